@@ -1,0 +1,47 @@
+"""What server and clients share: handlers, value types and messages. It needs no server."""
+
+from .errors import BadValue, ErrorCode, HandlerError, RpcError
+from .handler import FunctionHandler
+from .interface import ClientInterface
+from .values.markers import (
+    F32,
+    I8,
+    I16,
+    I32,
+    I64,
+    U8,
+    U16,
+    U32,
+    U64,
+    OwnerOnly,
+    ServerOnly,
+    Smooth,
+    Transient,
+    fixed_point,
+)
+from .wire.messages import PROTOCOL_VERSION, CloseCode
+
+__all__ = [
+    "F32",
+    "I8",
+    "I16",
+    "I32",
+    "I64",
+    "PROTOCOL_VERSION",
+    "U8",
+    "U16",
+    "U32",
+    "U64",
+    "BadValue",
+    "ClientInterface",
+    "CloseCode",
+    "ErrorCode",
+    "FunctionHandler",
+    "HandlerError",
+    "OwnerOnly",
+    "RpcError",
+    "ServerOnly",
+    "Smooth",
+    "Transient",
+    "fixed_point",
+]

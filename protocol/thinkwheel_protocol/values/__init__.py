@@ -1,0 +1,1 @@
+"""The types that fields, parameters and results may have."""

@@ -1,0 +1,36 @@
+"""Annotations that say how a value is stored and who receives it."""
+
+from math import isfinite
+from typing import Annotated, Literal, TypeVar
+
+from msgspec import Meta
+
+T = TypeVar("T")
+
+F32 = Annotated[float, Meta(extra={"format": "f32"})]
+I8 = Annotated[int, Meta(extra={"format": "i8"})]
+I16 = Annotated[int, Meta(extra={"format": "i16"})]
+I32 = Annotated[int, Meta(extra={"format": "i32"})]
+I64 = Annotated[int, Meta(extra={"format": "i64"})]
+U8 = Annotated[int, Meta(extra={"format": "u8"})]
+U16 = Annotated[int, Meta(extra={"format": "u16"})]
+U32 = Annotated[int, Meta(extra={"format": "u32"})]
+U64 = Annotated[int, Meta(extra={"format": "u64"})]
+
+OwnerOnly = Annotated[T, Meta(extra={"visibility": "owner"})]
+"""A field that only the entity's owner, and those in its `shared_with`, receive."""
+ServerOnly = Annotated[T, Meta(extra={"visibility": "server"})]
+"""A field that is part of the world's state, and that no client receives."""
+Transient = Annotated[T, Meta(extra={"visibility": "transient"})]
+"""A bare attribute of any type: not checked, not sent, not part of the world's state."""
+Smooth = Annotated[T, Meta(extra={"smooth": True})]
+"""A number field that clients interpolate between frames."""
+
+
+def fixed_point(step: float, *, bits: Literal[8, 16, 32] = 32) -> Meta:
+    """Store a float as a signed count of steps: `Annotated[float, fixed_point(0.05, bits=16)]`."""
+    if not (isfinite(step) and step > 0):
+        raise ValueError(f"a fixed-point step must be above 0, not {step}")
+    if bits not in (8, 16, 32):
+        raise ValueError(f"a fixed-point number has 8, 16 or 32 bits, not {bits}")
+    return Meta(extra={"format": f"i{bits}", "step": float(step)})

@@ -1,0 +1,148 @@
+"""The messages of a connection. Each is one binary websocket message: a MessagePack array that
+starts with its tag. A later version may add items at the end, so readers skip what they don't know.
+
+    client                               server
+    Hello       ----------------------->
+                <-----------------------  Welcome, with the schema
+                <-----------------------  Frame ... Frame with Joined: the snapshot
+    Call        ----------------------->
+                <-----------------------  Frame: changes, then Reply, Failure or Request
+    Answer      ----------------------->
+                <-----------------------  Goodbye
+"""
+
+from enum import StrEnum
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from .schema import ClassSchema, InterfaceSchema
+
+PROTOCOL_VERSION = 1
+
+Serial = Annotated[int, Meta(ge=1, le=2**53 - 1)]
+
+
+class CloseCode(StrEnum):
+    """Why a connection ended. Compares equal to its text."""
+
+    LEFT = "left"
+    LOST = "lost"
+    VERSION_MISMATCH = "version_mismatch"
+    MALFORMED = "malformed"
+    UNKNOWN_WORLD = "unknown_world"
+    INVALID_OPTIONS = "invalid_options"
+    REFUSED = "refused"
+    LOCKED = "locked"
+    JOIN_FAILED = "join_failed"
+    REPLACED = "replaced"
+    KICKED = "kicked"
+    OVER_LIMIT = "over_limit"
+    WORLD_CLOSED = "world_closed"
+    SHUTDOWN = "shutdown"
+
+
+class Message(Struct, array_like=True, gc=False):
+    pass
+
+
+class Greeting(Message):
+    """The start of a Hello, which no version of the protocol will change."""
+
+    tag: Annotated[int, Meta(ge=0, le=0)]
+    version: int
+
+
+class Hello(Message, tag=0):
+    version: int
+    world: str | None = None
+    """A World class's name. It may be left out where the server has only one."""
+    name: str | None = None
+    token: str | None = None
+    options: dict[str, Any] = {}
+
+
+class Call(Message, tag=1):
+    """A FunctionHandler for the server to run. With no target, it is for the world."""
+
+    serial: Serial
+    target_class: str
+    function: str
+    parameters: dict[str, Any]
+    target: int | None
+    wants_reply: bool
+
+
+class Answer(Message, tag=2):
+    """The client's result for a Request, or with `code`, its refusal."""
+
+    serial: Serial
+    result: Any
+    code: str | None = None
+    message: str = ""
+
+
+ClientMessage = Call | Answer
+
+
+class Reply(Message, tag=0):
+    serial: int
+    result: Any
+
+
+class Failure(Message, tag=1):
+    serial: int
+    code: str
+    message: str
+
+
+class Request(Message, tag=2):
+    """A FunctionHandler for the client to run. Serial 0 wants no Answer."""
+
+    serial: int
+    target_class: str
+    function: str
+    parameters: dict[str, Any]
+
+
+class Joined(Message, tag=3):
+    """The snapshot is complete. No other event comes before it."""
+
+
+Event = Reply | Failure | Request | Joined
+
+
+class Schema(Message, tag=2):
+    """More classes. They are numbered in the order they arrive, from 0."""
+
+    classes: list[ClassSchema]
+    interfaces: list[InterfaceSchema]
+
+
+class Welcome(Message, tag=0):
+    version: int
+    world_name: str
+    tick_rate: float
+    world_id: int
+    player_id: int
+    schema: Schema
+
+
+class Frame(Message, tag=1):
+    tick: int
+    last_call: int
+    """The serial of the last Call that the server has taken up."""
+    rows: bytes
+    """Entities that arrive, change and go, as `rows` describes."""
+    events: list[Event]
+    """To be handled in order, after the rows."""
+
+
+class Goodbye(Message, tag=3):
+    """The last message. Its shape is the same in every version of the protocol."""
+
+    code: str
+    reason: str
+
+
+ServerMessage = Welcome | Frame | Schema | Goodbye

@@ -1,0 +1,36 @@
+"""What a client is told about the server's classes. Nothing server-only is in it."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from ..signature import Signature
+from ..values.composites import ValueType
+
+
+class FieldSchema(Struct, omit_defaults=True):
+    name: str
+    type: ValueType
+    owner_only: bool = False
+    smooth: bool = False
+
+
+class ClassSchema(Struct, omit_defaults=True):
+    name: str
+    bases: tuple[str, ...]
+    fields: tuple[FieldSchema, ...]
+    """In wire order: field n is bit n of a row's mask."""
+    rpcs: dict[str, Signature]
+    look: Any = None
+
+
+class InterfaceSchema(Struct):
+    name: str
+    functions: dict[str, Signature]
+
+
+REPLICA_NAMES = frozenset(
+    {"id", "class_name", "is_a", "alive", "owner", "parent", "call", "send", "subscribe",
+     "snapshot", "interpolated", "constructor"}
+)  # fmt: skip
+"""Names that the SDKs use on a replica entity, and so that no field may have."""
