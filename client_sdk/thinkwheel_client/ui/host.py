@@ -1,0 +1,57 @@
+"""What a tree needs from the client around it."""
+
+import time
+from collections.abc import Iterable
+from typing import Any, Protocol
+
+from thinkwheel_protocol.handler import FunctionHandler
+
+
+class Host(Protocol):
+    """The tree pulls through this. The host pushes through the tree's `entity_*` methods."""
+
+    def read(self, entity: int, field: str) -> Any:
+        """Return a field's value as it should be shown, or None if either is unknown."""
+
+    def entity_id(self, value: object) -> int | None:
+        """Return the id of a value that is an entity or the world, else None."""
+
+    def positions(self) -> Iterable[tuple[int, float, float]]:
+        """Return (id, x, y) for each entity that has moved since the last call."""
+
+    def world_time(self) -> float:
+        """Return the world's time in seconds, for countdowns."""
+
+    def local_time(self) -> float:
+        """Return seconds on a steady clock, for fades, inertia and double clicks."""
+
+    def fire(self, token: int | str, values: dict[str, Any]) -> None:
+        """Use a grant. The values are as `read` gave them, so they may hold entities."""
+
+    def call(self, handler: FunctionHandler[Any]) -> None:
+        """Call an rpc. Its placeholders are filled in as for `fire`, and a look's has a target."""
+
+
+class NoHost:
+    """The host of a tree that is connected to nothing."""
+
+    def read(self, entity: int, field: str) -> Any:
+        return None
+
+    def entity_id(self, value: object) -> int | None:
+        return None
+
+    def positions(self) -> Iterable[tuple[int, float, float]]:
+        return ()
+
+    def world_time(self) -> float:
+        return 0.0
+
+    def local_time(self) -> float:
+        return time.monotonic()
+
+    def fire(self, token: int | str, values: dict[str, Any]) -> None:
+        raise RuntimeError("this UI tree has no server to send a grant to")
+
+    def call(self, handler: FunctionHandler[Any]) -> None:
+        raise RuntimeError(f"this UI tree has no server to run {handler.function}")

@@ -1,0 +1,111 @@
+"""Checks a constructor's arguments, and puts them in the form that a Node holds."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from difflib import get_close_matches
+from functools import cache
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import msgspec
+
+from thinkwheel_protocol.handler import FunctionHandler
+from thinkwheel_protocol.ui.node import Node
+from thinkwheel_protocol.ui.props import THEME_COLORS, Color
+from thinkwheel_protocol.ui.values import Binding, Grant, Item, This, bind, plain
+
+Child = Node | str | Literal[False] | Iterable["Child"] | None
+"""A string or a binding becomes a Text, a list is spliced in, and None and False are skipped."""
+
+_PAIRS = {"size": ("width", "height"), "position": ("x", "y")}
+
+
+def build(
+    kind: str, allowed: type, props: Mapping[str, Any], children: Child = None, **fixed: object
+) -> Node:
+    """Make a node from `props`, as `allowed` types them, and from `fixed`, which are any data."""
+    hints = _hints(allowed)
+    given: dict[str, Any] = {}
+    for name, value in props.items():
+        if name not in hints:
+            close = get_close_matches(name, hints, n=1)
+            advice = f"; did you mean {close[0]!r}?" if close else ""
+            raise TypeError(f"ui.{kind} has no property {name!r}{advice}")
+        if name not in _PAIRS or value is None:
+            given[name] = value
+        elif isinstance(value, tuple | list) and len(value) == 2:
+            given.update(zip(_PAIRS[name], value, strict=True))
+        else:
+            raise TypeError(f"ui.{kind}: {name} must be a pair, though each half may be a binding")
+    checked = {}
+    for name, value in (fixed | given).items():
+        try:
+            if value is not None:
+                checked[name] = _check(name, value, hints.get(name, Any))
+        except TypeError as error:
+            raise TypeError(f"ui.{kind}: bad {name} {value!r}: {error}") from None
+    return Node(kind, checked, tuple(_flatten(kind, children)))
+
+
+@cache
+def _hints(allowed: type) -> dict[str, Any]:
+    return get_type_hints(allowed, include_extras=True)
+
+
+def _check(name: str, value: Any, hint: Any) -> Any:
+    if name.startswith("on_"):
+        if isinstance(value, FunctionHandler | Grant):
+            return value
+        if not callable(value):
+            raise TypeError("expected a FunctionHandler, or a callable in a client's own tree")
+        return value
+    if isinstance(value, This | Item):
+        value = Binding("this" if isinstance(value, This) else "item")
+    if isinstance(value, Binding):
+        if name in ("name", "key"):
+            raise TypeError("it cannot be bound")
+        return value
+    if name == "follow":
+        return bind(value).source
+    if name == "raycast_filter" and callable(value):
+        return value
+    if name == "modifiers":
+        return [modifier if callable(modifier) else plain(modifier) for modifier in value]
+    if hint is Color:
+        return check_color(value)
+    if hint is not Any:
+        _check_type(value, hint)
+    return plain(value)
+
+
+def _check_type(value: object, hint: Any) -> None:
+    # One arm at a time: msgspec 0.23 crashes on a union of a bounded number and a tuple.
+    problems = []
+    for arm in get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,):
+        try:
+            msgspec.convert(value, arm)
+        except msgspec.ValidationError as error:
+            problems.append(str(error))
+        else:
+            return
+    raise TypeError("; or: ".join(problems))
+
+
+def check_color(color: str) -> str:
+    try:
+        return msgspec.convert(color, Color)
+    except msgspec.ValidationError:
+        raise TypeError(
+            f"a color is #rgb, #rgba, #rrggbb, #rrggbbaa or one of {', '.join(THEME_COLORS)}"
+        ) from None
+
+
+def _flatten(kind: str, child: object) -> Iterator[Node]:
+    if isinstance(child, Node):
+        yield child
+    elif isinstance(child, str | Binding | Item):
+        yield Node("Text", {"text": _check("text", child, Any)})
+    elif isinstance(child, Iterable):
+        for each in child:
+            yield from _flatten(kind, each)
+    elif child is not None and child is not False:
+        raise TypeError(f"ui.{kind}: a child must be a node, a string or a binding, not {child!r}")

@@ -1,0 +1,151 @@
+"""One constructor for each type of node, and one for each material modifier."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Unpack
+
+from thinkwheel_protocol.ui import props as p
+from thinkwheel_protocol.ui.build import Child, build, check_color
+from thinkwheel_protocol.ui.node import Node
+from thinkwheel_protocol.ui.values import Binding, Item
+
+
+def Canvas(*children: Child, **props: Unpack[p.CanvasProps]) -> Node:
+    """Cover the screen, or with `world=True` lie in the world. Nested, `order` lifts it out."""
+    return build("Canvas", p.CanvasProps, props, children)
+
+
+def Box(*children: Child, **props: Unpack[p.Common]) -> Node:
+    """Stack children on top of each other, each placed by its own anchor."""
+    return build("Box", p.Common, props, children)
+
+
+def Row(*children: Child, **props: Unpack[p.GroupProps]) -> Node:
+    """Lay children out from left to right."""
+    return build("Row", p.GroupProps, props, children)
+
+
+def Column(*children: Child, **props: Unpack[p.GroupProps]) -> Node:
+    """Lay children out from top to bottom."""
+    return build("Column", p.GroupProps, props, children)
+
+
+def Panel(*children: Child, **props: Unpack[p.GroupProps]) -> Node:
+    """A padded Column on the theme's background for panels."""
+    return build("Panel", p.GroupProps, props, children)
+
+
+def Grid(*children: Child, **props: Unpack[p.GridProps]) -> Node:
+    """Lay children out in cells of one size."""
+    return build("Grid", p.GridProps, props, children)
+
+
+def Spacer() -> Node:
+    """Take up the spare room in a Row or Column."""
+    return Node("Spacer")
+
+
+def List(items: Iterable[Any], row: Node, **props: Unpack[p.ListProps]) -> Node:
+    """Repeat `row` for each element of a bound collection. In the row, `ui.item` is the element."""
+    elements = items if isinstance(items, Binding | Item | Mapping) else list(items)
+    if not isinstance(row, Node):
+        raise TypeError(f"ui.List: row must be a node, not {row!r}")
+    return build("List", p.ListProps, props, row, items=elements)
+
+
+def Image(*children: Child, **props: Unpack[p.ImageProps]) -> Node:
+    """A rectangle of `color`, or a `sprite` tinted by it."""
+    return build("Image", p.ImageProps, props, children)
+
+
+def Text(text: str | float, **props: Unpack[p.TextProps]) -> Node:
+    return build("Text", p.TextProps, props, text=text)
+
+
+def ProgressBar(value: float, **props: Unpack[p.ProgressProps]) -> Node:
+    """Show `value` as a share of `max`, which is 1 unless given."""
+    return build("ProgressBar", p.ProgressProps, props, value=value)
+
+
+def Button(*children: Child, **props: Unpack[p.GroupProps]) -> Node:
+    """Fire `on_click` when clicked, tapped or submitted from the keyboard."""
+    return build("Button", p.GroupProps, props, children)
+
+
+def Toggle(*children: Child, **props: Unpack[p.ToggleProps]) -> Node:
+    """A check box, or inside a ToggleGroup a radio button."""
+    return build("Toggle", p.ToggleProps, props, children)
+
+
+def ToggleGroup(*children: Child, **props: Unpack[p.ToggleGroupProps]) -> Node:
+    """Keep one of the Toggles inside on. Its value is that Toggle's name, or else its index."""
+    return build("ToggleGroup", p.ToggleGroupProps, props, children)
+
+
+def Slider(**props: Unpack[p.SliderProps]) -> Node:
+    """Pick a number. `on_change` fires as it moves, `on_commit` when it is let go."""
+    return build("Slider", p.SliderProps, props)
+
+
+def Scrollbar(**props: Unpack[p.ScrollbarProps]) -> Node:
+    """A bar on its own, with a value from 0 to 1. A ScrollView brings its own."""
+    return build("Scrollbar", p.ScrollbarProps, props)
+
+
+def ScrollView(*children: Child, **props: Unpack[p.ScrollProps]) -> Node:
+    """A window onto a Column of children, or onto a Row if it scrolls horizontally."""
+    return build("ScrollView", p.ScrollProps, props, children)
+
+
+def Dropdown(options: Sequence[str], **props: Unpack[p.DropdownProps]) -> Node:
+    """Pick one of `options`. `value` is an option or its index; `ui.value()` is the option."""
+    if isinstance(options, str):
+        raise TypeError(f"ui.Dropdown: options must be a list of strings, not {options!r}")
+    return build("Dropdown", p.DropdownProps, props, options=options)
+
+
+def InputField(**props: Unpack[p.InputProps]) -> Node:
+    """Take text, or a number. Enter fires `on_submit`; the end of editing fires `on_commit`."""
+    return build("InputField", p.InputProps, props)
+
+
+def Modal(*children: Child, **props: Unpack[p.ModalProps]) -> Node:
+    """A dialog that shuts out all behind it. Escape or a click outside it fires `on_close`."""
+    return build("Modal", p.ModalProps, props, children)
+
+
+def Camera(**props: Unpack[p.CameraProps]) -> Node:
+    """The view of the world. Its pointer handlers hear what lands on the ground."""
+    return build("Camera", p.CameraProps, props)
+
+
+def Key(*keys: str, **props: Unpack[p.KeyProps]) -> Node:
+    """Bind keys, named as a browser names them: "w", "ArrowUp", "Enter", "Space"."""
+    if not keys or not all(isinstance(key, str) and key for key in keys):
+        raise TypeError(f"ui.Key needs the name of at least one key, not {keys!r}")
+    return build("Key", p.KeyProps, props, keys=keys)
+
+
+def Custom(
+    type: str, *children: Child, data: Mapping[str, Any] | None = None, **props: Unpack[p.Common]
+) -> Node:
+    """A node of a type that the client registers. `data` holds the type's own properties."""
+    own = {name: value for name, value in (data or {}).items() if value is not None}
+    return build(type, p.Common, props, children, **own)
+
+
+def Tint(color: str) -> p.Modifier:
+    """Multiply the node's colors, and those of the outline and shadow given before it."""
+    return ("tint", check_color(color))
+
+
+def Fade(opacity: float) -> p.Modifier:
+    """Multiply the opacity of the node alone. The `opacity` property reaches its children too."""
+    return ("fade", opacity)
+
+
+def Outline(color: str = "black", width: float = 1) -> p.Modifier:
+    return ("outline", check_color(color), width)
+
+
+def Shadow(color: str = "#0008", x: float = 0, y: float = 2) -> p.Modifier:
+    return ("shadow", check_color(color), x, y)

@@ -1,0 +1,80 @@
+"""The node struct, and ways to walk and rewrite a tree of them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from thinkwheel_protocol.ui.values import Binding
+
+
+class Node(msgspec.Struct, frozen=True):
+    """One element of a UI tree. Build it with `Column`, `Button` and the other constructors.
+
+    `props` holds only what the author gave: JSON data, a `Binding`, or, under a name that starts
+    with `on_`, a handler. Neither of those two is ever nested inside another value.
+    """
+
+    type: str
+    props: dict[str, Any] = {}
+    children: tuple["Node", ...] = ()
+
+
+Trail = tuple[Node, ...]
+"""A node with its ancestors, from the root down."""
+
+
+def identities(siblings: Sequence[Node]) -> list[str]:
+    """Name each sibling, so that two versions of a tree agree on which node is which."""
+    seen: dict[str, int] = {}
+    names = []
+    for node in siblings:
+        name = f"{node.type}:{node.props.get('key', node.props.get('name', ''))}"
+        seen[name] = seen.get(name, -1) + 1
+        names.append(f"{name}:{seen[name]}")
+    return names
+
+
+def walk(root: Node) -> Iterator[Trail]:
+    """Yield the trail to every node, parents first."""
+    stack: list[Trail] = [(root,)]
+    while stack:
+        trail = stack.pop()
+        yield trail
+        stack.extend((*trail, child) for child in reversed(trail[-1].children))
+
+
+def describe(trail: Trail) -> str:
+    """Spell a trail for an error message: `Canvas > Column[0] > Button 'ouch'`."""
+    steps = []
+    for parent, node in zip((None, *trail), trail, strict=False):
+        if "name" in node.props:
+            steps.append(f"{node.type} {node.props['name']!r}")
+        elif parent is None:
+            steps.append(node.type)
+        else:
+            index = next(i for i, child in enumerate(parent.children) if child is node)
+            steps.append(f"{node.type}[{index}]")
+    return " > ".join(steps)
+
+
+def bindings(node: Node) -> dict[str, Binding]:
+    """Return the node's own bound properties."""
+    return {name: value for name, value in node.props.items() if isinstance(value, Binding)}
+
+
+def handlers(node: Node) -> dict[str, Any]:
+    """Return the node's own handlers."""
+    return {name: value for name, value in node.props.items() if name.startswith("on_")}
+
+
+def map_props(root: Node, change: Callable[[Trail, str, Any], Any]) -> Node:
+    """Copy a tree, replacing each property by `change(trail, name, value)`. None drops it."""
+
+    def copy(trail: Trail) -> Node:
+        node = trail[-1]
+        changed = ((name, change(trail, name, value)) for name, value in node.props.items())
+        props = {name: value for name, value in changed if value is not None}
+        return Node(node.type, props, tuple(copy((*trail, child)) for child in node.children))
+
+    return copy((root,))

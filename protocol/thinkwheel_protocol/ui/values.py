@@ -1,0 +1,129 @@
+"""What a property can hold besides plain data: bindings, grants and placeholders."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, Literal, Protocol
+
+import msgspec
+
+from thinkwheel_protocol.handler import Placeholder
+
+# Text around one field: {} {:,} {:03d} {:.1f} {:,.2f} {:.0%} {:clock}
+FORMAT = re.compile(r"([^{}]*)\{(?::(clock|,|0[1-9]d|,?\.[0-6][f%]))?\}([^{}]*)")
+
+
+class Value(Placeholder, frozen=True, tag="value", tag_field="$", omit_defaults=True):
+    """The value of the control called `control`, or of the one that holds the handler."""
+
+    control: str | None = None
+
+
+class Item(Placeholder, frozen=True, tag="item", tag_field="$"):
+    """The element that a row of a `List` shows. For a dict, its key."""
+
+
+class Dragged(Placeholder, frozen=True, tag="dragged", tag_field="$"):
+    """The `drag_data` of the node that is being dragged."""
+
+
+class This(Placeholder, frozen=True, tag="this", tag_field="$"):
+    """The entity that a look belongs to."""
+
+
+class Point(Placeholder, frozen=True, tag="point", tag_field="$", omit_defaults=True):
+    """The pointer as (x, y): in the world for a camera, look or world canvas, else in the node."""
+
+    axis: Literal[0, 1] | None = None
+
+    @property
+    def x(self) -> "Point":
+        return Point(0)
+
+    @property
+    def y(self) -> "Point":
+        return Point(1)
+
+
+Blank = Value | Item | Dragged | This | Point
+
+item: Any = Item()
+dragged: Any = Dragged()
+this: Any = This()
+point: Any = Point()
+
+
+def value(control: str | None = None) -> Any:
+    """Stand for this control's value in a handler, or for that of the control with this name."""
+    return Value(control)
+
+
+class Grant(msgspec.Struct, frozen=True, tag="grant", tag_field="$", omit_defaults=True):
+    """A server's handler as the client sees it: a token, and the parameters left to fill in."""
+
+    token: int | str
+    fill: dict[str, Blank] = {}
+
+
+class Binding(msgspec.Struct, frozen=True, tag="bind", tag_field="$", omit_defaults=True):
+    """A property that follows a replicated field. The steps apply in the order of the fields."""
+
+    source: int | Literal["this", "item"]
+    path: tuple[str, ...] = ()
+    countdown: bool = False
+    scale: float | None = None
+    table: tuple[tuple[Any, Any], ...] | None = None
+    format: str | None = None
+    default: Any = None
+
+
+class HasId(Protocol):
+    @property
+    def id(self) -> int: ...
+
+
+def bind(
+    source: HasId,
+    path: str = "",
+    *,
+    countdown: bool = False,
+    scale: float | None = None,
+    table: Mapping[Any, Any] | None = None,
+    format: str | None = None,
+    default: object = None,
+) -> Any:
+    """Tie a property to a field of an entity, a world, `ui.this` or `ui.item`.
+
+    `path` is dotted, and may pass through Structs, references, dict keys and list indexes.
+    `countdown` turns a world time into the seconds left, `scale` multiplies, `table` picks by
+    value and `format` makes text. `default` stands in when the path or the table gives nothing.
+    """
+    if format is not None and not FORMAT.fullmatch(format):
+        raise ValueError(
+            f"ui.bind: format {format!r} must hold exactly one field, written like "
+            "{}, {:,}, {:03d}, {:.1f}, {:,.2f}, {:.0%} or {:clock}"
+        )
+    steps = tuple(path.split(".")) if path else ()
+    if any(not step or step.startswith("_") for step in steps):
+        raise ValueError(f"ui.bind: {path!r} is not a dotted path of public names")
+    pairs = None
+    if table is not None:
+        pairs = tuple((plain(key), plain(choice)) for key, choice in table.items())
+    return Binding(_source(source), steps, countdown, scale, pairs, format, plain(default))
+
+
+def _source(source: object) -> int | Literal["this", "item"]:
+    if isinstance(source, This):
+        return "this"
+    if isinstance(source, Item):
+        return "item"
+    identity = getattr(source, "id", None)
+    if not isinstance(identity, int):
+        raise TypeError(
+            f"ui.bind needs a spawned entity, a world, ui.this or ui.item, not {source!r}"
+        )
+    return identity
+
+
+def plain(data: object) -> Any:
+    """Return `data` as it reads after a trip through JSON. An entity becomes its id."""
+    return msgspec.json.decode(msgspec.json.encode(data, enc_hook=_source))
