@@ -27,6 +27,7 @@ class ErrorCode(StrEnum):
     OVER_LIMIT = "over_limit"
     TIMEOUT = "timeout"
     DISCONNECTED = "disconnected"
+    OUTCOME_UNKNOWN = "outcome_unknown"
 
 
 class RpcError(Exception):

@@ -4,9 +4,20 @@ from types import FunctionType
 
 from .signature import Signature, signature_of
 
+_INTERFACE = "__thinkwheel_interface__"
+
 
 class ClientInterface:
     """Subclass it and declare methods with `...` for a body: the client supplies the code."""
+
+    def __init_subclass__(cls) -> None:
+        for member in vars(cls).values():
+            if isinstance(member, FunctionType):
+                vars(member)[_INTERFACE] = cls
+
+
+def interface_of(function: object) -> type[ClientInterface] | None:
+    return getattr(function, _INTERFACE, None)
 
 
 def declared_functions(interface: type[ClientInterface]) -> dict[str, Signature]:

@@ -1,0 +1,67 @@
+"""An authoritative multiplayer simulation server."""
+
+from thinkwheel_protocol import (
+    F32,
+    I8,
+    I16,
+    I32,
+    I64,
+    U8,
+    U16,
+    U32,
+    U64,
+    BadValue,
+    ClientInterface,
+    CloseCode,
+    ErrorCode,
+    FunctionHandler,
+    HandlerError,
+    OwnerOnly,
+    RpcError,
+    ServerOnly,
+    Smooth,
+    Transient,
+    fixed_point,
+    ui,
+)
+
+from .calls.rpc import rpc
+from .hosting.limits import Limits
+from .model.entity import Entity, Spatial
+from .model.player import Player
+from .model.world import GUEST, World
+from .transport.server import Server, serve
+
+__all__ = [
+    "F32",
+    "GUEST",
+    "I8",
+    "I16",
+    "I32",
+    "I64",
+    "U8",
+    "U16",
+    "U32",
+    "U64",
+    "BadValue",
+    "ClientInterface",
+    "CloseCode",
+    "Entity",
+    "ErrorCode",
+    "FunctionHandler",
+    "HandlerError",
+    "Limits",
+    "OwnerOnly",
+    "Player",
+    "RpcError",
+    "Server",
+    "ServerOnly",
+    "Smooth",
+    "Spatial",
+    "Transient",
+    "World",
+    "fixed_point",
+    "rpc",
+    "serve",
+    "ui",
+]

@@ -8,6 +8,8 @@ starts with its tag. A later version may add items at the end, so readers skip w
     Call        ----------------------->
                 <-----------------------  Frame: changes, then Reply, Failure or Request
     Answer      ----------------------->
+                <-----------------------  Ping
+    Ack         ----------------------->
                 <-----------------------  Goodbye
 """
 
@@ -19,6 +21,11 @@ from msgspec import Meta, Struct
 from .schema import ClassSchema, InterfaceSchema
 
 PROTOCOL_VERSION = 1
+
+PING_SECONDS = 5.0
+MISSED_PINGS = 3
+"""After this many intervals of silence, either end takes the connection for lost."""
+ACK_EVERY = 64
 
 Serial = Annotated[int, Meta(ge=1, le=2**53 - 1)]
 
@@ -34,6 +41,7 @@ class CloseCode(StrEnum):
     INVALID_OPTIONS = "invalid_options"
     REFUSED = "refused"
     LOCKED = "locked"
+    FULL = "full"
     JOIN_FAILED = "join_failed"
     REPLACED = "replaced"
     KICKED = "kicked"
@@ -53,6 +61,14 @@ class Greeting(Message):
     version: int
 
 
+class Resume(Message):
+    """Where a client that lost its connection left off."""
+
+    world_uid: str
+    session: str
+    events_heard: Annotated[int, Meta(ge=0)]
+
+
 class Hello(Message, tag=0):
     version: int
     world: str | None = None
@@ -60,6 +76,9 @@ class Hello(Message, tag=0):
     name: str | None = None
     token: str | None = None
     options: dict[str, Any] = {}
+    guest_key: Annotated[str, Meta(min_length=16, max_length=128)] | None = None
+    """A secret that the client makes up. The same key is the same guest."""
+    resume: Resume | None = None
 
 
 class Call(Message, tag=1):
@@ -82,7 +101,13 @@ class Answer(Message, tag=2):
     message: str = ""
 
 
-ClientMessage = Call | Answer
+class Ack(Message, tag=3):
+    """Lets the server forget events. It answers a Ping, and follows every ACK_EVERY events."""
+
+    events_heard: Annotated[int, Meta(ge=0)]
+
+
+ClientMessage = Call | Answer | Ack
 
 
 class Reply(Message, tag=0):
@@ -106,7 +131,7 @@ class Request(Message, tag=2):
 
 
 class Joined(Message, tag=3):
-    """The snapshot is complete. No other event comes before it."""
+    """The snapshot is complete. No event comes before it, and it is not counted as one."""
 
 
 Event = Reply | Failure | Request | Joined
@@ -126,6 +151,12 @@ class Welcome(Message, tag=0):
     world_id: int
     player_id: int
     schema: Schema
+    world_uid: str
+    """Tells this world from an earlier or later one with its name."""
+    session: str
+    """If it is the one in `Resume`, no call or event has been lost."""
+    last_call: int
+    """The client sends again whatever it sent after this."""
 
 
 class Frame(Message, tag=1):
@@ -143,6 +174,14 @@ class Goodbye(Message, tag=3):
 
     code: str
     reason: str
+    retry: bool = False
+    """Whether connecting again could resume play."""
 
 
-ServerMessage = Welcome | Frame | Schema | Goodbye
+class Ping(Message, tag=4):
+    """Comes every PING_SECONDS, so that each end notices when the other has gone silent."""
+
+    world_time: float
+
+
+ServerMessage = Welcome | Frame | Schema | Goodbye | Ping

@@ -21,6 +21,8 @@ class ClassSchema(Struct, omit_defaults=True):
     fields: tuple[FieldSchema, ...]
     """In wire order: field n is bit n of a row's mask."""
     rpcs: dict[str, Signature]
+    latest: tuple[str, ...] = ()
+    """The rpcs that are for steering, which a client never sends again after a resume."""
     look: Any = None
 
 

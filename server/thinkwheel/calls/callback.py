@@ -1,0 +1,68 @@
+"""Something to run later, in a form that a save can name."""
+
+from __future__ import annotations
+
+from inspect import iscoroutinefunction
+from types import MethodType
+from typing import TYPE_CHECKING, Any
+
+from thinkwheel_protocol import FunctionHandler
+from thinkwheel_protocol.signature import signature_of
+
+from ..scheduling.timers import Timer
+
+if TYPE_CHECKING:
+    from ..model.actor import Actor
+
+
+class Callback:
+    """A method of an entity or world, or a handler. It does nothing once its target is gone."""
+
+    __slots__ = ("action", "answer_as", "target")
+
+    def __init__(self, action: Any, holder: Actor, *, takes_answer: bool = False) -> None:
+        """An unbound handler runs on `holder`. Whatever can be refused is refused now."""
+        self.action = action
+        self.answer_as: str | None = None
+        if isinstance(action, FunctionHandler):
+            self.target = holder._runtime.registry.target_of(action, holder)
+            function = action.resolve(type(self.target))
+            signature = signature_of(function)
+            signature.load(action.parameters, self.target._scope(), partial=takes_answer)
+            if takes_answer:
+                unset = [name for name in signature.types if name not in action.parameters]
+                if not unset:
+                    raise TypeError(f"{action.title} has no parameter left for the answer")
+                self.answer_as = unset[0]
+        elif _is_named_method(action):
+            self.target, function = action.__self__, action.__func__
+            if not self.target.alive or self.target.world is not holder.world:
+                raise ValueError(f"{self.target!r} is not in the world of {holder!r}")
+        else:
+            raise TypeError(
+                "a callback must be a method of an entity or world, or a FunctionHandler, "
+                f"so that it can be saved; got {action!r}"
+            )
+        if iscoroutinefunction(function):
+            raise TypeError(f"{function.__qualname__} is async; call self.start_task() instead")
+
+    def run(self, *answer: Any) -> None:
+        if not self.target.alive:
+            return
+        if not isinstance(self.action, FunctionHandler):
+            self.action(*answer)
+            return
+        function = self.action.resolve(type(self.target))
+        scope = self.target._scope()
+        arguments = signature_of(function).load(self.action.parameters, scope, partial=bool(answer))
+        if self.answer_as is not None:
+            arguments[self.answer_as] = answer[0]
+        function(self.target, **arguments)
+
+
+def _is_named_method(action: object) -> bool:
+    return (
+        isinstance(action, MethodType)
+        and isinstance(action.__self__, Timer)
+        and getattr(action.__self__, action.__name__, None) == action
+    )

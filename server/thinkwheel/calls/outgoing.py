@@ -1,0 +1,170 @@
+"""Calls from the server to one player's client."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Coroutine
+from math import inf
+from typing import TYPE_CHECKING, Any
+
+from thinkwheel_protocol import ErrorCode, FunctionHandler, HandlerError, RpcError
+from thinkwheel_protocol.errors import BadValue
+from thinkwheel_protocol.signature import Signature
+from thinkwheel_protocol.values.plain import NO_WORLD, Scope, to_canonical
+from thinkwheel_protocol.wire.messages import Answer, Request
+
+from ..scheduling.timers import IDLE, Timer
+from .callback import Callback
+
+if TYPE_CHECKING:
+    from ..model.player import Player
+    from ..model.registry import Registry
+
+_CLIENT_CODES = (ErrorCode.REFUSED, ErrorCode.NOT_PROVIDED, ErrorCode.INVALID_RESULT)
+
+
+def request_for(handler: FunctionHandler[Any], registry: Registry) -> tuple[Request, Signature]:
+    """The checked, one-way form of a handler, with its defaults written out for the client."""
+    if not isinstance(handler, FunctionHandler):
+        raise TypeError(f"expected a FunctionHandler, not {handler!r}")
+    if handler.signature is None:
+        handler = FunctionHandler.from_plain(to_canonical(handler), registry)
+    signature = handler.signature
+    if signature is None or not registry.catalog.declare_function(handler):
+        problem = "is not a function of a ClientInterface"
+        raise HandlerError(ErrorCode.UNKNOWN_FUNCTION, handler.title, problem)
+    signature.load(handler.parameters, NO_WORLD)
+    parameters = signature.normalize(handler.get_parameters(), NO_WORLD)
+    return Request(0, handler.target_class, handler.function, parameters), signature
+
+
+class Pending(Timer):
+    """A request that awaits its answer. Its think is the time-out."""
+
+    __slots__ = ("error", "request", "requests", "signature")
+
+    def __init__(self, requests: Requests, request: Request, signature: Signature) -> None:
+        self._due, self._schedule = IDLE, requests.player._schedule
+        self.requests, self.request, self.signature = requests, request, signature
+        self.error = RpcError(f"{signature.title}: no answer in time", ErrorCode.TIMEOUT)
+
+    def __repr__(self) -> str:
+        return f"{self.requests.player!r} (waiting for {self.signature.title})"
+
+    def think(self) -> None:
+        self.requests.waiting.pop(self.request.serial, None)
+        self.fail(self.error)
+
+    def succeed(self, result: Any) -> None:
+        raise NotImplementedError
+
+    def fail(self, error: RpcError) -> None:
+        raise NotImplementedError
+
+
+class PendingCall(Pending):
+    __slots__ = ("future",)
+    future: asyncio.Future[Any]
+
+    def succeed(self, result: Any) -> None:
+        if not self.future.done():
+            self.future.set_result(result)
+
+    def fail(self, error: RpcError) -> None:
+        if not self.future.done():
+            self.future.set_exception(error)
+
+
+class PendingAsk(Pending):
+    __slots__ = ("default", "then")
+    then: Callback
+    default: Any
+
+    def succeed(self, result: Any) -> None:
+        player = self.requests.player
+        player._runtime.run_hook(self.then.run, result, caller=player)
+
+    def fail(self, error: RpcError) -> None:
+        self.succeed(self.default)
+
+
+class Requests:
+    def __init__(self, player: Player[Any]) -> None:
+        self.player = player
+        self.waiting: dict[int, Pending] = {}
+        self.last_serial = 0
+
+    def send(self, handler: FunctionHandler[Any]) -> None:
+        request, _ = request_for(handler, self.player._runtime.registry)
+        if session := self.player._seat.session:
+            session.emit(request)
+
+    def call(self, handler: FunctionHandler[Any], timeout: float) -> Coroutine[Any, Any, Any]:
+        runtime = self.player._runtime
+        pending = PendingCall(self, *request_for(handler, runtime.registry))
+        pending.future = runtime.clock.loop.create_future()
+        self._start(pending, timeout)
+
+        async def answer() -> Any:
+            return await pending.future
+
+        return answer()
+
+    def ask(self, handler: FunctionHandler[Any], then: Any, timeout: float, default: Any) -> None:
+        world = self.player.world
+        pending = PendingAsk(self, *request_for(handler, world._runtime.registry))
+        pending.then = Callback(then, world, takes_answer=True)
+        try:
+            result_type, scope = pending.signature.result, world._scope()
+            pending.default = None if default is None else result_type.check(default, scope)
+        except BadValue as error:
+            raise error.inside(f"the default for {handler.title}") from None
+        self._start(pending, timeout)
+
+    def receive(self, answer: Answer, scope: Scope) -> bool:
+        """False if nothing was waiting for this answer, as after a time-out."""
+        pending = self.waiting.pop(answer.serial, None)
+        if pending is None:
+            return False
+        pending._retire()
+        self._conclude(pending, answer, scope)
+        return True
+
+    def _conclude(self, pending: Pending, answer: Answer, scope: Scope) -> None:
+        if answer.code is not None:
+            code = answer.code if answer.code in _CLIENT_CODES else ErrorCode.INTERNAL
+            pending.fail(RpcError(answer.message, code))
+            return
+        try:
+            result = pending.signature.result.load(to_canonical(answer.result), scope)
+        except BadValue as error:
+            problem = f"{pending.signature.title}: {error.inside('answer')}"
+            pending.fail(RpcError(problem, ErrorCode.INVALID_RESULT))
+        else:
+            pending.succeed(result)
+
+    def repeat(self) -> None:
+        """A new client has taken the seat, and has not heard the open requests."""
+        if session := self.player._seat.session:
+            for pending in self.waiting.values():
+                session.emit(pending.request)
+
+    def abandon(self) -> None:
+        """The player has left. Everything that waits for it fails on the next tick."""
+        for pending in self.waiting.values():
+            self._give_up(pending)
+
+    def _start(self, pending: Pending, timeout: float) -> None:
+        if not 0 < timeout < inf:
+            raise ValueError(f"a time-out must be a number of seconds above 0, not {timeout}")
+        self.last_serial = pending.request.serial = self.last_serial + 1
+        self.waiting[self.last_serial] = pending
+        pending.set_next_think(self.player.world.time + timeout)
+        if session := self.player._seat.session:
+            session.emit(pending.request)
+        elif self.player not in self.player._runtime.seating.present:
+            self._give_up(pending)
+
+    def _give_up(self, pending: Pending) -> None:
+        pending.error = RpcError(f"{self.player!r} has left", ErrorCode.DISCONNECTED)
+        pending.set_next_think(self.player.world.time)

@@ -1,0 +1,90 @@
+"""Marking the methods that clients may call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from inspect import iscoroutinefunction
+from types import FunctionType
+from typing import Any, Literal, TypeVar, overload
+
+from thinkwheel_protocol.signature import Signature, signature_of
+from thinkwheel_protocol.values.scalars import BoolType, FloatType, IntType, NoneType, StrType
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+Who = Literal["owner", "anyone"] | Callable[[Any, Any], bool]
+
+_POLICY = "__thinkwheel_rpc__"
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    who: Who | None
+    latest: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Rpc:
+    """One class's version of a callable method."""
+
+    function: Callable[..., Any]
+    signature: Signature
+    who: Who
+    latest: bool
+    is_async: bool
+    has_plain_result: bool
+
+    @classmethod
+    def of(
+        cls, function: Callable[..., Any], signature: Signature, who: Who, latest: bool = False
+    ) -> Rpc:
+        plain = isinstance(signature.result, NoneType | BoolType | IntType | FloatType | StrType)
+        return cls(function, signature, who, latest, iscoroutinefunction(function), plain)
+
+
+@overload
+def rpc(method: Method, /) -> Method: ...
+@overload
+def rpc(*, who: Who | None = None, latest: bool = False) -> Callable[[Method], Method]: ...
+def rpc(method: Any = None, /, *, who: Who | None = None, latest: bool = False) -> Any:
+    """Let clients call a method.
+
+    `who` is "owner" (the default), "anyone", or a predicate of the entity and the player.
+    With `latest`, only a client's newest call in each tick runs, as that tick starts.
+    """
+    if not (who in (None, "owner", "anyone") or (callable(who) and not iscoroutinefunction(who))):
+        raise TypeError(f'who must be "owner", "anyone" or a plain predicate, not {who!r}')
+
+    def mark(function: Any) -> Any:
+        if not isinstance(function, FunctionType) or function.__name__.startswith("_"):
+            raise TypeError(f"@rpc goes on a public method, not on {function!r}")
+        vars(function)[_POLICY] = Policy(who, latest)
+        return function
+
+    return mark if method is None else mark(method)
+
+
+def collect_rpcs(cls: type, *, has_owner: bool) -> dict[str, Rpc]:
+    """A class's rpcs. An override is still an rpc, under the same rules unless it states others."""
+    marked = {
+        name: member
+        for base in reversed(cls.__mro__)
+        for name, member in vars(base).items()
+        if isinstance(member, FunctionType) and _POLICY in vars(member)
+    }
+    rpcs = {}
+    for name, declared in marked.items():
+        function, policy = getattr(cls, name), vars(declared)[_POLICY]
+        if not isinstance(function, FunctionType):
+            continue  # `hit = None` withdraws it
+        if not has_owner and policy.who in (None, "owner"):
+            raise TypeError(f'{cls.__name__}.{name}: a world has no owner; say who="anyone"')
+        if bare := _unannotated(declared):
+            raise TypeError(f"{cls.__name__}.{name}: annotate {bare[0]!r}, so it can be validated")
+        signature = signature_of(declared if _unannotated(function) else function)
+        rpcs[name] = Rpc.of(function, signature, policy.who or "owner", policy.latest)
+    return rpcs
+
+
+def _unannotated(function: FunctionType) -> list[str]:
+    return [name for name in signature_of(function).types if name not in function.__annotations__]

@@ -1,0 +1,1 @@
+"""Running worlds and seating clients in them, with no I/O."""

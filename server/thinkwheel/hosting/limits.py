@@ -1,0 +1,30 @@
+"""What one client, and all of them together, may cost."""
+
+from msgspec import Struct, structs
+
+
+class Limits(Struct, frozen=True, kw_only=True):
+    message_bytes: int = 64 * 1024
+    """Of one message from a client."""
+    calls_per_second: float = 200
+    """For each client, with up to a second's worth at once."""
+    calls_in_flight: int = 64
+    """Async and durable calls of one client that have not ended."""
+    connections: int = 10_000
+    handshake_seconds: float = 10
+    """From accepting the socket to being seated, `authenticate` included."""
+    worlds: int = 1000
+    """Past this many open worlds, a client's join opens no more."""
+    queued_bytes: int = 8 * 1024 * 1024
+    """Waiting to be written to one client. Past it, the client is dropped and may resume."""
+    replayed_events: int = 1024
+    """Kept for one client in case it drops. If it misses more, its calls' outcome is unknown."""
+    tick_seconds: float = 0.02
+    """How long thinks run before the tick yields to the network."""
+    turn_seconds: float = 0.005
+    """How long one client's calls run before ticks and other clients get their turn."""
+
+    def __post_init__(self) -> None:
+        for name, value in structs.asdict(self).items():
+            if not value > 0:
+                raise ValueError(f"the limit {name} must be above 0, not {value}")

@@ -1,0 +1,18 @@
+"""Checking a world's `Options` and `JoinOptions`."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from thinkwheel_protocol.errors import BadValue
+from thinkwheel_protocol.values.annotations import call_type
+from thinkwheel_protocol.values.plain import NO_WORLD, to_canonical
+
+
+def load_options(declared: type[Struct], given: object) -> Any:
+    """From an instance of the Struct, a mapping or None. Raises BadValue."""
+    try:
+        plain = {} if given is None else to_canonical(given)
+        return call_type(declared, finite=True).load(plain, NO_WORLD)
+    except BadValue as error:
+        raise error.inside("options") from None

@@ -1,0 +1,223 @@
+"""One running world: when it ticks, when it sleeps, and the order of things within a tick.
+
+    steering calls -> time advances -> thinks -> rows -> frames -> whatever waited for the end
+
+Between ticks, calls and tasks run as they come. After each, `settle` sends the replies that have
+no changes to wait for.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import secrets
+from collections import deque
+from collections.abc import Callable
+from random import Random
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+from thinkwheel_protocol import CloseCode
+
+from ..model.actor import Actor
+from ..model.catalog import Catalog
+from ..model.player import Player
+from ..model.registry import Registry
+from ..model.world import World
+from ..replication.replicator import Replicator
+from ..scheduling.clock import EARLINESS, Pace
+from ..scheduling.tasks import Tasks
+from ..scheduling.timers import Schedule
+from .seating import Seating
+
+if TYPE_CHECKING:
+    from ..calls.incoming import Calls
+    from .host import Host
+    from .session import Session
+
+logger = logging.getLogger("thinkwheel")
+
+TICKS_REMEMBERED = 256
+
+
+class Runtime:
+    def __init__(
+        self, host: Host, world: World[Any], name: str, options: Any, tick: int = 1
+    ) -> None:
+        self.host, self.clock, self.world = host, host.clock, world
+        self.uid = secrets.token_hex(8)
+        self.schedule = Schedule(tick, world.tick_rate, self.wake)
+        catalog = Catalog(type(world), world._player_class)
+        self.registry = Registry(self, catalog)
+        self.replicator = Replicator(world.cell_size, catalog, self.wake)
+        self.seating = Seating(self)
+        self.tasks = Tasks(self.clock.loop, self)
+
+        self.caller: Player[Any] | None = None
+        self.mid_tick = False
+        self.online: dict[Session, None] = {}
+        self.talking: dict[Session, None] = {}  # those with events that have not been sent
+        self.steered: dict[Calls, None] = {}
+        self.tick_seconds: deque[float] = deque(maxlen=TICKS_REMEMBERED)
+        self.closing: tuple[CloseCode, str] | None = None
+
+        self._pace: Pace | None = None  # time stands still until `start`
+        self._alarm: asyncio.Handle | None = None
+        self._alarm_tick = 0
+        self._busy_seconds = 0.0  # of the tick that is running
+        self._waiting: deque[Callable[[], object]] = deque()
+
+        world._driver, world._time = self, tick / world.tick_rate
+        world._note_change = self.replicator.changed.append
+        world.name, world.options, world.labels, world.locked = name, options, {}, False
+        world.random = Random(host.seed)
+        world.entities = MappingProxyType(self.registry.entities)
+        world.players = MappingProxyType(self.registry.players)
+        self.registry.enroll(world, self.registry.new_id())
+        self.replicator.relocate(world)
+        self.replicator.unsettle(world)
+
+    def start(self) -> None:
+        """Start the clock. However long the world took to build, it is not late."""
+        self._pace = Pace(self.world.tick_rate, self.schedule.now, self.clock.now())
+        self._set_alarm(self.schedule.now + 1)
+        self.settle()
+
+    def wake(self) -> float:
+        """Bring a sleeping world's time up to date, and have it run the next tick."""
+        if not self.world._time:
+            if (tick := self.current_tick()) > self.schedule.now:
+                self.schedule.advance(tick)
+            self._enter(tick)
+            self._set_alarm(tick + 1)
+        return self.world._time
+
+    def current_tick(self) -> int:
+        """What the tick would be if the world were woken now."""
+        if self.world._time or self._pace is None:
+            return self.schedule.now
+        tick = self._pace.tick_at(self.clock.now())
+        if (deadline := self.schedule.next_deadline()) is not None:
+            tick = min(tick, deadline - 1)  # the loop is late, and that think has yet to run
+        return max(tick, self.schedule.now)
+
+    def between_ticks(self, action: Callable[[], object]) -> None:
+        """Do something now or, if a tick has yielded, as soon as it ends."""
+        if self.mid_tick:
+            self._waiting.append(action)
+        else:
+            action()
+            self.settle()
+
+    def settle(self) -> None:
+        if self.mid_tick:
+            return
+        if self.closing:
+            self._close(*self.closing)
+        elif self.talking and not self.replicator.has_changes:
+            for session in list(self.talking):
+                if not session.calls.steering:  # else its frame would claim a call yet to run
+                    session.send_frame()
+
+    def run_hook(self, hook: Callable[..., object], *arguments: Any, caller: Any = None) -> None:
+        """Run game code whose failure must not stop what the server is doing."""
+        outer, self.caller = self.caller, caller
+        try:
+            hook(*arguments)
+        except Exception:
+            logger.exception("%s failed in %r", hook.__qualname__, self.world)
+        finally:
+            self.caller = outer
+
+    def request_close(self, reason: str, code: CloseCode = CloseCode.WORLD_CLOSED) -> None:
+        if self.world.alive and not self.closing:
+            self.closing = (code, str(reason))
+            self.host.forget(self)
+            self.wake()
+
+    def stop(self) -> None:
+        """End every think and task, and the clock. Runs no game code."""
+        if self._alarm is not None:
+            self._alarm.cancel()
+        self._pace = None
+        self.registry.retire_all()
+
+    def _ring(self) -> None:
+        assert self._pace is not None
+        began = self.clock.now()
+        if not self.mid_tick:
+            tick = self._alarm_tick
+            if began < self._pace.deadline(tick) - 2 * EARLINESS:
+                self._set_alarm(tick)
+                return
+            if self.closing:
+                self.settle()
+                return
+            self._begin_tick(tick, began)
+        if not self.schedule.drain(self.clock.now, began + self.host.limits.tick_seconds):
+            self._busy_seconds += self.clock.now() - began
+            self._alarm = self.clock.call_later(0, self._ring)
+            return
+        self._publish()
+        self.mid_tick = False
+        self.tick_seconds.append(self._busy_seconds + self.clock.now() - began)
+        self._plan_next_tick()
+        while self._waiting:
+            self._waiting.popleft()()
+        self.settle()
+
+    def _begin_tick(self, tick: int, now: float) -> None:
+        assert self._pace is not None
+        if lost := self._pace.forgive(tick, now):
+            self.host.note_slow(self, lost / self.world.tick_rate)
+        self.mid_tick, self._busy_seconds = True, 0.0
+        if self.steered:
+            steered, self.steered = self.steered, {}
+            for calls in steered:
+                calls.run_steering()
+        self.schedule.begin(tick)
+        self._enter(tick)
+
+    def _enter(self, tick: int) -> None:
+        self.world._time = tick / self.world.tick_rate
+        self.world._note_change = self.replicator.changed.append
+
+    def _publish(self) -> None:
+        self.replicator.publish()
+        for session in self.online:
+            session.send_frame()
+
+    def _plan_next_tick(self) -> None:
+        following, deadline = self.schedule.now + 1, self.schedule.next_deadline()
+        if deadline == following or self.replicator.backlog:
+            self._set_alarm(following)
+            return
+        # Asleep. Reading the time or writing a field, from anywhere, wakes the world.
+        self.world._time = 0.0
+        self.world._note_change = self._wake_and_note
+        self._alarm = None
+        if deadline is not None:
+            self._set_alarm(deadline)
+
+    def _wake_and_note(self, actor: Actor) -> None:
+        self.wake()
+        self.replicator.changed.append(actor)
+
+    def _set_alarm(self, tick: int) -> None:
+        if self._pace is None:
+            return
+        if self._alarm is not None:
+            self._alarm.cancel()
+        self._alarm_tick = tick
+        self._alarm = self.clock.call_at(self._pace.deadline(tick), self._ring)
+
+    def _close(self, code: CloseCode, reason: str) -> None:
+        if not self.world.alive:
+            return
+        self.wake()
+        self.run_hook(self.world.on_close)
+        self._publish()
+        for session in list(self.online):
+            session.disconnect(code, reason)
+        self.stop()
+        self.host.closed(self)

@@ -1,0 +1,190 @@
+"""What entities and worlds have in common: fields, think contexts and tasks."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from thinkwheel_protocol import FunctionHandler
+from thinkwheel_protocol.errors import BadValue, nearest
+from thinkwheel_protocol.values.plain import NO_WORLD, Referent, Scope
+
+from ..calls.callback import Callback
+from ..replication.encoding import NEEDS_CARE, RowEncoders
+from ..replication.groups import NOBODY, Group
+from ..replication.zones import NOWHERE, Zone
+from ..scheduling.timers import IDLE, RETIRED, Timer
+from .fields import Declaration
+from .layout import Layout, layout_of
+from .metaclass import ActorMeta
+
+if TYPE_CHECKING:
+    from ..hosting.runtime import Runtime
+    from .access import Access
+
+logger = logging.getLogger("thinkwheel")
+
+EVERYTHING = -1
+"""The dirty mask of what no client has been sent yet."""
+
+
+class Actor(Timer, Referent, metaclass=ActorMeta):
+    __slots__ = ("_access", "_contexts", "_dirty", "_group", "_key", "_zone", "id", "world")
+
+    id: int
+    """Unique in its world, and never used again. 0 until it is spawned."""
+    world: Any
+    _key: bytes  # its id as rows spell it
+    _dirty: int  # a bit for each field that changed since the last frame
+    _group: Group  # the views that hold it
+    _zone: Zone
+    _access: Access | None
+    _contexts: dict[str, ThinkContext] | None
+
+    _declarations: ClassVar[dict[str, Declaration]]
+    _kinds: ClassVar[frozenset[str]]
+    _layout: ClassVar[Layout]
+    _encoders: ClassVar[RowEncoders]
+    _has_owner: ClassVar[bool] = False
+    _axes: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, **values: Any) -> None:
+        layout = layout_of(type(self))
+        self.id = 0
+        self.world = UNSPAWNED
+        self._due = IDLE
+        self._dirty = EVERYTHING
+        self._group, self._zone = NOBODY, NOWHERE
+        self._access = self._contexts = None
+        for slot, value in layout.initial:
+            setattr(self, slot, value)
+        for name, value in values.items():
+            if name not in layout.fields:
+                kind = type(self).__name__
+                raise TypeError(f"{kind} has no field {name!r}{nearest(name, layout.fields)}")
+            setattr(self, name, value)
+        for field in layout.built:
+            if field.name not in values:
+                if field.required:
+                    raise TypeError(f"{type(self).__name__} needs a value for {field.name!r}")
+                setattr(self, field.name, field.factory() if field.factory else field.default)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}#{self.id}" if self.id else type(self).__name__
+
+    @property
+    def alive(self) -> bool:
+        """True from its spawn until its despawn."""
+        return bool(self.id) and self._due != RETIRED
+
+    def is_a(self, kind: str) -> bool:
+        return kind in self._kinds
+
+    def add_think_ctx(
+        self,
+        name: str,
+        callback: Callable[[], object] | FunctionHandler[Any],
+        time: float | None = None,
+    ) -> None:
+        """Register a named callback with a deadline of its own."""
+        self._require_alive("think")
+        if not isinstance(name, str):
+            raise TypeError(f"a think context's name must be a str, not {name!r}")
+        if self._contexts is None:
+            self._contexts = {}
+        if name in self._contexts:
+            raise ValueError(f"{self!r} already has a think context {name!r}")
+        context = ThinkContext(self, name, Callback(callback, self))
+        context.set_next_think(time)
+        self._contexts[name] = context
+
+    def set_next_think_ctx(self, name: str, time: float | None) -> None:
+        """Run a context at this world time, instead of any time set before. 0 or None cancels."""
+        if time or self.alive:
+            self._context(name).set_next_think(time)
+
+    def remove_think_ctx(self, name: str) -> None:
+        self._context(name)._retire()
+        assert self._contexts is not None
+        del self._contexts[name]
+
+    def clear_think(self) -> None:
+        """Cancel `think`, and remove every context."""
+        self._cancel()
+        for context in (self._contexts or {}).values():
+            context._retire()
+        self._contexts = None
+
+    def start_task(self, coroutine: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        """Run a coroutine between ticks, until it ends or this entity does."""
+        if not self.alive:
+            coroutine.close()
+        self._require_alive("start a task")
+
+        def finish(_: object, error: BaseException | None) -> None:
+            if isinstance(error, Exception):
+                logger.error("task of %r failed", self, exc_info=error)
+
+        return self._runtime.tasks.start(self, coroutine, self.world.caller, finish)
+
+    @property
+    def _runtime(self) -> Runtime:
+        runtime: Runtime = self.world._driver
+        return runtime
+
+    def _context(self, name: str) -> ThinkContext:
+        contexts = self._contexts or {}
+        if name not in contexts:
+            self._require_alive("think")
+            raise ValueError(f"{self!r} has no think context {name!r}{nearest(name, contexts)}")
+        return contexts[name]
+
+    def _require_alive(self, to: str) -> None:
+        if not self.alive:
+            why = "it has despawned" if self.id else "it is not spawned yet"
+            raise RuntimeError(f"{self!r} cannot {to}: {why}")
+
+    def _mark(self, bit: int) -> None:
+        """Note a change that the write barrier did not make."""
+        if not self._dirty:
+            self.world._note_change(self)
+        self._dirty |= bit | NEEDS_CARE
+
+    def _touch(self) -> None:
+        """Note a change that no client hears of through rows, but that a save must hold."""
+        if self.id:
+            self._schedule.touch(self)
+
+    def _scope(self) -> Scope:
+        if self.id and not self.alive:
+            raise BadValue(f"{self!r} has despawned")
+        return self._value_scope()
+
+    def _value_scope(self) -> Scope:
+        return self._runtime.registry if self.id else NO_WORLD
+
+
+class ThinkContext(Timer):
+    __slots__ = ("callback", "name", "owner")
+
+    def __init__(self, owner: Actor, name: str, callback: Callback) -> None:
+        self._due, self._schedule = IDLE, owner._schedule
+        self.owner, self.name, self.callback = owner, name, callback
+
+    def __repr__(self) -> str:
+        return f"{self.owner!r} (context {self.name!r})"
+
+    def think(self) -> None:
+        self.callback.run()
+
+
+class Unspawned:
+    """Stands in for `entity.world` until there is one."""
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"no world.{name} until the entity is spawned; use on_spawn()")
+
+
+UNSPAWNED = Unspawned()

@@ -1,0 +1,129 @@
+"""The write barrier: a generated property for each field.
+
+This is the hottest code in a game, so each setter is compiled with its checks and its dirty bit as
+constants. For `health: U8` it reads:
+
+    def set_field(self, value):
+        if not (type(value) is int and 0 <= value <= 255):
+            value = accept(self, value)
+        if value != self._field_health:
+            self._field_health = value
+            dirty = self._dirty
+            if not dirty:
+                self.world._note_change(self)
+            self._dirty = dirty | 8
+
+Whatever fails the quick test goes to `accept`, which has the last word and writes the error.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
+
+from thinkwheel_protocol.errors import BadValue
+from thinkwheel_protocol.values.composites import OptionalType, ValueType
+from thinkwheel_protocol.values.scalars import BoolType, EntityType, FloatType, IntType, StrType
+
+from ..replication.encoding import NEEDS_CARE, pack
+from .fields import Field
+from .tracked import EditLog, Tracked, has_collections, track
+
+if TYPE_CHECKING:
+    from .actor import Actor
+
+# Veltkamp's split: for a float32's normal range it is exactly a round trip through one.
+_ROUND_TO_F32 = "scaled = value * 536870913.0; value = scaled - (scaled - value)"
+
+_SETTER = """\
+def set_field(self, value):
+    if {quick_test}:
+        {rounding}
+    else:
+        value = accept(self, value)
+        if value != value and self.{slot} != self.{slot}:
+            return  # NaN over NaN is no change
+    if value != self.{slot}:
+        self.{slot} = value
+"""
+_MARK_DIRTY = """\
+        dirty = self._dirty
+        if not dirty:
+            self.world._note_change(self)
+        self._dirty = dirty | {bits}
+"""
+_KEEP_INDEXED = """\
+        zone = self._zone
+        if not zone.min_{axis} <= value <= zone.max_{axis}:
+            self._runtime.replicator.relocate(self)
+"""
+
+
+def build_property(field: Field, *, is_coordinate: bool) -> property:
+    def accept(actor: Actor, value: Any) -> Any:
+        try:
+            return field.type.check(value, actor._value_scope())
+        except BadValue as error:
+            raise error.inside(f"{actor!r}.{field.name}") from None
+
+    if has_collections(field.type):
+        return property(attrgetter(field.slot), _collection_setter(field, accept))
+    quick_test, rounding = _quick_path(field.type)
+    source = _SETTER.format(quick_test=quick_test, rounding=rounding, slot=field.slot)
+    if field.bit:
+        care = NEEDS_CARE if field.visibility == "owner" else 0
+        source += _MARK_DIRTY.format(bits=field.bit | care)
+    if is_coordinate:
+        source += _KEEP_INDEXED.format(axis=field.name)
+    namespace: dict[str, Any] = {"accept": accept}
+    exec(compile(source, f"<setter of {field.name}>", "exec"), namespace)
+    return property(_getter(field), namespace["set_field"])
+
+
+def _quick_path(value_type: ValueType) -> tuple[str, str]:
+    """Source of a test that only good values pass, and of the rounding that they then need."""
+    match value_type:
+        case BoolType():
+            return "type(value) is bool", "pass"
+        case IntType(multiple_of=None):
+            return f"type(value) is int and {value_type.low} <= value <= {value_type.high}", "pass"
+        case StrType(pattern=None, min_length=0, max_length=None):
+            return "type(value) is str and value.isascii()", "pass"
+        case FloatType(gt=None, lt=None):
+            low, high = max(value_type.bounds[0], -3e38), min(value_type.bounds[1], 3e38)
+            test = f"type(value) is float and {low!r} <= value <= {high!r}"
+            if value_type.format == "f32":
+                return f"{test} and (value > 2e-38 or value < -2e-38 or not value)", _ROUND_TO_F32
+            step = value_type.step
+            return test, f"value = round(value / {step!r}) * {step!r}" if step else "pass"
+    return "False", "pass"
+
+
+def _getter(field: Field) -> Callable[[Any], Any]:
+    read = attrgetter(field.slot)
+    if not (isinstance(field.type, OptionalType) and isinstance(field.type.item, EntityType)):
+        return read
+
+    def read_if_alive(actor: Actor) -> Any:
+        entity = read(actor)
+        return entity if entity is not None and entity.alive else None
+
+    return read_if_alive
+
+
+def _collection_setter(
+    field: Field, accept: Callable[[Actor, Any], Any]
+) -> Callable[[Actor, Any], None]:
+    def set_field(actor: Actor, value: Any) -> None:
+        old = getattr(actor, field.slot)
+        if value is old and value is not None:  # the second half of `self.items += more`
+            return
+        log = old._log if isinstance(old, Tracked) else EditLog(actor, field)
+        value = track(accept(actor, value), field.type, log)
+        setattr(actor, field.slot, value)
+        if field.bit and (value != old or pack(value) != pack(old)):  # == ignores a dict's order
+            log.edits = None
+            actor._mark(field.bit)
+
+    return set_field

@@ -1,0 +1,66 @@
+"""The classes that one world uses, numbered in the order that clients hear of them."""
+
+import sys
+from typing import Any
+
+from thinkwheel_protocol import ClientInterface, FunctionHandler
+from thinkwheel_protocol.interface import declared_functions, interface_of
+from thinkwheel_protocol.wire.messages import Schema
+from thinkwheel_protocol.wire.rows import Op, varint
+from thinkwheel_protocol.wire.schema import ClassSchema, InterfaceSchema
+
+from .actor import Actor
+from .entity import Entity
+from .layout import layout_of
+
+
+class Catalog:
+    """It starts with the classes in the world's own module, and learns others on first use.
+
+    Listing them up front also keeps a class's arrival from telling clients of a hidden spawn.
+    """
+
+    def __init__(self, world_class: type[Actor], player_class: type[Actor]) -> None:
+        self.by_name: dict[str, type] = {}
+        self.enter_headers: dict[type, bytes] = {}
+        self.entries: list[ClassSchema | InterfaceSchema] = []
+        self._functions: set[tuple[str, str]] = set()
+        self.declare(world_class)
+        self.declare(player_class)
+        for member in list(
+            getattr(sys.modules.get(world_class.__module__), "__dict__", {}).values()
+        ):
+            if isinstance(member, type) and issubclass(member, Entity):
+                self.declare(member)
+            elif isinstance(member, type) and issubclass(member, ClientInterface):
+                self._declare_interface(member)
+
+    def declare(self, cls: type[Actor]) -> None:
+        if cls not in self.enter_headers:
+            self.entries.append(layout_of(cls).schema)
+            self.enter_headers[cls] = bytes([0, Op.ENTER]) + varint(len(self.enter_headers))
+            self.by_name[cls.__name__] = cls
+
+    def declare_function(self, handler: FunctionHandler[Any]) -> bool:
+        """Make sure that clients know of a handler's function. False if it is not for them."""
+        key = (handler.target_class, handler.function)
+        if key not in self._functions and (interface := interface_of(handler._method)):
+            self._declare_interface(interface)
+        return key in self._functions
+
+    def schema(self, start: int) -> Schema:
+        """For a client that has the first `start` entries."""
+        entries = self.entries[start:]
+        return Schema(
+            [entry for entry in entries if isinstance(entry, ClassSchema)],
+            [entry for entry in entries if isinstance(entry, InterfaceSchema)],
+        )
+
+    def _declare_interface(self, interface: type[ClientInterface]) -> None:
+        for base in interface.__mro__:  # a handler names the base that declares its function
+            if issubclass(base, ClientInterface) and (functions := declared_functions(base)):
+                keys = {(base.__name__, name) for name in functions}
+                if not keys <= self._functions:
+                    self._functions |= keys
+                    self.entries.append(InterfaceSchema(base.__name__, functions))
+                    self.by_name[base.__name__] = base

@@ -1,0 +1,125 @@
+"""Reading one field's declaration."""
+
+import re
+import sys
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any, ClassVar, Literal, get_origin, get_type_hints
+
+import msgspec
+
+from thinkwheel_protocol.errors import BadValue
+from thinkwheel_protocol.values.annotations import field_type
+from thinkwheel_protocol.values.composites import ValueType
+from thinkwheel_protocol.values.plain import NO_WORLD
+from thinkwheel_protocol.values.scalars import AnyType, FloatType, IntType
+
+Visibility = Literal["public", "owner", "server", "transient"]
+
+NO_DEFAULT: Any = msgspec.NODEFAULT
+_FieldSpecifier: Any = type(msgspec.field())
+
+
+@dataclass(frozen=True, slots=True)
+class Declaration:
+    """A field as it was written. Its annotation may name a class that does not exist yet."""
+
+    annotation: Any
+    default: Any
+    module: str
+    local_names: Mapping[str, Any]
+
+
+@dataclass(slots=True)
+class Field:
+    name: str
+    type: ValueType
+    visibility: Visibility = "public"
+    smooth: bool = False
+    default: Any = NO_DEFAULT
+    factory: Callable[[], Any] | None = None
+    bit: int = 0
+    """Its bit in an entity's dirty mask. 0 if no client receives it."""
+
+    @property
+    def slot(self) -> str:
+        return slot_of(self.name)
+
+    @property
+    def required(self) -> bool:
+        return self.default is NO_DEFAULT and self.factory is None
+
+
+def slot_of(name: str) -> str:
+    """The attribute that reaches a field's storage without passing its write barrier."""
+    return f"_field_{name}"
+
+
+def is_class_variable(annotation: Any) -> bool:
+    return ClassVar in (annotation, get_origin(annotation)) or _spelled("ClassVar", annotation)
+
+
+def read_field(name: str, declaration: Declaration, *, finite: bool) -> Field:
+    """Raises NameError if it is too early, and TypeError if the declaration is wrong."""
+    annotation, marks = _split_marks(name, declaration)
+    visibilities = {mark["visibility"] for mark in marks if "visibility" in mark}
+    if len(visibilities) > 1:
+        raise TypeError("choose one of OwnerOnly, ServerOnly and Transient")
+    field = Field(name, AnyType(), visibilities.pop() if visibilities else "public")
+    if name.startswith("_") and field.visibility in ("public", "owner"):
+        raise TypeError("a private name would be sent to clients; mark it ServerOnly or Transient")
+    if field.visibility != "transient":
+        field.type = field_type(annotation, finite=finite)
+    field.smooth = any("smooth" in mark for mark in marks)
+    if field.smooth and not isinstance(field.type, IntType | FloatType):
+        raise TypeError("only a number can be Smooth")
+    _read_default(field, declaration.default)
+    return field
+
+
+def _spelled(marker: str, annotation: Any) -> bool:
+    text = getattr(annotation, "__forward_arg__", annotation)
+    return isinstance(text, str) and re.match(rf"(\w+\.)?{marker}\b", text) is not None
+
+
+def _split_marks(name: str, declaration: Declaration) -> tuple[Any, list[dict[str, Any]]]:
+    """Part the markers that speak of the whole field from the type of its values."""
+    written = declaration.annotation
+    if _spelled("Transient", written) or any(
+        _is_mark(meta) and meta.extra.get("visibility") == "transient"
+        for meta in getattr(written, "__metadata__", ())
+    ):  # never checked, so its type may be one that only a type checker can import
+        return Any, [{"visibility": "transient"}]
+    holder = SimpleNamespace(__annotations__={name: written})
+    module_names = getattr(sys.modules.get(declaration.module), "__dict__", {})
+    hint = get_type_hints(holder, module_names, declaration.local_names, include_extras=True)[name]
+    metadata = getattr(hint, "__metadata__", ())
+    marks = [meta.extra for meta in metadata if _is_mark(meta)]
+    if not marks:
+        return hint, []
+    others = [meta for meta in metadata if not _is_mark(meta)]
+    return get_origin(hint)[(hint.__origin__, *others)] if others else hint.__origin__, marks
+
+
+def _is_mark(meta: Any) -> bool:
+    return isinstance(meta, msgspec.Meta) and bool({"visibility", "smooth"} & set(meta.extra or ()))
+
+
+def _read_default(field: Field, default: Any) -> None:
+    if isinstance(default, _FieldSpecifier):
+        if default.default_factory is not NO_DEFAULT:
+            field.factory = default.default_factory
+        default = default.default
+    if default is NO_DEFAULT:
+        return
+    if field.visibility != "transient":
+        try:
+            field.default = field.type.check(default, NO_WORLD)
+        except BadValue as error:
+            raise TypeError(f"bad default: {error}") from None
+    elif deepcopy(default) is default:
+        field.default = default
+    else:
+        field.factory = lambda: deepcopy(default)

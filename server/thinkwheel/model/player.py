@@ -1,0 +1,135 @@
+"""Players: one entity for each identity in a world."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Coroutine
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+from thinkwheel_protocol import CloseCode, FunctionHandler
+
+from ..calls.outgoing import Requests
+from .access import PlayerSet
+from .entity import Entity, Spatial, W_co
+
+if TYPE_CHECKING:
+    from ..hosting.session import Session
+    from ..replication.groups import View
+    from ..replication.watches import Watch
+    from ..scheduling.timers import Timer
+
+E = TypeVar("E", bound=Entity[Any])
+R = TypeVar("R")
+
+
+class Seat:
+    """The server's own state for a player, kept out of the names that a subclass may want."""
+
+    def __init__(self, player: Player[Any], identity: str, options: Any) -> None:
+        self.identity = identity
+        self.options = options
+        self.owned: dict[Entity[Any], None] = {}
+        self.revealed: dict[Entity[Any], None] = {}
+        self.watches: dict[Spatial[Any], Watch] = {}
+        self.requests = Requests(player)
+        self.session: Session | None = None
+        self.view: View | None = None
+        self.grace: Timer | None = None
+        self.kicked_for = ""
+
+    def greet_new_client(self) -> None:
+        """A client that has heard nothing so far has taken the seat."""
+        self.requests.repeat()
+
+
+class Seated(Entity[W_co]):
+    """Player's one private slot, on a base of its own so that type checkers see no field in it."""
+
+    __slots__ = ("_seat",)
+
+    if TYPE_CHECKING:
+
+        @property
+        def _seat(self) -> Seat: ...
+        @_seat.setter
+        def _seat(self, seat: Seat) -> None: ...
+
+
+class Player(Seated[W_co]):
+    """Subclass it to add fields and rpcs, and name the subclass as in `World[Hero]`."""
+
+    connected: bool = False
+
+    @property
+    def identity(self) -> str:
+        """What `World.authenticate` returned. No client receives it."""
+        return self._seat.identity
+
+    @property
+    def options(self) -> Any:
+        """The world's `JoinOptions`, as this player's client last gave them."""
+        return self._seat.options
+
+    @overload
+    def owned(self) -> list[Entity[Any]]: ...
+    @overload
+    def owned(self, kind: type[E]) -> list[E]: ...
+    def owned(self, kind: type[Any] = Entity) -> list[Any]:
+        """The entities that it owns, oldest first."""
+        return [e for e in self._seat.owned if e is not self and isinstance(e, kind)]
+
+    def watch(self, entity: Spatial[Any], radius: float) -> None:
+        """See at least everything within `radius` of an entity, wherever it goes."""
+        self._require_alive("watch")
+        self._runtime.replicator.watches.add(self, self._check_neighbour(entity, "Spatial"), radius)
+
+    def unwatch(self, entity: Spatial[Any]) -> None:
+        self._runtime.replicator.watches.remove(self, entity)
+
+    def reveal(self, entity: Entity[Any]) -> None:
+        """See an entity at any distance. Its audience and its parent still apply."""
+        rules = self._check_neighbour(entity, "Entity")._rules()
+        if rules.revealed_to is None:
+            rules.revealed_to = PlayerSet(entity)
+        rules.revealed_to.add(self)
+        self._seat.revealed[entity] = None
+
+    def unreveal(self, entity: Entity[Any]) -> None:
+        if entity._access and entity._access.revealed_to is not None:
+            entity._access.revealed_to.discard(self)
+        self._seat.revealed.pop(entity, None)
+
+    def send(self, handler: FunctionHandler[Any]) -> None:
+        """Run a ClientInterface function on this player's client, and don't wait."""
+        self._seat.requests.send(handler)
+
+    def call(self, handler: FunctionHandler[R], *, timeout: float = 10) -> Coroutine[Any, Any, R]:
+        """Run a ClientInterface function, and await its answer. Raises RpcError if none comes."""
+        return self._seat.requests.call(handler, timeout)
+
+    def ask(
+        self,
+        handler: FunctionHandler[R],
+        *,
+        then: Callable[[R], object] | FunctionHandler[Any],
+        timeout: float = 10,
+        default: R | None = None,
+    ) -> None:
+        """Run a ClientInterface function. `then` gets its answer, or `default`, exactly once."""
+        self._seat.requests.ask(handler, then, timeout, default)
+
+    def kick(self, reason: str = "") -> None:
+        """End this player's connection, and make it leave."""
+        self._runtime.seating.leave(self, CloseCode.KICKED, reason)
+
+    def despawn(self) -> None:
+        """Kick the player, and remove it even from a world that keeps its players."""
+        self.kick()
+        super().despawn()
+
+    def _assign_owner(self, player: Player[Any] | None) -> None:
+        if player is not self and self.id in self._runtime.registry.entities:
+            raise ValueError(f"{self!r} is always its own owner")
+        super()._assign_owner(player)
+
+    def _check_parent(self, parent: Any) -> Entity[Any]:
+        raise ValueError(f"{self!r} cannot be inside anything; put an entity that it owns there")

@@ -1,0 +1,139 @@
+"""A world's entities by id, and their coming and going."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from thinkwheel_protocol import ErrorCode, FunctionHandler, HandlerError
+from thinkwheel_protocol.errors import BadValue
+from thinkwheel_protocol.values.plain import Referent, Scope
+from thinkwheel_protocol.wire.rows import varint
+
+from .actor import Actor
+from .catalog import Catalog
+from .entity import Entity
+from .player import Player
+
+if TYPE_CHECKING:
+    from ..hosting.runtime import Runtime
+
+
+class Registry(Scope):
+    def __init__(self, runtime: Runtime, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self.entities: dict[int, Entity[Any]] = {}
+        self.players: dict[int, Player[Any]] = {}
+        self.last_id = 0
+        self._runtime = runtime
+        self._world = runtime.world
+
+    def new_id(self) -> int:
+        self.last_id += 1
+        return self.last_id
+
+    def enroll(self, actor: Actor, actor_id: int) -> None:
+        """Tie an actor to this world. It is in no zone yet."""
+        self.catalog.declare(type(actor))
+        actor.id, actor._key = actor_id, varint(actor_id)
+        actor.world, actor._schedule = self._world, self._runtime.schedule
+
+    def spawn(
+        self,
+        entity: Entity[Any],
+        owner: Player[Any] | None,
+        parent: Entity[Any] | None,
+        audience: Iterable[Player[Any]] | None,
+    ) -> None:
+        if not isinstance(entity, Entity):
+            raise TypeError(f"spawn() needs an instance of an Entity subclass, not {entity!r}")
+        if entity.id:
+            raise ValueError(f"{entity!r} has been spawned already; make a new one")
+        self._world._require_alive("spawn")
+        self._check_references(entity, owner, parent)
+        if audience is not None:
+            entity.audience = audience
+        self.enroll(entity, self.new_id())
+        self.entities[entity.id] = entity
+        if isinstance(entity, Player):
+            self.players[entity.id] = owner = entity
+        if owner is not None:
+            entity._assign_owner(owner)
+        if parent is not None:
+            entity._assign_parent(parent)
+        self._runtime.replicator.grid.place(entity)
+        self._runtime.replicator.unsettle(entity)
+        try:
+            entity.on_spawn()
+        except Exception:
+            self.despawn(entity, with_hooks=False)
+            raise
+
+    def despawn(self, first: Entity[Any], *, with_hooks: bool = True) -> None:
+        doomed = [first]
+        for entity in doomed:
+            if self.entities.pop(entity.id, None) is None:
+                continue  # it is on its way out already
+            if with_hooks or entity is not first:
+                self._runtime.run_hook(entity.on_despawn, caller=self._runtime.caller)
+            doomed += entity.children
+            if isinstance(entity, Player):
+                doomed += entity.owned()
+                self._runtime.seating.forget(entity)
+                del self.players[entity.id]
+            self._detach(entity)
+            self._retire(entity)
+            self._runtime.replicator.remove(entity)
+
+    def retire_all(self) -> None:
+        """The world has ended. Its entities stay readable, but none is alive."""
+        for actor in (*self.entities.values(), self._world):
+            self._retire(actor)
+
+    def target_of(self, handler: FunctionHandler[Any], if_unbound: Actor) -> Actor:
+        if handler.target is None:
+            return if_unbound
+        try:
+            return self.find(handler.target)
+        except BadValue as error:
+            raise HandlerError(ErrorCode.NO_TARGET, handler.title, str(error)) from None
+
+    def find(self, entity_id: int) -> Actor:
+        actor = self._world if entity_id == self._world.id else self.entities.get(entity_id)
+        if actor is None:
+            raise BadValue(f"there is no entity {entity_id}")
+        return actor
+
+    def admit(self, entity: Referent) -> None:
+        if getattr(entity, "world", None) is not self._world:
+            raise BadValue(f"{entity!r} is in another world")
+
+    def find_class(self, name: str) -> type | None:
+        return self.catalog.by_name.get(name)
+
+    def _retire(self, actor: Actor) -> None:
+        actor.clear_think()
+        actor._retire()
+        self._runtime.tasks.cancel(actor)
+
+    def _check_references(self, entity: Entity[Any], owner: Any, parent: Any) -> None:
+        """The entity was built with no world at hand, so what it refers to is checked now."""
+        if owner is not None:
+            self.admit(entity._check_player(owner))
+        if parent is not None:
+            self.admit(entity._check_parent(parent))
+        for field in entity._layout.references:
+            try:
+                field.type.check(getattr(entity, field.slot), self)
+            except BadValue as error:
+                raise error.inside(f"{entity!r}.{field.name}") from None
+
+    def _detach(self, entity: Entity[Any]) -> None:
+        """Take it off others' lists. Its own `owner` and `parent` stay readable."""
+        if access := entity._access:
+            if access.owner is not None:
+                access.owner._seat.owned.pop(entity, None)
+            if access.parent is not None:
+                (access.parent._rules().children or {}).pop(entity, None)
+            for player in access.revealed_to or ():
+                player._seat.revealed.pop(entity, None)

@@ -1,0 +1,178 @@
+"""Worlds: the front that game code sees of the scheduler, replication and seating."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from math import inf
+from os import PathLike
+from random import Random
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Generic,
+    TypeVar,
+    dataclass_transform,
+    get_args,
+    overload,
+)
+
+import msgspec
+
+from thinkwheel_protocol import FunctionHandler
+
+from ..calls.outgoing import request_for
+from ..scheduling.tasks import task_caller
+from .actor import Actor
+from .entity import Entity, Spatial
+from .player import Player
+
+if TYPE_CHECKING:
+    import typing_extensions
+
+    from ..hosting.runtime import Runtime
+
+    P = typing_extensions.TypeVar("P", bound=Player[Any], default=Player[Any])
+else:
+    P = TypeVar("P")
+
+E = TypeVar("E", bound=Entity[Any])
+S = TypeVar("S", bound=Spatial[Any])
+R = TypeVar("R")
+
+
+GUEST = "<guest>"
+"""What `authenticate` returns to let a client in with no account."""
+
+
+class NoOptions(msgspec.Struct, frozen=True):
+    pass
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(msgspec.field,))
+class World(Actor, Generic[P]):
+    """One instance is one room. Like an entity, it has fields, thinks and rpcs.
+
+    `World[Hero]` makes its players instances of Hero, a subclass of Player.
+    """
+
+    __slots__ = (
+        "_driver", "_note_change", "_time",
+        "entities", "labels", "locked", "name", "options", "players", "random",
+    )  # fmt: skip
+
+    tick_rate: ClassVar[float] = 20
+    cell_size: ClassVar[float | None] = None
+    """Set it, and players see only the Spatial entities that they watch or own."""
+    max_players: ClassVar[int | None] = None
+    grace_period: ClassVar[float] = 30
+    """Seconds of world time for which a dropped player keeps its seat."""
+    keep_players: ClassVar[bool] = False
+    """Whether a player, and what it owns, stays after it leaves."""
+    assets: ClassVar[str | PathLike[str] | None] = None
+    """A folder of sprites for clients, relative to the file that defines the world."""
+    Options: ClassVar[type[msgspec.Struct]] = NoOptions
+    JoinOptions: ClassVar[type[msgspec.Struct]] = NoOptions
+    _player_class: ClassVar[type[Player[Any]]] = Player
+
+    name: str
+    options: Any
+    labels: dict[str, str]
+    locked: bool
+    """While True, only returning players get in."""
+    random: Random
+    entities: Mapping[int, Entity[Any]]
+    players: Mapping[int, P]
+    _driver: Runtime
+    _time: float  # 0 while the world sleeps
+    _note_change: Callable[[Actor], object]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for base in vars(cls).get("__orig_bases__", ()):
+            for argument in get_args(base):
+                if isinstance(argument, type) and issubclass(argument, Player):
+                    cls._player_class = argument
+                elif hasattr(argument, "__forward_arg__"):
+                    raise TypeError(
+                        f"{cls.__name__}: define the player class first, and unquote it"
+                    )
+        if not 0 < cls.tick_rate <= 1000:
+            raise ValueError(f"{cls.__name__}.tick_rate must be above 0 and at most 1000")
+        if cls.cell_size is not None and not 0 < cls.cell_size < inf:
+            raise ValueError(f"{cls.__name__}.cell_size must be above 0, or None")
+
+    def on_create(self) -> None:
+        """Runs once, before anyone joins."""
+
+    def authenticate(self, token: str | None, options: Any) -> str | Awaitable[str | None] | None:
+        """Return who this client is. To refuse it, return None or raise RpcError. May be async."""
+        return GUEST
+
+    def on_join(self, player: P) -> None:
+        """Runs once for each Player. If it raises, the client is refused and its spawns undone."""
+
+    def on_drop(self, player: P) -> None:
+        """Runs when a connection is lost. The player keeps its seat for `grace_period`."""
+
+    def on_resume(self, player: P) -> None:
+        """Runs when a player who is still in the world connects again."""
+
+    def on_leave(self, player: P) -> None:
+        """Runs before the player, and what it owns, are despawned."""
+
+    def on_close(self) -> None:
+        """Runs once, while every entity and player is still there."""
+
+    @property
+    def time(self) -> float:
+        """Seconds. It is a whole number of ticks, and never 0."""
+        return self._time or self._driver.wake()
+
+    @property
+    def tick(self) -> int:
+        self._driver.wake()
+        return self._schedule.now
+
+    @property
+    def caller(self) -> P | None:
+        """The player whose call is running, or None for the server's own work."""
+        player: Any = self._driver.caller or task_caller.get()
+        return player if player is not None and player.world is self else None
+
+    def spawn(
+        self,
+        entity: E,
+        *,
+        owner: Player[Any] | None = None,
+        parent: Entity[Any] | None = None,
+        audience: Iterable[Player[Any]] | None = None,
+    ) -> E:
+        """Give a new entity its id, run its `on_spawn`, and return it."""
+        if isinstance(entity, Player):
+            raise TypeError("the server spawns a Player when its client joins")
+        self._driver.registry.spawn(entity, owner, parent, audience)
+        return entity
+
+    @overload
+    def near(self, x: float, y: float, radius: float) -> list[Spatial[Any]]: ...
+    @overload
+    def near(self, x: float, y: float, radius: float, kind: type[S]) -> list[S]: ...
+    def near(self, x: float, y: float, radius: float, kind: type[Any] = Spatial) -> list[Any]:
+        """The entities on the map within `radius` of a point, nearest first."""
+        return self._driver.replicator.grid.near(x, y, radius, kind)
+
+    def execute(self, handler: FunctionHandler[R]) -> R:
+        """Run a handler on its target. One with no target runs on the world."""
+        return handler.execute(self._driver.registry.target_of(handler, self))
+
+    def broadcast(self, handler: FunctionHandler[Any]) -> None:
+        """Run a ClientInterface function on every player's client, and don't wait."""
+        request, _ = request_for(handler, self._driver.registry)
+        for player in self._driver.seating.present:
+            if session := player._seat.session:
+                session.emit(request)
+
+    def close(self, reason: str = "") -> None:
+        """End the world, once the call or tick that is running has ended."""
+        self._driver.request_close(reason)

@@ -1,0 +1,124 @@
+"""Writing an entity's fields as a row. `thinkwheel_protocol.wire.rows` has the layout.
+
+Each set of changed fields gets its own compiled encoder, so the common row is one `struct.pack`:
+
+    lambda entity: entity._key + pack_0(b"\\x03", entity._field_x, entity._field_y)
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from itertools import groupby
+from struct import Struct
+from typing import TYPE_CHECKING, Any
+
+from msgspec import msgpack
+
+from thinkwheel_protocol.values.plain import to_wire
+from thinkwheel_protocol.values.scalars import FloatType, StrType
+from thinkwheel_protocol.wire.rows import Encoding, encoding_of, struct_code, varint
+
+if TYPE_CHECKING:
+    from ..model.fields import Field
+
+Encoder = Callable[[Any], bytes]
+
+NEEDS_CARE = 1
+"""The lowest bit of a dirty mask: a private field or a collection is among the changes."""
+FIRST_FIELD_BIT = 2
+
+MAX_ENCODERS = 1024
+"""For each class. Its fields could change in more combinations than memory holds."""
+
+
+def pack(value: Any) -> bytes:
+    encoded = msgpack.encode(to_wire(value))
+    return varint(len(encoded) << 1) + encoded
+
+
+def _pack_text(text: str) -> bytes:
+    encoded = msgpack.encode(text)
+    return varint(len(encoded) << 1) + encoded
+
+
+def _pack_change(value: Any) -> bytes:
+    log = getattr(value, "_log", None)
+    if log is None or log.edits is None:
+        return pack(value)
+    encoded = msgpack.encode(log.edits)
+    return varint(len(encoded) << 1 | 1) + encoded
+
+
+def _zigzag(number: int) -> bytes:
+    return varint(number << 1 if number >= 0 else ~number << 1 | 1)
+
+
+def _reference(entity: Any) -> bytes:
+    return b"\0" if entity is None else entity._key
+
+
+class RowEncoders(dict[int, Encoder]):
+    """By dirty mask, the function that writes an entity's update row."""
+
+    def __init__(self, fields: list[Field]) -> None:
+        self._fields = fields
+        self.public = sum(field.bit for field in fields if field.visibility == "public")
+        self.private = sum(field.bit for field in fields if field.visibility == "owner")
+
+    def __missing__(self, mask: int) -> Encoder:
+        if len(self) >= MAX_ENCODERS:
+            self.clear()
+        encoder = self[mask] = self._compile(mask, as_update=True, whole=False)
+        return encoder
+
+    @cached_property
+    def public_values(self) -> Encoder:
+        """What follows the header of an ENTER row."""
+        return self._compile(self.public, as_update=False, whole=True)
+
+    @cached_property
+    def private_row(self) -> Encoder:
+        """An update with every OwnerOnly field, for a viewer who has none of them yet."""
+        return self._compile(self.private, as_update=True, whole=True)
+
+    def _compile(self, mask: int, *, as_update: bool, whole: bool) -> Encoder:
+        names: dict[str, Any] = {
+            "zigzag": _zigzag,
+            "reference": _reference,
+            "pack_text": _pack_text,
+            "pack": pack if whole else _pack_change,
+        }
+        terms = [_term(field) for field in self._fields if field.bit & mask]
+        if as_update:
+            wire_mask = varint(mask // FIRST_FIELD_BIT)
+            terms[:0] = [(None, "entity._key"), (f"{len(wire_mask)}s", repr(wire_mask))]
+        parts: list[str] = []
+        for is_fixed, run in groupby(terms, key=lambda term: term[0] is not None):
+            codes, sources = zip(*run, strict=True)
+            if is_fixed:
+                packer = f"pack_{len(parts)}"
+                names[packer] = Struct("<" + "".join(codes)).pack
+                parts.append(f"{packer}({', '.join(sources)})")
+            else:
+                parts += sources
+        body = " + ".join(parts) if 0 < len(parts) < 3 else f"b''.join([{', '.join(parts)}])"
+        encoder: Encoder = eval(compile(f"lambda entity: {body}", "<row encoder>", "eval"), names)
+        return encoder
+
+
+def _term(field: Field) -> tuple[str | None, str]:
+    """A struct code and the source of its number, or None and the source of some bytes."""
+    if field.name in ("owner", "parent"):
+        return None, f"reference(entity._access and entity._access.{field.name})"
+    value = f"entity.{field.slot}"
+    match encoding_of(field.type):
+        case Encoding.FIXED:
+            step = field.type.step if isinstance(field.type, FloatType) else None
+            return struct_code(field.type), f"round({value} / {step!r})" if step else value
+        case Encoding.ZIGZAG:
+            return None, f"zigzag({value})"
+        case Encoding.REFERENCE:
+            return None, f"reference({value})"
+        case Encoding.PACKED:
+            return None, f"{'pack_text' if isinstance(field.type, StrType) else 'pack'}({value})"

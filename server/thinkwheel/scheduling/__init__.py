@@ -1,0 +1,1 @@
+"""When things run: the wheel, think contexts, real time and tasks."""

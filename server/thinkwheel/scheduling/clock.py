@@ -1,0 +1,55 @@
+"""Real time, and where a world's ticks fall in it."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextvars import Context
+from math import ceil, floor
+
+EARLINESS = 0.001
+"""Seconds. uvloop rounds its timers to the nearest millisecond, so they often fire early."""
+
+MAX_CATCH_UP = 0.25
+"""Seconds. A world that is later than this lets the rest go, and its time slows."""
+
+
+class Clock:
+    """The core's one window on the outside: the time, alarms, and a loop for tasks."""
+
+    def __init__(
+        self, loop: asyncio.AbstractEventLoop, now: Callable[[], float] = time.perf_counter
+    ) -> None:
+        self.loop = loop
+        self.now = now
+        self._context = Context()  # an alarm that a task sets must not inherit the task's caller
+
+    def call_at(self, deadline: float, callback: Callable[[], object]) -> asyncio.Handle:
+        return self.loop.call_later(deadline - self.now(), callback, context=self._context)
+
+    def call_later(self, delay: float, callback: Callable[[], object]) -> asyncio.Handle:
+        return self.call_at(self.now() + delay, callback)
+
+
+class Pace:
+    """Tick n is due at `origin + n / rate`. No deadline is counted from "now", so none drifts."""
+
+    __slots__ = ("_origin", "_rate")
+
+    def __init__(self, rate: float, tick: int, now: float) -> None:
+        self._rate = rate
+        self._origin = now - tick / rate
+
+    def deadline(self, tick: int) -> float:
+        return self._origin + tick / self._rate
+
+    def tick_at(self, now: float) -> int:
+        return floor((now + EARLINESS - self._origin) * self._rate)
+
+    def forgive(self, tick: int, now: float) -> int:
+        """Give up the lateness past MAX_CATCH_UP, in whole ticks, and return how many."""
+        excess = now - self.deadline(tick) - MAX_CATCH_UP
+        if excess <= 0:
+            return 0
+        ticks = min(ceil(excess * self._rate), self.tick_at(now) - tick)
+        self._origin += ticks / self._rate
+        return ticks

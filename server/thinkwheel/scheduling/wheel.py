@@ -1,0 +1,91 @@
+"""A hierarchical timing wheel. It knows only integer ticks.
+
+Everything due on one tick shares a batch, a dict, which keeps the order of scheduling and removes
+in O(1). The levels hold the ticks of batches, not their items, so a cascade moves a million
+sleepers as one int.
+
+Level n has 64 slots of 64**n ticks. A tick sits on the level of the highest base-64 digit in which
+it differs from `now`, so every tick on a level comes before every tick on the levels above.
+"""
+
+from typing import Generic, TypeVar
+
+Item = TypeVar("Item")
+
+DIGIT_BITS = 6
+SLOTS = 1 << DIGIT_BITS
+
+
+class Level:
+    __slots__ = ("occupied", "slots")
+
+    def __init__(self) -> None:
+        self.occupied = 0  # bit n is set while slot n holds a tick
+        self.slots: dict[int, set[int]] = {}
+
+    def take(self, slot: int) -> set[int]:
+        self.occupied &= ~(1 << slot)
+        return self.slots.pop(slot, set())
+
+
+class Wheel(Generic[Item]):
+    __slots__ = ("_earliest", "_levels", "batches", "now")
+
+    def __init__(self, now: int) -> None:
+        self.now = now
+        self.batches: dict[int, dict[Item, None]] = {}  # by tick; all after `now`, none empty
+        self._levels: list[Level] = []
+        self._earliest: int | None = None  # a cache: None is "not known"
+
+    def add(self, item: Item, tick: int) -> None:
+        """Schedule an item, for a tick after `now`."""
+        if tick not in self.batches:
+            self.batches[tick] = {}
+            self._place(tick)
+            if self._earliest is not None:
+                self._earliest = min(self._earliest, tick)
+        self.batches[tick][item] = None
+
+    def remove(self, item: Item, tick: int) -> None:
+        batch = self.batches[tick]
+        del batch[item]
+        if not batch:
+            del self.batches[tick]
+            level, slot = self._position(tick)
+            level.slots[slot].remove(tick)
+            if not level.slots[slot]:
+                level.take(slot)
+            if tick == self._earliest:
+                self._earliest = None
+
+    def next_deadline(self) -> int | None:
+        if self.now + 1 in self.batches:
+            return self.now + 1
+        if self._earliest is None and self.batches:
+            level = next(level for level in self._levels if level.occupied)
+            first_slot = (level.occupied & -level.occupied).bit_length() - 1
+            self._earliest = min(level.slots[first_slot])
+        return self._earliest
+
+    def advance(self, tick: int) -> dict[Item, None]:
+        """Jump to a later tick, no further than the next deadline, and take what is due on it."""
+        # Nothing is due before `tick`, so the only slot that we enter is the one that holds it.
+        level, slot = self._position(tick)
+        self.now = tick
+        for later in level.take(slot):
+            if later != tick:
+                self._place(later)
+        if tick == self._earliest:
+            self._earliest = None
+        return self.batches.pop(tick, {})
+
+    def _place(self, tick: int) -> None:
+        level, slot = self._position(tick)
+        level.occupied |= 1 << slot
+        level.slots.setdefault(slot, set()).add(tick)
+
+    def _position(self, tick: int) -> tuple[Level, int]:
+        height = ((tick ^ self.now).bit_length() - 1) // DIGIT_BITS
+        while height >= len(self._levels):
+            self._levels.append(Level())
+        return self._levels[height], (tick >> height * DIGIT_BITS) % SLOTS

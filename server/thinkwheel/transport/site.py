@@ -1,0 +1,62 @@
+"""Plain HTTP on the websocket's port, and which pages may open a websocket."""
+
+from collections.abc import Callable, Iterable
+from http import HTTPStatus
+from urllib.parse import unquote, urlsplit
+
+from websockets.datastructures import Headers
+from websockets.http11 import Request, Response
+
+Route = Callable[[str, Request], Response | None]
+"""Takes the decoded path. Returns None to pass."""
+
+
+def reply(
+    body: bytes | str,
+    content_type: str = "text/plain; charset=utf-8",
+    status: HTTPStatus = HTTPStatus.OK,
+    headers: Iterable[tuple[str, str]] = (),
+) -> Response:
+    body = body.encode() if isinstance(body, str) else body
+    every_reply = [
+        ("Connection", "close"),
+        ("Content-Length", str(len(body))),
+        ("Content-Type", content_type),
+        ("X-Content-Type-Options", "nosniff"),
+    ]
+    return Response(status.value, status.phrase, Headers([*every_reply, *headers]), body)
+
+
+class Site:
+    def __init__(self, origins: Iterable[str]) -> None:
+        self.routes: list[Route] = []
+        self._origins = {origin.rstrip("/").lower() for origin in origins}
+
+    def respond(self, request: Request) -> Response | None:
+        """The response to a request, or None if it may become a websocket."""
+        if "Upgrade" in request.headers:
+            if self._allows_origin(request):
+                return None
+            return reply("This origin may not connect.\n", status=HTTPStatus.FORBIDDEN)
+        if request.method not in ("GET", "HEAD"):
+            allow = [("Allow", "GET, HEAD")]
+            return reply(
+                "Only GET and HEAD.\n", status=HTTPStatus.METHOD_NOT_ALLOWED, headers=allow
+            )
+        path = unquote(request.path.partition("?")[0])
+        found = (response for route in self.routes if (response := route(path, request)))
+        response = next(found, None) or reply("Not found.\n", status=HTTPStatus.NOT_FOUND)
+        if request.method == "HEAD":
+            response.body = b""
+        return response
+
+    def _allows_origin(self, request: Request) -> bool:
+        """Only browsers send an Origin, and only they need the check: a page acts for its user."""
+        hosts = [host.lower() for host in request.headers.get_all("Host")]
+        try:
+            return all(
+                {"*", origin} & self._origins or [urlsplit(origin).netloc] == hosts
+                for origin in map(str.lower, request.headers.get_all("Origin"))
+            )
+        except ValueError:
+            return False

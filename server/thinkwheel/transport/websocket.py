@@ -1,0 +1,221 @@
+"""One TCP connection: an HTTP request, and then most likely a websocket.
+
+The `websockets` library does the handshake, and every frame that is not plain: control, fragmented,
+text, unmasked, too big. A whole binary message, which is nearly all traffic, skips its parser; that
+is several microseconds of each call.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import socket
+from http import HTTPStatus
+from struct import Struct
+from typing import TYPE_CHECKING, Any
+
+from websockets import frames
+from websockets.frames import Frame, Opcode
+from websockets.http11 import Request
+from websockets.protocol import State
+from websockets.server import ServerProtocol
+
+from thinkwheel_protocol import CloseCode
+
+if TYPE_CHECKING:
+    from ..hosting.connection import Connection
+    from .server import Server
+
+logger = logging.getLogger("thinkwheel.websocket")
+logger.setLevel(logging.WARNING)  # at DEBUG the library would log frames, and so tokens
+
+apply_mask = vars(frames)["apply_mask"]  # the C version, where the library has one
+
+CLOSE_SECONDS = 2.0
+"""A closed connection gets this long to take its last bytes. Then it is cut."""
+SEND_BUFFER_BYTES = 256 * 1024
+"""Left to itself, the kernel hides megabytes of a slow client's backlog from us."""
+
+WHOLE_BINARY = 0x82
+MASKED = 0x80
+_SHORT_HEADERS = tuple(bytes([WHOLE_BINARY, length]) for length in range(126))
+_MEDIUM_HEADER, _LONG_HEADER = Struct("!BBH").pack, Struct("!BBQ").pack
+
+
+class WebSocket(asyncio.Protocol):
+    _transport: asyncio.Transport
+
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._limits = server.limits
+        self._library = ServerProtocol(max_size=self._limits.message_bytes, logger=logger)
+        self._connection: Connection | None = None
+        self._unread = b""
+        self._fragments: list[bytes] = []
+        self._is_writable = False
+        self._deadline: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: Any) -> None:
+        self._transport = transport
+        transport.set_write_buffer_limits(self._limits.queued_bytes)
+        transport.get_extra_info("socket").setsockopt(
+            socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER_BYTES
+        )
+        self._cut_after(self._limits.handshake_seconds)
+        if not self._server.sockets.admit(self):
+            self._refuse(HTTPStatus.SERVICE_UNAVAILABLE, "Too many connections.")
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._is_writable = False
+        self._cut_after(None)
+        self._server.sockets.remove(self)
+        if self._connection is not None:
+            self._connection.lost(on_purpose=self._closed_on_purpose())
+
+    def pause_writing(self) -> None:
+        """Past `queued_bytes`. A close frame would only queue behind the rest."""
+        if self._connection is not None:
+            logger.warning(
+                "dropped a client that is over %d bytes behind", self._limits.queued_bytes
+            )
+            self._is_writable = False
+            asyncio.get_running_loop().call_soon(self._transport.abort)
+
+    def data_received(self, data: bytes) -> None:
+        if not self._is_writable or self._connection is None:
+            if self._connection is None:
+                self._read_request(data)
+            return
+        if self._unread:
+            data = self._unread + data
+        messages: list[bytes] = []
+        at, size, max_length = 0, len(data), self._limits.message_bytes
+        while size - at >= 2 and self._is_writable:
+            kind, length, start = data[at], data[at + 1] ^ MASKED, at + 6
+            if length >= 126:
+                extra = 2 if length == 126 else 8 if length == 127 else 0
+                if start - 4 + extra > size:
+                    break
+                length = int.from_bytes(data[at + 2 : at + 2 + extra]) if extra else max_length + 1
+                start += extra
+            end = start + length
+            if length > max_length:  # or not masked: either way the library will refuse it
+                end = size
+            elif end > size:
+                break
+            elif kind == WHOLE_BINARY and not self._fragments:
+                messages.append(apply_mask(data[start:end], data[start - 4 : start]))
+                at = end
+                continue
+            self._read_with_library(data[at:end], messages)
+            at = end
+        self._unread = data[at:] if self._is_writable else b""
+        if messages:
+            self._connection.receive(messages)
+        if not self._is_writable:
+            self._end_connection(self._connection)
+
+    def send(self, message: bytes) -> None:
+        if self._is_writable:
+            length = len(message)
+            if length < 126:
+                header = _SHORT_HEADERS[length]
+            elif length < 2**16:
+                header = _MEDIUM_HEADER(WHOLE_BINARY, 126, length)
+            else:
+                header = _LONG_HEADER(WHOLE_BINARY, 127, length)
+            try:
+                self._transport.write(header + message)
+            except RuntimeError:  # uvloop's word for a socket that has just been lost
+                self._is_writable = False
+
+    def close(self) -> None:
+        if self._is_writable:
+            self._library.send_close(frames.CloseCode.NORMAL_CLOSURE)
+            self._flush()
+        self._finish()
+
+    def set_reading(self, reading: bool) -> None:
+        if not self._transport.is_closing():
+            (self._transport.resume_reading if reading else self._transport.pause_reading)()
+
+    def abort(self) -> None:
+        self._transport.abort()
+
+    def _read_request(self, data: bytes) -> None:
+        if self._library.eof_sent:
+            return
+        # Frames may follow in the same read, and the library must not start on them.
+        head, blank_line, rest = (self._unread + data).partition(b"\r\n\r\n")
+        self._library.receive_data((head + blank_line)[len(self._unread) :])
+        self._unread = head[-3:]
+        for request in self._library.events_received():
+            assert isinstance(request, Request)
+            self._unread = b""
+            response = self._server.site.respond(request) or self._library.accept(request)
+            self._library.send_response(response)
+        self._flush()
+        if self._library.eof_sent:
+            self._finish(self._limits.handshake_seconds)
+        elif self._library.state is State.OPEN:
+            self._is_writable = True
+            self._cut_after(None)
+            self._connection = self._server.host.connect(self)
+            self.data_received(rest)
+
+    def _read_with_library(self, data: bytes, messages: list[bytes]) -> None:
+        self._library.receive_data(data)
+        for frame in self._library.events_received():
+            assert isinstance(frame, Frame)
+            if frame.opcode is Opcode.TEXT:
+                self._library.fail(frames.CloseCode.UNSUPPORTED_DATA, "messages must be binary")
+            elif frame.opcode in (Opcode.BINARY, Opcode.CONT):
+                if frame.data or not self._fragments:
+                    self._fragments.append(bytes(frame.data))
+                if frame.fin:
+                    messages.append(b"".join(self._fragments))
+                    self._fragments.clear()
+        self._flush()
+        if self._library.state is not State.OPEN:
+            self._is_writable = False
+
+    def _end_connection(self, connection: Connection) -> None:
+        """The client sent a close frame, or the library refused one of its frames."""
+        refusal = self._library.close_sent
+        self._finish()
+        if self._library.close_rcvd is not None or refusal is None:
+            connection.lost(on_purpose=self._closed_on_purpose())
+        else:
+            connection.reject(CloseCode.MALFORMED, refusal.reason)
+
+    def _closed_on_purpose(self) -> bool:
+        received = self._library.close_rcvd  # a page that unloads sends GOING_AWAY, and may be back
+        return received is not None and received.code == frames.CloseCode.NORMAL_CLOSURE
+
+    def _refuse(self, status: HTTPStatus, reason: str) -> None:
+        self._library.send_response(self._library.reject(status, reason + "\n"))
+        self._flush()
+        self._finish()
+
+    def _flush(self) -> None:
+        if (data := b"".join(self._library.data_to_send())) and not self._transport.is_closing():
+            self._transport.write(data)
+
+    def _finish(self, seconds: float = CLOSE_SECONDS) -> None:
+        """Stop writing, but read on: closing on unread input would reset the peer, and could
+        destroy our last words before it reads them."""
+        self._is_writable = False
+        if self._transport.is_closing():
+            return
+        self._cut_after(seconds)
+        self._transport.resume_reading()
+        if self._transport.can_write_eof():
+            self._transport.write_eof()
+        else:
+            self._transport.close()
+
+    def _cut_after(self, seconds: float | None) -> None:
+        if self._deadline is not None:
+            self._deadline.cancel()
+        loop = asyncio.get_running_loop()
+        self._deadline = None if seconds is None else loop.call_later(seconds, self.abort)
