@@ -1,0 +1,30 @@
+"""The Python SDK for Thinkwheel. It needs none of a game's server code."""
+
+from thinkwheel_protocol import (
+    ClientInterface,
+    CloseCode,
+    ErrorCode,
+    FunctionHandler,
+    HandlerError,
+    RpcError,
+)
+
+from .client import Client
+from .connecting import connect
+from .network.line import ConnectionClosed
+from .replica.entity import Entity
+from .replica.replica import Entities
+
+__all__ = [
+    "Client",
+    "ClientInterface",
+    "CloseCode",
+    "ConnectionClosed",
+    "Entities",
+    "Entity",
+    "ErrorCode",
+    "FunctionHandler",
+    "HandlerError",
+    "RpcError",
+    "connect",
+]

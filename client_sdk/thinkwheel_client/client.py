@@ -1,0 +1,176 @@
+"""The client: a replica, calls both ways, and callbacks. It does no I/O itself."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Coroutine, Iterable
+from typing import Any, Literal, TypeVar
+
+from thinkwheel_protocol import ErrorCode, FunctionHandler, RpcError
+from thinkwheel_protocol.wire.messages import Call
+
+from .conversation import Conversation
+from .listeners import Listeners
+from .network.line import ConnectionClosed, Line
+from .network.outbox import Outbox, Outgoing
+from .network.providers import Providers
+from .replica.entity import Entity
+from .replica.replica import Changes, Departure, Entities, Replica
+
+R = TypeVar("R")
+Status = Literal["connecting", "connected", "reconnecting", "closed"]
+Unsubscribe = Callable[[], None]
+
+
+class Client:
+    """Made by `connect`."""
+
+    def __init__(
+        self,
+        loop: asyncio.AbstractEventLoop,
+        line: Line,
+        provide: Iterable[object] = (),
+        call_timeout: float = 10,
+    ) -> None:
+        self.status: Status = "connecting"
+        self.closed: ConnectionClosed | None = None
+        """Why the connection ended, once it has."""
+        self.tick = 0
+        """The tick of the last frame."""
+        self.call_timeout = call_timeout
+
+        self._loop, self._line = loop, line
+        self._replica = Replica(self)
+        self._outbox = Outbox(loop)
+        self._conversation = Conversation(self)
+        self._providers = Providers(loop, self._replica, self._conversation.answer)
+        for provider in provide:
+            self._providers.provide(provider)
+        self._on_spawn, self._on_change, self._on_despawn = Listeners(), Listeners(), Listeners()
+        self._on_frame, self._on_status = Listeners(), Listeners()
+        self._joined: asyncio.Future[None] = loop.create_future()
+        self._task = loop.create_task(line.run(self._conversation))
+
+    @property
+    def entities(self) -> Entities:
+        return self._replica.entities
+
+    @property
+    def world(self) -> Entity:
+        """The world's own fields and rpcs."""
+        world = self._replica.find(self._replica.world_id)
+        assert world is not None
+        return world
+
+    @property
+    def world_name(self) -> str:
+        return self._conversation.current.world_name
+
+    @property
+    def tick_rate(self) -> float:
+        return self._conversation.current.tick_rate
+
+    @property
+    def player_id(self) -> int:
+        return self._conversation.current.player_id
+
+    @property
+    def player(self) -> Entity:
+        return self.entities[self.player_id]
+
+    def call(
+        self, handler: FunctionHandler[R], *, timeout: float | None = None
+    ) -> Coroutine[Any, Any, R]:
+        """Send a call now, and await its result. Raises RpcError. With no target, it is for the
+        world. When it returns, the replica shows what the call did."""
+        future = self.submit(handler, timeout=timeout)
+
+        async def result() -> R:
+            return await future
+
+        return result()
+
+    def submit(
+        self, handler: FunctionHandler[R], *, timeout: float | None = None
+    ) -> asyncio.Future[R]:
+        """`call` for code that cannot await: the Future has `done()` and `add_done_callback()`."""
+        future: asyncio.Future[R] = self._loop.create_future()
+        self._post(handler, future, self.call_timeout if timeout is None else timeout)
+        return future
+
+    def send(self, handler: FunctionHandler[Any]) -> None:
+        """Send a call that wants no reply."""
+        self._post(handler, None, 0)
+
+    def provide(self, provider: object) -> None:
+        """Let the server call this object's methods, as far as a ClientInterface declares them."""
+        self._providers.provide(provider)
+
+    def on_spawn(self, callback: Callable[[Entity], object], kind: str = "Entity") -> Unsubscribe:
+        """Call back with each entity that is in view now, and each that comes into view."""
+        for entity in self.entities.of(kind):
+            callback(entity)
+        return self._on_spawn.add(_only(kind, callback))
+
+    def on_change(
+        self, callback: Callable[[Entity, dict[str, Any]], object], kind: str | None = None
+    ) -> Unsubscribe:
+        """Call back with an entity, or the world, and the old values of the fields that changed."""
+        return self._on_change.add(callback if kind is None else _only(kind, callback))
+
+    def on_despawn(
+        self, callback: Callable[[Entity, Departure], object], kind: str = "Entity"
+    ) -> Unsubscribe:
+        """Call back with an entity, and whether it "died" or only "left" the view."""
+        return self._on_despawn.add(_only(kind, callback))
+
+    def on_frame(self, callback: Callable[[], object]) -> Unsubscribe:
+        """Call back after each frame, and after its other callbacks."""
+        return self._on_frame.add(callback)
+
+    def on_status(self, callback: Callable[[Status], object]) -> Unsubscribe:
+        return self._on_status.add(callback)
+
+    async def close(self) -> None:
+        """Leave the world."""
+        if self.closed is None and not self._task.cancelling():
+            self._task.cancel()
+        await self.wait_closed()
+
+    async def wait_closed(self) -> ConnectionClosed:
+        await asyncio.wait([self._task])
+        return self.closed or ConnectionClosed("left", "")
+
+    def _post(
+        self, handler: FunctionHandler[Any], future: asyncio.Future[Any] | None, timeout: float
+    ) -> None:
+        if self.closed is not None:
+            raise RpcError(f"the connection has ended ({self.closed})", ErrorCode.DISCONNECTED)
+        if not isinstance(handler, FunctionHandler) or handler.placeholders:
+            raise TypeError(f"expected a FunctionHandler with no placeholders, not {handler!r}")
+        name, wants_reply = handler.function, future is not None
+        call = Call(0, handler.target_class, name, handler.parameters, handler.target, wants_reply)
+        outgoing = Outgoing(call, False, future)
+        if target := self._replica.find(handler.target or self._replica.world_id):
+            outgoing.is_steering = name in target._schema.latest
+            if signature := target._schema.rpcs.get(name):
+                outgoing.convert = lambda result: signature.result.load(result, self._replica)
+        self._outbox.post(outgoing, timeout)
+
+    def _set_status(self, status: Status) -> None:
+        self.status = status
+        self._on_status(status)
+
+    def _announce(self, changes: Changes) -> None:
+        for entity, departure in changes.despawned.items():
+            self._on_despawn(entity, departure)
+        if self._on_spawn:
+            for entity in changes.spawned:
+                self._on_spawn(entity)
+        if self._on_change:
+            for entity, before in changes.changed.items():
+                self._on_change(entity, before)
+
+
+def _only(kind: str, callback: Callable[..., object]) -> Callable[..., object]:
+    return lambda entity, *rest: entity.is_a(kind) and callback(entity, *rest)

@@ -1,0 +1,73 @@
+"""`connect`: a Client over a websocket, in an asyncio program."""
+
+import asyncio
+import re
+import secrets
+from collections.abc import Callable, Generator, Iterable
+from functools import partial
+from random import Random
+from ssl import SSLContext
+from typing import Any
+
+from thinkwheel_protocol import PROTOCOL_VERSION
+from thinkwheel_protocol.values.plain import to_canonical
+from thinkwheel_protocol.wire.messages import Hello
+
+from .client import Client
+from .network.line import Line, Token
+from .network.websocket import WebSocketWire
+
+
+class Connecting:
+    """Await it for the Client, or use it with `async with`, which leaves at the end."""
+
+    _client: Client
+
+    def __init__(self, start: Callable[[], Client]) -> None:
+        self._start = start
+
+    def __await__(self) -> Generator[Any, None, Client]:
+        return self.__aenter__().__await__()
+
+    async def __aenter__(self) -> Client:
+        self._client = self._start()
+        try:
+            await self._client._joined
+        except BaseException:
+            await self._client.close()
+            raise
+        return self._client
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._client.close()
+
+
+def connect(
+    url: str,
+    world: str | None = None,
+    *,
+    name: str | None = None,
+    token: Token = None,
+    options: object = None,
+    provide: Iterable[object] = (),
+    guest_key: str | None = None,
+    call_timeout: float = 10,
+    reconnect_seconds: float = 60,
+    ssl: SSLContext | None = None,
+) -> Connecting:
+    """Join a world, and get its whole snapshot. Raises ConnectionClosed if that fails.
+
+    `world` is a World class's name, and `name` one instance of it. `options` are its JoinOptions.
+    `guest_key`, a secret of 16 characters or more, lets a guest return as itself on a later run.
+    After a drop the client tries to resume for `reconnect_seconds`.
+    """
+    plain_options = {} if options is None else to_canonical(options)
+    key = guest_key or secrets.token_urlsafe(24)
+    hello = Hello(PROTOCOL_VERSION, world, name, None, plain_options, key)
+    dial = partial(WebSocketWire.dial, re.sub("^http", "ws", url), ssl)
+
+    def start() -> Client:
+        line = Line(dial, hello, token, reconnect_seconds, Random())
+        return Client(asyncio.get_running_loop(), line, provide, call_timeout)
+
+    return Connecting(start)

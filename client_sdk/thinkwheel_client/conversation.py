@@ -1,0 +1,133 @@
+"""What a client does with each message from the server, on its first connection or a later one."""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import TYPE_CHECKING
+
+from thinkwheel_protocol.wire.messages import (
+    ACK_EVERY,
+    Ack,
+    Answer,
+    Event,
+    Failure,
+    Frame,
+    Joined,
+    Ping,
+    Reply,
+    Request,
+    Resume,
+    Schema,
+    ServerMessage,
+    Welcome,
+)
+
+from .network.line import ConnectionClosed
+
+if TYPE_CHECKING:
+    from .client import Client
+
+ANSWERS_REMEMBERED = 32
+
+
+class Conversation:
+    current: Welcome
+    """Of the connection that the replica came from."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._welcome: Welcome | None = None
+        self._snapshot: list[bytes] | None = None  # its rows so far, while it streams in
+        self._events_heard = self._events_acknowledged = 0
+        # Sent again on a resume, in case they were lost. The server ignores those that it has.
+        self._answers: deque[Answer] = deque(maxlen=ANSWERS_REMEMBERED)
+
+    def resume_point(self) -> Resume | None:
+        if self._welcome is None:
+            return None
+        return Resume(self._welcome.world_uid, self._welcome.session, self._events_heard)
+
+    def receive(self, message: ServerMessage) -> None:
+        match message:
+            case Frame():
+                self._receive_frame(message)
+            case Welcome():
+                self._receive_welcome(message)
+            case Schema():
+                self._client._replica.declare(message.classes)
+                self._client._providers.declare(message.interfaces)
+            case Ping():
+                self._acknowledge()
+
+    def answer(self, answer: Answer) -> None:
+        self._answers.append(answer)
+        if self._client.status == "connected":
+            self._client._line.send(answer)
+
+    def dropped(self) -> None:
+        self._client._outbox.go_offline()
+        self._client._set_status("reconnecting")
+
+    def ended(self, why: ConnectionClosed) -> None:
+        client = self._client
+        client.closed = why
+        client._outbox.close(str(why))
+        client._providers.forget_requests()
+        if not client._joined.done():
+            client._joined.set_exception(why)
+        client._set_status("closed")
+
+    def _receive_welcome(self, welcome: Welcome) -> None:
+        client = self._client
+        if self._welcome is not None and welcome.session != self._welcome.session:
+            client._outbox.lose_session()
+            client._providers.forget_requests()
+            self._answers.clear()
+            self._events_heard = self._events_acknowledged = 0
+        self._welcome, self._snapshot = welcome, []
+        client._outbox.confirm(welcome.last_call)
+        client._replica.restart(welcome.world_id)
+        self.receive(welcome.schema)
+
+    def _receive_frame(self, frame: Frame) -> None:
+        client, rows, is_snapshot = self._client, frame.rows, self._snapshot is not None
+        if self._snapshot is not None:
+            self._snapshot.append(rows)
+            if not frame.events:  # the first is Joined
+                return
+            rows, self._snapshot = b"".join(self._snapshot), None
+        changes = client._replica.apply(rows, is_snapshot=is_snapshot)
+        client.tick = frame.tick
+        client._outbox.confirm(frame.last_call)
+        if is_snapshot:
+            self._join()
+        client._announce(changes)
+        for event in frame.events:
+            self._events_heard += not isinstance(event, Joined)
+            self._handle(event)
+        if self._events_heard - self._events_acknowledged >= ACK_EVERY:
+            self._acknowledge()
+        client._on_frame()
+
+    def _join(self) -> None:
+        client = self._client
+        assert self._welcome is not None
+        self.current = self._welcome
+        client._line.joined(self.current.world_name)
+        for answer in self._answers:
+            client._line.send(answer)
+        client._outbox.go_online(client._line.send)
+        if not client._joined.done():
+            client._joined.set_result(None)
+        client._set_status("connected")
+
+    def _handle(self, event: Event) -> None:
+        match event:
+            case Reply() | Failure():
+                self._client._outbox.resolve(event)
+            case Request():
+                self._client._providers.handle(event)
+
+    def _acknowledge(self) -> None:
+        self._events_acknowledged = self._events_heard
+        self._client._line.send(Ack(self._events_heard))

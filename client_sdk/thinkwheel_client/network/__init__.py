@@ -1,0 +1,1 @@
+"""Talking to the server: calls both ways, and staying connected."""

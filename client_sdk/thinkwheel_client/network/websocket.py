@@ -1,0 +1,64 @@
+"""A Wire over a real websocket: the only part of the SDK that does I/O."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from ssl import SSLCertVerificationError, SSLContext
+
+import websockets
+from websockets.asyncio.client import ClientConnection, connect
+from websockets.frames import CloseCode as SocketCode
+
+from thinkwheel_protocol import CloseCode
+
+from .line import ConnectionClosed
+
+logger = logging.getLogger("thinkwheel_client.websocket")
+logger.setLevel(logging.WARNING)  # at DEBUG the library would log frames, and so tokens
+
+CLOSE_SECONDS = 2.0
+
+
+class WebSocketWire:
+    def __init__(self, socket: ClientConnection) -> None:
+        self._socket = socket
+
+    @classmethod
+    async def dial(cls, url: str, ssl: SSLContext | None) -> "WebSocketWire":
+        try:
+            socket = await connect(
+                url,
+                compression=None,
+                max_size=None,
+                ping_interval=None,
+                close_timeout=CLOSE_SECONDS,
+                logger=logger,
+                ssl=ssl or (True if url.startswith("wss:") else None),
+            )
+        except websockets.InvalidURI as error:
+            raise ConnectionClosed(CloseCode.MALFORMED, str(error)) from None
+        except SSLCertVerificationError as error:
+            raise ConnectionClosed(CloseCode.REFUSED, str(error)) from None
+        except (OSError, websockets.InvalidHandshake) as error:
+            raise OSError(f"cannot connect to {url}: {str(error) or 'no answer'}") from None
+        return cls(socket)
+
+    def send(self, message: bytes) -> None:
+        websockets.broadcast([self._socket], message)  # the library's one send that never waits
+
+    async def receive(self) -> bytes:
+        try:
+            return await self._socket.recv(decode=False)
+        except websockets.ConnectionClosed as closed:
+            if closed.rcvd and closed.rcvd.code == SocketCode.MESSAGE_TOO_BIG:
+                raise ConnectionClosed(CloseCode.OVER_LIMIT, closed.rcvd.reason) from None
+            raise OSError("the connection was lost") from None
+
+    async def close(self, *, leaving: bool) -> None:
+        try:
+            if leaving:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(CLOSE_SECONDS):
+                        await self._socket.close()
+        finally:
+            self._socket.transport.abort()

@@ -1,0 +1,83 @@
+"""An entity as a client holds it."""
+
+from __future__ import annotations
+
+from collections.abc import Coroutine
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from thinkwheel_protocol import FunctionHandler, HandlerError, RpcError
+from thinkwheel_protocol.errors import nearest
+from thinkwheel_protocol.values.plain import Referent, to_wire
+from thinkwheel_protocol.values.scalars import EntityType
+from thinkwheel_protocol.wire.schema import ClassSchema, FieldSchema
+
+if TYPE_CHECKING:
+    from ..client import Client
+
+
+class Entity(Referent):
+    """Its fields are read-only attributes. An OwnerOnly field that is not ours to see is None.
+
+    A collection is replaced when it changes, never edited, so a value once read stays as it was.
+    """
+
+    __slots__ = ("_client", "_values", "alive", "id")
+
+    class_name: ClassVar[str]
+    _schema: ClassVar[ClassSchema]
+    alive: bool
+    """False once it has died or left the view. If it comes back, it is a new object."""
+
+    def __init__(self, client: Client, entity_id: int) -> None:
+        self._client = client
+        self.id, self.alive = entity_id, True
+        self._values: dict[str, Any] = {}  # a reference is held as its id
+
+    def __repr__(self) -> str:
+        return f"{self.class_name}#{self.id}"
+
+    def __getattr__(self, name: str) -> Any:
+        known = [field.name for field in self._schema.fields]
+        raise AttributeError(f"{self.class_name} has no field {name!r}{nearest(name, known)}")
+
+    def is_a(self, kind: str) -> bool:
+        return kind == self.class_name or kind in self._schema.bases
+
+    def call(self, function: str, /, **parameters: Any) -> Coroutine[Any, Any, Any]:
+        """Send a call now, and await its result. Raises RpcError.
+
+        `timeout` is the call's time-out in seconds, unless the rpc has a parameter of that name.
+        """
+        signature = self._schema.rpcs.get(function)
+        is_parameter = signature is not None and "timeout" in signature.types
+        timeout = None if is_parameter else parameters.pop("timeout", None)
+        return self._client.call(self._handler(function, parameters), timeout=timeout)
+
+    def send(self, function: str, /, **parameters: Any) -> None:
+        """Send a call that wants no reply."""
+        self._client.send(self._handler(function, parameters))
+
+    def _handler(self, function: str, parameters: dict[str, Any]) -> FunctionHandler[Any]:
+        try:
+            return FunctionHandler(self.class_name, function, parameters, self.id)
+        except HandlerError as error:  # what the server would have said
+            raise RpcError(str(error), error.code) from None
+
+
+def entity_class(schema: ClassSchema) -> type[Entity]:
+    body = {field.name: _field_property(field) for field in schema.fields}
+    facts = {"__slots__": (), "class_name": schema.name, "_schema": schema}
+    return type(schema.name, (Entity,), body | facts)
+
+
+def _field_property(field: FieldSchema) -> property:
+    name, value_type = field.name, field.type
+
+    def read(entity: Entity) -> Any:
+        return entity._values[name]
+
+    def read_with_references(entity: Entity) -> Any:
+        value = entity._values[name]  # looked up on each read, since its entities come and go
+        return None if value is None else value_type.load(to_wire(value), entity._client._replica)
+
+    return property(read_with_references if value_type.holds(EntityType) else read)

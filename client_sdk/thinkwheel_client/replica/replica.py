@@ -1,0 +1,178 @@
+"""The entities that a client can see, kept current by rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from thinkwheel_protocol.values.plain import Scope
+from thinkwheel_protocol.wire.rows import Op, read_varint
+from thinkwheel_protocol.wire.schema import ClassSchema
+
+from .decoding import Reader, reader_for
+from .entity import Entity, entity_class
+
+if TYPE_CHECKING:
+    from ..client import Client
+
+Departure = Literal["died", "left"]
+
+
+@dataclass
+class Changes:
+    """What one frame did."""
+
+    spawned: dict[Entity, None] = field(default_factory=dict)
+    changed: dict[Entity, dict[str, Any]] = field(default_factory=dict)
+    """The fields that changed, with the values that they had, and a reference as its id."""
+    despawned: dict[Entity, Departure] = field(default_factory=dict)
+    teleported: set[int] = field(default_factory=set)
+
+
+class Entities(Mapping[int, Entity]):
+    """The entities in view, by id. The world is not among them: it is `client.world`."""
+
+    def __init__(self) -> None:
+        self._by_id: dict[int, Entity] = {}
+        self._by_class: dict[str, dict[Entity, None]] = {}
+
+    def __getitem__(self, entity_id: int) -> Entity:
+        return self._by_id[entity_id]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._by_id)
+
+    def __len__(self) -> int:
+        return len(self._by_id)
+
+    def of(self, kind: str | type) -> list[Entity]:
+        """Those of a class or its subclasses, by rising id."""
+        name = kind if isinstance(kind, str) else kind.__name__
+        return sorted(self._by_class.get(name, ()), key=lambda entity: entity.id)
+
+    def _add(self, entity: Entity) -> None:
+        self._by_id[entity.id] = entity
+        for name in (entity.class_name, *entity._schema.bases):
+            self._by_class.setdefault(name, {})[entity] = None
+
+    def _remove(self, entity: Entity) -> None:
+        del self._by_id[entity.id]
+        for name in (entity.class_name, *entity._schema.bases):
+            del self._by_class[name][entity]
+
+
+class Kind:
+    """How to read one class's rows."""
+
+    def __init__(self, schema: ClassSchema) -> None:
+        self.entity_class = entity_class(schema)
+        self.readers = [(field.name, reader_for(field.type)) for field in schema.fields]
+        self.private = [field.name for field in schema.fields if field.owner_only]
+        self.public = [reader for reader in self.readers if reader[0] not in self.private]
+
+    def readers_for(self, mask: int) -> Iterator[tuple[str, Reader]]:
+        while mask:
+            lowest = mask & -mask
+            yield self.readers[lowest.bit_length() - 1]
+            mask ^= lowest
+
+
+class Replica(Scope):
+    def __init__(self, client: Client) -> None:
+        self.entities = Entities()
+        self.world_id = 0
+        self._client = client
+        self._kinds: list[Kind] = []
+        self._held: dict[int, tuple[Entity, Kind]] = {}
+
+    def find(self, entity_id: int) -> Entity | None:
+        held = self._held.get(entity_id)
+        return held and held[0]
+
+    def restart(self, world_id: int) -> None:
+        """A new connection numbers its classes afresh."""
+        self.world_id, self._kinds = world_id, []
+
+    def declare(self, classes: list[ClassSchema]) -> None:
+        self._kinds += map(Kind, classes)
+
+    def apply(self, rows: bytes, *, is_snapshot: bool = False) -> Changes:
+        """After a resume, the snapshot updates what is still there, and the rest has left."""
+        changes = Changes()
+        if is_snapshot:
+            changes.despawned = {entity: "left" for entity, _ in self._held.values()}
+        at, size = 0, len(rows)
+        while at < size:
+            entity_id, at = read_varint(rows, at)
+            mask, at = read_varint(rows, at)
+            if not mask:
+                at = self._apply_op(entity_id, rows, at, changes)
+                continue
+            entity, kind = self._held[entity_id]
+            values, before = entity._values, changes.changed.setdefault(entity, {})
+            for name, read in kind.readers_for(mask):
+                before.setdefault(name, values[name])
+                values[name], at = read(rows, at, values[name])
+        self._conclude(changes)
+        return changes
+
+    def _apply_op(self, entity_id: int, rows: bytes, at: int, changes: Changes) -> int:
+        op = Op(rows[at])
+        if op is Op.ENTER:
+            return self._enter(entity_id, rows, at + 1, changes)
+        if op is Op.TELEPORT:  # the only row that may come before its entity's ENTER
+            changes.teleported.add(entity_id)
+            return at + 1
+        entity, kind = self._held[entity_id]
+        if op is Op.CONCEAL:
+            self._overwrite(entity, dict.fromkeys(kind.private), changes)
+        else:
+            changes.despawned[entity] = "died" if op is Op.DIE else "left"
+        return at + 1
+
+    def _enter(self, entity_id: int, rows: bytes, at: int, changes: Changes) -> int:
+        class_number, at = read_varint(rows, at)
+        kind = self._kinds[class_number]
+        values: dict[str, Any] = dict.fromkeys(kind.private)
+        for name, read in kind.public:
+            values[name], at = read(rows, at, None)
+        entity = self.find(entity_id)
+        if entity is None:
+            entity = kind.entity_class(self._client, entity_id)
+            entity._values = values
+            changes.spawned[entity] = None
+        else:
+            changes.despawned.pop(entity, None)
+            self._list(entity, False)
+            entity.__class__ = kind.entity_class
+            self._overwrite(entity, values, changes)
+        self._held[entity_id] = (entity, kind)
+        self._list(entity, True)
+        return at
+
+    def _overwrite(self, entity: Entity, values: dict[str, Any], changes: Changes) -> None:
+        before = changes.changed.setdefault(entity, {})
+        for name in values:
+            before.setdefault(name, entity._values.get(name))
+        entity._values |= values
+
+    def _list(self, entity: Entity, is_listed: bool) -> None:
+        if entity.id != self.world_id:
+            (self.entities._add if is_listed else self.entities._remove)(entity)
+
+    def _conclude(self, changes: Changes) -> None:
+        """Boil the rows down to their net effect."""
+        for entity in list(changes.despawned):
+            del self._held[entity.id]
+            self._list(entity, False)
+            entity.alive = False
+            if entity in changes.spawned:  # both within one streamed snapshot
+                del changes.spawned[entity], changes.despawned[entity]
+        changed = {}
+        for entity, before in changes.changed.items():
+            if entity.alive and entity not in changes.spawned:
+                values = entity._values
+                if before := {name: old for name, old in before.items() if old != values[name]}:
+                    changed[entity] = before
+        changes.changed = changed
