@@ -1,0 +1,71 @@
+"""Importing a user's game."""
+
+import importlib
+import sys
+import traceback
+from importlib.machinery import SourceFileLoader
+from importlib.util import module_from_spec, spec_from_loader
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import thinkwheel_protocol
+
+from ..model.world import World
+from .failure import Failure
+
+_OUR_CODE = (Path(__file__).parents[1], Path(thinkwheel_protocol.__file__).parent)
+
+
+def load_worlds(game: str) -> list[type[World[Any]]]:
+    """The World classes that a file or module defines or, if there are none, imports."""
+    module = _import_game(game)
+    worlds = [
+        member
+        for name, member in vars(module).items()
+        if isinstance(member, type) and issubclass(member, World)
+        if member is not World and not name.startswith("_")
+    ]
+    if not worlds:
+        raise Failure(f"{game} has no World: define one, as in `class Arena(thinkwheel.World)`")
+    return [world for world in worlds if world.__module__ == module.__name__] or worlds
+
+
+def user_failure(what: str, error: BaseException) -> Failure:
+    """With the traceback's frames in the user's code, and none of ours."""
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.startswith("<") and frame.filename != importlib.__file__
+        if not any(Path(frame.filename).is_relative_to(folder) for folder in _OUR_CODE)
+    ]
+    lines = ["Traceback (most recent call last):\n", *traceback.format_list(frames)] * bool(frames)
+    if isinstance(error, SyntaxError):
+        lines += traceback.format_exception_only(error)[:-1]
+    return Failure(f"{what}: {type(error).__name__}: {error}", "".join(lines))
+
+
+def _import_game(game: str) -> ModuleType:
+    path = Path(game)
+    is_file = path.is_file() or path.suffix == ".py" or len(path.parts) > 1
+    if is_file and not path.is_file():
+        raise Failure(f"{game}: no such file")
+    sys.path.insert(0, str(path.resolve().parent if is_file else Path.cwd()))
+    try:
+        return _import_file(path) if is_file else importlib.import_module(game)
+    except Exception as error:
+        missing = error.name if isinstance(error, ModuleNotFoundError) else None
+        if missing and not is_file and f"{game}.".startswith(f"{missing}."):
+            raise Failure(f"{game}: no such file or module") from None
+        raise user_failure(f"cannot load {game}", error) from None
+
+
+def _import_file(path: Path) -> ModuleType:
+    # Under its own name if that is free, so that its neighbours can import it.
+    name = f"_game_{path.stem}" if path.stem in sys.modules else path.stem
+    loader = SourceFileLoader(name, str(path.resolve()))
+    spec = spec_from_loader(name, loader)
+    assert spec is not None
+    module = sys.modules[name] = module_from_spec(spec)
+    loader.exec_module(module)
+    return module

@@ -1,0 +1,117 @@
+"""Running a server as the whole process."""
+
+import argparse
+import asyncio
+import errno
+import logging
+import signal
+import ssl
+import sys
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+import msgspec
+
+from ..hosting.limits import Limits
+from ..model.world import World
+from ..transport.server import Server, serve
+from .failure import Failure
+from .loading import user_failure
+
+
+def add_server_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
+    add("--port", type=_port, default=8765, help="0 picks a free one (default: %(default)s)")
+    add("--origin", action="append", default=[], help="another site whose pages may connect")
+    add("--cert", metavar="FILE", help="a PEM certificate chain, to serve TLS")
+    add("--key", metavar="FILE", help="its private key, if that is not in the same file")
+    add("--limit", action="append", default=[], metavar="NAME=VALUE", help="change a limit")
+    add("--seed", type=int, help="make world.random repeatable")
+    add("--log-level", choices=["debug", "info", "warning", "error"], default="info")
+
+
+def run_server(
+    worlds: Sequence[type[World[Any]]],
+    options: argparse.Namespace,
+    alongside: Callable[[Server], Awaitable[None]] = Server.serve_forever,
+) -> None:
+    """Serve until Ctrl-C or SIGTERM, or until `alongside` returns."""
+    log_format = "%(asctime)s %(levelname)s %(name)s: %(message)s"
+    logging.basicConfig(level=options.log_level.upper(), format=log_format)
+    settings: dict[str, Any] = {
+        "host": options.host,
+        "port": options.port,
+        "limits": _limits(options.limit),
+        "origins": options.origin,
+        "ssl": _tls(options.cert, options.key),
+        "seed": options.seed,
+    }
+
+    async def main() -> None:
+        async with await _start(serve(*worlds, **settings), options) as server:
+            work = asyncio.ensure_future(alongside(server))
+            _on_signals(work.cancel)
+            names = ", ".join(world.__name__ for world in worlds)
+            print(f"Serving {names} at {server.url}", flush=True)
+            await asyncio.wait([work])
+            if not work.cancelled():
+                work.result()
+
+    with asyncio.Runner(loop_factory=_new_loop) as runner:
+        runner.run(main())
+
+
+async def _start(server: Server, options: argparse.Namespace) -> Server:
+    try:
+        return await server
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise Failure(f"port {options.port} is in use; choose another with --port") from None
+        raise Failure(f"cannot listen on {options.host}:{options.port}: {error}") from None
+    except (TypeError, ValueError, NameError) as error:
+        raise user_failure("cannot serve this game", error) from None
+
+
+def _new_loop() -> asyncio.AbstractEventLoop:
+    if sys.platform == "win32":
+        return asyncio.new_event_loop()
+    import uvloop
+
+    return uvloop.new_event_loop()
+
+
+def _on_signals(stop: Callable[[], object]) -> None:
+    if sys.platform != "win32":  # there, asyncio.Runner turns Ctrl-C into a cancellation
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stop)
+
+
+def _port(text: str) -> int:
+    if not (text.isdecimal() and int(text) < 2**16):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
+    return int(text)
+
+
+def _limits(settings: list[str]) -> Limits:
+    values = {name: value for name, _, value in (text.partition("=") for text in settings)}
+    if unknown := values.keys() - set(Limits.__struct_fields__):
+        known = ", ".join(Limits.__struct_fields__)
+        raise Failure(f"--limit: there is no {unknown.pop()!r}; the limits are {known}")
+    try:
+        return msgspec.convert(values, Limits, strict=False)
+    except msgspec.ValidationError as error:
+        raise Failure(f"--limit: {error}") from None
+
+
+def _tls(cert: str | None, key: str | None) -> ssl.SSLContext | None:
+    if cert is None:
+        if key is not None:
+            raise Failure("--key needs --cert")
+        return None
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        context.load_cert_chain(cert, key)
+    except OSError as error:
+        raise Failure(f"cannot load the certificate {cert} and its key: {error}") from None
+    return context

@@ -1,0 +1,1 @@
+"""Games to run and to read."""
