@@ -1,18 +1,34 @@
 PYTHON ?= python3
 BIN := .venv/bin
+WEB := client_sdk/web
+# Without npm, the tests that need it skip and say how to get it.
+WEB_TOOLS := $(if $(shell command -v npm),$(WEB)/node_modules/.installed)
 
-.PHONY: demo test lint
+.PHONY: demo test lint lint-web bench churn fuzz
 
 demo: .venv/installed
 	$(BIN)/thinkwheel demo
 
-test: .venv/dev-installed
+test: .venv/dev-installed $(WEB_TOOLS)
 	$(BIN)/pytest
 
-lint: .venv/dev-installed
+lint: .venv/dev-installed $(if $(WEB_TOOLS),lint-web)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+lint-web: $(WEB)/node_modules/.installed
+	cd $(WEB) && npm run --silent check
+
+bench: .venv/dev-installed
+	$(BIN)/python tests/benchmarks/run.py all
+
+churn: .venv/dev-installed
+	$(BIN)/python tests/soak/churn.py
+
+fuzz: .venv/dev-installed
+	$(BIN)/pip install --quiet atheris==3.0.0
+	$(BIN)/python tests/soak/fuzz.py
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -21,4 +37,8 @@ lint: .venv/dev-installed
 
 .venv/dev-installed: .venv/installed requirements-dev.txt
 	$(BIN)/pip install --quiet --requirement requirements-dev.txt
+	touch $@
+
+$(WEB)/node_modules/.installed: $(WEB)/package.json
+	cd $(WEB) && npm install --no-audit --no-fund
 	touch $@

@@ -1,0 +1,82 @@
+"""Real Chromium, Node and servers. One browser serves every test, so a module that uses it says:
+
+pytestmark = pytest.mark.asyncio(loop_scope="session")
+"""
+
+import shutil
+from contextlib import AsyncExitStack
+
+import pytest
+import pytest_asyncio
+from playwright.async_api import async_playwright
+
+from tests.browser.support import WEB
+from thinkwheel import serve
+from thinkwheel.transport.page import page_routes
+from thinkwheel.transport.site import reply
+
+BLANK = '<!doctype html><link rel="icon" href="data:,"><body style="margin:0"></body>'
+
+
+@pytest.fixture(scope="session")
+def node():
+    """The path of Node, once the package's development tools are installed."""
+    path = shutil.which("node")
+    if path is None or not (WEB / "node_modules").is_dir():
+        pytest.skip("needs Node 20.10 or later and npm (https://nodejs.org), then `make test`")
+    return path
+
+
+@pytest_asyncio.fixture(scope="session", loop_scope="session")
+async def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if path is None:
+        pytest.skip("needs chromium on PATH; on Debian: `sudo apt-get install chromium`")
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+        yield browser
+        await browser.close()
+
+
+@pytest_asyncio.fixture(loop_scope="session")
+async def start_server():
+    """`await start_server(World, ...)`. It also serves an empty page at /blank."""
+
+    def blank(path, request):
+        return reply(BLANK, "text/html; charset=utf-8") if path == "/blank" else None
+
+    async def start(*worlds, **settings):
+        server = await stack.enter_async_context(serve(*worlds, **({"port": 0} | settings)))
+        server.site.routes += [blank, *page_routes(server.host)]
+        return server
+
+    async with AsyncExitStack() as stack:
+        yield start
+
+
+@pytest_asyncio.fixture(loop_scope="session")
+async def open_page(browser, start_server):
+    """`await open_page(server, path)`, with Playwright's context options.
+
+    Each page is a different guest. The test fails if anything is left in `page.errors`.
+    """
+    pages = []
+
+    async def open_page(server, path="/", *, init_script=None, **options):
+        context = await browser.new_context(**{"viewport": {"width": 800, "height": 600}} | options)
+        context.set_default_timeout(15_000)
+        page = await context.new_page()
+        page.errors = errors = []
+        pages.append(page)
+        page.on("pageerror", lambda error: errors.append(str(error)))
+        page.on("console", lambda line: line.type == "error" and errors.append(line.text))
+        if init_script:
+            await page.add_init_script(init_script)
+        await page.goto(f"http://127.0.0.1:{server.port}{path}")
+        return page
+
+    yield open_page
+    errors = [error for page in pages for error in page.errors]
+    for page in pages:
+        await page.context.close()
+    assert errors == []
