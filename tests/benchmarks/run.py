@@ -1,0 +1,106 @@
+"""Run benchmarks beside their peers: `python tests/benchmarks/run.py WORKLOAD... [--json]`."""
+
+import argparse
+import json
+import re
+import resource
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from statistics import median
+
+import load
+import uvloop
+from report import print_table, write_chart
+
+HERE = Path(__file__).parent
+COLYSEUS = HERE / "colyseus"
+
+
+def last_line_of(*command, cwd=HERE):
+    output = subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, timeout=300)
+    return json.loads(output.stdout.splitlines()[-1])
+
+
+def colyseus(workload, seconds):
+    version = shutil.which("node") and subprocess.check_output(["node", "--version"], text=True)
+    if not version or int(re.findall(r"\d+", version)[0]) < 22:
+        sys.exit("The Colyseus peer needs Node 22 or newer on PATH.")
+    if not (COLYSEUS / "node_modules").exists():
+        install = ["npm", "install", "--no-package-lock", "--silent"]
+        subprocess.run(install, cwd=COLYSEUS, check=True, stdout=sys.stderr)
+    return last_line_of("node", "run.mjs", workload, str(seconds), cwd=COLYSEUS)
+
+
+def ours(workload, seconds, peer="thinkwheel", **settings):
+    return {"peer": peer} | uvloop.run(load.measure(workload, seconds, **settings))
+
+
+def beside_colyseus(workload):
+    return lambda seconds: [colyseus(workload, seconds), ours(workload, seconds)]
+
+
+def crowd(seconds):
+    fixed_point = ours("crowd-fixed", seconds, "thinkwheel-fixed-point")
+    return [*beside_colyseus("crowd")(seconds), fixed_point]
+
+
+def growth(seconds):
+    return [ours("station", seconds), ours("station-million", seconds, "thinkwheel-million")]
+
+
+def thinks(_):
+    peers = ("simpy", "thinkwheel", "thinkwheel-sleepers")
+    return [{"peer": peer} | last_line_of(sys.executable, "thinks.py", peer) for peer in peers]
+
+
+def ui(_):
+    import ui_workload
+
+    return ui_workload.measure()
+
+
+# Each gives rows of figures. The first row is the one that the others are compared with.
+WORKLOADS = {
+    "crowd": crowd,
+    "station": beside_colyseus("station"),
+    "matches": beside_colyseus("matches"),
+    "calls": beside_colyseus("calls"),
+    "thinks": thinks,
+    "growth": growth,
+    "idle": lambda seconds: [ours("idle", seconds)],
+    "ui": ui,
+}
+
+
+def median_row(rows):
+    numbers = [key for key, value in rows[0].items() if not isinstance(value, str)]
+    return rows[0] | {key: median(row[key] for row in rows) for key in numbers}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="+", choices=[*WORKLOADS, "all"], metavar="WORKLOAD")
+    parser.add_argument("--json", action="store_true", help="a line of JSON for each peer")
+    parser.add_argument("--runs", type=int, default=1, help="report the median of this many")
+    parser.add_argument("--seconds", type=float, default=8, help="of each network measurement")
+    parser.add_argument("--chart", type=Path, metavar="SVG", help="also draw the ratios")
+    options = parser.parse_args()
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 8192), most_files))
+
+    results = {}
+    for name in WORKLOADS if "all" in options.workloads else options.workloads:
+        runs = [WORKLOADS[name](options.seconds) for _ in range(options.runs)]
+        results[name] = [{"workload": name} | median_row(rows) for rows in zip(*runs, strict=True)]
+        if options.json:
+            print(*map(json.dumps, results[name]), sep="\n", flush=True)
+        else:
+            print_table(name, results[name])
+    if options.chart:
+        write_chart(options.chart, results)
+
+
+if __name__ == "__main__":
+    main()
