@@ -6,7 +6,7 @@ starts with its tag. A later version may add items at the end, so readers skip w
                 <-----------------------  Welcome, with the schema
                 <-----------------------  Frame ... Frame with Joined: the snapshot
     Call        ----------------------->
-                <-----------------------  Frame: changes, then Reply, Failure or Request
+                <-----------------------  Frame: changes, then events
     Answer      ----------------------->
                 <-----------------------  Ping
     Ack         ----------------------->
@@ -26,6 +26,11 @@ PING_SECONDS = 5.0
 MISSED_PINGS = 3
 """After this many intervals of silence, either end takes the connection for lost."""
 ACK_EVERY = 64
+
+GRANT = ""
+"""The `target_class` of a Call that uses a grant. Its `function` is the token."""
+STEERING_MARK = "~"
+"""Starts the token of a grant that is for steering, and so is never sent again after a resume."""
 
 Serial = Annotated[int, Meta(ge=1, le=2**53 - 1)]
 
@@ -134,7 +139,25 @@ class Joined(Message, tag=3):
     """The snapshot is complete. No event comes before it, and it is not counted as one."""
 
 
-Event = Reply | Failure | Request | Joined
+class Show(Message, tag=4):
+    """A whole UI tree, as `ui.wire` writes it. It replaces any other with this key."""
+
+    key: str
+    tree: list[Any]
+
+
+class Amend(Message, tag=5):
+    """A patch for the tree with this key."""
+
+    key: str
+    patch: dict[str, Any]
+
+
+class Hide(Message, tag=6):
+    key: str
+
+
+Event = Reply | Failure | Request | Joined | Show | Amend | Hide
 
 
 class Schema(Message, tag=2):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from thinkwheel_protocol import ErrorCode, HandlerError, RpcError
 from thinkwheel_protocol.errors import BadValue, nearest, shown
 from thinkwheel_protocol.values.plain import to_wire
-from thinkwheel_protocol.wire.messages import Call, Failure, Reply
+from thinkwheel_protocol.wire.messages import GRANT, Call, Failure, Reply
 
 from .rpc import Rpc
 
@@ -35,6 +35,9 @@ class Calls:
 
     def receive(self, call: Call) -> None:
         serial = call.serial if call.wants_reply else NO_REPLY
+        if call.target_class == GRANT:
+            self._use_grant(serial, call)
+            return
         target = self.runtime.world if call.target is None else self.session.seen(call.target)
         if target is None:
             # The same words whether it is dead, hidden or made up, so that they give nothing away.
@@ -105,6 +108,15 @@ class Calls:
             self.session.emit(Failure(serial, code, message))
         else:
             logger.debug("a one-way call from %r failed: %r", self.session.player, message)
+
+    def _use_grant(self, serial: int, call: Call) -> None:
+        screens = self.session.player._seat.screens
+        try:
+            target, rpc, arguments = screens.redeem(call.function, call.parameters, self.session)
+        except RpcError as error:
+            self.refuse(serial, error.code, error.message)
+        else:
+            (self.steer if rpc.latest else self.run)(serial, target, rpc, arguments)
 
     def _start(self, serial: int, target: Actor, rpc: Rpc, arguments: dict[str, Any]) -> None:
         session = self.session

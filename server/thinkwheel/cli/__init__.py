@@ -5,12 +5,12 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from . import demo, serve
+from . import demo, play, serve
 from .failure import Failure
 
 __all__ = ["main"]
 
-COMMANDS = (serve, demo)
+COMMANDS = (serve, play, demo)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -11,6 +11,7 @@ from thinkwheel_protocol.wire.schema import ClassSchema, FieldSchema
 
 from ..calls.rpc import Rpc, collect_rpcs
 from ..replication.encoding import FIRST_FIELD_BIT, RowEncoders
+from ..screens.looks import check_look, look_for_clients
 from .barrier import build_property
 from .fields import Field, read_field
 from .tracked import has_collections
@@ -61,6 +62,7 @@ class Layout:
             ),
             rpcs={name: rpc.signature for name, rpc in self.rpcs.items()},
             latest=tuple(name for name, rpc in self.rpcs.items() if rpc.latest),
+            look=look_for_clients(self.cls, layout_of),
         )
 
 
@@ -68,6 +70,7 @@ def layout_of(cls: type[Actor]) -> Layout:
     """A class's layout, which waits for first use if its annotations refer to later classes."""
     if "_layout" not in vars(cls):
         Layout(cls).install()
+        check_look(cls, layout_of)
     return cls._layout
 
 

@@ -6,8 +6,10 @@ from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from thinkwheel_protocol import CloseCode, FunctionHandler
+from thinkwheel_protocol.ui import Node
 
 from ..calls.outgoing import Requests
+from ..screens.screens import Screens
 from .access import PlayerSet
 from .entity import Entity, Spatial, W_co
 
@@ -31,6 +33,7 @@ class Seat:
         self.revealed: dict[Entity[Any], None] = {}
         self.watches: dict[Spatial[Any], Watch] = {}
         self.requests = Requests(player)
+        self.screens = Screens(player)
         self.session: Session | None = None
         self.view: View | None = None
         self.grace: Timer | None = None
@@ -38,6 +41,7 @@ class Seat:
 
     def greet_new_client(self) -> None:
         """A client that has heard nothing so far has taken the seat."""
+        self.screens.repeat()
         self.requests.repeat()
 
 
@@ -97,6 +101,18 @@ class Player(Seated[W_co]):
         if entity._access and entity._access.revealed_to is not None:
             entity._access.revealed_to.discard(self)
         self._seat.revealed.pop(entity, None)
+
+    def show(self, key: str, tree: Node) -> None:
+        """Put a UI tree on this player's screen. With a key in use, only the difference is sent.
+
+        Raises ValueError, and changes nothing, if a node is wrong or the tree is over a limit.
+        """
+        self._require_alive("be shown anything")
+        self._seat.screens.show(key, tree)
+
+    def hide(self, key: str) -> None:
+        """Remove a tree, if it is shown, and end its grants."""
+        self._seat.screens.hide(key)
 
     def send(self, handler: FunctionHandler[Any]) -> None:
         """Run a ClientInterface function on this player's client, and don't wait."""

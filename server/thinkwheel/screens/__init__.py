@@ -1,0 +1,1 @@
+"""The UI that a server shows: trees for one player, their grants, and entities' looks."""

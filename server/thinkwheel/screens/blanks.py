@@ -1,0 +1,101 @@
+"""Checking, when a tree is written, that a client will be able to fill in a handler."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from thinkwheel_protocol import FunctionHandler, HandlerError
+from thinkwheel_protocol.errors import nearest
+from thinkwheel_protocol.signature import Signature
+from thinkwheel_protocol.ui.node import Node, Trail
+from thinkwheel_protocol.ui.values import Item, Point, Value
+from thinkwheel_protocol.values.composites import ListType, TupleType
+from thinkwheel_protocol.values.plain import NO_WORLD
+from thinkwheel_protocol.values.scalars import (
+    AnyType,
+    BoolType,
+    EnumType,
+    FloatType,
+    IntType,
+    StrType,
+)
+
+from .paths import required
+from .shape import Fault, enclosing_list
+
+CONTROLS = ("Toggle", "ToggleGroup", "Slider", "Scrollbar", "Dropdown", "InputField")
+_VALUELESS = (
+    "Box", "Button", "Camera", "Canvas", "Column", "Grid", "Image", "Key", "List", "Modal",
+    "Panel", "ProgressBar", "Row", "ScrollView", "Spacer", "Text",
+)  # fmt: skip
+
+Named = Mapping[str, list[Trail]]
+"""The nodes of one tree that have each name."""
+
+
+def check_parameters(
+    handler: FunctionHandler[Any], signature: Signature, trail: Trail, named: Named
+) -> None:
+    blanks = handler.placeholders
+    given = {name: value for name, value in handler.parameters.items() if name not in blanks}
+    try:
+        signature.load(given, NO_WORLD, partial=True)
+        if unknown := [name for name in blanks if name not in signature.types]:
+            raise signature.unknown(unknown[0])
+        for parameter in signature.parameters:
+            if parameter.required and parameter.name not in handler.parameters:
+                raise signature.missing(parameter.name)
+    except HandlerError as error:
+        raise Fault(str(error)) from None
+    for name, blank in blanks.items():
+        what, fitting = _filling(blank, trail, named)
+        if fitting and not isinstance(required(signature.types[name]), (AnyType, *fitting)):
+            raise Fault(f"{signature.title}: parameter {name!r} cannot take {what}")
+
+
+def control_for(blank: Value, trail: Trail, named: Named) -> Trail:
+    """The trail to the control whose value fills a blank."""
+    if blank.control is None:
+        for depth in range(len(trail), 0, -1):
+            if trail[depth - 1].type not in _VALUELESS:
+                return trail[:depth]
+        raise Fault(f"a {trail[-1].type} has no value; name a control, as in ui.value('amount')")
+    found = named.get(blank.control, [])
+    if not found:
+        raise Fault(f"no node is named {blank.control!r}{nearest(blank.control, named)}")
+    if len(found) > 1:
+        raise Fault(f"{len(found)} nodes are named {blank.control!r}")
+    if found[0][-1].type in _VALUELESS:
+        raise Fault(f"{blank.control!r} is a {found[0][-1].type}, which has no value")
+    return found[0]
+
+
+def _filling(blank: object, trail: Trail, named: Named) -> tuple[str, tuple[type, ...]]:
+    """What a blank is filled with, and the types that can take it. None listed: any might."""
+    match blank:
+        case Item():
+            enclosing_list(trail)
+        case Point(axis=None):
+            return "ui.point, a pair of floats", (TupleType, ListType)
+        case Point():
+            return "a coordinate, which is a float", (FloatType,)
+        case Value():
+            return _value_of(control_for(blank, trail, named)[-1])
+    return "", ()
+
+
+def _value_of(control: Node) -> tuple[str, tuple[type, ...]]:
+    content = control.props.get("content", "text")
+    match control.type:
+        case "Toggle":
+            return "a Toggle's bool", (BoolType,)
+        case "Slider" | "Scrollbar" if not control.props.get("whole"):
+            return f"a {control.type}'s float (a Slider with whole=True gives ints)", (FloatType,)
+        case "Slider":
+            return "a Slider's number", (IntType, FloatType, EnumType)
+        case "Dropdown":
+            return "a Dropdown's option, which is a str", (StrType, EnumType)
+        case "InputField" if content in ("text", "password"):
+            return "an InputField's str (content='integer' gives ints)", (StrType, EnumType)
+        case "InputField" if content == "decimal":
+            return "an InputField's float", (FloatType,)
+    return "", ()

@@ -1,0 +1,148 @@
+"""Checking that a binding's path leads somewhere, by the types along it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from thinkwheel_protocol.errors import nearest
+from thinkwheel_protocol.ui.node import Trail
+from thinkwheel_protocol.ui.values import Binding
+from thinkwheel_protocol.values.composites import (
+    DictType,
+    ListType,
+    Member,
+    OptionalType,
+    SetType,
+    StructType,
+    TupleType,
+    ValueType,
+)
+from thinkwheel_protocol.values.scalars import AnyType, EntityType, FloatType, IntType
+
+from .shape import Fault, enclosing_list
+
+if TYPE_CHECKING:
+    from ..model.actor import Actor
+    from ..model.layout import Layout
+
+LayoutOf = Callable[["type[Actor]"], "Layout"]
+
+
+class Paths:
+    def __init__(
+        self,
+        layout_of: LayoutOf,
+        relative: type[Actor],
+        class_of: Callable[[Binding], type[Actor] | None],
+        *,
+        is_early: bool = False,
+    ) -> None:
+        """`relative` is any entity class. `class_of` checks a source, and is None if it is gone.
+
+        While it `is_early`, a field may belong to a class that has yet to be defined.
+        """
+        self.layout_of, self.is_early = layout_of, is_early
+        self._relative, self._class_of = relative, class_of
+
+    def check(self, trail: Trail, name: str, binding: Binding) -> None:
+        if trail[-1].type == "List" and name == "items":
+            self._row_type(trail)
+            return
+        found = self._type_of(trail, binding)
+        is_number = isinstance(found, IntType | FloatType | AnyType)
+        if (binding.countdown or binding.scale is not None) and not is_number:
+            raise Fault(f"countdown and scale need a number, and {_spelled(binding)} is none")
+
+    def classes_of(self, kind: str) -> Iterator[type[Actor]]:
+        """Every class that is a `kind`, since a reference may hold an instance of any of them."""
+        family = [next(base for base in self._relative.__mro__ if base.__name__ == "Actor")]
+        for cls in family:
+            family += cls.__subclasses__()
+            if any(base.__name__ == kind for base in cls.__mro__):
+                yield cls
+
+    def _type_of(self, trail: Trail, binding: Binding) -> ValueType:
+        if binding.source == "item":
+            return self._follow(self._row_type(enclosing_list(trail)), binding.path)
+        cls = self._class_of(binding)
+        if cls is None:
+            return AnyType()
+        if not binding.path:
+            return EntityType(cls.__name__)
+        return self._follow(self._field(cls, binding.path[0]), binding.path[1:])
+
+    def _row_type(self, trail: Trail) -> ValueType:
+        items = trail[-1].props.get("items")
+        if not isinstance(items, Binding) or items.table is not None:
+            return AnyType()
+        found = self._type_of(trail, items)
+        match found:
+            case ListType() | SetType():
+                row = found.item
+            case DictType():
+                row = StructType("a row", (Member("key", found.key), Member("value", found.item)))
+            case TupleType() | AnyType():
+                row = AnyType()
+            case _:
+                raise Fault(f"{_spelled(items)} is not a list, set or dict")
+        for order in ("key_by", "sort_by"):
+            if isinstance(path := trail[-1].props.get(order), str) and path:
+                self._follow(row, path.split("."))
+        return row
+
+    def _follow(self, found: ValueType, path: Sequence[str]) -> ValueType:
+        for step in path:
+            found = self._step(required(found), step)
+        return required(found)
+
+    def _step(self, holder: ValueType, step: str) -> ValueType:
+        match holder:
+            case AnyType():
+                return holder
+            case EntityType():
+                return self._through_reference(holder.name, step)
+            case StructType():
+                members = {member.name: member.type for member in holder.members}
+                if step not in members:
+                    raise Fault(f"{holder.name} has no field {step!r}{nearest(step, members)}")
+                return members[step]
+            case DictType():
+                return holder.item
+            case ListType() if step.removeprefix("-").isdecimal():
+                return holder.item
+            case TupleType() if step.isdecimal() and int(step) < len(holder.items):
+                return holder.items[int(step)]
+        raise Fault(f"a value of type {holder.__struct_config__.tag} has no part {step!r}")
+
+    def _through_reference(self, kind: str, name: str) -> ValueType:
+        fault = None
+        for cls in self.classes_of(kind):
+            if name in cls._declarations or name in ("id", "owner", "parent"):
+                try:
+                    return self._field(cls, name)
+                except Fault as error:
+                    fault = error
+        if self.is_early:
+            return AnyType()
+        raise fault or Fault(f"no {kind} has a field {name!r}")
+
+    def _field(self, cls: type[Actor], name: str) -> ValueType:
+        if name == "id":
+            return IntType(1, 2**53)
+        layout = self.layout_of(cls)
+        for field in layout.sent:
+            if field.name == name:
+                return field.type
+        if name in layout.fields:
+            raise Fault(f"{cls.__name__}.{name} is never sent to clients")
+        raise Fault(f"{cls.__name__} has no field {name!r}{nearest(name, layout.bits)}")
+
+
+def required(value_type: ValueType) -> ValueType:
+    return value_type.item if isinstance(value_type, OptionalType) else value_type
+
+
+def _spelled(binding: Binding) -> str:
+    source: Any = binding.source
+    return repr(".".join(binding.path) or source)

@@ -1,0 +1,167 @@
+"""One tree on one player's screen: checked, with a token in place of each handler."""
+
+from __future__ import annotations
+
+import secrets
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from thinkwheel_protocol import FunctionHandler, HandlerError
+from thinkwheel_protocol.signature import Signature, signature_of
+from thinkwheel_protocol.ui.node import Node, Trail, identities
+from thinkwheel_protocol.ui.values import Binding, Grant, This, Value
+from thinkwheel_protocol.wire.messages import STEERING_MARK
+
+from ..calls.rpc import Rpc
+from ..model.layout import layout_of
+from .blanks import CONTROLS, control_for
+from .checking import check_tree
+from .paths import Paths
+from .shape import Fault, is_switched_off
+from .sight import is_hidden_from, is_insider
+
+if TYPE_CHECKING:
+    from ..model.actor import Actor
+    from ..model.player import Player
+
+TOKEN_BYTES = 9
+NO_TOKEN = ""
+"""On a node that is switched off. It still needs a handler, or a click would go to its parent."""
+
+Place = tuple[str, ...]
+"""Where a node is, in words that stay the same from one version of its tree to the next."""
+
+
+@dataclass(slots=True)
+class Granted:
+    handler: FunctionHandler[Any]
+    trail: Trail
+    target_id: int
+    rpc: Rpc | None
+    """None if the target had gone by the time of a save."""
+    controls: dict[str, Trail]
+    """For each parameter that takes a control's value, that control."""
+    frozen: frozenset[str] = frozenset()
+    """Those parameters whose control the player has never been able to touch."""
+
+
+class Screen:
+    def __init__(
+        self,
+        player: Player[Any],
+        key: str,
+        tree: Node,
+        previous: Screen | None,
+        *,
+        is_restored: bool = False,
+    ) -> None:
+        """A restored tree was right when it was shown, though its entities may have gone since."""
+        self._player, self._is_restored = player, is_restored
+        self._registry = player._runtime.registry
+        paths = Paths(layout_of, type(player), self._class_of)
+        self._named = check_tree(f"show({key!r})", tree, paths, self._signature_of)
+
+        self.written = tree
+        self.grants: dict[str, Granted] = {}
+        self.draggable: list[Trail] = []
+        self._tokens: dict[Place, tuple[str, FunctionHandler[Any]]] = {}
+        self._touchable: set[Place] = set()  # controls that are on now, or were before
+        self._untouchable: set[Trail | tuple[int, ...]] = set()
+        self.sent = self._seal((tree,), tuple(identities([tree])), previous)
+        for grant in self.grants.values():
+            grant.frozen = frozenset(
+                name
+                for name, control in grant.controls.items()
+                if tuple(map(id, control)) in self._untouchable
+            )
+
+    def _seal(self, trail: Trail, place: Place, previous: Screen | None) -> Node:
+        node = trail[-1]
+        if "drag_data" in node.props:
+            self.draggable.append(trail)
+        if node.type in CONTROLS:
+            if not is_switched_off(trail) or (previous and place in previous._touchable):
+                self._touchable.add(place)
+            else:
+                self._untouchable.add(tuple(map(id, trail)))
+        tokens = {
+            name: self._grant(value, trail, (*place, name), previous)
+            for name, value in node.props.items()
+            if isinstance(value, FunctionHandler)
+        }
+        if not (tokens or node.children):
+            return node
+        children = tuple(
+            self._seal((*trail, child), (*place, identity), previous)
+            for child, identity in zip(node.children, identities(node.children), strict=True)
+        )
+        return Node(node.type, node.props | tokens, children)
+
+    def _grant(
+        self, handler: FunctionHandler[Any], trail: Trail, place: Place, previous: Screen | None
+    ) -> Grant:
+        blanks: Any = handler.placeholders
+        if is_switched_off(trail):
+            return Grant(NO_TOKEN, blanks)
+        target = self._target_of(handler)
+        rpc = target and _rpc_for(handler, target)
+        # The same handler in the same place keeps its token, so a click on its way still counts.
+        token, before = (previous and previous._tokens.get(place)) or (NO_TOKEN, None)
+        if before != handler:
+            mark = STEERING_MARK if rpc and rpc.latest else ""
+            token = mark + secrets.token_urlsafe(TOKEN_BYTES)
+        self._tokens[place] = (token, handler)
+        controls = {
+            name: control_for(blank, trail, self._named)
+            for name, blank in blanks.items()
+            if isinstance(blank, Value)
+        }
+        self.grants[token] = Granted(handler, trail, target.id if target else 0, rpc, controls)
+        return Grant(token, blanks)
+
+    def _find(self, entity_id: int) -> Actor | None:
+        world: Actor = self._player.world
+        return world if entity_id == world.id else self._registry.entities.get(entity_id)
+
+    def _target_of(self, handler: FunctionHandler[Any]) -> Actor | None:
+        if handler.target is not None:
+            return self._find(handler.target)
+        actors: list[Actor] = [self._player.world, self._player]
+        for actor in actors:
+            if actor.is_a(handler.target_class):
+                return actor
+        raise Fault(f"{handler.title} has no target; pass FunctionHandler.of an entity's method")
+
+    def _signature_of(self, handler: FunctionHandler[Any]) -> Signature | None:
+        if any(isinstance(blank, This) for blank in handler.placeholders.values()):
+            raise Fault("ui.this means nothing outside a look")
+        target = self._target_of(handler)
+        if target is None:
+            if self._is_restored:
+                return None
+            raise Fault(f"{handler.title}: there is no entity {handler.target} in this world")
+        try:
+            return _rpc_for(handler, target).signature
+        except HandlerError as error:
+            raise Fault(str(error)) from None
+
+    def _class_of(self, binding: Binding) -> type[Actor] | None:
+        if not isinstance(binding.source, int):
+            raise Fault("ui.this means nothing outside a look")
+        player, actor = self._player, self._find(binding.source)
+        if self._is_restored:
+            return actor and type(actor)
+        if actor is None:
+            raise Fault(f"there is no entity {binding.source}; it has despawned or is not spawned")
+        if is_hidden_from(player, actor):
+            raise Fault(f"{player!r} may not see {actor!r}")
+        field = actor._layout.fields.get(binding.path[0]) if binding.path else None
+        if field and field.visibility == "owner" and not is_insider(player, actor):
+            raise Fault(f"{actor!r}.{field.name} is OwnerOnly, and {player!r} may not see it")
+        return type(actor)
+
+
+def _rpc_for(handler: FunctionHandler[Any], target: Actor) -> Rpc:
+    function = handler.resolve(type(target))
+    declared = target._layout.rpcs.get(handler.function)
+    return declared or Rpc.of(function, signature_of(function), "anyone")

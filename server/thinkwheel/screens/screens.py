@@ -1,0 +1,86 @@
+"""The trees on one player's screen."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from thinkwheel_protocol import ErrorCode, RpcError
+from thinkwheel_protocol.ui.node import Node
+from thinkwheel_protocol.ui.wire import diff, from_wire, to_wire
+from thinkwheel_protocol.wire.messages import Amend, Event, Hide, Show
+
+from .filling import arguments_for
+from .screen import Screen
+from .shape import MAX_TREES
+
+if TYPE_CHECKING:
+    from ..calls.rpc import Rpc
+    from ..hosting.session import Session
+    from ..model.actor import Actor
+    from ..model.player import Player
+
+
+class Screens:
+    __slots__ = ("_player", "_shown")
+
+    def __init__(self, player: Player[Any]) -> None:
+        self._player = player
+        self._shown: dict[str, Screen] = {}
+
+    def __iter__(self) -> Iterator[Screen]:
+        return iter(self._shown.values())
+
+    def show(self, key: str, tree: Node) -> None:
+        if not (isinstance(key, str) and key.isprintable()):
+            raise TypeError(f"show() takes a key of printable text and then a tree, not {key!r}")
+        old = self._shown.get(key)
+        if old is None and len(self._shown) >= MAX_TREES:
+            raise ValueError(f"show({key!r}): {self._player!r} has {MAX_TREES} trees already")
+        new = self._shown[key] = Screen(self._player, key, tree, old)
+        if old is None:
+            self._announce(Show(key, to_wire(new.sent)))
+        elif changes := diff(old.sent, new.sent):
+            self._announce(Amend(key, changes))
+        elif new.written != old.written:  # in a handler that is switched off
+            self._player._touch()
+
+    def hide(self, key: str) -> None:
+        if self._shown.pop(key, None) is not None:
+            self._announce(Hide(key))
+
+    def repeat(self) -> None:
+        """A new client has taken the seat, and has none of the trees."""
+        if session := self._player._seat.session:
+            for key, screen in self._shown.items():
+                session.emit(Show(key, to_wire(screen.sent)))
+
+    def redeem(
+        self, token: str, filled: Mapping[str, Any], session: Session
+    ) -> tuple[Actor, Rpc, dict[str, Any]]:
+        """What a grant runs, and with which arguments. Raises RpcError. Runs no game code."""
+        for screen in self:
+            if grant := screen.grants.get(token):
+                target, arguments = arguments_for(grant, filled, session)
+                assert grant.rpc is not None
+                return target, grant.rpc, arguments
+        raise RpcError("that control is not on your screen", ErrorCode.FORBIDDEN)
+
+    def export(self) -> list[list[Any]]:
+        """`[key, tree]` in the order shown, as `ui.wire` writes trees, with handlers by name."""
+        return [[key, to_wire(screen.written)] for key, screen in self._shown.items()]
+
+    def restore(self, exported: list[list[Any]]) -> None:
+        """Call it once the entities are back. Raises ValueError for a name that no longer exists.
+
+        It sends nothing: a client that returns has a new session, and so is greeted.
+        """
+        self._shown = {
+            key: Screen(self._player, key, from_wire(tree), None, is_restored=True)
+            for key, tree in exported
+        }
+
+    def _announce(self, event: Event) -> None:
+        self._player._touch()
+        if session := self._player._seat.session:
+            session.emit(event)
