@@ -26,10 +26,10 @@ class Host(Protocol):
         """Return seconds on a steady clock, for fades, inertia and double clicks."""
 
     def fire(self, token: int | str, values: dict[str, Any]) -> None:
-        """Use a grant. The values are as `read` gave them, so they may hold entities."""
+        """Use a grant. The values are JSON-shaped, with ids for entities."""
 
     def call(self, handler: FunctionHandler[Any]) -> None:
-        """Call an rpc. Its placeholders are filled in as for `fire`, and a look's has a target."""
+        """Call an rpc. Its placeholders are filled in, and a look's has a target."""
 
 
 class NoHost:

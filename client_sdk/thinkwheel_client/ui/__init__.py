@@ -1,0 +1,24 @@
+"""The client's UI tree. It does no I/O: a frontend feeds it input and draws the list it returns."""
+
+from thinkwheel_client.ui import draw
+from thinkwheel_client.ui.draw import Material
+from thinkwheel_client.ui.events import Event
+from thinkwheel_client.ui.host import Host
+from thinkwheel_client.ui.layout import Need
+from thinkwheel_client.ui.mirror import Accessible
+from thinkwheel_client.ui.text import FixedMetrics, Metrics
+from thinkwheel_client.ui.tree import UiTree
+from thinkwheel_client.ui.widget import Widget
+
+__all__ = [
+    "Accessible",
+    "Event",
+    "FixedMetrics",
+    "Host",
+    "Material",
+    "Metrics",
+    "Need",
+    "UiTree",
+    "Widget",
+    "draw",
+]

@@ -1,0 +1,145 @@
+"""The view of the world. It is also the ground: it hears the pointer where nothing else does."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from thinkwheel_client.ui.events import Event, execute
+from thinkwheel_client.ui.formatting import is_number
+from thinkwheel_client.ui.geometry import Point, clamp
+from thinkwheel_client.ui.widget import Widget
+
+_STEER_INTERVAL = 0.05  # seconds
+_WHEEL_TO_DOUBLE = 400  # pixels of wheel
+
+
+class Camera(Widget):
+    defaults = {"ignore_layout": True, "raycast": False, "zoom": 1}
+
+    view: tuple[float, float, float] = (0, 0, 1)  # the world's origin on screen, and the scale
+    zoom: float = 1
+    pan: Point = (0, 0)  # how far the player has moved it, in world units
+    _target: Point | None = None  # where the followed entity was last seen
+    _steerer: int | None = None  # a pointer
+    _steered: Point | None = None
+    _steered_at = -math.inf
+    _fingers: Mapping[int, Point] = {}
+
+    def changed(self, before: Mapping[str, Any]) -> None:
+        if before.get("zoom") != self.props["zoom"]:
+            self.zoom = self.props["zoom"]
+        if any(before.get(name) != self.props.get(name) for name in ("follow", "x", "y")):
+            self.pan = (0, 0)
+        self.tree.scene.dirty = True
+
+    def aim(self) -> None:
+        """Work out `view`."""
+        props, tree = self.props, self.tree
+        follow = props.get("follow")
+        entity = follow if is_number(follow) else tree.host.entity_id(follow)
+        if entity is not None and (seen := tree.scene.positions.get(int(entity))):
+            self._target = seen[0], seen[1]
+        target = self._target if self._target and "follow" in self.node.props else (0, 0)
+        if "zoom_range" in props:
+            self.zoom = clamp(self.zoom, *props["zoom_range"])
+        scale = tree.density
+        if "view_size" in props and min(tree.screen) > 0:
+            scale = min(tree.screen[i] / props["view_size"][i] for i in (0, 1))
+        scale *= self.zoom
+
+        origin, pan = [], []
+        for axis, name in enumerate("xy"):
+            home = target[axis] + props.get(name, 0)
+            center, half = home + self.pan[axis], tree.screen[axis] / 2
+            if "bounds" in props:
+                low, high = props["bounds"][axis], props["bounds"][axis + 2]
+                reach = min(half / scale, (high - low) / 2)
+                home = clamp(home, low + reach, high - reach)
+                center = clamp(home + self.pan[axis], low + reach, high - reach)
+            pan.append(center - home)
+            origin.append(half - center * scale)
+        self.pan = pan[0], pan[1]
+        self.view = origin[0], origin[1], scale
+
+    def to_local(self, x: float, y: float) -> Point:
+        left, top, scale = self.view
+        return (x - left) / scale, (y - top) / scale
+
+    def hears(self, event: str) -> bool:
+        props = self.props
+        if event in ("drag_start", "drag", "drag_end") and f"on_{event}" not in props:
+            return bool(props.get("pan")) or (len(self._fingers) > 1 and "zoom_range" in props)
+        return super().hears(event)
+
+    def on_down(self, event: Event) -> None:
+        if event.touch:
+            self._fingers = {**self._fingers, event.pointer: (event.x, event.y)}
+        if event.button == 0 and self._steerer is None:
+            self._steer_with(event.pointer)
+
+    def on_up(self, event: Event) -> None:
+        self._fingers = {k: at for k, at in self._fingers.items() if k != event.pointer}
+        if event.button == 0 and event.pointer == self._steerer:
+            self._steerer = None
+
+    def on_pointer_move(self, event: Event) -> None:
+        if len(self._fingers) == 2 and event.pointer in self._fingers:
+            self._pinch(event)
+        elif self.props.get("steer") == "hover" and self._steerer is None:
+            self._steer_with(event.pointer)
+
+    def on_drag(self, event: Event) -> None:
+        if self.props.get("pan") and len(self._fingers) < 2:
+            self._move(event.delta[0], event.delta[1])
+        if event.pointer in self._fingers and len(self._fingers) < 2:
+            self._fingers = {event.pointer: (event.x, event.y)}
+
+    def on_scroll(self, event: Event) -> None:
+        turns = clamp(-event.delta[1] / _WHEEL_TO_DOUBLE, -8, 8)
+        self._zoom_about(event.x, event.y, 2**turns)
+
+    def tick(self, seconds: float) -> bool:
+        """Steer. The pointer's place in the world also changes when only the camera moves."""
+        at = None if self._steerer is None else self.tree.pointers.position(self._steerer)
+        if at is None or self._steerer is None:
+            self._steerer = None
+            return False
+        now, point = self.tree.host.local_time(), self.to_local(*at)
+        if point != self._steered and now - self._steered_at >= _STEER_INTERVAL - 1e-9:
+            self._steered, self._steered_at = point, now
+            execute(self, Event("steer", *at, pointer=self._steerer))
+        return True
+
+    def _steer_with(self, pointer: int) -> None:
+        if "on_steer" in self.props:
+            self._steerer, self._steered, self._steered_at = pointer, None, -math.inf
+            self.tick(0)
+            self.tree.animate(self)
+
+    def _pinch(self, event: Event) -> None:
+        before, after = self._fingers[event.pointer], (event.x, event.y)
+        other = next(at for key, at in self._fingers.items() if key != event.pointer)
+        self._fingers = {**self._fingers, event.pointer: after}
+        if self.props.get("pan"):
+            self._move((after[0] - before[0]) / 2, (after[1] - before[1]) / 2)
+        if spread := math.dist(before, other):
+            middle = (after[0] + other[0]) / 2, (after[1] + other[1]) / 2
+            self._zoom_about(*middle, math.dist(after, other) / spread)
+
+    def _zoom_about(self, x: float, y: float, factor: float) -> None:
+        if "zoom_range" not in self.props:
+            return
+        held = self.to_local(x, y)
+        self.zoom *= factor
+        self._move(0, 0)
+        if self.props.get("pan") and "follow" not in self.props:
+            left, top, scale = self.view
+            self._move(x - left - held[0] * scale, y - top - held[1] * scale)
+
+    def _move(self, x: float, y: float) -> None:
+        """Drag the world by so many pixels."""
+        self.pan = self.pan[0] - x / self.view[2], self.pan[1] - y / self.view[2]
+        self.aim()
+        self.tree.scene.dirty = True

@@ -1,0 +1,96 @@
+"""Canvases: where coordinates begin, and what gets sorted."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from thinkwheel_client.ui import layout, theme
+from thinkwheel_client.ui.formatting import is_number
+from thinkwheel_client.ui.geometry import Matrix, Point, clamp
+from thinkwheel_client.ui.layout import Need
+from thinkwheel_client.ui.widget import Widget
+
+if TYPE_CHECKING:
+    from thinkwheel_client.ui.camera import Camera
+
+_UNITS_PER_INCH = {"cm": 2.54, "mm": 25.4, "in": 1, "pt": 72, "pica": 6}
+
+
+class Canvas(Widget):
+    """At the root, or with `world`, it starts a space. Elsewhere it fills its parent."""
+
+    scale: float = 1  # pixels to a unit, for an overlay
+    camera: Camera | None = None  # for a canvas in the world; the scene sets it
+    at: Sequence[float] = (0, 0)  # where in the world its origin is
+
+    @property
+    def in_world(self) -> bool:
+        return bool(self.props.get("world")) or "camera" in self.props
+
+    @property
+    def is_space(self) -> bool:
+        return self.parent is None or self.in_world
+
+    @property
+    def is_layer(self) -> bool:
+        return self.is_space or "order" in self.props or super().is_layer
+
+    @property
+    def is_screen(self) -> bool:
+        return not self.space.in_world
+
+    @property
+    def default_anchor(self) -> str:  # type: ignore[override]
+        return "center" if self.is_space else "fill"
+
+    @property
+    def confines(self) -> bool:
+        return self.is_screen
+
+    @property
+    def child_margin(self) -> float:
+        return theme.SCREEN_MARGIN if self.is_screen else 0
+
+    @property
+    def hugs(self) -> bool:
+        return not self.is_space and super().hugs
+
+    def content_size(self, axis: int) -> Need:
+        return Need() if self.is_space else super().content_size(axis)
+
+    def changed(self, before: Mapping[str, Any]) -> None:
+        self.tree.scene.dirty = True
+
+    def take_room(self, axis: int) -> None:
+        """Size a canvas that is a space."""
+        if self.in_world:
+            layout.anchor(self, None, axis)
+        else:
+            self.scale = self._overlay_scale()
+            self.tree.scene.dirty = True
+            self.put(axis, 0, self.tree.screen[axis] / self.scale)
+
+    def _overlay_scale(self) -> float:
+        props, tree = self.props, self.tree
+        if "reference_size" in props and min(tree.screen) > 0:
+            wide, tall = (tree.screen[i] / props["reference_size"][i] for i in (0, 1))
+            match = props.get("match", "expand")
+            if is_number(match):
+                match = clamp(match, 0, 1)
+                return float(wide ** (1 - match) * tall**match)
+            return float(max(wide, tall) if match == "shrink" else min(wide, tall))
+        if props.get("unit") in _UNITS_PER_INCH:
+            return tree.dpi / _UNITS_PER_INCH[props["unit"]]
+        return float(props.get("scale_factor", 1) * tree.density)
+
+    @property
+    def to_screen(self) -> Matrix:
+        if self.camera is None:
+            return self.scale, 0, 0, self.scale, 0, 0
+        x, y, scale = self.camera.view
+        return scale, 0, 0, scale, x + self.at[0] * scale, y + self.at[1] * scale
+
+    def from_screen(self, x: float, y: float) -> Point:
+        scale, _, _, _, left, top = self.to_screen
+        return (x - left) / scale, (y - top) / scale

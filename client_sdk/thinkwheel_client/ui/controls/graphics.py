@@ -1,0 +1,202 @@
+"""Widgets that only show something."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from thinkwheel_client.ui import draw, layout, theme
+from thinkwheel_client.ui.draw import Rect, Shape, Sprite
+from thinkwheel_client.ui.formatting import is_number, to_text
+from thinkwheel_client.ui.geometry import Box, clamp, contains, insets, intersect
+from thinkwheel_client.ui.layout import Need
+from thinkwheel_client.ui.text import wrap
+from thinkwheel_client.ui.widget import Widget
+from thinkwheel_protocol.ui.node import Node
+
+_PLAIN_IMAGE = 32  # the side of an Image that has nothing to take a size from
+_NARROWEST_TEXT = 8  # times the font size: a longer word is broken before it widens a layout
+
+
+class Image(Widget):
+    role = "img"
+
+    @property
+    def solid(self) -> bool:
+        return True
+
+    @property
+    def confines(self) -> bool:
+        return False
+
+    @property
+    def stretches(self) -> bool:
+        return super().stretches and ("sprite" not in self.props or "slice" in self.props)
+
+    def content_size(self, axis: int) -> Need:
+        props, need = self.props, super().content_size(axis)
+        if self.flow():
+            return need
+        natural = self._natural()
+        other = layout.given_size(props, 1 - axis)
+        if natural is None:
+            own = _PLAIN_IMAGE if other is None else other
+        elif other is None or "slice" in props:
+            own = natural[axis]
+        else:
+            own = other * natural[axis] / natural[1 - axis]
+        return Need(0, own)
+
+    def shapes(self) -> list[Shape]:
+        props, color = self.props, self.color("color")
+        shapes: list[Shape] = []
+        if "sprite" in props:
+            shapes += self._sprites()
+        else:
+            left, top, right, bottom = self._filled()
+            if left < right and top < bottom:
+                width, height = right - left, bottom - top
+                radius = min(self.rect(color).radius, width / 2, height / 2)
+                shapes.append(Rect(left, top, width, height, color, radius))
+        if props.get("border", 0) > 0:
+            shapes.append(self.rect(self.color("border_color", "line"), props["border"]))
+        return shapes
+
+    def alpha_at(self, x: float, y: float) -> float:
+        if "sprite" not in self.props:
+            return 1
+        for piece in self._sprites():
+            if contains((piece.x, piece.y, piece.x + piece.width, piece.y + piece.height), x, y):
+                u = _remap(x, piece.x, piece.x + piece.width, piece.uv[0], piece.uv[2])
+                v = _remap(y, piece.y, piece.y + piece.height, piece.uv[1], piece.uv[3])
+                return self.tree.metrics.sprite_alpha(piece.name, u, v)
+        return 0
+
+    def _natural(self) -> tuple[float, float] | None:
+        size = (
+            self.tree.metrics.sprite_size(self.props["sprite"]) if "sprite" in self.props else None
+        )
+        return size if size and min(size) > 0 else None
+
+    def _filled(self) -> Box:
+        fill, side = clamp(self.props.get("fill", 1), 0, 1), self.props.get("fill_from", "left")
+        axis = 1 if side in ("top", "bottom") else 0
+        box = [0, 0, *self.size]
+        if side in ("right", "bottom"):
+            box[axis] = self.size[axis] * (1 - fill)
+        else:
+            box[axis + 2] *= fill
+        return box[0], box[1], box[2], box[3]
+
+    def _sprites(self) -> list[Sprite]:
+        """Return the nine slices, or the one, each cut down to the filled part."""
+        pieces = []
+        filled, color, name = self._filled(), self.color("color"), self.props["sprite"]
+        for y0, y1, v0, v1 in self._bands(1):
+            for x0, x1, u0, u1 in self._bands(0):
+                left, top, right, bottom = intersect((x0, y0, x1, y1), filled)
+                if left < right and top < bottom:
+                    uv = (
+                        _remap(left, x0, x1, u0, u1),
+                        _remap(top, y0, y1, v0, v1),
+                        _remap(right, x0, x1, u0, u1),
+                        _remap(bottom, y0, y1, v0, v1),
+                    )
+                    pieces.append(Sprite(left, top, right - left, bottom - top, color, name, uv))
+        return pieces
+
+    def _bands(self, axis: int) -> list[Box]:
+        """Return where each band starts and ends on the widget, then on the image."""
+        size, natural = self.size[axis], self._natural()
+        sides = insets(self.props.get("slice", 0))
+        first, last = max(0, sides[axis]), max(0, sides[axis + 2])
+        if natural is None or first + last == 0:
+            return [(0, size, 0, 1)]
+        shrink = min(1, size / (first + last))
+        edges = (0, first * shrink, size - last * shrink, size)
+        shares = (0, first / natural[axis], 1 - last / natural[axis], 1)
+        return [(edges[i], edges[i + 1], shares[i], shares[i + 1]) for i in range(3)]
+
+
+def _remap(value: float, start: float, end: float, low: float, high: float) -> float:
+    return low + (high - low) * (value - start) / (end - start)
+
+
+class Text(Widget):
+    defaults = {"font_size": theme.FONT_SIZE, "wrap": True}
+    role = "text"
+
+    text = ""
+
+    @property
+    def solid(self) -> bool:
+        return True
+
+    @property
+    def hugs(self) -> bool:
+        return False
+
+    def changed(self, before: Mapping[str, Any]) -> None:
+        self.text = to_text(self.props.get("text")).replace("\r\n", "\n")
+
+    def content_size(self, axis: int) -> Need:
+        padded, size = layout.padding(self, axis)[1], self.props["font_size"]
+        if axis == 1:
+            height = len(self._lines()) * size * theme.LINE_HEIGHT + padded
+            return Need(height, height)
+        least = width = max(map(self._width, self.text.split("\n")))
+        if self.props["wrap"]:
+            if " " in self.text:
+                least = max(map(self._width, self.text.replace("\n", " ").split(" ")))
+            least = min(least, size * _NARROWEST_TEXT)
+        return Need(least + padded, width + padded)
+
+    def shapes(self) -> list[Shape]:
+        if not self.text:
+            return []
+        props, lines = self.props, self._lines()
+        size, bold, color = props["font_size"], bool(props.get("bold")), self.color("color", "text")
+        left, top, right, bottom = self.local_box("padding")
+        align_x, align_y = layout.alignment(self, "left")
+        step = size * theme.LINE_HEIGHT
+        top += (bottom - top - step * len(lines)) * align_y
+        shapes: list[Shape] = []
+        for row, line in enumerate(lines):
+            x = left + (right - left - self._width(line)) * align_x if align_x else left
+            if line:
+                shapes.append(draw.Text(x, top + step * (row + 0.5), line, color, size, bold))
+        return shapes
+
+    def _width(self, text: str) -> float:
+        props = self.props
+        return self.tree.metrics.text_width(text, props["font_size"], bool(props.get("bold")))
+
+    def _lines(self) -> list[str]:
+        if not self.props["wrap"]:
+            return self.text.split("\n")
+        return wrap(self.text, self.size[0] - layout.padding(self, 0)[1], self._width)
+
+
+class ProgressBar(Widget):
+    defaults = {"max": 1, "radius": 5}
+    role = "progressbar"
+
+    @property
+    def hugs(self) -> bool:
+        return False
+
+    def content_size(self, axis: int) -> Need:
+        return Need(10, 10) if axis else Need(0, theme.CONTROL_WIDTH)
+
+    def compose(self) -> Sequence[Node]:
+        value, most = self.props.get("value"), self.props["max"]
+        fill = value / most if is_number(value) and most > 0 else 0
+        color = self.props.get("color", "accent")
+        part = {"anchor": "fill", "radius": self.props["radius"]}
+        return [
+            Node("Image", {**part, "color": "control"}),
+            Node("Image", {**part, "color": color, "fill": fill}),
+        ]
+
+    def shapes(self) -> list[Shape]:
+        return []

@@ -1,0 +1,127 @@
+"""Widgets that lay their children out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import Enum
+from typing import Any
+
+from thinkwheel_client.ui import layout, theme
+from thinkwheel_client.ui.bindings import Scope
+from thinkwheel_client.ui.formatting import is_number, to_text
+from thinkwheel_client.ui.layout import Need
+from thinkwheel_client.ui.widget import Widget
+from thinkwheel_protocol.ui.node import Node
+
+
+class Column(Widget):
+    defaults = {"spacing": theme.SPACING}
+    controls_children = True
+
+    @property
+    def main_axis(self) -> int:
+        return 0 if self.props.get("horizontal") else 1
+
+    @property
+    def hugs(self) -> bool:
+        return True
+
+    def content_size(self, axis: int) -> Need:
+        return layout.line_size(self, axis, self.main_axis)
+
+    def arrange(self, axis: int) -> None:
+        layout.arrange_line(self, axis, self.main_axis)
+
+
+class Row(Column):
+    defaults = {**Column.defaults, "horizontal": True}
+
+
+class Panel(Column):
+    defaults = {"spacing": 10, "padding": 16, "color": "panel", "radius": 12, "border": 1}
+
+
+class Spacer(Widget):
+    def content_size(self, axis: int) -> Need:
+        along = isinstance(self.parent, Column) and self.parent.main_axis == axis
+        return Need(flex=1 if along else 0)
+
+
+class Grid(Widget):
+    defaults = Column.defaults
+    controls_children = True
+
+    @property
+    def hugs(self) -> bool:
+        return "cell" not in self.props
+
+    def content_size(self, axis: int) -> Need:
+        return layout.grid_size(self, axis)
+
+    def arrange(self, axis: int) -> None:
+        layout.arrange_grid(self, axis)
+
+
+class List(Column):
+    """Repeats its one child for each element. A row follows its element when the order changes."""
+
+    role = "list"
+
+    def adopt(self, nodes: Sequence[Node]) -> None:
+        rows = self._rows() if nodes else []
+        seen: dict[str, int] = {}
+        names = []
+        for row in rows:
+            name = f"{nodes[0].type}:{self._key(row)}"
+            seen[name] = seen.get(name, -1) + 1
+            names.append(f"{name}:{seen[name]}")
+
+        def scope_for(index: int, child: Widget | None) -> Scope:
+            row = rows[index]
+            if child is None:
+                return row
+            if child.scope.item != row.item:
+                child.scope.item, child.scope.handle = row.item, row.handle
+                self.tree.bindings.outdated.update(dict.fromkeys(child.walk()))
+            return child.scope
+
+        self.reconcile(names, list(nodes[:1]) * len(rows), scope_for)
+
+    def _rows(self) -> list[Scope]:
+        props, entity = self.props, self.scope.entity
+        items = props.get("items")
+        if isinstance(items, dict):
+            rows = [Scope(entity, {"key": k, "value": value}, k) for k, value in items.items()]
+        elif isinstance(items, list | tuple | set | frozenset):
+            present = (item for item in items if self._follow(item, "") is not None)
+            rows = [Scope(entity, item, item) for item in present]
+            if isinstance(items, set | frozenset):
+                rows.sort(key=lambda row: self._rank(row.item))
+        else:
+            return []
+        if "sort_by" in props:
+            rows.sort(
+                key=lambda row: self._rank(self._follow(row.item, props["sort_by"])),
+                reverse=bool(props.get("descending")),
+            )
+        elif props.get("descending"):
+            rows.reverse()
+        return rows[: props.get("limit")]
+
+    def _follow(self, item: Any, path: str) -> Any:
+        return self.tree.bindings.follow(self, item, path.split(".") if path else ())
+
+    def _rank(self, value: Any) -> tuple[int, float, str]:
+        """Order any values: nothing first, then numbers and entities, then text."""
+        entity = self.tree.host.entity_id(value)
+        value = value.value if isinstance(value, Enum) else value if entity is None else entity
+        if is_number(value):
+            return 1, value, ""
+        return (0, 0, "") if value is None else (2, 0, to_text(value))
+
+    def _key(self, row: Scope) -> str:
+        """Elements that cannot be told apart, such as Structs, are matched by position."""
+        by = self.props.get("key_by")
+        key = row.handle if by is None else self._follow(row.item, by)
+        entity = self.tree.host.entity_id(key)
+        return to_text(key) if entity is None else f"#{entity}"

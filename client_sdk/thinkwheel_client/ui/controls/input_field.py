@@ -1,0 +1,323 @@
+"""Text entry. Positions in the text count code points."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from typing import Any
+
+from thinkwheel_client.ui import theme
+from thinkwheel_client.ui.controls.selectable import Control
+from thinkwheel_client.ui.draw import Shape
+from thinkwheel_client.ui.events import Event, execute
+from thinkwheel_client.ui.formatting import to_text
+from thinkwheel_client.ui.geometry import Point, clamp
+from thinkwheel_client.ui.layout import Need
+from thinkwheel_client.ui.text import clusters
+from thinkwheel_protocol.ui.node import Node
+
+_CONTROL_CHARACTERS = re.compile("[\x00-\x09\x0b-\x1f\x7f\ud800-\udfff]")
+_NUMERIC = {"integer": re.compile("-?[0-9]{0,15}"), "decimal": re.compile(r"-?[0-9]*\.?[0-9]*")}
+_PADDING = (10, 8)
+_MULTILINE_ROWS = 4
+_CARET = 1.5
+
+
+class InputField(Control):
+    defaults = {
+        "color": "field",
+        "radius": theme.RADIUS,
+        "border": 1,
+        "font_size": theme.FONT_SIZE,
+        "content": "text",
+        "max_length": 1000,
+    }
+    role = "textbox"
+
+    editing = False
+    anchor = 0  # the end of the selection that stays put
+    caret = 0
+    _original = ""
+    _scroll: Point = (0, 0)
+
+    @property
+    def text(self) -> str:
+        return str(self._value)
+
+    @property
+    def value(self) -> str | float | None:
+        content = self.props["content"]
+        if content not in _NUMERIC:
+            return self.text
+        if not self.text.strip("-."):
+            return None
+        number = int(self.text) if content == "integer" else float(self.text)
+        return number if math.isfinite(number) else None
+
+    @property
+    def selection(self) -> tuple[int, int]:
+        return min(self.anchor, self.caret), max(self.anchor, self.caret)
+
+    @property
+    def selected_text(self) -> str:
+        """What a frontend copies. A password gives nothing."""
+        start, end = self.selection
+        return "" if self.props["content"] == "password" else self.text[start:end]
+
+    @property
+    def engaged(self) -> bool:
+        return self.editing
+
+    @property
+    def hugs(self) -> bool:
+        return False
+
+    def normalize(self, value: Any) -> str:
+        text = f"{value:.10f}".rstrip("0").rstrip(".") if type(value) is float else to_text(value)
+        return self._admit("", text, "")
+
+    def _admit(self, before: str, typed: str, after: str) -> str:
+        """Return as much of `typed` as may stand between `before` and `after`."""
+        typed = _CONTROL_CHARACTERS.sub("", typed.replace("\t", " "))
+        if not self.props.get("multiline"):
+            typed = typed.replace("\n", " ")
+        pattern = _NUMERIC.get(self.props["content"])
+        room = (self.props["max_length"] or math.inf) - len(before) - len(after)
+        if pattern is None and len(typed) <= room:
+            return typed
+        admitted = ""
+        for piece in clusters(typed):
+            if len(admitted) + len(piece) > room:
+                break
+            if pattern is None or pattern.fullmatch(before + admitted + piece + after):
+                admitted += piece
+        return admitted
+
+    def changed(self, before: Mapping[str, Any]) -> None:
+        super().changed(before)
+        self.anchor, self.caret = min(self.anchor, len(self.text)), min(self.caret, len(self.text))
+
+    # Editing
+
+    def insert(self, typed: str) -> None:
+        """Type or paste over the selection."""
+        start, end = self.selection
+        before, after = self.text[:start], self.text[end:]
+        admitted = self._admit(before, typed, after)
+        if admitted or not typed:
+            caret = start + len(admitted)
+            self.set_text(before + admitted + after, caret, caret)
+
+    def set_text(self, text: str, anchor: int, caret: int) -> None:
+        """Take the text and selection of a frontend's own input element."""
+        self.anchor, self.caret = (len(self.normalize(text[: max(0, i)])) for i in (anchor, caret))
+        if not self.edit(text):
+            self.refresh()
+
+    def on_select(self, event: Event) -> None:
+        self._begin()
+
+    def on_deselect(self, event: Event) -> None:
+        self._end()
+
+    def on_down(self, event: Event) -> None:
+        super().on_down(event)
+        if event.button == 0:
+            self._begin()
+            if event.clicks > 1:
+                self._select(0, len(self.text))
+            else:
+                self._select(self._index_at(event), self._index_at(event))
+
+    def on_drag_start(self, event: Event) -> None:
+        if event.touch or event.button != 0:  # a finger scrolls the form
+            event.decline()
+
+    def on_drag(self, event: Event) -> None:
+        self._select(self.anchor, self._index_at(event))
+
+    def take_key(self, key: str, shift: bool, ctrl: bool) -> bool:
+        if not self.editing:
+            if key in ("enter", "space"):
+                self._begin()
+            return self.editing
+        if key == "tab":
+            return False
+        if key == "enter" and self.props.get("multiline") and not ctrl:
+            self.insert("\n")
+        elif key == "enter":
+            self._submit()
+        elif key == "escape":
+            self.edit(self._original)
+            execute(self, Event("cancel"))
+            self._leave()
+        elif key == "a" and ctrl:
+            self._select(0, len(self.text))
+        elif key in ("backspace", "delete"):
+            if self.anchor == self.caret:
+                self.caret = self._step(-1 if key == "backspace" else 1, ctrl)
+            self.insert("")
+        elif (target := self._target(key, shift, ctrl)) is not None:
+            self._select(self.anchor if shift else target, target)
+        return True
+
+    def hears(self, event: str) -> bool:
+        # Escape has already been dealt with, unless editing is over and it should close a dialog.
+        return event != "cancel" and super().hears(event)
+
+    def take_move(self, x: int, y: int) -> bool:
+        return self.editing
+
+    def _submit(self) -> None:
+        execute(self, Event("submit"))
+        if self.props.get("clear_on_submit"):
+            self._original = ""
+            self.set_text("", 0, 0)
+        else:
+            self._leave()
+
+    def _leave(self) -> None:
+        """Stop editing. A field that the player clicked hands the keys back to the game."""
+        self._end()
+        if not self.tree.focus.visible:
+            self.tree.focus.select(None)
+
+    def _begin(self) -> None:
+        if not self.editing:
+            self.editing, self._original = True, self.text
+            self._select(0, len(self.text))
+
+    def _end(self) -> None:
+        self.invalidate_vertices()
+        if self.editing:
+            self.editing = False
+            self._select(0, 0)
+            self.await_field()
+            execute(self, Event("commit"))
+
+    def _select(self, anchor: int, caret: int) -> None:
+        self.anchor, self.caret = anchor, caret
+        self.invalidate_vertices()
+        if self.active:
+            self.refresh()
+
+    def _target(self, key: str, shift: bool, ctrl: bool) -> int | None:
+        text, caret = self.text, self.caret
+        if key in ("arrowleft", "arrowright"):
+            if self.anchor != caret and not shift:
+                return self.selection[key == "arrowright"]
+            return self._step(1 if key == "arrowright" else -1, ctrl)
+        if key == "home":
+            return 0 if ctrl else text.rfind("\n", 0, caret) + 1
+        if key == "end":
+            return len(text) if ctrl else (text + "\n").index("\n", caret)
+        if key in ("arrowup", "arrowdown"):
+            x, y = self._point_of(caret)
+            return self._nearest(
+                x, round(y / self._line_height) + (1 if key == "arrowdown" else -1)
+            )
+        return None
+
+    def _step(self, direction: int, by_word: bool) -> int:
+        text = self.text
+        if by_word:
+            stops = [0, *(word.end() for word in re.finditer("[ \n]+", text)), len(text)]
+        else:
+            stops = [0, *accumulate(map(len, clusters(text)))]
+        if direction < 0:
+            return max((stop for stop in stops if stop < self.caret), default=0)
+        return min((stop for stop in stops if stop > self.caret), default=len(text))
+
+    # Showing
+
+    @property
+    def _line_height(self) -> float:
+        return float(self.props["font_size"] * theme.LINE_HEIGHT)
+
+    def _shown(self, text: str) -> str:
+        return "•" * len(text) if self.props["content"] == "password" else text
+
+    def _width(self, text: str) -> float:
+        return self.tree.metrics.text_width(self._shown(text), self.props["font_size"], False)
+
+    def _point_of(self, index: int) -> Point:
+        lines = self.text[:index].split("\n")
+        return self._width(lines[-1]), (len(lines) - 1) * self._line_height
+
+    def _index_at(self, event: Event) -> int:
+        x, y = self.children[0].children[0].to_local(event.x, event.y)
+        last = self.text.count("\n")
+        return self._nearest(x, int(clamp(y // self._line_height, 0, last)))
+
+    def _nearest(self, x: float, row: int) -> int:
+        lines = self.text.split("\n")
+        if not 0 <= row < len(lines):
+            return 0 if row < 0 else len(self.text)
+        stops = [0, *accumulate(map(len, clusters(lines[row])))]
+        column = min(stops, key=lambda stop: abs(self._width(lines[row][:stop]) - x))
+        return sum(len(line) + 1 for line in lines[:row]) + column
+
+    def content_size(self, axis: int) -> Need:
+        if axis == 0:
+            return Need(60, theme.CONTROL_WIDTH)
+        rows = _MULTILINE_ROWS if self.props.get("multiline") else 1
+        height = rows * self._line_height + 2 * _PADDING[1]
+        return Need(height, height)
+
+    def shapes(self) -> list[Shape]:
+        if self.editing:
+            return [self.rect(self.color("color")), self.rect(self.color("", "accent"), 2)]
+        return super().shapes()
+
+    def laid_out(self) -> None:
+        if self.editing:
+            self.refresh()
+
+    def compose(self) -> Sequence[Node]:
+        props, height = self.props, self._line_height
+        label = {
+            "key": "text",
+            "anchor": "top-left",
+            "wrap": False,
+            "font_size": props["font_size"],
+            "text": self._shown(self.text) or props.get("placeholder", ""),
+            "color": "text" if self.text else "muted",
+        }
+        parts = [Node("Text", label)]
+        caret = self._point_of(self.caret)
+        if self.editing:
+            parts = [*self._highlights(), *parts, self._mark(*caret, _CARET, "text")]
+        end = max(map(self._width, self.text.split("\n"))), self.text.count("\n") * height
+        scroll = [0.0, 0.0]
+        for axis, extent in enumerate((_CARET, height)) if self.editing else ():
+            room = self.size[axis] - 2 * _PADDING[axis] - extent
+            most = min(caret[axis], end[axis] - room)
+            scroll[axis] = clamp(self._scroll[axis], max(0, caret[axis] - room), most)
+        x, y = self._scroll = scroll[0], scroll[1]
+        page: dict[str, Any] = {
+            "anchor": "top-left",
+            "x": -x,
+            "y": -y,
+            "width": 0,
+            "height": height,
+        }
+        if not props.get("multiline"):
+            page |= {"anchor": "left", "y": 0}
+        window = {"anchor": "fill", "padding": _PADDING, "clip": True, "clip_padding": (8, 4)}
+        return [Node("Box", window, (Node("Box", page, tuple(parts)),))]
+
+    def _highlights(self) -> list[Node]:
+        start, end = self.selection
+        x, y = self._point_of(start)
+        marks = []
+        for row, line in enumerate(self.text[start:end].split("\n")):
+            if line:
+                top = y + row * self._line_height
+                marks.append(self._mark(0 if row else x, top, self._width(line), "accent"))
+        return marks
+
+    def _mark(self, x: float, y: float, width: float, color: str) -> Node:
+        box = {"x": x, "y": y, "width": width, "height": self._line_height}
+        return Node("Image", {"key": color, "anchor": "top-left", "color": color, **box})

@@ -1,0 +1,147 @@
+"""What every control shares: hover, press, focus, and a value that the player can change."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from thinkwheel_client.ui.draw import Shape, ring
+from thinkwheel_client.ui.events import Event, execute
+from thinkwheel_client.ui.widget import Widget
+
+_FADE = 0.1  # seconds
+_PRESSED, _HOVERED = 0.8, 1.15  # brightness
+_PATIENCE = 1  # seconds that a bound control waits for its field to follow the player's change
+
+
+class Selectable(Widget):
+    selectable = True
+
+    _hovering: frozenset[int] = frozenset()  # pointers
+    _pressing: frozenset[int] = frozenset()
+    _fade_from: float = 1
+    _faded: float = 1  # how much of the fade is done
+
+    @property
+    def hovered(self) -> bool:
+        return bool(self._hovering)
+
+    @property
+    def pressed(self) -> bool:
+        return bool(self._pressing)
+
+    @property
+    def focused(self) -> bool:
+        return self.tree.focus.selected is self
+
+    @property
+    def state(self) -> str:
+        if not self.interactable:
+            return "disabled"
+        if self.pressed:
+            return "pressed"
+        return "selected" if self.focused else "highlighted" if self.hovered else "normal"
+
+    @property
+    def solid(self) -> bool:
+        return True
+
+    def on_enter(self, event: Event) -> None:
+        self._hovering |= {event.pointer}
+        self._start_fade()
+
+    def on_exit(self, event: Event) -> None:
+        self._hovering -= {event.pointer}
+        self._start_fade()
+
+    def on_down(self, event: Event) -> None:
+        if event.button == 0:
+            self._pressing |= {event.pointer}
+            self._start_fade()
+
+    def on_up(self, event: Event) -> None:
+        if event.button == 0:
+            self._pressing -= {event.pointer}
+            self._start_fade()
+
+    def on_select(self, event: Event) -> None:
+        self.invalidate_vertices()
+
+    def on_deselect(self, event: Event) -> None:
+        self.invalidate_vertices()
+
+    def shapes(self) -> list[Shape]:
+        shapes = super().shapes()
+        if self.focused and self.tree.focus.visible:
+            shapes.append(ring(self.rect(self.color("", "text")), 3, 2))
+        return shapes
+
+    def tick(self, seconds: float) -> bool:
+        goal = _PRESSED if self.pressed else _HOVERED if self.hovered else 1
+        self._faded = min(1, self._faded + seconds / _FADE + 1e-9)
+        shade = goal + (self._fade_from - goal) * (1 - self._faded)
+        if shade != self.shade:
+            self.shade = shade
+            self.invalidate_placement()
+        return self._faded < 1
+
+    def _start_fade(self) -> None:
+        self._fade_from, self._faded = self.shade, 0
+        self.tree.animate(self)
+
+
+class Control(Selectable):
+    """Holds a value. The `value` property sets it whenever that property changes.
+
+    The player's change shows at once. If the property is bound and its field does not follow,
+    because the server refused the change, the control goes back to the field's value.
+    """
+
+    _value: Any = None
+    _revert_in: float | None = None
+
+    @property
+    def value(self) -> Any:
+        return self._value
+
+    @property
+    def engaged(self) -> bool:
+        """Is the player in the middle of changing it?"""
+        return False
+
+    def normalize(self, value: Any) -> Any:
+        """Return the nearest value that the control can hold."""
+        raise NotImplementedError
+
+    def changed(self, before: Mapping[str, Any]) -> None:
+        given = self.props.get("value")
+        if not before or (given != before.get("value") and not self.engaged):
+            self._value = given
+        self._value = self.normalize(self._value)
+
+    def assign(self, value: Any) -> None:
+        """Change the value without an event."""
+        self._value = value
+        self.refresh()
+
+    def edit(self, value: Any) -> bool:
+        """Change the value as the player does. Return whether it differs."""
+        if self.normalize(value) == self._value:
+            return False
+        self.assign(value)
+        self.await_field()
+        execute(self, Event("change"))
+        return True
+
+    def await_field(self) -> None:
+        if self.is_bound("value"):
+            self._revert_in = _PATIENCE
+            self.tree.animate(self)
+
+    def tick(self, seconds: float) -> bool:
+        if self._revert_in is not None:
+            self._revert_in = _PATIENCE if self.engaged else self._revert_in - seconds
+            if self._revert_in <= 0:
+                self._revert_in = None
+                self.assign(self.props.get("value"))
+        return super().tick(seconds) or self._revert_in is not None

@@ -1,0 +1,138 @@
+"""Events, and how they reach handlers."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from thinkwheel_client.ui.geometry import Point
+from thinkwheel_protocol.handler import FunctionHandler, Placeholder
+from thinkwheel_protocol.ui import values
+
+if TYPE_CHECKING:
+    from thinkwheel_client.ui.widget import Widget
+
+logger = logging.getLogger("thinkwheel.ui")
+
+# These end something, so they still reach a widget that was hidden or disabled in the meantime.
+_CLOSING = frozenset({"exit", "up", "drag_end", "deselect", "release"})
+
+
+@dataclass(slots=True)
+class Event:
+    """What a callable handler is given. `type` is its property's name without `on_`."""
+
+    type: str
+    x: float = 0  # on the screen
+    y: float = 0
+    button: int = 0  # 0 left or a finger, 1 middle, 2 right
+    pointer: int = 0
+    touch: bool = False
+    clicks: int = 0
+    delta: Point = (0, 0)  # pixels moved or scrolled, or the direction of an arrow key
+    start: Point = (0, 0)  # where the press was
+    key: str = ""
+    dragged: Widget | None = None
+    immediate: bool = False  # set it in `on_drag_ready` to drag without the usual threshold
+    declined: bool = False
+    target: Widget = field(init=False)
+
+    def decline(self) -> None:
+        """In `on_drag_start`, leave the drag to an ancestor."""
+        self.declined = True
+
+    @property
+    def value(self) -> Any:
+        return self.target.value
+
+    @property
+    def item(self) -> Any:
+        return self.target.scope.handle
+
+    @property
+    def point(self) -> Point:
+        """The pointer in the world if the target is there, else from the target's top left."""
+        return (self.target.space.camera or self.target).to_local(self.x, self.y)
+
+
+def route(widget: Widget | None) -> Iterator[Widget]:
+    """Yield a widget and all that its events bubble to. From the world, that is the camera."""
+    while widget:
+        yield widget
+        if widget.node.type == "Camera":
+            return
+        widget = widget.space.camera if widget.is_space else widget.parent
+
+
+def find_handler(widget: Widget | None, *events: str) -> Widget | None:
+    """Return the nearest widget on the route that hears any of the events."""
+    return next((w for w in route(widget) if w.active and any(map(w.hears, events))), None)
+
+
+def execute_hierarchy(widget: Widget | None, event: Event) -> Widget | None:
+    """Execute on the nearest widget that hears the event, and return that widget."""
+    receiver = find_handler(widget, event.type)
+    execute(receiver, event)
+    return receiver
+
+
+def execute(widget: Widget | None, event: Event) -> None:
+    """Run a widget's own method, then the handler on its node. A failure of either is logged."""
+    if widget is None:
+        return
+    live = widget.active and widget.interactable
+    if not (live or event.type in _CLOSING):
+        return
+    name = f"on_{event.type}"
+    for handler in (getattr(widget, name, None), widget.props.get(name)):
+        event.target = widget
+        try:
+            if isinstance(handler, values.Grant | FunctionHandler):
+                if live:
+                    _send(handler, event)
+            elif handler is not None:
+                handler(event)
+        except Exception:
+            logger.exception("%s of %r failed", name, widget)
+
+
+def _send(handler: values.Grant | FunctionHandler[Any], event: Event) -> None:
+    widget = event.target
+    blanks: Mapping[str, Placeholder]
+    blanks = handler.fill if isinstance(handler, values.Grant) else handler.placeholders
+    if event.dragged is None and any(isinstance(b, values.Dragged) for b in blanks.values()):
+        return  # what was dropped carries no data, so the handler is not meant for it
+    host = widget.tree.host
+    filled = {name: _fill(blank, event) for name, blank in blanks.items()}
+    filled = msgspec.json.decode(msgspec.json.encode(filled, enc_hook=host.entity_id))
+    if isinstance(handler, values.Grant):
+        host.fire(handler.token, filled)
+    else:
+        target = widget.scope.entity if handler.target is None else handler.target
+        parameters = handler.parameters | filled
+        host.call(FunctionHandler(handler.target_class, handler.function, parameters, target))
+
+
+def _fill(blank: Placeholder, event: Event) -> Any:
+    widget = event.target
+    if isinstance(blank, values.Value):
+        return widget.value if blank.control is None else _control(widget, blank.control).value
+    if isinstance(blank, values.Point):
+        return event.point if blank.axis is None else event.point[blank.axis]
+    if isinstance(blank, values.Dragged) and event.dragged:
+        if event.dragged.node.props["drag_data"] == values.Binding("item"):
+            return event.dragged.scope.handle
+        return event.dragged.props["drag_data"]
+    return widget.scope.entity if isinstance(blank, values.This) else widget.scope.handle
+
+
+def _control(widget: Widget, name: str) -> Widget:
+    """Find the nearest control of that name, so that each row of a list has its own."""
+    for ancestor in widget.lineage():
+        if found := ancestor.find(name):
+            return found
+    raise LookupError(f"ui.value({name!r}): no control in this tree has that name")

@@ -1,0 +1,109 @@
+"""Decides who gets a key: the focused control, a key binding, or navigation."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from thinkwheel_client.ui.events import Event, execute
+from thinkwheel_client.ui.scene import tree_order
+from thinkwheel_client.ui.widget import Widget
+
+if TYPE_CHECKING:
+    from thinkwheel_client.ui.tree import UiTree
+
+_ARROWS = {"arrowleft": (-1, 0), "arrowright": (1, 0), "arrowup": (0, -1), "arrowdown": (0, 1)}
+_DEAD_ZONE = 0.6
+_FIRST_REPEAT, _NEXT_REPEAT = 0.5, 0.1  # seconds
+
+
+def key_name(key: str) -> str:
+    """Case is ignored, so that a key pressed before Shift is still released."""
+    return "space" if key == " " else key.lower()
+
+
+class Key(Widget):
+    defaults = {"ignore_layout": True, "raycast": False}
+
+
+class Keyboard:
+    def __init__(self, tree: UiTree) -> None:
+        self._tree = tree
+        self._held: dict[str, list[Widget]] = {}  # each key that is down, with the Keys it pressed
+        self._direction: tuple[int, int] | None = None
+        self._repeat_at = 0.0
+
+    def down(self, key: str, shift: bool, ctrl: bool) -> bool:
+        focus, trap = self._tree.focus, self._tree.scene.trap
+        selected = focus.selected
+        if selected and selected.take_key(key, shift, ctrl):
+            self._held.setdefault(key, [])
+            return True
+        if key in self._held and key != "tab":  # the system's repeat
+            return bool(self._held[key]) or key in _ARROWS
+        self._held[key] = []
+        # A game keeps its keys after a click on a button, but not once the player tabs to one.
+        navigating = selected is not None and focus.visible
+        navigates = key in _ARROWS or key in ("tab", "enter", "space", "escape")
+        if not (navigating and navigates) and not ctrl and self._press(key):
+            return True
+        if ctrl:
+            return False
+        if key == "tab":
+            focus.tab(-1 if shift else 1)
+            return focus.selected is not None
+        if key in _ARROWS:
+            self.navigate(*_ARROWS[key])
+            return focus.selected is not None
+        if key in ("enter", "space") and selected:
+            execute(selected, Event("submit"))
+        elif key == "escape" and selected and selected.hears("cancel"):
+            execute(selected, Event("cancel"))
+        elif key == "escape" and trap:
+            execute(trap, Event("close"))
+        elif key == "escape" and selected:
+            focus.select(None)
+        else:
+            return False
+        return True
+
+    def up(self, key: str) -> None:
+        for binding in self._held.pop(key, ()):
+            if not self._holds(binding):
+                execute(binding, Event("release", key=key))
+        if _ARROWS.get(key) == self._direction:
+            self._direction = None
+
+    def release_all(self) -> None:
+        for key in list(self._held):
+            self.up(key)
+        self._direction = None
+
+    def navigate(self, x: float, y: float) -> None:
+        direction = None
+        if x * x + y * y >= _DEAD_ZONE**2:
+            direction = (1 if x > 0 else -1, 0) if abs(x) > abs(y) else (0, 1 if y > 0 else -1)
+        if direction != self._direction:
+            self._direction = direction
+            self._move(_FIRST_REPEAT)
+
+    def tick(self) -> None:
+        if self._direction and self._tree.host.local_time() >= self._repeat_at - 1e-9:
+            self._move(_NEXT_REPEAT)
+
+    def _move(self, wait: float) -> None:
+        if self._direction:
+            self._repeat_at = self._tree.host.local_time() + wait
+            self._tree.focus.move(*self._direction)
+
+    def _press(self, key: str) -> bool:
+        for binding in sorted(self._tree.scene.keys, key=tree_order):
+            keys = map(key_name, binding.props.get("keys", ()))
+            if key in keys and self._tree.focus.reachable(binding):
+                was_held = self._holds(binding)
+                self._held[key].append(binding)
+                if not was_held:
+                    execute(binding, Event("press", key=key))
+        return bool(self._held.get(key))
+
+    def _holds(self, binding: Widget) -> bool:
+        return any(binding in bindings for bindings in self._held.values())

@@ -1,0 +1,281 @@
+"""Sizes and positions. Everything here works on one axis: 0 is x and 1 is y.
+
+All widths are settled before any height, because wrapped text's height depends on its width.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from thinkwheel_client.ui.geometry import Point, clamp, insets, pair
+
+if TYPE_CHECKING:
+    from thinkwheel_client.ui.widget import Widget
+
+SIZE = ("width", "height")
+_POSITION = ("x", "y")
+_FIT, _MIN, _PREFERRED, _MAX, _FLEX, _CONTROL, _EXPAND = (
+    (f"{prefix}_width", f"{prefix}_height")
+    for prefix in ("fit", "min", "preferred", "max", "flex", "control", "expand")
+)
+_UNFITTED = 100  # the size of a node that is given none, and told not to fit its content
+
+SIDES: dict[str, Point] = {
+    "top-left": (0, 0),
+    "top": (0.5, 0),
+    "top-right": (1, 0),
+    "left": (0, 0.5),
+    "center": (0.5, 0.5),
+    "right": (1, 0.5),
+    "bottom-left": (0, 1),
+    "bottom": (0.5, 1),
+    "bottom-right": (1, 1),
+}
+_ANCHORS: dict[str, tuple[Point, Point]] = {
+    **{name: (point, point) for name, point in SIDES.items()},
+    "fill": ((0, 0), (1, 1)),
+    "fill-top": ((0, 0), (1, 0)),
+    "fill-bottom": ((0, 1), (1, 1)),
+    "fill-left": ((0, 0), (0, 1)),
+    "fill-right": ((1, 0), (1, 1)),
+}
+
+
+class Need(NamedTuple):
+    """What a node asks for along one axis."""
+
+    min: float = 0
+    preferred: float = 0
+    flex: float = 0
+
+
+def measure(widget: Widget, axis: int) -> Need:
+    need = widget.needs[axis]
+    if need is None:
+        props = widget.props
+        given = given_size(props, axis)
+        least, preferred, flex = widget.content_size(axis) if given is None else (given, given, 0)
+        least = _override(props.get(_MIN[axis]), least)
+        preferred = _override(props.get(_PREFERRED[axis]), preferred)
+        preferred = clamp(preferred, least, _override(props.get(_MAX[axis]), math.inf))
+        flex = _override(props.get(_FLEX[axis]), flex)
+        need = widget.needs[axis] = Need(least, preferred, flex)
+    return need
+
+
+def given_size(props: dict[str, Any], axis: int) -> float | None:
+    size = props.get(SIZE[axis])
+    return None if size is None or props.get(_FIT[axis], "none") != "none" else max(0, size)
+
+
+def _override(given: float | None, otherwise: float) -> float:
+    return otherwise if given is None or given < 0 else given
+
+
+def padding(widget: Widget, axis: int) -> Point:
+    """Return the padding before the content, and the padding on both sides together."""
+    sides = insets(widget.props.get("padding", 0))
+    return sides[axis], sides[axis] + sides[axis + 2]
+
+
+def alignment(widget: Widget, otherwise: str = "top-left") -> Point:
+    return SIDES.get(widget.props.get("align", otherwise), (0, 0))
+
+
+def anchors(widget: Widget) -> tuple[Sequence[float], Sequence[float], Sequence[float]]:
+    """Return anchor_min, anchor_max and pivot."""
+    props = widget.props
+    on_screen = widget.parent is not None and widget.parent.is_screen and not widget.is_space
+    name = props.get("anchor", widget.default_anchor or ("top-left" if on_screen else "center"))
+    low, high = _ANCHORS.get(name, _ANCHORS["center"])
+    if "anchor_min" in props or "anchor_max" in props:
+        low = props.get("anchor_min") or props["anchor_max"]
+        return low, props.get("anchor_max", low), props.get("pivot", (0.5, 0.5))
+    return low, high, props.get("pivot") or ((low[0] + high[0]) / 2, (low[1] + high[1]) / 2)
+
+
+def anchor(widget: Widget, parent: Widget | None, axis: int) -> None:
+    """Place a widget by its own anchors, in the padded rectangle of `parent` or at the origin."""
+    props = widget.props
+    start, padded = padding(parent, axis) if parent else (0, 0)
+    room = parent.size[axis] - padded if parent else 0
+    low, high, pivot = (point[axis] for point in anchors(widget))
+    margin = props.get("margin")
+    if margin is None:
+        placed = low != high or any(name in props for name in ("x", "y", "anchor_min"))
+        margin = parent.child_margin if parent and not placed else 0
+    start, room = start + margin, room - 2 * margin
+
+    fit, size = props.get(_FIT[axis]), props.get(SIZE[axis])
+    if fit in ("min", "preferred"):
+        need = measure(widget, axis)
+        size = need.min if fit == "min" else need.preferred
+    elif low != high:
+        size = room * (high - low) + (size or 0)
+    elif size is None and fit == "none":
+        size = _UNFITTED
+    elif size is None:
+        need = measure(widget, axis)
+        size = clamp(room, need.min, need.preferred) if parent and parent.confines else need[1]
+    size = max(0, size)
+    point = start + room * (low + (high - low) * pivot) + props.get(_POSITION[axis], 0)
+    widget.put(axis, point - pivot * size, size)
+
+
+def stack_size(widget: Widget, axis: int) -> Need:
+    needs = [measure(child, axis) for child in widget.flow()]
+    padded = padding(widget, axis)[1]
+    return Need(
+        padded + max((need.min for need in needs), default=0),
+        padded + max((need.preferred for need in needs), default=0),
+    )
+
+
+def line_size(widget: Widget, axis: int, main: int) -> Need:
+    members = _members(widget, axis)
+    padded = padding(widget, axis)[1]
+    if not members:
+        return Need(padded, padded)
+    least = preferred = flex = 0.0
+    for _, need, scale in members:
+        if axis == main:
+            least += need.min * scale
+            preferred += need.preferred * scale
+            flex += need.flex * scale
+        else:
+            least = max(least, need.min * scale)
+            preferred = max(preferred, need.preferred * scale)
+            flex = max(flex, need.flex * scale)
+    if axis == main:
+        padded += pair(widget.props["spacing"])[axis] * (len(members) - 1)
+    return Need(least + padded, preferred + padded, flex)
+
+
+def arrange_line(widget: Widget, axis: int, main: int) -> None:
+    props = widget.props
+    size = widget.size[axis]
+    cursor, padded = padding(widget, axis)
+    align = alignment(widget, "top-left" if main else "left")[axis]
+    controls = props.get(_CONTROL[axis], True)
+    members = _members(widget, axis)
+
+    def settle(child: Widget, need: Need, start: float, slot: float, scale: float) -> None:
+        own = slot if controls else need.preferred
+        start += (slot - own) * align
+        if scale != 1:  # the child is scaled about its pivot, and its scaled edge must be at start
+            start += own * anchors(child)[2][axis] * (scale - 1)
+        child.put(axis, start, own)
+
+    if axis != main:
+        room = size - padded
+        # A Column that is told nothing about it makes its children equally wide.
+        stretches = axis == 0 and "align" not in props and "expand_width" not in props
+        for child, need, scale in members:
+            grows = need.flex > 0 or (stretches and child.stretches)
+            slot = clamp(room, need.min, size if grows else need.preferred)
+            settle(child, need, cursor + (room - slot * scale) * align, slot, scale)
+        return
+
+    total = line_size(widget, axis, main)
+    give = total.preferred - total.min
+    share = clamp((size - total.min) / give, 0, 1) if give else 0
+    surplus = max(0, size - total.preferred)
+    if not total.flex:
+        cursor += surplus * align
+    spacing = pair(props["spacing"])[axis]
+    for child, need, scale in reversed(members) if props.get("reverse") else members:
+        slot = need.min + (need.preferred - need.min) * share
+        if total.flex:
+            slot += surplus * need.flex / total.flex
+        settle(child, need, cursor, slot, scale)
+        cursor += slot * scale + spacing
+
+
+def _members(widget: Widget, axis: int) -> list[tuple[Widget, Need, float]]:
+    props = widget.props
+    controls, expands = props.get(_CONTROL[axis], True), props.get(_EXPAND[axis])
+    scales = props.get("use_scale")
+    members = []
+    for child in widget.flow():
+        need = measure(child, axis)
+        if not controls:
+            given = given_size(child.props, axis)
+            own = need.preferred if given is None else given
+            need = Need(own, own)
+        if expands:
+            need = Need(need.min, need.preferred, max(need.flex, 1))
+        members.append((child, need, pair(child.props.get("scale", 1))[axis] if scales else 1))
+    return members
+
+
+def grid_size(widget: Widget, axis: int) -> Need:
+    count = len(widget.flow())
+    columns, rows = widget.props.get("columns"), widget.props.get("rows")
+    if columns:
+        least = preferred = math.ceil(count / columns) if axis else columns
+    elif rows:
+        least = preferred = rows if axis else math.ceil(count / rows)
+    elif axis == 0:
+        least, preferred = 1, math.ceil(math.sqrt(count))
+    else:
+        least = preferred = math.ceil(count / _cells_that_fit(widget, 0))
+    padded = padding(widget, axis)[1]
+    return Need(padded + _span(widget, axis, least), padded + _span(widget, axis, preferred))
+
+
+def arrange_grid(widget: Widget, axis: int) -> None:
+    props, children = widget.props, widget.flow()
+    if axis == 0 or not children:  # where a cell goes can depend on the grid's height
+        width = _cell(widget, 0)
+        for child in children:
+            child.put(0, child.position[0], width)
+        return
+    count = len(children)
+    fixed = 0 if props.get("columns") else 1 if props.get("rows") else None
+    if fixed is None:
+        lines = [_cells_that_fit(widget, 0), _cells_that_fit(widget, 1)]
+    else:
+        lines = [props["rows" if fixed else "columns"]] * 2
+        lines[1 - fixed] = math.ceil(count / lines[fixed])
+    along = 1 if props.get("vertical") else 0
+    across, run = 1 - along, lines[along]
+    used = [0, 0]
+    used[along] = min(run, count)
+    used[across] = min(lines[across], count if fixed == across else math.ceil(count / run))
+
+    cell = (_cell(widget, 0), _cell(widget, 1))
+    gap, align, corner = pair(props["spacing"]), alignment(widget), props.get("start", "top-left")
+    mirrored = ("right" in corner, "bottom" in corner)
+    origin = []
+    for i in (0, 1):
+        start, padded = padding(widget, i)
+        origin.append(start + (widget.size[i] - padded - _span(widget, i, used[i])) * align[i])
+    for number, child in enumerate(children):
+        index = [0, 0]
+        index[across], index[along] = divmod(number, run)
+        # The last children each take a line of their own, so that no fixed line stays empty.
+        if fixed == across and used[across] - (count - number) > index[across]:
+            index[across], index[along] = used[across] - (count - number), 0
+        for i in (0, 1):
+            step = used[i] - 1 - index[i] if mirrored[i] else index[i]
+            child.put(i, origin[i] + step * (cell[i] + gap[i]), cell[i])
+
+
+def _cell(widget: Widget, axis: int) -> float:
+    if "cell" in widget.props:
+        return max(0, pair(widget.props["cell"])[axis])
+    return max((measure(child, axis).preferred for child in widget.flow()), default=0)
+
+
+def _span(widget: Widget, axis: int, cells: int) -> float:
+    gap = pair(widget.props["spacing"])[axis]
+    return max(0, cells * (_cell(widget, axis) + gap) - gap)
+
+
+def _cells_that_fit(widget: Widget, axis: int) -> int:
+    gap = pair(widget.props["spacing"])[axis]
+    pitch = _cell(widget, axis) + gap
+    room = widget.size[axis] - padding(widget, axis)[1]
+    return max(1, math.floor((room + gap + 0.001) / pitch) if pitch > 0 else len(widget.children))

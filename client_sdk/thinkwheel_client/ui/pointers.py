@@ -1,0 +1,184 @@
+"""Turns presses and moves into hovers, clicks and drags. A mouse and a finger share one path."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from thinkwheel_client.ui.events import Event, execute, execute_hierarchy, find_handler, route
+from thinkwheel_client.ui.geometry import Point
+from thinkwheel_client.ui.widget import Widget
+
+if TYPE_CHECKING:
+    from thinkwheel_client.ui.tree import UiTree
+
+_DRAG_THRESHOLD = 10  # density-independent units
+_DOUBLE_CLICK = 0.3  # seconds
+_CLICKS = ("click", "middle_click", "right_click")
+_DRAGS = ("drag_start", "drag", "drag_end")
+
+
+@dataclass(slots=True)
+class Press:
+    button: int
+    start: Point
+    clicks: int = 1
+    target: Widget | None = None  # it is owed an up
+    click_target: Widget | None = None
+    drag_target: Widget | None = None
+    immediate: bool = False
+    dragging: bool = False
+
+
+@dataclass(slots=True)
+class Pointer:
+    id: int
+    touch: bool
+    at: Point
+    hovered: list[Widget] = field(default_factory=list)  # the hit, then its route
+    presses: dict[int, Press] = field(default_factory=dict)
+
+    @property
+    def hit(self) -> Widget | None:
+        return self.hovered[0] if self.hovered else None
+
+    def event(self, kind: str, press: Press | None = None, delta: Point = (0, 0)) -> Event:
+        event = Event(kind, *self.at, pointer=self.id, touch=self.touch, delta=delta)
+        if press:
+            event.button, event.start, event.clicks = press.button, press.start, press.clicks
+            if press.dragging and press.drag_target and "drag_data" in press.drag_target.props:
+                event.dragged = press.drag_target
+        return event
+
+
+class Pointers:
+    def __init__(self, tree: UiTree) -> None:
+        self._tree = tree
+        self._pointers: dict[int, Pointer] = {}
+        self._last_press: dict[int, tuple[Widget | None, float, int]] = {}  # by button
+
+    def position(self, pointer: int) -> Point | None:
+        return self._pointers[pointer].at if pointer in self._pointers else None
+
+    def move(self, identity: int, touch: bool, at: Point) -> Pointer:
+        pointer = self._pointers.setdefault(identity, Pointer(identity, touch, at))
+        delta = at[0] - pointer.at[0], at[1] - pointer.at[1]
+        arrived = not pointer.hovered
+        pointer.at, pointer.touch = at, touch
+        self._hover(pointer, self._tree.hit(*at))
+        if delta != (0, 0) or (arrived and not touch):
+            for widget in pointer.hovered:
+                execute(widget, pointer.event("pointer_move", None, delta))
+            for press in list(pointer.presses.values()):
+                self._drag(pointer, press, delta)
+        return pointer
+
+    def down(self, identity: int, touch: bool, at: Point, button: int) -> None:
+        pointer = self.move(identity, touch, at)
+        if button in pointer.presses:  # its release happened where the frontend could not see it
+            self._release(pointer, button, None)
+        if not 0 <= button < len(_CLICKS):
+            return
+        hit = pointer.hit
+        press = pointer.presses[button] = Press(button, at)
+        self._tree.focus.pressed(hit, button)
+        receiver = find_handler(hit, "down", "up")
+        press.click_target = find_handler(hit, _CLICKS[button])
+        press.target = receiver or press.click_target
+
+        now, clicked = self._tree.host.local_time(), press.click_target or receiver
+        before, then, clicks = self._last_press.get(button, (None, -math.inf, 0))
+        if clicked is before and now - then < _DOUBLE_CLICK:
+            press.clicks = clicks + 1
+        self._last_press[button] = clicked, now, press.clicks
+        execute(receiver, pointer.event("down", press))
+
+        press.drag_target = _draggable(hit)
+        ready = pointer.event("drag_ready", press)
+        execute(press.drag_target, ready)
+        press.immediate = ready.immediate
+
+    def up(self, identity: int, touch: bool, at: Point, button: int) -> None:
+        pointer = self.move(identity, touch, at)
+        self._release(pointer, button, pointer.hit)
+        if touch:
+            self.cancel(identity)
+
+    def cancel(self, identity: int) -> None:
+        """Release a pointer over nothing, and forget it."""
+        if pointer := self._pointers.pop(identity, None):
+            for button in list(pointer.presses):
+                self._release(pointer, button, None)
+            self._hover(pointer, None)
+
+    def cancel_all(self) -> None:
+        for identity in list(self._pointers):
+            self.cancel(identity)
+
+    def wheel(self, at: Point, delta: Point) -> None:
+        execute_hierarchy(self._tree.hit(*at), Event("scroll", *at, delta=delta))
+
+    def rehover(self) -> None:
+        """Follow what has moved under pointers that have not."""
+        for pointer in list(self._pointers.values()):
+            self._hover(pointer, self._tree.hit(*pointer.at))
+
+    def _hover(self, pointer: Pointer, hit: Widget | None) -> None:
+        before, pointer.hovered = pointer.hovered, list(route(hit))
+        for widget in before:
+            if widget not in pointer.hovered:
+                execute(widget, pointer.event("exit"))
+        for widget in pointer.hovered:
+            if widget not in before:
+                execute(widget, pointer.event("enter"))
+
+    def _drag(self, pointer: Pointer, press: Press, delta: Point) -> None:
+        moved = pointer.at[0] - press.start[0], pointer.at[1] - press.start[1]
+        if press.drag_target and not press.dragging:
+            if not press.immediate and math.hypot(*moved) < _DRAG_THRESHOLD * self._tree.density:
+                return
+            self._start_drag(pointer, press, moved)
+        if press.dragging:
+            event = pointer.event("drag", press, delta)
+            if event.dragged:
+                self._tree.scene.ghosts[event.dragged] = moved
+                self._tree.scene.dirty = True
+            execute(press.drag_target, event)
+
+    def _start_drag(self, pointer: Pointer, press: Press, moved: Point) -> None:
+        press.dragging = True
+        while press.drag_target:
+            event = pointer.event("drag_start", press, moved)
+            execute(press.drag_target, event)
+            if not event.declined:
+                break
+            above = list(route(press.drag_target))[1:]
+            press.drag_target = _draggable(above[0] if above else None)
+        else:
+            press.dragging = False
+            return
+        press.click_target = None
+        if press.target is not press.drag_target:
+            execute(press.target, pointer.event("up", press))
+            press.target = None
+
+    def _release(self, pointer: Pointer, button: int, hit: Widget | None) -> None:
+        press = pointer.presses.pop(button, None)
+        if press is None:
+            return
+        execute(press.target, pointer.event("up", press))
+        if press.click_target and press.click_target is find_handler(hit, _CLICKS[button]):
+            execute(press.click_target, pointer.event(_CLICKS[button], press))
+        if press.dragging and press.drag_target:
+            if self._tree.scene.ghosts.pop(press.drag_target, None):
+                self._tree.scene.dirty = True
+            execute_hierarchy(hit, pointer.event("drop", press))
+            execute(press.drag_target, pointer.event("drag_end", press))
+
+
+def _draggable(hit: Widget | None) -> Widget | None:
+    for widget in route(hit):
+        if widget.interactable and ("drag_data" in widget.props or any(map(widget.hears, _DRAGS))):
+            return widget
+    return None

@@ -1,0 +1,156 @@
+"""Sorts the layers, aims the cameras and joins the draw list."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from thinkwheel_client.ui.camera import Camera
+from thinkwheel_client.ui.draw import Command, Origin
+from thinkwheel_client.ui.geometry import Point
+from thinkwheel_client.ui.raycast import bounds, hits_in
+from thinkwheel_client.ui.rebuild import commands
+from thinkwheel_client.ui.widget import Widget
+
+_OVERDRAW = 32  # how far a shadow or an overflowing text may reach past its node, in units
+
+
+def tree_order(widget: Widget) -> list[int]:
+    return [each.index for each in widget.lineage()][::-1]
+
+
+class Scene:
+    camera: Camera  # the main one: it shows the looks, and hears the ground
+    default_camera: Camera
+
+    def __init__(self) -> None:
+        self.dirty = True  # the draw list is out of date
+        self.positions: dict[int, list[float]] = {}
+        self.layers: list[Widget] = []  # those that a camera or the screen shows, back to front
+        self.trap: Widget | None = None  # the topmost layer that keys cannot leave
+        self.keys: dict[Widget, None] = {}
+        self.autofocus: Widget | None = None
+        self.ghosts: dict[Widget, Point] = {}  # nodes being dragged, and how far in pixels
+        self._layers: dict[Widget, tuple[Any, ...] | None] = {}  # with their cached sort keys
+        self._cameras: dict[Camera, None] = {}
+        self._sorted = False
+
+    def enrol(self, widget: Widget) -> None:
+        """Note that a widget has come, gone or changed its place in the order."""
+        active = widget.active
+        if widget in self._layers or (active and widget.layer is widget):
+            _enter(self._layers, widget, active and widget.layer is widget)
+            self._sorted, self.dirty = False, True
+        if isinstance(widget, Camera):
+            _enter(self._cameras, widget, active)
+            self._layers = dict.fromkeys(self._layers)
+            self._sorted, self.dirty = False, True
+        elif widget.node.type == "Key":
+            _enter(self.keys, widget, active)
+        if active and widget.props.get("autofocus"):
+            self.autofocus = widget
+
+    def use_by_default(self, camera: Widget) -> None:
+        assert isinstance(camera, Camera)
+        self.default_camera = camera
+        del self._cameras[camera]
+
+    def overlays(self) -> list[Widget]:
+        return [each for each in self._layers if each.is_space and each.is_screen]
+
+    def reordered(self) -> None:
+        """Note that siblings have changed places. Their order breaks ties between layers."""
+        self._sorted = False
+
+    def settle(self) -> None:
+        if not self._sorted:
+            self._sort()
+        if self.dirty:
+            for camera in self._cameras or (self.default_camera,):
+                camera.aim()
+
+    def _sort(self) -> None:
+        self._sorted = True
+        cameras = sorted(self._cameras, key=lambda c: (c.props.get("depth", 0), tree_order(c)))
+        self.camera = cameras[0] if cameras else self.default_camera
+        named = {camera.name: camera for camera in cameras}
+        keyed = []
+        for layer, key in self._layers.items():
+            if key is None or layer.parent:
+                key = self._layers[layer] = self._sort_key(layer, named)
+            if key:
+                keyed.append((key, layer))
+        keyed.sort(key=lambda entry: entry[0])
+        self.layers = [layer for _, layer in keyed]
+        self.trap = next((each for each in reversed(self.layers) if "trap" in each.props), None)
+
+    def _sort_key(self, layer: Widget, named: dict[str | None, Camera]) -> tuple[Any, ...]:
+        """Return an empty key for a layer that no camera sees."""
+        space = layer.space
+        sorter = next(w for w in layer.lineage() if "order" in w.props or w is space)
+        order = sorter.props.get("order", 0)
+        if not space.in_world:
+            space.camera = None
+            return 1, 0, 0, order, 0, False, tree_order(layer)
+        camera = named.get(space.props["camera"]) if "camera" in space.props else self.camera
+        space.camera = camera
+        distance = space.props.get("distance", 0)
+        if camera is None or not 0 <= distance <= camera.props.get("far", math.inf):
+            return ()
+        depth, is_look = camera.props.get("depth", 0), layer.scope.entity is not None
+        sorting_layer = sorter.props.get("layer", space.props.get("layer", 0))
+        return 0, depth, sorting_layer, order, -distance, is_look, tree_order(layer)
+
+    def move(self, moved: Iterable[tuple[int, float, float]]) -> None:
+        positions = self.positions
+        for entity, x, y in moved:
+            at = positions.get(entity)
+            if at is not None and (at[0] != x or at[1] != y):
+                at[0], at[1] = x, y
+                self.dirty = True
+
+    def draw(self, width: float, height: float) -> list[Command]:
+        self.dirty = False
+        drawn: list[Command] = []
+        for layer in self.layers:
+            space = layer.space
+            if space.camera is None:
+                x, y, scale = 0.0, 0.0, space.scale
+            else:
+                x, y, scale = space.camera.view
+                x += space.at[0] * scale
+                y += space.at[1] * scale
+                left, top, right, bottom = layer.bounds or bounds(layer)
+                if (
+                    x + (right + _OVERDRAW) * scale < 0
+                    or y + (bottom + _OVERDRAW) * scale < 0
+                    or x + (left - _OVERDRAW) * scale > width
+                    or y + (top - _OVERDRAW) * scale > height
+                ):
+                    continue
+            if own := layer.drawn or commands(layer):
+                drawn.append(Origin(x, y, scale))
+                drawn += own
+        for widget, (shift_x, shift_y) in self.ghosts.items():
+            if widget.active:
+                scale, _, _, _, x, y = widget.space.to_screen
+                drawn += (Origin(x + shift_x, y + shift_y, scale), *commands(widget))
+        return drawn
+
+    def hits(self, x: float, y: float) -> Iterator[Widget]:
+        """Yield what is under a point of the screen, front to back."""
+        for layer in reversed(self.layers):
+            space = layer.space
+            left, top, scale = space.camera.view if space.camera else (0, 0, space.scale)
+            at_x, at_y = (x - left) / scale - space.at[0], (y - top) / scale - space.at[1]
+            box = layer.bounds or bounds(layer)
+            if box[0] <= at_x <= box[2] and box[1] <= at_y <= box[3]:
+                yield from hits_in(layer, at_x, at_y)
+
+
+def _enter(members: dict[Any, Any], widget: Widget, belongs: bool) -> None:
+    if belongs:
+        members[widget] = None
+    else:
+        members.pop(widget, None)
