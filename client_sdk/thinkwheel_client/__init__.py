@@ -11,7 +11,9 @@ from thinkwheel_protocol import (
 
 from .client import Client
 from .connecting import connect
+from .motion.clock import WorldClock
 from .network.line import ConnectionClosed
+from .polling import Polled
 from .replica.entity import Entity
 from .replica.replica import Entities
 
@@ -25,6 +27,8 @@ __all__ = [
     "ErrorCode",
     "FunctionHandler",
     "HandlerError",
+    "Polled",
     "RpcError",
+    "WorldClock",
     "connect",
 ]

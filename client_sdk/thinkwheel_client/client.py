@@ -4,18 +4,27 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Coroutine, Iterable
-from typing import Any, Literal, TypeVar
+from ssl import SSLContext
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from urllib.parse import quote, urlsplit, urlunsplit
 
 from thinkwheel_protocol import ErrorCode, FunctionHandler, RpcError
-from thinkwheel_protocol.wire.messages import Call
+from thinkwheel_protocol.wire.messages import GRANT, STEERING_MARK, Call
 
 from .conversation import Conversation
 from .listeners import Listeners
+from .motion.clock import WorldClock
+from .motion.tracks import Tracks
 from .network.line import ConnectionClosed, Line
 from .network.outbox import Outbox, Outgoing
 from .network.providers import Providers
 from .replica.entity import Entity
 from .replica.replica import Changes, Departure, Entities, Replica
+from .screens import Screens
+
+if TYPE_CHECKING:
+    from .stage import Stage
+    from .ui import UiTree
 
 R = TypeVar("R")
 Status = Literal["connecting", "connected", "reconnecting", "closed"]
@@ -31,6 +40,8 @@ class Client:
         line: Line,
         provide: Iterable[object] = (),
         call_timeout: float = 10,
+        url: str = "",
+        ssl: SSLContext | None = None,
     ) -> None:
         self.status: Status = "connecting"
         self.closed: ConnectionClosed | None = None
@@ -38,16 +49,21 @@ class Client:
         self.tick = 0
         """The tick of the last frame."""
         self.call_timeout = call_timeout
+        self.clock = WorldClock(loop.time)
 
-        self._loop, self._line = loop, line
+        self._loop, self._line, self._url, self._ssl = loop, line, url, ssl
         self._replica = Replica(self)
+        self._screens = Screens()
+        # Made on first use, so that a client that draws nothing pays for neither.
+        self._stage: Stage | None = None
+        self._motion: Tracks | None = None
         self._outbox = Outbox(loop)
         self._conversation = Conversation(self)
         self._providers = Providers(loop, self._replica, self._conversation.answer)
         for provider in provide:
             self._providers.provide(provider)
         self._on_spawn, self._on_change, self._on_despawn = Listeners(), Listeners(), Listeners()
-        self._on_frame, self._on_status = Listeners(), Listeners()
+        self._on_frame, self._on_status, self._on_refusal = Listeners(), Listeners(), Listeners()
         self._joined: asyncio.Future[None] = loop.create_future()
         self._task = loop.create_task(line.run(self._conversation))
 
@@ -77,6 +93,22 @@ class Client:
     @property
     def player(self) -> Entity:
         return self.entities[self.player_id]
+
+    @property
+    def ui(self) -> UiTree:
+        """What the server shows, with the looks of the entities in view."""
+        if self._stage is None:
+            from .stage import Stage
+
+            self._stage = Stage(self)
+            self._screens.attach(self._stage.tree)
+        return self._stage.tree
+
+    def asset_url(self, name: str) -> str:
+        """Where the server offers a file of the world's `assets` folder."""
+        parts = urlsplit(self._url)
+        path = f"{parts.path.rstrip('/')}/assets/{quote(self.world.class_name)}/{quote(name)}"
+        return urlunsplit((parts.scheme.replace("ws", "http"), parts.netloc, path, "", ""))
 
     def call(
         self, handler: FunctionHandler[R], *, timeout: float | None = None
@@ -131,6 +163,10 @@ class Client:
     def on_status(self, callback: Callable[[Status], object]) -> Unsubscribe:
         return self._on_status.add(callback)
 
+    def on_refusal(self, callback: Callable[[RpcError], object]) -> Unsubscribe:
+        """Call back when a handler that the UI fired fails, as by `raise RpcError("No gold")`."""
+        return self._on_refusal.add(callback)
+
     async def close(self) -> None:
         """Leave the world."""
         if self.closed is None and not self._task.cancelling():
@@ -151,11 +187,34 @@ class Client:
         name, wants_reply = handler.function, future is not None
         call = Call(0, handler.target_class, name, handler.parameters, handler.target, wants_reply)
         outgoing = Outgoing(call, False, future)
-        if target := self._replica.find(handler.target or self._replica.world_id):
+        if handler.target_class == GRANT:
+            outgoing.is_steering = name.startswith(STEERING_MARK)
+        elif target := self._replica.find(handler.target or self._replica.world_id):
             outgoing.is_steering = name in target._schema.latest
             if signature := target._schema.rpcs.get(name):
                 outgoing.convert = lambda result: signature.result.load(result, self._replica)
         self._outbox.post(outgoing, timeout)
+
+    def _post_for_ui(self, handler: FunctionHandler[Any]) -> None:
+        """Asks for a reply only if someone would hear of a refusal."""
+
+        def report(outcome: asyncio.Future[Any]) -> None:
+            error = outcome.exception()
+            if isinstance(error, RpcError) and error.code != ErrorCode.SUPERSEDED:
+                self._on_refusal(error)
+
+        try:
+            if self._on_refusal:
+                self.submit(handler).add_done_callback(report)
+            else:
+                self.send(handler)
+        except RpcError as error:
+            self._on_refusal(error)
+
+    def _tracks(self) -> Tracks:
+        if self._motion is None:
+            self._motion = Tracks(self.clock)
+        return self._motion
 
     def _set_status(self, status: Status) -> None:
         self.status = status

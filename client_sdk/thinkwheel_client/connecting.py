@@ -68,6 +68,6 @@ def connect(
 
     def start() -> Client:
         line = Line(dial, hello, token, reconnect_seconds, Random())
-        return Client(asyncio.get_running_loop(), line, provide, call_timeout)
+        return Client(asyncio.get_running_loop(), line, provide, call_timeout, url, ssl)
 
     return Connecting(start)

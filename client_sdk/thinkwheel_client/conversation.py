@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 from thinkwheel_protocol.wire.messages import (
     ACK_EVERY,
     Ack,
+    Amend,
     Answer,
     Event,
     Failure,
     Frame,
+    Hide,
     Joined,
     Ping,
     Reply,
@@ -19,6 +21,7 @@ from thinkwheel_protocol.wire.messages import (
     Resume,
     Schema,
     ServerMessage,
+    Show,
     Welcome,
 )
 
@@ -26,6 +29,7 @@ from .network.line import ConnectionClosed
 
 if TYPE_CHECKING:
     from .client import Client
+    from .replica.replica import Changes
 
 ANSWERS_REMEMBERED = 32
 
@@ -57,6 +61,7 @@ class Conversation:
                 self._client._replica.declare(message.classes)
                 self._client._providers.declare(message.interfaces)
             case Ping():
+                self._client.clock._observe(message.world_time, is_exact=False)
                 self._acknowledge()
 
     def answer(self, answer: Answer) -> None:
@@ -82,6 +87,7 @@ class Conversation:
         if self._welcome is not None and welcome.session != self._welcome.session:
             client._outbox.lose_session()
             client._providers.forget_requests()
+            client._screens.lose_session()
             self._answers.clear()
             self._events_heard = self._events_acknowledged = 0
         self._welcome, self._snapshot = welcome, []
@@ -100,6 +106,11 @@ class Conversation:
         client.tick = frame.tick
         client._outbox.confirm(frame.last_call)
         if is_snapshot:
+            assert self._welcome is not None
+            self.current = self._welcome
+            client.clock._restart(client.tick_rate)
+        self._present(frame, changes, is_snapshot)
+        if is_snapshot:
             self._join()
         client._announce(changes)
         for event in frame.events:
@@ -109,10 +120,22 @@ class Conversation:
             self._acknowledge()
         client._on_frame()
 
+    def _present(self, frame: Frame, changes: Changes, is_snapshot: bool) -> None:
+        """Bring what is drawn up to date, before any callback can look at it."""
+        client = self._client
+        client.clock._observe(frame.tick / self.current.tick_rate, is_exact=bool(frame.rows))
+        if client._motion is not None:
+            client._motion.record(frame.tick, changes, is_snapshot=is_snapshot)
+        if client._stage is not None:
+            client._stage.follow(changes, is_snapshot=is_snapshot)
+        for event in frame.events:
+            if isinstance(event, (Show, Amend, Hide)):
+                client._screens.handle(event)
+        if is_snapshot:
+            client._screens.drop_unconfirmed()
+
     def _join(self) -> None:
         client = self._client
-        assert self._welcome is not None
-        self.current = self._welcome
         client._line.joined(self.current.world_name)
         for answer in self._answers:
             client._line.send(answer)

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from thinkwheel_protocol import FunctionHandler, HandlerError, RpcError
 from thinkwheel_protocol.errors import nearest
+from thinkwheel_protocol.ui.node import Node
+from thinkwheel_protocol.ui.wire import from_wire
 from thinkwheel_protocol.values.plain import Referent, to_wire
 from thinkwheel_protocol.values.scalars import EntityType
 from thinkwheel_protocol.wire.schema import ClassSchema, FieldSchema
@@ -25,6 +27,8 @@ class Entity(Referent):
 
     class_name: ClassVar[str]
     _schema: ClassVar[ClassSchema]
+    _smooth: ClassVar[frozenset[str]]
+    _look: ClassVar[Node | None]
     alive: bool
     """False once it has died or left the view. If it comes back, it is a new object."""
 
@@ -42,6 +46,13 @@ class Entity(Referent):
 
     def is_a(self, kind: str) -> bool:
         return kind == self.class_name or kind in self._schema.bases
+
+    def interpolated(self, name: str) -> Any:
+        """A field as it should be drawn now. `x`, `y` and Smooth fields glide between frames."""
+        if name not in self._smooth:
+            return getattr(self, name)
+        tracks = self._client._tracks()
+        return tracks.read(self, name, tracks.shown_tick())
 
     def call(self, function: str, /, **parameters: Any) -> Coroutine[Any, Any, Any]:
         """Send a call now, and await its result. Raises RpcError.
@@ -66,7 +77,13 @@ class Entity(Referent):
 
 def entity_class(schema: ClassSchema) -> type[Entity]:
     body = {field.name: _field_property(field) for field in schema.fields}
-    facts = {"__slots__": (), "class_name": schema.name, "_schema": schema}
+    facts = {
+        "__slots__": (),
+        "class_name": schema.name,
+        "_schema": schema,
+        "_smooth": frozenset(field.name for field in schema.fields if field.smooth),
+        "_look": schema.look and from_wire(schema.look),
+    }
     return type(schema.name, (Entity,), body | facts)
 
 

@@ -20,7 +20,7 @@ from thinkwheel_protocol.values.scalars import (
 )
 
 from .paths import required
-from .shape import Fault, enclosing_list
+from .shape import Fault, enclosing_list, shared_depth
 
 CONTROLS = ("Toggle", "ToggleGroup", "Slider", "Scrollbar", "Dropdown", "InputField")
 _VALUELESS = (
@@ -55,18 +55,14 @@ def check_parameters(
 def control_for(blank: Value, trail: Trail, named: Named) -> Trail:
     """The trail to the control whose value fills a blank."""
     if blank.control is None:
-        for depth in range(len(trail), 0, -1):
-            if trail[depth - 1].type not in _VALUELESS:
-                return trail[:depth]
-        raise Fault(f"a {trail[-1].type} has no value; name a control, as in ui.value('amount')")
-    found = named.get(blank.control, [])
-    if not found:
+        found = trail
+    elif blank.control in named:  # the nearest, so that each row of a list has its own
+        found = max(named[blank.control], key=lambda other: shared_depth(trail, other))
+    else:
         raise Fault(f"no node is named {blank.control!r}{nearest(blank.control, named)}")
-    if len(found) > 1:
-        raise Fault(f"{len(found)} nodes are named {blank.control!r}")
-    if found[0][-1].type in _VALUELESS:
-        raise Fault(f"{blank.control!r} is a {found[0][-1].type}, which has no value")
-    return found[0]
+    if found[-1].type in _VALUELESS:
+        raise Fault(f"a {found[-1].type} has no value; name a control, as in ui.value('amount')")
+    return found
 
 
 def _filling(blank: object, trail: Trail, named: Named) -> tuple[str, tuple[type, ...]]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from math import isfinite
 from typing import TYPE_CHECKING, Any
 
 from thinkwheel_protocol import ErrorCode, HandlerError, RpcError
@@ -13,8 +12,10 @@ from thinkwheel_protocol.ui.node import Trail, walk
 from thinkwheel_protocol.ui.values import Dragged, Item, Point, Value
 from thinkwheel_protocol.values.plain import to_canonical
 
-from .controls import could_hold, same
-from .sight import Entry, Sight
+from .controls import could_hold
+from .formatting import is_number
+from .shape import shared_depth
+from .sight import Entry, Sight, same
 
 if TYPE_CHECKING:
     from ..hosting.session import Session
@@ -81,11 +82,16 @@ def _fits(grant: Granted, name: str, blank: object, value: Any, row: Any, sight:
         case Item():
             return _is(row, value)
         case Point(axis=None):
-            return isinstance(value, list) and len(value) == 2 and all(map(_is_number, value))
+            return isinstance(value, list) and len(value) == 2 and all(map(is_number, value))
         case Point():
-            return _is_number(value)
+            return is_number(value)
         case Value():
-            return could_hold(grant.controls[name], value, row, sight, name in grant.frozen)
+            control = grant.controls[name]
+            apart = control[shared_depth(control, grant.trail) - 1 : -1]
+            in_other_rows = any(node.type == "List" for node in apart)
+            rows = sight.rows(control, even_if_off=True) if in_other_rows else [row]
+            is_frozen = name in grant.frozen
+            return any(could_hold(control[-1], value, each, sight, is_frozen) for each in rows)
     return True
 
 
@@ -94,10 +100,6 @@ def _is(offered: Any, value: Any) -> bool:
         return same(to_canonical(offered.key if isinstance(offered, Entry) else offered), value)
     except BadValue:  # a NaN, which no call can carry
         return False
-
-
-def _is_number(value: Any) -> bool:
-    return type(value) in (int, float) and isfinite(value)
 
 
 def _draggable(session: Session) -> Iterator[Any]:

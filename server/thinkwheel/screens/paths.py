@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from thinkwheel_protocol.errors import nearest
 from thinkwheel_protocol.ui.node import Trail
@@ -109,7 +109,7 @@ class Paths:
                 return members[step]
             case DictType():
                 return holder.item
-            case ListType() if step.removeprefix("-").isdecimal():
+            case ListType() if step.isdecimal():
                 return holder.item
             case TupleType() if step.isdecimal() and int(step) < len(holder.items):
                 return holder.items[int(step)]
@@ -144,5 +144,4 @@ def required(value_type: ValueType) -> ValueType:
 
 
 def _spelled(binding: Binding) -> str:
-    source: Any = binding.source
-    return repr(".".join(binding.path) or source)
+    return repr(".".join(binding.path) or binding.source)

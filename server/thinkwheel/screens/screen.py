@@ -66,7 +66,7 @@ class Screen:
         self.draggable: list[Trail] = []
         self._tokens: dict[Place, tuple[str, FunctionHandler[Any]]] = {}
         self._touchable: set[Place] = set()  # controls that are on now, or were before
-        self._untouchable: set[Trail | tuple[int, ...]] = set()
+        self._untouchable: set[tuple[int, ...]] = set()  # the others, as the ids along their trails
         self.sent = self._seal((tree,), tuple(identities([tree])), previous)
         for grant in self.grants.values():
             grant.frozen = frozenset(
@@ -104,7 +104,7 @@ class Screen:
         if is_switched_off(trail):
             return Grant(NO_TOKEN, blanks)
         target = self._target_of(handler)
-        rpc = target and _rpc_for(handler, target)
+        rpc = None if target is None else _rpc_for(handler, target)
         # The same handler in the same place keeps its token, so a click on its way still counts.
         token, before = (previous and previous._tokens.get(place)) or (NO_TOKEN, None)
         if before != handler:
@@ -116,7 +116,8 @@ class Screen:
             for name, blank in blanks.items()
             if isinstance(blank, Value)
         }
-        self.grants[token] = Granted(handler, trail, target.id if target else 0, rpc, controls)
+        target_id = 0 if target is None else target.id
+        self.grants[token] = Granted(handler, trail, target_id, rpc, controls)
         return Grant(token, blanks)
 
     def _find(self, entity_id: int) -> Actor | None:
@@ -150,7 +151,7 @@ class Screen:
             raise Fault("ui.this means nothing outside a look")
         player, actor = self._player, self._find(binding.source)
         if self._is_restored:
-            return actor and type(actor)
+            return None if actor is None else type(actor)
         if actor is None:
             raise Fault(f"there is no entity {binding.source}; it has despawned or is not spawned")
         if is_hidden_from(player, actor):

@@ -46,6 +46,12 @@ def enclosing_list(trail: Trail) -> Trail:
     raise Fault("ui.item means nothing outside the row of a ui.List")
 
 
+def shared_depth(one: Trail, other: Trail) -> int:
+    """How many nodes two trails have in common."""
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((depth for depth, (a, b) in pairs if a is not b), min(len(one), len(other)))
+
+
 def switches(trail: Trail) -> list[tuple[int, str]]:
     """Each `visible` and `enabled` that reaches a node, with the index of the node that sets it."""
     found: list[tuple[int, str]] = []
