@@ -49,7 +49,6 @@ def write_chart(path, results):
             f'<text x="{left + width + 6:.0f}" y="{y + 15}">{ratio:.2f} x</text>',
         ]
     size = f'width="690" height="{bottom + 10}"'
-    header = (
-        f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="14">'
-    )
+    font = 'font-family="sans-serif" font-size="14"'
+    header = f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>'
     path.write_text("\n".join([header, *shapes, "</svg>", ""]))

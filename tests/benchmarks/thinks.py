@@ -35,7 +35,8 @@ class Thinker(Entity):
 def with_thinkwheel(sleepers):
     sim = Simulation(World)
     world, random = sim.world, Random(2)
-    thinkers = [(world.spawn(Thinker(period=period / RATE)), first) for period, first in plan()]
+    seconds = {period: period / RATE for period in PERIODS}
+    thinkers = [(world.spawn(Thinker(period=seconds[period])), first) for period, first in plan()]
     for _ in range(sleepers):
         world.spawn(Thinker()).set_next_think(world.time + random.uniform(60, 36_000))
     sim.step()  # the frame that holds the spawns

@@ -113,13 +113,15 @@ class FloatType(BaseType, tag="float"):
     lt: float | None = None
 
     def check(self, value: Any, scope: Scope, /) -> float:
+        low, high = self.bounds
+        if type(value) is float and value >= low and value <= high and self.format == "f64":
+            return value
         if type(value) is not float and (isinstance(value, bool) or not isinstance(value, Real)):
             raise expected("a number", value)
         try:
             number = float(value) if self.format == "f64" else self.rounded(float(value))
         except OverflowError:
             raise BadValue(f"{shown(value)} is too large for {self.format}") from None
-        low, high = self.bounds
         if low <= number <= high or (isnan(number) and (low, high) == (-inf, inf)):
             return number
         if not isfinite(number):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from inspect import iscoroutinefunction
+from inspect import CO_VARARGS, iscoroutinefunction
 from types import MethodType
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +38,9 @@ class Callback:
             self.target, function = action.__self__, action.__func__
             if not self.target.alive or self.target.world is not holder.world:
                 raise ValueError(f"{self.target!r} is not in the world of {holder!r}")
+            if not _takes(function, int(takes_answer)):
+                wanted = "one argument, the answer" if takes_answer else "no arguments"
+                raise TypeError(f"{function.__qualname__} will be called with {wanted}")
         else:
             raise TypeError(
                 "a callback must be a method of an entity or world, or a FunctionHandler, "
@@ -58,6 +61,16 @@ class Callback:
         if self.answer_as is not None:
             arguments[self.answer_as] = answer[0]
         function(self.target, **arguments)
+
+
+def _takes(function: Any, count: int) -> bool:
+    """`inspect.signature` would cost more than the rest of a spawn."""
+    code = function.__code__
+    most = code.co_argcount - 1
+    least = most - len(function.__defaults__ or ())
+    needs_keywords = code.co_kwonlyargcount > len(function.__kwdefaults__ or ())
+    has_room = count <= most or bool(code.co_flags & CO_VARARGS)
+    return least <= count and has_room and not needs_keywords
 
 
 def _is_named_method(action: object) -> bool:

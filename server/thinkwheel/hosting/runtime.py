@@ -79,6 +79,7 @@ class Runtime:
 
     def start(self) -> None:
         """Start the clock. However long the world took to build, it is not late."""
+        self.replicator.publish()  # to nobody, but a big world's first frame is a long one
         self._pace = Pace(self.world.tick_rate, self.schedule.now, self.clock.now())
         self._set_alarm(self.schedule.now + 1)
         self.settle()
@@ -189,7 +190,7 @@ class Runtime:
 
     def _plan_next_tick(self) -> None:
         following, deadline = self.schedule.now + 1, self.schedule.next_deadline()
-        if deadline == following or self.replicator.backlog:
+        if deadline == following or self.replicator.backlog_size:
             self._set_alarm(following)
             return
         # Asleep. Reading the time or writing a field, from anywhere, wakes the world.

@@ -4,7 +4,9 @@ This is the hottest code in a game, so each setter is compiled with its checks a
 constants. For `health: U8` it reads:
 
     def set_field(self, value):
-        if not (type(value) is int and 0 <= value <= 255):
+        if type(value) is int and value >= 0 and value <= 255:
+            pass
+        else:
             value = accept(self, value)
         if value != self._field_health:
             self._field_health = value
@@ -35,6 +37,8 @@ if TYPE_CHECKING:
 
 # Veltkamp's split: for a float32's normal range it is exactly a round trip through one.
 _ROUND_TO_F32 = "scaled = value * 536870913.0; value = scaled - (scaled - value)"
+# Adding 1.5 * 2**52 leaves no bits for a fraction, so this is `round`, without the call.
+_ROUND_TO_STEP = "value = (value / {step!r} + 6755399441055744.0 - 6755399441055744.0) * {step!r}"
 
 _SETTER = """\
 def set_field(self, value):
@@ -55,7 +59,7 @@ _MARK_DIRTY = """\
 """
 _KEEP_INDEXED = """\
         zone = self._zone
-        if not zone.min_{axis} <= value <= zone.max_{axis}:
+        if value < zone.min_{axis} or value > zone.max_{axis}:
             self._runtime.replicator.relocate(self)
 """
 
@@ -87,17 +91,22 @@ def _quick_path(value_type: ValueType) -> tuple[str, str]:
         case BoolType():
             return "type(value) is bool", "pass"
         case IntType(multiple_of=None):
-            return f"type(value) is int and {value_type.low} <= value <= {value_type.high}", "pass"
+            return f"type(value) is int and {_within(value_type.low, value_type.high)}", "pass"
         case StrType(pattern=None, min_length=0, max_length=None):
             return "type(value) is str and value.isascii()", "pass"
         case FloatType(gt=None, lt=None):
             low, high = max(value_type.bounds[0], -3e38), min(value_type.bounds[1], 3e38)
-            test = f"type(value) is float and {low!r} <= value <= {high!r}"
             if value_type.format == "f32":
-                return f"{test} and (value > 2e-38 or value < -2e-38 or not value)", _ROUND_TO_F32
-            step = value_type.step
-            return test, f"value = round(value / {step!r}) * {step!r}" if step else "pass"
+                normal = f"{_within(max(low, 2e-38), high)} or {_within(low, min(high, -2e-38))}"
+                zero = " or not value" if low <= 0 <= high else ""
+                return f"type(value) is float and ({normal}{zero})", _ROUND_TO_F32
+            test, step = f"type(value) is float and {_within(low, high)}", value_type.step
+            return test, _ROUND_TO_STEP.format(step=step) if step else "pass"
     return "False", "pass"
+
+
+def _within(low: float, high: float) -> str:
+    return f"value >= {low!r} and value <= {high!r}"  # the interpreter is slower at a chain
 
 
 def _getter(field: Field) -> Callable[[Any], Any]:

@@ -2,7 +2,7 @@
 
 Each set of changed fields gets its own compiled encoder, so the common row is one `struct.pack`:
 
-    lambda entity: entity._key + pack_0(b"\\x03", entity._field_x, entity._field_y)
+    lambda entity: entity._key + pack_1(3, entity._field_x, entity._field_y)
 """
 
 from __future__ import annotations
@@ -69,30 +69,32 @@ class RowEncoders(dict[int, Encoder]):
     def __missing__(self, mask: int) -> Encoder:
         if len(self) >= MAX_ENCODERS:
             self.clear()
-        encoder = self[mask] = self._compile(mask, as_update=True, whole=False)
+        encoder = self[mask] = self._compile(mask, whole=False)
         return encoder
 
     @cached_property
-    def public_values(self) -> Encoder:
-        """What follows the header of an ENTER row."""
-        return self._compile(self.public, as_update=False, whole=True)
+    def enter_row(self) -> Callable[[Any, bytes], bytes]:
+        """It also takes the bytes after the id, since each world numbers its classes."""
+        return self._compile(self.public, whole=True, enters=True)
 
     @cached_property
     def private_row(self) -> Encoder:
         """An update with every OwnerOnly field, for a viewer who has none of them yet."""
-        return self._compile(self.private, as_update=True, whole=True)
+        return self._compile(self.private, whole=True)
 
-    def _compile(self, mask: int, *, as_update: bool, whole: bool) -> Encoder:
+    def _compile(self, mask: int, *, whole: bool, enters: bool = False) -> Callable[..., bytes]:
         names: dict[str, Any] = {
             "zigzag": _zigzag,
             "reference": _reference,
             "pack_text": _pack_text,
             "pack": pack if whole else _pack_change,
         }
-        terms = [_term(field) for field in self._fields if field.bit & mask]
-        if as_update:
-            wire_mask = varint(mask // FIRST_FIELD_BIT)
-            terms[:0] = [(None, "entity._key"), (f"{len(wire_mask)}s", repr(wire_mask))]
+        wire_mask = [("B", str(byte)) for byte in varint(mask // FIRST_FIELD_BIT)]
+        terms = [
+            (None, "entity._key"),
+            *([(None, "header")] if enters else wire_mask),
+            *(_term(field) for field in self._fields if field.bit & mask),
+        ]
         parts: list[str] = []
         for is_fixed, run in groupby(terms, key=lambda term: term[0] is not None):
             codes, sources = zip(*run, strict=True)
@@ -102,15 +104,16 @@ class RowEncoders(dict[int, Encoder]):
                 parts.append(f"{packer}({', '.join(sources)})")
             else:
                 parts += sources
-        body = " + ".join(parts) if 0 < len(parts) < 3 else f"b''.join([{', '.join(parts)}])"
-        encoder: Encoder = eval(compile(f"lambda entity: {body}", "<row encoder>", "eval"), names)
+        body = " + ".join(parts) if len(parts) < 3 else f"b''.join([{', '.join(parts)}])"
+        source = f"lambda entity{', header' * enters}: {body}"
+        encoder: Callable[..., bytes] = eval(compile(source, "<row encoder>", "eval"), names)
         return encoder
 
 
 def _term(field: Field) -> tuple[str | None, str]:
     """A struct code and the source of its number, or None and the source of some bytes."""
     if field.name in ("owner", "parent"):
-        return None, f"reference(entity._access and entity._access.{field.name})"
+        return None, f"(reference(entity._access.{field.name}) if entity._access else b'\\0')"
     value = f"entity.{field.slot}"
     match encoding_of(field.type):
         case Encoding.FIXED:

@@ -6,7 +6,7 @@ Every entity points at the Group of views that hold it. Between frames, two list
 - `unsettled`: its viewers may differ. It spawned, died, changed cell or rules, or a watch reached
   or left its cell. Comparing its old group with its new one says who gets ENTER and who LEAVE.
 
-A join is the same thing, only spread over ticks: it adds to `backlog`, a queue of entities to
+A join is the same thing, only spread over ticks: it adds to the backlog, a queue of entities to
 settle. So there is one way for a view to gain or lose an entity, and a tick never looks at an
 entity that is in none of the three.
 """
@@ -14,12 +14,13 @@ entity that is in none of the three.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from itertools import islice
-from typing import TYPE_CHECKING, Any
+from itertools import groupby, repeat
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, cast
 
 from thinkwheel_protocol.wire.rows import Op
 
-from .encoding import NEEDS_CARE
+from .encoding import NEEDS_CARE, Encoder
 from .groups import NOBODY, Group, Groups, View
 from .visibility import viewers_of
 from .watches import Watches
@@ -36,6 +37,8 @@ STREAMED_PER_TICK = 4096
 _LEAVE, _DIE, _CONCEAL, _TELEPORT = (
     bytes([0, op]) for op in (Op.LEAVE, Op.DIE, Op.CONCEAL, Op.TELEPORT)
 )
+_key = attrgetter("_key")
+_settling_key = attrgetter("_group", "_zone", "_access", "_dirty", "__class__")
 
 
 class Replicator:
@@ -46,8 +49,9 @@ class Replicator:
         self.watches = Watches(cell_size, wake)
         self.changed: list[Actor] = []
         self.unsettled: dict[Actor, None] = {}
-        self.backlog: dict[Any, None] = {}
         self.streamed = 0  # entities ever taken from the backlog
+        self._streaming: list[Actor] = []  # the backlog's older part, with its front at the end
+        self._backlog: dict[Any, None] = {}
         self._teleported: dict[Actor, None] = {}
         self._catalog = catalog
         self._wake = wake
@@ -60,6 +64,10 @@ class Replicator:
     @property
     def has_changes(self) -> bool:
         return bool(self.changed or self.unsettled or self.watches.edited)
+
+    @property
+    def backlog_size(self) -> int:
+        return len(self._streaming) + len(self._backlog)
 
     def unsettle(self, entity: Actor) -> None:
         self.unsettled[entity] = None
@@ -82,10 +90,10 @@ class Replicator:
     def open_view(self, player: Player[Any]) -> View:
         seat = player._seat
         view = seat.view = View()
-        self._aim(view, self._zones_of(player), self.backlog)
-        self.backlog |= seat.owned
-        self.backlog |= seat.revealed
-        view.complete_at = self.streamed + len(self.backlog)
+        self._aim(view, self._zones_of(player), self._backlog)
+        self._backlog |= seat.owned
+        self._backlog |= seat.revealed
+        view.complete_at = self.streamed + self.backlog_size
         self._wake()
         return view
 
@@ -95,9 +103,9 @@ class Replicator:
         if view is not None:
             # Nothing more is sent to it, so its groups can let go of it at leisure.
             view.is_open = False
-            self._aim(view, (), self.backlog)
-            self.backlog |= seat.owned
-            self.backlog |= seat.revealed
+            self._aim(view, (), self._backlog)
+            self._backlog |= seat.owned
+            self._backlog |= seat.revealed
             self._wake()
 
     def may_see(self, view: View, entity: Actor) -> bool:
@@ -116,9 +124,9 @@ class Replicator:
                 self._refocus(view, player)
         if self.unsettled:
             unsettled, self.unsettled = self.unsettled, {}
-            self._settle(list(unsettled))
+            self._settle(unsettled)
         self._write_changes()
-        if self.backlog:
+        if self._streaming or self._backlog:
             self._stream()
         if self._teleported:
             for entity in self._teleported:
@@ -143,37 +151,48 @@ class Replicator:
             self.grid.drop_if_unused(zone)
 
     def _stream(self) -> None:
-        batch = list(islice(self.backlog, STREAMED_PER_TICK))
-        for entity in batch:
-            del self.backlog[entity]
-        if not self.backlog:
-            self.backlog = {}  # an emptied dict keeps its table
+        if not self._streaming:
+            self._streaming, self._backlog = list(reversed(self._backlog)), {}
+        batch = self._streaming[: -STREAMED_PER_TICK - 1 : -1]
+        del self._streaming[-STREAMED_PER_TICK:]
         self.streamed += len(batch)
         self._settle(batch)
 
-    def _settle(self, entities: list[Actor]) -> None:
-        for entity in entities:  # it grows: children follow their parent's OwnerOnly fields
-            access = entity._access
-            before, after = entity._group, entity._zone.group
+    def _settle(self, entities: Iterable[Actor]) -> None:
+        """A cell that comes into view is a long run of entities that all go the same way."""
+        special: list[Actor] = []
+        for (before, zone, access, dirty, _), run in groupby(entities, _settling_key):
+            if access is not None or dirty:
+                special += run
+            elif zone.group is not before:
+                self._regroup(list(run), zone.group)
+        for entity in special:  # it grows: children follow their parent's OwnerOnly fields
+            after, access = entity._zone.group, entity._access
             if access is not None:
                 views, privy = viewers_of(entity, access) if entity.alive else (NOBODY.views,) * 2
                 after = after if views is after.views else self._groups.of(views)
                 if privy != access.privy:
-                    entities += access.children or ()
+                    special += access.children or ()
                     self._change_privy(entity, access, privy, views)
-            entity._group = stayed = after
-            if after is not before:
-                left, stayed, entered = self._split(before, after)
-                if left is not NOBODY:
-                    self._write(left, entity._key + (_LEAVE if entity.alive else _DIE))
-                if entered is not NOBODY:
-                    header = self._catalog.enter_headers[type(entity)]
-                    values = entity._encoders.public_values(entity)
-                    self._write(entered, entity._key + header + values)
+            stayed = after if after is entity._group else self._regroup([entity], after)
             if entity._dirty:
                 self._write_with_care(entity, stayed)
             if access is not None:
                 access.privy = privy
+
+    def _regroup(self, alike: list[Actor], after: Group) -> Group:
+        """Move entities of one class, group and zone. Returns the views that keep them."""
+        first = alike[0]
+        left, stayed, entered = self._split(first._group, after)
+        for entity in alike:
+            entity._group = after
+        if left is not NOBODY:
+            op = _LEAVE if first.alive else _DIE
+            self._write(left, op.join(map(_key, alike)) + op)
+        if entered is not NOBODY:
+            headers = repeat(self._catalog.enter_headers[type(first)])
+            self._write(entered, b"".join(map(first._encoders.enter_row, alike, headers)))
+        return stayed
 
     def _split(self, before: Group, after: Group) -> tuple[Group, Group, Group]:
         """Who loses, keeps and gains an entity. Neighbours mostly share the answer."""
@@ -197,6 +216,8 @@ class Replicator:
 
     def _write_changes(self) -> None:
         written = self._written
+        cls: type | None = None  # neighbours in the list mostly changed alike
+        last_mask, encode = 0, cast(Encoder, None)
         for entity in self.changed:
             mask, group = entity._dirty, entity._group
             if mask & NEEDS_CARE:
@@ -207,7 +228,9 @@ class Replicator:
                 rows = group.rows
                 if not rows:
                     written.append(group)
-                rows.append(entity._encoders[mask](entity))
+                if mask != last_mask or type(entity) is not cls:
+                    cls, last_mask, encode = type(entity), mask, entity._encoders[mask]
+                rows.append(encode(entity))
         self.changed.clear()
 
     def _write_with_care(self, entity: Actor, group: Group) -> None:

@@ -1,8 +1,7 @@
 """Things that think, and the schedule that runs them in world time."""
 
 import logging
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Callable
 from math import ceil
 
 from .wheel import Wheel
@@ -18,10 +17,11 @@ RELATIVE_SLACK = 1e-14
 ABSOLUTE_SLACK = 1e-6
 
 LARGEST_STRIDE = 128
+RECENT_TIMES = 256
 
 
 class Timer:
-    """One pending `think`. An entity is its own timer, so a sleeper costs one dict entry."""
+    """One pending `think`. An entity is its own timer, so a sleeper costs one list entry."""
 
     __slots__ = ("_due", "_schedule")
     _due: int  # a tick, IDLE or RETIRED
@@ -32,33 +32,36 @@ class Timer:
 
     def set_next_think(self, time: float | None) -> None:
         """Think at this world time, instead of any time set before. 0 or None cancels."""
+        try:
+            known = self._schedule.recent.get(time)
+        except (AttributeError, TypeError):
+            known = None
+        if known is None or self._due:
+            self._reschedule(time)
+        else:
+            self._due, batch = known
+            batch.append(self)
+
+    def _reschedule(self, time: float | None) -> None:
         if not time:
             self._cancel()
             return
+        if self._due == RETIRED:
+            raise RuntimeError(f"{self!r} cannot think: it has despawned")
         try:
-            schedule = self._schedule
-            tick = ceil(time * schedule.ticks_per_second - ABSOLUTE_SLACK)
+            tick = ceil(time * self._schedule.ticks_per_second - ABSOLUTE_SLACK)
         except AttributeError:
             raise RuntimeError(f"{self!r} cannot think before it is spawned") from None
         except (ValueError, OverflowError):
             raise ValueError(f"{self!r} cannot think at {time}") from None
         except TypeError:
             raise TypeError(f"{self!r} needs a world time in seconds, not {time!r}") from None
-        if self._due:
-            if self._due == RETIRED:
-                raise RuntimeError(f"{self!r} cannot think: it has despawned")
-            self._cancel()
-        batch = schedule.batches.get(tick)
-        if batch is None:
-            self._due = schedule.add_late_or_first(self, tick)
-        else:
-            batch[self] = None
-            self._due = tick
+        self._cancel()
+        self._due = self._schedule.place(self, tick, time)
 
     def _cancel(self) -> None:
         if self._due > IDLE:
-            if self._due > self._schedule.now:  # else it is in the batch being drained
-                self._schedule.remove(self, self._due)
+            self._schedule.withdraw(self, self._due)
             self._due = IDLE
 
     def _retire(self) -> None:
@@ -69,46 +72,66 @@ class Timer:
 class Schedule(Wheel[Timer]):
     """A world's wheel, and the batch that is being drained."""
 
-    __slots__ = ("_draining", "_left", "_wake", "ticks_per_second", "unsaved")
+    __slots__ = ("_drained", "_draining", "_wake", "recent", "ticks_per_second", "unsaved")
 
     def __init__(self, now: int, tick_rate: float, wake: Callable[[], object]) -> None:
         super().__init__(now)
         self.ticks_per_second = tick_rate * (1 - RELATIVE_SLACK)
+        # Most thinks of a tick ask for one of a few times. This has their ticks and batches.
+        self.recent: dict[float | None, tuple[int, list[Timer]]] = {}
         self.unsaved: set[Timer] | None = None  # kept only in a world that has a store
         self._wake = wake
-        self._draining: Iterator[Timer] = iter(())
-        self._left = 0
+        self._draining: list[Timer] = []
+        self._drained = 0
 
     def touch(self, timer: Timer) -> None:
         if self.unsaved is not None:
             self.unsaved.add(timer)
             self._wake()
 
-    def add_late_or_first(self, timer: Timer, tick: int) -> int:
-        """Schedule for a tick that has no batch. Returns the tick that the timer got."""
+    def place(self, timer: Timer, tick: int, time: float) -> int:
+        """Returns the tick that the timer got: now or the past means the next one."""
         self._wake()  # a sleeping world's `now` is stale, and its alarm may be too late
         tick = max(tick, self.now + 1)
-        self.add(timer, tick)
+        batch = self.add(timer, tick)
+        if self.unsaved is not None:
+            self.unsaved.add(timer)
+        elif len(self.recent) < RECENT_TIMES:
+            self.recent[time] = tick, batch
         return tick
 
+    def withdraw(self, timer: Timer, tick: int) -> None:
+        self.touch(timer)
+        if tick > self.now:  # else it is in the batch being drained, which skips it
+            self.remove(timer, tick)
+            if tick not in self.batches:
+                self.recent.clear()
+
     def begin(self, tick: int) -> None:
-        batch = self.advance(tick)
-        self._draining, self._left = iter(batch), len(batch)
+        self._draining, self._drained = self.advance(tick), 0
+        if self.unsaved is not None:
+            self.unsaved.update(self._draining)
+
+    def advance(self, tick: int) -> list[Timer]:
+        self.recent.clear()
+        return super().advance(tick)
 
     def drain(self, clock: Callable[[], float], until: float) -> bool:
         """Run this tick's thinks, but stop once the clock reaches `until`. True if all have run."""
-        tick, stride = self.now, 1
-        while self._left > 0:
-            for timer in islice(self._draining, stride):
+        tick, batch, stride = self.now, self._draining, 1
+        while self._drained < len(batch):
+            # A slice touches its timers in one tight C loop, where their cache misses overlap.
+            for timer in batch[self._drained : self._drained + stride]:
                 if timer._due == tick:  # an earlier think may have cancelled or moved it
                     timer._due = IDLE
                     try:
                         timer.think()
                     except Exception:
                         logger.exception("think of %r failed", timer)
-            self._left -= stride
-            if self._left > 0 and clock() >= until:
+            self._drained += stride
+            if self._drained < len(batch) and clock() >= until:
                 return False
             # Slow thinks are noticed early; quick ones don't pay for a clock read each.
             stride = min(stride * 4, LARGEST_STRIDE)
+        batch.clear()
         return True

@@ -1,8 +1,7 @@
 """A hierarchical timing wheel. It knows only integer ticks.
 
-Everything due on one tick shares a batch, a dict, which keeps the order of scheduling and removes
-in O(1). The levels hold the ticks of batches, not their items, so a cascade moves a million
-sleepers as one int.
+Everything due on one tick shares a batch, in the order of scheduling. The levels hold the ticks of
+batches, not their items, so a cascade moves a million sleepers as one int.
 
 Level n has 64 slots of 64**n ticks. A tick sits on the level of the highest base-64 digit in which
 it differs from `now`, so every tick on a level comes before every tick on the levels above.
@@ -14,6 +13,37 @@ Item = TypeVar("Item")
 
 DIGIT_BITS = 6
 SLOTS = 1 << DIGIT_BITS
+
+
+class Batch(Generic[Item]):
+    """A list, since adding is what must be cheap. A removal is only noted, until the notes are
+    half of the list, so removing is O(1) amortised and removed items do not pile up."""
+
+    __slots__ = ("_removals", "_removed", "items")
+
+    def __init__(self) -> None:
+        self.items: list[Item] = []
+        self._removed: dict[Item, int] | None = None  # how many of its first entries are void
+        self._removals = 0
+
+    def remove(self, item: Item) -> None:
+        if self._removed is None:
+            self._removed = {}
+        self._removed[item] = self._removed.get(item, 0) + 1
+        self._removals += 1
+        if 2 * self._removals >= len(self.items):
+            self.compact()
+
+    def compact(self) -> list[Item]:
+        if removed := self._removed:
+            kept = []
+            for item in self.items:
+                if removed.get(item):
+                    removed[item] -= 1
+                else:
+                    kept.append(item)
+            self.items[:], self._removed, self._removals = kept, None, 0
+        return self.items
 
 
 class Level:
@@ -33,23 +63,26 @@ class Wheel(Generic[Item]):
 
     def __init__(self, now: int) -> None:
         self.now = now
-        self.batches: dict[int, dict[Item, None]] = {}  # by tick; all after `now`, none empty
+        self.batches: dict[int, Batch[Item]] = {}  # by tick; all after `now`, none empty
         self._levels: list[Level] = []
         self._earliest: int | None = None  # a cache: None is "not known"
 
-    def add(self, item: Item, tick: int) -> None:
-        """Schedule an item, for a tick after `now`."""
-        if tick not in self.batches:
-            self.batches[tick] = {}
+    def add(self, item: Item, tick: int) -> list[Item]:
+        """Schedule an item for a tick after `now`. Appending to the list returned does the same,
+        for as long as that tick has a batch."""
+        batch = self.batches.get(tick)
+        if batch is None:
+            batch = self.batches[tick] = Batch()
             self._place(tick)
             if self._earliest is not None:
                 self._earliest = min(self._earliest, tick)
-        self.batches[tick][item] = None
+        batch.items.append(item)
+        return batch.items
 
     def remove(self, item: Item, tick: int) -> None:
         batch = self.batches[tick]
-        del batch[item]
-        if not batch:
+        batch.remove(item)
+        if not batch.items:
             del self.batches[tick]
             level, slot = self._position(tick)
             level.slots[slot].remove(tick)
@@ -67,7 +100,7 @@ class Wheel(Generic[Item]):
             self._earliest = min(level.slots[first_slot])
         return self._earliest
 
-    def advance(self, tick: int) -> dict[Item, None]:
+    def advance(self, tick: int) -> list[Item]:
         """Jump to a later tick, no further than the next deadline, and take what is due on it."""
         # Nothing is due before `tick`, so the only slot that we enter is the one that holds it.
         level, slot = self._position(tick)
@@ -77,7 +110,8 @@ class Wheel(Generic[Item]):
                 self._place(later)
         if tick == self._earliest:
             self._earliest = None
-        return self.batches.pop(tick, {})
+        batch = self.batches.pop(tick, None)
+        return [] if batch is None else batch.compact()
 
     def _place(self, tick: int) -> None:
         level, slot = self._position(tick)

@@ -27,12 +27,24 @@ class Sockets:
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self._open: set[WebSocket] = set()
+        self._to_write: list[WebSocket] = []
         self._none_open = asyncio.Event()
 
     def admit(self, socket: WebSocket) -> bool:
         self._open.add(socket)
         self._none_open.clear()
         return len(self._open) <= self._limit
+
+    def write_soon(self, socket: WebSocket) -> None:
+        """A run of system calls, after a run of Python, is cheaper than the two taking turns."""
+        if not self._to_write:
+            asyncio.get_running_loop().call_soon(self._write)
+        self._to_write.append(socket)
+
+    def _write(self) -> None:
+        sockets, self._to_write = self._to_write, []
+        for socket in sockets:
+            socket.write()
 
     def remove(self, socket: WebSocket) -> None:
         self._open.discard(socket)

@@ -36,6 +36,9 @@ CLOSE_SECONDS = 2.0
 SEND_BUFFER_BYTES = 256 * 1024
 """Left to itself, the kernel hides megabytes of a slow client's backlog from us."""
 
+GATHERED_BYTES = 4096
+"""Up to this much waits for the end of the loop's turn. More is written while it is in cache."""
+
 WHOLE_BINARY = 0x82
 MASKED = 0x80
 _SHORT_HEADERS = tuple(bytes([WHOLE_BINARY, length]) for length in range(126))
@@ -50,7 +53,7 @@ class WebSocket(asyncio.Protocol):
         self._limits = server.limits
         self._library = ServerProtocol(max_size=self._limits.message_bytes, logger=logger)
         self._connection: Connection | None = None
-        self._unread = b""
+        self._unread = self._unwritten = b""
         self._fragments: list[bytes] = []
         self._is_writable = False
         self._deadline: asyncio.TimerHandle | None = None
@@ -124,10 +127,17 @@ class WebSocket(asyncio.Protocol):
                 header = _MEDIUM_HEADER(WHOLE_BINARY, 126, length)
             else:
                 header = _LONG_HEADER(WHOLE_BINARY, 127, length)
-            try:
-                self._transport.write(header + message)
-            except RuntimeError:  # uvloop's word for a socket that has just been lost
-                self._is_writable = False
+            was_empty = not self._unwritten
+            self._unwritten += header + message
+            if len(self._unwritten) > GATHERED_BYTES:
+                self.write()
+            elif was_empty:
+                self._server.sockets.write_soon(self)
+
+    def write(self) -> None:
+        data, self._unwritten = self._unwritten, b""
+        if data and not self._transport.is_closing():
+            self._transport.write(data)
 
     def close(self) -> None:
         if self._is_writable:
@@ -198,8 +208,8 @@ class WebSocket(asyncio.Protocol):
         self._finish()
 
     def _flush(self) -> None:
-        if (data := b"".join(self._library.data_to_send())) and not self._transport.is_closing():
-            self._transport.write(data)
+        self._unwritten += b"".join(self._library.data_to_send())
+        self.write()
 
     def _finish(self, seconds: float = CLOSE_SECONDS) -> None:
         """Stop writing, but read on: closing on unread input would reset the peer, and could
