@@ -35,6 +35,8 @@ class Keyboard:
     def down(self, key: str, shift: bool, ctrl: bool) -> bool:
         focus, trap = self._tree.focus, self._tree.scene.trap
         selected = focus.selected
+        if key == "enter" and key in self._held:  # a repeat would submit a field over and over
+            return True
         if selected and selected.take_key(key, shift, ctrl):
             self._held.setdefault(key, [])
             return True

@@ -101,10 +101,11 @@ def anchor(widget: Widget, parent: Widget | None, axis: int) -> None:
     props = widget.props
     start, padded = padding(parent, axis) if parent else (0, 0)
     room = parent.size[axis] - padded if parent else 0
-    low, high, pivot = (point[axis] for point in anchors(widget))
+    lows, highs, pivots = anchors(widget)
+    low, high, pivot = lows[axis], highs[axis], pivots[axis]
     margin = props.get("margin")
     if margin is None:
-        placed = low != high or any(name in props for name in ("x", "y", "anchor_min"))
+        placed = lows != highs or _POSITION[axis] in props or "anchor_min" in props
         margin = parent.child_margin if parent and not placed else 0
     start, room = start + margin, room - 2 * margin
 
@@ -118,7 +119,9 @@ def anchor(widget: Widget, parent: Widget | None, axis: int) -> None:
         size = _UNFITTED
     elif size is None:
         need = measure(widget, axis)
-        size = clamp(room, need.min, need.preferred) if parent and parent.confines else need[1]
+        size = (
+            clamp(room, need.min, need.preferred) if parent and parent.confines else need.preferred
+        )
     size = max(0, size)
     point = start + room * (low + (high - low) * pivot) + props.get(_POSITION[axis], 0)
     widget.put(axis, point - pivot * size, size)

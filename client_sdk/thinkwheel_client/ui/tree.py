@@ -96,7 +96,7 @@ class UiTree:
         for root in self.roots():
             for parent in list(root.walk()):
                 outdated = [child for child in parent.children if child.node.type == type_name]
-                if outdated and parent.active:
+                if outdated and not parent.removed:
                     for child in outdated:
                         child.remove()
                         parent.children.remove(child)
@@ -203,7 +203,7 @@ class UiTree:
         self.keyboard.tick()
         animating, self._animating = self._animating, {}
         for widget in animating:
-            if widget.active and widget.tick(clamp(seconds, 0, _LONGEST_FRAME)):
+            if not widget.removed and widget.tick(clamp(seconds, 0, _LONGEST_FRAME)):
                 self._animating[widget] = None
         self.rebuild()
         if self.scene.dirty:

@@ -37,6 +37,7 @@ class Widget:
         *("depth", "active", "space", "layer", "position", "size", "needs", "stale", "shift"),
         *("shade", "matrix", "clip", "inner_clip", "opacity", "brightness", "interactable"),
         *("reversed", "stencil", "culled", "mesh", "painted", "drawn", "bounds", "buckets"),
+        "removed",
     )
 
     space: Canvas  # the canvas whose coordinates `matrix` leads to
@@ -54,6 +55,7 @@ class Widget:
         self.watched: list[tuple[int, str]] = []
         self.depth: int = parent.depth + 1 if parent else 0
         self.active = False  # it and all its ancestors are visible
+        self.removed = False
         # Layout
         self.position: list[float] = [0, 0]  # of the top left corner, from the parent's
         self.size: list[float] = [0, 0]
@@ -280,6 +282,8 @@ class Widget:
 
     def refresh(self) -> None:
         """Evaluate the properties and compose the children again, and dirty what has changed."""
+        if self.removed:  # by the handler of the event that it is still dealing with
+            return
         bindings = self.tree.bindings
         bindings.forget(self)
         before, props = self.props, dict(self.defaults)
@@ -383,7 +387,7 @@ class Widget:
 
     def remove(self) -> None:
         for widget in self.walk():
-            widget.active = False
+            widget.active, widget.removed = False, True
             self.tree.bindings.forget(widget)
             self.tree.scene.enrol(widget)
 

@@ -10,7 +10,7 @@ import msgspec
 
 from thinkwheel_protocol.handler import FunctionHandler
 from thinkwheel_protocol.ui.node import Node
-from thinkwheel_protocol.ui.props import THEME_COLORS, Color
+from thinkwheel_protocol.ui.props import THEME_COLORS, Color, ModifierData
 from thinkwheel_protocol.ui.values import Binding, Grant, Item, This, bind, plain
 
 Child = Node | str | Literal[False] | Iterable["Child"] | None
@@ -69,12 +69,20 @@ def _check(name: str, value: Any, hint: Any) -> Any:
     if name == "raycast_filter" and callable(value):
         return value
     if name == "modifiers":
-        return [modifier if callable(modifier) else plain(modifier) for modifier in value]
+        return [modifier if callable(modifier) else _modifier(modifier) for modifier in value]
     if hint is Color:
         return check_color(value)
     if hint is not Any:
         _check_type(value, hint)
     return plain(value)
+
+
+def _modifier(data: object) -> Any:
+    try:
+        _check_type(data, ModifierData)
+    except TypeError:
+        raise TypeError("expected a list of ui.Tint, ui.Fade, ui.Outline or ui.Shadow") from None
+    return plain(data)
 
 
 def _check_type(value: object, hint: Any) -> None:

@@ -26,6 +26,12 @@ Insets = Number | Pair | tuple[Number, Number, Number, Number]
 """One number, (horizontal, vertical) or (left, top, right, bottom)."""
 Handler = FunctionHandler[Any] | Callable[[Any], object] | None
 Modifier = tuple[Any, ...] | Callable[[Any], Any]
+ModifierData = (
+    tuple[Literal["tint"], Color]
+    | tuple[Literal["fade"], Number]
+    | tuple[Literal["outline"], Color, Number]
+    | tuple[Literal["shadow"], Color, Number, Number]
+)
 Fit = Literal["preferred", "min", "none"]
 Side = Literal[
     "top-left", "top", "top-right", "left", "center", "right", "bottom-left", "bottom",

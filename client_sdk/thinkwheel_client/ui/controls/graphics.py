@@ -40,7 +40,7 @@ class Image(Widget):
         natural = self._natural()
         other = layout.given_size(props, 1 - axis)
         if natural is None:
-            own = _PLAIN_IMAGE if other is None else other
+            own: float = _PLAIN_IMAGE
         elif other is None or "slice" in props:
             own = natural[axis]
         else:

@@ -140,9 +140,9 @@ class InputField(Control):
 
     def take_key(self, key: str, shift: bool, ctrl: bool) -> bool:
         if not self.editing:
-            if key in ("enter", "space"):
+            if key == "enter":
                 self._begin()
-            return self.editing
+            return key in ("enter", "space")
         if key == "tab":
             return False
         if key == "enter" and self.props.get("multiline") and not ctrl:
@@ -200,8 +200,7 @@ class InputField(Control):
     def _select(self, anchor: int, caret: int) -> None:
         self.anchor, self.caret = anchor, caret
         self.invalidate_vertices()
-        if self.active:
-            self.refresh()
+        self.refresh()
 
     def _target(self, key: str, shift: bool, ctrl: bool) -> int | None:
         text, caret = self.text, self.caret

@@ -183,7 +183,9 @@ class ScrollView(Widget):
             self.tree.animate(self)
 
     def tick(self, seconds: float) -> bool:
-        for axis in self.axes if seconds > 0 else ():
+        if seconds == 0:
+            return True
+        for axis in self.axes:
             if self._drag is None:
                 self._coast(axis, seconds)
             elif self.props["inertia"]:

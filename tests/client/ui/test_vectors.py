@@ -1,0 +1,162 @@
+"""Runs the vectors that every SDK shares. tests/conformance/README.md has their format."""
+
+import json
+from functools import partial
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from tests.client.ui.support import FakeHost, SpriteMetrics
+from thinkwheel_client.ui import UiTree, draw
+from thinkwheel_client.ui.formatting import format_value
+from thinkwheel_client.ui.layout import measure
+from thinkwheel_protocol.ui.node import map_props
+from thinkwheel_protocol.ui.wire import from_wire
+
+CASES = [
+    pytest.param(case["steps"], id=f"{path.stem}: {case['name']}")
+    for path in sorted((Path(__file__).parents[2] / "conformance" / "ui").glob("*.json"))
+    for case in json.loads(path.read_text(encoding="utf-8"))
+]
+
+
+def matches(actual, expected):
+    if isinstance(expected, dict) and expected:
+        return isinstance(actual, dict) and all(
+            key in actual and matches(actual[key], value) for key, value in expected.items()
+        )
+    if isinstance(expected, list):
+        return (
+            isinstance(actual, list | tuple)
+            and len(actual) == len(expected)
+            and all(map(matches, actual, expected))
+        )
+    if type(expected) in (int, float):
+        return type(actual) in (int, float) and abs(actual - expected) <= 0.002
+    return type(actual) is type(expected) and actual == expected
+
+
+class Run:
+    def __init__(self):
+        self.host = FakeHost()
+        self.tree = UiTree(self.host, metrics=SpriteMetrics())
+        self.stencils = {}
+        self.failures = 0
+
+    def node(self, data):
+        return data and map_props(from_wire(data), self.prop)
+
+    def prop(self, trail, name, value):
+        if name.startswith("on_") and isinstance(value, str):
+            return partial(self.handle, value)
+        if name == "raycast_filter":
+            return lambda x, y: x < value
+        if name == "modifiers" and value == "record":
+            return [partial(self.record, trail[-1].props["name"])]
+        return value
+
+    def record(self, name, material):
+        self.stencils[name] = material.stencil
+        return material
+
+    def handle(self, action, event):
+        entry = f"{event.target.name} {event.type}"
+        detail = {"clicks": event.clicks, "value": event.value}
+        self.host.log.append([entry, detail[action]] if action in detail else entry)
+        if action == "decline":
+            event.decline()
+        elif action == "immediate":
+            event.immediate = True
+        elif action == "unselect":
+            self.tree.select(None)
+        elif action == "throw":
+            self.failures += 1
+            raise RuntimeError("thrown by a vector")
+
+    def step(self, op, *args):
+        host, tree = self.host, self.tree
+        match op, *args:
+            case "expect", *query, expected:
+                actual = self.observe(tree.update(), *query)
+                assert matches(actual, expected), f"{query}: {actual!r} is not {expected!r}"
+            case "show", key, data:
+                tree.show(key, self.node(data))
+            case "appear", id, fields, *rest:
+                host.fields[id] = dict(fields)
+                tree.entity_appeared(id, self.node(rest[0]) if rest else None, *rest[1:])
+            case "set", id, fields:
+                host.fields[id].update(fields)
+                tree.entity_changed(id, fields)
+            case "walk", id, x, y:
+                host.moved.append((id, x, y))
+            case "leave", id:
+                del host.fields[id]
+                tree.entity_left(id)
+            case "frames", count, seconds:
+                tree.update()
+                for _ in range(count):
+                    host.time += seconds
+                    tree.update()
+            case "click", name:
+                self.step("tap", *tree.find(name).screen_center)
+            case "tap", *where:
+                tree.pointer_down(*where)
+                tree.pointer_up(*where)
+            case "press", key, *modifiers:
+                tree.key_down(key, *modifiers)
+                tree.key_up(key)
+            case (("select" | "activate"), name):
+                getattr(tree, op)(tree.find(name))
+            case "scroll_to", name, axis, offset:
+                tree.find(name).scroll_to(axis, offset)
+            case ("reset",):
+                tree.update()
+                tree.take_work()
+                host.log.clear()
+            case _:
+                getattr(tree, op)(*args)
+
+    def observe(self, drawn, *query):
+        tree = self.tree
+        match query:
+            case "rect", name:
+                left, top, right, bottom = tree.find(name).screen_box
+                return [left, top, right - left, bottom - top]
+            case "need", name:
+                return [measure(tree.find(name), axis) for axis in (0, 1)]
+            case "get", name, attribute:
+                return getattr(tree.find(name), attribute)
+            case "hits", x, y:
+                return [widget.name for widget in tree.raycast(x, y) if widget.name]
+            case "world", x, y:
+                return tree.screen_to_world(x, y)
+            case "format", template, value:
+                return format_value(template, value)
+            case ("log",):
+                log, self.host.log = self.host.log, []
+                return log
+            case ("selected",):
+                return tree.selected and tree.selected.name
+            case ("draw",):
+                return msgspec.to_builtins(drawn)
+            case ("texts",):
+                return [command.text for command in drawn if isinstance(command, draw.Text)]
+            case ("work",):
+                return msgspec.to_builtins(tree.take_work())
+            case ("stencils",):
+                return self.stencils
+            case ("controls",):
+                return [[c.role, c.label, c.value, c.enabled, c.focused] for c in tree.controls()]
+        raise ValueError(f"unknown query {query}")
+
+
+@pytest.mark.parametrize("steps", CASES)
+def test_vector(steps, caplog):
+    run = Run()
+    for number, step in enumerate(steps):
+        try:
+            run.step(*step)
+        except AssertionError as error:
+            pytest.fail(f"step {number}: {error}", pytrace=False)
+    assert sum(record.levelname == "ERROR" for record in caplog.records) == run.failures

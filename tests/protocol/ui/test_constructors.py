@@ -1,0 +1,76 @@
+import enum
+import math
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from thinkwheel_protocol import ui
+from thinkwheel_protocol.ui.node import describe, walk
+from thinkwheel_protocol.ui.values import Binding
+
+BLOB = SimpleNamespace(id=7)
+
+
+def test_children_are_flattened_and_strings_become_text():
+    health = ui.bind(BLOB, "health")
+    column = ui.Column("a", None, False, [ui.Spacer(), (word for word in "b")], health)
+    assert column.children == (ui.Text("a"), ui.Spacer(), ui.Text("b"), ui.Text(health))
+
+
+def test_each_half_of_a_size_can_be_bound():
+    node = ui.Image(size=(ui.bind(ui.this, "stats.health"), 4), color=None)
+    assert node.props == {"width": Binding("this", ("stats", "health")), "height": 4}
+
+
+def test_entities_and_enums_become_plain_data():
+    door = enum.Enum("Door", {"OPEN": "open"})
+    assert ui.bind(BLOB, "door", table={door.OPEN: (1, 2)}).table == (("open", [1, 2]),)
+    assert ui.Camera(follow=BLOB).props == {"follow": 7}
+    assert ui.Box(drag_data=[BLOB]).props == {"drag_data": [7]}
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: ui.Text("a", colour="#fff"), "no property 'colour'; did you mean 'color'"),
+        (lambda: ui.Image(color="greenish"), "ui.Image: bad color 'greenish': a color is #rgb"),
+        (lambda: ui.Box(width=math.nan), "bad width nan"),
+        (lambda: ui.Box(width="wide"), "bad width 'wide'"),
+        (lambda: ui.Box(padding=(1, 2, 3)), "bad padding"),
+        (lambda: ui.Box(anchor="middle"), "bad anchor 'middle'"),
+        (lambda: ui.Box(size=5), "size must be a pair"),
+        (lambda: ui.Box(name=ui.bind(BLOB, "name")), "cannot be bound"),
+        (lambda: ui.Box(modifiers=[ui.Fade("half")]), "expected a list of ui.Tint"),
+        (lambda: ui.Button(on_click="hit"), "expected a FunctionHandler"),
+        (lambda: ui.Row(5), "a child must be a node"),
+        (lambda: ui.Dropdown("abc"), "must be a list of strings"),
+        (lambda: ui.Key(), "at least one key"),
+        (lambda: ui.bind(object(), "health"), "needs a spawned entity"),
+        (lambda: ui.bind(BLOB, "a.__class__"), "not a dotted path"),
+        (lambda: ui.bind(BLOB, "a", format="{0.__class__}"), "exactly one field"),
+    ],
+)
+def test_mistakes_are_named(make, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        make()
+
+
+def test_a_trail_is_described_by_names_and_indexes():
+    *_, last = walk(ui.Canvas("a", ui.Column(ui.Button(name="ouch"))))
+    assert describe(last) == "Canvas > Column[1] > Button 'ouch'"
+
+
+def test_mypy_checks_properties(tmp_path):
+    lines = [
+        "from thinkwheel_protocol import ui",
+        "ui.Column('a', ui.Text(ui.bind(ui.this, 'x')), [ui.Image(size=(1, 2))], align='top')",
+        "ui.Text('a', colour='#fff')",
+        "ui.Row(align='middle')",
+        "ui.Slider(max='1')",
+    ]
+    (tmp_path / "game.py").write_text("\n".join(lines))
+    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", "game.py"]
+    report = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    assert [line.split(":")[1] for line in report.splitlines() if "error:" in line] == list("345")
