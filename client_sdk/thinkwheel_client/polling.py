@@ -36,8 +36,10 @@ class Polled:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def poll(self) -> None:
-        """Take in what has arrived, without waiting. Call it once a frame."""
+    def poll(self, seconds: float = 0) -> None:
+        """Take in what has arrived, and what arrives in the next `seconds`. Call it each frame."""
+        if seconds > 0:
+            self._loop.run_until_complete(asyncio.sleep(seconds))
         for _ in range(TURNS):
             self._loop.call_soon(self._loop.stop)
             self._loop.run_forever()

@@ -33,6 +33,7 @@ def _play(options: argparse.Namespace) -> None:
         raise Failure("play needs the desktop extra: pip install 'thinkwheel[desktop]'")
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     import pygame
+
     from thinkwheel_client.desktop import play
 
     token = os.environ.get(TOKEN_VARIABLE)

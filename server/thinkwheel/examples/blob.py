@@ -1,15 +1,20 @@
 """Blobs in a dish. Each core lives, heals, attacks, expands and upgrades in think contexts."""
 
 from math import cos, sin, tau
-from typing import Literal
+from typing import Literal, get_args
 
-from thinkwheel import U8, OwnerOnly, Player, Spatial, World, rpc
+from thinkwheel import U8, FunctionHandler, OwnerOnly, Player, Spatial, World, rpc, ui
 
 Stance = Literal["expand", "attack", "upgrade"]
+COLORS = ("#4cd295", "#f0566a", "#86b6ff", "#f5b942", "#c792ea")
+TEAM_COLOR = ui.bind(ui.this, "team", table=dict(enumerate(COLORS)))
+HEALTH = ui.bind(ui.this, "health")
 
 
 class Cell(Spatial):
     health: int = 20
+    team: U8 = 0
+    look = ui.Image(color=TEAM_COLOR, size=(16, 16), radius=8, opacity=0.6)
 
 
 class Core(Cell):
@@ -17,6 +22,12 @@ class Core(Cell):
     level: U8 = 1
     energy: OwnerOnly[int] = 0
     stance: OwnerOnly[Stance] = "expand"
+    look = ui.Canvas(
+        ui.Image(color=TEAM_COLOR, size=(32, 32), radius=16, anchor="center"),
+        ui.Text(ui.bind(ui.this, "level"), color="black", bold=True, anchor="center"),
+        ui.ProgressBar(HEALTH, max=100, color="text", size=(32, 3), anchor="center", y=-21),
+        order=1,  # above the cells
+    )
 
     def on_spawn(self) -> None:
         self.set_next_think(self.world.time)
@@ -43,7 +54,7 @@ class Core(Cell):
     def expand(self) -> None:
         if self.spend(5, "expand"):
             angle = self.world.random.uniform(0, tau)
-            cell = Cell(x=self.x + 30 * cos(angle), y=self.y + 30 * sin(angle))
+            cell = Cell(x=self.x + 30 * cos(angle), y=self.y + 30 * sin(angle), team=self.team)
             self.world.spawn(cell, owner=self.owner)
         self.set_next_think_ctx("expand", self.world.time + 1.5)
 
@@ -71,4 +82,17 @@ class Core(Cell):
 
 class Dish(World):
     def on_join(self, player: Player) -> None:
-        self.spawn(Core(x=self.random.uniform(0, 200), y=self.random.uniform(0, 200)), owner=player)
+        x, y = self.random.uniform(0, 200), self.random.uniform(0, 200)
+        core = self.spawn(Core(x=x, y=y, team=len(self.players) % len(COLORS)), owner=player)
+        hud = ui.Panel(
+            ui.Text(ui.bind(core, "level", format="Level {}", default="Eaten"), bold=True),
+            ui.Text(ui.bind(core, "energy", format="Energy {}")),
+            ui.ToggleGroup(
+                [ui.Toggle(stance.title(), name=stance) for stance in get_args(Stance)],
+                on_change=FunctionHandler.of(core.steer, ui.value()),
+            ),
+            anchor="top-left",
+            margin=16,
+        )
+        camera = ui.Camera(follow=core, zoom=2, zoom_range=(0.5, 4), pan=True)
+        player.show("hud", ui.Canvas(camera, hud))

@@ -1,0 +1,97 @@
+"""pygame's events as a UI tree's input."""
+
+import pygame
+from pygame.event import Event
+
+from ..ui import UiTree
+
+WHEEL_PIXELS = 60
+"""For one notch."""
+_BUTTONS = {pygame.BUTTON_LEFT: 0, pygame.BUTTON_MIDDLE: 1, pygame.BUTTON_RIGHT: 2}
+_MOUSE = (pygame.MOUSEMOTION, pygame.MOUSEBUTTONDOWN, pygame.MOUSEBUTTONUP, pygame.MOUSEWHEEL)
+_FINGER = (pygame.FINGERMOTION, pygame.FINGERDOWN, pygame.FINGERUP)
+_BROWSER_NAMES = {
+    "up": "ArrowUp", "down": "ArrowDown", "left": "ArrowLeft", "right": "ArrowRight",
+    "return": "Enter", "ctrl": "Control",
+}  # fmt: skip
+
+
+class Input:
+    def __init__(self, ui: UiTree) -> None:
+        self._ui = ui
+        self._mouse = (0, 0)
+        self._fingers: dict[tuple[int, int], int] = {}
+        self._began_editing = False  # with the last key, whose character is then not for typing
+
+    def handle(self, event: Event) -> bool:
+        if event.type in _MOUSE:
+            # SDL repeats the first finger as a mouse.
+            return not getattr(event, "touch", False) and self._handle_mouse(event)
+        if event.type in _FINGER:
+            return self._handle_finger(event)
+        if event.type == pygame.KEYDOWN:
+            return self._press(event)
+        if event.type == pygame.TEXTINPUT and self._ui.editing and not self._began_editing:
+            self._ui.type_text(event.text)
+            return True
+        if event.type == pygame.KEYUP:
+            self._began_editing = False
+            self._ui.key_up(_name_of(event.key))
+        elif event.type == pygame.WINDOWLEAVE and not any(pygame.mouse.get_pressed()):
+            self._ui.pointer_cancel()
+        elif event.type == pygame.WINDOWFOCUSLOST:
+            self._fingers.clear()
+            self._ui.blur()
+        return False
+
+    def _handle_mouse(self, event: Event) -> bool:
+        x, y = self._mouse = getattr(event, "pos", self._mouse)
+        is_ours = bool(self._ui.raycast(x, y))
+        if event.type == pygame.MOUSEMOTION:
+            self._ui.pointer_move(x, y)
+        elif event.type == pygame.MOUSEWHEEL:
+            self._ui.wheel(x, y, event.precise_x * WHEEL_PIXELS, -event.precise_y * WHEEL_PIXELS)
+        elif event.button in _BUTTONS:
+            is_down = event.type == pygame.MOUSEBUTTONDOWN
+            (self._ui.pointer_down if is_down else self._ui.pointer_up)(
+                x, y, _BUTTONS[event.button]
+            )
+        return is_ours
+
+    def _handle_finger(self, event: Event) -> bool:
+        x, y = event.x * self._ui.screen[0], event.y * self._ui.screen[1]
+        finger = (event.touch_id, event.finger_id)
+        pointer = self._fingers.setdefault(finger, max(self._fingers.values(), default=0) + 1)
+        is_ours = bool(self._ui.raycast(x, y))
+        if event.type == pygame.FINGERMOTION:
+            self._ui.pointer_move(x, y, pointer, touch=True)
+        elif event.type == pygame.FINGERDOWN:
+            self._ui.pointer_down(x, y, 0, pointer, touch=True)
+        else:
+            del self._fingers[finger]
+            self._ui.pointer_up(x, y, 0, pointer, touch=True)
+        return is_ours
+
+    def _press(self, event: Event) -> bool:
+        name, field = _name_of(event.key), self._ui.editing
+        shift = bool(event.mod & pygame.KMOD_SHIFT)
+        # Windows reports AltGr, which types characters, as Ctrl and Alt.
+        ctrl = bool(event.mod & (pygame.KMOD_CTRL | pygame.KMOD_GUI))
+        ctrl = ctrl and not event.mod & pygame.KMOD_ALT
+        if field and ctrl and name == "v":
+            self._ui.type_text(pygame.scrap.get_text())
+        elif field and ctrl and name in ("c", "x") and field.selected_text:
+            pygame.scrap.put_text(field.selected_text)
+            if name == "x":
+                self._ui.type_text("")
+        is_used = self._ui.key_down(name, shift, ctrl)
+        self._began_editing = field is None and self._ui.editing is not None
+        return is_used
+
+
+def _name_of(key: int) -> str:
+    name = pygame.key.name(key)
+    if len(name) == 3 and name[0] == "[":  # the number pad
+        return name[1]
+    name = name.removeprefix("left ").removeprefix("right ")
+    return _BROWSER_NAMES.get(name, name.replace(" ", ""))

@@ -1,0 +1,83 @@
+"""A window that plays any game."""
+
+import pygame
+
+from thinkwheel_protocol import ErrorCode, RpcError, ui
+
+from ..client import Client, Status
+from ..connecting import Connecting
+from ..polling import Polled
+from .frontend import Frontend
+
+FRAME_RATE = 60
+NOTICE_SECONDS = 3
+_NOTICE = "thinkwheel:notice"
+_ABOVE_ALL = 1_000_000
+
+
+def play(connecting: Connecting, *, size: tuple[int, int] = (1024, 720)) -> None:
+    """Run until the window is closed. Raises ConnectionClosed if the connection ends first."""
+    with Polled(connecting) as link:
+        try:
+            pygame.display.init()
+            pygame.display.set_mode(size, pygame.RESIZABLE)
+            pygame.display.set_caption(link.client.world.class_name)
+            pygame.key.set_repeat(400, 35)
+            _run(link)
+        finally:
+            pygame.display.quit()
+
+
+def _run(link: Polled) -> None:
+    client, pace = link.client, pygame.Clock()
+    frontend, notices = Frontend(client), Notices(client)
+    on_screen = None
+    while client.closed is None:
+        events = frontend.handle(pygame.event.get())
+        if any(event.type == pygame.QUIT for event in events):
+            return
+        notices.expire()
+        surface = pygame.display.get_surface()
+        assert surface is not None
+        commands = frontend.update(surface.size)
+        if commands is not on_screen or any(e.type == pygame.WINDOWEXPOSED for e in events):
+            on_screen = commands
+            surface.fill(client.ui.background)
+            frontend.renderer.draw(surface, commands)
+            pygame.display.flip()
+        link.poll(max(0, 1 / FRAME_RATE - pace.tick() / 1000))
+        pace.tick()
+    raise client.closed
+
+
+class Notices:
+    """Says in words that the connection is down, or why the game refused a click."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._until: float | None = None
+        client.on_status(self._follow_status)
+        client.on_refusal(self._follow_refusal)
+
+    def expire(self) -> None:
+        if self._until is not None and self._client.clock.local_time() >= self._until:
+            self._hide()
+
+    def _follow_status(self, status: Status) -> None:
+        if status == "reconnecting":
+            self._show("Connection lost. Reconnecting…", "warning", None)
+        else:
+            self._hide()
+
+    def _follow_refusal(self, error: RpcError) -> None:
+        if error.code == ErrorCode.REFUSED:
+            self._show(error.message, "danger", self._client.clock.local_time() + NOTICE_SECONDS)
+
+    def _show(self, text: str, color: str, until: float | None) -> None:
+        self._until = until
+        panel = ui.Panel(text, anchor="top", margin=16, border_color=color, max_width=480)
+        self._client.ui.show(_NOTICE, ui.Canvas(panel, layer=_ABOVE_ALL, blocks_raycasts=False))
+
+    def _hide(self) -> None:
+        self._until = None
+        self._client.ui.hide(_NOTICE)
