@@ -1,0 +1,171 @@
+import { CloseCode, ConnectionClosed } from "./errors.js";
+
+/**
+ * @import {Conversation, Status} from "./conversation.js"
+ * @import {RpcError} from "./errors.js"
+ * @import {FunctionHandler} from "./handler.js"
+ * @import {AnyEntity} from "./replica/entity.js"
+ * @import {Departure} from "./replica/replica.js"
+ * @typedef {() => void} Unsubscribe
+ */
+
+/** A replica, calls both ways, and callbacks. Made by `connect`. */
+export class Client {
+  #conversation;
+
+  /** @param {Conversation} conversation */
+  constructor(conversation) {
+    this.#conversation = conversation;
+    this.entities = conversation.replica.entities;
+    this.clock = conversation.clock;
+    /** @type {(callback: () => unknown) => Unsubscribe} Call back when the status changes. */
+    this.subscribe = (callback) => this.onStatus(() => callback());
+    /** @type {() => Status} */
+    this.snapshot = () => this.status;
+  }
+
+  get status() {
+    return this.#conversation.status;
+  }
+
+  /** Why the connection ended, once it has. */
+  get closed() {
+    return this.#conversation.closed;
+  }
+
+  /** The tick of the last frame. */
+  get tick() {
+    return this.#conversation.tick;
+  }
+
+  /** The world's own fields and rpcs. */
+  get world() {
+    const { replica } = this.#conversation;
+    return /** @type {AnyEntity} */ (replica.find(replica.worldId));
+  }
+
+  get worldName() {
+    return this.#conversation.current.worldName;
+  }
+
+  get tickRate() {
+    return this.#conversation.current.tickRate;
+  }
+
+  get playerId() {
+    return this.#conversation.current.playerId;
+  }
+
+  get player() {
+    return /** @type {AnyEntity} */ (this.entities.get(this.playerId));
+  }
+
+  /**
+   * Where the server offers a file of the world's `assets` folder.
+   * @param {string} name
+   */
+  assetUrl(name) {
+    const { origin, pathname } = new URL(this.#conversation.url.replace(/^ws/, "http"));
+    const path = [this.world.className, ...name.split("/")].map(encodeURIComponent).join("/");
+    return `${origin}${pathname.replace(/\/$/, "")}/assets/${path}`;
+  }
+
+  /**
+   * Send a call now. With no target, it is for the world. When it resolves, the replica shows what
+   * it did. Rejects with RpcError.
+   * @param {FunctionHandler} handler
+   * @param {{timeout?: number}} [settings] In seconds.
+   */
+  call(handler, settings) {
+    return this.#conversation.call(handler, settings?.timeout);
+  }
+
+  /**
+   * Send a call that wants no reply.
+   * @param {FunctionHandler} handler
+   */
+  send(handler) {
+    this.#conversation.post(handler, null);
+  }
+
+  /**
+   * Let the server call this object's methods, as far as a ClientInterface declares them. Each gets
+   * one object of parameters, and may return a promise.
+   * @param {object} provider
+   * @returns {Unsubscribe}
+   */
+  provide(provider) {
+    return this.#conversation.providers.provide(provider);
+  }
+
+  /**
+   * Call back with each entity that is in view now, and each that comes into view.
+   * @param {(entity: AnyEntity) => unknown} callback
+   * @param {string} [kind]
+   */
+  onSpawn(callback, kind = "Entity") {
+    // If this runs inside a frame's callbacks, that frame may have yet to announce these.
+    const present = new WeakSet(this.entities.of(kind));
+    for (const entity of this.entities.of(kind)) callback(entity);
+    return this.#conversation.onSpawn.add(
+      (entity) => entity.isA(kind) && !present.has(entity) && callback(entity),
+    );
+  }
+
+  /**
+   * Call back with an entity, or the world, and the old values of the fields that changed.
+   * @param {(entity: AnyEntity, before: Readonly<Record<string, any>>) => unknown} callback
+   * @param {string} [kind]
+   */
+  onChange(callback, kind) {
+    return this.#conversation.onChange.add(
+      (entity, before) => (!kind || entity.isA(kind)) && callback(entity, before),
+    );
+  }
+
+  /**
+   * Call back with an entity, and whether it "died" or only "left" the view.
+   * @param {(entity: AnyEntity, departure: Departure) => unknown} callback
+   * @param {string} [kind]
+   */
+  onDespawn(callback, kind = "Entity") {
+    return this.#conversation.onDespawn.add(
+      (entity, departure) => entity.isA(kind) && callback(entity, departure),
+    );
+  }
+
+  /**
+   * Call back after each frame, and after its other callbacks.
+   * @param {() => unknown} callback
+   */
+  onFrame(callback) {
+    return this.#conversation.onFrame.add(callback);
+  }
+
+  /** @param {(status: Status) => unknown} callback */
+  onStatus(callback) {
+    return this.#conversation.onStatus.add(callback);
+  }
+
+  /**
+   * Call back when a handler that the UI fired fails, as by `raise RpcError("No gold")`.
+   * @param {(error: RpcError) => unknown} callback
+   */
+  onRefusal(callback) {
+    return this.#conversation.onRefusal.add(callback);
+  }
+
+  /** Leave the world at once. It resolves when the server has heard. */
+  close() {
+    return this.#conversation.line.end(new ConnectionClosed(CloseCode.LEFT, ""));
+  }
+
+  /** @returns {Promise<ConnectionClosed>} */
+  waitClosed() {
+    return new Promise((resolve) => {
+      const check = () => this.closed && resolve(this.closed);
+      if (this.closed) check();
+      else this.onStatus(check);
+    });
+  }
+}

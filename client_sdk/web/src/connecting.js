@@ -1,0 +1,88 @@
+/** `connect`: a Client over a websocket. */
+
+import { Client } from "./client.js";
+import { Conversation } from "./conversation.js";
+import { toCanonical } from "./values/plain.js";
+
+/**
+ * @import {Token} from "./network/line.js"
+ *
+ * @typedef {object} ConnectOptions
+ * @property {string} [world] A World class's name. It may be left out if the server has only one.
+ * @property {string} [name] One instance of it.
+ * @property {Token | (() => Token | Promise<Token>)} [token] A function is asked on each attempt.
+ * @property {object} [options] The world's JoinOptions.
+ * @property {Iterable<object>} [provide] As for `client.provide`.
+ * @property {string} [guestKey] A secret of 16 characters or more. The same key is the same guest.
+ * @property {number} [callTimeout] Seconds; 10 by default.
+ * @property {number} [reconnectSeconds] How long to try to resume after a drop; 60 by default.
+ * @property {AbortSignal} [signal] It gives up connecting, or later closes the client.
+ * @property {typeof WebSocket} [WebSocket] For a runtime with no global one.
+ */
+
+/**
+ * Join a world, and get its whole snapshot. Rejects with ConnectionClosed if that fails.
+ * @param {string | URL} url It may be relative to the page, and may be `http:` or `https:`.
+ * @param {ConnectOptions} [options]
+ * @returns {Promise<Client>}
+ */
+export async function connect(url, options = {}) {
+  const conversation = prepare(url, options);
+  return join(conversation, new Client(conversation), options);
+}
+
+/**
+ * @param {string | URL} url
+ * @param {ConnectOptions} options
+ */
+export function prepare(url, options) {
+  const Socket = options.WebSocket ?? globalThis.WebSocket;
+  if (!Socket) {
+    throw new TypeError(
+      "there is no WebSocket here: use Node 22, run Node 20 with --experimental-websocket, " +
+        "or pass one as the `WebSocket` option",
+    );
+  }
+  const address = new URL(url, globalThis.location?.href);
+  address.hash = "";
+  return new Conversation({
+    url: address.href.replace(/^http/, "ws"),
+    world: options.world ?? null,
+    name: options.name ?? null,
+    token: options.token,
+    options: toCanonical(options.options ?? {}),
+    guestKey: options.guestKey ?? newGuestKey(),
+    reconnectSeconds: options.reconnectSeconds ?? 60,
+    callTimeout: options.callTimeout ?? 10,
+    Socket,
+  });
+}
+
+/**
+ * @template {Client} C
+ * @param {Conversation} conversation
+ * @param {C} client
+ * @param {ConnectOptions} options
+ * @returns {Promise<C>}
+ */
+export function join(conversation, client, { provide = [], signal }) {
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
+    for (const provider of provide) client.provide(provider);
+    const abort = () => client.close();
+    signal?.addEventListener("abort", abort);
+    client.onStatus((status) => {
+      if (status === "connected") resolve(client);
+      if (status !== "closed") return;
+      signal?.removeEventListener("abort", abort);
+      reject(signal?.aborted ? signal.reason : client.closed);
+    });
+    conversation.line.dial();
+  });
+}
+
+/** Not `randomUUID`, which a page served over plain HTTP does not have. */
+export function newGuestKey() {
+  const bytes = crypto.getRandomValues(new Uint8Array(16));
+  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}

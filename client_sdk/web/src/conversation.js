@@ -1,0 +1,241 @@
+/** A client's state, and what each message from the server does to it. `Client` is its front. */
+
+import { ErrorCode, RpcError } from "./errors.js";
+import { FunctionHandler } from "./handler.js";
+import { Listeners } from "./listeners.js";
+import { WorldClock } from "./motion/clock.js";
+import { Tracks } from "./motion/tracks.js";
+import { Line } from "./network/line.js";
+import { Outbox } from "./network/outbox.js";
+import { Providers } from "./network/providers.js";
+import { Replica } from "./replica/replica.js";
+import { localTime } from "./time.js";
+import { load } from "./values/load.js";
+import { ACK_EVERY, EventTag, GRANT, STEERING_MARK, ToClient, ToServer } from "./wire/messages.js";
+import { withObjects } from "./wire/schema.js";
+
+const ANSWERS_REMEMBERED = 32;
+
+/**
+ * @import {ConnectionClosed} from "./errors.js"
+ * @import {LineSettings} from "./network/line.js"
+ * @import {Awaited} from "./network/outbox.js"
+ * @import {AnyEntity} from "./replica/entity.js"
+ * @import {Changes, Departure} from "./replica/replica.js"
+ *
+ * @typedef {"connecting" | "connected" | "reconnecting" | "closed"} Status
+ *
+ * @typedef {object} Welcome
+ * @property {string} worldName
+ * @property {number} tickRate
+ * @property {number} playerId
+ * @property {string} worldUid
+ * @property {string} session
+ *
+ * @typedef {object} Presenter The UI half, where there is one.
+ * @property {(changes: Changes, events: any[][], isSnapshot: boolean) => void} follow
+ * @property {() => void} loseSession
+ */
+
+export class Conversation {
+  /** @type {Status} */
+  status = "connecting";
+  /** @type {ConnectionClosed | null} */
+  closed = null;
+  tick = 0;
+  /** @type {Welcome} Of the connection that the replica came from. */
+  current = { worldName: "", tickRate: 0, playerId: 0, worldUid: "", session: "" };
+  clock = new WorldClock(localTime);
+  /** @type {Replica} */
+  replica = new Replica(this);
+  providers = new Providers(this.replica, (answer) => this.#answer(answer));
+  /** @type {Presenter | null} */
+  presenter = null;
+
+  /** @type {Listeners<[AnyEntity]>} */
+  onSpawn = new Listeners();
+  /** @type {Listeners<[AnyEntity, Readonly<Record<string, any>>]>} */
+  onChange = new Listeners();
+  /** @type {Listeners<[AnyEntity, Departure]>} */
+  onDespawn = new Listeners();
+  /** @type {Listeners<[]>} */
+  onFrame = new Listeners();
+  /** @type {Listeners<[Status]>} */
+  onStatus = new Listeners();
+  /** @type {Listeners<[RpcError]>} */
+  onRefusal = new Listeners();
+
+  #outbox = new Outbox();
+  /** @type {Tracks | null} */
+  #tracks = null;
+  #welcome = this.current;
+  /** @type {Uint8Array[] | null} Its rows so far, while it streams in. */
+  #snapshot = null;
+  #eventsHeard = 0;
+  #eventsAcknowledged = 0;
+  /** @type {unknown[][]} Sent again on a resume. The server ignores those that it has. */
+  #answers = [];
+
+  /** @param {LineSettings & {callTimeout: number}} settings */
+  constructor(settings) {
+    this.url = settings.url;
+    this.callTimeout = settings.callTimeout;
+    this.line = new Line(settings, this);
+  }
+
+  /** Made on first use, so that a client that draws nothing records nothing. */
+  get tracks() {
+    this.#tracks ??= new Tracks(this.clock);
+    return this.#tracks;
+  }
+
+  /**
+   * @param {FunctionHandler} handler
+   * @param {number} [timeout]
+   * @returns {Promise<any>}
+   */
+  call(handler, timeout = this.callTimeout) {
+    return new Promise((resolve, reject) => this.post(handler, { timeout, resolve, reject }));
+  }
+
+  /**
+   * @param {FunctionHandler} handler
+   * @param {Awaited | null} awaited
+   */
+  post(handler, awaited) {
+    if (this.closed) {
+      const problem = `the connection has ended (${this.closed.message})`;
+      throw new RpcError(problem, ErrorCode.DISCONNECTED);
+    }
+    if (!(handler instanceof FunctionHandler)) throw new TypeError("expected a FunctionHandler");
+    const { replica } = this;
+    const name = handler.function;
+    if (handler.targetClass === GRANT) {
+      this.#outbox.post(handler, name.startsWith(STEERING_MARK), awaited);
+      return;
+    }
+    const kind = replica.held.get(handler.target ?? replica.worldId)?.kind;
+    const type = kind?.rpcs.get(name)?.result;
+    /** @param {unknown} result */
+    const resolve = (result) => awaited?.resolve(type ? load(type, result, replica) : result);
+    const isSteering = kind?.steering.has(name) ?? false;
+    this.#outbox.post(handler, isSteering, awaited && { ...awaited, resolve });
+  }
+
+  resumePoint() {
+    const { worldUid, session } = this.#welcome;
+    return worldUid ? [worldUid, session, this.#eventsHeard] : null;
+  }
+
+  /** @param {any[]} message */
+  receive(message) {
+    const [tag] = message;
+    if (tag === ToClient.FRAME) this.#receiveFrame(message);
+    else if (tag === ToClient.WELCOME) this.#receiveWelcome(message);
+    else if (tag === ToClient.SCHEMA) {
+      this.replica.declare(withObjects(message[1]));
+      this.providers.declare(withObjects(message[2]));
+    } else if (tag === ToClient.PING) {
+      this.clock._observe(message[1], false);
+      this.#acknowledge();
+    }
+  }
+
+  dropped() {
+    this.#outbox.goOffline();
+    this.#setStatus("reconnecting");
+  }
+
+  /** @param {ConnectionClosed} why */
+  ended(why) {
+    this.closed = why;
+    this.#outbox.close(why.message);
+    this.providers.forgetRequests();
+    this.#setStatus("closed");
+  }
+
+  /** @param {any[]} message */
+  #receiveWelcome([, , worldName, tickRate, worldId, playerId, schema, worldUid, session, last]) {
+    if (session !== this.#welcome.session) {
+      this.#outbox.loseSession();
+      this.providers.forgetRequests();
+      this.presenter?.loseSession();
+      this.#answers = [];
+      this.#eventsHeard = this.#eventsAcknowledged = 0;
+    }
+    this.#welcome = { worldName, tickRate, playerId, worldUid, session };
+    this.#snapshot = [];
+    this.#outbox.confirm(last);
+    this.replica.restart(worldId);
+    this.receive(schema);
+  }
+
+  /** @param {any[]} message */
+  #receiveFrame([, tick, lastCall, rows, events]) {
+    const isSnapshot = this.#snapshot !== null;
+    const frames = this.#snapshot ?? [];
+    frames.push(rows);
+    if (isSnapshot && !events.length) return; // the first is Joined
+    this.#snapshot = null;
+    const changes = this.replica.apply(frames, isSnapshot);
+    this.tick = tick;
+    this.#outbox.confirm(lastCall);
+    if (isSnapshot) {
+      this.current = this.#welcome;
+      this.clock._restart(this.current.tickRate);
+    }
+    // What is drawn comes up to date before any callback can look at it.
+    this.clock._observe(tick / this.current.tickRate, rows.length > 0);
+    this.#tracks?.record(tick, changes, isSnapshot);
+    this.presenter?.follow(changes, events, isSnapshot);
+    if (isSnapshot) this.#join();
+    this.#announce(changes);
+    for (const event of events) if (!this.closed) this.#handle(event);
+    if (this.#eventsHeard - this.#eventsAcknowledged >= ACK_EVERY) this.#acknowledge();
+    this.replica.stores.notify();
+    this.onFrame.emit();
+  }
+
+  #join() {
+    this.line.joined(this.current.worldName);
+    for (const answer of this.#answers) this.line.send(answer);
+    this.#outbox.goOnline((message) => this.line.send(message));
+    this.#setStatus("connected");
+  }
+
+  /** @param {Changes} changes */
+  #announce({ despawned, spawned, changed }) {
+    for (const [held, departure] of despawned) this.onDespawn.emit(held.entity, departure);
+    for (const held of spawned) this.onSpawn.emit(held.entity);
+    if (!this.onChange.size) return;
+    for (const [held, before] of changed) this.onChange.emit(held.entity, held.differences(before));
+  }
+
+  /** @param {any[]} event */
+  #handle([tag, serial, ...rest]) {
+    if (tag !== EventTag.JOINED) this.#eventsHeard++;
+    if (tag === EventTag.REPLY) this.#outbox.resolve(serial, rest[0]);
+    else if (tag === EventTag.FAILURE) this.#outbox.reject(serial, rest[0], rest[1]);
+    else if (tag === EventTag.REQUEST) {
+      const [interfaceName, name, parameters] = rest;
+      this.providers.handle({ serial, interfaceName, name, parameters });
+    }
+  }
+
+  /** @param {unknown[]} answer */
+  #answer(answer) {
+    if (this.#answers.push(answer) > ANSWERS_REMEMBERED) this.#answers.shift();
+    if (this.status === "connected") this.line.send(answer);
+  }
+
+  #acknowledge() {
+    this.#eventsAcknowledged = this.#eventsHeard;
+    this.line.send([ToServer.ACK, this.#eventsHeard]);
+  }
+
+  /** @param {Status} status */
+  #setStatus(status) {
+    this.status = status;
+    this.onStatus.emit(status);
+  }
+}

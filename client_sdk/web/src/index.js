@@ -1,0 +1,22 @@
+/** The network half of the SDK. It needs no DOM, and imports none of the UI. */
+
+export { Client } from "./client.js";
+export { connect } from "./connecting.js";
+export {
+  BadValue,
+  CloseCode,
+  ConnectionClosed,
+  ErrorCode,
+  HandlerError,
+  RpcError,
+} from "./errors.js";
+export { FunctionHandler } from "./handler.js";
+export { WorldClock } from "./motion/clock.js";
+export { Entities } from "./replica/entities.js";
+export { Entity } from "./replica/entity.js";
+
+/**
+ * @typedef {import("./connecting.js").ConnectOptions} ConnectOptions
+ * @typedef {import("./conversation.js").Status} Status
+ * @typedef {import("./replica/entity.js").AnyEntity} AnyEntity
+ */

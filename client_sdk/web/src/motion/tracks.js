@@ -1,0 +1,114 @@
+/** The recent values of smooth fields, and reading between them. */
+
+/**
+ * @import {Held} from "../replica/held.js"
+ * @import {Field} from "../replica/kind.js"
+ * @import {Changes} from "../replica/replica.js"
+ * @import {WorldClock} from "./clock.js"
+ * @typedef {number[]} Track Tick, value, tick, value..., with the ticks rising. Two pairs or more.
+ */
+
+/** Only what is on the move has a track. Everything else is read from the replica. */
+export class Tracks {
+  #clock;
+  /** @type {Map<Held, (Track | undefined)[]>} By the field's index. */
+  #moving = new Map();
+
+  /** @param {WorldClock} clock */
+  constructor(clock) {
+    this.#clock = clock;
+  }
+
+  shownTick() {
+    return this.#clock.shownTime() / this.#clock.tickSeconds;
+  }
+
+  /**
+   * @param {number} tick
+   * @param {Changes} changes
+   * @param {boolean} isSnapshot
+   */
+  record(tick, changes, isSnapshot) {
+    for (const held of changes.despawned.keys()) this.#moving.delete(held);
+    if (isSnapshot) {
+      // There is no telling when, or by which way, things got where they are.
+      for (const held of this.#moving.keys()) this.#snap(held);
+      return;
+    }
+    const shown = this.shownTick();
+    for (const [held, before] of changes.changed) {
+      for (const field of held.kind.smooth) {
+        const old = before[field.index];
+        if (old !== held.values[field.index]) this.#extend(held, field, tick, old, shown);
+      }
+      if (held.hasChanged("parent", before)) this.#snap(held); // it was off the map
+    }
+    if (!changes.teleported.size) return;
+    for (const held of this.#moving.keys()) if (changes.teleported.has(held.id)) this.#snap(held);
+  }
+
+  /**
+   * @param {Held} held
+   * @param {Field} field
+   * @param {number} shown
+   * @returns {number | undefined} Undefined if the field is at rest.
+   */
+  read(held, field, shown) {
+    const track = this.#moving.get(held)?.[field.index];
+    if (!track) return undefined;
+    if (shown <= track[0]) return track[1];
+    for (let at = 2; at < track.length; at += 2) {
+      if (shown >= track[at]) continue;
+      const start = track[at - 2];
+      const low = track[at - 1];
+      return low + ((track[at + 1] - low) * (shown - start)) / (track[at] - start);
+    }
+    return track[track.length - 1];
+  }
+
+  /**
+   * What may have moved since the last call. One that has arrived is listed a last time.
+   * @param {number} shown
+   */
+  takeMoving(shown) {
+    const moving = [...this.#moving.keys()];
+    for (const [held, tracks] of this.#moving) {
+      if (tracks.every((t) => !t || t[t.length - 2] <= shown)) this.#moving.delete(held);
+    }
+    return moving;
+  }
+
+  /** @param {Held} held */
+  #snap(held) {
+    if (this.#moving.has(held)) this.#moving.set(held, []);
+  }
+
+  /**
+   * @param {Held} held
+   * @param {Field} field
+   * @param {number} tick
+   * @param {any} old
+   * @param {number} shown
+   */
+  #extend(held, { index }, tick, old, shown) {
+    const value = held.values[index];
+    let tracks = this.#moving.get(held);
+    if (!tracks) {
+      tracks = [];
+      this.#moving.set(held, tracks);
+    }
+    if (!Number.isFinite(old) || !Number.isFinite(value)) {
+      tracks[index] = undefined; // concealed, a bigint, or not a number
+      return;
+    }
+    tracks[index] ??= [];
+    const track = tracks[index];
+    // Silence means that it rested. Without this it would drift all the way from its last move.
+    if (!track.length || track[track.length - 2] < tick - 1) track.push(tick - 1, old);
+    track.push(tick, value);
+    while (track.length > 4 && track[2] <= shown) {
+      track.shift();
+      track.shift();
+    }
+  }
+}

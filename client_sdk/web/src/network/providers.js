@@ -1,0 +1,147 @@
+/** Running what the server asks of this client. */
+
+import { ErrorCode, messageOf, RpcError } from "../errors.js";
+import { publicMethod } from "../handler.js";
+import { later, localTime } from "../time.js";
+import { loadMembers } from "../values/load.js";
+import { toCanonical } from "../values/plain.js";
+import { ToServer } from "../wire/messages.js";
+
+/** How long a request waits for `provide`, which a program often calls just after connecting. */
+const PROVIDE_SECONDS = 1;
+
+/**
+ * @import {Scope} from "../values/load.js"
+ * @import {InterfaceSchema, Signature} from "../wire/schema.js"
+ *
+ * @typedef {object} Request
+ * @property {number} serial 0 if it wants no answer.
+ * @property {string} interfaceName
+ * @property {string} name
+ * @property {Map<string, unknown>} parameters
+ */
+
+export class Providers {
+  #scope;
+  #answer;
+  /** @type {{provider: any}[]} The newest first. */
+  #offers = [];
+  /** @type {Map<string, Signature>} */
+  #declared = new Map();
+  /** @type {Map<Request, {until: number, stopTimer: () => void}>} */
+  #unprovided = new Map();
+  /** @type {Set<Request>} Those that the server still waits for. */
+  #running = new Set();
+
+  /**
+   * @param {Scope} scope
+   * @param {(message: unknown[]) => void} answer
+   */
+  constructor(scope, answer) {
+    this.#scope = scope;
+    this.#answer = answer;
+  }
+
+  /** @param {InterfaceSchema[]} interfaces */
+  declare(interfaces) {
+    for (const { name: interfaceName, functions } of interfaces) {
+      for (const [name, signature] of Object.entries(functions)) {
+        this.#declared.set(`${interfaceName}.${name}`, signature);
+      }
+    }
+  }
+
+  /** @param {object} provider */
+  provide(provider) {
+    const offer = { provider };
+    this.#offers.unshift(offer);
+    for (const request of this.#unprovided.keys()) {
+      if (this.#methodFor(request)) this.#stopWaiting(request);
+    }
+    return () => {
+      this.#offers = this.#offers.filter((other) => other !== offer);
+    };
+  }
+
+  /** @param {Request} request */
+  handle(request) {
+    if (this.#methodFor(request)) return void this.#run(request);
+    const now = localTime();
+    for (const [waiting, { until }] of this.#unprovided) {
+      if (until > now) break;
+      this.#stopWaiting(waiting); // its timer is late, as in a hidden tab
+    }
+    const stopTimer = later(PROVIDE_SECONDS, () => this.#stopWaiting(request));
+    this.#unprovided.set(request, { until: now + PROVIDE_SECONDS, stopTimer });
+  }
+
+  /** The server that asked is gone. If it comes back, it asks again. */
+  forgetRequests() {
+    for (const { stopTimer } of this.#unprovided.values()) stopTimer();
+    this.#unprovided.clear();
+    this.#running.clear();
+  }
+
+  /** @param {Request} request */
+  #stopWaiting(request) {
+    this.#unprovided.get(request)?.stopTimer();
+    this.#unprovided.delete(request);
+    this.#run(request);
+  }
+
+  /**
+   * Where two interfaces share a function's name, a provider may group its own by interface.
+   * @param {Request} request
+   */
+  #methodFor({ interfaceName, name }) {
+    if (!this.#declared.has(`${interfaceName}.${name}`)) return undefined;
+    const providers = this.#offers.map(({ provider }) => provider);
+    const groups = providers.filter((provider) => Object.hasOwn(provider, interfaceName));
+    return [...groups.map((provider) => provider[interfaceName]), ...providers]
+      .map((provider) => publicMethod(provider, name))
+      .find(Boolean);
+  }
+
+  /** @param {Request} request */
+  async #run(request) {
+    const title = `${request.interfaceName}.${request.name}`;
+    this.#running.add(request);
+    let outcome;
+    try {
+      const result = this.#call(request, title);
+      const value = typeof result?.then === "function" ? await result : result;
+      outcome = [request.serial ? toCanonical(value ?? null) : null, null, ""];
+    } catch (error) {
+      if (error instanceof RpcError) {
+        outcome = [null, error.code, error.message.replace(/\p{Surrogate}/gu, "\ufffd")];
+      } else {
+        console.error(`thinkwheel: ${title} failed`, error);
+        outcome = [null, ErrorCode.INTERNAL, "it failed on the client"];
+      }
+    }
+    if (this.#running.delete(request) && request.serial) {
+      this.#answer([ToServer.ANSWER, request.serial, ...outcome]);
+    }
+  }
+
+  /**
+   * @param {Request} request
+   * @param {string} title
+   */
+  #call(request, title) {
+    const method = this.#methodFor(request);
+    const signature = this.#declared.get(title);
+    if (!method || !signature) {
+      throw new RpcError(`this client does not provide ${title}`, ErrorCode.NOT_PROVIDED);
+    }
+    let parameters;
+    try {
+      parameters = loadMembers(signature.parameters, request.parameters, this.#scope);
+    } catch (error) {
+      const problem = `${title}: ${messageOf(error)}`;
+      if (!request.serial) console.error(`thinkwheel: ${problem}`); // or nobody would know
+      throw new RpcError(problem, ErrorCode.INVALID_PARAMETER);
+    }
+    return method(parameters);
+  }
+}

@@ -1,0 +1,91 @@
+/** One websocket, from dialling to its end: the only part of the network half that does I/O. */
+
+import { CloseCode, ConnectionClosed, messageOf } from "../errors.js";
+import { later } from "../time.js";
+import { MISSED_PINGS, PING_SECONDS } from "../wire/messages.js";
+
+const CLOSE_SECONDS = 2;
+/** Websocket close codes. The server takes 1000 for a leave, and any other for a drop. */
+const LEAVING = 1000;
+const DROPPING = 4000;
+const TOO_BIG = 1009;
+
+/**
+ * @typedef {object} WireListener
+ * @property {() => void} opened
+ * @property {(message: Uint8Array) => void} received
+ * @property {(why: ConnectionClosed) => void} lost
+ */
+
+export class Wire {
+  #socket;
+  #listener;
+  #isOpen = false;
+  #silentIntervals = 0;
+  #stopWatching = () => {};
+
+  /**
+   * Throws ConnectionClosed if the address is one that can never work.
+   * @param {typeof WebSocket} Socket
+   * @param {string} url
+   * @param {WireListener} listener
+   */
+  constructor(Socket, url, listener) {
+    try {
+      this.#socket = new Socket(url);
+    } catch (error) {
+      throw new ConnectionClosed(CloseCode.MALFORMED, messageOf(error));
+    }
+    this.#listener = listener;
+    const socket = this.#socket;
+    const lost = () => {
+      const reason = this.#isOpen ? "the connection was lost" : `cannot connect to ${url}`;
+      listener.lost(new ConnectionClosed(CloseCode.LOST, reason));
+    };
+    socket.binaryType = "arraybuffer";
+    socket.onopen = () => {
+      this.#isOpen = true;
+      listener.opened();
+    };
+    socket.onmessage = ({ data }) => {
+      this.#silentIntervals = 0;
+      listener.received(new Uint8Array(data));
+    };
+    socket.onerror = lost; // Node sends no close event after a failure to connect
+    socket.onclose = ({ code, reason }) =>
+      code === TOO_BIG ? listener.lost(new ConnectionClosed(CloseCode.OVER_LIMIT, reason)) : lost();
+    this.#watch();
+  }
+
+  /** @param {Uint8Array<ArrayBuffer>} message */
+  send(message) {
+    if (this.#socket.readyState === this.#socket.OPEN) this.#socket.send(message);
+  }
+
+  /**
+   * The listener hears nothing more.
+   * @param {boolean} isLeaving
+   * @returns {Promise<void>} Resolves when the server has heard of a leave, or has had its chance.
+   */
+  close(isLeaving) {
+    const socket = this.#socket;
+    const wasOpen = socket.readyState === socket.OPEN;
+    this.#stopWatching();
+    socket.onopen = socket.onmessage = socket.onclose = null;
+    socket.onerror = () => {};
+    socket.close(isLeaving ? LEAVING : DROPPING);
+    if (!(isLeaving && wasOpen)) return Promise.resolve();
+    return new Promise((resolve) => {
+      const cancel = later(CLOSE_SECONDS, resolve);
+      socket.onclose = () => resolve(cancel());
+    });
+  }
+
+  /** It counts intervals, not seconds: a page that was suspended may have messages waiting. */
+  #watch() {
+    this.#stopWatching = later(PING_SECONDS, () => {
+      if (++this.#silentIntervals <= MISSED_PINGS) this.#watch();
+      else this.#listener.lost(new ConnectionClosed(CloseCode.LOST, "the server went silent"));
+    });
+  }
+}

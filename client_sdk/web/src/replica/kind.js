@@ -1,0 +1,61 @@
+/** One of the server's classes, as a replica needs it. */
+
+import { BadValue, messageOf } from "../errors.js";
+import { load, mayBeHuge } from "../values/load.js";
+import { holds } from "../wire/schema.js";
+import { readerFor } from "./decoding.js";
+import { entityClass } from "./entity.js";
+
+/**
+ * @import {Scope} from "../values/load.js"
+ * @import {ClassSchema, FieldSchema} from "../wire/schema.js"
+ */
+
+export class Field {
+  /**
+   * @param {FieldSchema} schema
+   * @param {number} index
+   */
+  constructor(schema, index) {
+    this.name = schema.name;
+    this.type = schema.type;
+    this.index = index;
+    this.isPrivate = schema.owner_only ?? false;
+    this.isSmooth = schema.smooth ?? false;
+    this.read = readerFor(schema.type);
+    this.hasReferences = holds(schema.type, (part) => part.kind === "entity");
+    this.mayBeHuge = holds(schema.type, mayBeHuge);
+  }
+
+  /**
+   * A stored value as a program reads it. Throws BadValue if it holds too large an `int`.
+   * @param {unknown} stored
+   * @param {Scope} scope
+   * @param {{title: string}} owner
+   */
+  present(stored, scope, owner) {
+    if (!this.hasReferences && (!this.mayBeHuge || scope.keepsHuge)) return stored;
+    try {
+      const loaded = load(this.type, stored, scope);
+      return this.hasReferences ? loaded : stored;
+    } catch (error) {
+      throw new BadValue(`${owner.title}.${this.name}: ${messageOf(error)}`);
+    }
+  }
+}
+
+export class Kind {
+  /** @param {ClassSchema} schema */
+  constructor(schema) {
+    this.name = schema.name;
+    /** Its own, and those of its bases. */
+    this.names = [schema.name, ...schema.bases];
+    this.look = schema.look ?? null;
+    this.rpcs = new Map(Object.entries(schema.rpcs));
+    this.steering = new Set(schema.latest);
+    this.fields = schema.fields.map((field, index) => new Field(field, index));
+    this.smooth = this.fields.filter((field) => field.isSmooth);
+    this.byName = new Map(this.fields.map((field) => [field.name, field]));
+    this.entityClass = entityClass(this.fields);
+  }
+}

@@ -1,0 +1,31 @@
+/**
+ * The numbers of the wire protocol. A message is an array that starts with its tag, and may grow at
+ * the end. docs/wire-protocol.md has the layouts.
+ */
+
+export const PROTOCOL_VERSION = 1;
+
+export const PING_SECONDS = 5;
+/** After this many intervals of silence, either end takes the connection for lost. */
+export const MISSED_PINGS = 3;
+export const ACK_EVERY = 64;
+
+/** The class of a call that uses a grant. Its function is the token. */
+export const GRANT = "";
+/** Starts the token of a grant that is for steering. */
+export const STEERING_MARK = "~";
+
+export const ToServer = Object.freeze({ HELLO: 0, CALL: 1, ANSWER: 2, ACK: 3 });
+export const ToClient = Object.freeze({ WELCOME: 0, FRAME: 1, SCHEMA: 2, GOODBYE: 3, PING: 4 });
+export const EventTag = Object.freeze({
+  REPLY: 0,
+  FAILURE: 1,
+  REQUEST: 2,
+  JOINED: 3,
+  SHOW: 4,
+  AMEND: 5,
+  HIDE: 6,
+});
+
+export const Op = Object.freeze({ ENTER: 0, LEAVE: 1, DIE: 2, CONCEAL: 3, TELEPORT: 4 });
+export const Edit = Object.freeze({ SPLICE: 0, ADD: 1, PUT: 2, REMOVE: 3 });

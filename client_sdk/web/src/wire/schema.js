@@ -1,0 +1,58 @@
+/** What a client is told about the server's classes. */
+
+/**
+ * @typedef {object} ValueType
+ * @property {string} kind
+ * @property {string} [format] A sized number's name, such as "u8" or "f32".
+ * @property {number} [step] Of a fixed-point number.
+ * @property {number | bigint} [low]
+ * @property {number | bigint} [high]
+ * @property {ValueType} key Of a dict.
+ * @property {ValueType} item Of an optional, list, set or dict.
+ * @property {ValueType[]} items Of a tuple.
+ * @property {Member[]} members Of a struct.
+ *
+ * @typedef {{name: string, type: ValueType}} Member
+ * @typedef {{parameters: Member[], result: ValueType}} Signature
+ * @typedef {{name: string, type: ValueType, owner_only?: boolean, smooth?: boolean}} FieldSchema
+ * @typedef {{name: string, functions: Record<string, Signature>}} InterfaceSchema
+ *
+ * @typedef {object} ClassSchema
+ * @property {string} name
+ * @property {string[]} bases
+ * @property {FieldSchema[]} fields In wire order: field n is bit n of a row's mask.
+ * @property {Record<string, Signature>} rpcs
+ * @property {string[]} [latest] The rpcs that are for steering.
+ * @property {any} [look]
+ */
+
+/**
+ * A schema or a UI tree, with its Maps as objects. Their keys are names from the game's code.
+ * Data that a tree carries may have players' text for keys, so it keeps its Maps.
+ * @param {unknown} plain
+ * @returns {any}
+ */
+export function withObjects(plain) {
+  if (Array.isArray(plain)) return plain.map(withObjects);
+  if (!(plain instanceof Map)) return plain;
+  if (plain.get("$") === "data") return Object.fromEntries(plain);
+  const pairs = Array.from(plain, ([key, item]) => [key, withObjects(item)]);
+  return Object.fromEntries(pairs);
+}
+
+/**
+ * Whether a type, or any type inside it, passes a test.
+ * @param {ValueType} type
+ * @param {(part: ValueType) => boolean} test
+ * @returns {boolean}
+ */
+export function holds(type, test) {
+  const members = type.kind === "struct" ? type.members.map((member) => member.type) : [];
+  const parts = [type.key, type.item, ...(type.items ?? members)];
+  return test(type) || parts.some((part) => part && holds(part, test));
+}
+
+/** @param {ValueType} type */
+export function notOptional(type) {
+  return type.kind === "optional" ? type.item : type;
+}

@@ -1,0 +1,84 @@
+/** Runs one scripted conversation of tests/conformance/wire/. */
+
+import assert from "node:assert/strict";
+import { described, ordered, plain } from "./notation.js";
+import { Rig } from "./rig.js";
+
+export async function runScript(t, steps, schema) {
+  const rig = await new Rig(t).start();
+  const callbacks = [];
+  const outcomes = {};
+  const note = (...values) => callbacks.push(values);
+  const expect = (actual, expected) =>
+    assert.deepEqual(ordered(described(actual)), ordered(expected));
+  const entity = (id) => rig.client.entities.get(Number(id)) ?? rig.client.world;
+  const readAll = (wanted, read) =>
+    Object.fromEntries(
+      Object.entries(wanted).map(([id, fields]) => [
+        id,
+        Object.fromEntries(Object.keys(fields).map((name) => [name, read(entity(id), name)])),
+      ]),
+    );
+
+  const actions = {
+    note() {},
+    receive(message) {
+      const whole = Array.isArray(message) && message.map((m) => (m === "$schema" ? schema : m));
+      return rig.receive(plain(whole || message));
+    },
+    cut: () => rig.cut(),
+    advance: (seconds) => rig.advance(seconds),
+    close: () => rig.client.close(),
+    listen() {
+      rig.client.onSpawn((e) => note("spawn", e.id));
+      rig.client.onChange((e, before) => note("change", e.id, before));
+      rig.client.onDespawn((e, departure) => note("despawn", e.id, departure));
+      rig.client.onStatus((status) => note("status", status));
+    },
+    call([label, id, name, parameters]) {
+      entity(id)
+        .call(name, plain(parameters))
+        .then(
+          (result) => Object.assign(outcomes, { [label]: { result } }),
+          (error) => Object.assign(outcomes, { [label]: { error: error.code } }),
+        );
+    },
+    send: ([id, name, parameters]) => entity(id).send(name, plain(parameters)),
+    provide([name, result]) {
+      rig.client.provide({ [name]: (parameters) => note(name, parameters) && plain(result) });
+    },
+    sent: (messages) => assert.deepEqual(rig.takeSent(), plain(messages)),
+    callbacks: (expected) => expect(callbacks.splice(0), expected),
+    outcomes: (expected) => expect(outcomes, expected),
+    ids: (expected) =>
+      expect(
+        rig.client.entities.of("Entity").map((e) => e.id),
+        expected,
+      ),
+    fields: (wanted) =>
+      expect(
+        readAll(wanted, (e, name) => e[name]),
+        wanted,
+      ),
+    shown(wanted) {
+      expect(
+        readAll(wanted, (e, name) => +e.interpolated(name).toFixed(6)),
+        wanted,
+      );
+    },
+    status: (expected) => expect(rig.client?.status ?? "connecting", expected),
+    closed: (code) => expect((rig.failure ?? rig.client.closed)?.code, code),
+    left: (expected) => expect(rig.sockets[0].closedWith === 1000, expected),
+  };
+  for (const [index, step] of steps.entries()) {
+    for (const [action, value] of Object.entries(step)) {
+      try {
+        await actions[action](value);
+      } catch (error) {
+        t.diagnostic(`step ${index}, ${action}`);
+        throw error;
+      }
+      await rig.advance(0);
+    }
+  }
+}

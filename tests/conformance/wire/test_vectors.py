@@ -1,0 +1,184 @@
+"""The Python SDK's run of the wire vectors."""
+
+import asyncio
+import json
+from collections import deque
+from pathlib import Path
+from random import Random
+from types import SimpleNamespace
+
+import pytest
+from msgspec import msgpack
+
+from tests.conformance.wire.notation import described, described_fields, plain
+from thinkwheel.testing.loop import VirtualLoop
+from thinkwheel_client import Client, RpcError
+from thinkwheel_client.network.line import Line
+from thinkwheel_protocol import PROTOCOL_VERSION
+from thinkwheel_protocol.wire.messages import Hello
+
+FILES = {f.stem: json.loads(f.read_bytes()) for f in sorted(Path(__file__).parent.glob("*.json"))}
+MSGPACK = FILES.pop("msgpack")
+
+
+def test_msgspec_reads_and_writes_these_bytes():
+    for text, value in MSGPACK["both_ways"]:
+        assert msgpack.encode(plain(value)).hex() == text
+    for text, value in MSGPACK["both_ways"] + MSGPACK["read_only"]:
+        assert described(msgpack.decode(bytes.fromhex(text))) == value
+    for text in MSGPACK["refused"]:
+        with pytest.raises((ValueError, MemoryError)):
+            msgpack.decode(bytes.fromhex(text))
+
+
+@pytest.mark.parametrize(
+    ("schema", "steps"),
+    [
+        pytest.param(file["schema"], case["steps"], id=f"{name}: {case['name']}")
+        for name, file in FILES.items()
+        for case in file["cases"]
+    ],
+)
+def test_a_conversation(schema, steps):
+    script = Script(schema)
+    for step in steps:
+        for action, value in step.items():
+            script.loop.call_soon(script.attempt, action, value)
+            script.loop.run(script.loop.now + (value if action == "advance" else 0))
+            assert script.mismatches == [], step
+    script.loop.call_soon(script.close, True)
+    script.loop.run(script.loop.now)
+
+
+class Wire:
+    def __init__(self, sent):
+        self.sent, self.left = sent, False
+        self._arrived, self._has_arrived = deque(), asyncio.Event()
+
+    def arrive(self, message):
+        self._arrived.append(message)
+        self._has_arrived.set()
+
+    def send(self, message):
+        self.sent.append(msgpack.decode(message))
+
+    async def receive(self):
+        while not self._arrived:
+            self._has_arrived.clear()
+            await self._has_arrived.wait()
+        if (message := self._arrived.popleft()) is None:
+            raise OSError("cut")
+        return message
+
+    async def close(self, *, leaving):
+        self.left = leaving
+
+
+class Script:
+    """An action's method returns None. A check's returns what it finds, in notation."""
+
+    def __init__(self, schema):
+        self.loop, self.mismatches = VirtualLoop(), []
+        self._schema, self._wires, self._sent, self._noted, self._outcomes = schema, [], [], [], {}
+        hello = Hello(PROTOCOL_VERSION, guest_key="0123456789abcdef")
+        self._client = Client(self.loop, Line(self._dial, hello, None, 60, Random(0)))
+        self._client._joined.add_done_callback(lambda joined: joined.exception())
+        self._tasks = []
+        self.loop.run(self.loop.now)
+
+    def attempt(self, action, value):
+        try:
+            found = getattr(self, action)(value)
+        except Exception as error:
+            found = error
+        if found is not None and found != (plain(value) if action == "sent" else value):
+            self.mismatches.append((action, found))
+
+    async def _dial(self):
+        self._wires.append(Wire(self._sent))
+        return self._wires[-1]
+
+    def _entity(self, entity_id):
+        return self._client.entities[int(entity_id)]
+
+    def _read(self, wanted, read):
+        return {
+            entity_id: {name: described(read(self._entity(entity_id), name)) for name in fields}
+            for entity_id, fields in wanted.items()
+        }
+
+    def note(self, _):
+        pass
+
+    advance = note
+
+    def receive(self, message):
+        whole = [self._schema if item == "$schema" else item for item in message]
+        self._wires[-1].arrive(msgpack.encode(plain(whole)))
+
+    def cut(self, _):
+        self._wires[-1].arrive(None)
+
+    def close(self, _):
+        self._tasks.append(self.loop.create_task(self._client.close()))
+
+    def listen(self, _):
+        client, note = self._client, self._noted.append
+        client.on_spawn(lambda entity: note(["spawn", entity.id]))
+        client.on_change(lambda entity, old: note(["change", entity.id, described_fields(old)]))
+        client.on_despawn(lambda entity, departure: note(["despawn", entity.id, departure]))
+        client.on_status(lambda status: note(["status", status]))
+
+    def call(self, call):
+        label, entity_id, function, parameters = call
+
+        async def finish():
+            try:
+                result = await self._entity(entity_id).call(function, **plain(parameters))
+                self._outcomes[label] = {"result": described(result)}
+            except RpcError as error:
+                self._outcomes[label] = {"error": error.code}
+
+        self._tasks.append(self.loop.create_task(finish()))
+
+    def send(self, call):
+        entity_id, function, parameters = call
+        self._entity(entity_id).send(function, **plain(parameters))
+
+    def provide(self, offer):
+        function, result = offer
+
+        def answer(**parameters):
+            self._noted.append([function, described_fields(parameters)])
+            return plain(result)
+
+        self._client.provide(SimpleNamespace(**{function: answer}))
+
+    def sent(self, _):
+        taken, self._sent[:] = self._sent[:], []
+        return taken
+
+    def callbacks(self, _):
+        taken, self._noted[:] = self._noted[:], []
+        return taken
+
+    def outcomes(self, _):
+        return dict(self._outcomes)
+
+    def ids(self, _):
+        return sorted(self._client.entities)
+
+    def fields(self, wanted):
+        return self._read(wanted, getattr)
+
+    def shown(self, wanted):
+        return self._read(wanted, lambda entity, name: round(entity.interpolated(name), 6))
+
+    def status(self, _):
+        return self._client.status
+
+    def closed(self, _):
+        return self._client.closed.code
+
+    def left(self, _):
+        return self._wires[0].left
