@@ -38,11 +38,13 @@ class Polled:
 
     def poll(self, seconds: float = 0) -> None:
         """Take in what has arrived, and what arrives in the next `seconds`. Call it each frame."""
-        if seconds > 0:
-            self._loop.run_until_complete(asyncio.sleep(seconds))
-        for _ in range(TURNS):
-            self._loop.call_soon(self._loop.stop)
-            self._loop.run_forever()
+
+        async def turn() -> None:
+            await asyncio.sleep(seconds)
+            for _ in range(TURNS):
+                await asyncio.sleep(0)
+
+        self._runner.run(turn())
 
     def wait(self, awaitable: Awaitable[R]) -> R:
         """Block until something, such as a call, has finished. Frames go on arriving."""

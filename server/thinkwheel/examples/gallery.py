@@ -189,7 +189,8 @@ def texts() -> ui.Node:
 def log(me: Visitor) -> ui.Node:
     lines = ui.List(ui.bind(me, "log"), ui.Text(ui.item), spacing=4)
     return card(
-        "A BOUND LIST IN A SCROLL VIEW", ui.ScrollView(lines, height=130, stick_to_end=True)
+        "A BOUND LIST IN A SCROLL VIEW",
+        ui.ScrollView(lines, name="log", height=130, stick_to_end=True),
     )
 
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from thinkwheel_protocol import ErrorCode, HandlerError, RpcError
 from thinkwheel_protocol.errors import BadValue, shown
 from thinkwheel_protocol.signature import canonical_parameters
-from thinkwheel_protocol.ui.node import Trail, walk
-from thinkwheel_protocol.ui.values import Dragged, Item, Point, Value
+from thinkwheel_protocol.ui.node import Node, Trail, walk
+from thinkwheel_protocol.ui.values import Binding, Dragged, Item, Point, Value
 from thinkwheel_protocol.values.plain import to_canonical
 
 from .controls import could_hold
@@ -67,7 +67,7 @@ def _check_shown(grant: Granted, filled: Mapping[str, Any], sight: Sight) -> Non
         raise _not_shown(misfit, filled)
     for name, blank in blanks:
         if isinstance(blank, Dragged) and not any(
-            _is(data, filled[name]) for data in _draggable(sight.session)
+            _is(data, filled[name]) for data in _draggable(sight.session, filled[name])
         ):
             raise _not_shown(name, filled)
 
@@ -102,16 +102,24 @@ def _is(offered: Any, value: Any) -> bool:
         return False
 
 
-def _draggable(session: Session) -> Iterator[Any]:
-    """The `drag_data` of everything that this player can pick up: in its trees, then in looks."""
+def _draggable(session: Session, value: Any) -> Iterator[Any]:
+    """The `drag_data` of what this player can pick up, as far as it might equal `value`."""
     for screen in session.player._seat.screens:
         yield from _drag_data(screen.draggable, Sight(session))
-    sources: dict[type, list[Trail]] = {}
-    for entity in session.runtime.registry.entities.values():
-        if type(entity) not in sources:
-            nodes = walk(entity.look) if entity.look else ()
-            sources[type(entity)] = [trail for trail in nodes if "drag_data" in trail[-1].props]
-        if sources[type(entity)] and entity.parent is None and session.seen(entity.id):
+    registry = session.runtime.registry
+    sources = {
+        cls: [trail for trail in walk(cls.look) if "drag_data" in trail[-1].props]
+        for cls in registry.catalog.enter_headers
+        if hasattr(cls, "look") and isinstance(cls.look, Node)
+    }
+    data = [trail[-1].props["drag_data"] for trails in sources.values() for trail in trails]
+    if any(each != Binding("this") for each in data):
+        candidates = list(registry.entities.values())
+    else:  # the usual case needs no search
+        is_id = type(value) is int and value in registry.entities
+        candidates = [registry.entities[value]] if is_id else []
+    for entity in candidates:
+        if sources.get(type(entity)) and entity.parent is None and session.seen(entity.id):
             yield from _drag_data(sources[type(entity)], Sight(session, entity))
 
 

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import secrets
 from dataclasses import dataclass
+from inspect import iscoroutinefunction
 from typing import TYPE_CHECKING, Any
+
+from msgspec import structs
 
 from thinkwheel_protocol import FunctionHandler, HandlerError
 from thinkwheel_protocol.signature import Signature, signature_of
 from thinkwheel_protocol.ui.node import Node, Trail, identities
 from thinkwheel_protocol.ui.values import Binding, Grant, This, Value
+from thinkwheel_protocol.values.scalars import NoneType
 from thinkwheel_protocol.wire.messages import STEERING_MARK
 
 from ..calls.rpc import Rpc
@@ -164,5 +168,15 @@ class Screen:
 
 def _rpc_for(handler: FunctionHandler[Any], target: Actor) -> Rpc:
     function = handler.resolve(type(target))
-    declared = target._layout.rpcs.get(handler.function)
-    return declared or Rpc.of(function, signature_of(function), "anyone")
+    if declared := target._layout.rpcs.get(handler.function):
+        return declared
+
+    # What a method returns was not written for clients, unless it is an rpc.
+    def run(actor: Actor, /, **arguments: Any) -> None:
+        function(actor, **arguments)
+
+    async def run_async(actor: Actor, /, **arguments: Any) -> None:
+        await function(actor, **arguments)
+
+    signature = structs.replace(signature_of(function), result=NoneType())
+    return Rpc.of(run_async if iscoroutinefunction(function) else run, signature, "anyone")

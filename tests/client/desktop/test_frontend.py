@@ -1,0 +1,134 @@
+"""The gallery over real sockets, played with pygame's own events."""
+
+import asyncio
+
+import pygame
+import pytest
+from pygame.event import Event
+
+from thinkwheel import serve, ui
+from thinkwheel.examples.gallery import GEMS, Gallery
+from thinkwheel_client import connect
+from thinkwheel_client.desktop import Frontend
+from thinkwheel_client.ui import draw
+
+
+class Desk:
+    def __init__(self, client, screen):
+        self.client, self.screen, self.frontend = client, screen, Frontend(client)
+
+    async def until(self, condition):
+        async with asyncio.timeout(10):
+            while True:
+                self.screen.fill("black")
+                self.frontend.draw(self.screen)
+                if condition():
+                    return
+                await asyncio.sleep(0)
+
+    async def logs(self, line):
+        await self.until(lambda: self.client.player.log[-1:] == [line])
+
+    def at(self, name):
+        return self.client.ui.find(name).screen_center
+
+    def drag(self, start, end):
+        self.frontend.handle(
+            [
+                Event(pygame.MOUSEBUTTONDOWN, pos=start, button=1),
+                Event(pygame.MOUSEMOTION, pos=end),
+                Event(pygame.MOUSEBUTTONUP, pos=end, button=1),
+            ]
+        )
+
+    def click(self, name):
+        self.drag(self.at(name), self.at(name))
+
+    def press(self, key, text="", mod=0):
+        typed = [Event(pygame.TEXTINPUT, text=text)] if text else []
+        down, up = (Event(kind, key=key, mod=mod) for kind in (pygame.KEYDOWN, pygame.KEYUP))
+        self.frontend.handle([down, *typed, up])
+
+
+@pytest.fixture
+async def desk(screen):
+    async with serve(Gallery, port=0) as server, connect(server.url) as client:
+        desk = Desk(client, screen)
+        await desk.until(lambda: not desk.frontend.is_loading)
+        yield desk
+
+
+async def test_sprites_arrive_from_the_server(desk):
+    x, y = desk.at("Ruby")
+    assert desk.screen.get_at((x, y - 10)) == pygame.Color(GEMS["Ruby"])
+
+
+async def test_a_missing_sprite_is_reported_once(desk, caplog):
+    desk.client.ui.show("mine", ui.Image(sprite="nothing.png"))
+    for _ in range(2):
+        await desk.until(lambda: not desk.frontend.is_loading)
+    assert [message for message in caplog.messages if "sprite" in message] == [
+        "cannot load the sprite 'nothing.png': HTTP Error 404: Not Found"
+    ]
+
+
+async def test_the_mouse(desk):
+    me = desk.client.player
+    desk.click("click")
+    await desk.logs("Click 1")
+    desk.click("fast")
+    await desk.logs("Pace: fast")
+    desk.click("armed")
+    await desk.until(lambda: me.is_armed)
+    desk.click("launch")
+    await desk.logs("Launched")
+    desk.drag(desk.at("Opal"), desk.at("socket"))
+    await desk.logs("Chose Opal")
+    desk.drag(desk.at("volume"), (1000, 0))
+    await desk.until(lambda: me.volume == 1)
+    desk.click("dialog")
+    await desk.until(lambda: any(c.label == "Clear" for c in desk.client.ui.controls()))
+    desk.click("clear")
+    await desk.until(lambda: me.log == [])
+
+
+async def test_the_wheel(desk):
+    def shows(line):
+        return any(isinstance(c, draw.Text) and c.text == line for c in desk.client.ui.update())
+
+    assert not shows("Line 1")
+    wheel = Event(pygame.MOUSEWHEEL, precise_x=0, precise_y=2)
+    desk.frontend.handle([Event(pygame.MOUSEMOTION, pos=desk.at("log")), wheel])
+    await desk.until(lambda: shows("Line 1"))
+
+
+async def test_the_keyboard_and_the_clipboard(desk):
+    desk.press(pygame.K_c, "c")
+    await desk.logs("Click 1")
+    desk.click("who")
+    desk.press(pygame.K_c, "cé😀x")
+    desk.press(pygame.K_BACKSPACE)
+    for key in (pygame.K_a, pygame.K_x, pygame.K_v, pygame.K_v):
+        desk.press(key, mod=pygame.KMOD_LCTRL)
+    desk.press(pygame.K_LEFT)
+    desk.press(pygame.K_SPACE, " ")
+    desk.press(pygame.K_RETURN)
+    await desk.logs("cé😀cé 😀 orders 3, with 0 secret letters")
+    assert desk.client.player.clicks == 1
+
+
+async def test_a_tap_counts_once_though_sdl_repeats_it_as_a_mouse(desk):
+    x, y = desk.at("click")
+    finger = {"x": x / 1024, "y": y / 720, "touch_id": 1, "finger_id": 2**40}
+    mouse = {"pos": (x, y), "button": 1, "touch": True}
+    desk.frontend.handle([Event(pygame.FINGERDOWN, finger), Event(pygame.MOUSEBUTTONDOWN, mouse)])
+    desk.frontend.handle([Event(pygame.FINGERUP, finger), Event(pygame.MOUSEBUTTONUP, mouse)])
+    desk.click("fast")
+    await desk.logs("Pace: fast")
+    assert desk.client.player.clicks == 1
+
+
+async def test_the_game_gets_the_events_that_the_ui_did_not_use(desk):
+    ours = Event(pygame.KEYDOWN, key=pygame.K_c, mod=0)
+    theirs = [Event(pygame.KEYDOWN, key=pygame.K_q, mod=0), Event(pygame.QUIT)]
+    assert desk.frontend.handle([ours, *theirs]) == theirs
