@@ -25,6 +25,7 @@ class ErrorCode(StrEnum):
     SUPERSEDED = "superseded"
     CANCELLED = "cancelled"
     OVER_LIMIT = "over_limit"
+    UNAVAILABLE = "unavailable"
     TIMEOUT = "timeout"
     DISCONNECTED = "disconnected"
     OUTCOME_UNKNOWN = "outcome_unknown"

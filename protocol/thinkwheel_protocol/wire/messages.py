@@ -22,7 +22,7 @@ from .schema import ClassSchema, InterfaceSchema
 
 PROTOCOL_VERSION = 1
 
-PING_SECONDS = 5.0
+PING_SECONDS = 3.0
 MISSED_PINGS = 3
 """After this many intervals of silence, either end takes the connection for lost."""
 ACK_EVERY = 64
@@ -33,6 +33,7 @@ STEERING_MARK = "~"
 """Starts the token of a grant that is for steering, and so is never sent again after a resume."""
 
 Serial = Annotated[int, Meta(ge=1, le=2**53 - 1)]
+Label = Annotated[str, Meta(max_length=64, pattern=r"^[^\x00]*$")]
 
 
 class CloseCode(StrEnum):
@@ -52,6 +53,8 @@ class CloseCode(StrEnum):
     KICKED = "kicked"
     OVER_LIMIT = "over_limit"
     WORLD_CLOSED = "world_closed"
+    MOVED = "moved"
+    UNAVAILABLE = "unavailable"
     SHUTDOWN = "shutdown"
 
 
@@ -74,16 +77,31 @@ class Resume(Message):
     events_heard: Annotated[int, Meta(ge=0)]
 
 
+class Browse(Message):
+    """Asks for a page of a class's public worlds, in the order of their names."""
+
+    after: Label | None = None
+    limit: Annotated[int, Meta(ge=1, le=200)] = 50
+
+
 class Hello(Message, tag=0):
     version: int
     world: str | None = None
     """A World class's name. It may be left out where the server has only one."""
     name: str | None = None
+    """One instance. With none, it is any that has a free seat and these `labels`, or a new one."""
     token: str | None = None
     options: dict[str, Any] = {}
     guest_key: Annotated[str, Meta(min_length=16, max_length=128)] | None = None
     """A secret that the client makes up. The same key is the same guest."""
     resume: Resume | None = None
+    labels: Annotated[dict[Label, Label], Meta(max_length=16)] = {}
+    create: dict[str, Any] | None = None
+    """The Options of a new private world, to join instead."""
+    ticket: Label | None = None
+    """From a Redirect."""
+    browse: Browse | None = None
+    """Join nothing, and get a Listing of the worlds with these `labels`."""
 
 
 class Call(Message, tag=1):
@@ -180,6 +198,8 @@ class Welcome(Message, tag=0):
     """If it is the one in `Resume`, no call or event has been lost."""
     last_call: int
     """The client sends again whatever it sent after this."""
+    peers: list[str] = []
+    """The URLs of some other workers, to try if this one and the first one are lost."""
 
 
 class Frame(Message, tag=1):
@@ -192,6 +212,12 @@ class Frame(Message, tag=1):
     """To be handled in order, after the rows."""
 
 
+class Destination(Message):
+    world: str
+    name: str
+    options: dict[str, Any]
+
+
 class Goodbye(Message, tag=3):
     """The last message. Its shape is the same in every version of the protocol."""
 
@@ -199,6 +225,34 @@ class Goodbye(Message, tag=3):
     reason: str
     retry: bool = False
     """Whether connecting again could resume play."""
+    moved_to: Destination | None = None
+    """The player has been sent on, and its client should join this world."""
+
+
+class Redirect(Message, tag=5):
+    """Instead of a Welcome: the world is on another worker.
+
+    Send the same Hello there, with this name and ticket, and without `create`.
+    """
+
+    url: str
+    """It may be relative to the URL that the client dialled."""
+    name: str
+    ticket: str | None
+
+
+class WorldInfo(Message, frozen=True):
+    name: str
+    labels: dict[str, str]
+    players: int
+    max_players: int | None
+    locked: bool
+
+
+class Listing(Message, tag=6, frozen=True):
+    worlds: list[WorldInfo]
+    next: str | None
+    """The `after` of the next page, if there is one."""
 
 
 class Ping(Message, tag=4):
@@ -207,4 +261,4 @@ class Ping(Message, tag=4):
     world_time: float
 
 
-ServerMessage = Welcome | Frame | Schema | Goodbye | Ping
+ServerMessage = Welcome | Frame | Schema | Goodbye | Ping | Redirect | Listing
