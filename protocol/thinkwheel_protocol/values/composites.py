@@ -96,10 +96,12 @@ class SetType(SizedType, tag="set"):
         return self._build(self.item.load, _listed(plain), scope)
 
     def _build(self, convert: Convert, values: Iterable[Any], scope: Scope) -> Any:
-        items = [convert(value, scope) for value in values]
-        if isinstance(self.item, EntityType):  # a replica leaves out what it cannot see
-            items = [item for item in items if item is not None]
-        return self.sized(frozenset(items) if self.frozen else set(items))
+        members = {convert(value, scope) for value in values}
+        if isinstance(self.item, EntityType) and None in members:
+            members.remove(None)  # a replica leaves out what it cannot see, however short that is
+        else:
+            self.check_length(len(members))
+        return frozenset(members) if self.frozen else members
 
 
 class DictType(SizedType, tag="dict"):
@@ -138,8 +140,9 @@ class DictType(SizedType, tag="dict"):
             _convert_at(key, as_key, key, scope): _convert_at(key, as_item, item, scope)
             for key, item in pairs
         }
-        if isinstance(self.key, EntityType):
-            built.pop(None, None)
+        if isinstance(self.key, EntityType) and None in built:
+            del built[None]  # as in a set
+            return built
         return self.sized(built)
 
 
@@ -219,6 +222,8 @@ class StructType(BaseType, tag="struct"):
             return self.build(**fields)
         except (ValueError, TypeError) as error:  # from the Struct's own __post_init__
             raise BadValue(str(error)) from error
+        except Exception as error:  # not written as a refusal, so its text may be private
+            raise BadValue(f"{self.name} cannot be built from these values") from error
 
 
 class HandlerType(BaseType, tag="handler"):

@@ -9,6 +9,7 @@ import re
 import struct
 from base64 import b64decode
 from collections.abc import Sized
+from contextlib import suppress
 from enum import Enum
 from functools import cached_property, reduce
 from math import inf, isfinite, isnan, nextafter
@@ -205,9 +206,10 @@ class EnumType(BaseType, tag="enum"):
             fits = type(plain) is int and not plain & ~known
         else:
             fits = type(plain) in (int, str) and plain in self.members.values()
-        if not fits:
-            raise expected("one of " + ", ".join(map(repr, self.members.values())), plain)
-        return plain if self.python_class is None else self.python_class(plain)
+        if fits:
+            with suppress(ValueError):  # a Flag has the last word on which bits go together
+                return plain if self.python_class is None else self.python_class(plain)
+        raise expected("one of " + ", ".join(map(repr, self.members.values())), plain)
 
 
 class EntityType(BaseType, tag="entity"):

@@ -3,8 +3,8 @@
 import sys
 from contextlib import suppress
 from dataclasses import replace
-from inspect import get_annotations, iscoroutinefunction
-from types import FunctionType
+from inspect import get_annotations, iscoroutinefunction, isdatadescriptor
+from types import FunctionType, NoneType
 from typing import Any
 
 from thinkwheel_protocol.signature import lend_names
@@ -13,6 +13,7 @@ from thinkwheel_protocol.wire.schema import REPLICA_NAMES
 from .fields import NO_DEFAULT, Declaration, is_class_variable, slot_of
 from .layout import layout_of
 
+_OURS = f"{__package__}."
 _SYNC_HOOKS = (
     "think", "on_spawn", "on_despawn", "on_restore",
     "on_create", "on_join", "on_drop", "on_resume", "on_leave", "on_close",
@@ -36,6 +37,9 @@ class ActorMeta(type):
         declarations = inherited | declared
         new_fields = [field for field in declarations if field not in stored]
         _check_body(name, bases, body, [f for f in declared if f not in inherited], new_fields)
+
+        if _defines("__len__", bases, body):  # or an empty deck would pass for no entity at all
+            body["__bool__"] = lambda self: True
 
         body |= {"__slots__": (*own_slots, *new_fields), "_declarations": declarations}
         cls: Any = super().__new__(mcs, name, bases, body, **options)
@@ -102,9 +106,28 @@ def _check_body(
     actors = [base for base in bases if isinstance(base, ActorMeta)]
     for field in {*own, *new}:
         if field in REPLICA_NAMES or any(hasattr(base, field) for base in actors):
-            raise TypeError(f"{name}.{field}: that name is taken; give the field another")
+            is_setting = isinstance(_frameworks(field, bases), int | float | type | NoneType)
+            advice = "set it without an annotation" if is_setting else "give the field another"
+            raise TypeError(f"{name}.{field}: that name is taken; {advice}")
+    for member in body:
+        if not member.startswith("_") and isdatadescriptor(_frameworks(member, bases)):
+            raise TypeError(f"{name}.{member}: that name is taken; each instance has its own")
     for hook in _SYNC_HOOKS:
-        if iscoroutinefunction(body.get(hook)):
+        if iscoroutinefunction(_defines(hook, bases, body)):
             raise TypeError(f"{name}.{hook} cannot be async; call self.start_task() from it")
     if "__eq__" in body or "__hash__" in body:
         raise TypeError(f"{name} must keep comparing by identity")
+    if "__bool__" in body:
+        raise TypeError(f"{name} must always be true; use `alive`, or a method of your own")
+
+
+def _defines(member: str, bases: tuple[type, ...], body: dict[str, Any]) -> Any:
+    """What a class that is about to be made will have under a name, or None."""
+    inherited = (getattr(base, member) for base in bases if hasattr(base, member))
+    return body.get(member, next(inherited, None))
+
+
+def _frameworks(member: str, bases: tuple[type, ...]) -> Any:
+    """What our own classes among the ancestors have under a name, or NO_DEFAULT."""
+    ours = (cls for base in bases for cls in base.__mro__ if cls.__module__.startswith(_OURS))
+    return next((vars(cls)[member] for cls in ours if member in vars(cls)), NO_DEFAULT)

@@ -1,5 +1,6 @@
 """Plain HTTP on the websocket's port, and which pages may open a websocket."""
 
+import re
 from collections.abc import Callable, Iterable
 from http import HTTPStatus
 from urllib.parse import unquote, urlsplit
@@ -27,10 +28,19 @@ def reply(
     return Response(status.value, status.phrase, Headers([*every_reply, *headers]), body)
 
 
+def _as_browsers_send_it(origin: str) -> str:
+    spelled = origin.rstrip("/").lower()
+    if not re.fullmatch(r"\*|null|[a-z][a-z0-9+.-]*://[^/?#*\s]+", spelled):
+        raise ValueError(f"an origin looks like https://example.com, not {origin!r}")
+    return re.sub(r"^(http://.*):80$|^(https://.*):443$", r"\1\2", spelled)
+
+
 class Site:
     def __init__(self, origins: Iterable[str]) -> None:
+        if isinstance(origins, str):
+            raise TypeError(f"origins is a list, as in [{origins!r}]")
         self.routes: list[Route] = []
-        self._origins = {origin.rstrip("/").lower() for origin in origins}
+        self._origins = {_as_browsers_send_it(origin) for origin in origins}
 
     def respond(self, request: Request) -> Response | None:
         """The response to a request, or None if it may become a websocket."""
