@@ -52,8 +52,10 @@ class Renderer:
         masks: list[tuple[Surface, Surface]] = []
         for command in commands:
             match command:
-                case op.Origin(x, y, scale):
-                    origin = (scale, 0, 0, scale, x, y)
+                case op.Origin():
+                    origin = (command.scale, 0, 0, command.scale, command.x, command.y)
+                case op.Rect() | op.Sprite() | op.Text():
+                    self._shape(surface, command, origin)
                 case op.PushClip((left, top, right, bottom)):
                     clips.append(surface.get_clip())
                     corners = [apply(origin, left, top), apply(origin, right, bottom)]
@@ -66,8 +68,6 @@ class Renderer:
                 case op.PopMask():
                     _end_mask(surface, *masks.pop())
                     surface.set_clip(clips.pop())
-                case _:
-                    self._shape(surface, command, origin)
 
     def _begin_mask(
         self, surface: Surface, shapes: Iterable[op.Shape], origin: Matrix
@@ -93,7 +93,7 @@ class Renderer:
 
     def _shape(self, surface: Surface, shape: op.Shape, origin: Matrix) -> None:
         matrix, box = multiply(origin, shape.matrix), self._box(shape)
-        area = _pixels(_corners(box, matrix))
+        area = _area(box, matrix)
         if isinstance(shape, op.Rect) and shape.width > 0 and shape.height > 0:
             area.size = max(1, area.width), max(1, area.height)  # a hairline still shows
         if not area.colliderect(surface.get_clip()):
@@ -214,6 +214,18 @@ def _pixels(points: list[Point]) -> pygame.Rect:
     edges = (min(xs), min(ys), max(xs), max(ys))
     left, top, right, bottom = (nearest(clamp(edge, -_FAR, _FAR)) for edge in edges)
     return pygame.Rect(left, top, right - left, bottom - top)
+
+
+def _area(box: tuple[float, float, float, float], matrix: Matrix) -> pygame.Rect:
+    """The pixels that a box covers, by a short way for nearly all of them."""
+    x, y, width, height = box
+    a, b, c, d, e, f = matrix
+    left, top = a * x + e + 0.5, d * y + f + 0.5
+    right, bottom = left + a * width, top + d * height
+    if b or c or not (-_FAR < left < right < _FAR and -_FAR < top < bottom < _FAR):
+        return _pixels(_corners(box, matrix))
+    left, top = floor(left), floor(top)
+    return pygame.Rect(left, top, floor(right) - left, floor(bottom) - top)
 
 
 def _is_upright(matrix: Matrix) -> bool:
