@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from thinkwheel_client.ui.formatting import format_value, is_number, to_text
 from thinkwheel_client.ui.host import Host
+from thinkwheel_protocol.ui.formatting import format_value, is_number, to_text
 from thinkwheel_protocol.ui.values import Binding
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from thinkwheel_client.ui.events import Event, execute
-from thinkwheel_client.ui.formatting import is_number
 from thinkwheel_client.ui.geometry import Point, clamp
 from thinkwheel_client.ui.widget import Widget
+from thinkwheel_protocol.ui.formatting import is_number
 
 _STEER_INTERVAL = 0.05  # seconds
 _WHEEL_TO_DOUBLE = 400  # pixels of wheel

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from thinkwheel_client.ui import layout, theme
-from thinkwheel_client.ui.formatting import is_number
 from thinkwheel_client.ui.geometry import Matrix, Point, clamp
 from thinkwheel_client.ui.layout import Need
 from thinkwheel_client.ui.widget import Widget
+from thinkwheel_protocol.ui.formatting import is_number
 
 if TYPE_CHECKING:
     from thinkwheel_client.ui.camera import Camera

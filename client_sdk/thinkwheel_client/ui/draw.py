@@ -17,6 +17,7 @@ Color = tuple[int, int, int, int]
 """Red, green, blue and alpha, each from 0 to 255."""
 
 WHITE: Color = (255, 255, 255, 255)
+_AROUND = ((1, 0), (0.7, 0.7), (0, 1), (-0.7, 0.7), (-1, 0), (-0.7, -0.7), (0, -1), (0.7, -0.7))
 _HEX = re.compile("#([0-9a-fA-F]{3,4}|[0-9a-fA-F]{6}|[0-9a-fA-F]{8})")
 
 
@@ -162,8 +163,7 @@ def paint(shapes: Sequence[Shape], matrix: Matrix, material: Material) -> list[S
 def _outline(shape: Shape, width: float) -> list[Shape]:
     if isinstance(shape, Rect):
         return [] if shape.border or width <= 0 else [ring(shape, width, width)]
-    steps = (-width, width)
-    return [replace(shape, x=shape.x + x, y=shape.y + y) for y in steps for x in steps]
+    return [replace(shape, x=shape.x + x * width, y=shape.y + y * width) for x, y in _AROUND]
 
 
 def ring(rect: Rect, reach: float, width: float) -> Rect:

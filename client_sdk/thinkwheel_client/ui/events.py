@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("thinkwheel.ui")
 
-# These end something, so they still reach a widget that was hidden or disabled in the meantime.
-_CLOSING = frozenset({"exit", "up", "drag_end", "deselect", "release"})
+# Hovering, and the end of whatever has begun, reach a widget even if it is hidden or disabled.
+_ALWAYS = frozenset({"enter", "exit", "up", "drag_end", "deselect", "release"})
 
 
 @dataclass(slots=True)
@@ -84,8 +84,8 @@ def execute(widget: Widget | None, event: Event) -> None:
     """Run a widget's own method, then the handler on its node. A failure of either is logged."""
     if widget is None:
         return
-    live = widget.active and widget.interactable
-    if not (live or event.type in _CLOSING):
+    live = widget.live
+    if not (live or event.type in _ALWAYS):
         return
     name = f"on_{event.type}"
     for handler in (getattr(widget, name, None), widget.props.get(name)):

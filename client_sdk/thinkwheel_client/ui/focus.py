@@ -69,7 +69,7 @@ class Focus:
 
     def reachable(self, widget: Widget | None) -> bool:
         trap = self._tree.scene.trap
-        if widget is None or not (widget.active and widget.interactable):
+        if widget is None or not widget.live:
             return False
         return trap is None or trap in widget.lineage()
 

@@ -122,7 +122,7 @@ def anchor(widget: Widget, parent: Widget | None, axis: int) -> None:
         size = (
             clamp(room, need.min, need.preferred) if parent and parent.confines else need.preferred
         )
-    size = max(0, size)
+    size = max(room if props.get("cover") else 0, size, 0)  # a ScrollView's content fills it
     point = start + room * (low + (high - low) * pivot) + props.get(_POSITION[axis], 0)
     widget.put(axis, point - pivot * size, size)
 

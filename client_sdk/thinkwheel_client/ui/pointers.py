@@ -83,8 +83,8 @@ class Pointers:
         hit = pointer.hit
         press = pointer.presses[button] = Press(button, at)
         self._tree.focus.pressed(hit, button)
-        receiver = find_handler(hit, "down", "up")
-        press.click_target = find_handler(hit, _CLICKS[button])
+        receiver = _if_live(find_handler(hit, "down", "up"))
+        press.click_target = _if_live(find_handler(hit, _CLICKS[button]))
         press.target = receiver or press.click_target
 
         now, clicked = self._tree.host.local_time(), press.click_target or receiver
@@ -149,9 +149,9 @@ class Pointers:
     def _start_drag(self, pointer: Pointer, press: Press, moved: Point) -> None:
         press.dragging = True
         while press.drag_target:
-            event = pointer.event("drag_start", press, moved)
+            event, was_live = pointer.event("drag_start", press, moved), press.drag_target.live
             execute(press.drag_target, event)
-            if not event.declined:
+            if was_live and not event.declined:
                 break
             above = list(route(press.drag_target))[1:]
             press.drag_target = _draggable(above[0] if above else None)
@@ -177,8 +177,12 @@ class Pointers:
             execute(press.drag_target, pointer.event("drag_end", press))
 
 
+def _if_live(widget: Widget | None) -> Widget | None:
+    return widget if widget and widget.live else None
+
+
 def _draggable(hit: Widget | None) -> Widget | None:
     for widget in route(hit):
-        if widget.interactable and ("drag_data" in widget.props or any(map(widget.hears, _DRAGS))):
+        if widget.live and ("drag_data" in widget.props or any(map(widget.hears, _DRAGS))):
             return widget
     return None

@@ -3,7 +3,7 @@
 from collections.abc import Sized
 from enum import Enum
 
-from thinkwheel_client.ui.formatting import is_number
+from thinkwheel_protocol.ui.formatting import is_number
 
 
 def _names(text: str) -> frozenset[str]:

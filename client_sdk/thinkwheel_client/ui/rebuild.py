@@ -143,6 +143,8 @@ class Rebuilder:
             turned != bool(outer and outer.reversed),
             (masker.stencil if masker else 0) + bool(props.get("mask")),
         )
+        if matrix != widget.matrix:
+            widget.invalidate_bounds()
         if placed != _placed(widget):
             (
                 widget.matrix,

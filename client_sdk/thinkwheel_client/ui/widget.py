@@ -30,6 +30,7 @@ class Widget:
     defaults: ClassVar[Mapping[str, Any]] = {}
     role: ClassVar[str | None] = None  # an ARIA role, for screen readers
     selectable: ClassVar[bool] = False
+    redrawn_by: ClassVar[frozenset[str]] = kinds.VERTICES  # properties that need no layout
 
     # Slots keep attribute reads fast: CPython stops sharing dict keys at 30 attributes.
     __slots__ = (
@@ -193,6 +194,7 @@ class Widget:
             self.size[axis] = size
             self.stale[axis] = True
             self.invalidate_vertices()
+            self.invalidate_bounds()
         elif position == self.position[axis]:
             return
         self.position[axis] = position
@@ -203,6 +205,11 @@ class Widget:
     @property
     def name(self) -> str | None:
         return self.props.get("name")
+
+    @property
+    def live(self) -> bool:
+        """Is it shown and enabled?"""
+        return self.active and self.interactable
 
     @property
     def screen_box(self) -> Box:
@@ -268,15 +275,22 @@ class Widget:
         self.painted = None
         self.tree.rebuilder.graphics[self] = None
 
+    # An ancestor's cache is built from its children's, so climbing can stop at one that has none.
+
     def invalidate_drawn(self) -> None:
-        """Drop the subtree caches of this widget and of those above it in its layer."""
         self.tree.scene.dirty = True
-        for widget in self.lineage():
-            cached = widget.drawn is not None or widget.bounds is not None
-            widget.drawn = widget.bounds = widget.buckets = None
-            # Ancestors build their caches from this one, so without it they have none.
-            if widget.layer is widget or not (cached or widget is self):
-                break
+        widget = self
+        widget.drawn = None
+        while widget.parent and widget.layer is not widget and widget.parent.drawn is not None:
+            widget = widget.parent
+            widget.drawn = None
+
+    def invalidate_bounds(self) -> None:
+        widget = self
+        widget.bounds = widget.buckets = None
+        while widget.parent and widget.layer is not widget and widget.parent.bounds is not None:
+            widget = widget.parent
+            widget.bounds = widget.buckets = None
 
     # Keeping up with the node
 
@@ -311,11 +325,12 @@ class Widget:
                 self.relocate()
             elif name in kinds.MATERIAL:
                 self.invalidate_material()
-            elif name in kinds.VERTICES:
+            elif name in self.redrawn_by:
                 self.invalidate_vertices()
             elif name in kinds.PLACEMENT:
                 self.invalidate_placement()
                 self.invalidate_material()
+                self.invalidate_bounds()
                 if name == "scale" and self.parent and self.parent.props.get("use_scale"):
                     self.invalidate_layout()
             else:
@@ -343,6 +358,7 @@ class Widget:
         if self.parent:
             self.parent.invalidate_layout()
             self.parent.invalidate_drawn()
+            self.parent.invalidate_bounds()
 
     def adopt(self, nodes: Sequence[Node]) -> None:
         """Make the children match `nodes`. A child that stays keeps its state."""
@@ -378,6 +394,7 @@ class Widget:
         if children != before:
             self.invalidate_layout()
             self.invalidate_drawn()
+            self.invalidate_bounds()
             self.tree.scene.reordered()
 
     def become(self, node: Node) -> None:

@@ -1,6 +1,6 @@
 """The node struct, and ways to walk and rewrite a tree of them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -26,10 +26,14 @@ Trail = tuple[Node, ...]
 
 def identities(siblings: Sequence[Node]) -> list[str]:
     """Name each sibling, so that two versions of a tree agree on which node is which."""
+    return numbered(f"{n.type}:{n.props.get('key', n.props.get('name', ''))}" for n in siblings)
+
+
+def numbered(labels: Iterable[str]) -> list[str]:
+    """Make labels unique, by adding to each how often it has come before."""
     seen: dict[str, int] = {}
     names = []
-    for node in siblings:
-        name = f"{node.type}:{node.props.get('key', node.props.get('name', ''))}"
+    for name in labels:
         seen[name] = seen.get(name, -1) + 1
         names.append(f"{name}:{seen[name]}")
     return names

@@ -7,11 +7,11 @@ from typing import Any
 
 from thinkwheel_client.ui import draw, layout, theme
 from thinkwheel_client.ui.draw import Rect, Shape, Sprite
-from thinkwheel_client.ui.formatting import is_number, to_text
 from thinkwheel_client.ui.geometry import Box, clamp, contains, insets, intersect
 from thinkwheel_client.ui.layout import Need
 from thinkwheel_client.ui.text import wrap
 from thinkwheel_client.ui.widget import Widget
+from thinkwheel_protocol.ui.formatting import is_number, to_text
 from thinkwheel_protocol.ui.node import Node
 
 _PLAIN_IMAGE = 32  # the side of an Image that has nothing to take a size from
@@ -125,6 +125,7 @@ def _remap(value: float, start: float, end: float, low: float, high: float) -> f
 class Text(Widget):
     defaults = {"font_size": theme.FONT_SIZE, "wrap": True}
     role = "text"
+    redrawn_by = Widget.redrawn_by | {"text"}
 
     text = ""
 
@@ -138,6 +139,10 @@ class Text(Widget):
 
     def changed(self, before: Mapping[str, Any]) -> None:
         self.text = to_text(self.props.get("text")).replace("\r\n", "\n")
+        # A counter mostly keeps its size as it ticks, and then nothing around it has to move.
+        needs, self.needs = self.needs, [None, None]
+        if any(need and need != layout.measure(self, axis) for axis, need in enumerate(needs)):
+            self.invalidate_layout()
 
     def content_size(self, axis: int) -> Need:
         padded, size = layout.padding(self, axis)[1], self.props["font_size"]

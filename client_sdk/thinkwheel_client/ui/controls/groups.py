@@ -8,10 +8,10 @@ from typing import Any
 
 from thinkwheel_client.ui import layout, theme
 from thinkwheel_client.ui.bindings import Scope
-from thinkwheel_client.ui.formatting import is_number, to_text
 from thinkwheel_client.ui.layout import Need
 from thinkwheel_client.ui.widget import Widget
-from thinkwheel_protocol.ui.node import Node
+from thinkwheel_protocol.ui.formatting import is_number, to_text
+from thinkwheel_protocol.ui.node import Node, numbered
 
 
 class Column(Widget):
@@ -69,12 +69,7 @@ class List(Column):
 
     def adopt(self, nodes: Sequence[Node]) -> None:
         rows = self._rows() if nodes else []
-        seen: dict[str, int] = {}
-        names = []
-        for row in rows:
-            name = f"{nodes[0].type}:{self._key(row)}"
-            seen[name] = seen.get(name, -1) + 1
-            names.append(f"{name}:{seen[name]}")
+        names = numbered(f"{nodes[0].type}:{self._key(row)}" for row in rows)
 
         def scope_for(index: int, child: Widget | None) -> Scope:
             row = rows[index]

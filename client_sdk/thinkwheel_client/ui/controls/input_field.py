@@ -12,10 +12,10 @@ from thinkwheel_client.ui import theme
 from thinkwheel_client.ui.controls.selectable import Control
 from thinkwheel_client.ui.draw import Shape
 from thinkwheel_client.ui.events import Event, execute
-from thinkwheel_client.ui.formatting import to_text
 from thinkwheel_client.ui.geometry import Point, clamp
 from thinkwheel_client.ui.layout import Need
 from thinkwheel_client.ui.text import clusters
+from thinkwheel_protocol.ui.formatting import to_text
 from thinkwheel_protocol.ui.node import Node
 
 _CONTROL_CHARACTERS = re.compile("[\x00-\x09\x0b-\x1f\x7f\ud800-\udfff]")

@@ -11,9 +11,9 @@ from thinkwheel_client.ui.canvas import Canvas
 from thinkwheel_client.ui.controls.selectable import Control
 from thinkwheel_client.ui.draw import Rect, Shape
 from thinkwheel_client.ui.events import Event, execute
-from thinkwheel_client.ui.formatting import is_number, to_text
 from thinkwheel_client.ui.geometry import clamp
 from thinkwheel_client.ui.layout import Need
+from thinkwheel_protocol.ui.formatting import is_number, to_text
 from thinkwheel_protocol.ui.node import Node
 
 _OPTION_HEIGHT, _LIST_PADDING, _LONGEST_LIST = 32, 4, 240
@@ -80,9 +80,10 @@ class Dropdown(Control):
             "pivot": (0.5, 1 - edge),
             "y": -4 if self._upward else 4,
             "height": self._list_height(),
-            "color": "panel",
+            "color": "control",
             "radius": theme.RADIUS,
             "border": 1,
+            "border_color": "#ffffff30",
             "modifiers": [("shadow", "#0006", 0, 4)],
             "on_click": _ignore,
             "on_close": self._close,
@@ -101,7 +102,7 @@ class Dropdown(Control):
             "padding": (8, 0),
             "align": "left",
             "radius": 5,
-            "color": "accent" if option == self.value else "panel",
+            "color": "accent" if option == self.value else "control",
             "on_click": partial(self._choose, option),
         }
         return Node("Button", props, (Node("Text", {"text": option}),))

@@ -65,6 +65,7 @@ class ScrollView(Widget):
         gutter = [Scrollbar.thickness * (props["scrollbars"] and i in axes) for i in (1, 0)]
         content = {
             "anchor": "top-left" if len(axes) == 2 else ("fill-left", "fill-top")[axes[0]],
+            "cover": True,
             "horizontal": axes == (0,),
             "spacing": props["spacing"],
             "padding": (0, 0, *gutter),

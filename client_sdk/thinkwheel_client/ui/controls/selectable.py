@@ -77,7 +77,7 @@ class Selectable(Widget):
         return shapes
 
     def tick(self, seconds: float) -> bool:
-        goal = _PRESSED if self.pressed else _HOVERED if self.hovered else 1
+        goal = _PRESSED if self.pressed else _HOVERED if self.hovered and self.live else 1
         self._faded = min(1, self._faded + seconds / _FADE + 1e-9)
         shade = goal + (self._fade_from - goal) * (1 - self._faded)
         if shade != self.shade:

@@ -8,9 +8,9 @@ from typing import Any
 from thinkwheel_client.ui import theme
 from thinkwheel_client.ui.controls.selectable import Control
 from thinkwheel_client.ui.events import Event, execute
-from thinkwheel_client.ui.formatting import is_number
 from thinkwheel_client.ui.geometry import clamp, nearest
 from thinkwheel_client.ui.layout import Need
+from thinkwheel_protocol.ui.formatting import is_number
 from thinkwheel_protocol.ui.node import Node
 
 _KNOB = 18

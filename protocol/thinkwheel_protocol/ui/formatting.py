@@ -4,7 +4,6 @@ import math
 from enum import Enum
 from typing import TypeGuard
 
-from thinkwheel_client.ui.geometry import nearest
 from thinkwheel_protocol.ui.values import FORMAT
 
 _LARGEST = 1e15
@@ -56,7 +55,7 @@ def _fixed(value: float, decimals: int, grouped: bool = False) -> str:
     """Halves round away from zero, and nothing is shown as -0."""
     unit = 10**decimals
     whole = math.floor(abs(value))
-    carry, fraction = divmod(nearest((abs(value) - whole) * unit), unit)
+    carry, fraction = divmod(math.floor((abs(value) - whole) * unit + 0.5), unit)
     whole += carry
     sign = "-" if value < 0 and (whole or fraction) else ""
     digits = f"{whole:,}" if grouped else str(whole)
