@@ -2,6 +2,7 @@
 
 from .errors import BadValue, ErrorCode, HandlerError, RpcError
 from .handler import FunctionHandler
+from .handler_files import HandlerFileError, load_handlers
 from .interface import ClientInterface
 from .values.markers import (
     F32,
@@ -38,10 +39,12 @@ __all__ = [
     "ErrorCode",
     "FunctionHandler",
     "HandlerError",
+    "HandlerFileError",
     "OwnerOnly",
     "RpcError",
     "ServerOnly",
     "Smooth",
     "Transient",
     "fixed_point",
+    "load_handlers",
 ]
