@@ -20,15 +20,15 @@ _OUR_CODE = (Path(__file__).parents[1], Path(thinkwheel_protocol.__file__).paren
 def load_worlds(game: str) -> list[type[World[Any]]]:
     """The World classes that a file or module defines or, if there are none, imports."""
     module = _import_game(game)
-    worlds = [
-        member
+    worlds = {  # a dict, since a class may have two names
+        member: None
         for name, member in vars(module).items()
         if isinstance(member, type) and issubclass(member, World)
         if member is not World and not name.startswith("_")
-    ]
+    }
     if not worlds:
         raise Failure(f"{game} has no World: define one, as in `class Arena(thinkwheel.World)`")
-    return [world for world in worlds if world.__module__ == module.__name__] or worlds
+    return [world for world in worlds if world.__module__ == module.__name__] or list(worlds)
 
 
 def user_failure(what: str, error: BaseException) -> Failure:
@@ -53,7 +53,7 @@ def _import_game(game: str) -> ModuleType:
     sys.path.insert(0, str(path.resolve().parent if is_file else Path.cwd()))
     try:
         return _import_file(path) if is_file else importlib.import_module(game)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         missing = error.name if isinstance(error, ModuleNotFoundError) else None
         if missing and not is_file and f"{game}.".startswith(f"{missing}."):
             raise Failure(f"{game}: no such file or module") from None

@@ -155,9 +155,7 @@ def test_an_override_wins_and_keeps_the_rules(sim, door, client):
         sim.call(stranger, unchecked(gate, "hit"))
 
 
-@pytest.mark.parametrize(
-    "name", ["repair", "despawn", "think", "__init__", "health", "world.close"]
-)
+@pytest.mark.parametrize("name", ["repair", "despawn", "think", "__init__", "health", "world.x"])
 def test_only_rpcs_can_be_reached(sim, door, client, name):
     with fails("unknown_function"):
         sim.call(client, unchecked(door, name))
