@@ -8,9 +8,10 @@ from thinkwheel_protocol import (
     HandlerError,
     RpcError,
 )
+from thinkwheel_protocol.wire.messages import Listing, WorldInfo
 
 from .client import Client
-from .connecting import connect
+from .connecting import connect, list_worlds
 from .motion.clock import WorldClock
 from .network.line import ConnectionClosed
 from .polling import Polled
@@ -27,8 +28,11 @@ __all__ = [
     "ErrorCode",
     "FunctionHandler",
     "HandlerError",
+    "Listing",
     "Polled",
     "RpcError",
     "WorldClock",
+    "WorldInfo",
     "connect",
+    "list_worlds",
 ]

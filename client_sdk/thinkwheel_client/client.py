@@ -40,7 +40,6 @@ class Client:
         line: Line,
         provide: Iterable[object] = (),
         call_timeout: float = 10,
-        url: str = "",
         ssl: SSLContext | None = None,
     ) -> None:
         self.status: Status = "connecting"
@@ -51,7 +50,7 @@ class Client:
         self.call_timeout = call_timeout
         self.clock = WorldClock(loop.time)
 
-        self._loop, self._line, self._url, self._ssl = loop, line, url, ssl
+        self._loop, self._line, self._ssl = loop, line, ssl
         self._replica = Replica(self)
         self._screens = Screens()
         # Made on first use, so that a client that draws nothing pays for neither.
@@ -106,7 +105,7 @@ class Client:
 
     def asset_url(self, name: str) -> str:
         """Where the server offers a file of the world's `assets` folder."""
-        parts = urlsplit(self._url)
+        parts = urlsplit(self._line.joined_url)
         path = f"{parts.path.rstrip('/')}/assets/{quote(self.world.class_name)}/{quote(name)}"
         return urlunsplit((parts.scheme.replace("ws", "http"), parts.netloc, path, "", ""))
 

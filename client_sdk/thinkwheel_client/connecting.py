@@ -1,20 +1,21 @@
 """`connect`: a Client over a websocket, in an asyncio program."""
 
 import asyncio
-import re
 import secrets
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Mapping
 from functools import partial
 from random import Random
 from ssl import SSLContext
 from typing import Any
 
-from thinkwheel_protocol import PROTOCOL_VERSION
+from msgspec import msgpack
+
+from thinkwheel_protocol import PROTOCOL_VERSION, CloseCode
 from thinkwheel_protocol.values.plain import to_canonical
-from thinkwheel_protocol.wire.messages import Hello
+from thinkwheel_protocol.wire.messages import Browse, Goodbye, Hello, Listing
 
 from .client import Client
-from .network.line import Line, Token
+from .network.line import ConnectionClosed, Line, Token, receive, websocket_url
 from .network.websocket import WebSocketWire
 
 
@@ -47,6 +48,8 @@ def connect(
     world: str | None = None,
     *,
     name: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    create: object = None,
     token: Token = None,
     options: object = None,
     provide: Iterable[object] = (),
@@ -57,17 +60,52 @@ def connect(
 ) -> Connecting:
     """Join a world, and get its whole snapshot. Raises ConnectionClosed if that fails.
 
-    `world` is a World class's name, and `name` one instance of it. `options` are its JoinOptions.
+    `world` is a World class's name, and `name` one instance of it. With no name, it is any that
+    has a free seat and these `labels`, or a new one. `create` opens a private world with those
+    Options instead; friends join it by `client.world_name`. `options` are the JoinOptions.
     `guest_key`, a secret of 16 characters or more, lets a guest return as itself on a later run.
     After a drop the client tries to resume for `reconnect_seconds`.
     """
     plain_options = {} if options is None else to_canonical(options)
     key = guest_key or secrets.token_urlsafe(24)
     hello = Hello(PROTOCOL_VERSION, world, name, None, plain_options, key)
-    dial = partial(WebSocketWire.dial, re.sub("^http", "ws", url), ssl)
+    hello.labels, hello.create = dict(labels or {}), to_canonical(create)
+    dial = partial(WebSocketWire.dial, ssl=ssl)
 
     def start() -> Client:
-        line = Line(dial, hello, token, reconnect_seconds, Random())
-        return Client(asyncio.get_running_loop(), line, provide, call_timeout, url, ssl)
+        line = Line(dial, hello, token, reconnect_seconds, Random(), websocket_url(url))
+        return Client(asyncio.get_running_loop(), line, provide, call_timeout, ssl)
 
     return Connecting(start)
+
+
+async def list_worlds(
+    url: str,
+    world: str | None = None,
+    *,
+    labels: Mapping[str, str] | None = None,
+    after: str | None = None,
+    limit: int = 50,
+    ssl: SSLContext | None = None,
+) -> Listing:
+    """One page of a class's public worlds that have these labels. Raises ConnectionClosed.
+
+    For the next page, pass the result's `next` as `after`.
+    """
+    hello = Hello(PROTOCOL_VERSION, world, labels=dict(labels or {}), browse=Browse(after, limit))
+    try:
+        wire = await WebSocketWire.dial(websocket_url(url), ssl)
+        try:
+            wire.send(msgpack.encode(hello))
+            answer = await receive(wire)
+        finally:
+            await wire.close(leaving=True)
+    except ConnectionClosed:
+        raise
+    except OSError as error:
+        raise ConnectionClosed(CloseCode.LOST, str(error) or "the server went silent") from None
+    if isinstance(answer, Goodbye):
+        raise ConnectionClosed(answer.code, answer.reason)
+    if not isinstance(answer, Listing):
+        raise ConnectionClosed(CloseCode.MALFORMED, "the server did not answer with a listing")
+    return answer

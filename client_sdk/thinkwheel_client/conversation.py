@@ -42,6 +42,7 @@ class Conversation:
         self._client = client
         self._welcome: Welcome | None = None
         self._snapshot: list[bytes] | None = None  # its rows so far, while it streams in
+        self._is_moving = False
         self._events_heard = self._events_acknowledged = 0
         # Sent again on a resume, in case they were lost. The server ignores those that it has.
         self._answers: deque[Answer] = deque(maxlen=ANSWERS_REMEMBERED)
@@ -73,6 +74,14 @@ class Conversation:
         self._client._outbox.go_offline()
         self._client._set_status("reconnecting")
 
+    def moved(self) -> None:
+        """The player has been sent to another world, where nothing from this one means anything."""
+        self._client._outbox.go_offline()
+        self._client._outbox.close("the player moved to another world")
+        self._forget_session()
+        self._welcome, self._is_moving = None, True
+        self._client._set_status("reconnecting")
+
     def ended(self, why: ConnectionClosed) -> None:
         client = self._client
         client.closed = why
@@ -86,14 +95,17 @@ class Conversation:
         client = self._client
         if self._welcome is not None and welcome.session != self._welcome.session:
             client._outbox.lose_session()
-            client._providers.forget_requests()
-            client._screens.lose_session()
-            self._answers.clear()
-            self._events_heard = self._events_acknowledged = 0
+            self._forget_session()
         self._welcome, self._snapshot = welcome, []
         client._outbox.confirm(welcome.last_call)
-        client._replica.restart(welcome.world_id)
+        client._replica.restart(welcome.world_id, welcome.world_uid)
         self.receive(welcome.schema)
+
+    def _forget_session(self) -> None:
+        self._client._providers.forget_requests()
+        self._client._screens.lose_session()
+        self._answers.clear()
+        self._events_heard = self._events_acknowledged = 0
 
     def _receive_frame(self, frame: Frame) -> None:
         client, rows, is_snapshot = self._client, frame.rows, self._snapshot is not None
@@ -109,6 +121,10 @@ class Conversation:
             assert self._welcome is not None
             self.current = self._welcome
             client.clock._restart(client.tick_rate)
+            if self._is_moving:  # calls made on the way were meant for the old world's ids
+                self._is_moving = False
+                client._outbox.close("the player moved to another world")
+                client._screens.drop_unconfirmed()
         self._present(frame, changes, is_snapshot)
         if is_snapshot:
             self._join()
@@ -136,7 +152,7 @@ class Conversation:
 
     def _join(self) -> None:
         client = self._client
-        client._line.joined(self.current.world_name)
+        client._line.joined(self.current)
         for answer in self._answers:
             client._line.send(answer)
         client._outbox.go_online(client._line.send)

@@ -22,6 +22,7 @@ DOWNLOADS_AT_ONCE = 4
 class Sprites:
     def __init__(self, url_of: Callable[[str], str], ssl: SSLContext | None) -> None:
         self._url_of, self._ssl = url_of, ssl
+        self._folder = url_of("")
         self._images: dict[str, Surface | None] = {}
         self._loading: dict[str, Future[Surface]] = {}
         self._pool = ThreadPoolExecutor(DOWNLOADS_AT_ONCE)
@@ -50,7 +51,9 @@ class Sprites:
         return bool(ended)
 
     def retry(self) -> None:
-        """Forget the failures, which may have come from the server being away."""
+        """Forget the failures, as the server may have been away, and all of another world's."""
+        if self._folder != (folder := self._url_of("")):
+            self._folder, self._images, self._loading = folder, {}, {}
         for name, image in list(self._images.items()):
             if image is None and name not in self._loading:
                 del self._images[name]

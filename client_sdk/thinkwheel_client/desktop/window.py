@@ -8,6 +8,7 @@ from ..client import Client, Status
 from ..connecting import Connecting
 from ..polling import Polled
 from .frontend import Frontend
+from .prompts import Prompts
 
 FRAME_RATE = 60
 NOTICE_SECONDS = 3
@@ -21,7 +22,6 @@ def play(connecting: Connecting, *, size: tuple[int, int] = (1024, 720)) -> None
         try:
             pygame.display.init()
             pygame.display.set_mode(size, pygame.RESIZABLE)
-            pygame.display.set_caption(link.client.world.class_name)
             pygame.key.set_repeat(400, 35)
             _run(link)
         finally:
@@ -31,6 +31,9 @@ def play(connecting: Connecting, *, size: tuple[int, int] = (1024, 720)) -> None
 def _run(link: Polled) -> None:
     client, pace = link.client, pygame.Clock()
     frontend, notices = Frontend(client), Notices(client)
+    client.provide(Prompts(client))
+    _set_caption(client)
+    client.on_status(lambda _: _set_caption(client))
     on_screen = None
     while client.closed is None:
         events = frontend.handle(pygame.event.get())
@@ -48,6 +51,11 @@ def _run(link: Polled) -> None:
         link.poll(max(0, 1 / FRAME_RATE - pace.tick() / 1000))
         pace.tick()
     raise client.closed
+
+
+def _set_caption(client: Client) -> None:
+    """With the name that a friend needs in order to join."""
+    pygame.display.set_caption(f"{client.world.class_name}: {client.world_name}")
 
 
 class Notices:

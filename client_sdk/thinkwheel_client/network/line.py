@@ -1,26 +1,33 @@
-"""Staying connected: the handshake, silence, and reconnecting. It does no I/O itself."""
+"""Staying connected: the handshake, redirects, silence, and reconnecting. It does no I/O itself."""
 
 from __future__ import annotations
 
 import asyncio
 import inspect
 import logging
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from itertools import cycle
 from random import Random
-from typing import Protocol
+from typing import Any, Protocol
+from urllib.parse import urljoin
 
 from msgspec import msgpack, structs
 
 from thinkwheel_protocol import CloseCode
+from thinkwheel_protocol.errors import shown
 from thinkwheel_protocol.wire.messages import (
     MISSED_PINGS,
     PING_SECONDS,
+    Destination,
     Goodbye,
     Hello,
     Message,
+    Redirect,
     Resume,
     ServerMessage,
+    Welcome,
 )
 
 logger = logging.getLogger("thinkwheel_client")
@@ -30,6 +37,7 @@ Token = str | Callable[[], str | Awaitable[str | None] | None] | None
 
 FIRST_DELAY = 0.25
 LONGEST_DELAY = 4.0
+MAX_REDIRECTS = 8
 
 _decode = msgpack.Decoder(ServerMessage).decode
 
@@ -56,18 +64,23 @@ class Listener(Protocol):
     def resume_point(self) -> Resume | None: ...
     def receive(self, message: ServerMessage) -> None: ...
     def dropped(self) -> None: ...
+    def moved(self) -> None: ...
     def ended(self, why: ConnectionClosed) -> None: ...
 
 
 @dataclass
 class Line:
-    dial: Callable[[], Awaitable[Wire]]
+    dial: Callable[..., Awaitable[Wire]]
+    """Takes the URL, unless it is empty: a make-believe network may have only one server."""
     hello: Hello
     token: Token
     reconnect_seconds: float
     random: Random
+    url: str = ""
 
     def __post_init__(self) -> None:
+        self.joined_url = self._dialled_url = self.url
+        self._peers: list[str] = []
         self._wire: Wire | None = None
         self._was_joined = False  # on any connection so far
         self._is_joined = False
@@ -76,9 +89,11 @@ class Line:
         if self._wire is not None:
             self._wire.send(msgpack.encode(message))
 
-    def joined(self, world_name: str) -> None:
+    def joined(self, welcome: Welcome) -> None:
         self._was_joined = self._is_joined = True
-        self.hello = structs.replace(self.hello, name=world_name)
+        self.hello = structs.replace(self.hello, name=welcome.world_name, create=None)
+        self.joined_url = self._dialled_url
+        self._peers = [url for peer in welcome.peers if (url := resolve(self.joined_url, peer))]
 
     async def run(self, listener: Listener) -> None:
         """Until the connection ends for good. Cancel it to leave."""
@@ -95,52 +110,79 @@ class Line:
 
     async def _stay_connected(self, listener: Listener) -> None:
         loop = asyncio.get_running_loop()
-        give_up_at, delay = 0.0, FIRST_DELAY
+        give_up_at, delay, urls = 0.0, FIRST_DELAY, cycle([self.url])
         while True:
-            why = await self._attempt(listener)
-            if self._is_joined:
-                self._is_joined = False
+            why = await self._attempt(next(urls), listener)
+            was_playing, self._is_joined = self._is_joined, False
+            if was_playing:
                 give_up_at, delay = loop.time() + self.reconnect_seconds, FIRST_DELAY
-                if self.reconnect_seconds:
-                    listener.dropped()
+                urls = cycle(dict.fromkeys([self.url, *self._peers]))
+            if isinstance(why, Destination):
+                place: dict[str, Any] = structs.asdict(why)
+                self.hello = structs.replace(self.hello, labels={}, create=None, **place)
+                listener.moved()
+                continue
+            if was_playing and self.reconnect_seconds:
+                listener.dropped()
             if not self._was_joined or loop.time() >= give_up_at:
                 raise why
             # With jitter, or every client of a server that restarts would come back at once.
             await asyncio.sleep(delay * self.random.uniform(0.5, 1))
             delay = min(2 * delay, LONGEST_DELAY)
 
-    async def _attempt(self, listener: Listener) -> ConnectionClosed:
+    async def _attempt(self, url: str, listener: Listener) -> ConnectionClosed | Destination:
         """Returns why it ended if trying again could help, and raises it otherwise."""
         try:
             token = self.token() if callable(self.token) else self.token
             token = await token if inspect.isawaitable(token) else token
-            wire = self._wire = await self.dial()
-        except ConnectionClosed:
-            raise
-        except OSError as error:
-            return ConnectionClosed(CloseCode.LOST, str(error) or type(error).__name__)
-        leaving = True
-        try:
-            self.send(structs.replace(self.hello, token=token, resume=listener.resume_point()))
-            why = await self._listen(wire, listener)
-            leaving = False
-            return why
-        finally:
-            self._wire = None
-            await wire.close(leaving=leaving)
-
-    async def _listen(self, wire: Wire, listener: Listener) -> ConnectionClosed:
-        try:
-            while True:
-                async with asyncio.timeout(PING_SECONDS * MISSED_PINGS):
-                    message = _decode(await wire.receive())
-                if not isinstance(message, Goodbye):
-                    listener.receive(message)
-                elif message.retry:
-                    return ConnectionClosed(message.code, message.reason)
-                else:
-                    raise ConnectionClosed(message.code, message.reason)
+            hello = structs.replace(self.hello, token=token, resume=listener.resume_point())
+            for _ in range(MAX_REDIRECTS + 1):
+                last = await self._converse(url, hello, listener)
+                if isinstance(last, Goodbye):
+                    return last.moved_to or ConnectionClosed(last.code, last.reason)
+                if (elsewhere := resolve(url, last.url)) is None:
+                    problem = f"redirected to {shown(last.url)}, which is not as secure"
+                    raise ConnectionClosed(CloseCode.REFUSED, problem)
+                url = elsewhere
+                hello = structs.replace(hello, name=last.name, ticket=last.ticket, create=None)
         except ConnectionClosed:
             raise
         except OSError as error:
             return ConnectionClosed(CloseCode.LOST, str(error) or "the server went silent")
+        return ConnectionClosed(CloseCode.UNAVAILABLE, f"more than {MAX_REDIRECTS} redirects")
+
+    async def _converse(self, url: str, hello: Hello, listener: Listener) -> Goodbye | Redirect:
+        """One socket, from dialling to the server's last word. Raises if that is final."""
+        wire = self._wire = await (self.dial(url) if url else self.dial())
+        self._dialled_url, leaving = url, True
+        try:
+            self.send(hello)
+            while not isinstance(message := await receive(wire), (Goodbye, Redirect)):
+                listener.receive(message)
+            if isinstance(message, Goodbye) and not (message.retry or message.moved_to):
+                raise ConnectionClosed(message.code, message.reason)
+            leaving = False
+            return message
+        except OSError as error:
+            leaving = isinstance(error, ConnectionClosed)
+            raise
+        finally:
+            self._wire = None
+            await wire.close(leaving=leaving)
+
+
+async def receive(wire: Wire) -> ServerMessage:
+    """Raises OSError if the socket is lost or the server is silent."""
+    async with asyncio.timeout(PING_SECONDS * MISSED_PINGS):
+        message: ServerMessage = _decode(await wire.receive())
+    return message
+
+
+def resolve(base: str, reference: str) -> str | None:
+    """A URL that a server gave, or None if dialling it would send the token out of TLS."""
+    url = websocket_url(urljoin(base, reference))
+    return None if base.startswith("wss:") and not url.startswith("wss:") else url
+
+
+def websocket_url(url: str) -> str:
+    return re.sub("^http", "ws", url)

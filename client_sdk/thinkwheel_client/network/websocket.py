@@ -16,6 +16,7 @@ from .line import ConnectionClosed
 logger = logging.getLogger("thinkwheel_client.websocket")
 logger.setLevel(logging.WARNING)  # at DEBUG the library would log frames, and so tokens
 
+DIAL_SECONDS = 4.0
 CLOSE_SECONDS = 2.0
 
 
@@ -25,12 +26,15 @@ class WebSocketWire:
 
     @classmethod
     async def dial(cls, url: str, ssl: SSLContext | None) -> "WebSocketWire":
+        if ssl and not url.startswith("wss:"):
+            raise ConnectionClosed(CloseCode.MALFORMED, "`ssl` needs a wss:// URL")
         try:
             socket = await connect(
                 url,
                 compression=None,
                 max_size=None,
                 ping_interval=None,
+                open_timeout=DIAL_SECONDS,
                 close_timeout=CLOSE_SECONDS,
                 logger=logger,
                 ssl=ssl or (True if url.startswith("wss:") else None),

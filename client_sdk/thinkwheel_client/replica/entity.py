@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from thinkwheel_protocol import FunctionHandler, HandlerError, RpcError
+from thinkwheel_protocol import ErrorCode, FunctionHandler, HandlerError, RpcError
 from thinkwheel_protocol.errors import nearest
 from thinkwheel_protocol.ui.node import Node
 from thinkwheel_protocol.ui.wire import from_wire
@@ -27,6 +27,7 @@ class Entity(Referent):
 
     class_name: ClassVar[str]
     _schema: ClassVar[ClassSchema]
+    _world_uid: ClassVar[str]
     _smooth: ClassVar[frozenset[str]]
     _look: ClassVar[Node | None]
     alive: bool
@@ -69,18 +70,21 @@ class Entity(Referent):
         self._client.send(self._handler(function, parameters))
 
     def _handler(self, function: str, parameters: dict[str, Any]) -> FunctionHandler[Any]:
+        if self._world_uid != self._client._replica.world_uid:
+            raise RpcError(f"{self!r} is in a world that we have left", ErrorCode.NO_TARGET)
         try:
             return FunctionHandler(self.class_name, function, parameters, self.id)
         except HandlerError as error:  # what the server would have said
             raise RpcError(str(error), error.code) from None
 
 
-def entity_class(schema: ClassSchema) -> type[Entity]:
+def entity_class(schema: ClassSchema, world_uid: str) -> type[Entity]:
     body = {field.name: _field_property(field) for field in schema.fields}
     facts = {
         "__slots__": (),
         "class_name": schema.name,
         "_schema": schema,
+        "_world_uid": world_uid,
         "_smooth": frozenset(field.name for field in schema.fields if field.smooth),
         "_look": schema.look and from_wire(schema.look),
     }

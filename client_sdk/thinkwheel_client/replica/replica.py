@@ -65,8 +65,8 @@ class Entities(Mapping[int, Entity]):
 class Kind:
     """How to read one class's rows."""
 
-    def __init__(self, schema: ClassSchema) -> None:
-        self.entity_class = entity_class(schema)
+    def __init__(self, schema: ClassSchema, world_uid: str) -> None:
+        self.entity_class = entity_class(schema, world_uid)
         self.readers = [(field.name, reader_for(field.type)) for field in schema.fields]
         self.private = [field.name for field in schema.fields if field.owner_only]
         self.public = [reader for reader in self.readers if reader[0] not in self.private]
@@ -81,7 +81,7 @@ class Kind:
 class Replica(Scope):
     def __init__(self, client: Client) -> None:
         self.entities = Entities()
-        self.world_id = 0
+        self.world_id, self.world_uid = 0, ""
         self._client = client
         self._kinds: list[Kind] = []
         self._held: dict[int, tuple[Entity, Kind]] = {}
@@ -90,16 +90,16 @@ class Replica(Scope):
         held = self._held.get(entity_id)
         return held and held[0]
 
-    def restart(self, world_id: int) -> None:
+    def restart(self, world_id: int, world_uid: str) -> None:
         """A new connection numbers its classes afresh."""
-        self.world_id, self._kinds = world_id, []
+        self.world_id, self.world_uid, self._kinds = world_id, world_uid, []
 
     def declare(self, classes: list[ClassSchema]) -> None:
-        self._kinds += map(Kind, classes)
+        self._kinds += [Kind(schema, self.world_uid) for schema in classes]
 
     def apply(self, rows: bytes, *, is_snapshot: bool = False) -> Changes:
         """After a resume, the snapshot updates what is still there, and the rest has left."""
-        changes = Changes()
+        changes, evicted = Changes(), self._evict_strangers() if is_snapshot else {}
         if is_snapshot:
             changes.despawned = {entity: "left" for entity, _ in self._held.values()}
         at, size = 0, len(rows)
@@ -115,7 +115,18 @@ class Replica(Scope):
                 before.setdefault(name, values[name])
                 values[name], at = read(rows, at, values[name])
         self._conclude(changes)
+        changes.despawned |= evicted
         return changes
+
+    def _evict_strangers(self) -> dict[Entity, Departure]:
+        """After a move, the new world has the same ids for other entities."""
+        strangers = [e for e, _ in self._held.values() if e._world_uid != self.world_uid]
+        for entity in strangers:
+            del self._held[entity.id]
+            if entity.id in self.entities:
+                self.entities._remove(entity)
+            entity.alive = False
+        return dict.fromkeys(strangers, "left")
 
     def _apply_op(self, entity_id: int, rows: bytes, at: int, changes: Changes) -> int:
         op = Op(rows[at])

@@ -23,6 +23,8 @@ def register(add_command: Callable[..., argparse.ArgumentParser]) -> None:
     parser.add_argument("url", metavar="URL", help="such as ws://127.0.0.1:8765")
     parser.add_argument("--world", help="a World class's name, if the server has several")
     parser.add_argument("--name", help="one instance of that world")
+    parser.add_argument("--labels", type=_json_object, metavar="JSON", help="any with these labels")
+    parser.add_argument("--create", type=_json_object, metavar="JSON", help="a new one's Options")
     parser.add_argument("--options", type=_json_object, metavar="JSON", help="its JoinOptions")
     parser.add_argument("--size", type=_size, default=(1024, 720), metavar="WIDTHxHEIGHT")
     parser.set_defaults(run=_play)
@@ -38,7 +40,13 @@ def _play(options: argparse.Namespace) -> None:
 
     token = os.environ.get(TOKEN_VARIABLE)
     joining = connect(
-        options.url, options.world, name=options.name, token=token, options=options.options
+        options.url,
+        options.world,
+        name=options.name,
+        labels=options.labels,
+        create=options.create,
+        token=token,
+        options=options.options,
     )
     try:
         play(joining, size=options.size)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from math import floor, inf, isclose
 from typing import Any
 
+from thinkwheel_protocol.ui.formatting import is_number, to_text
 from thinkwheel_protocol.ui.node import Node
 
-from .formatting import is_number, to_text
 from .sight import Sight, same
 
 DEFAULT_MAX_LENGTH = 1000

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 from thinkwheel_protocol import ErrorCode, HandlerError, RpcError
 from thinkwheel_protocol.errors import BadValue, shown
 from thinkwheel_protocol.signature import canonical_parameters
+from thinkwheel_protocol.ui.formatting import is_number
 from thinkwheel_protocol.ui.node import Node, Trail, walk
 from thinkwheel_protocol.ui.values import Binding, Dragged, Item, Point, Value
 from thinkwheel_protocol.values.plain import to_canonical
 
 from .controls import could_hold
-from .formatting import is_number
 from .shape import shared_depth
 from .sight import Entry, Sight, same
 

@@ -7,12 +7,12 @@ from enum import Enum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from thinkwheel_protocol.errors import BadValue
+from thinkwheel_protocol.ui.formatting import format_value, is_number, to_text
 from thinkwheel_protocol.ui.node import Node, Trail
 from thinkwheel_protocol.ui.values import Binding
 from thinkwheel_protocol.values.plain import Referent, Scope, to_wire
 from thinkwheel_protocol.values.scalars import EntityType
 
-from .formatting import format_value, is_number, to_text
 from .shape import switches
 
 if TYPE_CHECKING:

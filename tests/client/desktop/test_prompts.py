@@ -1,0 +1,59 @@
+import pytest
+
+from tests.support.screens import seated, texts
+from thinkwheel import ClientInterface, FunctionHandler, World
+from thinkwheel_client.desktop import prompts
+
+of = FunctionHandler.of
+
+
+class Prompts(ClientInterface):
+    def confirm(self, question: str, seconds: float = 0) -> bool: ...
+    def choose(self, question: str, options: list[str]) -> str: ...
+    def prompt(self, question: str) -> str: ...
+
+
+class Quiz(World):
+    answers: list[str] = []
+
+    def note(self, answer: object) -> None:
+        self.answers.append(repr(answer))
+
+
+@pytest.fixture
+def quiz():
+    sim, client, player = seated(Quiz)
+    client.provide(prompts.Prompts(client))
+
+    def ask(handler):
+        player.ask(handler, then=sim.world.note)
+        sim.step(2)
+
+    return sim, client, ask
+
+
+@pytest.mark.parametrize(
+    ("question", "button", "answer"),
+    [
+        (of(Prompts.confirm, "Again?"), "No", "False"),
+        (of(Prompts.choose, "Map?", ["Sea", "Moon"]), "Moon", "'Moon'"),
+        (of(Prompts.prompt, "Name?"), "OK", "'Moss'"),
+    ],
+)
+def test_a_question_is_answered(quiz, question, button, answer):
+    sim, client, ask = quiz
+    ask(question)
+    assert texts(client)[0] == question.parameters["question"]
+    client.ui.type_text("Moss")
+    client.ui.activate(next(c.widget for c in client.ui.controls() if c.label == button))
+    sim.step(2)
+    assert (sim.world.answers, texts(client)) == ([answer], [])
+
+
+def test_a_question_gives_way_to_the_next_and_runs_out(quiz):
+    sim, client, ask = quiz
+    ask(of(Prompts.confirm, "First?"))
+    ask(of(Prompts.confirm, "Second?", seconds=2))
+    assert (sim.world.answers, texts(client)) == (["None"], ["Second?", "Yes", "No"])
+    sim.advance(2)
+    assert (sim.world.answers, texts(client)) == (["None", "None"], [])
