@@ -12,7 +12,6 @@ from playwright.async_api import async_playwright
 
 from tests.browser.support import WEB
 from thinkwheel import serve
-from thinkwheel.transport.page import page_routes
 from thinkwheel.transport.site import reply
 
 BLANK = '<!doctype html><link rel="icon" href="data:,"><body style="margin:0"></body>'
@@ -47,7 +46,7 @@ async def start_server():
 
     async def start(*worlds, **settings):
         server = await stack.enter_async_context(serve(*worlds, **({"port": 0} | settings)))
-        server.site.routes += [blank, *page_routes(server.host)]
+        server.site.routes.append(blank)
         return server
 
     async with AsyncExitStack() as stack:

@@ -13,3 +13,42 @@ async def frame_where(client, condition):
             await asyncio.wait_for(met.wait(), 15)
     finally:
         stop()
+
+
+def cut_connections(server):
+    """As a network fault would: no close frame, and whatever is unsent is lost."""
+    for connection in list(server.host.connections):
+        connection.link.abort()
+
+
+async def joined(page):
+    """Wait until the server's own page has joined. Returns its player's id."""
+    return await page.evaluate("game.ready.then((client) => client.playerId)")
+
+
+async def until(page, condition):
+    """Wait for the frame or status that makes an expression true. It needs no timer in the page."""
+    waiting = f"""new Promise((resolve) => {{
+        const client = window.client ?? game.client;
+        const check = () => ({condition}) && resolve();
+        client.onFrame(check); client.onStatus(check); check();
+    }})"""
+    await asyncio.wait_for(page.evaluate(waiting), 30)
+
+
+async def click(page, name, entity=None):
+    """With the real mouse, on a UI node of this name."""
+    x, y = await page.evaluate(
+        """([name, entity]) => {
+            game.ui.update();
+            const [x, y] = game.ui.find(name, entity ?? undefined).screenCenter;
+            return [x / devicePixelRatio, y / devicePixelRatio];
+        }""",
+        [name, entity],
+    )
+    await page.mouse.click(x, y)
+
+
+async def drawn_text(page):
+    """Every piece of text in the page's draw list."""
+    return await page.evaluate("game.ui.update().flatMap((command) => command.text ?? [])")

@@ -65,7 +65,7 @@ export class Client {
    * @param {string} name
    */
   assetUrl(name) {
-    const { origin, pathname } = new URL(this.#conversation.url.replace(/^ws/, "http"));
+    const { origin, pathname } = new URL(this.#conversation.line.joinedUrl.replace(/^ws/, "http"));
     const path = [this.world.className, ...name.split("/")].map(encodeURIComponent).join("/");
     return `${origin}${pathname.replace(/\/$/, "")}/assets/${path}`;
   }

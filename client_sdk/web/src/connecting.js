@@ -2,6 +2,8 @@
 
 import { Client } from "./client.js";
 import { Conversation } from "./conversation.js";
+import { websocketUrl } from "./network/address.js";
+import { socketClass } from "./network/wire.js";
 import { toCanonical } from "./values/plain.js";
 
 /**
@@ -9,7 +11,9 @@ import { toCanonical } from "./values/plain.js";
  *
  * @typedef {object} ConnectOptions
  * @property {string} [world] A World class's name. It may be left out if the server has only one.
- * @property {string} [name] One instance of it.
+ * @property {string} [name] One instance. With none, it is any that has a free seat, or a new one.
+ * @property {Record<string, string> | Map<string, string>} [labels] Which that one must have.
+ * @property {object} [create] The Options of a new private world, to join instead.
  * @property {Token | (() => Token | Promise<Token>)} [token] A function is asked on each attempt.
  * @property {object} [options] The world's JoinOptions.
  * @property {Iterable<object>} [provide] As for `client.provide`.
@@ -36,25 +40,20 @@ export async function connect(url, options = {}) {
  * @param {ConnectOptions} options
  */
 export function prepare(url, options) {
-  const Socket = options.WebSocket ?? globalThis.WebSocket;
-  if (!Socket) {
-    throw new TypeError(
-      "there is no WebSocket here: use Node 22, run Node 20 with --experimental-websocket, " +
-        "or pass one as the `WebSocket` option",
-    );
-  }
-  const address = new URL(url, globalThis.location?.href);
-  address.hash = "";
   return new Conversation({
-    url: address.href.replace(/^http/, "ws"),
-    world: options.world ?? null,
-    name: options.name ?? null,
+    Socket: socketClass(options.WebSocket),
+    url: websocketUrl(url, globalThis.location?.href),
+    hello: {
+      world: options.world,
+      name: options.name,
+      options: toCanonical(options.options ?? {}),
+      guestKey: options.guestKey ?? newGuestKey(),
+      labels: toCanonical(options.labels ?? {}),
+      create: toCanonical(options.create ?? null),
+    },
     token: options.token,
-    options: toCanonical(options.options ?? {}),
-    guestKey: options.guestKey ?? newGuestKey(),
     reconnectSeconds: options.reconnectSeconds ?? 60,
     callTimeout: options.callTimeout ?? 10,
-    Socket,
   });
 }
 

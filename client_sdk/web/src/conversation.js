@@ -12,9 +12,20 @@ import { Replica } from "./replica/replica.js";
 import { localTime } from "./time.js";
 import { load } from "./values/load.js";
 import { ACK_EVERY, EventTag, GRANT, STEERING_MARK, ToClient, ToServer } from "./wire/messages.js";
-import { withObjects } from "./wire/schema.js";
+import { classSchema, withObjects } from "./wire/schema.js";
 
 const ANSWERS_REMEMBERED = 32;
+const MOVED = "the player moved to another world";
+
+/** @type {Welcome} */
+const NO_WELCOME = {
+  worldName: "",
+  tickRate: 0,
+  playerId: 0,
+  worldUid: "",
+  session: "",
+  peers: [],
+};
 
 /**
  * @import {ConnectionClosed} from "./errors.js"
@@ -31,10 +42,12 @@ const ANSWERS_REMEMBERED = 32;
  * @property {number} playerId
  * @property {string} worldUid
  * @property {string} session
+ * @property {string[]} peers
  *
  * @typedef {object} Presenter The UI half, where there is one.
  * @property {(changes: Changes, events: any[][], isSnapshot: boolean) => void} follow
  * @property {() => void} loseSession
+ * @property {() => void} hideAll
  */
 
 export class Conversation {
@@ -44,7 +57,7 @@ export class Conversation {
   closed = null;
   tick = 0;
   /** @type {Welcome} Of the connection that the replica came from. */
-  current = { worldName: "", tickRate: 0, playerId: 0, worldUid: "", session: "" };
+  current = NO_WELCOME;
   clock = new WorldClock(localTime);
   /** @type {Replica} */
   replica = new Replica(this);
@@ -68,7 +81,8 @@ export class Conversation {
   #outbox = new Outbox();
   /** @type {Tracks | null} */
   #tracks = null;
-  #welcome = this.current;
+  #welcome = NO_WELCOME;
+  #isMoving = false;
   /** @type {Uint8Array[] | null} Its rows so far, while it streams in. */
   #snapshot = null;
   #eventsHeard = 0;
@@ -78,7 +92,6 @@ export class Conversation {
 
   /** @param {LineSettings & {callTimeout: number}} settings */
   constructor(settings) {
-    this.url = settings.url;
     this.callTimeout = settings.callTimeout;
     this.line = new Line(settings, this);
   }
@@ -133,7 +146,7 @@ export class Conversation {
     if (tag === ToClient.FRAME) this.#receiveFrame(message);
     else if (tag === ToClient.WELCOME) this.#receiveWelcome(message);
     else if (tag === ToClient.SCHEMA) {
-      this.replica.declare(withObjects(message[1]));
+      this.replica.declare(message[1].map(classSchema));
       this.providers.declare(withObjects(message[2]));
     } else if (tag === ToClient.PING) {
       this.clock._observe(message[1], false);
@@ -146,6 +159,15 @@ export class Conversation {
     this.#setStatus("reconnecting");
   }
 
+  /** The player has been sent to another world, where nothing from this one means anything. */
+  moved() {
+    this.#outbox.close(MOVED);
+    this.#welcome = NO_WELCOME;
+    this.#isMoving = true;
+    this.providers.forgetRequests();
+    this.dropped();
+  }
+
   /** @param {ConnectionClosed} why */
   ended(why) {
     this.closed = why;
@@ -155,7 +177,8 @@ export class Conversation {
   }
 
   /** @param {any[]} message */
-  #receiveWelcome([, , worldName, tickRate, worldId, playerId, schema, worldUid, session, last]) {
+  #receiveWelcome([, , worldName, tickRate, worldId, playerId, schema, ...rest]) {
+    const [worldUid, session, lastCall, peers = []] = rest;
     if (session !== this.#welcome.session) {
       this.#outbox.loseSession();
       this.providers.forgetRequests();
@@ -163,10 +186,10 @@ export class Conversation {
       this.#answers = [];
       this.#eventsHeard = this.#eventsAcknowledged = 0;
     }
-    this.#welcome = { worldName, tickRate, playerId, worldUid, session };
+    this.#welcome = { worldName, tickRate, playerId, worldUid, session, peers };
     this.#snapshot = [];
-    this.#outbox.confirm(last);
-    this.replica.restart(worldId);
+    this.#outbox.confirm(lastCall);
+    this.replica.restart(worldId, worldUid);
     this.receive(schema);
   }
 
@@ -184,6 +207,11 @@ export class Conversation {
       this.current = this.#welcome;
       this.clock._restart(this.current.tickRate);
     }
+    if (this.#isMoving) {
+      this.#isMoving = false;
+      this.#outbox.close(MOVED); // calls made on the way were meant for the old world's ids
+      this.presenter?.hideAll();
+    }
     // What is drawn comes up to date before any callback can look at it.
     this.clock._observe(tick / this.current.tickRate, rows.length > 0);
     this.#tracks?.record(tick, changes, isSnapshot);
@@ -197,7 +225,7 @@ export class Conversation {
   }
 
   #join() {
-    this.line.joined(this.current.worldName);
+    this.line.joined(this.current.worldName, this.current.peers);
     for (const answer of this.#answers) this.line.send(answer);
     this.#outbox.goOnline((message) => this.line.send(message));
     this.#setStatus("connected");

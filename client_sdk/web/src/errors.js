@@ -18,6 +18,7 @@ export const ErrorCode = Object.freeze({
   SUPERSEDED: "superseded",
   CANCELLED: "cancelled",
   OVER_LIMIT: "over_limit",
+  UNAVAILABLE: "unavailable",
   TIMEOUT: "timeout",
   DISCONNECTED: "disconnected",
   OUTCOME_UNKNOWN: "outcome_unknown",
@@ -39,6 +40,8 @@ export const CloseCode = Object.freeze({
   KICKED: "kicked",
   OVER_LIMIT: "over_limit",
   WORLD_CLOSED: "world_closed",
+  MOVED: "moved",
+  UNAVAILABLE: "unavailable",
   SHUTDOWN: "shutdown",
 });
 

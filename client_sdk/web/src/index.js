@@ -11,6 +11,7 @@ export {
   RpcError,
 } from "./errors.js";
 export { FunctionHandler } from "./handler.js";
+export { listWorlds } from "./listing.js";
 export { WorldClock } from "./motion/clock.js";
 export { Entities } from "./replica/entities.js";
 export { Entity } from "./replica/entity.js";
@@ -18,5 +19,7 @@ export { Entity } from "./replica/entity.js";
 /**
  * @typedef {import("./connecting.js").ConnectOptions} ConnectOptions
  * @typedef {import("./conversation.js").Status} Status
+ * @typedef {import("./listing.js").Listing} Listing
+ * @typedef {import("./listing.js").WorldInfo} WorldInfo
  * @typedef {import("./replica/entity.js").AnyEntity} AnyEntity
  */

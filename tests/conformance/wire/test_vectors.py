@@ -18,6 +18,7 @@ from thinkwheel_protocol import PROTOCOL_VERSION
 from thinkwheel_protocol.wire.messages import Hello
 
 FILES = {f.stem: json.loads(f.read_bytes()) for f in sorted(Path(__file__).parent.glob("*.json"))}
+SERVER = "ws://game.test"
 MSGPACK = FILES.pop("msgpack")
 
 
@@ -48,6 +49,11 @@ def test_a_conversation(schema, steps):
             assert script.mismatches == [], step
     script.loop.call_soon(script.close, True)
     script.loop.run(script.loop.now)
+
+
+def drained(items):
+    taken, items[:] = items[:], []
+    return taken
 
 
 class Wire:
@@ -81,9 +87,10 @@ class Script:
         self.loop, self.mismatches = VirtualLoop(), []
         self._schema, self._wires, self._sent, self._noted, self._outcomes = schema, [], [], [], {}
         hello = Hello(PROTOCOL_VERSION, guest_key="0123456789abcdef")
-        self._client = Client(self.loop, Line(self._dial, hello, None, 60, Random(0)))
+        line = Line(self._dial, hello, None, 60, Random(0), f"{SERVER}/play")
+        self._client = Client(self.loop, line)
         self._client._joined.add_done_callback(lambda joined: joined.exception())
-        self._tasks = []
+        self._tasks, self._dialled = [], []
         self.loop.run(self.loop.now)
 
     def attempt(self, action, value):
@@ -94,7 +101,8 @@ class Script:
         if found is not None and found != (plain(value) if action == "sent" else value):
             self.mismatches.append((action, found))
 
-    async def _dial(self):
+    async def _dial(self, url):
+        self._dialled.append(url.removeprefix(SERVER))
         self._wires.append(Wire(self._sent))
         return self._wires[-1]
 
@@ -155,12 +163,13 @@ class Script:
         self._client.provide(SimpleNamespace(**{function: answer}))
 
     def sent(self, _):
-        taken, self._sent[:] = self._sent[:], []
-        return taken
+        return drained(self._sent)
+
+    def dialled(self, _):
+        return drained(self._dialled)
 
     def callbacks(self, _):
-        taken, self._noted[:] = self._noted[:], []
-        return taken
+        return drained(self._noted)
 
     def outcomes(self, _):
         return dict(self._outcomes)

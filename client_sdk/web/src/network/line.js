@@ -1,24 +1,25 @@
-/** Staying connected: the handshake, and reconnecting. */
+/** Staying connected: the handshake, redirects, moves and reconnecting. */
 
 import { CloseCode, ConnectionClosed, messageOf } from "../errors.js";
 import { later, localTime } from "../time.js";
-import { PROTOCOL_VERSION, ToClient, ToServer } from "../wire/messages.js";
+import { helloMessage } from "../wire/hello.js";
+import { ToClient } from "../wire/messages.js";
 import { decode, encode } from "../wire/msgpack.js";
+import { offeredUrl } from "./address.js";
 import { Wire } from "./wire.js";
 
 const FIRST_DELAY = 0.25;
 const LONGEST_DELAY = 4;
+const MAX_REDIRECTS = 8;
 
 /**
+ * @import {Hello} from "../wire/hello.js"
  * @typedef {string | null | undefined} Token
  *
  * @typedef {object} LineSettings
  * @property {string} url
- * @property {string | null} world
- * @property {string | null} name
+ * @property {Hello} hello
  * @property {Token | (() => Token | Promise<Token>)} token
- * @property {unknown} options In canonical form.
- * @property {string} guestKey
  * @property {number} reconnectSeconds
  * @property {typeof WebSocket} Socket
  *
@@ -26,7 +27,10 @@ const LONGEST_DELAY = 4;
  * @property {() => unknown[] | null} resumePoint
  * @property {(message: any[]) => void} receive
  * @property {() => void} dropped
+ * @property {() => void} moved
  * @property {(why: ConnectionClosed) => void} ended
+ *
+ * @typedef {{url: string, hello: Hello, redirects: number}} Attempt
  */
 
 export class Line {
@@ -34,6 +38,10 @@ export class Line {
   #listener;
   /** @type {Wire | null} */
   #wire = null;
+  #dialledUrl;
+  /** Attempts take these in turn. */
+  #urls;
+  #attempts = 0;
   #isJoined = false;
   #giveUpAt = -Infinity;
   #delay = FIRST_DELAY;
@@ -47,12 +55,16 @@ export class Line {
    * @param {LineListener} listener
    */
   constructor(settings, listener) {
-    this.#settings = { ...settings };
+    this.#settings = settings;
     this.#listener = listener;
+    /** What the next attempt asks for. After a join, it names the world that we are in. */
+    this.hello = settings.hello;
+    this.joinedUrl = this.#dialledUrl = settings.url;
+    this.#urls = [settings.url];
   }
 
   async dial() {
-    const { Socket, url, token: source } = this.#settings;
+    const { token: source } = this.#settings;
     /** @type {Token} */
     let token;
     try {
@@ -60,16 +72,12 @@ export class Line {
     } catch (error) {
       // It is often a request over the very network that has just failed.
       const why = new ConnectionClosed(CloseCode.LOST, `cannot get a token: ${messageOf(error)}`);
-      if (!this.#closing) this.#retry(why);
+      this.#guarded(() => this.#retry(why));
       return;
     }
-    this.#guarded(() => {
-      this.#wire = new Wire(Socket, url, {
-        opened: () => this.#guarded(() => this.#greet(token)),
-        received: (bytes) => this.#guarded(() => this.#receive(decode(bytes))),
-        lost: (why) => (why.code === CloseCode.LOST ? this.#retry(why) : this.end(why)),
-      });
-    });
+    const url = this.#urls[this.#attempts++ % this.#urls.length];
+    const hello = { ...this.hello, token, resume: this.#listener.resumePoint() };
+    this.#guarded(() => this.#open({ url, hello, redirects: 0 }));
   }
 
   /** @param {unknown[]} message */
@@ -77,10 +85,16 @@ export class Line {
     this.#wire?.send(encode(message));
   }
 
-  /** @param {string} worldName */
-  joined(worldName) {
+  /**
+   * @param {string} worldName
+   * @param {string[]} peers
+   */
+  joined(worldName, peers) {
     this.#isJoined = true;
-    this.#settings.name = worldName;
+    this.hello = { ...this.hello, name: worldName, create: null };
+    this.joinedUrl = this.#dialledUrl;
+    const others = peers.flatMap((peer) => offeredUrl(peer, this.joinedUrl) ?? []);
+    this.#urls = [...new Set([this.#settings.url, ...others])];
   }
 
   /**
@@ -108,32 +122,73 @@ export class Line {
     }
   }
 
-  /** @param {Token} token */
-  #greet(token) {
-    const { world, name, options, guestKey } = this.#settings;
-    const resume = this.#listener.resumePoint();
-    const hello = [PROTOCOL_VERSION, world, name, token ?? null, options, guestKey, resume];
-    this.send([ToServer.HELLO, ...hello]);
+  /** @param {Attempt} attempt */
+  #open(attempt) {
+    this.#dialledUrl = attempt.url;
+    this.#wire = new Wire(this.#settings.Socket, attempt.url, {
+      opened: () => this.#guarded(() => this.send(helloMessage(attempt.hello))),
+      received: (bytes) => this.#guarded(() => this.#receive(decode(bytes), attempt)),
+      lost: (why) => (why.code === CloseCode.LOST ? this.#retry(why) : this.end(why)),
+    });
   }
 
-  /** @param {any[]} message */
-  #receive(message) {
+  /**
+   * @param {any[]} message
+   * @param {Attempt} attempt
+   */
+  #receive(message, attempt) {
+    if (message[0] === ToClient.REDIRECT) return this.#redirect(message, attempt);
     if (message[0] !== ToClient.GOODBYE) return this.#listener.receive(message);
-    const [, code, reason, mayRetry] = message;
-    if (mayRetry) this.#retry(new ConnectionClosed(code, reason));
+    const [, code, reason, mayRetry, destination] = message;
+    if (destination) this.#move(destination);
+    else if (mayRetry) this.#retry(new ConnectionClosed(code, reason));
     else this.end(new ConnectionClosed(code, reason));
+  }
+
+  /**
+   * @param {any[]} message
+   * @param {Attempt} attempt
+   */
+  #redirect([, reference, name, ticket], attempt) {
+    const url = offeredUrl(reference, attempt.url);
+    if (!url) {
+      const problem = `redirected to ${reference}, which is not as secure`;
+      throw new ConnectionClosed(CloseCode.REFUSED, problem);
+    }
+    if (attempt.redirects === MAX_REDIRECTS) {
+      const problem = `more than ${MAX_REDIRECTS} redirects`;
+      return this.#retry(new ConnectionClosed(CloseCode.UNAVAILABLE, problem));
+    }
+    this.#hangUp();
+    const hello = { ...attempt.hello, name, ticket, create: null };
+    this.#open({ url, hello, redirects: attempt.redirects + 1 });
+  }
+
+  /** @param {any[]} destination */
+  #move([world, name, options]) {
+    this.#hangUp();
+    this.hello = { world, name, options, guestKey: this.hello.guestKey };
+    this.#listener.moved();
+    if (!this.#closing) this.dial();
+  }
+
+  /** Close the socket, but not as a leave. Returns whether we were playing on it. */
+  #hangUp() {
+    const wasJoined = this.#isJoined;
+    this.#wire?.close(false);
+    this.#wire = null;
+    this.#isJoined = false;
+    if (wasJoined) {
+      this.#giveUpAt = localTime() + this.#settings.reconnectSeconds;
+      this.#delay = FIRST_DELAY;
+      this.#attempts = 0;
+    }
+    return wasJoined;
   }
 
   /** @param {ConnectionClosed} why */
   #retry(why) {
-    const isDrop = this.#isJoined;
-    this.#wire?.close(false);
-    this.#wire = null;
-    this.#isJoined = false;
-    if (isDrop) {
-      this.#giveUpAt = localTime() + this.#settings.reconnectSeconds;
-      this.#delay = FIRST_DELAY;
-    }
+    const isDrop = this.#hangUp();
     if (localTime() >= this.#giveUpAt) return void this.end(why);
     if (isDrop) this.#listener.dropped();
     if (this.#closing) return;

@@ -95,9 +95,8 @@ export class Providers {
    */
   #methodFor({ interfaceName, name }) {
     if (!this.#declared.has(`${interfaceName}.${name}`)) return undefined;
-    const providers = this.#offers.map(({ provider }) => provider);
-    const groups = providers.filter((provider) => Object.hasOwn(provider, interfaceName));
-    return [...groups.map((provider) => provider[interfaceName]), ...providers]
+    return this.#offers
+      .flatMap(({ provider }) => [provider[interfaceName], provider])
       .map((provider) => publicMethod(provider, name))
       .find(Boolean);
   }

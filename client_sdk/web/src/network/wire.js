@@ -4,6 +4,7 @@ import { CloseCode, ConnectionClosed, messageOf } from "../errors.js";
 import { later } from "../time.js";
 import { MISSED_PINGS, PING_SECONDS } from "../wire/messages.js";
 
+const DIAL_SECONDS = 4;
 const CLOSE_SECONDS = 2;
 /** Websocket close codes. The server takes 1000 for a leave, and any other for a drop. */
 const LEAVING = 1000;
@@ -17,12 +18,21 @@ const TOO_BIG = 1009;
  * @property {(why: ConnectionClosed) => void} lost
  */
 
+/** @param {typeof WebSocket | undefined} given */
+export function socketClass(given = globalThis.WebSocket) {
+  if (given) return given;
+  throw new TypeError(
+    "there is no WebSocket here: use Node 22, run Node 20 with --experimental-websocket, " +
+      "or pass one as the `WebSocket` option",
+  );
+}
+
 export class Wire {
   #socket;
   #listener;
   #isOpen = false;
   #silentIntervals = 0;
-  #stopWatching = () => {};
+  #stopWatching;
 
   /**
    * Throws ConnectionClosed if the address is one that can never work.
@@ -45,6 +55,8 @@ export class Wire {
     socket.binaryType = "arraybuffer";
     socket.onopen = () => {
       this.#isOpen = true;
+      this.#stopWatching();
+      this.#watch();
       listener.opened();
     };
     socket.onmessage = ({ data }) => {
@@ -54,7 +66,7 @@ export class Wire {
     socket.onerror = lost; // Node sends no close event after a failure to connect
     socket.onclose = ({ code, reason }) =>
       code === TOO_BIG ? listener.lost(new ConnectionClosed(CloseCode.OVER_LIMIT, reason)) : lost();
-    this.#watch();
+    this.#stopWatching = later(DIAL_SECONDS, lost);
   }
 
   /** @param {Uint8Array<ArrayBuffer>} message */

@@ -1,6 +1,6 @@
 /** An entity as a program sees it. */
 
-import { HandlerError, RpcError } from "../errors.js";
+import { ErrorCode, HandlerError, RpcError } from "../errors.js";
 import { FunctionHandler } from "../handler.js";
 import { SENT_AS } from "../values/plain.js";
 
@@ -141,6 +141,9 @@ export function entityClass(fields) {
  * @param {Record<string, unknown>} [parameters]
  */
 function handlerFor(held, name, parameters) {
+  if (held.isStranger) {
+    throw new RpcError(`${held.title} is in a world that we have left`, ErrorCode.NO_TARGET);
+  }
   try {
     return new FunctionHandler(held.kind.name, name, parameters, held.id);
   } catch (error) {

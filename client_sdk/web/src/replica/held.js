@@ -12,6 +12,8 @@ import { equal } from "../values/equality.js";
 
 /** @type {Scope} */
 const WITH_IDS = { find: (id) => id, keepsHuge: false };
+/** @type {Scope} */
+const NOWHERE = { find: () => null, keepsHuge: false };
 
 export class Held {
   alive = true;
@@ -31,6 +33,8 @@ export class Held {
   constructor(replica, id, kind, values) {
     this.replica = replica;
     this.id = id;
+    this.worldUid = replica.worldUid;
+    this.isWorld = id === replica.worldId;
     this.kind = kind;
     this.values = values;
     /** @type {AnyEntity} */
@@ -39,6 +43,11 @@ export class Held {
 
   get title() {
     return `${this.kind.name}#${this.id}`;
+  }
+
+  /** Whether it is of a world that the player has moved on from. */
+  get isStranger() {
+    return this.worldUid !== this.replica.worldUid;
   }
 
   get store() {
@@ -62,14 +71,15 @@ export class Held {
    */
   read(field) {
     const stored = this.values[field.index];
+    const scope = !this.alive && this.isStranger ? NOWHERE : this.replica;
     if (typeof stored !== "object" || !(field.hasReferences || field.mayBeHuge)) {
-      return field.present(stored, this.replica, this);
+      return field.present(stored, scope, this);
     }
     const census = field.hasReferences ? this.replica.census : 0;
     this.#views ??= new Map();
     const view = this.#views.get(field.name);
     if (view && view.stored === stored && view.census === census) return view.value;
-    let value = field.present(stored, this.replica, this);
+    let value = field.present(stored, scope, this);
     if (view && view.stored === stored && equal(view.value, value)) value = view.value;
     this.#views.set(field.name, { stored, census, value });
     return value;

@@ -2,7 +2,7 @@
 
 import { BadValue, messageOf } from "../errors.js";
 import { load, mayBeHuge } from "../values/load.js";
-import { holds } from "../wire/schema.js";
+import { holds, notOptional } from "../wire/schema.js";
 import { readerFor } from "./decoding.js";
 import { entityClass } from "./entity.js";
 
@@ -22,6 +22,7 @@ export class Field {
     this.index = index;
     this.isPrivate = schema.owner_only ?? false;
     this.isSmooth = schema.smooth ?? false;
+    this.isInteger = notOptional(schema.type).kind === "int";
     this.read = readerFor(schema.type);
     this.hasReferences = holds(schema.type, (part) => part.kind === "entity");
     this.mayBeHuge = holds(schema.type, mayBeHuge);
@@ -56,6 +57,11 @@ export class Kind {
     this.fields = schema.fields.map((field, index) => new Field(field, index));
     this.smooth = this.fields.filter((field) => field.isSmooth);
     this.byName = new Map(this.fields.map((field) => [field.name, field]));
+    this.smoothNames = this.smooth.map((field) => field.name);
+    /** The fields `x` and `y`, if it is a Spatial. */
+    this.axes = this.names.includes("Spatial")
+      ? ["x", "y"].flatMap((name) => this.byName.get(name) ?? [])
+      : null;
     this.entityClass = entityClass(this.fields);
   }
 }

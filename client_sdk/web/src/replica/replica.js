@@ -41,6 +41,7 @@ export class Changes {
 export class Replica {
   keepsHuge = false;
   worldId = 0;
+  worldUid = "";
   /** Rises whenever an entity comes or goes, and so a reference may read differently. */
   census = 0;
   /** @type {Map<number, Held>} */
@@ -64,8 +65,10 @@ export class Replica {
   /**
    * A new connection numbers its classes afresh.
    * @param {number} worldId
+   * @param {string} worldUid
    */
-  restart(worldId) {
+  restart(worldId, worldUid) {
+    this.worldUid = worldUid;
     this.worldId = worldId;
     this.#kinds = [];
   }
@@ -82,7 +85,10 @@ export class Replica {
    */
   apply(frames, isSnapshot) {
     const changes = new Changes();
-    if (isSnapshot) for (const held of this.held.values()) changes.despawned.set(held, "left");
+    for (const held of isSnapshot ? this.held.values() : []) {
+      changes.despawned.set(held, "left");
+      if (held.isStranger) this.#remove(held); // the new world has its id for another entity
+    }
     for (const frame of frames) {
       const rows = new Cursor(frame);
       while (!rows.isAtEnd) {
@@ -172,7 +178,14 @@ export class Replica {
    */
   #list(held, isListed) {
     this.census++;
-    if (held.id !== this.worldId) this.#roster.list(held.entity, isListed);
+    if (!held.isWorld) this.#roster.list(held.entity, isListed);
+  }
+
+  /** @param {Held} held */
+  #remove(held) {
+    this.held.delete(held.id);
+    this.#list(held, false);
+    held.alive = false;
   }
 
   /** @param {number} id */
@@ -188,9 +201,7 @@ export class Replica {
    */
   #conclude({ spawned, changed, despawned }) {
     for (const held of despawned.keys()) {
-      this.held.delete(held.id);
-      this.#list(held, false);
-      held.alive = false;
+      if (held.alive) this.#remove(held);
       if (spawned.delete(held)) despawned.delete(held); // both within one streamed snapshot
     }
     for (const [held, before] of changed) {

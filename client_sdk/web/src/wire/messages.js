@@ -5,7 +5,7 @@
 
 export const PROTOCOL_VERSION = 1;
 
-export const PING_SECONDS = 5;
+export const PING_SECONDS = 3;
 /** After this many intervals of silence, either end takes the connection for lost. */
 export const MISSED_PINGS = 3;
 export const ACK_EVERY = 64;
@@ -16,7 +16,15 @@ export const GRANT = "";
 export const STEERING_MARK = "~";
 
 export const ToServer = Object.freeze({ HELLO: 0, CALL: 1, ANSWER: 2, ACK: 3 });
-export const ToClient = Object.freeze({ WELCOME: 0, FRAME: 1, SCHEMA: 2, GOODBYE: 3, PING: 4 });
+export const ToClient = Object.freeze({
+  WELCOME: 0,
+  FRAME: 1,
+  SCHEMA: 2,
+  GOODBYE: 3,
+  PING: 4,
+  REDIRECT: 5,
+  LISTING: 6,
+});
 export const EventTag = Object.freeze({
   REPLY: 0,
   FAILURE: 1,

@@ -27,17 +27,21 @@
  */
 
 /**
- * A schema or a UI tree, with its Maps as objects. Their keys are names from the game's code.
- * Data that a tree carries may have players' text for keys, so it keeps its Maps.
+ * Part of a schema, with its Maps as objects. Their keys are names from the game's code.
  * @param {unknown} plain
  * @returns {any}
  */
 export function withObjects(plain) {
   if (Array.isArray(plain)) return plain.map(withObjects);
-  if (!(plain instanceof Map)) return plain;
-  if (plain.get("$") === "data") return Object.fromEntries(plain);
-  const pairs = Array.from(plain, ([key, item]) => [key, withObjects(item)]);
-  return Object.fromEntries(pairs);
+  return plain instanceof Map ? Object.fromEntries(withObjects([...plain])) : plain;
+}
+
+/**
+ * @param {Map<string, unknown>} plain
+ * @returns {ClassSchema} Its look stays plain, as every UI tree does.
+ */
+export function classSchema(plain) {
+  return { ...withObjects(plain), look: plain.get("look") };
 }
 
 /**

@@ -8,6 +8,7 @@ export async function runScript(t, steps, schema) {
   const rig = await new Rig(t).start();
   const callbacks = [];
   const outcomes = {};
+  let dialsChecked = 0;
   const note = (...values) => callbacks.push(values);
   const expect = (actual, expected) =>
     assert.deepEqual(ordered(described(actual)), ordered(expected));
@@ -68,6 +69,13 @@ export async function runScript(t, steps, schema) {
     },
     status: (expected) => expect(rig.client?.status ?? "connecting", expected),
     closed: (code) => expect((rig.failure ?? rig.client.closed)?.code, code),
+    dialled(paths) {
+      expect(
+        rig.sockets.slice(dialsChecked).map(({ url }) => new URL(url).pathname),
+        paths,
+      );
+      dialsChecked = rig.sockets.length;
+    },
     left: (expected) => expect(rig.sockets[0].closedWith === 1000, expected),
   };
   for (const [index, step] of steps.entries()) {
