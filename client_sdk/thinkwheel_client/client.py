@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Coroutine, Iterable
+from functools import partial
 from ssl import SSLContext
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from urllib.parse import quote, urlsplit, urlunsplit
@@ -19,7 +20,7 @@ from .network.line import ConnectionClosed, Line
 from .network.outbox import Outbox, Outgoing
 from .network.providers import Providers
 from .replica.entity import Entity
-from .replica.replica import Changes, Departure, Entities, Replica
+from .replica.replica import Changes, Departure, E, Entities, Replica, name_of
 from .screens import Screens
 
 if TYPE_CHECKING:
@@ -63,6 +64,7 @@ class Client:
             self._providers.provide(provider)
         self._on_spawn, self._on_change, self._on_despawn = Listeners(), Listeners(), Listeners()
         self._on_frame, self._on_status, self._on_refusal = Listeners(), Listeners(), Listeners()
+        self._on_reply = Listeners()
         self._joined: asyncio.Future[None] = loop.create_future()
         self._task = loop.create_task(line.run(self._conversation))
 
@@ -92,6 +94,15 @@ class Client:
     @property
     def player(self) -> Entity:
         return self.entities[self.player_id]
+
+    @property
+    def bytes_sent(self) -> int:
+        """Of messages, without the websocket's framing, over all of its connections."""
+        return self._line.bytes_sent
+
+    @property
+    def bytes_received(self) -> int:
+        return self._line.bytes_received
 
     @property
     def ui(self) -> UiTree:
@@ -127,6 +138,8 @@ class Client:
         """`call` for code that cannot await: the Future has `done()` and `add_done_callback()`."""
         future: asyncio.Future[R] = self._loop.create_future()
         self._post(handler, future, self.call_timeout if timeout is None else timeout)
+        if self._on_reply:
+            future.add_done_callback(partial(self._report_reply, handler, self._loop.time()))
         return future
 
     def send(self, handler: FunctionHandler[Any]) -> None:
@@ -137,23 +150,32 @@ class Client:
         """Let the server call this object's methods, as far as a ClientInterface declares them."""
         self._providers.provide(provider)
 
-    def on_spawn(self, callback: Callable[[Entity], object], kind: str = "Entity") -> Unsubscribe:
+    def on_spawn(
+        self, callback: Callable[[E], object], kind: type[E] | str = "Entity"
+    ) -> Unsubscribe:
         """Call back with each entity that is in view now, and each that comes into view."""
+        call_back = _only(kind, callback)
         for entity in self.entities.of(kind):
-            callback(entity)
-        return self._on_spawn.add(_only(kind, callback))
+            call_back(entity)
+        return self._on_spawn.add(call_back)
 
     def on_change(
-        self, callback: Callable[[Entity, dict[str, Any]], object], kind: str | None = None
+        self, callback: Callable[[E, dict[str, Any]], object], kind: type[E] | str | None = None
     ) -> Unsubscribe:
         """Call back with an entity, or the world, and the old values of the fields that changed."""
         return self._on_change.add(callback if kind is None else _only(kind, callback))
 
     def on_despawn(
-        self, callback: Callable[[Entity, Departure], object], kind: str = "Entity"
+        self, callback: Callable[[E, Departure], object], kind: type[E] | str = "Entity"
     ) -> Unsubscribe:
         """Call back with an entity, and whether it "died" or only "left" the view."""
         return self._on_despawn.add(_only(kind, callback))
+
+    def on_reply(
+        self, callback: Callable[[FunctionHandler[Any], float, RpcError | None], object]
+    ) -> Unsubscribe:
+        """Call back as each later call ends, with the seconds that it took and any error."""
+        return self._on_reply.add(callback)
 
     def on_frame(self, callback: Callable[[], object]) -> Unsubscribe:
         """Call back after each frame, and after its other callbacks."""
@@ -194,6 +216,12 @@ class Client:
                 outgoing.convert = lambda result: signature.result.load(result, self._replica)
         self._outbox.post(outgoing, timeout)
 
+    def _report_reply(
+        self, handler: FunctionHandler[Any], sent_at: float, outcome: asyncio.Future[Any]
+    ) -> None:
+        if not outcome.cancelled():
+            self._on_reply(handler, self._loop.time() - sent_at, outcome.exception())
+
     def _post_for_ui(self, handler: FunctionHandler[Any]) -> None:
         """Asks for a reply only if someone would hear of a refusal."""
 
@@ -230,5 +258,6 @@ class Client:
                 self._on_change(entity, before)
 
 
-def _only(kind: str, callback: Callable[..., object]) -> Callable[..., object]:
-    return lambda entity, *rest: entity.is_a(kind) and callback(entity, *rest)
+def _only(kind: str | type, callback: Callable[..., object]) -> Callable[..., object]:
+    name = name_of(kind)
+    return lambda entity, *rest: entity.is_a(name) and callback(entity, *rest)

@@ -15,7 +15,7 @@ from thinkwheel_protocol.values.plain import to_canonical
 from thinkwheel_protocol.wire.messages import Browse, Goodbye, Hello, Listing
 
 from .client import Client
-from .network.line import ConnectionClosed, Line, Token, receive, websocket_url
+from .network.line import ConnectionClosed, Line, Token, decode, receive, websocket_url
 from .network.websocket import WebSocketWire
 
 
@@ -97,7 +97,7 @@ async def list_worlds(
         wire = await WebSocketWire.dial(websocket_url(url), ssl)
         try:
             wire.send(msgpack.encode(hello))
-            answer = await receive(wire)
+            answer = decode(await receive(wire))
         finally:
             await wire.close(leaving=True)
     except ConnectionClosed:

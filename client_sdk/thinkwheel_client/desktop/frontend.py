@@ -9,6 +9,7 @@ from pygame.event import Event
 from ..client import Client, Status
 from ..ui.draw import Command
 from .input import Input
+from .prompts import Dialogs
 from .renderer import Renderer
 from .sprites import Sprites
 
@@ -24,6 +25,7 @@ class Frontend:
         self._sprites = Sprites(client.asset_url, client._ssl)
         self._input = Input(self._ui)
         self._ui.metrics = self.renderer = Renderer(self._sprites.get, font)
+        client._providers.provide(Dialogs(client), is_fallback=True)
         client.on_status(self._follow_status)
 
     @property

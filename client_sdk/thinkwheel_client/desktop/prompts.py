@@ -11,7 +11,7 @@ from ..client import Client
 Answer = Callable[[Any], None]
 
 
-class Prompts:
+class Dialogs:
     """One question is open at a time. A new one cancels the last."""
 
     def __init__(self, client: Client) -> None:

@@ -1,5 +1,7 @@
 """A window that plays any game."""
 
+import os
+
 import pygame
 
 from thinkwheel_protocol import ErrorCode, RpcError, ui
@@ -8,7 +10,6 @@ from ..client import Client, Status
 from ..connecting import Connecting
 from ..polling import Polled
 from .frontend import Frontend
-from .prompts import Prompts
 
 FRAME_RATE = 60
 NOTICE_SECONDS = 3
@@ -21,6 +22,9 @@ def play(connecting: Connecting, *, size: tuple[int, int] = (1024, 720)) -> None
     with Polled(connecting) as link:
         try:
             pygame.display.init()
+            # SDL would carry on with a window that nobody can see.
+            if pygame.display.get_driver() == "offscreen" != os.environ.get("SDL_VIDEODRIVER"):
+                raise pygame.error("there is no display")
             pygame.display.set_mode(size, pygame.RESIZABLE)
             pygame.key.set_repeat(400, 35)
             _run(link)
@@ -31,7 +35,6 @@ def play(connecting: Connecting, *, size: tuple[int, int] = (1024, 720)) -> None
 def _run(link: Polled) -> None:
     client, pace = link.client, pygame.Clock()
     frontend, notices = Frontend(client), Notices(client)
-    client.provide(Prompts(client))
     _set_caption(client)
     client.on_status(lambda _: _set_caption(client))
     on_screen = None

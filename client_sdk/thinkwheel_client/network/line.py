@@ -39,7 +39,7 @@ FIRST_DELAY = 0.25
 LONGEST_DELAY = 4.0
 MAX_REDIRECTS = 8
 
-_decode = msgpack.Decoder(ServerMessage).decode
+decode: Callable[[bytes], ServerMessage] = msgpack.Decoder(ServerMessage).decode
 
 
 class ConnectionClosed(ConnectionError):
@@ -80,6 +80,7 @@ class Line:
 
     def __post_init__(self) -> None:
         self.joined_url = self._dialled_url = self.url
+        self.bytes_sent = self.bytes_received = 0
         self._peers: list[str] = []
         self._wire: Wire | None = None
         self._was_joined = False  # on any connection so far
@@ -87,7 +88,9 @@ class Line:
 
     def send(self, message: Message) -> None:
         if self._wire is not None:
-            self._wire.send(msgpack.encode(message))
+            data = msgpack.encode(message)
+            self.bytes_sent += len(data)
+            self._wire.send(data)
 
     def joined(self, welcome: Welcome) -> None:
         self._was_joined = self._is_joined = True
@@ -157,7 +160,7 @@ class Line:
         self._dialled_url, leaving = url, True
         try:
             self.send(hello)
-            while not isinstance(message := await receive(wire), (Goodbye, Redirect)):
+            while not isinstance(message := await self._receive(wire), (Goodbye, Redirect)):
                 listener.receive(message)
             if isinstance(message, Goodbye) and not (message.retry or message.moved_to):
                 raise ConnectionClosed(message.code, message.reason)
@@ -170,12 +173,16 @@ class Line:
             self._wire = None
             await wire.close(leaving=leaving)
 
+    async def _receive(self, wire: Wire) -> ServerMessage:
+        data = await receive(wire)
+        self.bytes_received += len(data)
+        return decode(data)
 
-async def receive(wire: Wire) -> ServerMessage:
+
+async def receive(wire: Wire) -> bytes:
     """Raises OSError if the socket is lost or the server is silent."""
     async with asyncio.timeout(PING_SECONDS * MISSED_PINGS):
-        message: ServerMessage = _decode(await wire.receive())
-    return message
+        return await wire.receive()
 
 
 def resolve(base: str, reference: str) -> str | None:

@@ -36,8 +36,8 @@ class Providers:
             for name, signature in interface.functions.items():
                 self._declared[interface.name, name] = signature
 
-    def provide(self, provider: object) -> None:
-        self._objects.insert(0, provider)  # the newest wins
+    def provide(self, provider: object, *, is_fallback: bool = False) -> None:
+        self._objects.insert(len(self._objects) if is_fallback else 0, provider)  # the first wins
         for waiting in list(self._unprovided):
             request, timer = waiting
             if method := self._method_for(request):

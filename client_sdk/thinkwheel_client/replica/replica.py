@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 from thinkwheel_protocol.values.plain import Scope
 from thinkwheel_protocol.wire.rows import Op, read_varint
@@ -17,6 +17,11 @@ if TYPE_CHECKING:
     from ..client import Client
 
 Departure = Literal["died", "left"]
+E = TypeVar("E", bound=Entity)
+
+
+def name_of(kind: str | type) -> str:
+    return kind if isinstance(kind, str) else kind.__name__
 
 
 @dataclass
@@ -46,10 +51,13 @@ class Entities(Mapping[int, Entity]):
     def __len__(self) -> int:
         return len(self._by_id)
 
-    def of(self, kind: str | type) -> list[Entity]:
+    @overload
+    def of(self, kind: type[E]) -> list[E]: ...
+    @overload
+    def of(self, kind: str | type) -> list[Entity]: ...
+    def of(self, kind: str | type) -> list[Any]:
         """Those of a class or its subclasses, by rising id."""
-        name = kind if isinstance(kind, str) else kind.__name__
-        return sorted(self._by_class.get(name, ()), key=lambda entity: entity.id)
+        return sorted(self._by_class.get(name_of(kind), ()), key=lambda entity: entity.id)
 
     def _add(self, entity: Entity) -> None:
         self._by_id[entity.id] = entity
@@ -114,6 +122,10 @@ class Replica(Scope):
             for name, read in kind.readers_for(mask):
                 before.setdefault(name, values[name])
                 values[name], at = read(rows, at, values[name])
+        if is_snapshot:  # it repeats every field, and a NaN, however deep, never equals itself
+            for entity, before in changes.changed.items():
+                for name in [n for n, old in before.items() if _is_same(old, entity._values[n])]:
+                    del before[name]
         self._conclude(changes)
         changes.despawned |= evicted
         return changes
@@ -187,3 +199,7 @@ class Replica(Scope):
                 if before := {name: old for name, old in before.items() if old != values[name]}:
                     changed[entity] = before
         changes.changed = changed
+
+
+def _is_same(old: object, new: object) -> bool:
+    return old == new or repr(old) == repr(new)

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.screens import seated, texts
 from thinkwheel import ClientInterface, FunctionHandler, World
-from thinkwheel_client.desktop import prompts
+from thinkwheel_client.desktop import Frontend
 
 of = FunctionHandler.of
 
@@ -23,7 +23,7 @@ class Quiz(World):
 @pytest.fixture
 def quiz():
     sim, client, player = seated(Quiz)
-    client.provide(prompts.Prompts(client))
+    Frontend(client)
 
     def ask(handler):
         player.ask(handler, then=sim.world.note)
@@ -57,3 +57,16 @@ def test_a_question_gives_way_to_the_next_and_runs_out(quiz):
     assert (sim.world.answers, texts(client)) == (["None"], ["Second?", "Yes", "No"])
     sim.advance(2)
     assert (sim.world.answers, texts(client)) == (["None", "None"], [])
+
+
+def test_a_program_that_answers_for_itself_gets_no_dialog():
+    class Decided:
+        def confirm(self, question, seconds):
+            return True
+
+    sim, client, player = seated(Quiz)
+    client.provide(Decided())
+    Frontend(client)
+    player.ask(of(Prompts.confirm, "Sure?"), then=sim.world.note)
+    sim.step(2)
+    assert (sim.world.answers, texts(client)) == (["True"], [])

@@ -77,6 +77,13 @@ async def test_the_end_of_the_connection_is_one_line(shown, capsys):
     ]
 
 
+async def test_with_no_display_it_says_so(monkeypatch, capsys):
+    monkeypatch.setattr(pygame.display, "get_driver", lambda: "offscreen")
+    async with serve(Room, port=0) as server, asyncio.timeout(20):
+        assert await asyncio.to_thread(main, ["play", server.url]) == 1
+    assert capsys.readouterr().err == "thinkwheel: cannot open a window: there is no display\n"
+
+
 @pytest.mark.parametrize(
     "code",
     [

@@ -7,7 +7,7 @@ import pytest
 from msgspec import msgpack
 from websockets.asyncio.server import serve as listen
 
-from tests.support.screens import texts
+from tests.support.screens import seated, texts
 from thinkwheel import FunctionHandler, Spatial, World, rpc, serve, ui
 from thinkwheel_client import (
     ConnectionClosed,
@@ -161,3 +161,20 @@ async def test_after_a_move_nothing_of_the_old_world_is_left():
         with pytest.raises(RpcError, match="a world that we have left"):
             await old.call("ring")
         assert await new.call("ring") == 1
+
+
+def test_traffic_and_replies_are_measured():
+    sim, client, _ = seated(Match, latency=0.1)
+    spawned, replies = [], []
+    client.on_spawn(spawned.append, Bell)
+    client.on_reply(lambda *reply: replies.append(reply))
+    received = sim.network(client).received = []
+    sent_before, received_before = client.bytes_sent, client.bytes_received
+    ring = FunctionHandler("Bell", "ring", target=spawned[0].id)
+    client.submit(ring)
+    client.submit(FunctionHandler("Match", "nothing"))
+    sim.advance(1)
+    assert replies[0] == (ring, pytest.approx(0.225, abs=0.026), None)
+    assert replies[1][2].code == "unknown_function"
+    assert client.bytes_received - received_before == sum(map(len, received))
+    assert 20 < client.bytes_sent - sent_before < 60
