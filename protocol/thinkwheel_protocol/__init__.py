@@ -4,6 +4,7 @@ from .errors import BadValue, ErrorCode, HandlerError, RpcError
 from .handler import FunctionHandler
 from .handler_files import HandlerFileError, load_handlers
 from .interface import ClientInterface
+from .prompts import Prompts
 from .values.markers import (
     F32,
     I8,
@@ -41,6 +42,7 @@ __all__ = [
     "HandlerError",
     "HandlerFileError",
     "OwnerOnly",
+    "Prompts",
     "RpcError",
     "ServerOnly",
     "Smooth",

@@ -1,45 +1,56 @@
-"""`thinkwheel demo`: the blob game, with scripted clients that say what they see."""
+"""`thinkwheel demo`: an example game, in the browser."""
 
 import argparse
 import asyncio
+import os
+import sys
+import webbrowser
 from collections.abc import Callable
 from functools import partial
+from threading import Thread
 
-from thinkwheel_client import RpcError, connect
+from thinkwheel_client import connect
 
-from ..examples.blob import Dish
 from ..transport.server import Server
+from .failure import Failure
+from .loading import load_worlds
 from .running import add_server_options, run_server
 
-STANCES = {"Moss": "expand", "Rust": "attack", "Plum": "upgrade"}
+GAMES = ("blob", "meadow", "gallery")
 
 
 def register(add_command: Callable[..., argparse.ArgumentParser]) -> None:
-    parser = add_command("demo", help="run the blob game with scripted clients")
-    parser.add_argument("--seconds", type=int, default=15, help="how long they play")
+    parser = add_command("demo", help="serve an example game, and open it in the browser")
+    add = parser.add_argument
+    add("game", nargs="?", choices=GAMES, default="blob", help="(default: %(default)s)")
+    add("--seconds", type=int, help="instead, print this long a blob game as a client sees it")
     add_server_options(parser)
-    parser.set_defaults(
-        run=lambda options: run_server([Dish], options, partial(_play_all, options.seconds))
-    )
+    parser.set_defaults(run=_run)
 
 
-async def _play_all(seconds: int, server: Server) -> None:
-    await asyncio.gather(*(_play(server.url, name, seconds) for name in STANCES))
+def _run(options: argparse.Namespace) -> None:
+    if options.seconds is not None and options.game != "blob":
+        raise Failure("--seconds works only with the blob game")
+    alongside = _open_page if options.seconds is None else partial(_report, options.seconds)
+    run_server(load_worlds(f"thinkwheel.examples.{options.game}"), options, alongside)
 
 
-async def _play(url: str, name: str, seconds: int) -> None:
-    async with connect(url) as client:
-        core = next(core for core in client.entities.of("Core") if core.owner is client.player)
-        await core.call("steer", stance=STANCES[name])
+async def _open_page(server: Server) -> None:
+    url = f"http{server.url.removeprefix('ws')}/"
+    print(f"Play at {url} (each tab is another player). Ctrl-C stops.", flush=True)
+    if _has_display():  # without one, `webbrowser` would start a text browser in this terminal
+        Thread(target=webbrowser.open, args=[url], daemon=True).start()  # it may block
+    await server.serve_forever()
+
+
+def _has_display() -> bool:
+    has_desktop = sys.platform in ("darwin", "win32")
+    return has_desktop or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+
+
+async def _report(seconds: int, server: Server) -> None:
+    async with connect(server.url) as client:
         for _ in range(seconds):
             await asyncio.sleep(1)
-            try:
-                cells = await core.call("size")
-            except RpcError as error:
-                print(f"{name}: gone ({error})", flush=True)
-                return
-            print(
-                f"{name}: level {core.level}, health {core.health}, energy {core.energy}, "
-                f"{cells} of {len(client.entities.of('Cell'))} cells",
-                flush=True,
-            )
+            leader = max(client.entities.of("Core"), key=lambda core: core.size)
+            print(f"{leader.name} leads: {leader.size} cells, health {leader.health:g}", flush=True)

@@ -144,7 +144,7 @@ def test_the_same_seed_gives_the_same_world():
         sim = Simulation(Dish, seed=seed)
         clients = [sim.join() for _ in range(3)]
         sim.advance(30)
-        return [(cell.id, cell.x, cell.health) for cell in clients[0].entities.of("Cell")]
+        return [(cell.id, cell.food, cell.strength) for cell in clients[0].entities.of("Cell")]
 
     assert play(1) == play(1) != play(2)
 
