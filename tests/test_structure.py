@@ -8,6 +8,9 @@ from pathlib import Path
 from types import ModuleType
 
 import pytest
+from msgspec import structs
+
+from thinkwheel import Limits
 
 ROOT = Path(__file__).parents[1]
 SERVER = ROOT / "server/thinkwheel"
@@ -59,3 +62,9 @@ def test_a_package_shows_exactly_what_it_lists(name):
 def test_the_manual_mentions_every_public_name(name):
     words = {word for p in ROOT.glob("docs/*.md") for word in re.findall(r"\w+", p.read_text())}
     assert set(importlib.import_module(name).__all__) - words == set()
+
+
+def test_the_manual_gives_every_limit_and_its_default():
+    rows = re.findall(r"^\| `(\w+)` \| (\d[\d,.]*)", (ROOT / "docs/security.md").read_text(), re.M)
+    listed = {name: float(default.replace(",", "")) for name, default in rows}
+    assert listed == structs.asdict(Limits())

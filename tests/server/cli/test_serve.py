@@ -8,13 +8,14 @@ import ssl
 import subprocess
 import sys
 from contextlib import contextmanager
+from subprocess import PIPE
 
 import pytest
 import trustme
 
 from thinkwheel_client import connect
 
-COMMAND = [sys.executable, "-m", "thinkwheel"]
+SERVE = [sys.executable, "-m", "thinkwheel", "serve"]
 GAME = """\
 from thinkwheel import World
 from rules import GREETING
@@ -42,10 +43,8 @@ def folder(tmp_path, monkeypatch):
 
 @contextmanager
 def serving(*arguments):
-    command = [*COMMAND, "serve", *arguments, "--port", "0"]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    ) as run:
+    command = [*SERVE, *arguments, "--port", "0"]
+    with subprocess.Popen(command, stdout=PIPE, stderr=PIPE, text=True) as run:
         try:
             banner = run.stdout.readline()
             assert "Serving Arena, Lobby at" in banner
@@ -55,9 +54,7 @@ def serving(*arguments):
 
 
 def failure(*arguments):
-    run = subprocess.run(
-        [*COMMAND, "serve", *arguments], capture_output=True, text=True, timeout=30
-    )
+    run = subprocess.run([*SERVE, *arguments], capture_output=True, text=True, timeout=30)
     assert run.returncode == 1
     return run.stderr.splitlines()
 

@@ -258,3 +258,12 @@ def test_what_a_despawn_hook_rescues_survives(sim):
     coin = sim.world.spawn(Entity(), parent=box)
     box.despawn()
     assert coin.alive
+
+
+@pytest.mark.parametrize(
+    ("setting", "value"),
+    [("tick_rate", 0), ("cell_size", -1), ("grace_period", float("inf")), ("grace_period", None)],
+)
+def test_a_setting_that_cannot_work_fails_at_class_definition(setting, value):
+    with pytest.raises((TypeError, ValueError), match=setting):
+        type(World)("Made", (World,), {setting: value, "__module__": __name__})

@@ -286,3 +286,14 @@ def test_an_earlier_deadline_wakes_a_sleeping_world(sim, bell):
     bell.add_think_ctx("a", bell.ring, 20)
     sim.advance(11)
     assert sim.world.heard == [(400, "ring")]
+
+
+def test_a_think_that_reads_a_cancelled_task_does_not_stop_the_world(sim, bell, caplog):
+    task = bell.start_task(bell.toll())
+    task.cancel()
+    bell.then = task.result  # raises CancelledError, which is no Exception
+    bell.set_next_think(1)
+    bell.add_think_ctx("later", bell.ring, 2)
+    sim.advance(3)
+    assert sim.world.heard == [(20, "think"), (40, "ring")]
+    assert len(errors(caplog)) == 1

@@ -1,0 +1,60 @@
+import asyncio
+
+import pytest
+
+from tests.support.calls import call, seat
+from thinkwheel import World, rpc
+from thinkwheel.examples.blob import Dish
+from thinkwheel.testing import Simulation
+
+
+class Room(World):
+    @rpc(who="anyone")
+    async def race(self) -> list[int]:
+        lock, order = asyncio.Lock(), []
+
+        async def run(seconds):
+            await asyncio.sleep(seconds)
+            async with lock:
+                order.append(seconds)
+
+        async with asyncio.timeout(9), asyncio.TaskGroup() as group:
+            for seconds in (3, 1, 2):
+                group.create_task(run(seconds))
+        return order
+
+
+def test_asyncio_in_game_code_takes_virtual_time_and_latency_counts_each_way():
+    sim = Simulation(Room, latency=0.25)
+    client, began = sim.join(), sim.now
+    assert call(sim, client, Room.race) == [1, 2, 3]
+    assert sim.now - began == pytest.approx(3.5)
+
+
+def test_a_step_is_a_tick():
+    sim = Simulation(Room)
+    for ticks in (1, 1, 7, 72_000):
+        before = sim.world.tick
+        sim.step(ticks)
+        assert sim.world.tick == before + ticks
+
+
+def test_waiting_for_what_never_comes_ends():
+    with pytest.raises(TimeoutError):
+        Simulation(Room).run(asyncio.Event().wait())
+
+
+async def test_it_works_inside_an_async_test():
+    loop = asyncio.get_running_loop()
+    assert Simulation(Room).join().status == "connected"
+    assert asyncio.get_running_loop() is loop
+
+
+def test_the_blob_example_plays_itself():
+    sim = Simulation(Dish, seed=1)
+    client, player = seat(sim)
+    [core] = client.entities.of("Core")
+    sim.run(core.call("steer", stance="upgrade"))
+    sim.advance(60)
+    assert core.level > 1
+    assert len(player.owned()) > 1
