@@ -10,6 +10,7 @@ from msgspec import Struct, defstruct
 
 from ..errors import BadValue, HandlerError, nearest, shown
 from .plain import Scope, to_canonical
+from .records import Record
 from .scalars import (
     AnyType,
     BaseType,
@@ -188,7 +189,7 @@ class StructType(BaseType, tag="struct"):
     @cached_property
     def build(self) -> Callable[..., Any]:
         names = [member.name for member in self.members]
-        return self.python_class or defstruct(self.name, names, frozen=True)
+        return self.python_class or defstruct(self.name, names, bases=(Record,))
 
     def check(self, value: Any, scope: Scope) -> Any:
         # A subclass's extra fields would be lost without a word.

@@ -6,7 +6,7 @@ from enum import Enum
 from math import isfinite
 from typing import Any
 
-from msgspec import Struct
+from msgspec import UNSET, Struct
 
 from ..errors import BadValue, shown
 
@@ -99,7 +99,11 @@ def _flatten(value: Any, for_json: bool, depth_left: int) -> Any:
 
 def _flatten_container(value: Any, for_json: bool, depth_left: int) -> Any:
     if names := getattr(value, "__struct_fields__", None) or getattr(value, "_fields", None):
-        return {name: _flatten(getattr(value, name), for_json, depth_left) for name in names}
+        return {
+            name: _flatten(item, for_json, depth_left)
+            for name in names
+            if (item := getattr(value, name)) is not UNSET  # left to the reader's default
+        }
     if isinstance(value, list | tuple):
         return [_flatten(item, for_json, depth_left) for item in value]
     if isinstance(value, Set):
