@@ -1,6 +1,7 @@
 """Named handlers in a JSON or TOML file: abilities, loot, scripted events."""
 
 import json
+import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from os import PathLike
@@ -108,23 +109,39 @@ def _read_entries(path: Path) -> dict[str, Any]:
     parse = parsers.get(path.suffix.lower())
     if parse is None:
         raise HandlerFileError(f"{path}: the name of a handler file ends in .json or .toml")
+    text = _read_text(path)
+    if not text.strip():
+        raise HandlerFileError(f"{path}: the file is empty")
     try:
-        data = path.read_bytes()
-        entries = parse(data.decode(json.detect_encoding(data)))
-    except OSError as error:
-        raise HandlerFileError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise HandlerFileError(f"{path}: line {line} is not UTF-8; save it as UTF-8") from None
+        entries = parse(text)
     except RecursionError:
         raise HandlerFileError(f"{path}: it is nested too deeply") from None
     except ValueError as error:
-        raise HandlerFileError(f"{path}: not valid {path.suffix[1:].upper()}: {error}") from None
+        problem = f"not valid {path.suffix[1:].upper()}: {error}{_line_at(error, text)}"
+        raise HandlerFileError(f"{path}: {problem}") from None
     if not isinstance(entries, dict):
         raise HandlerFileError(f"{path}: expected handlers by name, got {shown(entries)}")
     if isinstance(entries.get("target_class"), str):
         raise HandlerFileError(f"{path}: expected handlers by name, got one handler with no name")
     return entries
+
+
+def _read_text(path: Path) -> str:
+    try:
+        data = path.read_bytes()
+        return data.decode(json.detect_encoding(data))
+    except OSError as error:
+        raise HandlerFileError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise HandlerFileError(f"{path}: line {line} is not UTF-8; save it as UTF-8") from None
+
+
+def _line_at(error: ValueError, text: str) -> str:
+    """Escaped, which shows up a no-break space or a curly quote. tomllib only words the place."""
+    place = re.search(r"line (\d+),? column \d+(\)| \(char \d+\))$", str(error))
+    line = text.split("\n")[int(place[1]) - 1].strip(" \t\r") if place else ""
+    return f": {shown(line)}" if line else ""
 
 
 def _parse_json(text: str) -> object:
