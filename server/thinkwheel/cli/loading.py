@@ -9,17 +9,22 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import thinkwheel_client
 import thinkwheel_protocol
 
 from ..model.world import World
 from .failure import Failure
 
-_OUR_CODE = (Path(__file__).parents[1], Path(thinkwheel_protocol.__file__).parent)
+_OUR_CODE = (
+    Path(__file__).parents[1],
+    Path(thinkwheel_protocol.__file__).parent,
+    Path(thinkwheel_client.__file__).parent,
+)
 
 
 def load_worlds(game: str) -> list[type[World[Any]]]:
     """The World classes that a file or module defines or, if there are none, imports."""
-    module = _import_game(game)
+    module = import_code(game)
     worlds = {  # a dict, since a class may have two names
         member: None
         for name, member in vars(module).items()
@@ -42,12 +47,19 @@ def user_failure(what: str, error: BaseException) -> Failure:
     lines = ["Traceback (most recent call last):\n", *traceback.format_list(frames)] * bool(frames)
     if isinstance(error, SyntaxError):
         lines += traceback.format_exception_only(error)[:-1]
+    if isinstance(error, thinkwheel_protocol.HandlerFileError):
+        return Failure(f"{what}: a handler file is wrong", f"{''.join(lines)}{error}\n")
     return Failure(f"{what}: {type(error).__name__}: {error}", "".join(lines))
 
 
-def _import_game(game: str) -> ModuleType:
+def is_file_name(game: str) -> bool:
+    """Otherwise it is the name of a module."""
     path = Path(game)
-    is_file = path.is_file() or path.suffix == ".py" or len(path.parts) > 1
+    return path.is_file() or path.suffix == ".py" or len(path.parts) > 1
+
+
+def import_code(game: str) -> ModuleType:
+    path, is_file = Path(game), is_file_name(game)
     if is_file and not path.is_file():
         raise Failure(f"{game}: no such file")
     sys.path.insert(0, str(path.resolve().parent if is_file else Path.cwd()))

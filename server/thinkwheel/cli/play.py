@@ -23,9 +23,9 @@ def register(add_command: Callable[..., argparse.ArgumentParser]) -> None:
     parser.add_argument("url", metavar="URL", help="such as ws://127.0.0.1:8765")
     parser.add_argument("--world", help="a World class's name, if the server has several")
     parser.add_argument("--name", help="one instance of that world")
-    parser.add_argument("--labels", type=_json_object, metavar="JSON", help="any with these labels")
-    parser.add_argument("--create", type=_json_object, metavar="JSON", help="a new one's Options")
-    parser.add_argument("--options", type=_json_object, metavar="JSON", help="its JoinOptions")
+    parser.add_argument("--labels", type=json_object, metavar="JSON", help="any with these labels")
+    parser.add_argument("--create", type=json_object, metavar="JSON", help="a new one's Options")
+    parser.add_argument("--options", type=json_object, metavar="JSON", help="its JoinOptions")
     parser.add_argument("--size", type=_size, default=(1024, 720), metavar="WIDTHxHEIGHT")
     parser.set_defaults(run=_play)
 
@@ -56,7 +56,7 @@ def _play(options: argparse.Namespace) -> None:
         raise Failure(f"cannot open a window: {error}") from None
 
 
-def _json_object(text: str) -> dict[str, Any]:
+def json_object(text: str) -> dict[str, Any]:
     try:
         value = json.loads(text)
     except ValueError as error:

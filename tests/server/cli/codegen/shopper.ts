@@ -1,0 +1,56 @@
+// A client of the bazaar. `shop` runs against a real server; tsc must reject `mistakes`.
+
+import { connect } from "thinkwheel";
+import {
+  BazaarClient,
+  type BazaarJoinOptions,
+  type Haggling,
+  Motto,
+  Rarity,
+  type Stall,
+} from "./bazaar_types.js";
+
+export async function shop(url: string) {
+  const options: BazaarJoinOptions = { nick: "Moss" };
+  const miser: Haggling = { offer: ({ price }) => price < 5 };
+  const client = BazaarClient.of(await connect(url, { options, provide: [miser] }));
+  client.provide({ Haggling: miser });
+
+  const stall: Stall = client.entities.of("Forge")[0];
+  const receipt = await stall.call("buy", { count: 2, place: { column: 9 } }, { timeout: 5 });
+  stall.send("hire", { keeper: client.player });
+  const agreed: boolean = await client.world.call("haggle", { price: 3 });
+  const serial: bigint = stall.snapshot().serial;
+  const heats: number[] = [];
+  client.onSpawn((forge) => heats.push(forge.interpolated("heat")), "Forge");
+  if (stall.isA("Forge")) heats.push(await stall.call("stoke"));
+
+  const seen = {
+    greeting: client.world.greeting,
+    numbers: [receipt.total, receipt.place.row, Number(serial), ...heats],
+    truths: [agreed, stall.keeper === client.player, stall.rarity === Rarity.RARE],
+    stock: stall.stock.get(stall.place),
+    mottos: [stall.motto, Motto["not a name"]],
+  };
+  await client.close();
+  return seen;
+}
+
+export async function mistakes(client: BazaarClient, stall: Stall) {
+  const place = { column: 1 };
+  await stall.call("buy", { count: "2", place }); // wrong
+  await stall.call("buy", { count: 2 }); // wrong
+  await stall.call("buy"); // wrong
+  await stall.call("buy", { count: 2, place, mode: "barter" }); // wrong
+  await stall.call("buy", { count: 2, place, colour: 1 }); // wrong
+  await stall.call("stoke"); // wrong
+  await client.entities.of("Forge")[0].call("stoke", { hard: true }); // wrong
+  await client.entities.of("Promise")[0].call("anything"); // wrong
+  stall.send("hire", { keeper: stall }); // wrong
+  client.entities.of("Stal"); // wrong
+  client.provide({ offer: () => "no" }); // wrong
+  console.log(stall.plcae); // wrong
+  console.log(stall.secret_ledger); // wrong
+  console.log(client.player.gold + 1); // wrong
+  stall.serial = 1n; // wrong
+}

@@ -1,0 +1,145 @@
+import asyncio
+import json
+import signal
+import socket
+import sys
+from asyncio.subprocess import PIPE
+
+import pytest
+
+from tests.support.cli import thinkwheel
+from thinkwheel import RpcError, World, rpc, serve
+
+
+class Hall(World):
+    knocks: int = 0
+    names: list[str] = []
+
+    def authenticate(self, token, options):
+        return None if token == "banned" else token or super().authenticate(token, options)
+
+    def on_join(self, player):
+        self.names.append(player.identity)
+
+    @rpc(who="anyone")
+    def knock(self) -> None:
+        self.knocks += 1
+
+    @rpc(who="anyone")
+    def beg(self) -> None:
+        raise RpcError("no\x1b[2J")
+
+    @rpc(who="anyone")
+    async def hang(self) -> None:
+        await asyncio.Event().wait()
+
+    @rpc(who="anyone")
+    def insult(self) -> None:
+        self.caller.kick("manners")
+
+
+@pytest.fixture
+async def server():
+    async with serve(Hall, port=0) as running:
+        yield running
+
+
+@pytest.fixture
+def load(server, tmp_path):
+    async def run(body, *flags, extra=""):
+        """With clients that leave once their script is done, so that no test waits for the time."""
+        lines = ["async def play(client, number):", *body, "await client.close()"]
+        (tmp_path / "bot.py").write_text("\n    ".join(lines) + f"\n{extra}\n")
+        common = ["--clients", 3, "--seconds", 30, "--script", tmp_path / "bot.py"]
+        return await asyncio.to_thread(thinkwheel, "loadtest", server.url, *common, *flags)
+
+    return run
+
+
+def errors(outcome):
+    return {(e["where"], e["code"]): e["count"] for e in json.loads(outcome.out)["errors"]}
+
+
+async def test_the_report_counts_what_the_server_saw(server, load):
+    worlds = []
+    server.host.on_loaded = worlds.append
+    outcome = await load(
+        ["for _ in range(4): await client.world.call('knock')"],
+        *("--json", "--name", "east"),
+        extra="def settings(number): return {'token': f'bot{number}'}",
+    )
+    report, [world] = json.loads(outcome.out), worlds
+    assert (outcome.code, report["errors"]) == (0, [])
+    assert (world.name, sorted(world.names)) == ("east", ["bot0", "bot1", "bot2"])
+    assert report["joins"]["count"] == 3
+    assert report["calls"] == report["calls_by_function"]["Hall.knock"]
+    assert report["calls"]["count"] == world.knocks == 12
+    assert 0 < report["calls"]["p50_ms"] <= report["calls"]["p99_ms"] <= report["calls"]["max_ms"]
+    assert report["frame_gaps"]["count"] >= 12
+    assert report["bytes_received"] > report["bytes_sent"] > 12 * len("Hallknock")
+    assert "calls 12" in outcome.err
+
+
+async def test_a_refusal_is_listed_as_text_and_is_no_fault(load):
+    outcome = await load(["try: await client.world.call('beg')", "except Exception: pass"])
+    assert outcome.code == 0
+    assert "3 of 3 clients joined" in outcome.out
+    assert r"3 x Hall.beg: refused, such as 'no\x1b[2J'" in outcome.out
+
+
+async def test_faults_are_counted_by_kind_and_fail_the_run(load):
+    body = [
+        "if number == 1: await client.world.call('insult'); await client.wait_closed()",
+        "try: await client.world.call('hang', timeout=0.05)",
+        "except Exception: pass",
+    ]
+    banned = "def settings(number): return {'token': None if number else 'banned'}"
+    outcome = await load(body, "--json", extra=banned)
+    assert outcome.code == 1
+    expected = {("join", "refused"): 1, ("connection", "kicked"): 1, ("Hall.hang", "timeout"): 1}
+    assert errors(outcome).items() >= expected.items()
+    assert json.loads(outcome.out)["calls"]["max_ms"] >= 45
+
+
+async def test_a_script_that_crashes_shows_its_own_line(load):
+    outcome = await load(["1 / 0"], "--json", "--seconds", 0.5)
+    assert outcome.code == 1
+    assert errors(outcome) == {("script", "ZeroDivisionError"): 3}
+    assert 'bot.py", line 2' in outcome.err
+
+
+async def test_with_no_script_it_probes_and_ctrl_c_still_reports(server):
+    command = ["-m", "thinkwheel", "loadtest", server.url, "--clients", "2", "--seconds", "60"]
+    run = await asyncio.create_subprocess_exec(sys.executable, *command, stdout=PIPE, stderr=PIPE)
+    assert b"connected 2/2" in await run.stderr.readline()
+    run.send_signal(signal.SIGINT)
+    table, _ = await run.communicate()
+    assert run.returncode == 0
+    assert b"(probe)" in table
+    assert b"No errors." in table
+
+
+def test_a_server_that_is_down_ends_the_run_at_once():
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        url = f"ws://127.0.0.1:{unheard.getsockname()[1]}"
+        outcome = thinkwheel("loadtest", url, "--clients", 2, "--seconds", 3600)
+    assert outcome.code == 1
+    assert "0 of 2 clients joined" in outcome.out
+    assert "cannot connect" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--clients 0", "from 1 to"),
+        ("--clients 1 --seconds inf", "from 0.1 to"),
+        ("--clients 1 --script absent.py", "no such file"),
+        ("--clients 1 --script json", "must define `async def play"),
+    ],
+)
+async def test_a_mistake_is_refused_before_any_client_connects(server, flags, cause):
+    outcome = thinkwheel("loadtest", server.url, *flags.split())
+    assert outcome.code != 0
+    assert cause in outcome.err
+    assert outcome.out == ""

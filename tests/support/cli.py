@@ -1,0 +1,36 @@
+"""The `thinkwheel` command, run in this process for speed."""
+
+import io
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import NamedTuple
+from unittest.mock import patch
+
+from thinkwheel.cli import main
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+def thinkwheel(*arguments):
+    """Afterwards the user's modules are forgotten, as they would be by a process that ends."""
+    out, err, before, path = io.StringIO(), io.StringIO(), set(sys.modules), list(sys.path)
+    with (
+        redirect_stdout(out),
+        redirect_stderr(err),
+        patch.object(sys, "path", path),
+        patch.object(sys, "dont_write_bytecode", True),
+    ):
+        try:
+            code = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            code = stop.code
+    users = {Path(folder) for folder in path if folder not in sys.path}
+    for name in set(sys.modules) - before:
+        if users & set(Path(getattr(sys.modules[name], "__file__", None) or "").parents):
+            del sys.modules[name]
+    return Outcome(code, out.getvalue(), err.getvalue())
