@@ -30,9 +30,12 @@ from thinkwheel_protocol import (
 
 from .calls.rpc import rpc
 from .hosting.limits import Limits
+from .model.address import WorldAddress
 from .model.entity import Entity, Spatial
 from .model.player import Player
 from .model.world import GUEST, World
+from .saves.format import SaveError
+from .storage.database import StoreError
 from .transport.server import Server, serve
 
 __all__ = [
@@ -59,12 +62,15 @@ __all__ = [
     "Player",
     "Prompts",
     "RpcError",
+    "SaveError",
     "Server",
     "ServerOnly",
     "Smooth",
     "Spatial",
+    "StoreError",
     "Transient",
     "World",
+    "WorldAddress",
     "fixed_point",
     "load_handlers",
     "rpc",

@@ -12,14 +12,15 @@ TICK = 1 / 20
 class Mob(Spatial):
     health: U8 = 100
     name: str = ""
-    period = TICK
+    period, edge = TICK, EDGE
 
     def think(self):
-        world = self.world
+        world, edge = self.world, self.edge
         random = world.random.random
-        x, y = self.x + random() * 2 - 1, self.y + random() * 2 - 1
-        self.x = 0.0 if x < 0.0 else EDGE if x > EDGE else x
-        self.y = 0.0 if y < 0.0 else EDGE if y > EDGE else y
+        x = self.x + random() * 2.0 - 1.0
+        y = self.y + random() * 2.0 - 1.0
+        self.x = 0.0 if x < 0.0 else edge if x > edge else x
+        self.y = 0.0 if y < 0.0 else edge if y > edge else y
         self.set_next_think(world.time + self.period)
 
 
@@ -44,8 +45,12 @@ class StationMob(Mob):
     period = 50 * TICK
 
 
-class MillionMob(Mob):
+class DenseMob(Mob):
     period = 500 * TICK
+
+
+class WideMob(DenseMob):
+    edge = EDGE * 10**0.5
 
 
 class Field(World):
@@ -57,7 +62,7 @@ class Field(World):
             self.place(self.mob).set_next_think(self.time + (1 + index % phases) * TICK)
 
     def place(self, kind, owner=None):
-        x, y = self.random.uniform(0, EDGE), self.random.uniform(0, EDGE)
+        x, y = self.random.uniform(0, kind.edge), self.random.uniform(0, kind.edge)
         return self.spawn(kind(x=x, y=y, name=f"mob{len(self.entities)}"), owner=owner)
 
 
@@ -79,8 +84,12 @@ class Station(Field):
         player.watch(avatar, self.cell_size)
 
 
-class MillionStation(Station):
-    mob, count = MillionMob, 1_000_000
+class WideStation(Station):
+    mob, count = WideMob, 1_000_000
+
+
+class DenseStation(Station):
+    mob, count = DenseMob, 1_000_000
 
 
 class Match(Field):
@@ -110,7 +119,8 @@ WORKLOADS = {
     "crowd": (Crowd, 1, 100),
     "crowd-fixed": (FixedPointCrowd, 1, 100),
     "station": (Station, 1, 200),
-    "station-million": (MillionStation, 1, 200),
+    "station-wide": (WideStation, 1, 200),
+    "station-dense": (DenseStation, 1, 200),
     "matches": (Match, 250, 1000),
     "calls": (Calls, 1, 16),
     "idle": (Idle, 1000, 0),

@@ -47,7 +47,8 @@ def crowd(seconds):
 
 
 def growth(seconds):
-    return [ours("station", seconds), ours("station-million", seconds, "thinkwheel-million")]
+    million = [ours(f"station-{map}", seconds, f"million-{map}") for map in ("wide", "dense")]
+    return [ours("station", seconds), *million]
 
 
 def thinks(_):

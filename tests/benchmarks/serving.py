@@ -61,7 +61,7 @@ async def main(workload, settings):
     limits = Limits(calls_per_second=1e6) if workload == "calls" else Limits()
     async with serve(world_class, port=0, limits=limits, **settings) as server:
         for index in range(worlds):
-            server.open(world_class, str(index))
+            await server.open(world_class, str(index))
         probe, commands = Probe(server), asyncio.StreamReader(limit=2**24)
         await asyncio.get_running_loop().connect_read_pipe(
             lambda: asyncio.StreamReaderProtocol(commands), sys.stdin

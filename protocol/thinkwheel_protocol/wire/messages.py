@@ -241,7 +241,7 @@ class Redirect(Message, tag=5):
     ticket: str | None
 
 
-class WorldInfo(Message, frozen=True):
+class WorldInfo(Message):
     name: str
     labels: dict[str, str]
     players: int
@@ -249,7 +249,7 @@ class WorldInfo(Message, frozen=True):
     locked: bool
 
 
-class Listing(Message, tag=6, frozen=True):
+class Listing(Message, tag=6):
     worlds: list[WorldInfo]
     next: str | None
     """The `after` of the next page, if there is one."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.signature import signature_of
+from thinkwheel_protocol.values.plain import NO_WORLD
 
 from ..scheduling.timers import Timer
 
@@ -20,15 +21,21 @@ class Callback:
 
     __slots__ = ("action", "answer_as", "target")
 
-    def __init__(self, action: Any, holder: Actor, *, takes_answer: bool = False) -> None:
-        """An unbound handler runs on `holder`. Whatever can be refused is refused now."""
+    def __init__(
+        self, action: Any, holder: Actor, *, takes_answer: bool = False, is_restored: bool = False
+    ) -> None:
+        """An unbound handler runs on `holder`. Whatever can be refused is refused now.
+
+        A restored one may refer to entities that have died since it was made.
+        """
         self.action = action
         self.answer_as: str | None = None
         if isinstance(action, FunctionHandler):
             self.target = holder._runtime.registry.target_of(action, holder)
             function = action.resolve(type(self.target))
             signature = signature_of(function)
-            signature.load(action.parameters, self.target._scope(), partial=takes_answer)
+            scope = NO_WORLD if is_restored else self.target._scope()
+            signature.load(action.parameters, scope, partial=takes_answer)
             if takes_answer:
                 unset = [name for name in signature.types if name not in action.parameters]
                 if not unset:
@@ -36,7 +43,7 @@ class Callback:
                 self.answer_as = unset[0]
         elif _is_named_method(action):
             self.target, function = action.__self__, action.__func__
-            if not self.target.alive or self.target.world is not holder.world:
+            if not (self.target.alive or is_restored) or self.target.world is not holder.world:
                 raise ValueError(f"{self.target!r} is not in the world of {holder!r}")
             if not _takes(function, int(takes_answer)):
                 wanted = "one argument, the answer" if takes_answer else "no arguments"

@@ -30,7 +30,7 @@ class Calls:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.runtime = session.runtime
-        self.running = 0  # async calls that have not ended
+        self.running = 0  # async and durable calls that have not ended
         self.steering: dict[tuple[Actor, str], tuple[int, Rpc, dict[str, Any]]] = {}
 
     def receive(self, call: Call) -> None:
@@ -58,6 +58,9 @@ class Calls:
             arguments = rpc.signature.load(call.parameters, self.session)
         except HandlerError as error:
             self.refuse(serial, error.code, str(error))
+            return
+        except Exception as error:  # from a Struct's own __post_init__
+            self._fail(serial, target, rpc, error)
             return
         if rpc.latest:
             self.steer(serial, target, rpc, arguments)
@@ -91,6 +94,8 @@ class Calls:
                 else who(target, player)
             ):
                 raise RpcError(f"{rpc.signature.title}: not allowed", ErrorCode.FORBIDDEN)
+            if rpc.durable or rpc.is_async:
+                self._require_room(rpc)
             if rpc.is_async:
                 self._start(serial, target, rpc, arguments)
                 return
@@ -98,7 +103,7 @@ class Calls:
         except Exception as error:
             self._fail(serial, target, rpc, error)
         else:
-            if serial:
+            if serial or rpc.durable:
                 self._reply(serial, target, rpc, result)
         finally:
             runtime.caller = None
@@ -118,16 +123,21 @@ class Calls:
         else:
             (self.steer if rpc.latest else self.run)(serial, target, rpc, arguments)
 
+    def _require_room(self, rpc: Rpc) -> None:
+        if self.running >= self.session.limits.calls_in_flight:
+            raise RpcError(f"more than {self.running} calls in flight", ErrorCode.OVER_LIMIT)
+        if rpc.durable and self.runtime.journal.is_failing and self.runtime.journal.recorder:
+            problem = f"{rpc.signature.title}: not run, since the world cannot be saved just now"
+            raise RpcError(problem, ErrorCode.UNAVAILABLE)
+
     def _start(self, serial: int, target: Actor, rpc: Rpc, arguments: dict[str, Any]) -> None:
         session = self.session
-        if self.running >= session.limits.calls_in_flight:
-            raise RpcError(f"more than {self.running} calls in flight", ErrorCode.OVER_LIMIT)
 
         def finish(result: Any, error: BaseException | None) -> None:
             self.running -= 1
             if error is not None:
                 self._fail(serial, target, rpc, error)
-            elif serial:
+            elif serial or rpc.durable:
                 self._reply(serial, target, rpc, result)
 
         coroutine = rpc.function(target, **arguments)
@@ -143,12 +153,29 @@ class Calls:
         except BadValue as error:
             self._fail(serial, target, rpc, error.inside("result"))
         else:
-            self.session.emit(reply)
+            if rpc.durable and self.runtime.journal.recorder:
+                self._reply_once_saved(rpc, reply)
+            elif serial:
+                self.session.emit(reply)
+
+    def _reply_once_saved(self, rpc: Rpc, reply: Reply) -> None:
+        def conclude(is_committed: bool) -> None:
+            self.running -= 1
+            if not is_committed:
+                problem = f"{rpc.signature.title}: it ran, but may not have been saved"
+                self.refuse(reply.serial, ErrorCode.OUTCOME_UNKNOWN, problem)
+            elif reply.serial:
+                self.session.emit(reply)
+
+        self.running += 1
+        self.runtime.journal.after_commit(conclude)
 
     def _fail(self, serial: int, target: Actor, rpc: Rpc, error: BaseException) -> None:
         title = rpc.signature.title
         if isinstance(error, RpcError):
             self.refuse(serial, error.code, error.message.encode(errors="replace").decode())
+        elif isinstance(error, asyncio.CancelledError) and self.runtime.is_suspended:
+            self.refuse(serial, ErrorCode.OUTCOME_UNKNOWN, f"{title}: the server is shutting down")
         elif isinstance(error, asyncio.CancelledError):
             self.refuse(serial, ErrorCode.CANCELLED, f"{title}: it was cancelled")
         else:

@@ -51,6 +51,10 @@ class Pending(Timer):
     def __repr__(self) -> str:
         return f"{self.requests.player!r} (waiting for {self.signature.title})"
 
+    @property
+    def _saved_with(self) -> Timer:
+        return self.requests.player
+
     def think(self) -> None:
         self.requests.waiting.pop(self.request.serial, None)
         self.fail(self.error)
@@ -121,6 +125,16 @@ class Requests:
             raise error.inside(f"the default for {handler.title}") from None
         self._start(pending, timeout)
 
+    def restore_ask(
+        self, question: FunctionHandler[Any], then: Callback, default: Any, scope: Scope
+    ) -> Pending:
+        """The caller sets its time-out. It is put again to whichever client takes the seat."""
+        pending = PendingAsk(self, *request_for(question, self.player._runtime.registry))
+        pending.then = then
+        pending.default = None if default is None else pending.signature.result.load(default, scope)
+        self._enlist(pending)
+        return pending
+
     def receive(self, answer: Answer, scope: Scope) -> bool:
         """False if nothing was waiting for this answer, as after a time-out."""
         pending = self.waiting.pop(answer.serial, None)
@@ -157,13 +171,16 @@ class Requests:
     def _start(self, pending: Pending, timeout: float) -> None:
         if not 0 < timeout < inf:
             raise ValueError(f"a time-out must be a number of seconds above 0, not {timeout}")
-        self.last_serial = pending.request.serial = self.last_serial + 1
-        self.waiting[self.last_serial] = pending
+        self._enlist(pending)
         pending.set_next_think(self.player.world.time + timeout)
         if session := self.player._seat.session:
             session.emit(pending.request)
         elif self.player not in self.player._runtime.seating.present:
             self._give_up(pending)
+
+    def _enlist(self, pending: Pending) -> None:
+        self.last_serial = pending.request.serial = self.last_serial + 1
+        self.waiting[self.last_serial] = pending
 
     def _give_up(self, pending: Pending) -> None:
         pending.error = RpcError(f"{self.player!r} has left", ErrorCode.DISCONNECTED)

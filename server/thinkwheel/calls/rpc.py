@@ -21,6 +21,7 @@ _POLICY = "__thinkwheel_rpc__"
 class Policy:
     who: Who | None
     latest: bool
+    durable: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,34 +32,47 @@ class Rpc:
     signature: Signature
     who: Who
     latest: bool
+    durable: bool
     is_async: bool
     has_plain_result: bool
 
     @classmethod
     def of(
-        cls, function: Callable[..., Any], signature: Signature, who: Who, latest: bool = False
+        cls,
+        function: Callable[..., Any],
+        signature: Signature,
+        who: Who,
+        latest: bool = False,
+        durable: bool = False,
     ) -> Rpc:
         plain = isinstance(signature.result, NoneType | BoolType | IntType | FloatType | StrType)
-        return cls(function, signature, who, latest, iscoroutinefunction(function), plain)
+        return cls(function, signature, who, latest, durable, iscoroutinefunction(function), plain)
 
 
 @overload
 def rpc(method: Method, /) -> Method: ...
 @overload
-def rpc(*, who: Who | None = None, latest: bool = False) -> Callable[[Method], Method]: ...
-def rpc(method: Any = None, /, *, who: Who | None = None, latest: bool = False) -> Any:
+def rpc(
+    *, who: Who | None = None, latest: bool = False, durable: bool = False
+) -> Callable[[Method], Method]: ...
+def rpc(
+    method: Any = None, /, *, who: Who | None = None, latest: bool = False, durable: bool = False
+) -> Any:
     """Let clients call a method.
 
     `who` is "owner" (the default), "anyone", or a predicate of the entity and the player.
     With `latest`, only a client's newest call in each tick runs, as that tick starts.
+    With `durable`, in a saved world, the reply waits until the call's effects are committed.
     """
     if not (who in (None, "owner", "anyone") or (callable(who) and not iscoroutinefunction(who))):
         raise TypeError(f'who must be "owner", "anyone" or a plain predicate, not {who!r}')
+    if latest and durable:
+        raise TypeError("an rpc cannot be both latest and durable: a newer call would discard it")
 
     def mark(function: Any) -> Any:
         if not isinstance(function, FunctionType) or function.__name__.startswith("_"):
             raise TypeError(f"@rpc goes on a public method, not on {function!r}")
-        vars(function)[_POLICY] = Policy(who, latest)
+        vars(function)[_POLICY] = Policy(who, latest, durable)
         return function
 
     return mark if method is None else mark(method)
@@ -82,7 +96,9 @@ def collect_rpcs(cls: type, *, has_owner: bool) -> dict[str, Rpc]:
         if bare := _unannotated(declared):
             raise TypeError(f"{cls.__name__}.{name}: annotate {bare[0]!r}, so it can be validated")
         signature = signature_of(declared if _unannotated(function) else function)
-        rpcs[name] = Rpc.of(function, signature, policy.who or "owner", policy.latest)
+        rpcs[name] = Rpc.of(
+            function, signature, policy.who or "owner", policy.latest, policy.durable
+        )
     return rpcs
 
 

@@ -7,16 +7,21 @@ import logging
 import signal
 import ssl
 import sys
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import msgspec
 
+from ..hosting.host import check_worlds
 from ..hosting.limits import Limits
 from ..model.world import World
-from ..transport.server import Server, serve
+from ..storage.database import StoreError
+from ..storage.opening import LEASE_SECONDS
+from ..transport.server import Server, Settings
 from .failure import Failure
 from .loading import user_failure
+from .supervising import Supervisor, as_worker
 
 
 def add_server_options(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +31,10 @@ def add_server_options(parser: argparse.ArgumentParser) -> None:
     add("--origin", action="append", default=[], help="another site whose pages may connect")
     add("--cert", metavar="FILE", help="a PEM certificate chain, to serve TLS")
     add("--key", metavar="FILE", help="its private key, if that is not in the same file")
+    add("--store", help="save worlds in this SQLite file, or at this postgresql:// URL")
+    add("--public-url", metavar="URL", help="where other workers send clients to reach this one")
+    lease = "how long a silent worker keeps its worlds on PostgreSQL (default: %(default)s)"
+    add("--lease-seconds", type=float, default=LEASE_SECONDS, metavar="SECONDS", help=lease)
     add("--limit", action="append", default=[], metavar="NAME=VALUE", help="change a limit")
     add("--seed", type=int, help="make world.random repeatable")
     add("--log-level", choices=["debug", "info", "warning", "error"], default="info")
@@ -39,37 +48,77 @@ def run_server(
     """Serve until Ctrl-C or SIGTERM, or until `alongside` returns."""
     log_format = "%(asctime)s %(levelname)s %(name)s: %(message)s"
     logging.basicConfig(level=options.log_level.upper(), format=log_format)
-    settings: dict[str, Any] = {
-        "host": options.host,
-        "port": options.port,
-        "limits": _limits(options.limit),
-        "origins": options.origin,
-        "ssl": _tls(options.cert, options.key),
-        "seed": options.seed,
-    }
-
-    async def main() -> None:
-        async with await _start(serve(*worlds, **settings), options) as server:
-            work = asyncio.ensure_future(alongside(server))
-            _on_signals(work.cancel)
-            names = ", ".join(world.__name__ for world in worlds)
-            print(f"Serving {names} at {server.url}", flush=True)
-            await asyncio.wait([work])
-            if not work.cancelled():
-                work.result()
-
-    with asyncio.Runner(loop_factory=_new_loop) as runner:
-        runner.run(main())
-
-
-async def _start(server: Server, options: argparse.Namespace) -> Server:
+    settings = _settings(options)
     try:
-        return await server
+        check_worlds(worlds)
+    except (TypeError, ValueError, NameError) as error:
+        raise user_failure("cannot serve this game", error) from None
+
+    def announce(url: str) -> None:
+        print(f"Serving {', '.join(world.__name__ for world in worlds)} at {url}")
+        if alongside is Server.serve_forever:
+            print(f"Play at http{url.removeprefix('ws')}/")
+        sys.stdout.flush()
+
+    async def serve(settings: Settings) -> None:
+        with _explaining_failure(settings):
+            server = await Server(worlds, settings)
+
+        async def work() -> None:
+            async with server:
+                if settings.supervisor is None:
+                    announce(server.url)
+                await alongside(server)
+
+        await _until_signal(work())
+        if server.unsaved:
+            raise Failure(f"not saved: {', '.join(server.unsaved)}")
+
+    async def supervise() -> None:
+        with _explaining_failure(settings):
+            supervisor = Supervisor(settings, options.workers, options.command_line)
+        await _until_signal(supervisor.run(announce))
+
+    own = as_worker(settings)
+    with asyncio.Runner(loop_factory=_new_loop) as runner:
+        is_alone = own is not None or getattr(options, "workers", 1) == 1
+        runner.run(serve(own or settings) if is_alone else supervise())
+
+
+def _settings(options: argparse.Namespace) -> Settings:
+    return Settings(
+        host=options.host,
+        port=options.port,
+        limits=_limits(options.limit),
+        origins=tuple(options.origin),
+        ssl=_tls(options.cert, options.key),
+        seed=options.seed,
+        store=options.store,
+        lease_seconds=options.lease_seconds,
+        public_url=options.public_url,
+    )
+
+
+async def _until_signal(work: Coroutine[Any, Any, None]) -> None:
+    task = asyncio.create_task(work)
+    # Only the first signal cancels: a second must not cut the last save short.
+    _on_signals(lambda: task.cancelling() or task.cancel())
+    await asyncio.wait([task])
+    if not task.cancelled():
+        task.result()
+
+
+@contextmanager
+def _explaining_failure(settings: Settings) -> Iterator[None]:
+    try:
+        yield
+    except StoreError as error:
+        raise Failure(f"cannot use the store: {error}") from None
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise Failure(f"port {options.port} is in use; choose another with --port") from None
-        raise Failure(f"cannot listen on {options.host}:{options.port}: {error}") from None
-    except (TypeError, ValueError, NameError) as error:
+            raise Failure(f"port {settings.port} is in use; choose another with --port") from None
+        raise Failure(f"cannot listen on {settings.host}:{settings.port}: {error}") from None
+    except (TypeError, ValueError) as error:
         raise user_failure("cannot serve this game", error) from None
 
 

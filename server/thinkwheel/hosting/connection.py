@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 from msgspec import msgpack
 
 from thinkwheel_protocol import CloseCode, ErrorCode
+from thinkwheel_protocol.values.plain import MAX_DEPTH
 from thinkwheel_protocol.wire.messages import (
     MISSED_PINGS,
     Ack,
@@ -21,6 +22,7 @@ from thinkwheel_protocol.wire.messages import (
 )
 
 from .handshake import Handshake
+from .refusal import Refusal
 
 if TYPE_CHECKING:
     from .host import Host
@@ -32,8 +34,6 @@ _decode = msgpack.Decoder(ClientMessage).decode
 
 INBOX_PAUSE = 64
 """With this many messages waiting, we stop reading, and TCP holds the client back."""
-FLOOD_SECONDS = 10
-"""A client that is this many seconds' worth of messages past its rate is closed."""
 
 
 class Link(Protocol):
@@ -53,8 +53,6 @@ class Connection:
         self._inbox: deque[bytes] = deque()
         self._is_paused = self._is_resuming = self._is_leaving = False
         self._silent_pings = 0
-        self._allowance = host.limits.calls_per_second  # a token bucket
-        self._allowance_at = host.clock.now()
         self._deadline = host.clock.call_later(host.limits.handshake_seconds, self._time_out)
 
     def receive(self, messages: list[bytes]) -> None:
@@ -75,34 +73,34 @@ class Connection:
             self._is_leaving = True  # once what it sent before has run
             self._take_turn()
         else:
-            self._end(CloseCode.LOST, "", retry=True)
+            self._end(Refusal(CloseCode.LOST, "", retry=True))
 
     def reject(self, code: CloseCode, reason: str) -> None:
         """The client broke the protocol or a limit, and has lost its seat."""
-        self._end(code, reason, retry=False)
+        self._end(Refusal(code, reason))
 
     def send(self, message: Message) -> None:
         self.link.send(msgpack.encode(message))
 
-    def close(self, code: CloseCode, reason: str, *, retry: bool = False) -> None:
+    def close(self, why: Refusal | None) -> None:
+        """With None, the client needs no more word."""
         if not self.is_open:
             return
         self.is_open = False
         self._inbox.clear()
         self._deadline.cancel()
-        if code not in (CloseCode.LEFT, CloseCode.LOST):
-            reason = reason.encode(errors="replace").decode()
-            logger.debug("closing a connection: %s %r", code, reason)
-            self.send(Goodbye(code, reason, retry))
+        if why is not None and why.code not in (CloseCode.LEFT, CloseCode.LOST):
+            reason = why.reason.encode(errors="replace").decode()
+            logger.debug("closing a connection: %s %r", why.code, reason)
+            self.send(Goodbye(why.code, reason, why.retry, why.moved_to))
         self.link.close()
+        del self.host.connections[self]
         if self._handshake is not None:
             self._handshake.abandon()
-        self.host.disconnected(self)
 
     def seated(self) -> None:
         self._handshake = None
         self._deadline.cancel()
-        self.host.seated(self)
 
     def ping(self) -> None:
         if self.session is None:
@@ -134,7 +132,7 @@ class Connection:
             else:
                 if session.is_joined:
                     self._handle_inbox(session)
-                if self._is_leaving and self.session and not inbox:
+                if self._is_leaving and self.session and not inbox and not runtime.closing:
                     runtime.seating.leave(session.player)
                 if runtime.talking or runtime.closing:
                     runtime.settle()
@@ -144,60 +142,79 @@ class Connection:
 
     def _handle_inbox(self, session: Session) -> None:
         inbox, runtime, limits = self._inbox, session.runtime, session.limits
-        clock, rate = runtime.clock.now, limits.calls_per_second
+        clock, allowance, any_depth = (
+            runtime.clock.now,
+            session.allowance,
+            limits.nesting == MAX_DEPTH,
+        )
         began = clock()
-        self._allowance = min(rate, self._allowance + (began - self._allowance_at) * rate)
-        self._allowance_at = began
+        self.host.worker.check_lease(began)
+        allowance.fill(began)
         while inbox and not session.holds and not runtime.closing:
             try:
                 message = _decode(inbox.popleft())
             except (ValueError, TypeError, RecursionError) as error:
                 self.reject(CloseCode.MALFORMED, str(error)[:200])
                 return
-            self._allowance -= 1
-            if (
-                type(message) is Call
-                and self._allowance >= 0
-                and message.serial > session.last_call
-            ):
+            if type(message) is not Call:
+                self._handle_other(session, message)
+            elif message.serial <= session.last_call:
+                self.reject(CloseCode.MALFORMED, "call serials must rise")
+            else:
                 session.last_call = message.serial
                 if not runtime.world._time:
                     runtime.wake()
-                session.calls.receive(message)
-            else:
-                self._handle_other(session, message)
+                if allowance.tokens < 1:
+                    self._refuse(session, message, f"more than {allowance.rate:g} calls a second")
+                elif any_depth or not limits.is_too_deep(message.parameters, -1):
+                    allowance.tokens -= 1
+                    session.calls.receive(message)
+                else:
+                    self._refuse(session, message, f"nested more than {limits.nesting} deep")
             if inbox and clock() - began > limits.turn_seconds:
                 self.resume_soon()
                 return
 
     def _handle_other(self, session: Session, message: ClientMessage) -> None:
-        rate = session.limits.calls_per_second
-        if self._allowance < -FLOOD_SECONDS * rate:
-            self.reject(CloseCode.OVER_LIMIT, f"far more than {rate:g} messages a second")
-        elif isinstance(message, Ack):  # what the server asked for does not count
-            self._allowance += session.acknowledge(message.events_heard)
-        elif isinstance(message, Answer):
-            self._allowance += session.player._seat.requests.receive(message, session)
-        elif message.serial <= session.last_call:
-            self.reject(CloseCode.MALFORMED, "call serials must rise")
+        """What the server asked for does not count against the client's rate."""
+        if isinstance(message, Answer):
+            if session.limits.is_too_deep(message.result):
+                message = Answer(message.serial, None, ErrorCode.INVALID_RESULT, "nested too deep")
+            was_wanted = session.player._seat.requests.receive(message, session)
         else:
-            session.last_call = message.serial
-            serial = message.serial if message.wants_reply else 0
-            session.calls.refuse(serial, ErrorCode.OVER_LIMIT, f"more than {rate:g} calls a second")
+            was_wanted = isinstance(message, Ack) and session.acknowledge(message.events_heard)
+        if not was_wanted:
+            self._note_waste(session)
+
+    def _refuse(self, session: Session, call: Call, problem: str) -> None:
+        session.calls.refuse(call.serial * call.wants_reply, ErrorCode.OVER_LIMIT, problem)
+        self._note_waste(session)
+
+    def _note_waste(self, session: Session) -> None:
+        if session.allowance.note_waste():
+            rate = session.allowance.rate
+            self.reject(CloseCode.OVER_LIMIT, f"far more than {rate:g} messages a second")
 
     def _time_out(self) -> None:
         seconds = self.host.limits.handshake_seconds
-        self.close(CloseCode.OVER_LIMIT, f"the handshake took over {seconds:g} s", retry=True)
+        self.close(
+            Refusal(CloseCode.OVER_LIMIT, f"the handshake took over {seconds:g} s", retry=True)
+        )
 
-    def _end(self, code: CloseCode, reason: str, *, retry: bool) -> None:
+    def _end(self, why: Refusal) -> None:
         session = self.session
-        self.close(code, reason, retry=retry)
+        self.close(why)
         if session is None:
             return
 
         def unseat() -> None:
-            if session.connection is self:  # else the client is back already
-                seating = session.runtime.seating
-                (seating.drop if retry else seating.leave)(session.player)
+            if session.connection is not self:
+                return  # the client is back already
+            if session.runtime.closing:
+                session.disconnect(why)
+            elif why.retry:
+                session.runtime.seating.drop(session.player)
+            else:
+                session.runtime.seating.leave(session.player)
 
         session.runtime.between_ticks(unseat)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import hashlib
 import inspect
 import logging
@@ -13,17 +14,20 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from thinkwheel_protocol import PROTOCOL_VERSION, CloseCode, RpcError
-from thinkwheel_protocol.wire.messages import Greeting, Hello
+from thinkwheel_protocol.wire.messages import Greeting, Hello, Message, Redirect
 
 from ..model.world import GUEST
 from .options import load_options
-from .seating import Refusal
+from .refusal import Refusal
 
 if TYPE_CHECKING:
     from .connection import Connection
     from .runtime import Runtime
 
 logger = logging.getLogger("thinkwheel")
+
+MAX_REMATCHES = 5
+_TRY_ANOTHER = (CloseCode.FULL, CloseCode.LOCKED, CloseCode.WORLD_CLOSED, CloseCode.UNKNOWN_WORLD)
 
 
 def read_hello(data: bytes) -> Hello:
@@ -42,60 +46,94 @@ def read_hello(data: bytes) -> Hello:
 class Handshake:
     """Its steps run in the order they are written. Any may refuse the client."""
 
-    runtime: Runtime
-
     def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self._task: Any = None
+        self._connection, self._host = connection, connection.host
+        self._task: asyncio.Task[Any] | None = None
+        self._runtime: Runtime | None = None
+        self._ticket: str | None = None
+        self._rematches = 0
         self.has_begun = False
 
     def begin(self, data: bytes) -> None:
         self.has_begun = True
-        self._step(self._find_world, data)
+        self._step(self._read, data)
 
     def abandon(self) -> None:
         if self._task is not None:
             self._task.cancel()
+        self._leave_the_door()
 
     def _step(self, step: Callable[..., None], *arguments: Any) -> None:
         if self._connection.is_open:
             try:
                 step(*arguments)
             except Refusal as refusal:
-                self._connection.close(refusal.code, refusal.reason, retry=refusal.retry)
+                self._refuse(refusal)
 
-    def _find_world(self, data: bytes) -> None:
-        host = self._connection.host
+    def _read(self, data: bytes) -> None:
         self._hello = hello = read_hello(data)
-        world_class = host.world_class(hello.world)
-        try:
-            self._options = load_options(world_class.JoinOptions, hello.options)
-        except ValueError as error:
-            raise Refusal(CloseCode.INVALID_OPTIONS, str(error)) from None
-        self.runtime = host.runtime_for(world_class, hello, self._connection)
-        self.runtime.between_ticks(lambda: self._step(self._authenticate))
+        self._class = self._host.world_class(hello.world)
+        if any(self._host.limits.is_too_deep(given, -1) for given in (hello.options, hello.create)):
+            raise Refusal(CloseCode.INVALID_OPTIONS, "the options are nested too deep")
+        if hello.browse is None:
+            try:
+                self._options = load_options(self._class.JoinOptions, hello.options)
+            except ValueError as error:
+                raise Refusal(CloseCode.INVALID_OPTIONS, str(error)) from None
+        self._ticket = hello.ticket
+        runtime = self._host.runtimes.get((self._class.__name__, hello.name or ""))
+        if runtime is None or runtime.closing or hello.create is not None or hello.browse:
+            self._task = self._host.clock.create_task(self._ask_the_store())
+        elif hello.resume and hello.resume.world_uid != runtime.uid:
+            raise Refusal(CloseCode.WORLD_CLOSED, "the world ended while you were away")
+        else:
+            self._knock(runtime)
 
-    def _authenticate(self) -> None:
-        self._require_open_world()
-        world = self.runtime.world
+    async def _ask_the_store(self) -> None:
+        hello, placement = self._hello, self._host.worker.placement
+        try:
+            if hello.browse is not None:
+                self._finish(
+                    await placement.browse(self._class.__name__, hello.labels, hello.browse)
+                )
+                return
+            place, runtime = await placement.for_client(self._class, hello)
+        except Refusal as refusal:
+            self._task = None
+            self._refuse(refusal)
+            return
+        self._task, self._ticket = None, place.ticket or self._ticket
+        if runtime is None:
+            self._finish(Redirect(place.url, place.name, self._ticket))
+        else:
+            self._knock(runtime)
+
+    def _knock(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        runtime.seating.knocking.add(self)
+        runtime.between_ticks(lambda: self._step(self._authenticate, runtime))
+
+    def _authenticate(self, runtime: Runtime) -> None:
+        self._require_open(runtime)
+        world = runtime.world
         try:
             identity = world.authenticate(self._hello.token, self._options)
         except Exception as error:
-            self._seat(None, error)
+            self._seat(runtime, None, error)
             return
         if not inspect.isawaitable(identity):
-            self._seat(identity, None)
+            self._seat(runtime, identity, None)
             return
 
         def finish(identity: object, error: BaseException | None) -> None:
             self._task = None
-            self._step(self._seat, identity, error)
+            self._step(self._seat, runtime, identity, error)
 
         coroutine = identity if inspect.iscoroutine(identity) else _awaited(identity)
-        self._task = self.runtime.tasks.start(world, coroutine, None, finish)
+        self._task = runtime.tasks.start(world, coroutine, None, finish)
 
-    def _seat(self, identity: object, error: BaseException | None) -> None:
-        self._require_open_world()
+    def _seat(self, runtime: Runtime, identity: object, error: BaseException | None) -> None:
+        self._require_open(runtime)
         if isinstance(error, RpcError):
             raise Refusal(CloseCode.REFUSED, error.message)
         if error is not None or not isinstance(identity, str | None):
@@ -106,19 +144,43 @@ class Handshake:
         if identity == GUEST:
             key = self._hello.guest_key or secrets.token_hex()
             identity = "guest:" + hashlib.sha256(key.encode()).hexdigest()[:32]
-        self.runtime.seating.seat(self._connection, identity, self._options, self._hello.resume)
+        runtime.seating.seat(self._connection, identity, self._options, self._hello.resume)
+        self._leave_the_door()
         self._connection.seated()
 
-    def _require_open_world(self) -> None:
-        if self.runtime.closing:
-            raise Refusal(*self.runtime.closing)
+    def _finish(self, last_word: Message) -> None:
+        self._task = None
+        self._connection.send(last_word)
+        self._connection.close(None)
+
+    def _refuse(self, refusal: Refusal) -> None:
+        """A client that wanted any world gets another if this one has filled up or ended."""
+        if not (self._ticket and refusal.code in _TRY_ANOTHER and self._rematches < MAX_REMATCHES):
+            self._connection.close(refusal)
+            return
+        self._leave_the_door()
+        self._rematches += 1
+        self._hello = msgspec.structs.replace(self._hello, name=None, ticket=None)
+        self._task = self._host.clock.create_task(self._ask_the_store())
+
+    def _leave_the_door(self) -> None:
+        runtime, ticket, self._runtime, self._ticket = self._runtime, self._ticket, None, None
+        if runtime is not None:
+            runtime.seating.gave_up(self)
+            if ticket is not None:
+                runtime.journal.use_ticket(ticket)
+
+    def _require_open(self, runtime: Runtime) -> None:
+        runtime.check_lease()
+        if why := runtime.closing:
+            raise Refusal(why.code, why.reason, retry=why.retry)
 
     def _log_failure(self, error: BaseException) -> None:
         """An exception's text often quotes the token, as a KeyError's does."""
         text = "".join(traceback.format_exception(error))
         if token := self._hello.token:
             text = text.replace(repr(token)[1:-1], "<token>").replace(token, "<token>")
-        logger.error("authenticate failed in %r\n%s", self.runtime.world, text.rstrip())
+        logger.error("authenticate failed in %s\n%s", self._class.__name__, text.rstrip())
 
 
 async def _awaited(awaitable: Awaitable[Any]) -> Any:

@@ -2,10 +2,14 @@
 
 from msgspec import Struct, structs
 
+from thinkwheel_protocol.values.plain import MAX_DEPTH
+
 
 class Limits(Struct, frozen=True, kw_only=True):
     message_bytes: int = 64 * 1024
     """Of one message from a client."""
+    nesting: int = MAX_DEPTH
+    """Of lists and objects in one parameter, answer or option. It can be lowered, not raised."""
     calls_per_second: float = 200
     """For each client, with up to a second's worth at once."""
     calls_in_flight: int = 64
@@ -14,7 +18,7 @@ class Limits(Struct, frozen=True, kw_only=True):
     handshake_seconds: float = 10
     """From accepting the socket to being seated, `authenticate` included."""
     worlds: int = 1000
-    """Past this many open worlds, a client's join opens no more."""
+    """For each worker. With this many, running or saved, a client's join creates no more."""
     queued_bytes: int = 8 * 1024 * 1024
     """Waiting to be written to one client. Past it, the client is dropped and may resume."""
     replayed_events: int = 1024
@@ -23,8 +27,19 @@ class Limits(Struct, frozen=True, kw_only=True):
     """How long thinks run before the tick yields to the network."""
     turn_seconds: float = 0.005
     """How long one client's calls run before ticks and other clients get their turn."""
+    shutdown_seconds: float = 8
+    """How long a shutdown may spend on saving."""
 
     def __post_init__(self) -> None:
         for name, value in structs.asdict(self).items():
             if not value > 0:
                 raise ValueError(f"the limit {name} must be above 0, not {value}")
+        if self.nesting > MAX_DEPTH:
+            raise ValueError(f"the limit nesting can be at most {MAX_DEPTH}")
+
+    def is_too_deep(self, value: object, depth: int = 0) -> bool:
+        """For a lowered limit. Loading a value enforces the highest one by itself."""
+        if self.nesting == MAX_DEPTH or not isinstance(value, list | dict):
+            return False
+        items = value.values() if isinstance(value, dict) else value
+        return depth >= self.nesting or any(self.is_too_deep(item, depth + 1) for item in items)

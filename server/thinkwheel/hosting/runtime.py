@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import asyncio
 import logging
-import secrets
 from collections import deque
 from collections.abc import Callable
 from random import Random
@@ -19,6 +18,7 @@ from typing import TYPE_CHECKING, Any
 
 from thinkwheel_protocol import CloseCode
 
+from ..fleet.journal import Journal
 from ..model.actor import Actor
 from ..model.catalog import Catalog
 from ..model.player import Player
@@ -28,6 +28,7 @@ from ..replication.replicator import Replicator
 from ..scheduling.clock import EARLINESS, Pace
 from ..scheduling.tasks import Tasks
 from ..scheduling.timers import Schedule
+from .refusal import Refusal
 from .seating import Seating
 
 if TYPE_CHECKING:
@@ -42,10 +43,10 @@ TICKS_REMEMBERED = 256
 
 class Runtime:
     def __init__(
-        self, host: Host, world: World[Any], name: str, options: Any, tick: int = 1
+        self, host: Host, world: World[Any], name: str, uid: str, options: Any, tick: int = 1
     ) -> None:
         self.host, self.clock, self.world = host, host.clock, world
-        self.uid = secrets.token_hex(8)
+        self.uid = uid
         self.schedule = Schedule(tick, world.tick_rate, self.wake)
         catalog = Catalog(type(world), world._player_class)
         self.registry = Registry(self, catalog)
@@ -59,7 +60,9 @@ class Runtime:
         self.talking: dict[Session, None] = {}  # those with events that have not been sent
         self.steered: dict[Calls, None] = {}
         self.tick_seconds: deque[float] = deque(maxlen=TICKS_REMEMBERED)
-        self.closing: tuple[CloseCode, str] | None = None
+        self.closing: Refusal | None = None
+        self.is_suspended = False  # it is being put away, to go on elsewhere or later
+        self.journal = Journal(self)
 
         self._pace: Pace | None = None  # time stands still until `start`
         self._alarm: asyncio.Handle | None = None
@@ -76,6 +79,13 @@ class Runtime:
         self.registry.enroll(world, self.registry.new_id())
         self.replicator.relocate(world)
         self.replicator.unsettle(world)
+
+    def __str__(self) -> str:
+        return f"{type(self.world).__name__} {self.world.name!r}"
+
+    @property
+    def is_running(self) -> bool:
+        return self._pace is not None and not self.closing
 
     def start(self) -> None:
         """Start the clock. However long the world took to build, it is not late."""
@@ -110,12 +120,25 @@ class Runtime:
             action()
             self.settle()
 
+    def tick_ended(self) -> asyncio.Future[None]:
+        ended: asyncio.Future[None] = self.clock.loop.create_future()
+        self.between_ticks(lambda: None if ended.done() else ended.set_result(None))
+        return ended
+
+    def check_lease(self) -> None:
+        self.host.worker.check_lease(self.clock.now())
+
+    def note_unsaved(self) -> None:
+        """Field writes are noted for replication alone, so saves learn of them from there."""
+        if (unsaved := self.schedule.unsaved) is not None:
+            unsaved.update(self.replicator.changed, self.replicator.unsettled)
+
     def settle(self) -> None:
         if self.mid_tick:
             return
-        if self.closing:
-            self._close(*self.closing)
-        elif self.talking and not self.replicator.has_changes:
+        if self.closing and not self.is_suspended:
+            self._close(self.closing)
+        elif self.talking and (self.is_suspended or not self.replicator.has_changes):
             for session in list(self.talking):
                 if not session.calls.steering:  # else its frame would claim a call yet to run
                     session.send_frame()
@@ -132,20 +155,47 @@ class Runtime:
 
     def request_close(self, reason: str, code: CloseCode = CloseCode.WORLD_CLOSED) -> None:
         if self.world.alive and not self.closing:
-            self.closing = (code, str(reason))
-            self.host.forget(self)
+            self.closing = Refusal(code, str(reason))
             self.wake()
+
+    def suspend(self, why: Refusal) -> None:
+        """Stop the clock, tasks and calls, and leave the world as it is for its last save."""
+        self.wake()
+        self.closing, self.is_suspended = why, True
+        self._publish()
+        self._stop_clock()
+        self.tasks.cancel_all()
+
+    def abandon(self, why: Refusal) -> None:
+        """Let go of the world with no hook and no more frames. Its clients hear why."""
+        if not self.world.alive:
+            return
+        self.closing, self.mid_tick = why, False
+        for session in list(self.online):
+            session.disconnect(why)
+        self.stop()
+        self.host.forget(self)
+        self._release_waiting()
 
     def stop(self) -> None:
         """End every think and task, and the clock. Runs no game code."""
+        self._stop_clock()
+        self.registry.retire_all()
+
+    def _stop_clock(self) -> None:
         if self._alarm is not None:
             self._alarm.cancel()
         self._pace = None
-        self.registry.retire_all()
+
+    def _release_waiting(self) -> None:
+        while self._waiting:
+            self._waiting.popleft()()
 
     def _ring(self) -> None:
-        assert self._pace is not None
         began = self.clock.now()
+        self.host.worker.check_lease(began)
+        if self._pace is None:
+            return
         if not self.mid_tick:
             tick = self._alarm_tick
             if began < self._pace.deadline(tick) - 2 * EARLINESS:
@@ -163,8 +213,8 @@ class Runtime:
         self.mid_tick = False
         self.tick_seconds.append(self._busy_seconds + self.clock.now() - began)
         self._plan_next_tick()
-        while self._waiting:
-            self._waiting.popleft()()
+        self.journal.after_tick()
+        self._release_waiting()
         self.settle()
 
     def _begin_tick(self, tick: int, now: float) -> None:
@@ -184,6 +234,7 @@ class Runtime:
         self.world._note_change = self.replicator.changed.append
 
     def _publish(self) -> None:
+        self.note_unsaved()
         self.replicator.publish()
         for session in self.online:
             session.send_frame()
@@ -212,13 +263,12 @@ class Runtime:
         self._alarm_tick = tick
         self._alarm = self.clock.call_at(self._pace.deadline(tick), self._ring)
 
-    def _close(self, code: CloseCode, reason: str) -> None:
-        if not self.world.alive:
+    def _close(self, why: Refusal) -> None:
+        if not self.world.alive or self._pace is None:
             return
         self.wake()
         self.run_hook(self.world.on_close)
         self._publish()
-        for session in list(self.online):
-            session.disconnect(code, reason)
-        self.stop()
-        self.host.closed(self)
+        self.abandon(why)
+        self.journal.end()
+        logger.info("closed %s", self)

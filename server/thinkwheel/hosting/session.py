@@ -27,6 +27,8 @@ from thinkwheel_protocol.wire.messages import (
 
 from ..calls.incoming import Calls
 from ..replication.groups import View
+from .allowance import Allowance
+from .refusal import Refusal
 
 if TYPE_CHECKING:
     from ..model.actor import Actor
@@ -42,6 +44,7 @@ class Session(Scope):
         self.runtime, self.player, self.limits = runtime, player, runtime.host.limits
         self.id = secrets.token_hex(8)
         self.calls = Calls(self)
+        self.allowance = Allowance(self.limits.calls_per_second, runtime.clock.now())
         self.connection: Connection | None = None
         self.view = View()
         self.last_call = 0
@@ -51,13 +54,14 @@ class Session(Scope):
         self._unsent: list[Event] = []
         self._unacknowledged: deque[Event] = deque(maxlen=self.limits.replayed_events)
         self._events_sent = 0
+        self._has_gap = False  # it has missed too much to be resumed
         self._last_call_sent = 0
         self._catalog = runtime.registry.catalog
         self._catalog_sent = 0
 
     def rewind(self, resume: Resume | None) -> bool:
         """Get ready to repeat what a returning client missed. False if we cannot."""
-        if resume is None or resume.session != self.id:
+        if resume is None or resume.session != self.id or self._has_gap:
             return False
         if not 0 <= self._events_sent - resume.events_heard <= len(self._unacknowledged):
             return False
@@ -72,6 +76,7 @@ class Session(Scope):
         self.connection, connection.session = connection, self
         self.view = runtime.replicator.open_view(self.player)
         runtime.online[self] = None
+        self.allowance.credit_time_away(runtime.clock.now())
         self._catalog_sent = len(self._catalog.entries)
         connection.send(
             Welcome(
@@ -84,13 +89,14 @@ class Session(Scope):
                 runtime.uid,
                 self.id,
                 self.last_call,
+                runtime.host.worker.peers,
             )
         )
 
-    def disconnect(self, code: CloseCode, reason: str) -> None:
+    def disconnect(self, why: Refusal) -> None:
         """Part from the connection, if there is one, and tell it why."""
-        if code is CloseCode.KICKED and self.is_joined:
-            self.send_frame()  # what the game sent just before, such as the reason
+        if why.code in (CloseCode.KICKED, CloseCode.MOVED) and self.is_joined:
+            self.send_frame()  # what the game sent just before
         connection, self.connection = self.connection, None
         if connection is not None:
             self.is_joined = False
@@ -98,7 +104,7 @@ class Session(Scope):
             del self.runtime.online[self]
             self.runtime.talking.pop(self, None)
             connection.session = None
-            connection.close(code, reason)
+            connection.close(why)
 
     def emit(self, event: Event) -> None:
         self._unsent.append(event)
@@ -108,7 +114,7 @@ class Session(Scope):
                 self.runtime.wake()
         elif self.connection is None and len(self._unsent) > self.limits.replayed_events:
             self._unsent.clear()
-            self.id = ""  # it has missed too much to be resumed
+            self._has_gap = True
 
     def acknowledge(self, events_heard: int) -> bool:
         """Forget the events that the client has. False if that is no news."""

@@ -52,14 +52,7 @@ class Actor(Timer, Referent, metaclass=ActorMeta):
 
     def __init__(self, **values: Any) -> None:
         layout = layout_of(type(self))
-        self.id = 0
-        self.world = UNSPAWNED
-        self._due = IDLE
-        self._dirty = EVERYTHING
-        self._group, self._zone = NOBODY, NOWHERE
-        self._access = self._contexts = None
-        for slot, value in layout.initial:
-            setattr(self, slot, value)
+        self._blank(layout)
         for name, value in values.items():
             if name not in layout.fields:
                 kind = type(self).__name__
@@ -69,7 +62,17 @@ class Actor(Timer, Referent, metaclass=ActorMeta):
             if field.name not in values:
                 if field.required:
                     raise TypeError(f"{type(self).__name__} needs a value for {field.name!r}")
-                setattr(self, field.name, field.factory() if field.factory else field.default)
+                setattr(self, field.name, field.initial())
+
+    def _blank(self, layout: Layout) -> None:
+        self.id = 0
+        self.world = UNSPAWNED
+        self._due = IDLE
+        self._dirty = EVERYTHING
+        self._group, self._zone = NOBODY, NOWHERE
+        self._access = self._contexts = None
+        for slot, value in layout.initial:
+            setattr(self, slot, value)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}#{self.id}" if self.id else type(self).__name__
@@ -78,6 +81,9 @@ class Actor(Timer, Referent, metaclass=ActorMeta):
     def alive(self) -> bool:
         """True from its spawn until its despawn."""
         return bool(self.id) and self._due != RETIRED
+
+    def on_restore(self) -> None:
+        """Runs instead of `on_spawn` or `on_create` when a save is loaded, once all of it is."""
 
     def is_a(self, kind: str) -> bool:
         return kind in self._kinds
@@ -99,6 +105,7 @@ class Actor(Timer, Referent, metaclass=ActorMeta):
         context = ThinkContext(self, name, Callback(callback, self))
         context.set_next_think(time)
         self._contexts[name] = context
+        self._touch()
 
     def set_next_think_ctx(self, name: str, time: float | None) -> None:
         """Run a context at this world time, instead of any time set before. 0 or None cancels."""
@@ -109,6 +116,7 @@ class Actor(Timer, Referent, metaclass=ActorMeta):
         self._context(name)._retire()
         assert self._contexts is not None
         del self._contexts[name]
+        self._touch()
 
     def clear_think(self) -> None:
         """Cancel `think`, and remove every context."""
@@ -116,6 +124,7 @@ class Actor(Timer, Referent, metaclass=ActorMeta):
         for context in (self._contexts or {}).values():
             context._retire()
         self._contexts = None
+        self._touch()
 
     def start_task(self, coroutine: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         """Run a coroutine between ticks, until it ends or this entity does."""
@@ -175,6 +184,10 @@ class ThinkContext(Timer):
 
     def __repr__(self) -> str:
         return f"{self.owner!r} (context {self.name!r})"
+
+    @property
+    def _saved_with(self) -> Timer:
+        return self.owner
 
     def think(self) -> None:
         self.callback.run()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, dataclass_transform
 
 import msgspec
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     W_co = typing_extensions.TypeVar("W_co", default=World[Any], covariant=True)
 else:
     W_co = TypeVar("W_co", covariant=True)
+
+by_id = attrgetter("id")
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(msgspec.field,))
@@ -81,7 +84,8 @@ class Entity(Actor, Generic[W_co]):
 
     @property
     def children(self) -> list[Entity[Any]]:
-        return list((self._access and self._access.children) or ())
+        """What is inside it, oldest first."""
+        return sorted((self._access and self._access.children) or (), key=by_id)
 
     @property
     def audience(self) -> PlayerSet | None:

@@ -41,11 +41,14 @@ class Field:
     default: Any = NO_DEFAULT
     factory: Callable[[], Any] | None = None
     bit: int = 0
-    """Its bit in an entity's dirty mask. 0 if no client receives it."""
+    """Its bit in an entity's dirty mask: NEEDS_CARE if it is ServerOnly, 0 if Transient."""
 
     @property
     def slot(self) -> str:
         return slot_of(self.name)
+
+    def initial(self) -> Any:
+        return self.factory() if self.factory else self.default
 
     @property
     def required(self) -> bool:

@@ -10,7 +10,7 @@ from thinkwheel_protocol.values.scalars import EntityType, FloatType
 from thinkwheel_protocol.wire.schema import ClassSchema, FieldSchema
 
 from ..calls.rpc import Rpc, collect_rpcs
-from ..replication.encoding import FIRST_FIELD_BIT, RowEncoders
+from ..replication.encoding import FIRST_FIELD_BIT, NEEDS_CARE, RowEncoders
 from ..screens.looks import check_look, look_for_clients
 from .barrier import build_property
 from .fields import Field, read_field
@@ -33,6 +33,9 @@ class Layout:
             self.sent.append(Field("parent", OptionalType(EntityType("Entity"))))
         for index, field in enumerate(self.sent):
             field.bit = FIRST_FIELD_BIT << index
+        for field in self.fields.values():
+            if field.visibility == "server":  # no row holds it, but a save must learn of it
+                field.bit = NEEDS_CARE
         self.bits = {field.name: field.bit for field in self.sent}
         self.encoders = RowEncoders(self.sent)
 

@@ -7,11 +7,15 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from thinkwheel_protocol import CloseCode, FunctionHandler
 from thinkwheel_protocol.ui import Node
+from thinkwheel_protocol.values.plain import to_canonical
+from thinkwheel_protocol.wire.messages import Destination
 
 from ..calls.outgoing import Requests
+from ..hosting.refusal import Refusal
 from ..screens.screens import Screens
 from .access import PlayerSet
-from .entity import Entity, Spatial, W_co
+from .address import WorldAddress
+from .entity import Entity, Spatial, W_co, by_id
 
 if TYPE_CHECKING:
     from ..hosting.session import Session
@@ -37,7 +41,6 @@ class Seat:
         self.session: Session | None = None
         self.view: View | None = None
         self.grace: Timer | None = None
-        self.kicked_for = ""
 
     def greet_new_client(self) -> None:
         """A client that has heard nothing so far has taken the seat."""
@@ -79,7 +82,8 @@ class Player(Seated[W_co]):
     def owned(self, kind: type[E]) -> list[E]: ...
     def owned(self, kind: type[Any] = Entity) -> list[Any]:
         """The entities that it owns, oldest first."""
-        return [e for e in self._seat.owned if e is not self and isinstance(e, kind)]
+        owned = (e for e in self._seat.owned if e is not self and isinstance(e, kind))
+        return sorted(owned, key=by_id)
 
     def watch(self, entity: Spatial[Any], radius: float) -> None:
         """See at least everything within `radius` of an entity, wherever it goes."""
@@ -135,7 +139,13 @@ class Player(Seated[W_co]):
 
     def kick(self, reason: str = "") -> None:
         """End this player's connection, and make it leave."""
-        self._runtime.seating.leave(self, CloseCode.KICKED, reason)
+        self._runtime.seating.leave(self, Refusal(CloseCode.KICKED, str(reason)))
+
+    def transfer(self, to: WorldAddress, *, options: object = None) -> None:
+        """Make this player leave, and its client join another world with these JoinOptions."""
+        destination = Destination(to.world, to.name, to_canonical(options or {}))
+        goodbye = Refusal(CloseCode.MOVED, f"sent on to {to.world}", moved_to=destination)
+        self._runtime.seating.leave(self, goodbye)
 
     def despawn(self) -> None:
         """Kick the player, and remove it even from a world that keeps its players."""

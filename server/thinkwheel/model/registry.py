@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from math import inf
 from typing import TYPE_CHECKING, Any
 
 from thinkwheel_protocol import ErrorCode, FunctionHandler, HandlerError
@@ -25,16 +26,22 @@ class Registry(Scope):
         self.entities: dict[int, Entity[Any]] = {}
         self.players: dict[int, Player[Any]] = {}
         self.last_id = 0
+        self.id_ceiling: float = inf
         self._runtime = runtime
         self._world = runtime.world
 
     def new_id(self) -> int:
+        if self.last_id >= self.id_ceiling:  # a crash now could give the id out a second time
+            raise RuntimeError("cannot spawn: millions of spawns are waiting to be saved")
         self.last_id += 1
         return self.last_id
 
     def enroll(self, actor: Actor, actor_id: int) -> None:
-        """Tie an actor to this world. It is in no zone yet."""
+        """Make an actor part of this world. It is in no zone yet."""
         self.catalog.declare(type(actor))
+        self.tie(actor, actor_id)
+
+    def tie(self, actor: Actor, actor_id: int) -> None:
         actor.id, actor._key = actor_id, varint(actor_id)
         actor.world, actor._schedule = self._world, self._runtime.schedule
 
@@ -72,6 +79,8 @@ class Registry(Scope):
     def despawn(self, first: Entity[Any], *, with_hooks: bool = True) -> None:
         doomed = [first]
         for entity in doomed:
+            if entity is not first and not _depends_on_the_dead(entity):
+                continue  # an `on_despawn` has taken it out, or given it away
             if self.entities.pop(entity.id, None) is None:
                 continue  # it is on its way out already
             if with_hooks or entity is not first:
@@ -137,3 +146,7 @@ class Registry(Scope):
                 (access.parent._rules().children or {}).pop(entity, None)
             for player in access.revealed_to or ():
                 player._seat.revealed.pop(entity, None)
+
+
+def _depends_on_the_dead(entity: Entity[Any]) -> bool:
+    return any(other is not None and not other.alive for other in (entity.parent, entity.owner))

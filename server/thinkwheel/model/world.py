@@ -23,7 +23,9 @@ from thinkwheel_protocol import FunctionHandler
 
 from ..calls.outgoing import request_for
 from ..scheduling.tasks import task_caller
+from ..storage.rows import Letter
 from .actor import Actor
+from .address import WorldAddress
 from .entity import Entity, Spatial
 from .player import Player
 
@@ -69,6 +71,12 @@ class World(Actor, Generic[P]):
     """Seconds of world time for which a dropped player keeps its seat."""
     keep_players: ClassVar[bool] = False
     """Whether a player, and what it owns, stays after it leaves."""
+    close_when_empty: ClassVar[bool | None] = None
+    """With None, only a spare world that a client opened and that keeps nothing does, in time."""
+    saved: ClassVar[bool] = True
+    """Whether a server with a store saves it."""
+    migrations: ClassVar[Mapping[str, str | None]] = {}
+    """Names in old saves, as in `{"Blob": "Slime", "Slime.hp": "health", "Slime.mana": None}`."""
     assets: ClassVar[str | PathLike[str] | None] = None
     """A folder of sprites for clients, relative to the file that defines the world."""
     Options: ClassVar[type[msgspec.Struct]] = NoOptions
@@ -135,6 +143,10 @@ class World(Actor, Generic[P]):
         return self._schedule.now
 
     @property
+    def address(self) -> WorldAddress:
+        return WorldAddress(type(self).__name__, self.name)
+
+    @property
     def caller(self) -> P | None:
         """The player whose call is running, or None for the server's own work."""
         player: Any = self._driver.caller or task_caller.get()
@@ -173,6 +185,31 @@ class World(Actor, Generic[P]):
             if session := player._seat.session:
                 session.emit(request)
 
+    def send_to(self, to: WorldAddress, handler: FunctionHandler[Any]) -> None:
+        """Have another world execute a handler. Between saved worlds it does so exactly once."""
+        if not isinstance(handler, FunctionHandler) or handler.placeholders:
+            raise TypeError(f"expected a FunctionHandler with no placeholders, not {handler!r}")
+        if not (to.world.isidentifier() and to.name.isprintable()):
+            raise ValueError(f"{to!r} cannot name a world")
+        self._driver.journal.post(Letter(to.world, to.name, handler.to_msgpack()))
+
+    async def create_world(
+        self,
+        world: type[World[Any]],
+        *,
+        name: str | None = None,
+        options: object = None,
+        labels: Mapping[str, str] | None = None,
+        seats: Iterable[Player[Any] | str] = (),
+    ) -> WorldAddress:
+        """Start a world on the least loaded worker. With no name, it is private.
+
+        `seats` are held for those players, or identities, for a minute.
+        """
+        identities = [seat.identity if isinstance(seat, Player) else seat for seat in seats]
+        placement = self._driver.host.worker.placement
+        return await placement.create(world, name, options, labels or {}, identities)
+
     def close(self, reason: str = "") -> None:
-        """End the world, once the call or tick that is running has ended."""
+        """End the world, and delete its save, once the running call or tick has ended."""
         self._driver.request_close(reason)

@@ -124,6 +124,7 @@ class Watches:
                 yield from watch.cells()
 
     def _note_edit(self, player: Player[Any]) -> None:
+        player._touch()
         if self._cell_size:
             self.edited[player] = None
             self._wake()

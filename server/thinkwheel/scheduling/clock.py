@@ -2,9 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from contextvars import Context
 from math import ceil, floor
+from typing import Any, TypeVar
+
+R = TypeVar("R")
 
 EARLINESS = 0.001
 """Seconds. uvloop rounds its timers to the nearest millisecond, so they often fire early."""
@@ -25,6 +28,9 @@ class Clock:
 
     def call_at(self, deadline: float, callback: Callable[[], object]) -> asyncio.Handle:
         return self.loop.call_later(deadline - self.now(), callback, context=self._context)
+
+    def create_task(self, work: Coroutine[Any, Any, R]) -> asyncio.Task[R]:
+        return self.loop.create_task(work, context=Context())
 
     def call_later(self, delay: float, callback: Callable[[], object]) -> asyncio.Handle:
         return self.call_at(self.now() + delay, callback)

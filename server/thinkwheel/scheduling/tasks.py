@@ -16,6 +16,7 @@ task_caller: ContextVar[Any] = ContextVar("task_caller", default=None)
 class Gate(Protocol):
     mid_tick: bool
 
+    def check_lease(self) -> None: ...
     def settle(self) -> None: ...
 
 
@@ -43,6 +44,10 @@ class Tasks:
 
     def cancel(self, owner: object) -> None:
         for task in self._by_owner.get(owner, ()):
+            task.cancel()
+
+    def cancel_all(self) -> None:
+        for task in self.running():
             task.cancel()
 
     def running(self) -> list[asyncio.Task[Any]]:
@@ -74,6 +79,7 @@ class BetweenTicks(Coroutine[Any, Any, Any]):
         self._to_throw: BaseException | None = None
 
     def send(self, value: Any) -> Any:
+        self._gate.check_lease()
         if self._gate.mid_tick:
             return None  # a bare yield: the task asks again on the loop's next turn
         error, self._to_throw = self._to_throw, None

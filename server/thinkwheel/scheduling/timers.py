@@ -23,9 +23,15 @@ RECENT_TIMES = 256
 class Timer:
     """One pending `think`. An entity is its own timer, so a sleeper costs one list entry."""
 
-    __slots__ = ("_due", "_schedule")
+    __slots__ = ("_due", "_order", "_schedule")
     _due: int  # a tick, IDLE or RETIRED
+    _order: int  # its place among those of its tick; kept only where it is saved
     _schedule: "Schedule"
+
+    @property
+    def _saved_with(self) -> "Timer":
+        """The entity or world whose record holds this deadline."""
+        return self
 
     def think(self) -> None:
         """Runs once each time that a deadline set by `set_next_think` comes."""
@@ -72,7 +78,15 @@ class Timer:
 class Schedule(Wheel[Timer]):
     """A world's wheel, and the batch that is being drained."""
 
-    __slots__ = ("_drained", "_draining", "_wake", "recent", "ticks_per_second", "unsaved")
+    __slots__ = (
+        "_drained",
+        "_draining",
+        "_placed",
+        "_wake",
+        "recent",
+        "ticks_per_second",
+        "unsaved",
+    )
 
     def __init__(self, now: int, tick_rate: float, wake: Callable[[], object]) -> None:
         super().__init__(now)
@@ -82,7 +96,16 @@ class Schedule(Wheel[Timer]):
         self.unsaved: set[Timer] | None = None  # kept only in a world that has a store
         self._wake = wake
         self._draining: list[Timer] = []
-        self._drained = 0
+        self._drained = self._placed = 0
+
+    def keep_unsaved(self) -> set[Timer]:
+        """From now on, collect the timers that change, and number them as they are scheduled."""
+        for batch in self.batches.values():
+            for timer in batch.compact():
+                self._placed = timer._order = self._placed + 1
+        self.recent.clear()
+        self.unsaved = set()
+        return self.unsaved
 
     def touch(self, timer: Timer) -> None:
         if self.unsaved is not None:
@@ -96,6 +119,7 @@ class Schedule(Wheel[Timer]):
         batch = self.add(timer, tick)
         if self.unsaved is not None:
             self.unsaved.add(timer)
+            self._placed = timer._order = self._placed + 1
         elif len(self.recent) < RECENT_TIMES:
             self.recent[time] = tick, batch
         return tick

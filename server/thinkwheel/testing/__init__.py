@@ -2,5 +2,6 @@
 
 from .network import Network
 from .simulation import Simulation
+from .store import SimulatedStore
 
-__all__ = ["Network", "Simulation"]
+__all__ = ["Network", "SimulatedStore", "Simulation"]

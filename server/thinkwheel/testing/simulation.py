@@ -3,25 +3,30 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Iterable, Mapping
 from random import Random
 from typing import Any, Generic, TypeVar
 
 from thinkwheel_client import Client
 from thinkwheel_client.network.line import Line, Token
-from thinkwheel_protocol import PROTOCOL_VERSION, FunctionHandler
+from thinkwheel_protocol import PROTOCOL_VERSION, CloseCode, FunctionHandler
 from thinkwheel_protocol.values.plain import to_canonical
 from thinkwheel_protocol.wire.messages import Hello
 
-from ..hosting.host import DEFAULT_NAME, Host
+from ..hosting.host import Host
 from ..hosting.limits import Limits
+from ..hosting.refusal import Refusal
 from ..model.world import World
 from ..scheduling.clock import Clock
+from ..storage.directory import FIRST_NAME
 from .loop import VirtualLoop
 from .network import Network
+from .store import SimulatedStore
 
 W = TypeVar("W", bound=World[Any])
 R = TypeVar("R")
+
+COMMIT_SECONDS = 0.01
 
 
 class Simulation(Generic[W]):
@@ -40,13 +45,23 @@ class Simulation(Generic[W]):
         options: object = None,
         latency: float = 0,
         limits: Limits | None = None,
+        saves: bool = False,
+        other_worlds: Iterable[type[World[Any]]] = (),
     ) -> None:
-        self._class, self._latency = world, latency
+        """With `saves`, it has a store, and the world survives `crash` and `restart`."""
+        self._class, self._others, self._options = world, tuple(other_worlds), options
+        self._latency, self._limits, self._seed, self._saves = latency, limits, seed, saves
         self._random = Random(seed)
         self._loop = VirtualLoop()
         self._networks: dict[Client, Network] = {}
-        self._host = Host([world], Clock(self._loop, self._loop.time), limits or Limits(), seed)
-        self.world = self.run(self._open(options))
+        self._is_up = False
+        self.store = SimulatedStore(self._loop.time, COMMIT_SECONDS if saves else 0)
+        self.run(self._start())
+
+    @property
+    def worlds(self) -> list[World[Any]]:
+        """Every world that is running."""
+        return [runtime.world for runtime in self._host.runtimes.values()]
 
     @property
     def now(self) -> float:
@@ -80,18 +95,30 @@ class Simulation(Generic[W]):
 
     def join(
         self,
+        world: type[World[Any]] | None = None,
         *,
+        name: str | None = FIRST_NAME,
+        labels: Mapping[str, str] | None = None,
+        create: object = None,
         token: Token = None,
         options: object = None,
         provide: Iterable[object] = (),
         guest_key: str | None = None,
         reconnect_seconds: float = 60,
     ) -> Client:
-        """Advance until a new client has its snapshot. Raises ConnectionClosed if it is refused."""
-        network = Network(self._loop, lambda: self._host, self._random, self._latency)
+        """Advance until a new client has its snapshot. Raises ConnectionClosed if it is refused.
+
+        It joins `self.world` by default. With `name=None` it asks for any world, as `connect` does.
+        """
+        network = Network(
+            self._loop, lambda: self._host if self._is_up else None, self._random, self._latency
+        )
         plain_options = {} if options is None else to_canonical(options)
         key = guest_key or f"{self._random.getrandbits(128):032x}"
-        hello = Hello(PROTOCOL_VERSION, self._class.__name__, None, None, plain_options, key)
+        hello = Hello(
+            PROTOCOL_VERSION, (world or self._class).__name__, name, None, plain_options, key
+        )
+        hello.labels, hello.create = dict(labels or {}), to_canonical(create)
         line = Line(network.dial, hello, token, reconnect_seconds, self._random)
         client = Client(self._loop, line, provide)
         self._networks[client] = network
@@ -112,7 +139,35 @@ class Simulation(Generic[W]):
         """The controls for one client's latency, jitter and drops."""
         return self._networks[client]
 
-    async def _open(self, options: object) -> W:
-        world = self._host.open(self._class, DEFAULT_NAME, options).world
-        assert isinstance(world, self._class)
-        return world
+    def crash(self, downtime: float = 0, *, world: type[W] | None = None) -> None:
+        """Kill the server and start it again, perhaps with new code. `self.world` is then new."""
+        self._is_up = False
+        for network in self._networks.values():
+            network.drop()
+        self._host.worker.halt()
+        for runtime in list(self._host.runtimes.values()):
+            runtime.abandon(Refusal(CloseCode.LOST, ""))
+        self._come_back(downtime, world)
+
+    def restart(self, downtime: float = 0, *, world: type[W] | None = None) -> None:
+        """As `crash`, but the server shuts down as it does on SIGTERM."""
+        self._is_up = False
+        self.run(self._host.shut_down())
+        self._come_back(downtime, world)
+
+    def _come_back(self, downtime: float, world: type[W] | None) -> None:
+        self._class = world or self._class
+        self.advance(downtime)
+        self.run(self._start())
+
+    async def _start(self) -> None:
+        clock = Clock(self._loop, self._loop.time)
+        classes: list[type[World[Any]]] = [self._class, *self._others]
+        limits = self._limits or Limits()
+        self._host = Host(classes, clock, limits, self.store, saves=self._saves, seed=self._seed)
+        await self._host.start("")
+        runtime = await self._host.worker.placement.open_here(
+            self._class, FIRST_NAME, self._options
+        )
+        assert isinstance(runtime.world, self._class)
+        self.world, self._is_up = runtime.world, True

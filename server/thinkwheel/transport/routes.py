@@ -1,10 +1,24 @@
 """What the server answers over plain HTTP."""
 
+from functools import partial
+from http import HTTPStatus
+
+from websockets.http11 import Request, Response
+
 from ..hosting.host import Host
 from .assets import Assets
 from .page import page_routes
-from .site import Route
+from .site import Route, reply
 
 
 def routes_for(host: Host) -> list[Route]:
-    return [*page_routes(host), Assets(host.classes.values())]
+    return [partial(_health, host), *page_routes(host), Assets(host.classes.values())]
+
+
+def _health(host: Host, path: str, request: Request) -> Response | None:
+    """Alive is not ready: a process that has lost its store still runs games, so must live on."""
+    if path == "/healthz" or (path == "/readyz" and host.is_ready):
+        return reply("ok\n")
+    if path == "/readyz":
+        return reply("The store is unavailable.\n", status=HTTPStatus.SERVICE_UNAVAILABLE)
+    return None

@@ -3,84 +3,82 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Generator, Iterable
+import socket
+from collections.abc import Generator, Iterable, Mapping
+from dataclasses import dataclass
+from os import PathLike
 from ssl import SSLContext
 from typing import Any, Self, TypeVar
 
-from ..hosting.host import DEFAULT_NAME, Host
+from ..hosting.host import Host
 from ..hosting.limits import Limits
+from ..model.address import WorldAddress
 from ..model.world import World
 from ..scheduling.clock import Clock
+from ..storage.directory import FIRST_NAME
+from ..storage.opening import LEASE_SECONDS, database_for
 from .collector import Freezer
+from .handoff import Receiver
 from .routes import routes_for
 from .site import Site
-from .websocket import CLOSE_SECONDS, WebSocket
+from .sockets import Sockets
+from .websocket import WebSocket
 
 W = TypeVar("W", bound=World[Any])
 
 BACKLOG = 1024
 
 
-class Sockets:
-    """Every accepted socket, whether or not it has become a websocket."""
+@dataclass(frozen=True)
+class Settings:
+    """`serve` describes most of these."""
 
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
-        self._open: set[WebSocket] = set()
-        self._to_write: list[WebSocket] = []
-        self._none_open = asyncio.Event()
+    host: str = "127.0.0.1"
+    port: int = 8765
+    limits: Limits = Limits()  # noqa: RUF009 - it is frozen
+    origins: tuple[str, ...] = ()
+    ssl: SSLContext | None = None
+    seed: int | None = None
+    store: str | PathLike[str] | None = None
+    lease_seconds: float = LEASE_SECONDS
+    public_url: str | None = None
+    saves: bool = True
+    """False for a store that only lets one host's workers find each other."""
+    supervisor: socket.socket | None = None
+    """If given, connections come through it, and the server does not listen."""
 
-    def admit(self, socket: WebSocket) -> bool:
-        self._open.add(socket)
-        self._none_open.clear()
-        return len(self._open) <= self._limit
 
-    def write_soon(self, socket: WebSocket) -> None:
-        """A run of system calls, after a run of Python, is cheaper than the two taking turns."""
-        if not self._to_write:
-            asyncio.get_running_loop().call_soon(self._write)
-        self._to_write.append(socket)
-
-    def _write(self) -> None:
-        sockets, self._to_write = self._to_write, []
-        for socket in sockets:
-            socket.write()
-
-    def remove(self, socket: WebSocket) -> None:
-        self._open.discard(socket)
-        if not self._open:
-            self._none_open.set()
-
-    async def close(self) -> None:
-        """Give each a moment to finish closing, then cut it."""
-        if self._open:
-            cut = asyncio.get_running_loop().call_later(CLOSE_SECONDS, self._abort)
-            await self._none_open.wait()
-            cut.cancel()
-
-    def _abort(self) -> None:
-        for socket in list(self._open):
-            socket.abort()
+async def start_host(worlds: Iterable[type[World[Any]]], settings: Settings, url: str) -> Host:
+    """A started Host in the running loop, for any transport. Raises StoreError."""
+    clock = Clock(asyncio.get_running_loop())
+    database = database_for(settings.store, settings.lease_seconds)
+    saves = settings.saves and settings.store is not None
+    host = Host(worlds, clock, settings.limits, database, saves=saves, seed=settings.seed)
+    freezer = Freezer()
+    host.on_loaded, host.on_closed = freezer.world_loaded, freezer.world_closed
+    try:
+        await host.start(settings.public_url or url)
+    except BaseException:
+        host.worker.halt()
+        await database.close()
+        raise
+    return host
 
 
 class Server:
     """Made by `serve`. Await it, or use it with `async with`."""
 
     host: Host
-    _listener: asyncio.Server
+    _listener: asyncio.Server | Receiver
 
-    def __init__(
-        self,
-        worlds: tuple[type[World[Any]], ...],
-        address: tuple[str, int],
-        limits: Limits,
-        site: Site,
-        ssl: SSLContext | None,
-        seed: int | None,
-    ) -> None:
-        self.limits, self.site = limits, site
-        self.sockets = Sockets(limits.connections)
-        self._classes, self._address, self._ssl, self._seed = worlds, address, ssl, seed
+    def __init__(self, worlds: Iterable[type[World[Any]]], settings: Settings) -> None:
+        self.limits, self.site = settings.limits, Site(settings.origins)
+        self.sockets = Sockets(self.limits.connections)
+        self.port = settings.port
+        """The port that it listens on, which `port=0` leaves to the system."""
+        self.unsaved: list[str] = []
+        """Once it has closed, the worlds whose last save failed."""
+        self._classes, self._settings = tuple(worlds), settings
         self._closing: asyncio.Task[None] | None = None
         self._closed = asyncio.Event()
 
@@ -88,47 +86,53 @@ class Server:
         return self.__aenter__().__await__()
 
     async def __aenter__(self) -> Self:
-        if hasattr(self, "_listener"):
+        if hasattr(self, "host"):
             return self
-        loop = asyncio.get_running_loop()
-        self.host = Host(self._classes, Clock(loop), self.limits, self._seed)
-        self.site.routes += routes_for(self.host)
-        freezer = Freezer()
-        self.host.on_loaded, self.host.on_closed = freezer.world_loaded, freezer.world_closed
-        self._listener = await loop.create_server(
-            lambda: WebSocket(self),
-            *self._address,
-            backlog=BACKLOG,
-            ssl=self._ssl,
-            ssl_handshake_timeout=self.limits.handshake_seconds if self._ssl else None,
-        )
-        self._address = (self._address[0], self._listener.sockets[0].getsockname()[1])
+        self._listener = await self._bind()
+        try:
+            own_url = url_of(self._settings, self.port, socket.gethostname())
+            self.host = await start_host(self._classes, self._settings, own_url)
+        except BaseException:
+            self._listener.close()
+            raise
+        try:
+            self.site.routes += routes_for(self.host)
+            await self._listener.start_serving()
+        except BaseException:
+            await self.close()
+            raise
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
     @property
-    def port(self) -> int:
-        """The port that it listens on, which `port=0` leaves to the system."""
-        return self._address[1]
-
-    @property
     def url(self) -> str:
         """What a client on this machine passes to `connect`."""
-        host = self._address[0]
-        host = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(host, host)
-        return f"ws{'s' if self._ssl else ''}://{f'[{host}]' if ':' in host else host}:{self.port}"
+        return url_of(self._settings, self.port)
 
     @property
     def worlds(self) -> list[World[Any]]:
+        """Those that run in this process."""
         return [runtime.world for runtime in self.host.runtimes.values()]
 
-    def open(self, world: type[W], name: str = DEFAULT_NAME, options: object = None) -> W:
-        """Open a world now. Otherwise the first client to ask for it does, with default options."""
-        opened = self.host.open(world, name, options).world
+    async def open(self, world: type[W], name: str = FIRST_NAME, options: object = None) -> W:
+        """Get a world in this process: the running one, else the saved one, else a new one."""
+        opened = (await self.host.worker.placement.open_here(world, name, options)).world
         assert isinstance(opened, world)
         return opened
+
+    async def create_world(
+        self,
+        world: type[World[Any]],
+        *,
+        name: str | None = None,
+        options: object = None,
+        labels: Mapping[str, str] | None = None,
+        seats: Iterable[str] = (),
+    ) -> WorldAddress:
+        """As `World.create_world`."""
+        return await self.host.worker.placement.create(world, name, options, labels or {}, seats)
 
     async def serve_forever(self) -> None:
         """Wait until the server is closed. Cancelling the wait closes it."""
@@ -138,16 +142,38 @@ class Server:
             await self.close()
 
     async def close(self) -> None:
-        """Stop listening, close every world, and tell every client."""
+        """Stop listening, save or close every world, and tell every client."""
         self._closing = self._closing or asyncio.create_task(self._shut_down())
         await asyncio.shield(self._closing)
 
+    async def _bind(self) -> asyncio.Server | Receiver:
+        settings = self._settings
+        if settings.supervisor is not None:
+            return Receiver(settings.supervisor, lambda: WebSocket(self), self.close)
+        listener = await asyncio.get_running_loop().create_server(
+            lambda: WebSocket(self),
+            settings.host,
+            settings.port,
+            backlog=BACKLOG,
+            ssl=settings.ssl,
+            ssl_handshake_timeout=self.limits.handshake_seconds if settings.ssl else None,
+            start_serving=False,
+        )
+        self.port = listener.sockets[0].getsockname()[1]
+        return listener
+
     async def _shut_down(self) -> None:
         self._listener.close()
-        if cancelled := await self.host.shut_down():
-            await asyncio.wait(cancelled, timeout=CLOSE_SECONDS)
+        self.unsaved = await self.host.shut_down()
         await self.sockets.close()
         self._closed.set()
+
+
+def url_of(settings: Settings, port: int, for_any_address: str | None = None) -> str:
+    host = settings.host
+    if host in ("0.0.0.0", "", "::"):
+        host = for_any_address or ("::1" if host == "::" else "127.0.0.1")
+    return f"ws{'s' if settings.ssl else ''}://{f'[{host}]' if ':' in host else host}:{port}"
 
 
 def serve(
@@ -158,9 +184,18 @@ def serve(
     origins: Iterable[str] = (),
     ssl: SSLContext | None = None,
     seed: int | None = None,
+    store: str | PathLike[str] | None = None,
+    lease_seconds: float = LEASE_SECONDS,
+    public_url: str | None = None,
 ) -> Server:
     """Serve World classes in the running event loop: `async with serve(Arena) as server: ...`
 
     `origins` are the other sites whose pages may connect. `seed` makes `world.random` repeatable.
+    `store` is an SQLite file or a PostgreSQL URL. Servers that share one share their worlds, and
+    send a client to the owner's `public_url`.
     """
-    return Server(worlds, (host, port), limits or Limits(), Site(origins), ssl, seed)
+    settings = Settings(
+        *(host, port, limits or Limits(), tuple(origins), ssl, seed),
+        *(store, lease_seconds, public_url),
+    )
+    return Server(worlds, settings)

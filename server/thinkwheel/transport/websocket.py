@@ -22,6 +22,8 @@ from websockets.server import ServerProtocol
 
 from thinkwheel_protocol import CloseCode
 
+from .site import reply
+
 if TYPE_CHECKING:
     from ..hosting.connection import Connection
     from .server import Server
@@ -64,9 +66,8 @@ class WebSocket(asyncio.Protocol):
         transport.get_extra_info("socket").setsockopt(
             socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER_BYTES
         )
-        self._cut_after(self._limits.handshake_seconds)
-        if not self._server.sockets.admit(self):
-            self._refuse(HTTPStatus.SERVICE_UNAVAILABLE, "Too many connections.")
+        self._is_admitted = self._server.sockets.admit(self)
+        self._cut_after(self._limits.handshake_seconds if self._is_admitted else CLOSE_SECONDS)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._is_writable = False
@@ -162,7 +163,10 @@ class WebSocket(asyncio.Protocol):
         for request in self._library.events_received():
             assert isinstance(request, Request)
             self._unread = b""
-            response = self._server.site.respond(request) or self._library.accept(request)
+            if self._is_admitted:
+                response = self._server.site.respond(request) or self._library.accept(request)
+            else:
+                response = reply("Too many connections.\n", status=HTTPStatus.SERVICE_UNAVAILABLE)
             self._library.send_response(response)
         self._flush()
         if self._library.eof_sent:
@@ -201,11 +205,6 @@ class WebSocket(asyncio.Protocol):
     def _closed_on_purpose(self) -> bool:
         received = self._library.close_rcvd  # a page that unloads sends GOING_AWAY, and may be back
         return received is not None and received.code == frames.CloseCode.NORMAL_CLOSURE
-
-    def _refuse(self, status: HTTPStatus, reason: str) -> None:
-        self._library.send_response(self._library.reject(status, reason + "\n"))
-        self._flush()
-        self._finish()
 
     def _flush(self) -> None:
         self._unwritten += b"".join(self._library.data_to_send())

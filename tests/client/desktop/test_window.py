@@ -54,7 +54,7 @@ async def shown(monkeypatch):
 )
 async def test_it_draws_takes_input_and_leaves(run, result, shown):
     async with serve(Room, port=0) as server, asyncio.timeout(20):
-        events = server.open(Room).labels
+        events = (await server.open(Room)).labels
         playing = asyncio.create_task(asyncio.to_thread(run, server.url))
         assert await shown.get() == pygame.Color("red")
         pygame.event.post(Event(pygame.KEYDOWN, key=pygame.K_UP, mod=0))

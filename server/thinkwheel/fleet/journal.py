@@ -1,0 +1,201 @@
+"""One running world's dealings with the store: what it has yet to write, and who waits for that."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from inspect import iscoroutine
+from typing import TYPE_CHECKING
+
+from msgspec import msgpack
+
+from thinkwheel_protocol import FunctionHandler
+
+from ..saves.capture import Recorder
+from ..storage.rows import Lease, Letter, Notice, Report, Write, pack_labels
+
+if TYPE_CHECKING:
+    from ..hosting.runtime import Runtime
+
+logger = logging.getLogger("thinkwheel")
+
+EAGER_BACKLOG = 12_000
+"""Entities. With this many unsaved, a save comes early, so that capturing one stays short."""
+MAX_LETTERS = 10_000
+
+Outcome = Callable[[bool], None]
+
+
+class Journal:
+    """At most one Write is under way. While it fails, changes gather in the world, not here."""
+
+    lease: Lease
+
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        self.recorder: Recorder | None = None
+        self.is_failing = False
+        self.has_ended = False
+        self._hurry: Callable[[Journal], None] = lambda journal: None
+        self._sequence = 0
+        self._notice: Notice | None = None  # as the store has it
+        self._labels: tuple[dict[str, str], str] = ({}, pack_labels({}))
+        self._tickets: list[str] = []
+        self._letters: list[Letter] = []
+        self._letters_seen: set[int] = set()  # run, or about to be, and not yet deleted
+        self._letters_read: list[int] = []
+        self._waiting: list[Outcome] = []
+        # The write that is under way, and what goes with it:
+        self._write: Write | None = None
+        self._tick = self._id_ceiling = 0
+        self._covered: list[Outcome] = []
+
+    def begin(self, lease: Lease, sequence: int, hurry: Callable[[Journal], None]) -> None:
+        """The world has been built. What it posted meanwhile goes with its first write."""
+        self.lease, self._sequence, self._hurry = lease, sequence, hurry
+        self.recorder = Recorder(self.runtime) if lease.is_saved else None
+
+    def end(self) -> None:
+        self.has_ended = True
+        self.hurry()
+
+    @property
+    def is_writing(self) -> bool:
+        return self._write is not None
+
+    @property
+    def has_urgent_news(self) -> bool:
+        unwritten = self._waiting or self._letters or self._letters_read or self._tickets
+        return bool(unwritten or self._write or self.has_ended)
+
+    def hurry(self) -> None:
+        self._hurry(self)
+
+    def after_tick(self) -> None:
+        if self.recorder is not None and self.recorder.backlog >= EAGER_BACKLOG:
+            self.hurry()
+
+    def after_commit(self, outcome: Outcome) -> None:
+        """Learn whether everything up to now has been committed, or may not have been."""
+        if self.is_failing:
+            outcome(False)
+            return
+        self._waiting.append(outcome)
+        self.hurry()
+
+    def use_ticket(self, ticket: str) -> None:
+        self._tickets.append(ticket)
+        self.hurry()
+
+    def post(self, letter: Letter) -> None:
+        if len(self._letters) >= MAX_LETTERS:
+            raise RuntimeError(f"{MAX_LETTERS} handlers are waiting for the store already")
+        self._letters.append(letter)
+        self.hurry()
+
+    def deliver(self, letter_id: int, handler: bytes) -> None:
+        """A letter is deleted by the write that holds its effects, so it takes effect once."""
+        if letter_id not in self._letters_seen:
+            self._letters_seen.add(letter_id)
+            self.runtime.between_ticks(lambda: self._read(letter_id, handler))
+
+    def prepare(self, *, is_last: bool = False) -> None:
+        """Take the next Write. The world must be between ticks."""
+        if self._write is not None:
+            return
+        segment, oldest_needed = None, 0
+        if self.recorder is not None and not self.has_ended:
+            sequence = self._sequence + 1
+            try:
+                captured = self.recorder.capture(sequence, is_last=is_last)
+            except Exception:  # the other worlds are still saved
+                logger.exception("%s could not be saved", self.runtime)
+                self.recorder.start_over()
+                self.failed()
+                return
+            segment, oldest_needed, self._id_ceiling = captured
+            self._tick = self.runtime.current_tick()
+        self._covered += self._waiting
+        self._waiting.clear()
+        if segment or self._letters or self._letters_read:
+            self._start_write(segment, oldest_needed)
+
+    def forget_save(self) -> None:
+        """For a world that is not saved, and was loaded from a save all the same."""
+        self._start_write(None, self._sequence + 1)
+
+    def report(self) -> Report:
+        notice = self._current_notice()
+        return Report(
+            self.lease,
+            notice,
+            notice != self._notice,
+            tuple(self._tickets),
+            self._tick,
+            self._write,
+            self.has_ended and not (self._letters or self._letters_read),
+        )
+
+    def committed(self, report: Report) -> None:
+        self._notice, self.is_failing = report.notice, False
+        del self._tickets[: len(report.tickets_used)]
+        if report.write is not self._write:
+            return  # it was prepared after this report was made
+        if self._write is not None:
+            self._letters_seen.difference_update(self._write.letters_read)
+        self._write = None
+        if self.recorder is not None:
+            self.runtime.registry.id_ceiling = self._id_ceiling
+        self._conclude(self._covered, True)
+
+    def failed(self) -> None:
+        self.is_failing = True
+        self._conclude(self._covered, False)
+        self._conclude(self._waiting, False)
+
+    def relisted(self, report: Report) -> None:
+        """The store had lost this world, so the next write must hold all of it."""
+        self._notice = report.notice
+        if self._write is not None:
+            self._letters[:0] = self._write.letters
+        self._write = None
+        self._letters_seen.clear()
+        self._letters_read.clear()
+        if self.recorder is not None:
+            self.recorder.start_over()
+        self.hurry()
+
+    def _start_write(self, segment: bytes | None, oldest_needed: int) -> None:
+        self._sequence += 1
+        letters, read = tuple(self._letters), tuple(self._letters_read)
+        self._write = Write(self._sequence, segment, oldest_needed, letters, read)
+        self._letters.clear()
+        self._letters_read.clear()
+
+    def _conclude(self, waiting: list[Outcome], is_committed: bool) -> None:
+        if waiting:
+            for outcome in waiting:
+                outcome(is_committed)
+            waiting.clear()
+            self.runtime.settle()
+
+    def _read(self, letter_id: int, handler: bytes) -> None:
+        world = self.runtime.world
+        if not self.runtime.is_running:
+            return
+
+        def handler_from_another_world() -> None:
+            result = world.execute(FunctionHandler.from_plain(msgpack.decode(handler)))
+            if iscoroutine(result):
+                world.start_task(result)
+
+        self.runtime.run_hook(handler_from_another_world)
+        self._letters_read.append(letter_id)
+        self.hurry()
+
+    def _current_notice(self) -> Notice:
+        world = self.runtime.world
+        if world.labels != self._labels[0]:
+            self._labels = dict(world.labels), pack_labels(world.labels)
+        taken = self.runtime.seating.seats_taken
+        return Notice(self._labels[1], taken, world.max_players, bool(world.locked))

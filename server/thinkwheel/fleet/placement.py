@@ -1,0 +1,220 @@
+"""Finding the world that someone wants, and starting it if it falls to this worker."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import secrets
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from thinkwheel_protocol import CloseCode
+from thinkwheel_protocol.errors import shown
+from thinkwheel_protocol.values.plain import to_canonical
+from thinkwheel_protocol.wire.messages import Browse, Hello, Listing
+
+from ..hosting.options import load_options
+from ..hosting.refusal import Refusal
+from ..model.address import WorldAddress
+from ..saves.format import SaveError
+from ..storage import directory
+from ..storage.database import StoreError, Transaction
+from ..storage.directory import NoPlace, Place, Wanted
+from ..storage.rows import PRIVATE_PREFIX, Plan
+from .starting import start_world
+
+if TYPE_CHECKING:
+    from ..hosting.runtime import Runtime
+    from ..model.world import World
+    from .worker import Worker
+
+logger = logging.getLogger("thinkwheel")
+
+R = TypeVar("R")
+WorldClass = type["World[Any]"]
+
+MAX_NAME_LENGTH = 64
+REFUSED_SECONDS = 5
+"""A world that failed to load is not tried again sooner, whatever clients ask."""
+
+
+class Placement:
+    def __init__(self, worker: Worker) -> None:
+        self._worker, self._host = worker, worker.host
+        self._starting: dict[tuple[str, str], asyncio.Task[Runtime]] = {}
+        self._refused: dict[tuple[str, str], float] = {}
+        self._one_at_a_time = asyncio.Lock()  # the store makes them take turns anyway
+
+    async def for_client(self, cls: WorldClass, hello: Hello) -> tuple[Place, Runtime | None]:
+        """Where a client's world is and, if that is here, the world. Raises Refusal."""
+        wanted = self._wanted_by(cls, hello)
+        if self._host.clock.now() < self._refused.get((cls.__name__, wanted.name or ""), 0):
+            raise Refusal(CloseCode.JOIN_FAILED, "the world failed to open")
+        try:
+            place = await self._place(wanted)
+            if hello.resume and place.uid != hello.resume.world_uid:
+                raise NoPlace("missing")
+            if place.worker != self._worker.id:
+                if place.url == self._worker.url:  # an earlier life of ours, whose lease lasts
+                    raise NoPlace("no_worker")
+                return place, None
+            return place, await self._running(cls.__name__, place.name)
+        except NoPlace as error:
+            raise _refusal(error.kind, cls, hello) from None
+        except StoreError:
+            raise _refusal_without_store() from None
+        except Exception:  # it has been logged
+            raise Refusal(CloseCode.JOIN_FAILED, "the world failed to open") from None
+
+    async def open_here(self, cls: WorldClass, name: str, options: object) -> Runtime:
+        """Find a world on this worker, or load it, or create it with these options."""
+        self._require_hosted(cls)
+        _check_name(name)
+        # A saved world has its options, so a lack of them matters only if it must be created.
+        plan = Plan({} if options is None else to_canonical(load_options(cls.Options, options)))
+        place = await self._place(self._wanted(cls, name, plan, only_here=True))
+        if place.worker != self._worker.id:
+            raise ValueError(f"{cls.__name__} {name!r} is running in another process")
+        return await self._running(cls.__name__, name)
+
+    async def create(
+        self,
+        cls: WorldClass,
+        name: str | None,
+        options: object,
+        labels: Mapping[str, str],
+        seats: Iterable[str],
+    ) -> WorldAddress:
+        """For server code. With no name, the world is private."""
+        if name is not None:
+            _check_name(name)
+        checked = to_canonical(load_options(cls.Options, options))
+        plan = Plan(checked, dict(labels), tuple(dict.fromkeys(seats)))
+        if cls.max_players is not None and len(plan.reserved) > cls.max_players:
+            raise ValueError(f"{cls.__name__} has only {cls.max_players} seats")
+        try:
+            place = await self._place(self._wanted(cls, name or _private_name(), plan))
+        except NoPlace:
+            raise ValueError(f"no worker hosts {cls.__name__}") from None
+        if not place.is_new:
+            raise ValueError(f"{cls.__name__} {name!r} exists already")
+        if place.worker == self._worker.id:
+            await self._running(cls.__name__, place.name)
+        return WorldAddress(cls.__name__, place.name)
+
+    async def browse(self, world: str, labels: dict[str, str], page: Browse) -> Listing:
+        """Raises Refusal."""
+        after, limit = page.after or "", page.limit
+        try:
+            return await self._ask(
+                lambda tx: directory.browse(tx, world, labels, after, limit), False
+            )
+        except StoreError:
+            raise _refusal_without_store() from None
+
+    def start_missing(self, assigned: list[tuple[str, str]]) -> None:
+        """Start the worlds that the store has given us, whether or not anyone is waiting."""
+        known = {(j.lease.world, j.lease.name) for j in self._worker.journals.values()}
+        for key in assigned:
+            if key not in known and key[0] in self._host.classes:
+                self._start(key)
+
+    async def _place(self, wanted: Wanted) -> Place:
+        worker = self._worker
+        while True:
+            question = partial(directory.place, me=worker.info, wanted=wanted)
+            place = await self._ask(question, is_by_name=wanted.name is not None)
+            journal = worker.journals.get(place.uid)
+            if journal is None or not journal.runtime.closing:
+                return place
+            if journal.runtime.is_suspended:
+                raise NoPlace("no_worker")
+            await journal.runtime.tick_ended()  # it closes, and its name is free again
+            await asyncio.sleep(0)
+
+    async def _ask(self, question: Callable[[Transaction], Awaitable[R]], is_by_name: bool) -> R:
+        """The store first hears of our own worlds' seats and ends, so it does not mislead us."""
+        worker = self._worker
+        async with self._one_at_a_time:
+            is_full = not (is_by_name or worker.database.is_shared)  # no regular round told it
+            if worker.failure is None and (is_full or worker.has_urgent_news):
+                await worker.round(is_full=is_full)
+            if worker.failure is not None:
+                raise worker.failure
+            return await worker.database.transact(question)
+
+    async def _running(self, world: str, name: str) -> Runtime:
+        runtime = self._host.runtimes.get((world, name))
+        return runtime or await asyncio.shield(self._start((world, name)))
+
+    def _start(self, key: tuple[str, str]) -> asyncio.Task[Runtime]:
+        if key not in self._starting:
+            cls = self._host.classes[key[0]]
+            task = self._starting[key] = self._worker.spawn(start_world(self._worker, cls, key[1]))
+            task.add_done_callback(partial(self._started, key))
+        return self._starting[key]
+
+    def _started(self, key: tuple[str, str], task: asyncio.Task[Runtime]) -> None:
+        del self._starting[key]
+        self._refused.pop(key, None)
+        error = None if task.cancelled() else task.exception()
+        if isinstance(error, SaveError):
+            logger.error("the save of %s %r is refused, and left as it is: %s", *key, error)
+            self._refused[key] = self._host.clock.now() + REFUSED_SECONDS
+        elif error is not None and not isinstance(error, StoreError | NoPlace):
+            logger.error("opening %s %r failed", *key, exc_info=error)
+
+    def _wanted_by(self, cls: WorldClass, hello: Hello) -> Wanted:
+        name = hello.name if hello.create is None else _private_name()
+        is_known_private = hello.create is None and (name or "").startswith(PRIVATE_PREFIX)
+        plan = None
+        try:
+            if name is not None and hello.create is None and not is_known_private:
+                _check_name(name)
+        except ValueError as error:
+            raise Refusal(CloseCode.UNKNOWN_WORLD, str(error)) from None
+        try:
+            options = to_canonical(load_options(cls.Options, hello.create))
+            if not (hello.resume or hello.ticket or is_known_private):
+                plan = Plan(options, hello.labels, for_client=True)
+        except ValueError as error:
+            if hello.create is not None:
+                raise Refusal(CloseCode.INVALID_OPTIONS, str(error)) from None
+        limit = self._host.limits.worlds
+        return self._wanted(cls, name, plan, labels=hello.labels, max_worlds=limit)
+
+    def _wanted(self, cls: WorldClass, name: str | None, plan: Plan | None, **more: Any) -> Wanted:
+        is_saved = self._worker.saves and cls.saved
+        return Wanted(
+            cls.__name__, name, plan, is_saved=is_saved, max_players=cls.max_players, **more
+        )
+
+    def _require_hosted(self, cls: WorldClass) -> None:
+        if self._host.classes.get(cls.__name__) is not cls:
+            raise ValueError(f"{cls.__name__} is not one of this server's worlds")
+
+
+def _private_name() -> str:
+    return PRIVATE_PREFIX + secrets.token_urlsafe(12)
+
+
+def _check_name(name: str) -> None:
+    if not (0 < len(name) <= MAX_NAME_LENGTH and name.isprintable()):
+        raise ValueError(f"a world's name is 1 to {MAX_NAME_LENGTH} printable characters")
+
+
+def _refusal_without_store() -> Refusal:
+    return Refusal(CloseCode.UNAVAILABLE, "the store is unavailable", retry=True)
+
+
+def _refusal(kind: str, cls: WorldClass, hello: Hello) -> Refusal:
+    if kind == "too_many":
+        return Refusal(CloseCode.OVER_LIMIT, "the server has too many worlds to open another")
+    if kind == "no_worker":
+        return Refusal(CloseCode.UNAVAILABLE, "no worker can run the world just now", retry=True)
+    if hello.resume:
+        return Refusal(CloseCode.WORLD_CLOSED, "the world ended while you were away")
+    which = cls.__name__ if hello.name is None else f"{cls.__name__} {shown(hello.name)}"
+    problem = f"{which} is not open, and a join cannot open it: it is private, or needs options"
+    return Refusal(CloseCode.UNKNOWN_WORLD, problem)

@@ -1,0 +1,102 @@
+"""From a row that is ours to a running world."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from typing import TYPE_CHECKING, Any
+
+from ..hosting.options import load_options
+from ..hosting.runtime import Runtime
+from ..model.world import World
+from ..saves.format import SavedWorld, SaveError, read_segments
+from ..saves.restore import Restorer, scaled
+from ..storage import directory, ledger
+from ..storage.directory import FIRST_NAME
+
+if TYPE_CHECKING:
+    from ..hosting.host import Host
+    from .worker import Worker
+
+logger = logging.getLogger("thinkwheel")
+
+STEPS_PER_TURN = 2000
+
+
+async def start_world(worker: Worker, cls: type[World[Any]], name: str) -> Runtime:
+    host, database, is_saved = worker.host, worker.database, worker.saves and cls.saved
+    if worker.is_draining:
+        raise directory.NoPlace("no_worker")
+    claim = await database.transact(
+        lambda tx: ledger.claim(tx, worker.id, cls.__name__, name, is_saved)
+    )
+    if claim is None:
+        raise directory.NoPlace("no_worker")
+    lease = claim.lease
+    try:
+        if claim.segments:
+            saved = read_segments(claim.segments, claim.tick)
+            runtime = await restore_world(host, cls, name, lease.uid, saved)
+        else:
+            runtime = _create(host, cls, claim)
+    except Exception:
+        if claim.segments:
+            await database.transact(lambda tx: directory.release(tx, lease, "refused"))
+        else:
+            await database.transact(lambda tx: directory.discard(tx, lease))
+        raise
+
+    journal = runtime.journal
+    journal.begin(lease, claim.sequence, worker.hurry)
+    if claim.segments and not is_saved:
+        journal.forget_save()
+    try:
+        # Nobody sees a world until the store has it, and has allowed it the ids that it will use.
+        await worker.enlist(journal)
+    except BaseException:
+        runtime.stop()
+        raise
+    logger.info("%s %s", "restored" if claim.segments else "opened", runtime)
+    host.run(runtime)
+    return runtime
+
+
+async def restore_world(
+    host: Host, cls: type[World[Any]], name: str, uid: str, saved: SavedWorld
+) -> Runtime:
+    """Raises SaveError. The world is whole and has run its hooks, but its clock stands still."""
+    tick = scaled(saved.header.tick, saved.header.tick_rate, cls.tick_rate)
+    runtime = Runtime(host, cls(), name, uid, None, tick)
+    world = runtime.world
+    try:
+        for count, _ in enumerate(Restorer(runtime, saved).steps(), 1):
+            if count % STEPS_PER_TURN == 0:
+                await asyncio.sleep(0)
+        try:
+            for actor in (*world.entities.values(), world):
+                if actor.alive:
+                    actor.on_restore()
+        except Exception as error:
+            logger.exception("on_restore failed in %r", world)
+            raise SaveError(f"on_restore raised {error!r}") from error
+    except BaseException:
+        runtime.stop()
+        raise
+    for player in list(runtime.seating.present):
+        if player._seat.grace is None:
+            runtime.seating.drop(player)
+    return runtime
+
+
+def _create(host: Host, cls: type[World[Any]], claim: ledger.Claim) -> Runtime:
+    plan, lease = claim.plan, claim.lease
+    runtime = Runtime(host, cls(), lease.name, lease.uid, load_options(cls.Options, plan.options))
+    runtime.world.labels.update(plan.labels)
+    runtime.seating.expect(plan.reserved, plan.for_client)
+    runtime.seating.is_spare = plan.for_client and not lease.is_saved and lease.name != FIRST_NAME
+    try:
+        runtime.world.on_create()
+    except BaseException:
+        runtime.stop()
+        raise
+    return runtime

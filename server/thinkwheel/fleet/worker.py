@@ -1,0 +1,270 @@
+"""This process, as the store knows it.
+
+One loop does all the regular work, in one transaction a round: it renews the lease, writes every
+world's changes, and learns of worlds and mail that are ours. A durable call, or a seat that
+matchmaking should know of, starts a smaller round at once.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import secrets
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from functools import partial
+from math import inf
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from thinkwheel_protocol import CloseCode
+
+from ..hosting.refusal import Refusal
+from ..scheduling.clock import EARLINESS
+from ..storage import directory, ledger
+from ..storage.database import Database, StoreError, Transaction
+from ..storage.opening import migrate
+from ..storage.rows import Report, WorkerInfo
+from .journal import Journal
+from .placement import Placement
+
+if TYPE_CHECKING:
+    from ..hosting.host import Host
+
+logger = logging.getLogger("thinkwheel")
+
+R = TypeVar("R")
+
+ROUND_SECONDS = 0.8
+"""It leaves the commit a fifth of a second, within the promise of a save each second."""
+LEASE_SHARE = 0.9
+"""How much of a lease we count on. The rest allows for clocks that run at different rates."""
+ROUNDS_BEFORE_RESCUE = 3
+"""After an outage every lease has run out, and the living need a moment to renew theirs."""
+
+
+class Worker:
+    def __init__(self, host: Host, database: Database, *, saves: bool) -> None:
+        self.host, self.database, self.saves = host, database, saves
+        self.id = secrets.token_hex(8)
+        self.url = ""
+        self.peers: list[str] = []
+        self.journals: dict[str, Journal] = {}  # by uid; an ended world's stays until it is deleted
+        self.placement = Placement(self)
+        self.failure: StoreError | None = None
+        self.is_draining = False
+        self.lease_ends = inf  # on the host's clock
+        self._has_lease = False
+        self._urgent: dict[Journal, None] = {}
+        self._roused = asyncio.Event()
+        self._one_round = asyncio.Lock()
+        self._good_rounds = 0
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._lease_alarm: asyncio.Handle | None = None
+
+    @property
+    def info(self) -> WorkerInfo:
+        classes = () if self.is_draining else tuple(self.host.classes)
+        return WorkerInfo(
+            self.id, self.url, classes, len(self.journals) + len(self.host.connections)
+        )
+
+    async def start(self, url: str) -> None:
+        """Raises StoreError."""
+        self.url = url
+        await self.database.open(self.id)
+        await migrate(self.database)
+        if self.database.lease_seconds == inf:  # so that a renamed class's worlds have no owner
+            await self.database.transact(self._bury_the_dead)
+        for cls in self.host.classes.values():
+            for old in (old for old, new in cls.migrations.items() if new == cls.__name__):
+                await self.database.transact(
+                    partial(directory.rename_class, old=old, new=cls.__name__)
+                )
+        await self.round(is_full=True)
+        if self.failure is not None:
+            raise self.failure
+        self.spawn(self._keep_going())
+
+    def spawn(self, work: Coroutine[Any, Any, R]) -> asyncio.Task[R]:
+        task = self.host.clock.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    def halt(self) -> list[asyncio.Task[Any]]:
+        """Stop all work with the store, and return the tasks that were doing it."""
+        if self._lease_alarm is not None:
+            self._lease_alarm.cancel()
+        for task in self._tasks:
+            task.cancel()
+        return list(self._tasks)
+
+    @property
+    def has_urgent_news(self) -> bool:
+        return bool(self._urgent) or self._one_round.locked()
+
+    async def enlist(self, journal: Journal) -> None:
+        """Take on a world that has been built, and commit its first save. Raises StoreError."""
+        uid = journal.lease.uid
+        async with self._one_round:
+            self.journals[uid] = journal
+            try:
+                if journal.lease.is_saved:
+                    await self.file([journal])
+                    if journal.is_writing or journal.is_failing or not self._has_lease:
+                        raise StoreError(f"{journal.runtime} could not be saved")
+            except BaseException:
+                self.journals.pop(uid, None)
+                raise
+        if uid not in self.journals:
+            raise directory.NoPlace("no_worker")
+        self.hurry(journal)
+
+    def hurry(self, journal: Journal) -> None:
+        self._urgent[journal] = None
+        if self.failure is None:  # else the next full round is the retry
+            self._roused.set()
+
+    def check_lease(self, now: float) -> None:
+        """Past the lease's end another worker may have our saved worlds, so they stop here."""
+        if now >= self.lease_ends:
+            self.lease_ends, self._has_lease = inf, False
+            for journal in list(self.journals.values()):
+                if journal.lease.is_saved and not journal.has_ended:
+                    self._evict(journal, "its lease ran out")
+
+    async def round(self, *, is_full: bool) -> None:
+        """Never raises: a failure is logged, kept in `failure`, and mended by a later round."""
+        async with self._one_round:
+            journals = list(self.journals.values() if is_full else self._urgent)
+            self._urgent.clear()
+            try:
+                if self.failure is not None and self.database.lease_seconds < inf:
+                    await migrate(self.database)  # it may have come back empty
+                await self.file(
+                    [j for j in journals if self.journals.get(j.lease.uid) is j], is_full
+                )
+                if is_full and self._may_rescue():
+                    await self.database.transact(partial(directory.rescue, me=self.info))
+            except StoreError as error:
+                self._fail(error)
+            except directory.NoPlace:
+                pass  # we began to drain meanwhile
+            except Exception as error:
+                logger.exception("saving failed")
+                self._fail(StoreError(repr(error)))
+
+    async def file(
+        self,
+        journals: list[Journal],
+        is_full: bool = False,
+        then: Callable[[Transaction], Awaitable[None]] | None = None,
+    ) -> None:
+        """Write these worlds' news in one transaction. Raises StoreError."""
+        for journal in journals:
+            if journal.runtime.mid_tick:  # it gets a round of its own when its tick has ended
+                journal.runtime.between_ticks(partial(self._prepare_late, journal))
+            else:
+                journal.prepare()
+        reports, me, database = [journal.report() for journal in journals], self.info, self.database
+
+        async def work(tx: Transaction) -> tuple[list[str], ledger.Receipt]:
+            peers = await ledger.renew(tx, me, database.lease_seconds) if is_full else self.peers
+            for_update = database.dialect["for_update"]
+            receipt = await ledger.file_reports(tx, me.id, reports, for_update, is_full=is_full)
+            if then is not None:
+                await then(tx)
+            return peers, receipt
+
+        began = self.host.clock.now()
+        self.peers, receipt = await database.transact(work)
+        self.check_lease(self.host.clock.now())
+        if is_full:
+            self._renewed(began)
+        for journal, report in zip(journals, reports, strict=True):
+            self._acknowledge(journal, report, receipt)
+        self._act_on(receipt, is_full)
+
+    async def _keep_going(self) -> None:
+        clock = self.host.clock
+        # With nobody else to hear, and nothing to save, there is no use in regular rounds.
+        period = ROUND_SECONDS if self.database.is_shared or self.saves else inf
+        next_full = clock.now() + period
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(None if period == inf else next_full - clock.now()):
+                    await self._roused.wait()
+            self._roused.clear()
+            is_full = clock.now() + EARLINESS >= next_full
+            if is_full:
+                next_full = clock.now() + period
+            if is_full or self._urgent:
+                await self.round(is_full=is_full)
+
+    def _prepare_late(self, journal: Journal) -> None:
+        if journal.runtime.world.alive:
+            journal.prepare()
+            self.hurry(journal)
+
+    def _acknowledge(self, journal: Journal, report: Report, receipt: ledger.Receipt) -> None:
+        uid = report.lease.uid
+        if self.journals.get(uid) is not journal:
+            return
+        if uid in receipt.lost:
+            self._evict(journal, "another worker has it")
+        elif uid in receipt.relisted:
+            journal.relisted(report)
+        else:
+            journal.committed(report)
+            if report.has_ended:
+                del self.journals[uid]
+            elif journal.has_urgent_news:
+                self.hurry(journal)
+
+    def _act_on(self, receipt: ledger.Receipt, is_full: bool) -> None:
+        for letter in receipt.undeliverable:
+            logger.warning(
+                "a handler for %s %r is dropped: no such world", letter.world, letter.name
+            )
+        for letter_id, uid, handler in receipt.mail:
+            if (journal := self.journals.get(uid)) and journal.runtime.is_running:
+                journal.deliver(letter_id, handler)
+        if is_full and not self.is_draining:
+            self.placement.start_missing(receipt.assigned)
+
+    def _renewed(self, at: float) -> None:
+        if self.failure is not None:
+            logger.info("the store works again")
+        self.failure, self._has_lease = None, True
+        self._good_rounds += 1
+        if self.database.lease_seconds < inf:
+            clock = self.host.clock
+            self.lease_ends = at + LEASE_SHARE * self.database.lease_seconds
+            if self._lease_alarm is not None:
+                self._lease_alarm.cancel()
+            self._lease_alarm = clock.call_at(self.lease_ends, lambda: self.check_lease(inf))
+
+    def _may_rescue(self) -> bool:
+        is_certain = self.database.lease_seconds == inf
+        return not self.is_draining and (is_certain or self._good_rounds >= ROUNDS_BEFORE_RESCUE)
+
+    async def _bury_the_dead(self, tx: Transaction) -> None:
+        for worker in await tx.dead_workers():
+            await directory.retire(tx, worker, "orphan")
+
+    def _fail(self, error: StoreError) -> None:
+        if self.failure is None or str(error) != str(self.failure):
+            logger.error("the store cannot be written, and will be tried again: %s", error)
+        self.failure, self._good_rounds = error, 0
+        for journal in list(self.journals.values()):
+            journal.failed()
+
+    def _evict(self, journal: Journal, why: str) -> None:
+        lease = journal.lease
+        del self.journals[lease.uid]
+        if not journal.has_ended:
+            logger.warning("stopped %s %r: %s", lease.world, lease.name, why)
+            code = CloseCode.UNAVAILABLE if lease.is_saved else CloseCode.WORLD_CLOSED
+            journal.runtime.abandon(
+                Refusal(code, f"the world stopped: {why}", retry=lease.is_saved)
+            )

@@ -1,0 +1,33 @@
+"""How many messages a client may send."""
+
+FLOOD_SECONDS = 10
+"""A client that is this many seconds' worth of messages past its rate is flooding."""
+MAX_SAVED_UP = 1024
+"""Calls that an SDK may queue while it is offline, and then send at once."""
+
+
+class Allowance:
+    """A token bucket. Refused messages are counted apart, so they use up no tokens."""
+
+    __slots__ = ("_excess", "_filled_at", "rate", "tokens")
+
+    def __init__(self, rate: float, now: float) -> None:
+        self.rate = self.tokens = rate
+        self._filled_at = now
+        self._excess = 0.0
+
+    def fill(self, now: float) -> None:
+        earned, self._filled_at = (now - self._filled_at) * self.rate, now
+        if self.tokens < self.rate:
+            self.tokens = min(self.rate, self.tokens + earned)
+        if self._excess:
+            self._excess = max(0, self._excess - earned)
+
+    def credit_time_away(self, now: float) -> None:
+        earned, self._filled_at = (now - self._filled_at) * self.rate, now
+        self.tokens = min(self.rate + MAX_SAVED_UP, self.tokens + earned)
+
+    def note_waste(self) -> bool:
+        """Count a message that was refused or useless. True if the client is flooding."""
+        self._excess += 1
+        return self._excess > FLOOD_SECONDS * self.rate

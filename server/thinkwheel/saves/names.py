@@ -1,0 +1,60 @@
+"""Matching the names in a save with today's code, by way of the world's `migrations`."""
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from thinkwheel_protocol import ClientInterface
+
+from ..model.actor import Actor
+from ..model.world import World
+
+
+class Names:
+    def __init__(self, world_class: type[World[Any]]) -> None:
+        self._renames = world_class.migrations
+        module = getattr(sys.modules.get(world_class.__module__), "__dict__", {})
+        self._preferred = {
+            cls.__name__: cls
+            for cls in (*module.values(), world_class._player_class, world_class)
+            if isinstance(cls, type)
+        }
+        self._loaded: dict[str, list[type]] = {}
+        for cls in (*_descendants(Actor), *_descendants(ClientInterface)):
+            self._loaded.setdefault(cls.__name__, []).append(cls)
+        self._home = world_class.__qualname__.rpartition(".")[0]
+
+    def class_name(self, saved: str) -> str | None:
+        """Today's name for a class, or None if its entities are to be dropped."""
+        return self._follow([""], saved)
+
+    def member_name(self, cls: type, saved: str) -> str | None:
+        """Today's name for a field or method. A base class's migration holds for its subclasses."""
+        return self._follow([f"{base.__name__}." for base in cls.__mro__], saved)
+
+    def find(self, name: str, module: str = "") -> type | None:
+        """A class that is already loaded. Data never causes an import."""
+        loaded = self._loaded.get(name, [])
+        neighbours = [cls for cls in loaded if cls.__qualname__ == f"{self._home}.{name}"]
+        same_module = [cls for cls in loaded if cls.__module__ == module]
+        preferred = self._preferred.get(name)
+        if neighbours:  # defined in the same function as the world, as in a test
+            return neighbours[-1]
+        if preferred is not None and (preferred in same_module or not same_module):
+            return preferred
+        return next(reversed(same_module or loaded), None)
+
+    def _follow(self, prefixes: list[str], name: str | None) -> str | None:
+        for _ in range(len(self._renames)):  # one rename may follow another
+            key = next((p + name for p in prefixes if name and p + name in self._renames), None)
+            if key is None:
+                break
+            name = self._renames[key]
+        return name
+
+
+def _descendants(cls: type) -> Iterator[type]:
+    subclass: type
+    for subclass in type.__subclasses__(cls):
+        yield subclass
+        yield from _descendants(subclass)

@@ -1,0 +1,1 @@
+"""The database that workers share: which world runs where, saves, and mail."""

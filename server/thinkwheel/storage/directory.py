@@ -1,0 +1,240 @@
+"""Transactions that decide where a world runs. They take turns, so none can make a twin."""
+
+import secrets
+from typing import Any
+
+from msgspec import Struct
+
+from thinkwheel_protocol.wire.messages import Listing, WorldInfo
+
+from .database import Transaction
+from .rows import Lease, Notice, Plan, WorkerInfo, insert_world, pack_labels, unpack_labels
+
+FIRST_NAME = "main"
+TICKET_SECONDS = 15
+STALE_SECONDS = 2.5
+"""A worker that has been silent this long keeps its worlds, but is sent nobody new."""
+
+
+class Wanted(Struct, frozen=True):
+    world: str
+    name: str | None
+    """None for any public world with a free seat and the plan's labels."""
+    plan: Plan | None
+    """None if a world that does not exist must not be created."""
+    labels: dict[str, str] = {}
+    is_saved: bool = False
+    max_players: int | None = None
+    max_worlds: int | None = None
+    """For each worker."""
+    only_here: bool = False
+
+
+class Place(Struct, frozen=True):
+    uid: str
+    name: str
+    worker: str
+    url: str
+    is_new: bool = False
+    ticket: str | None = None
+
+
+class NoPlace(Exception):
+    """`kind` is "missing", "too_many" or "no_worker"."""
+
+    def __init__(self, kind: str) -> None:
+        self.kind = kind
+
+
+async def place(tx: Transaction, me: WorkerInfo, wanted: Wanted) -> Place:
+    await tx.take_turn()
+    if wanted.name is None:
+        row = await _with_free_seat(tx, me, wanted)
+    else:
+        row = await _named(tx, wanted.world, wanted.name)
+    if row is None:
+        uid, name, (worker, url) = await _create(tx, me, wanted)
+    elif row["owner"] is None:
+        uid, name = row["uid"], row["name"]
+        worker, url = await _choose_worker(tx, me, wanted.world, wanted.only_here)
+        await _assign(tx, uid, worker)
+    else:
+        uid, name, worker, url = row["uid"], row["name"], row["owner"], row["url"]
+    ticket = None
+    if wanted.name is None:
+        # It holds a seat until the owner counts the player, or the client fails to turn up.
+        ticket = secrets.token_hex(8)
+        await tx.run("DELETE FROM thinkwheel_tickets WHERE expires_at < now_seconds()")
+        await tx.run(
+            f"INSERT INTO thinkwheel_tickets VALUES ($1, $2, now_seconds() + {TICKET_SECONDS})",
+            *(ticket, uid),
+        )
+    return Place(uid, name, worker, url, row is None, ticket)
+
+
+async def rescue(tx: Transaction, me: WorkerInfo) -> None:
+    """Clear away dead workers, and find owners for the worlds that need one."""
+    dead = await tx.dead_workers()
+    if not (dead or await _unowned(tx, me)):
+        return
+    await tx.take_turn()
+    for worker in dead:
+        await retire(tx, worker, "orphan")
+    for uid, world in await _unowned(tx, me):
+        worker, _ = await _choose_worker(tx, me, world, only_here=False)
+        await _assign(tx, uid, worker)
+
+
+async def retire(tx: Transaction, worker: str, state: str) -> None:
+    """Forget a worker. Its saved worlds take this state, and its others are over."""
+    await tx.run("DELETE FROM thinkwheel_workers WHERE id = $1", worker)
+    await tx.run("DELETE FROM thinkwheel_worlds WHERE owner = $1 AND NOT is_saved", worker)
+    await tx.run(
+        "UPDATE thinkwheel_worlds SET owner = NULL, state = $2 WHERE owner = $1", worker, state
+    )
+
+
+async def hand_over(tx: Transaction, me: WorkerInfo, lease: Lease) -> None:
+    """Give a world that has just been saved to another worker or, failing that, put it to rest."""
+    await tx.take_turn()
+    if not await release(tx, lease, "dormant"):
+        return
+    try:
+        worker, _ = await _choose_worker(tx, me, lease.world, only_here=False)
+    except NoPlace:
+        await tx.run("DELETE FROM thinkwheel_worlds WHERE uid = $1 AND NOT is_saved", lease.uid)
+    else:
+        await _assign(tx, lease.uid, worker)
+
+
+async def release(tx: Transaction, lease: Lease, state: str) -> bool:
+    released = await tx.run(
+        """UPDATE thinkwheel_worlds SET owner = NULL, state = $3
+        WHERE uid = $1 AND epoch = $2 RETURNING uid""",
+        *(lease.uid, lease.epoch, state),
+    )
+    return bool(released)
+
+
+async def discard(tx: Transaction, lease: Lease) -> None:
+    await tx.run(
+        "DELETE FROM thinkwheel_worlds WHERE uid = $1 AND epoch = $2", lease.uid, lease.epoch
+    )
+
+
+async def rename_class(tx: Transaction, old: str, new: str) -> None:
+    await tx.run(
+        """UPDATE thinkwheel_worlds SET class = $2 WHERE class = $1 AND owner IS NULL
+        AND name NOT IN (SELECT name FROM thinkwheel_worlds WHERE class = $2)""",
+        *(old, new),
+    )
+
+
+async def browse(
+    tx: Transaction, world: str, labels: dict[str, str], after: str, limit: int
+) -> Listing:
+    has_labels, lines = _label_test(labels, 4)
+    rows = await tx.run(
+        f"""SELECT name, labels, players, max_players, locked FROM thinkwheel_worlds
+        WHERE class = $1 AND NOT is_private AND state <> 'refused' AND name > $2 {has_labels}
+        ORDER BY name LIMIT $3""",
+        *(world, after, limit + 1, *lines),
+    )
+    worlds = [
+        WorldInfo(name, unpack_labels(packed), players, max_players, bool(locked))
+        for name, packed, players, max_players, locked in rows[:limit]
+    ]
+    return Listing(worlds, worlds[-1].name if len(rows) > limit else None)
+
+
+_WORLDS_WITH_OWNERS = "thinkwheel_worlds w LEFT JOIN thinkwheel_workers o ON o.id = w.owner"
+
+
+async def _named(tx: Transaction, world: str, name: str) -> Any:
+    rows = await tx.run(
+        f"SELECT uid, name, owner, url FROM {_WORLDS_WITH_OWNERS} WHERE class = $1 AND name = $2",
+        *(world, name),
+    )
+    return rows[0] if rows else None
+
+
+async def _with_free_seat(tx: Transaction, me: WorkerInfo, wanted: Wanted) -> Any:
+    """The fullest, so that games start. One with no cap is never passed over for another."""
+    has_labels, lines = _label_test(wanted.labels, 3)
+    rows = await tx.run(
+        f"""SELECT uid, name, owner, url FROM (
+            SELECT uid, name, owner, url, seen_at, max_players, players + (
+                SELECT count(*) FROM thinkwheel_tickets t
+                WHERE t.uid = w.uid AND expires_at > now_seconds()
+            ) AS taken
+            FROM {_WORLDS_WITH_OWNERS}
+            WHERE class = $1 AND NOT is_private AND NOT locked {has_labels}
+            AND (max_players IS NULL OR players < max_players AND state <> 'refused')
+        ) open
+        WHERE max_players IS NULL OR taken < max_players
+            AND (owner IS NULL OR owner = $2 OR seen_at > now_seconds() - {STALE_SECONDS})
+        ORDER BY taken DESC, name LIMIT 1""",
+        *(wanted.world, me.id, *lines),
+    )
+    return rows[0] if rows else None
+
+
+def _label_test(labels: dict[str, str], first_parameter: int) -> tuple[str, list[str]]:
+    lines = [pack_labels({key: value}) for key, value in labels.items()]
+    numbers = range(first_parameter, first_parameter + len(lines))
+    return "".join(f" AND replace(labels, ${n}, '') <> labels" for n in numbers), lines
+
+
+async def _create(
+    tx: Transaction, me: WorkerInfo, wanted: Wanted
+) -> tuple[str, str, tuple[str, str]]:
+    if wanted.plan is None:
+        raise NoPlace("missing")
+    if wanted.max_worlds is not None:
+        [(worlds, workers)] = await tx.run(
+            "SELECT count(*), (SELECT count(*) FROM thinkwheel_workers) FROM thinkwheel_worlds"
+        )
+        if worlds >= wanted.max_worlds * max(1, workers):
+            raise NoPlace("too_many")
+    name = wanted.name
+    if name is None:
+        name = secrets.token_hex(6) if await _named(tx, wanted.world, FIRST_NAME) else FIRST_NAME
+    owner = await _choose_worker(tx, me, wanted.world, wanted.only_here)
+    lease = Lease(secrets.token_hex(8), wanted.world, name, 0, wanted.is_saved)
+    plan = wanted.plan
+    notice = Notice(pack_labels(plan.labels), len(plan.reserved), wanted.max_players, False)
+    if not await insert_world(tx, lease, owner[0], notice, plan):
+        raise NoPlace("no_worker")  # a worker that was cut off has just listed it again
+    return lease.uid, name, owner
+
+
+async def _choose_worker(
+    tx: Transaction, me: WorkerInfo, world: str, only_here: bool
+) -> tuple[str, str]:
+    """The least loaded that hosts the class, and that is counted as one world busier."""
+    workers = await tx.run(
+        f"""SELECT id, url, classes FROM thinkwheel_workers
+        WHERE id = $1 OR seen_at > now_seconds() - {STALE_SECONDS} ORDER BY load, id <> $1, id""",
+        me.id,
+    )
+    for worker, url, classes in workers:
+        if world in classes.split() and (worker == me.id or not only_here):
+            await tx.run("UPDATE thinkwheel_workers SET load = load + 1 WHERE id = $1", worker)
+            return worker, url
+    raise NoPlace("no_worker")
+
+
+async def _assign(tx: Transaction, uid: str, worker: str) -> None:
+    await tx.run(
+        "UPDATE thinkwheel_worlds SET owner = $2, state = 'owned' WHERE uid = $1", uid, worker
+    )
+
+
+async def _unowned(tx: Transaction, me: WorkerInfo) -> list[tuple[str, str]]:
+    """Worlds of our classes whose worker died, or that are dormant and have mail."""
+    rows = await tx.run(
+        """SELECT uid, class FROM thinkwheel_worlds WHERE owner IS NULL AND state = 'orphan'
+        UNION SELECT uid, class FROM thinkwheel_mail JOIN thinkwheel_worlds USING (uid)
+        WHERE state = 'dormant'"""
+    )
+    return [(uid, world) for uid, world in rows if world in me.classes]

@@ -1,0 +1,95 @@
+"""PostgreSQL, which workers on any number of hosts share."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, TypeVar
+
+import asyncpg
+
+from .database import StoreError, Transaction
+
+R = TypeVar("R")
+
+CONNECTIONS = 4
+TURN_LOCK = 0x7468696E6B  # any number that other programs are unlikely to choose
+_NOW = "extract(epoch from clock_timestamp())::float8"
+_FAILURES = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError)
+
+
+class Postgres:
+    is_shared = True
+    dialect = {"bytes": "BYTEA", "serial": "BIGSERIAL PRIMARY KEY", "for_update": "FOR UPDATE"}
+
+    def __init__(self, url: str, lease_seconds: float) -> None:
+        self.lease_seconds = lease_seconds
+        self.statements = 0
+        self._url = url
+        self._idle: list[asyncpg.Connection[Any]] = []
+        self._free = asyncio.Semaphore(CONNECTIONS)
+
+    async def open(self, worker_id: str) -> None:
+        """Connections are made as they are needed."""
+
+    async def transact(self, work: Callable[[Transaction], Awaitable[R]]) -> R:
+        async with self._free:
+            connection = self._idle.pop() if self._idle else None
+            try:
+                if connection is None or connection.is_closed():
+                    connection = await self._connect()
+                transaction = PostgresTransaction(self, connection)
+                await transaction.run("BEGIN")
+                result = await work(transaction)
+                await transaction.run("COMMIT")
+            except BaseException as error:
+                if connection is not None:
+                    connection.terminate()  # a rollback would wait on a server that may be gone
+                if isinstance(error, _FAILURES):
+                    raise StoreError(str(error) or "the database did not answer") from error
+                raise
+            self._idle.append(connection)
+            return result
+
+    async def close(self) -> None:
+        while self._idle:
+            self._idle.pop().terminate()
+
+    async def _connect(self) -> asyncpg.Connection[Any]:
+        # A worker that is paused inside a transaction must not hold its locks for a whole lease.
+        patience = self.lease_seconds / 3
+        settings = {"idle_in_transaction_session_timeout": str(int(1000 * patience))}
+        try:
+            return await asyncpg.connect(
+                self._url,
+                timeout=patience,
+                command_timeout=self.lease_seconds / 2,
+                server_settings=settings | {"application_name": "thinkwheel"},
+            )
+        except ValueError:  # its text could quote the password
+            raise StoreError("the PostgreSQL URL is not valid") from None
+
+
+class PostgresTransaction:
+    def __init__(self, database: Postgres, connection: asyncpg.Connection[Any]) -> None:
+        self._database, self._connection = database, connection
+
+    async def run(self, statement: str, *arguments: Any) -> Sequence[Any]:
+        self._database.statements += 1
+        return await self._connection.fetch(statement.replace("now_seconds()", _NOW), *arguments)
+
+    async def run_many(self, statement: str, rows: Sequence[Sequence[Any]]) -> None:
+        if rows:
+            self._database.statements += len(rows)
+            await self._connection.executemany(statement.replace("now_seconds()", _NOW), rows)
+
+    async def take_turn(self) -> None:
+        await self.run("SELECT pg_advisory_xact_lock($1)", TURN_LOCK)
+
+    async def dead_workers(self) -> list[str]:
+        # The lock makes a renewal that is under way either count, or wait and find itself gone.
+        expired = await self.run(
+            "SELECT id FROM thinkwheel_workers WHERE seen_at + lease < now_seconds()"
+            " FOR UPDATE SKIP LOCKED"
+        )
+        return [worker_id for (worker_id,) in expired]

@@ -1,0 +1,104 @@
+"""What workers and the store tell each other. It is plain data, so it can cross threads."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import Struct, msgpack
+
+from .database import Transaction
+
+PRIVATE_PREFIX = "~"
+"""A private world's name starts with this, and the rest cannot be guessed."""
+
+
+class WorkerInfo(Struct, frozen=True):
+    id: str
+    url: str
+    classes: tuple[str, ...]
+    """Those that it will take new worlds of."""
+    load: int = 0
+
+
+class Plan(Struct, frozen=True):
+    """How to create a world. It waits in the world's row until the owner gets to it."""
+
+    options: dict[str, Any] = {}
+    labels: dict[str, str] = {}
+    reserved: tuple[str, ...] = ()
+    for_client: bool = False
+    """If so, it closes again unless someone gets in."""
+
+
+class Notice(Struct, frozen=True):
+    """What matchmaking knows of a world."""
+
+    labels: str
+    players: int
+    max_players: int | None
+    locked: bool
+
+
+class Lease(Struct, frozen=True):
+    """One worker's right to run one world. The epoch rises each time that it is claimed."""
+
+    uid: str
+    world: str
+    name: str
+    epoch: int
+    is_saved: bool
+
+
+class Letter(Struct, frozen=True):
+    world: str
+    name: str
+    handler: bytes
+
+
+class Write(Struct, frozen=True):
+    """Takes effect whole and once, however often it is tried."""
+
+    sequence: int
+    segment: bytes | None
+    oldest_needed: int
+    """Segments before this one hold nothing current."""
+    letters: tuple[Letter, ...]
+    letters_read: tuple[int, ...]
+
+
+class Report(Struct, frozen=True):
+    """One world's part in a transaction."""
+
+    lease: Lease
+    notice: Notice
+    notice_changed: bool
+    tickets_used: tuple[str, ...]
+    tick: int
+    write: Write | None
+    has_ended: bool = False
+
+
+def pack_labels(labels: Mapping[str, str]) -> str:
+    """A line for each, so that SQL can look for one as plain text."""
+    lines = sorted(json.dumps([str(key), str(value)]) + "\n" for key, value in labels.items())
+    return "\n" + "".join(lines)
+
+
+def unpack_labels(packed: str) -> dict[str, str]:
+    return dict(map(json.loads, packed.splitlines()[1:]))
+
+
+async def insert_world(
+    tx: Transaction, lease: Lease, owner: str | None, notice: Notice, plan: Plan
+) -> bool:
+    """False if its name, or its uid, is taken."""
+    inserted = await tx.run(
+        """INSERT INTO thinkwheel_worlds (uid, class, name, state, owner, epoch, is_saved,
+            is_private, plan, labels, players, max_players, locked)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
+        ON CONFLICT DO NOTHING RETURNING uid""",
+        *(lease.uid, lease.world, lease.name, "owned" if owner else "dormant", owner, lease.epoch),
+        *(lease.is_saved, lease.name.startswith(PRIVATE_PREFIX), msgpack.encode(plan)),
+        *(notice.labels, notice.players, notice.max_players, notice.locked),
+    )
+    return bool(inserted)

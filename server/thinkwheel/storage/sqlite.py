@@ -1,0 +1,156 @@
+"""SQLite: a file that the processes of one host share, or memory for a server with no store."""
+
+from __future__ import annotations
+
+import asyncio
+import sqlite3
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from math import inf
+from pathlib import Path
+from typing import Any, TypeVar
+
+from .database import StoreError, Transaction
+
+R = TypeVar("R")
+
+BUSY_SECONDS = 5
+
+
+class Sqlite:
+    """In memory. It is its own Transaction, whose statements never have to wait."""
+
+    lease_seconds = inf
+    is_shared = False
+    dialect = {"bytes": "BLOB", "serial": "INTEGER PRIMARY KEY AUTOINCREMENT", "for_update": ""}
+
+    def __init__(self, now: Callable[[], float] = time.time) -> None:
+        self.statements = 0
+        self._now = now
+        self._worker_id = ""
+        self._connection: sqlite3.Connection
+
+    async def open(self, worker_id: str) -> None:
+        self._worker_id = worker_id
+        if not hasattr(self, "_connection"):
+            self._connect(":memory:")
+
+    async def transact(self, work: Callable[[Transaction], Awaitable[R]]) -> R:
+        return self._transact(work)
+
+    async def close(self) -> None:
+        if hasattr(self, "_connection"):
+            self._connection.close()
+
+    async def run(self, statement: str, *arguments: Any) -> Sequence[Any]:
+        self.statements += 1
+        return self._connection.execute(statement.replace("$", "?"), arguments).fetchall()
+
+    async def run_many(self, statement: str, rows: Sequence[Sequence[Any]]) -> None:
+        if rows:
+            self.statements += len(rows)
+            self._connection.executemany(statement.replace("$", "?"), rows)
+
+    async def take_turn(self) -> None:
+        """Every transaction already has the database to itself."""
+
+    async def dead_workers(self) -> list[str]:
+        others = await self.run("SELECT id FROM thinkwheel_workers WHERE id <> $1", self._worker_id)
+        return [worker_id for (worker_id,) in others if not self._is_alive(worker_id)]
+
+    def _is_alive(self, worker_id: str) -> bool:
+        return False
+
+    def _connect(self, path: str | Path) -> None:
+        self._connection = sqlite3.connect(
+            path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        self._connection.row_factory = sqlite3.Row
+        self._connection.execute("PRAGMA foreign_keys = ON")
+        self._connection.create_function("now_seconds", 0, self._now)
+
+    def _transact(self, work: Callable[[Transaction], Awaitable[R]]) -> R:
+        try:
+            self._connection.execute("BEGIN IMMEDIATE")
+            with self._connection:  # commits, or rolls back
+                try:
+                    next(work(self).__await__())
+                except StopIteration as done:
+                    result: R = done.value
+                    return result
+                raise RuntimeError("a transaction may await only its own statements")
+        except sqlite3.Error as error:
+            raise StoreError(str(error)) from error
+
+
+class SqliteFile(Sqlite):
+    """Each transaction runs whole in one thread of its own, so the tick never waits for the disk.
+
+    A worker holds a lock on a file with its id. The system lets go of that when the process dies,
+    however it dies, so there is no lease to wait out and none to lose.
+    """
+
+    is_shared = True
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self._path = path
+        self._locks = Path(f"{path.resolve()}-workers")
+        self._thread = ThreadPoolExecutor(1, "thinkwheel-store")
+        self._held: list[sqlite3.Connection] = []
+
+    async def open(self, worker_id: str) -> None:
+        self._worker_id = worker_id
+        try:
+            await self._in_thread(self._open)
+        except (sqlite3.Error, OSError) as error:
+            raise StoreError(f"{self._path}: {error}") from error
+
+    async def transact(self, work: Callable[[Transaction], Awaitable[R]]) -> R:
+        return await self._in_thread(lambda: self._transact(work))
+
+    async def close(self) -> None:
+        await self._in_thread(self._close)
+        self._thread.shutdown()
+
+    def _in_thread(self, work: Callable[[], R]) -> Awaitable[R]:
+        return asyncio.get_running_loop().run_in_executor(self._thread, work)
+
+    def _open(self) -> None:
+        self._connect(self._path)
+        self._held.append(self._connection)
+        self._locks.mkdir(exist_ok=True)
+        self._held.append(self._lock(self._worker_id))
+        # Switching to WAL does not wait for others who are switching, so workers take turns.
+        with closing(self._lock("opening", BUSY_SECONDS)):
+            self._connection.execute("PRAGMA journal_mode = WAL")
+        self._connection.execute("PRAGMA synchronous = FULL")
+
+    def _close(self) -> None:
+        for connection in self._held:
+            connection.close()
+        with suppress(OSError):
+            (self._locks / self._worker_id).unlink()
+
+    def _is_alive(self, worker_id: str) -> bool:
+        if not worker_id.isalnum():
+            return False
+        try:
+            self._lock(worker_id).close()
+        except sqlite3.OperationalError:
+            return True
+        (self._locks / worker_id).unlink()
+        return False
+
+    def _lock(self, name: str, wait_seconds: float = 0) -> sqlite3.Connection:
+        """An empty database, held exclusively, is a file lock that works on every system."""
+        lock = sqlite3.connect(self._locks / name, timeout=wait_seconds, isolation_level=None)
+        try:
+            lock.execute("PRAGMA journal_mode = OFF")
+            lock.execute("BEGIN EXCLUSIVE")
+        except sqlite3.Error:
+            lock.close()
+            raise
+        return lock

@@ -1,0 +1,38 @@
+"""A Simulation's store."""
+
+import asyncio
+import weakref
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from ..storage.database import StoreError, Transaction
+from ..storage.sqlite import Sqlite
+
+R = TypeVar("R")
+
+
+class SimulatedStore(Sqlite):
+    """The real tables, in memory. They outlive the server, and can be made to fail."""
+
+    def __init__(self, now: Callable[[], float], commit_seconds: float) -> None:
+        super().__init__(now)
+        self.commit_seconds = commit_seconds
+        """A transaction takes effect half way through, so a crash can fall on either side."""
+        self.is_failing = False
+        self._connect(":memory:")
+        weakref.finalize(self, self._connection.close)
+
+    async def transact(self, work: Callable[[Transaction], Awaitable[R]]) -> R:
+        await self._travel()
+        result = self._transact(work)
+        await self._travel()
+        return result
+
+    async def close(self) -> None:
+        """The next server opens it again."""
+
+    async def _travel(self) -> None:
+        if self.commit_seconds:
+            await asyncio.sleep(self.commit_seconds / 2)
+        if self.is_failing:
+            raise StoreError("the simulated store is failing")

@@ -1,0 +1,47 @@
+"""The open sockets of one server."""
+
+import asyncio
+
+from .websocket import CLOSE_SECONDS, WebSocket
+
+
+class Sockets:
+    """Every accepted socket, whether or not it has become a websocket."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._open: set[WebSocket] = set()
+        self._to_write: list[WebSocket] = []
+        self._none_open = asyncio.Event()
+
+    def admit(self, socket: WebSocket) -> bool:
+        self._open.add(socket)
+        self._none_open.clear()
+        return len(self._open) <= self._limit
+
+    def write_soon(self, socket: WebSocket) -> None:
+        """A run of system calls, after a run of Python, is cheaper than the two taking turns."""
+        if not self._to_write:
+            asyncio.get_running_loop().call_soon(self._write)
+        self._to_write.append(socket)
+
+    def _write(self) -> None:
+        sockets, self._to_write = self._to_write, []
+        for socket in sockets:
+            socket.write()
+
+    def remove(self, socket: WebSocket) -> None:
+        self._open.discard(socket)
+        if not self._open:
+            self._none_open.set()
+
+    async def close(self) -> None:
+        """Give each a moment to finish closing, then cut it."""
+        if self._open:
+            cut = asyncio.get_running_loop().call_later(CLOSE_SECONDS, self._abort)
+            await self._none_open.wait()
+            cut.cancel()
+
+    def _abort(self) -> None:
+        for socket in list(self._open):
+            socket.abort()
