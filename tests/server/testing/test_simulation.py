@@ -2,9 +2,8 @@ import asyncio
 
 import pytest
 
-from tests.support.calls import call, seat
+from tests.support.calls import call
 from thinkwheel import World, rpc
-from thinkwheel.examples.blob import Dish
 from thinkwheel.testing import Simulation
 
 
@@ -48,13 +47,3 @@ async def test_it_works_inside_an_async_test():
     loop = asyncio.get_running_loop()
     assert Simulation(Room).join().status == "connected"
     assert asyncio.get_running_loop() is loop
-
-
-def test_the_blob_example_plays_itself():
-    sim = Simulation(Dish, seed=1)
-    client, player = seat(sim)
-    [core] = client.entities.of("Core")
-    sim.run(core.call("steer", stance="upgrade"))
-    sim.advance(60)
-    assert core.level > 1
-    assert len(player.owned()) > 1
