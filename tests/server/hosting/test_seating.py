@@ -154,7 +154,7 @@ def test_a_join_hook_that_raises_leaves_nothing_behind(sim, caplog):
 def test_a_rush_for_seats_fills_exactly_all_of_them(sim):
     hellos = [{"token": "banned"}, {"token": "x", "options": {"mood": "foul"}}] * 5
     hellos += [{"token": f"guest {number}"} for number in range(10)]
-    clients = [RawClient(sim).say(Hello(PROTOCOL_VERSION, **hello)) for hello in hellos]
+    clients = [RawClient(sim).say(Hello(PROTOCOL_VERSION, name="main", **h)) for h in hellos]
     sim.advance(1)
     codes = [client.goodbye and client.goodbye.code for client in clients]
     assert codes == ["refused", "join_failed"] * 5 + [None] * 4 + ["full"] * 6
