@@ -1,0 +1,43 @@
+/** Sets and measures text. */
+
+import { surface } from "./surface.js";
+
+const REMEMBERED = 10_000; // widths
+
+export class Fonts {
+  #ruler = surface(1, 1);
+  /** @type {Map<string, number>} */
+  #widths = new Map();
+  #family;
+
+  /** @param {string} family As CSS writes it. */
+  constructor(family) {
+    this.#family = family;
+  }
+
+  /** @type {(context: CanvasRenderingContext2D, size: number, bold: boolean) => void} */
+  use(context, size, bold) {
+    context.font = `${bold ? 700 : 400} ${size}px ${this.#family}`;
+    // Hinted glyphs would be wider at one zoom than they were measured at another.
+    context.textRendering = "geometricPrecision";
+    context.textBaseline = "middle";
+    context.direction = "ltr";
+  }
+
+  /** @type {(text: string, size: number, bold: boolean) => number} */
+  width(text, size, bold) {
+    const key = `${size} ${bold} ${text}`;
+    let width = this.#widths.get(key);
+    if (width === undefined) {
+      if (this.#widths.size >= REMEMBERED) this.forget();
+      this.use(this.#ruler, size, bold);
+      width = this.#ruler.measureText(text).width;
+      this.#widths.set(key, width);
+    }
+    return width;
+  }
+
+  forget() {
+    this.#widths.clear();
+  }
+}

@@ -1,0 +1,74 @@
+/** Feeds a tree the mouse, the wheel, fingers and pens. */
+
+import { findHandler } from "../ui/events.js";
+
+/** @import {UiTree} from "../ui/tree.js" */
+
+const MOUSE = 0;
+const BUTTON_BITS = [1, 4, 2]; // in `buttons`, for left, middle and right
+const LINE = 40; // CSS pixels that a wheel's line scrolls
+const PINCH_GAIN = 4; // a touchpad's pinch comes as a wheel with Ctrl, in far smaller steps
+
+/**
+ * @param {HTMLCanvasElement} canvas
+ * @param {UiTree} tree
+ * @param {AbortSignal} signal
+ * @param {(event: PointerEvent) => void} afterButton
+ */
+export function listenToPointers(canvas, tree, signal, afterButton) {
+  /** @type {<Type extends keyof HTMLElementEventMap>(type: Type, listener: (event: HTMLElementEventMap[Type]) => void) => void} */
+  const on = (type, listener) =>
+    canvas.addEventListener(type, listener, { signal, passive: false });
+
+  /** @param {MouseEvent} event */
+  function locate({ clientX, clientY }) {
+    const { left, top, width, height } = canvas.getBoundingClientRect();
+    return [((clientX - left) * canvas.width) / width, ((clientY - top) * canvas.height) / height];
+  }
+
+  /** @param {PointerEvent} event */
+  function follow(event) {
+    const { button } = event;
+    const [x, y] = locate(event);
+    const pointer = idOf(event);
+    const options = { button, pointer, touch: pointer !== MOUSE };
+    if (event.type === "pointerdown") canvas.setPointerCapture(event.pointerId);
+    // While one button is held, another's press or release comes as a move.
+    if (button < 0) tree.pointerMove(x, y, options);
+    else if (event.buttons & BUTTON_BITS[button]) tree.pointerDown(x, y, options);
+    else tree.pointerUp(x, y, options);
+    if (button >= 0) afterButton(event);
+  }
+
+  on("pointerdown", follow);
+  on("pointermove", follow);
+  on("pointerup", follow);
+  on("pointercancel", (event) => tree.pointerCancel(idOf(event)));
+  on("pointerleave", (event) => tree.pointerCancel(idOf(event)));
+  on("mousedown", (event) => event.preventDefault()); // or it would take the focus from a field
+  on("contextmenu", (event) => event.preventDefault());
+  on("wheel", (event) => {
+    const [x, y] = locate(event);
+    // Anywhere but on a camera that zooms, Ctrl and the wheel zoom the page.
+    if (event.ctrlKey && findHandler(tree.hit(x, y), "scroll")?.node.type !== "Camera") return;
+    const unit = [tree.density, LINE * tree.density, canvas.height][event.deltaMode];
+    const scale = event.ctrlKey && Math.abs(event.deltaY) < LINE ? unit * PINCH_GAIN : unit;
+    if (tree.wheel(x, y, event.deltaX * scale, event.deltaY * scale)) event.preventDefault();
+  });
+}
+
+/** @param {PointerEvent} event */
+function idOf({ pointerType, pointerId }) {
+  return pointerType === "mouse" ? MOUSE : pointerId + 1;
+}
+
+/** @param {UiTree} tree Return the CSS cursor for what is under the mouse. */
+export function cursorOver(tree) {
+  const found = tree.pointers
+    .hovered(MOUSE)
+    .find(({ selectable, props }) => selectable || "on_click" in props || "drag_data" in props);
+  if (!found?.live || found.node.type === "Camera" || found.node.type === "Canvas") return "";
+  if (found.role === "textbox") return "text";
+  if ("drag_data" in found.props) return "grab";
+  return found.node.type === "Panel" && found.parent?.role === "dialog" ? "" : "pointer";
+}

@@ -1,0 +1,137 @@
+/** A canvas that fills an element and shows a UI tree. */
+
+import { Controls } from "./controls.js";
+import { Fonts } from "./fonts.js";
+import { Painter } from "./painter.js";
+import { Sprites } from "./sprites.js";
+import { surface } from "./surface.js";
+
+/** @import {Command} from "../ui/draw.js" */
+/** @import {Metrics} from "../ui/text.js" */
+/** @import {UiTree} from "../ui/tree.js" */
+
+/**
+ * @typedef {object} ViewOptions
+ * @property {(name: string) => string} [assetUrl] A sprite's address. By default, its name.
+ * @property {string} [font] A CSS font family.
+ * @property {string} [label] What a screen reader calls the canvas.
+ */
+
+export class CanvasView {
+  #root = document.createElement("div");
+  #life = new AbortController();
+  #observer;
+  #painter;
+  #sprites;
+  /** @type {{tree: UiTree, controls: Controls} | null} */
+  #attached = null;
+  /** @type {readonly Command[] | null} What the canvas shows. */
+  #painted = null;
+  /** In CSS pixels. */
+  #size = [0, 0];
+  #metricsChanged = false;
+  #request = 0;
+
+  /**
+   * @param {HTMLElement} parent It needs a size of its own.
+   * @param {ViewOptions} [options]
+   */
+  constructor(parent, { assetUrl = String, font = "system-ui, sans-serif", label = "Game" } = {}) {
+    const context = surface(0, 0, { alpha: false });
+    const fonts = new Fonts(font);
+    const remeasure = () => {
+      this.#metricsChanged = true;
+    };
+    const sprites = new Sprites(assetUrl, remeasure);
+    this.#sprites = sprites;
+    this.#painter = new Painter(context, fonts, sprites);
+    /** @type {Metrics} */
+    this.metrics = {
+      textWidth: (text, size, bold) => fonts.width(text, size, bold),
+      spriteSize: (name) => sprites.size(name),
+      spriteAlpha: (name, u, v) => sprites.alpha(name, u, v),
+    };
+
+    this.canvas = Object.assign(context.canvas, {
+      tabIndex: 0,
+      role: "application",
+      ariaLabel: label,
+    });
+    this.canvas.style.cssText = `position: absolute; width: 100%; height: 100%; outline: 0;
+      touch-action: none; -webkit-user-select: none; user-select: none;
+      -webkit-tap-highlight-color: transparent;`;
+    this.#root.style.cssText = "position: relative; height: 100%; overflow: clip; contain: strict";
+    this.#root.append(this.canvas);
+    parent.append(this.#root);
+
+    this.#observer = new ResizeObserver(([{ contentRect }]) => {
+      this.#size = [contentRect.width, contentRect.height];
+      this.#frame(); // now, or this frame would show the last one stretched
+    });
+    this.#observer.observe(this.#root);
+    const { signal } = this.#life;
+    const onFontLoad = () => {
+      fonts.forget();
+      remeasure();
+    };
+    document.fonts.addEventListener("loadingdone", onFontLoad, { signal });
+    this.canvas.addEventListener("contextrestored", remeasure, { signal });
+  }
+
+  /**
+   * Show a tree, in place of any other, and feed it input.
+   * @param {UiTree} tree
+   */
+  attach(tree) {
+    if (this.#life.signal.aborted) throw new Error("this CanvasView has been destroyed");
+    this.#detach();
+    this.#attached = { tree, controls: new Controls(this.#root, this.canvas, tree) };
+    this.#size = [this.#root.clientWidth, this.#root.clientHeight];
+    tree.metrics = this.metrics;
+    // A game that is most of its page takes keys at once. A small one waits to be clicked.
+    const isMostOfPage = 2 * this.#size[0] * this.#size[1] > innerWidth * innerHeight;
+    if (isMostOfPage && document.activeElement === document.body)
+      this.canvas.focus({ preventScroll: true });
+    const loop = () => {
+      this.#request = requestAnimationFrame(loop);
+      this.#frame();
+    };
+    loop();
+  }
+
+  /** Stop, and take the canvas out of the page. */
+  destroy() {
+    this.#detach();
+    this.#life.abort();
+    this.#observer.disconnect();
+    this.#root.remove();
+  }
+
+  #detach() {
+    cancelAnimationFrame(this.#request);
+    this.#attached?.controls.destroy();
+    this.#attached = this.#painted = null;
+  }
+
+  #frame() {
+    if (!this.#attached) return;
+    const { tree, controls } = this.#attached;
+    const { canvas } = this;
+    // The ratio changes with the page's zoom and from screen to screen, with no event to say so.
+    const width = Math.round(this.#size[0] * devicePixelRatio);
+    const height = Math.round(this.#size[1] * devicePixelRatio);
+    if (width !== canvas.width || height !== canvas.height)
+      Object.assign(canvas, { width, height });
+    tree.resize(width, height, devicePixelRatio);
+    this.#sprites.forgetNames();
+    if (this.#metricsChanged) tree.invalidate();
+    this.#metricsChanged = false;
+
+    controls.beforeFrame();
+    const commands = tree.update();
+    const changed = commands !== this.#painted;
+    this.#painted = commands;
+    if (changed && width && height) this.#painter.paint(commands, tree.background);
+    controls.afterFrame(changed);
+  }
+}

@@ -1,0 +1,195 @@
+/** The view of the world. It is also the ground: it hears the pointer where nothing else does. */
+
+import { Event, execute } from "./events.js";
+import { AXES, clamp, same } from "./geometry.js";
+import { POSITION } from "./layout.js";
+import { isNumber } from "./nodes/formatting.js";
+import { DRAGS } from "./pointers.js";
+import { Widget } from "./widget.js";
+
+/** @import {Point} from "./geometry.js" */
+/** @import {Props} from "./nodes/node.js" */
+
+const STEER_INTERVAL = 0.05; // seconds
+const WHEEL_TO_DOUBLE = 400; // pixels of wheel
+
+export class Camera extends Widget {
+  /** The world's origin on screen, and the scale. */
+  view = [0, 0, 1];
+  zoom = 1;
+  /** How far the player has moved it, in world units. */
+  pan = [0, 0];
+  /**
+   * Where the followed entity was last seen.
+   * @type {Point | null}
+   */
+  #target = null;
+  /**
+   * A pointer.
+   * @type {number | null}
+   */
+  #steerer = null;
+  /** @type {Point | null} */
+  #steered = null;
+  #steeredAt = -Infinity;
+  /** @type {Map<number, Point>} */
+  #fingers = new Map();
+
+  get defaults() {
+    return { ignore_layout: true, raycast: false, zoom: 1 };
+  }
+
+  /** @param {Props} before */
+  changed(before) {
+    const { props } = this;
+    if (before.zoom !== props.zoom) this.zoom = props.zoom;
+    if (["follow", "x", "y"].some((name) => before[name] !== props[name])) this.pan = [0, 0];
+    this.tree.scene.dirty = true;
+  }
+
+  /** Work out `view`. */
+  aim() {
+    const { props, tree } = this;
+    const entity = isNumber(props.follow) ? props.follow : tree.host.entityId(props.follow);
+    const seen = entity !== null && tree.scene.positions.get(entity);
+    if (seen) this.#target = [seen[0], seen[1]];
+    const target = this.#target && "follow" in this.node.props ? this.#target : [0, 0];
+    if (props.zoom_range) this.zoom = clamp(this.zoom, props.zoom_range[0], props.zoom_range[1]);
+    let scale = tree.density;
+    if (props.view_size && Math.min(...tree.screen) > 0) {
+      scale = Math.min(...AXES.map((i) => tree.screen[i] / props.view_size[i]));
+    }
+    scale *= this.zoom;
+
+    for (const axis of AXES) {
+      const half = tree.screen[axis] / 2;
+      let home = target[axis] + (props[POSITION[axis]] ?? 0);
+      let center = home + this.pan[axis];
+      if (props.bounds) {
+        const [low, high] = [props.bounds[axis], props.bounds[axis + 2]];
+        const reach = Math.min(half / scale, (high - low) / 2);
+        home = clamp(home, low + reach, high - reach);
+        center = clamp(home + this.pan[axis], low + reach, high - reach);
+      }
+      this.pan[axis] = center - home;
+      this.view[axis] = half - center * scale;
+    }
+    this.view[2] = scale;
+  }
+
+  /**
+   * @param {number} x
+   * @param {number} y
+   */
+  toLocal(x, y) {
+    const [left, top, scale] = this.view;
+    return [(x - left) / scale, (y - top) / scale];
+  }
+
+  /** @param {string} type */
+  hears(type) {
+    const { props } = this;
+    if (`on_${type}` in props) return true;
+    if (type === "scroll") return "zoom_range" in props; // or else the page around it may scroll
+    if (!DRAGS.includes(type)) return super.hears(type);
+    return Boolean(props.pan) || (this.#fingers.size > 1 && "zoom_range" in props);
+  }
+
+  /** @param {Event} event */
+  onDown(event) {
+    if (event.touch) this.#fingers.set(event.pointer, [event.x, event.y]);
+    if (event.button === 0 && this.#steerer === null) this.#steerWith(event.pointer);
+  }
+
+  /** @param {Event} event */
+  onUp(event) {
+    this.#fingers.delete(event.pointer);
+    if (event.button === 0 && event.pointer === this.#steerer) this.#steerer = null;
+  }
+
+  /** @param {Event} event */
+  onPointerMove(event) {
+    if (this.#fingers.size === 2 && this.#fingers.has(event.pointer)) this.#pinch(event);
+    else if (this.props.steer === "hover" && this.#steerer === null) this.#steerWith(event.pointer);
+  }
+
+  /** @param {Event} event */
+  onDrag(event) {
+    if (this.#fingers.size > 1) return;
+    if (this.props.pan) this.#move(event.delta[0], event.delta[1]);
+    if (this.#fingers.has(event.pointer)) this.#fingers.set(event.pointer, [event.x, event.y]);
+  }
+
+  /** @param {Event} event */
+  onScroll(event) {
+    this.#zoomAbout(event.x, event.y, 2 ** clamp(-event.delta[1] / WHEEL_TO_DOUBLE, -8, 8));
+  }
+
+  /** Steer. The pointer's place in the world also changes when only the camera moves. */
+  tick() {
+    const pointer = this.#steerer;
+    const at = pointer === null ? null : this.tree.pointers.position(pointer);
+    if (pointer === null || !at) {
+      this.#steerer = null;
+      return false;
+    }
+    const now = this.tree.host.localTime();
+    const point = this.toLocal(at[0], at[1]);
+    if (!same(point, this.#steered) && now - this.#steeredAt >= STEER_INTERVAL - 1e-9) {
+      this.#steered = point;
+      this.#steeredAt = now;
+      execute(this, new Event("steer", at, { pointer }));
+    }
+    return true;
+  }
+
+  /** @param {number} pointer */
+  #steerWith(pointer) {
+    if (!("on_steer" in this.props)) return;
+    this.#steerer = pointer;
+    this.#steered = null;
+    this.#steeredAt = -Infinity;
+    this.tick();
+    this.tree.animate(this);
+  }
+
+  /** @param {Event} event */
+  #pinch({ pointer, x, y }) {
+    const fingers = [...this.#fingers];
+    if (fingers[0][0] !== pointer) fingers.reverse();
+    const [[, before], [, other]] = fingers;
+    this.#fingers.set(pointer, [x, y]);
+    if (this.props.pan) this.#move((x - before[0]) / 2, (y - before[1]) / 2);
+    const spread = Math.hypot(before[0] - other[0], before[1] - other[1]);
+    const factor = Math.hypot(x - other[0], y - other[1]) / spread;
+    if (spread) this.#zoomAbout((x + other[0]) / 2, (y + other[1]) / 2, factor);
+  }
+
+  /**
+   * @param {number} x
+   * @param {number} y
+   * @param {number} factor
+   */
+  #zoomAbout(x, y, factor) {
+    const { props } = this;
+    if (!props.zoom_range) return;
+    const held = this.toLocal(x, y);
+    this.zoom *= factor;
+    this.#move(0, 0);
+    if (props.pan && !("follow" in props)) {
+      const [left, top, scale] = this.view;
+      this.#move(x - left - held[0] * scale, y - top - held[1] * scale);
+    }
+  }
+
+  /**
+   * Drag the world by so many pixels.
+   * @param {number} x
+   * @param {number} y
+   */
+  #move(x, y) {
+    this.pan = [this.pan[0] - x / this.view[2], this.pan[1] - y / this.view[2]];
+    this.aim();
+    this.tree.scene.dirty = true;
+  }
+}

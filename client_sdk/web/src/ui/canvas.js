@@ -1,0 +1,116 @@
+/** Canvases: where coordinates begin, and what gets sorted. */
+
+import { AXES, clamp } from "./geometry.js";
+import { anchor, Need } from "./layout.js";
+import { isNumber } from "./nodes/formatting.js";
+import { SCREEN_MARGIN } from "./theme.js";
+import { Widget } from "./widget.js";
+
+/** @import {Camera} from "./camera.js" */
+/** @import {Matrix, Point} from "./geometry.js" */
+
+/** @type {ReadonlyMap<string, number>} */
+const UNITS_PER_INCH = new Map(Object.entries({ cm: 2.54, mm: 25.4, in: 1, pt: 72, pica: 6 }));
+
+/** At the root, or with `world`, it starts a space. Elsewhere it fills its parent. */
+export class Canvas extends Widget {
+  /** Pixels to a unit, for an overlay. */
+  scale = 1;
+  /**
+   * For a canvas in the world. The scene sets it.
+   * @type {Camera | null}
+   */
+  camera = null;
+  /**
+   * Where in the world its origin is.
+   * @type {Point}
+   */
+  at = [0, 0];
+
+  get inWorld() {
+    return Boolean(this.props.world) || "camera" in this.props;
+  }
+
+  /** @returns {boolean} */
+  get isSpace() {
+    return !this.parent || this.inWorld;
+  }
+
+  get isLayer() {
+    return this.isSpace || "order" in this.props || super.isLayer;
+  }
+
+  /** @returns {boolean} */
+  get isScreen() {
+    return !this.space.inWorld;
+  }
+
+  get defaultAnchor() {
+    return this.isSpace ? "center" : "fill";
+  }
+
+  get confines() {
+    return this.isScreen;
+  }
+
+  get childMargin() {
+    return this.isScreen ? SCREEN_MARGIN : 0;
+  }
+
+  get hugs() {
+    return !this.isSpace && super.hugs;
+  }
+
+  /** @param {number} axis */
+  contentSize(axis) {
+    return this.isSpace ? new Need() : super.contentSize(axis);
+  }
+
+  changed() {
+    this.tree.scene.dirty = true;
+  }
+
+  /**
+   * Size a canvas that is a space.
+   * @param {number} axis
+   */
+  takeRoom(axis) {
+    if (this.inWorld) {
+      anchor(this, null, axis);
+    } else {
+      this.scale = this.#overlayScale();
+      this.tree.scene.dirty = true;
+      this.put(axis, 0, this.tree.screen[axis] / this.scale);
+    }
+  }
+
+  #overlayScale() {
+    const { props, tree } = this;
+    if ("reference_size" in props && Math.min(...tree.screen) > 0) {
+      const [wide, tall] = AXES.map((i) => tree.screen[i] / props.reference_size[i]);
+      if (!isNumber(props.match))
+        return (props.match === "shrink" ? Math.max : Math.min)(wide, tall);
+      const match = clamp(props.match, 0, 1);
+      return wide ** (1 - match) * tall ** match;
+    }
+    const perInch = UNITS_PER_INCH.get(props.unit);
+    return perInch ? tree.dpi / perInch : (props.scale_factor ?? 1) * tree.density;
+  }
+
+  /** @returns {Matrix} */
+  get toScreen() {
+    if (!this.camera) return [this.scale, 0, 0, this.scale, 0, 0];
+    const [x, y, scale] = this.camera.view;
+    return [scale, 0, 0, scale, x + this.at[0] * scale, y + this.at[1] * scale];
+  }
+
+  /**
+   * @param {number} x
+   * @param {number} y
+   * @returns {Point}
+   */
+  fromScreen(x, y) {
+    const [scale, , , , left, top] = this.toScreen;
+    return [(x - left) / scale, (y - top) / scale];
+  }
+}

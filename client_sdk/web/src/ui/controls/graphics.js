@@ -1,0 +1,220 @@
+/** Widgets that only show something. */
+
+import { equal } from "../../values/equality.js";
+import * as draw from "../draw.js";
+import { clamp, contains, hasArea, insets, intersect } from "../geometry.js";
+import { alignment, givenSize, measure, Need, padding } from "../layout.js";
+import { isNumber, toText } from "../nodes/formatting.js";
+import { Node } from "../nodes/node.js";
+import { wrap } from "../text.js";
+import { CONTROL_WIDTH, FONT_SIZE, LINE_HEIGHT } from "../theme.js";
+import { Widget } from "../widget.js";
+
+const PLAIN_IMAGE = 32; // the side of an Image that has nothing to take a size from
+const NARROWEST_TEXT = 8; // times the font size: a longer word is broken before it widens a layout
+
+export class Image extends Widget {
+  get role() {
+    return "img";
+  }
+
+  get solid() {
+    return true;
+  }
+
+  get confines() {
+    return false;
+  }
+
+  get stretches() {
+    return super.stretches && (!("sprite" in this.props) || "slice" in this.props);
+  }
+
+  /** @param {number} axis */
+  contentSize(axis) {
+    if (this.flow().length) return super.contentSize(axis);
+    const natural = this.#natural();
+    const other = givenSize(this.props, 1 - axis);
+    if (!natural) return new Need(0, PLAIN_IMAGE);
+    if (other === null || "slice" in this.props) return new Need(0, natural[axis]);
+    return new Need(0, (other * natural[axis]) / natural[1 - axis]);
+  }
+
+  shapes() {
+    if ("sprite" in this.props) return [...this.#sprites(), ...this.border()];
+    const filled = this.#filled();
+    if (!hasArea(filled)) return this.border();
+    const [left, top, right, bottom] = filled;
+    const [width, height] = [right - left, bottom - top];
+    const radius = clamp(this.props.radius ?? 0, 0, Math.min(width, height) / 2);
+    return [draw.Rect(left, top, width, height, this.color("color"), radius), ...this.border()];
+  }
+
+  /** @type {(x: number, y: number) => number} */
+  alphaAt(atX, atY) {
+    if (!("sprite" in this.props)) return 1;
+    for (const { x, y, width, height, uv, name } of this.#sprites()) {
+      if (!contains([x, y, x + width, y + height], atX, atY)) continue;
+      const u = remap(atX, [x, x + width, uv[0], uv[2]]);
+      return this.tree.metrics.spriteAlpha(name, u, remap(atY, [y, y + height, uv[1], uv[3]]));
+    }
+    return 0;
+  }
+
+  #natural() {
+    const size = "sprite" in this.props && this.tree.metrics.spriteSize(this.props.sprite);
+    return size && Math.min(...size) > 0 ? size : null;
+  }
+
+  #filled() {
+    const fill = clamp(this.props.fill ?? 1, 0, 1);
+    const side = this.props.fill_from;
+    const axis = side === "top" || side === "bottom" ? 1 : 0;
+    const box = [0, 0, ...this.size];
+    if (side === "right" || side === "bottom") box[axis] = this.size[axis] * (1 - fill);
+    else box[axis + 2] *= fill;
+    return box;
+  }
+
+  /** The nine slices, or the one, each cut down to the filled part. */
+  #sprites() {
+    const [filled, color, name] = [this.#filled(), this.color("color"), this.props.sprite];
+    return this.#bands(1).flatMap((row) =>
+      this.#bands(0).flatMap((column) => {
+        const box = intersect([column[0], row[0], column[1], row[1]], filled);
+        const uv = box.map((edge, i) => remap(edge, i % 2 ? row : column));
+        const [left, top, right, bottom] = box;
+        return hasArea(box)
+          ? draw.Sprite(left, top, right - left, bottom - top, color, name, uv)
+          : [];
+      }),
+    );
+  }
+
+  /** @param {number} axis Return where each band starts and ends on the widget, then the image. */
+  #bands(axis) {
+    const size = this.size[axis];
+    const natural = this.#natural();
+    const sides = insets(this.props.slice ?? 0);
+    const [first, last] = [Math.max(0, sides[axis]), Math.max(0, sides[axis + 2])];
+    if (!natural || first + last === 0) return [[0, size, 0, 1]];
+    const shrink = Math.min(1, size / (first + last));
+    const edges = [0, first * shrink, size - last * shrink, size];
+    const shares = [0, first / natural[axis], 1 - last / natural[axis], 1];
+    return [0, 1, 2].map((i) => [edges[i], edges[i + 1], shares[i], shares[i + 1]]);
+  }
+}
+
+/** @type {(value: number, band: number[]) => number} */
+function remap(value, [start, end, low, high]) {
+  return low + ((high - low) * (value - start)) / (end - start);
+}
+
+export class Text extends Widget {
+  text = "";
+
+  get defaults() {
+    return { font_size: FONT_SIZE, wrap: true };
+  }
+
+  get role() {
+    return "text";
+  }
+
+  get solid() {
+    return true;
+  }
+
+  get hugs() {
+    return false;
+  }
+
+  /** @param {string} name */
+  isRedrawnBy(name) {
+    return name === "text" || super.isRedrawnBy(name);
+  }
+
+  changed() {
+    this.text = toText(this.props.text).replaceAll("\r\n", "\n");
+    // A counter mostly keeps its size as it ticks, and then nothing around it has to move.
+    const { needs } = this;
+    this.needs = [null, null];
+    if (needs.some((need, axis) => need && !equal(need, measure(this, axis))))
+      this.invalidateLayout();
+  }
+
+  /** @param {number} axis */
+  contentSize(axis) {
+    const padded = padding(this, axis)[1];
+    const size = this.props.font_size;
+    if (axis === 1) {
+      const height = this.#lines().length * size * LINE_HEIGHT + padded;
+      return new Need(height, height);
+    }
+    const width = this.#widest(/\n/);
+    const least = this.props.wrap ? Math.min(this.#widest(/[ \n]/), size * NARROWEST_TEXT) : width;
+    return new Need(least + padded, width + padded);
+  }
+
+  shapes() {
+    const { font_size: size, bold = false } = this.props;
+    const lines = this.#lines();
+    const color = this.color("color", "text");
+    const [left, top, right, bottom] = this.localBox("padding");
+    const [alignX, alignY] = alignment(this, "left");
+    const step = size * LINE_HEIGHT;
+    const start = top + (bottom - top - step * lines.length) * alignY;
+    return lines.flatMap((line, row) => {
+      const x = alignX ? left + (right - left - this.#width(line)) * alignX : left;
+      return line ? draw.Text(x, start + step * (row + 0.5), line, color, size, bold) : [];
+    });
+  }
+
+  /** @param {RegExp} separator */
+  #widest(separator) {
+    return this.text.split(separator).reduce((most, part) => Math.max(most, this.#width(part)), 0);
+  }
+
+  /** @param {string} text */
+  #width(text) {
+    return this.tree.metrics.textWidth(text, this.props.font_size, this.props.bold ?? false);
+  }
+
+  /** @returns {string[]} */
+  #lines() {
+    if (!this.props.wrap) return this.text.split("\n");
+    return wrap(this.text, this.size[0] - padding(this, 0)[1], (text) => this.#width(text));
+  }
+}
+
+export class ProgressBar extends Widget {
+  get defaults() {
+    return { max: 1, radius: 5 };
+  }
+
+  get role() {
+    return "progressbar";
+  }
+
+  get hugs() {
+    return false;
+  }
+
+  /** @param {number} axis */
+  contentSize(axis) {
+    return axis ? new Need(10, 10) : new Need(0, CONTROL_WIDTH);
+  }
+
+  compose() {
+    const { value, max, radius, color = "accent" } = this.props;
+    const fill = isNumber(value) && max > 0 ? value / max : 0;
+    return [
+      new Node("Image", { anchor: "fill", radius, color: "control" }),
+      new Node("Image", { anchor: "fill", radius, color, fill }),
+    ];
+  }
+
+  shapes() {
+    return [];
+  }
+}

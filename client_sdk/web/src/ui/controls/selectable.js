@@ -1,0 +1,178 @@
+/** What every control shares: hover, press, focus, and a value that the player can change. */
+
+import { equal } from "../../values/equality.js";
+import { ring } from "../draw.js";
+import { Event, execute } from "../events.js";
+import { Binding } from "../nodes/values.js";
+import { NO_PROPS, Widget } from "../widget.js";
+
+/** @import {Props} from "../nodes/node.js" */
+
+const FADE = 0.1; // seconds
+const PRESSED = 0.8; // brightness
+const HOVERED = 1.15;
+const PATIENCE = 1; // seconds that a bound control waits for its field to follow the player's change
+
+export class Selectable extends Widget {
+  /** @type {Set<number>} Pointers. */
+  #hovering = new Set();
+  /** @type {Set<number>} */
+  #pressing = new Set();
+  #fadeFrom = 1;
+  /** How much of the fade is done. */
+  #faded = 1;
+
+  get selectable() {
+    return true;
+  }
+
+  get solid() {
+    return true;
+  }
+
+  get hovered() {
+    return this.#hovering.size > 0;
+  }
+
+  get pressed() {
+    return this.#pressing.size > 0;
+  }
+
+  /** @returns {boolean} */
+  get focused() {
+    return this.tree.focus.selected === this;
+  }
+
+  get state() {
+    if (!this.interactable) return "disabled";
+    if (this.pressed) return "pressed";
+    if (this.focused) return "selected";
+    return this.hovered ? "highlighted" : "normal";
+  }
+
+  /** @param {Event} event */
+  onEnter(event) {
+    this.#hovering.add(event.pointer);
+    this.#startFade();
+  }
+
+  /** @param {Event} event */
+  onExit(event) {
+    this.#hovering.delete(event.pointer);
+    this.#startFade();
+  }
+
+  /** @param {Event} event */
+  onDown(event) {
+    if (event.button !== 0) return;
+    this.#pressing.add(event.pointer);
+    this.#startFade();
+  }
+
+  /** @param {Event} event */
+  onUp(event) {
+    if (event.button !== 0) return;
+    this.#pressing.delete(event.pointer);
+    this.#startFade();
+  }
+
+  onSelect() {
+    this.invalidateVertices();
+  }
+
+  onDeselect() {
+    this.invalidateVertices();
+  }
+
+  shapes() {
+    const shapes = super.shapes();
+    if (this.focused && this.tree.focus.visible)
+      shapes.push(ring(this.rect(this.color("", "text")), 3, 2));
+    return shapes;
+  }
+
+  /** @param {number} seconds */
+  tick(seconds) {
+    const goal = this.pressed ? PRESSED : this.hovered && this.live ? HOVERED : 1;
+    this.#faded = Math.min(1, this.#faded + seconds / FADE + 1e-9);
+    const shade = goal + (this.#fadeFrom - goal) * (1 - this.#faded);
+    if (shade !== this.shade) {
+      this.shade = shade;
+      this.invalidatePlacement();
+    }
+    return this.#faded < 1;
+  }
+
+  #startFade() {
+    this.#fadeFrom = this.shade;
+    this.#faded = 0;
+    this.tree.animate(this);
+  }
+}
+
+/**
+ * Holds a value. The `value` property sets it whenever that property changes.
+ *
+ * The player's change shows at once. If the property is bound and its field does not follow,
+ * because the server refused the change, the control goes back to the field's value.
+ */
+export class Control extends Selectable {
+  /** @type {any} */
+  held = null;
+  /** @type {number | null} */
+  #revertIn = null;
+
+  get value() {
+    return this.held;
+  }
+
+  /** Is the player in the middle of changing it? */
+  get engaged() {
+    return false;
+  }
+
+  /** @param {unknown} value Return the nearest to it that the control can hold. */
+  normalize(value) {
+    return value;
+  }
+
+  /** @param {Props} before */
+  changed(before) {
+    const given = this.props.value ?? null;
+    const follows = before === NO_PROPS || !(this.engaged || equal(given, before.value ?? null));
+    this.held = this.normalize(follows ? given : this.held);
+  }
+
+  /** @param {unknown} value It is set without an event. */
+  assign(value) {
+    this.held = value;
+    this.refresh();
+  }
+
+  /** @param {unknown} value It is set as the player does. Return whether it differs. */
+  edit(value) {
+    if (this.normalize(value) === this.held) return false;
+    this.assign(value);
+    this.awaitField();
+    execute(this, new Event("change"));
+    return true;
+  }
+
+  awaitField() {
+    if (!(this.node.props.value instanceof Binding)) return;
+    this.#revertIn = PATIENCE;
+    this.tree.animate(this);
+  }
+
+  /** @param {number} seconds */
+  tick(seconds) {
+    if (this.#revertIn !== null) {
+      this.#revertIn = this.engaged ? PATIENCE : this.#revertIn - seconds;
+      if (this.#revertIn <= 0) {
+        this.#revertIn = null;
+        this.assign(this.props.value ?? null);
+      }
+    }
+    return super.tick(seconds) || this.#revertIn !== null;
+  }
+}

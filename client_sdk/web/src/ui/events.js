@@ -1,0 +1,181 @@
+/** Events, and how they reach handlers. */
+
+import { FunctionHandler } from "../handler.js";
+import { toCanonical } from "../values/plain.js";
+import { Call, Grant } from "./nodes/values.js";
+
+/** @import {Point} from "./geometry.js" */
+/** @import {Blank} from "./nodes/values.js" */
+/** @import {Widget} from "./widget.js" */
+
+// Hovering, and the end of whatever has begun, reach a widget even if it is hidden or disabled.
+const ALWAYS = ["enter", "exit", "up", "drag_end", "deselect", "release"];
+
+/** What a function that is a handler is given. */
+export class Event {
+  /** 0 for left or a finger, 1 for middle, 2 for right. */
+  button = 0;
+  pointer = 0;
+  touch = false;
+  clicks = 0;
+  /**
+   * Pixels moved or scrolled, or the direction of an arrow key.
+   * @type {Point}
+   */
+  delta = [0, 0];
+  /**
+   * Where the press was.
+   * @type {Point}
+   */
+  start = [0, 0];
+  key = "";
+  /** @type {Widget | null} */
+  dragged = null;
+  /** Set it in `onDragReady` to drag without the usual threshold. */
+  immediate = false;
+  declined = false;
+  /** @type {Widget} */
+  target = /** @type {any} */ (null);
+
+  /**
+   * @param {string} type Its property's name on the wire, without `on_`: "click", "drag_start".
+   * @param {Point} [at] On the screen.
+   * @param {Partial<Pick<Event, "pointer" | "touch" | "delta" | "key">>} [details]
+   */
+  constructor(type, [x, y] = [0, 0], details = {}) {
+    this.type = type;
+    this.x = x;
+    this.y = y;
+    Object.assign(this, details);
+  }
+
+  /** In `onDragStart`, leave the drag to an ancestor. */
+  decline() {
+    this.declined = true;
+  }
+
+  get value() {
+    return this.target.value;
+  }
+
+  get item() {
+    return this.target.scope.handle;
+  }
+
+  /** The pointer in the world if the target is there, else from the target's top left. */
+  get point() {
+    return (this.target.space.camera ?? this.target).toLocal(this.x, this.y);
+  }
+}
+
+/**
+ * The method by which a widget hears an event, if it has one: `onDragStart` for "drag_start".
+ * @param {any} widget
+ * @param {string} type
+ * @returns {((event: Event) => void) | undefined}
+ */
+export function methodFor(widget, type) {
+  return widget[`on_${type}`.replace(/_(.)/g, (_, letter) => letter.toUpperCase())];
+}
+
+/**
+ * A widget and all that its events bubble to. From the world, that is the camera.
+ * @param {Widget | null} start
+ */
+export function route(start) {
+  const widgets = [];
+  for (let each = start; each; each = each.isSpace ? each.space.camera : each.parent) {
+    widgets.push(each);
+    if (each.node.type === "Camera") break;
+  }
+  return widgets;
+}
+
+/**
+ * The nearest widget on the route that hears any of the events.
+ * @param {Widget | null} widget
+ * @param {...string} types
+ */
+export function findHandler(widget, ...types) {
+  return route(widget).find((w) => w.active && types.some((type) => w.hears(type))) ?? null;
+}
+
+/**
+ * Execute on the nearest widget that hears the event, and return that widget.
+ * @param {Widget | null} widget
+ * @param {Event} event
+ */
+export function executeHierarchy(widget, event) {
+  const receiver = findHandler(widget, event.type);
+  execute(receiver, event);
+  return receiver;
+}
+
+/**
+ * Run a widget's own method, then the handler on its node. A failure of either is logged.
+ * @param {Widget | null} widget
+ * @param {Event} event
+ */
+export function execute(widget, event) {
+  if (!widget) return;
+  const { live } = widget;
+  if (!live && !ALWAYS.includes(event.type)) return;
+  const name = `on_${event.type}`;
+  for (const handler of [methodFor(widget, event.type)?.bind(widget), widget.props[name]]) {
+    event.target = widget;
+    try {
+      if (typeof handler === "function") handler(event);
+      else if (live && (handler instanceof Grant || handler instanceof Call)) send(handler, event);
+    } catch (error) {
+      console.error(`thinkwheel: ${name} of ${widget} failed`, error);
+    }
+  }
+}
+
+/**
+ * @param {Grant | Call} action
+ * @param {Event} event
+ */
+function send(action, event) {
+  const blanks = [...action.fill];
+  // What was dropped carries no data, so the handler is not meant for it.
+  if (!event.dragged && blanks.some(([, blank]) => blank.kind === "dragged")) return;
+  const { tree, scope } = event.target;
+  const filled = Object.fromEntries(
+    blanks.map(([name, blank]) => [name, toCanonical(fill(blank, event) ?? null)]),
+  );
+  if (action instanceof Grant) {
+    tree.host.fire(action.token, filled);
+  } else {
+    const { targetClass, function: name, parameters, target } = action.handler;
+    const merged = { ...parameters, ...filled };
+    tree.host.call(new FunctionHandler(targetClass, name, merged, target ?? scope.entity));
+  }
+}
+
+/**
+ * @param {Blank} blank
+ * @param {Event} event
+ */
+function fill({ kind, control, axis }, event) {
+  const { target, dragged } = event;
+  if (kind === "value") return (control === undefined ? target : nearest(target, control)).value;
+  if (kind === "point") return axis === undefined ? event.point : event.point[axis];
+  if (kind === "dragged" && dragged) {
+    return dragged.node.props.drag_data.isItem ? dragged.scope.handle : dragged.props.drag_data;
+  }
+  return kind === "this" ? target.scope.entity : target.scope.handle;
+}
+
+/**
+ * Find the nearest control of that name, so that each row of a list has its own.
+ * @param {Widget} widget
+ * @param {string} name
+ */
+function nearest(widget, name) {
+  for (const ancestor of widget.lineage()) {
+    const found = ancestor.find(name);
+    if (found) return found;
+  }
+  throw new Error(`ui.value(${JSON.stringify(name)}): no control in this tree has that name`);
+}

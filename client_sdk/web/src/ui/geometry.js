@@ -1,0 +1,150 @@
+/** Points, boxes and affine transforms. Y points down. */
+
+/** @typedef {readonly number[]} Point x and y. */
+/** @typedef {readonly number[]} Box Left, top, right and bottom. */
+/**
+ * [a, b, c, d, e, f] takes (x, y) to (ax + cy + e, bx + dy + f), as in a canvas.
+ * @typedef {readonly number[]} Matrix
+ */
+
+export const AXES = Object.freeze([0, 1]);
+/** @type {Matrix} */
+export const IDENTITY = [1, 0, 0, 1, 0, 0];
+/** @type {Box} */
+export const NOWHERE = [Infinity, Infinity, -Infinity, -Infinity];
+
+/**
+ * If the limits cross, `low` wins.
+ * @param {number} value
+ * @param {number} low
+ * @param {number} high
+ */
+export function clamp(value, low, high) {
+  return Math.max(low, Math.min(value, high));
+}
+
+/**
+ * @param {number | Point} value
+ * @returns {Point}
+ */
+export function pair(value) {
+  return typeof value === "number" ? [value, value] : value;
+}
+
+/**
+ * @param {number | readonly number[]} value One number, two or four.
+ * @returns {Box}
+ */
+export function insets(value) {
+  if (typeof value === "number") return [value, value, value, value];
+  return value.length === 4 ? value : [...value, ...value];
+}
+
+/**
+ * Are two points, boxes or matrices equal?
+ * @param {readonly number[] | null} a
+ * @param {readonly number[] | null} b
+ */
+export function same(a, b) {
+  return a === b || (a !== null && b !== null && a.every((each, i) => each === b[i]));
+}
+
+/**
+ * @param {Matrix} m
+ * @param {number} x
+ * @param {number} y
+ * @returns {Point}
+ */
+export function apply(m, x, y) {
+  return [m[0] * x + m[2] * y + m[4], m[1] * x + m[3] * y + m[5]];
+}
+
+/**
+ * The point that `m` takes to (x, y), or null if `m` is flat.
+ * @param {Matrix} m
+ * @param {number} x
+ * @param {number} y
+ * @returns {Point | null}
+ */
+export function unapply(m, x, y) {
+  const determinant = m[0] * m[3] - m[1] * m[2];
+  if (Math.abs(determinant) < 1e-12) return null;
+  const dx = x - m[4];
+  const dy = y - m[5];
+  return [(m[3] * dx - m[2] * dy) / determinant, (m[0] * dy - m[1] * dx) / determinant];
+}
+
+/**
+ * @param {Matrix} outer
+ * @param {Matrix} inner
+ * @returns {Matrix}
+ */
+export function multiply(outer, inner) {
+  const [a, b, c, d] = outer;
+  return [
+    a * inner[0] + c * inner[1],
+    b * inner[0] + d * inner[1],
+    a * inner[2] + c * inner[3],
+    b * inner[2] + d * inner[3],
+    ...apply(outer, inner[4], inner[5]),
+  ];
+}
+
+/**
+ * The smallest upright box around `box` as `m` transforms it.
+ * @param {Matrix} m
+ * @param {Box} box
+ * @returns {Box}
+ */
+export function enclose(m, [left, top, right, bottom]) {
+  if (left > right || top > bottom) return NOWHERE;
+  const [a, b, c, d, e, f] = m;
+  if (b === 0 && c === 0 && a > 0 && d > 0) {
+    return [a * left + e, d * top + f, a * right + e, d * bottom + f];
+  }
+  const corners = [left, right].flatMap((x) => [apply(m, x, top), apply(m, x, bottom)]);
+  return corners.map((corner) => [...corner, ...corner]).reduce(union, NOWHERE);
+}
+
+/**
+ * @param {Box} a
+ * @param {Box} b
+ * @returns {Box}
+ */
+export function union(a, b) {
+  return [Math.min(a[0], b[0]), Math.min(a[1], b[1]), Math.max(a[2], b[2]), Math.max(a[3], b[3])];
+}
+
+/**
+ * @param {Box} a
+ * @param {Box} b
+ * @returns {Box}
+ */
+export function intersect(a, b) {
+  return [Math.max(a[0], b[0]), Math.max(a[1], b[1]), Math.min(a[2], b[2]), Math.min(a[3], b[3])];
+}
+
+/** @param {Box} box */
+export function hasArea(box) {
+  return box[0] < box[2] && box[1] < box[3];
+}
+
+/**
+ * @param {Box} box
+ * @param {number} x
+ * @param {number} y
+ */
+export function contains(box, x, y) {
+  return box[0] <= x && x < box[2] && box[1] <= y && y < box[3];
+}
+
+/**
+ * Order two lists of numbers by their first difference. A list comes before those that extend it.
+ * @param {readonly number[]} a
+ * @param {readonly number[]} b
+ */
+export function compareLists(a, b) {
+  const shared = Math.min(a.length, b.length);
+  for (let i = 0; i < shared; i++) if (a[i] !== b[i]) return a[i] - b[i];
+  return a.length - b.length;
+}

@@ -1,0 +1,38 @@
+/** What a tree needs from the client around it. */
+
+/** @import {FunctionHandler} from "../handler.js" */
+
+/**
+ * The tree pulls through this. The host pushes through the tree's `entity...` methods.
+ * @typedef {object} Host
+ * @property {(entity: number, field: string) => unknown} read A field's value as it should be
+ *   shown, or null if either is unknown.
+ * @property {(value: unknown) => number | null} entityId The id of a value that is an entity or
+ *   the world.
+ * @property {() => Iterable<readonly number[]>} positions [id, x, y] for each entity that has moved
+ *   since the last call.
+ * @property {() => number} worldTime In seconds, for countdowns.
+ * @property {() => number} localTime Seconds on a steady clock, for fades, inertia and clicks.
+ * @property {(token: number | string, values: Record<string, unknown>) => void} fire Use a grant.
+ *   The values are in a handler's canonical form.
+ * @property {(handler: FunctionHandler) => void} call Call an rpc. Its blanks are filled in, and a
+ *   look's has a target.
+ */
+
+/**
+ * The host of a tree that is connected to nothing.
+ * @type {Readonly<Host>}
+ */
+export const NO_HOST = Object.freeze({
+  read: () => null,
+  entityId: () => null,
+  positions: () => [],
+  worldTime: () => 0,
+  localTime: () => performance.now() / 1000,
+  fire() {
+    throw new Error("this UI tree has no server to send a grant to");
+  },
+  call(/** @type {FunctionHandler} */ handler) {
+    throw new Error(`this UI tree has no server to run ${handler.function}`);
+  },
+});

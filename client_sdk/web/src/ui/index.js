@@ -1,0 +1,15 @@
+/** The client's UI tree. It does no I/O: a frontend feeds it input and draws the list it returns. */
+
+export * as draw from "./draw.js";
+export { Event } from "./events.js";
+export { Need } from "./layout.js";
+export * as ui from "./nodes/index.js";
+export { fromWire } from "./nodes/wire.js";
+export { FixedMetrics } from "./text.js";
+export { UiTree } from "./tree.js";
+export { Widget } from "./widget.js";
+
+/** @typedef {import("./mirror.js").Accessible} Accessible */
+/** @typedef {import("./host.js").Host} Host */
+/** @typedef {import("./draw.js").Material} Material */
+/** @typedef {import("./text.js").Metrics} Metrics */

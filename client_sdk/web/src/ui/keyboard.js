@@ -1,0 +1,142 @@
+/** Decides who gets a key: the focused control, a key binding, or navigation. */
+
+import { Event, execute } from "./events.js";
+import { same } from "./geometry.js";
+import { inTreeOrder } from "./scene.js";
+import { Widget } from "./widget.js";
+
+/** @import {Point} from "./geometry.js" */
+/** @import {UiTree} from "./tree.js" */
+
+/** @type {ReadonlyMap<string, Point>} */
+const ARROWS = new Map(
+  Object.entries({ arrowleft: [-1, 0], arrowright: [1, 0], arrowup: [0, -1], arrowdown: [0, 1] }),
+);
+const DEAD_ZONE = 0.6;
+const FIRST_REPEAT = 0.5; // seconds
+const NEXT_REPEAT = 0.1;
+
+/**
+ * Case is ignored, so that a key pressed before Shift is still released.
+ * @param {string} key
+ */
+export function keyName(key) {
+  return key === " " ? "space" : key.toLowerCase();
+}
+
+export class Key extends Widget {
+  get defaults() {
+    return { ignore_layout: true, raycast: false };
+  }
+}
+
+export class Keyboard {
+  /**
+   * Each key that is down, with the Keys it pressed.
+   * @type {Map<string, Widget[]>}
+   */
+  #held = new Map();
+  /** @type {Point | null} */
+  #direction = null;
+  #repeatAt = 0;
+  #tree;
+
+  /** @param {UiTree} tree */
+  constructor(tree) {
+    this.#tree = tree;
+  }
+
+  /**
+   * @param {string} key
+   * @param {boolean} shift
+   * @param {boolean} ctrl
+   */
+  down(key, shift, ctrl) {
+    const { focus, scene } = this.#tree;
+    const { selected } = focus;
+    const held = this.#held.get(key);
+    const arrow = ARROWS.get(key);
+    if (held && key === "enter") return true; // a repeat would submit a field over and over
+    if (selected?.takeKey(key, shift, ctrl)) {
+      this.#held.set(key, held ?? []);
+      return true;
+    }
+    if (held && key !== "tab") return held.length > 0 || Boolean(arrow); // the system's repeat
+    this.#held.set(key, []);
+    if (ctrl) return false;
+    // A game keeps its keys after a click on a button, but not once the player tabs to one.
+    const navigates = arrow || ["tab", "enter", "space", "escape"].includes(key);
+    if (!(selected && focus.visible && navigates) && this.#press(key)) return true;
+    if (key === "tab" || arrow) {
+      if (arrow) this.navigate(arrow[0], arrow[1]);
+      else focus.tab(shift ? -1 : 1);
+      return focus.selected !== null;
+    }
+    if ((key === "enter" || key === "space") && selected) execute(selected, new Event("submit"));
+    else if (key !== "escape") return false;
+    else if (selected?.hears("cancel")) execute(selected, new Event("cancel"));
+    else if (scene.trap) execute(scene.trap, new Event("close"));
+    else if (selected) focus.select(null);
+    else return false;
+    return true;
+  }
+
+  /** @param {string} key */
+  up(key) {
+    const bindings = this.#held.get(key) ?? [];
+    this.#held.delete(key);
+    for (const binding of bindings) {
+      if (!this.#holds(binding)) execute(binding, new Event("release", [0, 0], { key }));
+    }
+    if (same(ARROWS.get(key) ?? null, this.#direction)) this.#direction = null;
+  }
+
+  releaseAll() {
+    for (const key of [...this.#held.keys()]) this.up(key);
+    this.#direction = null;
+  }
+
+  /**
+   * @param {number} x
+   * @param {number} y
+   */
+  navigate(x, y) {
+    let direction = null;
+    if (x * x + y * y >= DEAD_ZONE ** 2) {
+      direction = Math.abs(x) > Math.abs(y) ? [Math.sign(x), 0] : [0, Math.sign(y)];
+    }
+    if (same(direction, this.#direction)) return;
+    this.#direction = direction;
+    this.#move(FIRST_REPEAT);
+  }
+
+  tick() {
+    if (this.#direction && this.#tree.host.localTime() >= this.#repeatAt - 1e-9) {
+      this.#move(NEXT_REPEAT);
+    }
+  }
+
+  /** @param {number} wait */
+  #move(wait) {
+    if (!this.#direction) return;
+    this.#repeatAt = this.#tree.host.localTime() + wait;
+    this.#tree.focus.move(this.#direction[0], this.#direction[1]);
+  }
+
+  /** @param {string} key */
+  #press(key) {
+    const { focus, scene } = this.#tree;
+    for (const binding of [...scene.keys].sort(inTreeOrder)) {
+      if (!(binding.props.keys?.map(keyName).includes(key) && focus.reachable(binding))) continue;
+      const wasHeld = this.#holds(binding);
+      this.#held.get(key)?.push(binding);
+      if (!wasHeld) execute(binding, new Event("press", [0, 0], { key }));
+    }
+    return Boolean(this.#held.get(key)?.length);
+  }
+
+  /** @param {Widget} binding */
+  #holds(binding) {
+    return [...this.#held.values()].some((bindings) => bindings.includes(binding));
+  }
+}

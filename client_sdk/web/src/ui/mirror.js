@@ -1,0 +1,55 @@
+/** Describes what is on screen, for a frontend that mirrors it to a screen reader. */
+
+import { Text } from "./controls/graphics.js";
+
+/** @import {Box} from "./geometry.js" */
+/** @import {Widget} from "./widget.js" */
+
+/**
+ * @typedef {object} Accessible
+ * @property {Widget} widget The same from frame to frame. Pass it to `select` or `activate`.
+ * @property {string} role
+ * @property {string} label
+ * @property {any} value
+ * @property {boolean} enabled
+ * @property {boolean} focused
+ * @property {Box} box On the screen.
+ */
+
+/**
+ * Yield a subtree's controls and texts in reading order. A control speaks for its parts.
+ * @param {Widget} widget
+ * @returns {Generator<Accessible, void>}
+ */
+export function* describe(widget) {
+  const { props } = widget;
+  if (!widget.active || (widget.node.type === "Scrollbar" && props.navigation === "none")) return;
+  const role = widget.role ?? ("label" in props && widget.hears("click") ? "button" : null);
+  const label = role ? labelOf(widget) : "";
+  if (role && (label || (role !== "text" && role !== "img"))) {
+    const value = props.content === "password" ? null : widget.value;
+    const focused = widget.tree.focus.selected === widget;
+    yield {
+      widget,
+      role,
+      label,
+      value,
+      enabled: widget.interactable,
+      focused,
+      box: widget.screenBox,
+    };
+  }
+  if (!widget.selectable) for (const child of widget.children) yield* describe(child);
+}
+
+/** @param {Widget} widget */
+export function labelOf(widget) {
+  const { label, title, placeholder } = widget.props;
+  const given = label ?? title ?? placeholder;
+  if (given !== undefined) return String(given);
+  if (!["text", "button", "checkbox", "radio"].includes(widget.role ?? "")) return "";
+  return widget
+    .walk()
+    .flatMap((each) => (each instanceof Text && each.active ? each.text : []))
+    .join(" ");
+}

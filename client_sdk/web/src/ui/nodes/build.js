@@ -1,0 +1,97 @@
+/** Checks a constructor's arguments, and puts them in the form that a Node holds. */
+
+import { FunctionHandler } from "../../handler.js";
+import { parseColor } from "../draw.js";
+import { accept } from "../props.js";
+import { COLORS } from "../theme.js";
+import { Node } from "./node.js";
+import { Binding, bind, Call, isPlainObject, withMaps } from "./values.js";
+
+/** @import {Props} from "./node.js" */
+/** @import {Property} from "./props.js" */
+
+/**
+ * A string or a binding becomes a Text, a list is spliced in, and null and false are skipped.
+ * @typedef {Node | string | Binding | false | null | undefined} One
+ * @typedef {One | readonly (One | readonly One[])[]} Child
+ */
+
+const PAIRS = new Map().set("size", ["width", "height"]).set("position", ["x", "y"]);
+
+/**
+ * @param {string} kind
+ * @param {Record<string, Property<any>>} allowed
+ * @param {unknown[]} given Children, and last of all perhaps the properties.
+ * @param {Props} [fixed] Any data, under its names on the wire.
+ */
+export function build(kind, allowed, given, fixed = {}) {
+  const last = given.at(-1);
+  const named = isPlainObject(last) ? Object.entries(last) : null;
+  const props = Object.entries(fixed).map(([name, value]) => [name, withMaps(value)]);
+  for (const [name, value] of named ?? []) {
+    if (!Object.hasOwn(allowed, name)) {
+      const loose = name.replaceAll("_", "").toLowerCase();
+      const close = Object.keys(allowed).find((known) => known.toLowerCase() === loose);
+      throw new TypeError(
+        `ui.${kind} has no property ${name}${close ? `; did you mean ${close}?` : ""}`,
+      );
+    }
+    if (value === null || value === undefined) continue;
+    /** @type {string[]} */
+    const names = PAIRS.get(name) ?? [name.replace(/[A-Z]/g, "_$&").toLowerCase()];
+    const values = PAIRS.has(name) ? value : [value];
+    const problem =
+      Array.isArray(values) && values.length === names.length
+        ? names.map((each, i) => problemWith(each, values[i], allowed[name])).find(Boolean)
+        : "expected a pair, though each half may be a binding";
+    if (problem) throw new TypeError(`ui.${kind}: bad ${name} ${String(value)}: ${problem}`);
+    for (const [i, each] of names.entries()) props.push([each, held(each, values[i])]);
+  }
+  const children = (named ? given.slice(0, -1) : given).flat(Infinity);
+  return new Node(
+    kind,
+    Object.fromEntries(props),
+    children.flatMap((child) => asNode(kind, child)),
+  );
+}
+
+/** @type {(name: string, value: unknown, property: Property<any>) => string | undefined} */
+function problemWith(name, value, { choices }) {
+  if (name.startsWith("on_")) {
+    const runs = typeof value === "function" || value instanceof FunctionHandler;
+    return runs ? undefined : "expected a function or a FunctionHandler";
+  }
+  if (value instanceof Binding)
+    return ["name", "key"].includes(name) ? "it cannot be bound" : undefined;
+  if (choices && !choices.includes(value)) return `expected one of ${choices.join(", ")}`;
+  if (name.endsWith("color")) return colorProblem(value);
+  return accept(name, value) === null ? "it has the wrong type, or is out of range" : undefined;
+}
+
+/** @param {unknown} color */
+function colorProblem(color) {
+  if (parseColor(color, new Map(Object.entries(COLORS)))) return undefined;
+  return `a color is #rgb, #rgba, #rrggbb, #rrggbbaa or one of ${Object.keys(COLORS).join(", ")}`;
+}
+
+/** @param {string} color */
+export function checkColor(color) {
+  const problem = colorProblem(color);
+  if (problem) throw new TypeError(problem);
+  return color;
+}
+
+/** @type {(name: string, value: any) => unknown} */
+function held(name, value) {
+  if (name.startsWith("on_") && value instanceof FunctionHandler) return new Call(value, new Map());
+  return name === "follow" && !(value instanceof Binding) ? bind(value).source : value;
+}
+
+/** @type {(kind: string, child: unknown) => Node | Node[]} */
+function asNode(kind, child) {
+  if (child instanceof Node) return child;
+  if (typeof child === "string" || child instanceof Binding)
+    return new Node("Text", { text: child });
+  if (child === null || child === undefined || child === false) return [];
+  throw new TypeError(`ui.${kind}: a child must be a node, a string or a binding, not ${child}`);
+}

@@ -1,0 +1,144 @@
+/** One constructor for each type of node, and one for each material modifier. */
+
+import { build, checkColor } from "./build.js";
+import { Node } from "./node.js";
+import * as p from "./props.js";
+import { Binding, isPlainObject } from "./values.js";
+
+/** @import {Modifier} from "../draw.js" */
+/** @import {Child} from "./build.js" */
+/** @import {Property, PropsOf} from "./props.js" */
+
+/**
+ * @template {Record<string, Property<any>>} Table
+ * @param {string} kind
+ * @param {Table} allowed
+ * @returns {(...given: Child[] | [...Child[], PropsOf<Table>]) => Node}
+ */
+function container(kind, allowed) {
+  return (...given) => build(kind, allowed, given);
+}
+
+/**
+ * @template {Record<string, Property<any>>} Table
+ * @param {string} kind
+ * @param {Table} allowed
+ * @returns {(props?: PropsOf<Table>) => Node}
+ */
+function leaf(kind, allowed) {
+  return (props) => build(kind, allowed, [props]);
+}
+
+/** Cover the screen, or with `world: true` lie in the world. Nested, `order` lifts it out. */
+export const Canvas = container("Canvas", p.canvas);
+/** Stack children on top of each other, each placed by its own anchor. */
+export const Box = container("Box", p.common);
+/** Lay children out from left to right. */
+export const Row = container("Row", p.group);
+/** Lay children out from top to bottom. */
+export const Column = container("Column", p.group);
+/** A padded Column on the theme's background for panels. */
+export const Panel = container("Panel", p.group);
+/** Lay children out in cells of one size. */
+export const Grid = container("Grid", p.grid);
+/** A rectangle of `color`, or a `sprite` tinted by it. */
+export const Image = container("Image", p.image);
+/** Fire `onClick` when clicked, tapped or submitted from the keyboard. */
+export const Button = container("Button", p.group);
+/** A check box, or inside a ToggleGroup a radio button. */
+export const Toggle = container("Toggle", p.toggle);
+/** Keep one of the Toggles inside on. Its value is that Toggle's name, or else its index. */
+export const ToggleGroup = container("ToggleGroup", p.toggleGroup);
+/** A window onto a Column of children, or onto a Row if it scrolls horizontally. */
+export const ScrollView = container("ScrollView", p.scroll);
+/** A dialog that shuts out all behind it. Escape or a click outside it fires `onClose`. */
+export const Modal = container("Modal", p.modal);
+/** Pick a number. `onChange` fires as it moves, `onCommit` when it is let go. */
+export const Slider = leaf("Slider", p.slider);
+/** A bar on its own, with a value from 0 to 1. A ScrollView brings its own. */
+export const Scrollbar = leaf("Scrollbar", p.scrollbar);
+/** Take text, or a number. Enter fires `onSubmit`; the end of editing fires `onCommit`. */
+export const InputField = leaf("InputField", p.input);
+/** The view of the world. Its pointer handlers hear what lands on the ground. */
+export const Camera = leaf("Camera", p.camera);
+
+/** Take up the spare room in a Row or Column. */
+export function Spacer() {
+  return new Node("Spacer");
+}
+
+/**
+ * Repeat `row` for each element of a collection. In the row, `ui.item` is the element.
+ * @type {(items: Iterable<unknown> | Binding, row: Node, props?: PropsOf<typeof p.list>) => Node}
+ */
+export function List(items, row, props) {
+  if (!(row instanceof Node)) throw new TypeError(`ui.List: row must be a node, not ${row}`);
+  const kept = items instanceof Binding || items instanceof Map;
+  return build("List", p.list, [row, props], { items: kept ? items : [...items] });
+}
+
+/** @type {(text: string | number | Binding, props?: PropsOf<typeof p.label>) => Node} */
+export function Text(text, props) {
+  return build("Text", p.label, [props], { text });
+}
+
+/**
+ * Show `value` as a share of `max`, which is 1 unless given.
+ * @type {(value: number | Binding, props?: PropsOf<typeof p.progress>) => Node}
+ */
+export function ProgressBar(value, props) {
+  return build("ProgressBar", p.progress, [props], { value });
+}
+
+/**
+ * Pick one of `options`. `value` is an option or its index, and an event's `value` is the option.
+ * @type {(options: readonly string[] | Binding, props?: PropsOf<typeof p.dropdown>) => Node}
+ */
+export function Dropdown(options, props) {
+  if (!(Array.isArray(options) || options instanceof Binding)) {
+    throw new TypeError(`ui.Dropdown: options must be a list of strings, not ${options}`);
+  }
+  return build("Dropdown", p.dropdown, [props], { options });
+}
+
+/**
+ * Bind keys, named as a browser names them: "w", "ArrowUp", "Enter", "Space".
+ * @param {[string, ...string[], PropsOf<typeof p.key>]} given
+ */
+export function Key(...given) {
+  const keys = given.slice(0, -1);
+  if (!keys.length || !keys.every((key) => typeof key === "string" && key)) {
+    throw new TypeError("ui.Key needs the name of at least one key, and then its properties");
+  }
+  return build("Key", p.key, given.slice(-1), { keys });
+}
+
+/**
+ * A node of a type that the client registers. `data` holds the type's own properties.
+ * @param {string} type
+ * @param {Child[] | [...Child[], PropsOf<typeof p.common> & {data?: Record<string, unknown>}]} given
+ */
+export function Custom(type, ...given) {
+  const last = given.at(-1);
+  if (!isPlainObject(last)) return build(type, p.common, given);
+  const { data, ...props } = /** @type {Record<string, any>} */ (last);
+  return build(type, p.common, [...given.slice(0, -1), props], data);
+}
+
+/**
+ * Multiply the node's colors, and those of the outline and shadow given before it.
+ * @type {(color: string) => Modifier}
+ */
+export const Tint = (color) => ["tint", checkColor(color)];
+
+/**
+ * Multiply the opacity of the node alone. The `opacity` property reaches its children too.
+ * @type {(opacity: number) => Modifier}
+ */
+export const Fade = (opacity) => ["fade", opacity];
+
+/** @type {(color?: string, width?: number) => Modifier} */
+export const Outline = (color = "black", width = 1) => ["outline", checkColor(color), width];
+
+/** @type {(color?: string, x?: number, y?: number) => Modifier} */
+export const Shadow = (color = "#0008", x = 0, y = 2) => ["shadow", checkColor(color), x, y];

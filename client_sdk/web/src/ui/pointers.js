@@ -1,0 +1,288 @@
+/** Turns presses and moves into hovers, clicks and drags. A mouse and a finger share one path. */
+
+import { Event, execute, executeHierarchy, findHandler, route } from "./events.js";
+
+/** @import {Point} from "./geometry.js" */
+/** @import {UiTree} from "./tree.js" */
+/** @import {Widget} from "./widget.js" */
+
+const DRAG_THRESHOLD = 10; // density-independent units
+const DOUBLE_CLICK = 0.3; // seconds
+const CLICKS = ["click", "middle_click", "right_click"];
+export const DRAGS = Object.freeze(["drag_start", "drag", "drag_end"]);
+
+class Press {
+  clicks = 1;
+  /**
+   * It is owed an up.
+   * @type {Widget | null}
+   */
+  target = null;
+  /** @type {Widget | null} */
+  clickTarget = null;
+  /** @type {Widget | null} */
+  dragTarget = null;
+  immediate = false;
+  dragging = false;
+
+  /**
+   * @param {number} button
+   * @param {Point} start
+   */
+  constructor(button, start) {
+    this.button = button;
+    this.start = start;
+  }
+}
+
+class Pointer {
+  touch = false;
+  /**
+   * The hit, then its route.
+   * @type {Widget[]}
+   */
+  hovered = [];
+  /** @type {Map<number, Press>} */
+  presses = new Map();
+
+  /**
+   * @param {number} id
+   * @param {Point} at
+   */
+  constructor(id, at) {
+    this.id = id;
+    this.at = at;
+  }
+
+  get hit() {
+    return this.hovered.at(0) ?? null;
+  }
+
+  /**
+   * @param {string} type
+   * @param {Press | null} [press]
+   * @param {Point} [delta]
+   */
+  event(type, press = null, delta = [0, 0]) {
+    const event = new Event(type, this.at, { pointer: this.id, touch: this.touch, delta });
+    if (!press) return event;
+    const { button, start, clicks, dragging, dragTarget } = press;
+    if (dragging && dragTarget && "drag_data" in dragTarget.props) event.dragged = dragTarget;
+    return Object.assign(event, { button, start, clicks });
+  }
+}
+
+export class Pointers {
+  /** @type {Map<number, Pointer>} */
+  #pointers = new Map();
+  /**
+   * By button.
+   * @type {Map<number, {widget: Widget | null, time: number, clicks: number}>}
+   */
+  #lastPress = new Map();
+  #tree;
+
+  /** @param {UiTree} tree */
+  constructor(tree) {
+    this.#tree = tree;
+  }
+
+  /** @param {number} id */
+  position(id) {
+    return this.#pointers.get(id)?.at ?? null;
+  }
+
+  /**
+   * The widget under a pointer, then all that its events bubble to.
+   * @param {number} id
+   * @returns {readonly Widget[]}
+   */
+  hovered(id) {
+    return this.#pointers.get(id)?.hovered ?? [];
+  }
+
+  /**
+   * @param {number} id
+   * @param {boolean} touch
+   * @param {Point} at
+   */
+  move(id, touch, at) {
+    const pointer = this.#pointers.get(id) ?? new Pointer(id, at);
+    this.#pointers.set(id, pointer);
+    const delta = [at[0] - pointer.at[0], at[1] - pointer.at[1]];
+    const arrived = !pointer.hovered.length;
+    pointer.at = at;
+    pointer.touch = touch;
+    this.#hover(pointer, this.#tree.hit(at[0], at[1]));
+    if (delta[0] || delta[1] || (arrived && !touch)) {
+      for (const each of pointer.hovered) execute(each, pointer.event("pointer_move", null, delta));
+      for (const press of [...pointer.presses.values()]) this.#drag(pointer, press, delta);
+    }
+    return pointer;
+  }
+
+  /**
+   * @param {number} id
+   * @param {boolean} touch
+   * @param {Point} at
+   * @param {number} button
+   */
+  down(id, touch, at, button) {
+    const pointer = this.move(id, touch, at);
+    this.#release(pointer, button, null); // if its release happened where nobody could see it
+    if (!CLICKS[button]) return;
+    const { hit } = pointer;
+    const press = new Press(button, at);
+    pointer.presses.set(button, press);
+    this.#tree.focus.pressed(hit, button);
+    const receiver = ifLive(findHandler(hit, "down", "up"));
+    press.clickTarget = ifLive(findHandler(hit, CLICKS[button]));
+    press.target = receiver ?? press.clickTarget;
+
+    const time = this.#tree.host.localTime();
+    const widget = press.clickTarget ?? receiver;
+    const last = this.#lastPress.get(button);
+    if (last?.widget === widget && time - last.time < DOUBLE_CLICK) press.clicks = last.clicks + 1;
+    this.#lastPress.set(button, { widget, time, clicks: press.clicks });
+    execute(receiver, pointer.event("down", press));
+
+    press.dragTarget = draggable(route(hit));
+    const ready = pointer.event("drag_ready", press);
+    execute(press.dragTarget, ready);
+    press.immediate = ready.immediate;
+  }
+
+  /**
+   * @param {number} id
+   * @param {boolean} touch
+   * @param {Point} at
+   * @param {number} button
+   */
+  up(id, touch, at, button) {
+    const pointer = this.move(id, touch, at);
+    this.#release(pointer, button, pointer.hit);
+    if (touch) this.cancel(id);
+  }
+
+  /**
+   * Release a pointer over nothing, and forget it.
+   * @param {number} id
+   */
+  cancel(id) {
+    const pointer = this.#pointers.get(id);
+    if (!pointer) return;
+    this.#pointers.delete(id);
+    for (const button of [...pointer.presses.keys()]) this.#release(pointer, button, null);
+    this.#hover(pointer, null);
+  }
+
+  cancelAll() {
+    for (const id of [...this.#pointers.keys()]) this.cancel(id);
+  }
+
+  /**
+   * Return whether anything heard it.
+   * @param {Point} at
+   * @param {Point} delta
+   */
+  wheel(at, delta) {
+    const hit = this.#tree.hit(at[0], at[1]);
+    return executeHierarchy(hit, new Event("scroll", at, { delta })) !== null;
+  }
+
+  /** Follow what has moved under pointers that have not. */
+  rehover() {
+    for (const pointer of [...this.#pointers.values()]) {
+      this.#hover(pointer, this.#tree.hit(pointer.at[0], pointer.at[1]));
+    }
+  }
+
+  /**
+   * @param {Pointer} pointer
+   * @param {Widget | null} hit
+   */
+  #hover(pointer, hit) {
+    const before = pointer.hovered;
+    const after = route(hit);
+    pointer.hovered = after;
+    for (const each of before) if (!after.includes(each)) execute(each, pointer.event("exit"));
+    for (const each of after) if (!before.includes(each)) execute(each, pointer.event("enter"));
+  }
+
+  /**
+   * @param {Pointer} pointer
+   * @param {Press} press
+   * @param {Point} delta
+   */
+  #drag(pointer, press, delta) {
+    const { density, scene } = this.#tree;
+    const moved = [pointer.at[0] - press.start[0], pointer.at[1] - press.start[1]];
+    if (press.dragTarget && !press.dragging) {
+      if (!press.immediate && Math.hypot(...moved) < DRAG_THRESHOLD * density) return;
+      this.#startDrag(pointer, press, moved);
+    }
+    if (!press.dragging) return;
+    const event = pointer.event("drag", press, delta);
+    if (event.dragged) {
+      scene.ghosts.set(event.dragged, moved);
+      scene.dirty = true;
+    }
+    execute(press.dragTarget, event);
+  }
+
+  /**
+   * @param {Pointer} pointer
+   * @param {Press} press
+   * @param {Point} moved
+   */
+  #startDrag(pointer, press, moved) {
+    press.dragging = true;
+    while (press.dragTarget) {
+      const event = pointer.event("drag_start", press, moved);
+      const wasLive = press.dragTarget.live;
+      execute(press.dragTarget, event);
+      if (wasLive && !event.declined) break;
+      press.dragTarget = draggable(route(press.dragTarget).slice(1));
+    }
+    press.dragging = press.dragTarget !== null;
+    if (!press.dragging) return;
+    press.clickTarget = null;
+    if (press.target !== press.dragTarget) {
+      execute(press.target, pointer.event("up", press));
+      press.target = null;
+    }
+  }
+
+  /**
+   * @param {Pointer} pointer
+   * @param {number} button
+   * @param {Widget | null} hit
+   */
+  #release(pointer, button, hit) {
+    const press = pointer.presses.get(button);
+    if (!press) return;
+    pointer.presses.delete(button);
+    execute(press.target, pointer.event("up", press));
+    if (press.clickTarget && press.clickTarget === findHandler(hit, CLICKS[button])) {
+      execute(press.clickTarget, pointer.event(CLICKS[button], press));
+    }
+    if (press.dragging && press.dragTarget) {
+      const { scene } = this.#tree;
+      if (scene.ghosts.delete(press.dragTarget)) scene.dirty = true;
+      executeHierarchy(hit, pointer.event("drop", press));
+      execute(press.dragTarget, pointer.event("drag_end", press));
+    }
+  }
+}
+
+/** @param {Widget | null} widget */
+function ifLive(widget) {
+  return widget?.live ? widget : null;
+}
+
+/** @param {Widget[]} widgets */
+function draggable(widgets) {
+  const drags = (/** @type {Widget} */ each) =>
+    "drag_data" in each.props || DRAGS.some((type) => each.hears(type));
+  return widgets.find((each) => each.live && drags(each)) ?? null;
+}

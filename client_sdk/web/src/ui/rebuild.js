@@ -1,0 +1,252 @@
+/** Brings dirty widgets up to date: bindings, layout, placement and culling, then graphics. */
+
+import { modify, PLAIN, paint, WHITE } from "./draw.js";
+import {
+  AXES,
+  apply,
+  clamp,
+  enclose,
+  hasArea,
+  IDENTITY,
+  intersect,
+  multiply,
+  pair,
+  same,
+} from "./geometry.js";
+import { anchor, anchors } from "./layout.js";
+
+/** @import {Bindings} from "./bindings.js" */
+/** @import {Command, Material} from "./draw.js" */
+/** @import {Matrix} from "./geometry.js" */
+/** @import {Widget} from "./widget.js" */
+
+const MAX_PASSES = 8; // a widget that dirties itself on every rebuild goes on in the next frame
+const DISABLED_OPACITY = 0.45;
+const DEGREE = Math.PI / 180;
+
+/** How many widgets each phase has rebuilt. */
+export class Work {
+  layouts = 0;
+  placements = 0;
+  meshes = 0;
+  materials = 0;
+}
+
+export class Rebuilder {
+  /** @type {Set<Widget>} */
+  layouts = new Set();
+  /** @type {Set<Widget>} */
+  placements = new Set();
+  /** @type {Set<Widget>} */
+  graphics = new Set();
+  work = new Work();
+  /** @type {Widget[]} */
+  #laidOut = [];
+  #bindings;
+
+  /** @param {Bindings} bindings */
+  constructor(bindings) {
+    this.#bindings = bindings;
+  }
+
+  get pending() {
+    const { layouts, placements, graphics } = this;
+    return this.#bindings.outdated.size + layouts.size + placements.size + graphics.size > 0;
+  }
+
+  /**
+   * Dirty the widget and each ancestor that its size matters to, and queue the topmost.
+   * @param {Widget} widget
+   */
+  queueLayout(widget) {
+    widget.forgetLayout();
+    if (widget.flows && widget.parent?.hugs) this.queueLayout(widget.parent);
+    else this.layouts.add(widget);
+  }
+
+  run() {
+    const { outdated } = this.#bindings;
+    for (let pass = 0; pass < MAX_PASSES && this.pending; pass++) {
+      for (const widget of byDepth(outdated)) if (outdated.has(widget)) widget.refresh();
+      this.#runLayouts();
+      for (const widget of byDepth(this.placements)) {
+        if (this.placements.has(widget)) this.#place(widget);
+      }
+      const { graphics } = this;
+      this.graphics = new Set();
+      for (const widget of graphics) {
+        if (widget.active && !widget.culled && !widget.painted) this.#paint(widget);
+      }
+    }
+  }
+
+  #runLayouts() {
+    const roots = byDepth(this.layouts);
+    this.layouts.clear();
+    for (const root of roots) {
+      if (!root.active || !root.stale.includes(true)) continue;
+      const { parent } = root;
+      for (const axis of AXES) {
+        if (root.isSpace) root.space.takeRoom(axis);
+        else if (parent && !(root.flows && parent.controlsChildren)) anchor(root, parent, axis);
+        this.#layOut(root, axis);
+      }
+    }
+    for (const widget of this.#laidOut.splice(0)) widget.laidOut();
+  }
+
+  /**
+   * @param {Widget} widget
+   * @param {number} axis
+   */
+  #layOut(widget, axis) {
+    widget.stale[axis] = false;
+    if (widget.children.length) widget.arrange(axis);
+    for (const child of widget.children) {
+      if (!child.active || child.isSpace) continue;
+      if (child.props.ignore_layout) anchor(child, widget, axis);
+      if (child.stale[axis]) this.#layOut(child, axis);
+    }
+    if (axis === 0) {
+      widget.needs[1] = null;
+      widget.stale[1] = true;
+    } else {
+      this.work.layouts++;
+      this.#laidOut.push(widget);
+    }
+  }
+
+  /**
+   * Work out all that a widget inherits. Go down only as far as something changes.
+   * @param {Widget} widget
+   */
+  #place(widget) {
+    this.placements.delete(widget);
+    if (!widget.active) return;
+    this.work.placements++;
+    const { props, parent } = widget;
+    const group = props.ignore_parent_groups ? null : parent;
+    const outer = widget.isSpace ? null : parent;
+    const masker = widget.layer === widget ? null : parent;
+
+    const matrix = transform(widget, outer?.matrix ?? IDENTITY);
+    const interactable = (props.enabled ?? true) && (group?.interactable ?? true);
+    let opacity = clamp(props.opacity ?? 1, 0, 1) * (group?.opacity ?? 1);
+    if (widget.selectable && !interactable) opacity *= DISABLED_OPACITY;
+    const clip = masker?.innerClip ?? null;
+    let innerClip = clip;
+    if (props.clip) {
+      const own = enclose(matrix, widget.localBox("clip_padding"));
+      innerClip = clip ? intersect(clip, own) : own;
+    }
+    const brightness = widget.shade * (masker?.brightness ?? 1);
+    const turned = Math.cos((props.yaw ?? 0) * DEGREE) < 0;
+    const reversed = turned !== Boolean(outer?.reversed);
+    const stencil = (masker?.stencil ?? 0) + (props.mask ? 1 : 0);
+    const moved = !same(matrix, widget.matrix);
+    if (moved) widget.invalidateBounds();
+    const unchanged =
+      !moved &&
+      same(clip, widget.clip) &&
+      same(innerClip, widget.innerClip) &&
+      opacity === widget.opacity &&
+      brightness === widget.brightness &&
+      interactable === widget.interactable &&
+      reversed === widget.reversed &&
+      stencil === widget.stencil;
+    if (!unchanged) {
+      const placed = {
+        matrix,
+        clip,
+        innerClip,
+        opacity,
+        brightness,
+        interactable,
+        reversed,
+        stencil,
+      };
+      Object.assign(widget, placed).painted = null;
+      for (const child of widget.children) this.#place(child);
+    }
+    widget.culled =
+      clip !== null && !props.mask && !hasArea(intersect(clip, enclose(matrix, widget.localBox())));
+    if (!widget.painted) this.graphics.add(widget);
+    widget.invalidateDrawn();
+  }
+
+  /** @param {Widget} widget */
+  #paint(widget) {
+    const { props, brightness, opacity } = widget;
+    const stencil = widget.stencil - (props.mask ? 1 : 0);
+    /** @type {Material} */
+    let material = { ...PLAIN, tint: [brightness, brightness, brightness, 1], opacity, stencil };
+    this.work.materials++;
+    try {
+      if (!widget.mesh) this.work.meshes++;
+      widget.mesh ??= widget.shapes();
+      const { mesh, tree } = widget;
+      for (const modifier of props.modifiers ?? [])
+        material = modify(material, modifier, tree.colors);
+      widget.painted = paint(mesh, widget.matrix, material);
+    } catch (error) {
+      console.error(`thinkwheel: drawing ${widget} failed`, error);
+      widget.painted = [];
+    }
+    widget.invalidateDrawn();
+  }
+}
+
+/** @param {Set<Widget>} widgets */
+function byDepth(widgets) {
+  return [...widgets].sort((a, b) => a.depth - b.depth);
+}
+
+/**
+ * @param {Widget} widget
+ * @param {Matrix} outer
+ * @returns {Matrix}
+ */
+function transform(widget, outer) {
+  const { props, position, shift, size } = widget;
+  const x = position[0] + shift[0];
+  const y = position[1] + shift[1];
+  if (!("scale" in props || "rotation" in props || "yaw" in props)) {
+    return [outer[0], outer[1], outer[2], outer[3], ...apply(outer, x, y)];
+  }
+  const [wide, scaleY] = pair(props.scale ?? 1);
+  const scaleX = wide * Math.cos((props.yaw ?? 0) * DEGREE);
+  const angle = (props.rotation ?? 0) * DEGREE;
+  const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
+  const turn = [cos * scaleX, sin * scaleX, -sin * scaleY, cos * scaleY];
+  const [pivotX, pivotY] = anchors(widget)[2].map((share, axis) => share * size[axis]);
+  const [movedX, movedY] = apply([...turn, 0, 0], pivotX, pivotY);
+  return multiply(outer, [...turn, x + pivotX - movedX, y + pivotY - movedY]);
+}
+
+/**
+ * The commands of a subtree, without the layers inside it.
+ * @param {Widget} widget
+ * @returns {readonly Command[]}
+ */
+export function commands(widget) {
+  if (widget.drawn) return widget.drawn;
+  const { mask, clip } = widget.props;
+  /** @type {Command[]} */
+  let inner = [];
+  for (const child of widget.members()) for (const command of commands(child)) inner.push(command);
+  if (inner.length && mask) {
+    const mesh = widget.mesh?.length ? widget.mesh : [widget.rect(WHITE)];
+    inner = [
+      { op: "PushMask", shapes: paint(mesh, widget.matrix, PLAIN) },
+      ...inner,
+      { op: "PopMask" },
+    ];
+  }
+  const box = widget.innerClip;
+  if (inner.length && clip && box) {
+    inner = hasArea(box) ? [{ op: "PushClip", box }, ...inner, { op: "PopClip" }] : [];
+  }
+  const own = widget.culled || mask === "hidden" ? null : widget.painted;
+  widget.drawn = own?.length ? [...own, ...inner] : inner;
+  return widget.drawn;
+}

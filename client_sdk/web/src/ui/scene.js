@@ -1,0 +1,224 @@
+/** Sorts the layers, aims the cameras and joins the draw list. */
+
+import { Camera } from "./camera.js";
+import { compareLists } from "./geometry.js";
+import { bounds, hitsIn, reaches } from "./raycast.js";
+import { commands } from "./rebuild.js";
+
+/** @import {Command} from "./draw.js" */
+/** @import {Point} from "./geometry.js" */
+/** @import {Widget} from "./widget.js" */
+
+const OVERDRAW = 32; // how far a shadow or an overflowing text may reach past its node, in units
+
+/** @param {Widget} widget */
+function treeOrder(widget) {
+  return widget
+    .lineage()
+    .map((each) => each.index)
+    .reverse();
+}
+
+/**
+ * @param {Widget} a
+ * @param {Widget} b
+ */
+export function inTreeOrder(a, b) {
+  return compareLists(treeOrder(a), treeOrder(b));
+}
+
+export class Scene {
+  /** The draw list is out of date. */
+  dirty = true;
+  /** @type {Map<number, number[]>} */
+  positions = new Map();
+  /**
+   * Those that a camera or the screen shows, back to front.
+   * @type {Widget[]}
+   */
+  layers = [];
+  /**
+   * The topmost layer that keys cannot leave.
+   * @type {Widget | null}
+   */
+  trap = null;
+  /** @type {Set<Widget>} */
+  keys = new Set();
+  /** @type {Widget | null} */
+  autofocus = null;
+  /**
+   * Nodes being dragged, and how far in pixels.
+   * @type {Map<Widget, Point>}
+   */
+  ghosts = new Map();
+  /** @type {Camera} */
+  defaultCamera = /** @type {any} */ (null);
+  /** The main one: it shows the looks, and hears the ground. */
+  camera = this.defaultCamera;
+  /**
+   * With their cached sort keys.
+   * @type {Map<Widget, number[] | null>}
+   */
+  #layers = new Map();
+  /** @type {Set<Camera>} */
+  #cameras = new Set();
+  #sorted = false;
+
+  /**
+   * Note that a widget has come, gone or changed its place in the order.
+   * @param {Widget} widget
+   */
+  enrol(widget) {
+    const { active } = widget;
+    let moved = true;
+    if (active && widget.layer === widget) this.#layers.set(widget, null);
+    else moved = this.#layers.delete(widget);
+    if (widget instanceof Camera) {
+      enter(this.#cameras, widget, active);
+      for (const layer of this.#layers.keys()) this.#layers.set(layer, null);
+      moved = true;
+    } else if (widget.node.type === "Key") enter(this.keys, widget, active);
+    if (moved) [this.#sorted, this.dirty] = [false, true];
+    if (active && widget.props.autofocus) this.autofocus = widget;
+  }
+
+  /** @param {Camera} camera */
+  useByDefault(camera) {
+    this.defaultCamera = this.camera = camera;
+    this.#cameras.delete(camera);
+  }
+
+  overlays() {
+    return [...this.#layers.keys()].filter((each) => each.isSpace && each.isScreen);
+  }
+
+  /** Note that siblings have changed places. Their order breaks ties between layers. */
+  reordered() {
+    this.#sorted = false;
+  }
+
+  settle() {
+    if (!this.#sorted) this.#sort();
+    if (!this.dirty) return;
+    for (const camera of this.#cameras.size ? this.#cameras : [this.defaultCamera]) camera.aim();
+  }
+
+  #sort() {
+    this.#sorted = true;
+    const cameras = [...this.#cameras].sort(
+      (a, b) => (a.props.depth ?? 0) - (b.props.depth ?? 0) || inTreeOrder(a, b),
+    );
+    this.camera = cameras[0] ?? this.defaultCamera;
+    const named = new Map(cameras.map((camera) => [camera.name, camera]));
+    const keyed = [];
+    for (let [layer, key] of this.#layers) {
+      if (!key || layer.parent) {
+        key = this.#sortKey(layer, named);
+        this.#layers.set(layer, key);
+      }
+      if (key.length) keyed.push({ layer, key });
+    }
+    this.layers = keyed.sort((a, b) => compareLists(a.key, b.key)).map(({ layer }) => layer);
+    this.trap = this.layers.findLast((each) => "trap" in each.props) ?? null;
+  }
+
+  /**
+   * The key is empty for a layer that no camera sees.
+   * @param {Widget} layer
+   * @param {Map<string | null, Camera>} named
+   * @returns {number[]}
+   */
+  #sortKey(layer, named) {
+    const { space } = layer;
+    const sorter = layer.lineage().find((each) => "order" in each.props || each === space) ?? space;
+    const order = sorter.props.order ?? 0;
+    space.camera = null;
+    if (!space.inWorld) return [1, 0, 0, order, 0, 0, ...treeOrder(layer)];
+    const camera = "camera" in space.props ? named.get(space.props.camera) : this.camera;
+    space.camera = camera ?? null;
+    const distance = space.props.distance ?? 0;
+    if (!camera || distance < 0 || distance > (camera.props.far ?? Infinity)) return [];
+    const sortingLayer = sorter.props.layer ?? space.props.layer ?? 0;
+    const isLook = layer.scope.entity === null ? 0 : 1;
+    return [
+      0,
+      camera.props.depth ?? 0,
+      sortingLayer,
+      order,
+      -distance,
+      isLook,
+      ...treeOrder(layer),
+    ];
+  }
+
+  /** @param {Iterable<readonly number[]>} moved */
+  move(moved) {
+    for (const entry of moved) {
+      const at = this.positions.get(entry[0]);
+      if (at && (at[0] !== entry[1] || at[1] !== entry[2])) {
+        at[0] = entry[1];
+        at[1] = entry[2];
+        this.dirty = true;
+      }
+    }
+  }
+
+  /**
+   * @param {number} width
+   * @param {number} height
+   */
+  draw(width, height) {
+    this.dirty = false;
+    /** @type {Command[]} */
+    const drawn = [];
+    for (const layer of this.layers) {
+      const { camera, at, scale: overlayScale } = layer.space;
+      const scale = camera ? camera.view[2] : overlayScale;
+      const x = camera ? camera.view[0] + at[0] * scale : 0;
+      const y = camera ? camera.view[1] + at[1] * scale : 0;
+      if (camera) {
+        const box = bounds(layer);
+        if (x + (box[2] + OVERDRAW) * scale < 0 || x + (box[0] - OVERDRAW) * scale > width)
+          continue;
+        if (y + (box[3] + OVERDRAW) * scale < 0 || y + (box[1] - OVERDRAW) * scale > height)
+          continue;
+      }
+      const own = commands(layer);
+      if (own.length) drawn.push({ op: "Origin", x, y, scale });
+      for (const command of own) drawn.push(command);
+    }
+    for (const [widget, [shiftX, shiftY]] of this.ghosts) {
+      if (!widget.active) continue;
+      const [scale, , , , x, y] = widget.space.toScreen;
+      drawn.push({ op: "Origin", x: x + shiftX, y: y + shiftY, scale });
+      for (const command of commands(widget)) drawn.push(command);
+    }
+    return drawn;
+  }
+
+  /**
+   * Yield what is under a point of the screen, front to back.
+   * @param {number} x
+   * @param {number} y
+   */
+  *hits(x, y) {
+    const { layers } = this;
+    for (let i = layers.length - 1; i >= 0; i--) {
+      const { camera, at, scale } = layers[i].space;
+      const atX = camera ? (x - camera.view[0]) / camera.view[2] - at[0] : x / scale;
+      const atY = camera ? (y - camera.view[1]) / camera.view[2] - at[1] : y / scale;
+      if (reaches(layers[i], atX, atY)) yield* hitsIn(layers[i], atX, atY);
+    }
+  }
+}
+
+/**
+ * @template T
+ * @param {Set<T>} members
+ * @param {T} widget
+ * @param {boolean} belongs
+ */
+function enter(members, widget, belongs) {
+  if (belongs) members.add(widget);
+  else members.delete(widget);
+}

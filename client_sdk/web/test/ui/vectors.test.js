@@ -1,0 +1,161 @@
+/** Runs the vectors that every SDK shares. tests/conformance/README.md has their format. */
+
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync } from "node:fs";
+import { test } from "node:test";
+import { inspect } from "node:util";
+import { fromWire, UiTree, ui } from "../../src/ui/index.js";
+import { measure } from "../../src/ui/layout.js";
+import { formatValue } from "../../src/ui/nodes/formatting.js";
+import { FakeHost, SpriteMetrics } from "./support.js";
+
+const FOLDER = new URL("../../../../tests/conformance/ui/", import.meta.url);
+
+const camel = (name) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
+
+function matches(given, expected) {
+  const actual = given instanceof Map ? Object.fromEntries(given) : given;
+  if (typeof expected === "number")
+    return typeof actual === "number" && Math.abs(actual - expected) <= 0.002;
+  if (typeof expected !== "object" || expected === null || !actual) return actual === expected;
+  if (Array.isArray(expected) !== Array.isArray(actual)) return false;
+  const entries = Object.entries(expected);
+  const exact = Array.isArray(expected) || !entries.length;
+  if (exact && Object.keys(actual).length !== entries.length) return false;
+  return entries.every(([key, value]) => matches(actual[key], value));
+}
+
+class Run {
+  host = new FakeHost();
+  tree = new UiTree(this.host, { metrics: new SpriteMetrics() });
+  stencils = {};
+  failures = 0;
+
+  /** Puts functions in place of the words that stand for them. */
+  revive({ type, props, children }) {
+    const revived = { ...props };
+    for (const [name, value] of Object.entries(props)) {
+      if (name.startsWith("on_") && typeof value === "string")
+        revived[name] = (event) => this.handle(value, event);
+      if (name === "raycast_filter") revived[name] = (x) => x < value;
+      if (name === "modifiers" && value === "record")
+        revived[name] = [(material) => this.record(props.name, material)];
+    }
+    return new ui.Node(
+      type,
+      revived,
+      children.map((child) => this.revive(child)),
+    );
+  }
+
+  record(name, material) {
+    this.stencils[name] = material.stencil;
+    return material;
+  }
+
+  handle(action, event) {
+    const entry = `${event.target.name ?? "None"} ${event.type}`;
+    this.host.log.push(action === "clicks" || action === "value" ? [entry, event[action]] : entry);
+    if (action === "decline") event.decline();
+    if (action === "immediate") event.immediate = true;
+    if (action === "unselect") this.tree.select(null);
+    if (action === "throw") {
+      this.failures++;
+      throw new Error("thrown by a vector");
+    }
+  }
+
+  step(op, ...given) {
+    const { host, tree } = this;
+    const steps = {
+      expect: () => {
+        const query = given.slice(0, -1);
+        const actual = this.observe(tree.update(), ...query);
+        const [seen, wanted] = [actual, given.at(-1)].map((each) => inspect(each, { depth: 5 }));
+        assert(matches(actual, given.at(-1)), `${query}: ${seen} is not ${wanted}`);
+      },
+      show: (key, data) => tree.show(key, this.revive(fromWire(data))),
+      appear: (id, fields, look, x, y, mine) => {
+        host.fields.set(id, { ...fields });
+        tree.entityAppeared(id, look && this.revive(fromWire(look)), x, y, { mine });
+      },
+      set: (id, fields) => {
+        Object.assign(host.fields.get(id), fields);
+        tree.entityChanged(id, Object.keys(fields));
+      },
+      walk: () => host.moved.push(given),
+      leave: (id) => {
+        host.fields.delete(id);
+        tree.entityLeft(id);
+      },
+      frames: (count, seconds) => {
+        tree.update();
+        for (let frame = 0; frame < count; frame++) {
+          host.time += seconds;
+          tree.update();
+        }
+      },
+      click: (name) => this.step("tap", ...tree.find(name).screenCenter),
+      tap: () => {
+        this.step("pointer_down", ...given);
+        this.step("pointer_up", ...given);
+      },
+      press: (key) => {
+        this.step("key_down", ...given);
+        tree.keyUp(key);
+      },
+      pointer_move: (x, y, pointer, touch) => tree.pointerMove(x, y, { pointer, touch }),
+      pointer_down: (x, y, button, pointer, touch) =>
+        tree.pointerDown(x, y, { button, pointer, touch }),
+      pointer_up: (x, y, button, pointer, touch) =>
+        tree.pointerUp(x, y, { button, pointer, touch }),
+      key_down: (key, shift, ctrl) => tree.keyDown(key, { shift, ctrl }),
+      select: (name) => tree.select(tree.find(name)),
+      activate: (name) => tree.activate(tree.find(name)),
+      scroll_to: (name, axis, offset) => tree.find(name).scrollTo(axis, offset),
+      reset: () => {
+        tree.update();
+        tree.takeWork();
+        host.log.length = 0;
+      },
+    };
+    (steps[op] ?? tree[camel(op)].bind(tree))(...given);
+  }
+
+  observe(drawn, query, ...given) {
+    const { host, tree } = this;
+    const queries = {
+      rect: (name) => {
+        const [left, top, right, bottom] = tree.find(name).screenBox;
+        return [left, top, right - left, bottom - top];
+      },
+      need: (name) => [0, 1].map((axis) => Object.values(measure(tree.find(name), axis))),
+      get: (name, attribute) => tree.find(name)[camel(attribute)],
+      hits: (x, y) => tree.raycast(x, y).flatMap((widget) => widget.name ?? []),
+      world: (x, y) => tree.screenToWorld(x, y),
+      format: formatValue,
+      log: () => host.log.splice(0),
+      selected: () => tree.selected?.name ?? null,
+      draw: () => drawn,
+      texts: () => drawn.flatMap((command) => command.text ?? []),
+      work: () => tree.takeWork(),
+      stencils: () => this.stencils,
+      controls: () => tree.controls().map((c) => [c.role, c.label, c.value, c.enabled, c.focused]),
+    };
+    return queries[query](...given);
+  }
+}
+
+const files = readdirSync(FOLDER);
+assert(files.length > 0);
+for (const file of files) {
+  for (const { name, steps } of JSON.parse(readFileSync(new URL(file, FOLDER), "utf8"))) {
+    test(`${file}: ${name}`, ({ mock }) => {
+      const logged = mock.method(console, "error", () => {});
+      mock.method(console, "warn", () => {});
+      const run = new Run();
+      for (const step of steps) run.step(...step);
+      assert.equal(logged.mock.callCount(), run.failures, inspect(logged.mock.calls[0]?.arguments));
+    });
+  }
+}
