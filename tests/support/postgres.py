@@ -1,0 +1,109 @@
+"""A real PostgreSQL of our own, in a temporary folder, on loopback."""
+
+import os
+import shutil
+import socket
+import subprocess
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+
+UNPRIVILEGED = 65534  # nobody: PostgreSQL refuses to run as root
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def _find_programs():
+    on_path = shutil.which("initdb")
+    found = [Path(on_path)] if on_path else sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    if not found:
+        pytest.skip("needs PostgreSQL; on Debian: `sudo apt-get install postgresql`")
+    return found[-1].resolve().parent
+
+
+class Postgres:
+    def __init__(self, folder):
+        self.port = free_port()
+        self._programs, self._folder, self._numbers = _find_programs(), Path(folder), count(1)
+        self._as_user = {}
+        if os.geteuid() == 0:
+            os.chown(folder, UNPRIVILEGED, UNPRIVILEGED)
+            self._as_user = {"user": UNPRIVILEGED, "group": UNPRIVILEGED, "extra_groups": []}
+        self._run("initdb", "--username=thinkwheel", "--auth=trust", "--no-sync", "--encoding=UTF8")
+        with (self._folder / "data" / "postgresql.conf").open("a") as settings:
+            settings.write(f"port = {self.port}\nlisten_addresses = '127.0.0.1'\n")
+            settings.write("unix_socket_directories = ''\n")
+
+    @property
+    def is_running(self):
+        return (self._folder / "data" / "postmaster.pid").exists()
+
+    @property
+    def log(self):
+        return (self._folder / "log").read_text()
+
+    def start(self):
+        """Returns once it takes connections."""
+        if not self.is_running:
+            self._run("pg_ctl", "start", "--log=log")
+
+    def stop(self, mode="fast"):
+        """With "immediate" it is a crash, and the next start recovers from the log."""
+        if self.is_running:
+            self._run("pg_ctl", "stop", f"--mode={mode}")
+
+    def new_database(self):
+        """The URL of an empty one, for `--store`."""
+        name = f"game_{next(self._numbers)}"
+        self.sql(self._url("postgres"), f"CREATE DATABASE {name}")
+        return self._url(name)
+
+    def sql(self, url, statement):
+        """Its rows, as lists of text."""
+        text = self._run("psql", "-XAtq", "--field-separator=\t", "--command", statement, url)
+        return [line.split("\t") for line in text.splitlines()]
+
+    def _url(self, database):
+        return f"postgresql://thinkwheel@127.0.0.1:{self.port}/{database}"
+
+    def _run(self, program, *arguments):
+        run = subprocess.run(
+            [self._programs / program, *arguments],
+            env={"PGDATA": "data", "LC_ALL": "C"},
+            cwd=self._folder,
+            capture_output=True,
+            text=True,
+            **self._as_user,
+        )
+        assert run.returncode == 0, f"{program} failed: {run.stdout}{run.stderr}"
+        return run.stdout
+
+
+@contextmanager
+def running_postgres():
+    with TemporaryDirectory(prefix="thinkwheel-postgres-") as folder:
+        server = Postgres(folder)
+        try:
+            server.start()
+            yield server
+        finally:
+            server.stop("immediate")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    """An empty database. A test may stop the server, and need not start it again."""
+    postgres.start()
+    return postgres.new_database()
