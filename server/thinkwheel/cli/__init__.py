@@ -1,25 +1,26 @@
 """The `thinkwheel` command."""
 
-import argparse
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from . import demo, play, serve
+from . import check, codegen, demo, loadtest, moving, new, play, serve
+from .environment import Parser
 from .failure import Failure
 
 __all__ = ["main"]
 
-COMMANDS = (serve, play, demo)
+COMMANDS = (new, serve, play, demo, check, codegen, loadtest, moving)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="thinkwheel")
+    parser = Parser(prog="thinkwheel")
     parser.add_argument("--version", action="version", version=version("thinkwheel"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for command in COMMANDS:
         command.register(commands.add_parser)
     options = parser.parse_args(arguments)
+    options.command_line = sys.argv[1:] if arguments is None else list(arguments)
     try:
         options.run(options)
     except Failure as failure:

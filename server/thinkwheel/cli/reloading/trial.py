@@ -1,0 +1,70 @@
+"""Trying new code on the saves of the running worlds. It writes nothing to their store."""
+
+import secrets
+from collections.abc import Iterable
+from typing import Any
+
+from ...fleet.starting import restore_world
+from ...hosting.host import Host
+from ...model.address import WorldAddress
+from ...model.world import World
+from ...saves.format import SaveError, read_segments
+from ...storage import archive
+from ...storage.database import StoreError, Transaction
+from ...storage.opening import LEASE_SECONDS, database_for
+from ...transport.server import Settings, start_host
+from ..failure import Failure
+from ..loading import user_failure
+
+Save = tuple[list[bytes], int]
+
+
+async def try_saves(
+    worlds: Iterable[type[World[Any]]], store: str, also: set[WorldAddress]
+) -> set[WorldAddress]:
+    """Returns the worlds that it tried: the running ones, and `also`. Raises Failure."""
+    try:
+        saves = await _read(store, also)
+    except StoreError as error:
+        raise Failure(f"cannot read the saves: {error}") from None
+    host = await start_host(worlds, Settings(), "")
+    try:
+        for address, save in saves.items():
+            await _try(host, address, save)
+    finally:
+        await host.shut_down()
+    return set(saves)
+
+
+async def _read(store: str, also: set[WorldAddress]) -> dict[WorldAddress, Save]:
+    async def work(tx: Transaction) -> dict[WorldAddress, Save]:
+        rows = await tx.run(
+            """SELECT class, name, owner FROM thinkwheel_worlds
+            WHERE is_saved AND uid IN (SELECT uid FROM thinkwheel_segments) ORDER BY class, name"""
+        )
+        return {
+            WorldAddress(world, name): await archive.read(tx, world, name)
+            for world, name, owner in rows
+            if owner is not None or WorldAddress(world, name) in also
+        }
+
+    database = database_for(store, LEASE_SECONDS)
+    try:
+        await database.open(secrets.token_hex(8))
+        return await database.transact(work)
+    finally:
+        await database.close()
+
+
+async def _try(host: Host, address: WorldAddress, save: Save) -> None:
+    what = f"the new code cannot load {address.world} {address.name!r}"
+    if address.world not in host.classes:
+        raise Failure(f"{what}: it has no world of that name")
+    cls = host.classes[address.world]
+    try:
+        runtime = await restore_world(host, cls, address.name, "trial", read_segments(*save))
+    except SaveError as error:
+        raise Failure(f"{what}: {error}") from None
+    except Exception as error:
+        raise user_failure(what, error) from None
+    runtime.stop()
