@@ -141,3 +141,10 @@ async def test_players_text_never_becomes_an_object_key(join):
     )
     assert seen == [pairs, pairs]
     assert list(map(list, world.scores.items())) == pairs
+
+
+async def test_a_call_over_the_size_limit_ends_the_connection_with_that_reason(join):
+    _, page = await join()
+    call = 'attempt(() => world.call("set_scores", {scores: {["x".repeat(70_000)]: 1}}))'
+    assert (await page.evaluate(call)).startswith("outcome_unknown")
+    assert await page.evaluate("client.closed.code") == "over_limit"

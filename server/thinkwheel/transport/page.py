@@ -33,6 +33,8 @@ _GAME = """<main id="game" data-world="{world}"></main>
 <noscript>This game needs JavaScript.</noscript>
 {preloads}
 <script type="module" src=".{sdk}page/main.js"></script>"""
+_LIST = """<nav><h1>{heading}</h1><ul>{links}</ul></nav>
+<script type="module" src=".{sdk}page/lobby.js"></script>"""
 
 
 def sdk_directory() -> Path:
@@ -83,12 +85,11 @@ def _page(host: Host, files: Iterable[str], path: str, request: Request) -> Resp
 
 
 def _world_list(host: Host, heading: str = "Choose a world") -> str:
-    """Classes only: the name of a private room is what keeps it private."""
     links = (
         f'<li><a href="?{escape(urlencode({"world": name}))}">{escape(name)}</a></li>'
         for name in host.classes
     )
-    return f"<nav><h1>{heading}</h1><ul>{''.join(links)}</ul></nav>"
+    return _LIST.format(heading=heading, links="".join(links), sdk=SDK_PATH)
 
 
 def _document(title: str, body: str, status: HTTPStatus = HTTPStatus.OK) -> Response:

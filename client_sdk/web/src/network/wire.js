@@ -63,7 +63,7 @@ export class Wire {
       this.#silentIntervals = 0;
       listener.received(new Uint8Array(data));
     };
-    socket.onerror = lost; // Node sends no close event after a failure to connect
+    socket.onerror = () => this.#isOpen || lost(); // Node sends no close event after a failure to connect
     socket.onclose = ({ code, reason }) =>
       code === TOO_BIG ? listener.lost(new ConnectionClosed(CloseCode.OVER_LIMIT, reason)) : lost();
     this.#stopWatching = later(DIAL_SECONDS, lost);

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { connect } from "../../src/index.js";
+import { connect, listWorlds } from "../../src/index.js";
 import { frame, joined, welcome } from "../support/game.js";
 import { Rig } from "../support/rig.js";
 
@@ -152,4 +152,18 @@ test("an entity from before a move cannot be called", async (t) => {
   await welcome(rig, "calls.json", BLOB, "s2", "w2");
   assert.deepEqual([old.alive, rig.client.entities.get(3).alive], [false, true]);
   assert.throws(() => old.send("hit"), { code: "no_target" });
+});
+
+test("a listing is one message, or a refusal", async (t) => {
+  const options = { world: "Room", labels: { mode: "duel" }, after: "a", limit: 1 };
+  const labels = new Map([["mode", "duel"]]);
+  const rig = await new Rig(t).start(options, listWorlds);
+  assert.deepEqual(rig.takeSent()[0].slice(8), [labels, null, null, ["a", 1]]);
+  await rig.receive([6, [["b", labels, 1, 2, false]], "b"]);
+  const worlds = [{ name: "b", labels, players: 1, maxPlayers: 2, locked: false }];
+  assert.deepEqual(rig.client, { worlds, next: "b" });
+
+  await rig.start({}, listWorlds);
+  await rig.receive([3, "unknown_world", "choose a world", false]);
+  assert.deepEqual([rig.failure.code, rig.timers.size], ["unknown_world", 0]);
 });

@@ -1,0 +1,7 @@
+/** The whole SDK: the network half, the UI tree, its renderer, and `mount`. */
+
+export * from "./index.js";
+export { Game, mount } from "./page/mount.js";
+export * from "./render/index.js";
+export { connect, UiClient } from "./stage.js";
+export * from "./ui/index.js";

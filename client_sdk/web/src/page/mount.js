@@ -1,0 +1,149 @@
+/** A whole game in one element. */
+
+import { join, prepare } from "../connecting.js";
+import { CloseCode, ConnectionClosed, ErrorCode } from "../errors.js";
+import { Listeners } from "../listeners.js";
+import { CanvasView } from "../render/index.js";
+import { UiClient } from "../stage.js";
+import { element } from "./dom.js";
+import { Memory } from "./memory.js";
+import { Notice } from "./notice.js";
+import { Dialog } from "./prompts.js";
+
+/** @type {string[]} After these, the seat may still be ours. */
+const INTERRUPTIONS = [
+  CloseCode.LOST,
+  CloseCode.REPLACED,
+  CloseCode.UNAVAILABLE,
+  CloseCode.SHUTDOWN,
+];
+/** @type {string[]} A remembered world that answers so has no place for us any more. */
+const GONE = [CloseCode.UNKNOWN_WORLD, CloseCode.WORLD_CLOSED, CloseCode.FULL, CloseCode.LOCKED];
+
+/**
+ * @import {ConnectOptions} from "../connecting.js"
+ * @typedef {ConnectOptions & {url?: string | URL}} MountOptions
+ */
+
+/**
+ * Fill an element, which needs a size of its own, with a game. `url` is the server's, by default
+ * the page's own folder.
+ * @param {HTMLElement} parent
+ * @param {MountOptions} [options]
+ */
+export function mount(parent, options = {}) {
+  return new Game(parent, options);
+}
+
+export class Game {
+  /** @type {UiClient | null} Null until it has joined. Joining again makes a new one. */
+  client = null;
+  /** @type {Promise<UiClient>} Of the latest attempt to join. A failure is also shown in words. */
+  ready;
+
+  #options;
+  #memory;
+  #root;
+  #view;
+  #notice = new Notice();
+  #dialog = new Dialog();
+  #life = new AbortController();
+  /** @type {Listeners<[UiClient]>} */
+  #onJoin = new Listeners();
+
+  /**
+   * @param {HTMLElement} parent
+   * @param {MountOptions} options
+   */
+  constructor(parent, options) {
+    this.#memory = new Memory(new URL(options.url ?? ".", location.href).host, options);
+    const surface = element("div", "position: absolute; inset: 0");
+    const style = "position: relative; height: 100%; overflow: hidden; background: #12151d";
+    this.#root = element("div", style, surface, this.#dialog.element, this.#notice.element);
+    parent.append(this.#root);
+    this.#options = options;
+    this.#view = new CanvasView(surface, { assetUrl: (name) => this.client?.assetUrl(name) ?? "" });
+    if (options.signal?.aborted) this.destroy();
+    options.signal?.addEventListener("abort", () => this.destroy(), { signal: this.#life.signal });
+    this.ready = this.#join();
+  }
+
+  get ui() {
+    return this.client?.ui ?? null;
+  }
+
+  /**
+   * Call back with the client now if there is one, and with each new one.
+   * @param {(client: UiClient) => unknown} callback
+   */
+  onJoin(callback) {
+    if (this.client) callback(this.client);
+    return this.#onJoin.add(callback);
+  }
+
+  /** Leave the world, and take the game out of the page. */
+  destroy() {
+    if (this.#life.signal.aborted) return;
+    this.#life.abort();
+    this.#dialog.dismiss();
+    this.#notice.clear();
+    this.#view.destroy();
+    this.#root.remove();
+  }
+
+  #join() {
+    this.#notice.connecting();
+    const place = this.#memory.place();
+    const ready = this.#connect(place).catch((error) => {
+      if (place && error instanceof ConnectionClosed && GONE.includes(error.code)) {
+        return this.#connect(null);
+      }
+      throw error;
+    });
+    ready.catch((error) => this.#ended(error));
+    return ready;
+  }
+
+  /** @param {ConnectOptions | null} place */
+  async #connect(place) {
+    const {
+      url = ".",
+      provide = [],
+      guestKey = this.#memory.guestKey(),
+      ...options
+    } = this.#options;
+    const { signal } = this.#life;
+    const conversation = prepare(url, { ...options, ...place, guestKey });
+    const client = new UiClient(conversation);
+    client.onStatus((status) => {
+      if (status === "connected") this.#memory.keepPlace(conversation.line.hello);
+      else if (client.closed && !INTERRUPTIONS.includes(client.closed.code))
+        this.#memory.forgetPlace();
+    });
+    client.provide({ Prompts: this.#dialog.functions });
+    await join(conversation, client, { provide, signal });
+    signal.throwIfAborted();
+    if (client.closed) throw client.closed;
+    this.client = client;
+    this.#notice.clear();
+    this.#view.attach(client.ui);
+    client.onStatus((status) => {
+      if (status === "connected") this.#notice.clear();
+      else if (status === "reconnecting") this.#notice.reconnecting();
+      else this.#ended(client.closed);
+    });
+    client.onRefusal(({ code, message }) => {
+      if (code === ErrorCode.REFUSED) this.#notice.flash(message);
+    });
+    this.#onJoin.emit(client);
+    return client;
+  }
+
+  /** @param {unknown} why */
+  #ended(why) {
+    this.#dialog.dismiss();
+    this.#notice.ended(why, () => {
+      this.ready = this.#join();
+    });
+  }
+}

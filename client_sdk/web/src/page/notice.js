@@ -1,0 +1,83 @@
+/** Says in words what the connection is doing, or why the game refused a click. */
+
+import { CloseCode, ConnectionClosed, messageOf } from "../errors.js";
+import { later } from "../time.js";
+import { button, element, PANEL } from "./dom.js";
+
+const FLASH_SECONDS = 3;
+
+/** @type {Record<string, string>} */
+const ENDINGS = {
+  [CloseCode.LEFT]: "You have left the game.",
+  [CloseCode.LOST]: "The server cannot be reached.",
+  [CloseCode.VERSION_MISMATCH]: "This page and the server are different versions.",
+  [CloseCode.UNKNOWN_WORLD]: "There is no such world.",
+  [CloseCode.INVALID_OPTIONS]: "The world did not accept these options.",
+  [CloseCode.REFUSED]: "The server refused to let you in.",
+  [CloseCode.LOCKED]: "This world is closed to new players.",
+  [CloseCode.FULL]: "This world is full.",
+  [CloseCode.JOIN_FAILED]: "Joining failed.",
+  [CloseCode.REPLACED]: "You are now playing in another tab or on another device.",
+  [CloseCode.KICKED]: "You were removed from the game.",
+  [CloseCode.WORLD_CLOSED]: "This world has ended.",
+  [CloseCode.UNAVAILABLE]: "The server cannot take you just now.",
+  [CloseCode.SHUTDOWN]: "The server has shut down.",
+};
+
+export class Notice {
+  /** A live region must be in the page before its text is, or a screen reader stays silent. */
+  element = element("div", "");
+  #stopTimer = () => {};
+
+  constructor() {
+    this.element.role = "status";
+    this.clear();
+  }
+
+  clear() {
+    this.#show("");
+  }
+
+  connecting() {
+    this.#show("align-items: center", "Connecting…");
+  }
+
+  reconnecting() {
+    this.#show("background: #12151d80", "Reconnecting…");
+  }
+
+  /** @param {string} text */
+  flash(text) {
+    this.#show("", text);
+    this.#stopTimer = later(FLASH_SECONDS, () => this.clear());
+  }
+
+  /**
+   * @param {unknown} why
+   * @param {() => void} retry
+   */
+  ended(why, retry) {
+    const isClosed = why instanceof ConnectionClosed;
+    this.#show(
+      "align-items: center; background: #12151dc0; pointer-events: auto",
+      element(
+        "div",
+        "font-weight: 600",
+        (isClosed && ENDINGS[why.code]) || "The game has stopped.",
+      ),
+      element("div", "color: #98a2b8", isClosed ? why.reason : messageOf(why)),
+      button("Join again", retry),
+    );
+  }
+
+  /**
+   * @param {string} style
+   * @param {...(Node | string)} content
+   */
+  #show(style, ...content) {
+    this.#stopTimer();
+    this.element.style.cssText = `position: absolute; inset: 0; display: flex; padding: 16px 0;
+      justify-content: center; align-items: start; pointer-events: none; ${style}`;
+    this.element.replaceChildren(...(content.length ? [element("div", PANEL, ...content)] : []));
+  }
+}
