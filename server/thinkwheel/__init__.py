@@ -36,6 +36,7 @@ from .model.player import Player
 from .model.world import GUEST, World
 from .saves.format import SaveError
 from .storage.database import StoreError
+from .transport.asgi import AsgiApp, asgi
 from .transport.server import Server, serve
 
 __all__ = [
@@ -49,6 +50,7 @@ __all__ = [
     "U16",
     "U32",
     "U64",
+    "AsgiApp",
     "BadValue",
     "ClientInterface",
     "CloseCode",
@@ -71,6 +73,7 @@ __all__ = [
     "Transient",
     "World",
     "WorldAddress",
+    "asgi",
     "fixed_point",
     "load_handlers",
     "rpc",

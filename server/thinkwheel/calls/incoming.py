@@ -11,6 +11,7 @@ from thinkwheel_protocol.errors import BadValue, nearest, shown
 from thinkwheel_protocol.values.plain import to_wire
 from thinkwheel_protocol.wire.messages import GRANT, Call, Failure, Reply
 
+from ..scheduling.timers import GAME_FAULTS
 from .rpc import Rpc
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger("thinkwheel")
 
 NO_REPLY = 0
+_CODES = frozenset(ErrorCode)
 
 
 class Calls:
@@ -100,7 +102,7 @@ class Calls:
                 self._start(serial, target, rpc, arguments)
                 return
             result = rpc.function(target, **arguments)
-        except Exception as error:
+        except GAME_FAULTS as error:
             self._fail(serial, target, rpc, error)
         else:
             if serial or rpc.durable:
@@ -109,6 +111,7 @@ class Calls:
             runtime.caller = None
 
     def refuse(self, serial: int, code: str, message: str) -> None:
+        self.runtime.host.counters.refusals[code if code in _CODES else ErrorCode.REFUSED] += 1
         if serial:
             self.session.emit(Failure(serial, code, message))
         else:
@@ -180,5 +183,6 @@ class Calls:
             self.refuse(serial, ErrorCode.CANCELLED, f"{title}: it was cancelled")
         else:
             player = self.session.player
+            self.runtime.host.counters.errors["call"] += 1
             logger.error("%s on %r failed for %r", title, target, player, exc_info=error)
             self.refuse(serial, ErrorCode.INTERNAL, f"{title}: it failed on the server")

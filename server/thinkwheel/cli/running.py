@@ -3,7 +3,6 @@
 import argparse
 import asyncio
 import errno
-import logging
 import signal
 import ssl
 import sys
@@ -16,6 +15,7 @@ import msgspec
 from ..hosting.host import check_worlds
 from ..hosting.limits import Limits
 from ..model.world import World
+from ..operations.logs import configure_logging
 from ..storage.database import StoreError
 from ..storage.opening import LEASE_SECONDS
 from ..transport.server import Server, Settings
@@ -37,6 +37,8 @@ def add_server_options(parser: argparse.ArgumentParser) -> None:
     add("--lease-seconds", type=float, default=LEASE_SECONDS, metavar="SECONDS", help=lease)
     add("--limit", action="append", default=[], metavar="NAME=VALUE", help="change a limit")
     add("--seed", type=int, help="make world.random repeatable")
+    add("--metrics", action="store_true", help="serve /metrics for Prometheus")
+    add("--log-format", choices=["text", "json"], default="text")
     add("--log-level", choices=["debug", "info", "warning", "error"], default="info")
 
 
@@ -46,8 +48,7 @@ def run_server(
     alongside: Callable[[Server], Awaitable[None]] = Server.serve_forever,
 ) -> None:
     """Serve until Ctrl-C or SIGTERM, or until `alongside` returns."""
-    log_format = "%(asctime)s %(levelname)s %(name)s: %(message)s"
-    logging.basicConfig(level=options.log_level.upper(), format=log_format)
+    configure_logging(options.log_level, options.log_format)
     settings = _settings(options)
     try:
         check_worlds(worlds)
@@ -56,7 +57,7 @@ def run_server(
 
     def announce(url: str) -> None:
         print(f"Serving {', '.join(world.__name__ for world in worlds)} at {url}")
-        if alongside is Server.serve_forever:
+        if alongside is Server.serve_forever or getattr(options, "dev", False):
             print(f"Play at http{url.removeprefix('ws')}/")
         sys.stdout.flush()
 
@@ -96,6 +97,7 @@ def _settings(options: argparse.Namespace) -> Settings:
         store=options.store,
         lease_seconds=options.lease_seconds,
         public_url=options.public_url,
+        metrics=options.metrics,
     )
 
 

@@ -53,6 +53,7 @@ class Worker:
         self.failure: StoreError | None = None
         self.is_draining = False
         self.lease_ends = inf  # on the host's clock
+        self.saved_at = host.clock.now()  # when the last full round that succeeded began
         self._has_lease = False
         self._urgent: dict[Journal, None] = {}
         self._roused = asyncio.Event()
@@ -236,7 +237,7 @@ class Worker:
         if self.failure is not None:
             logger.info("the store works again")
         self.failure, self._has_lease = None, True
-        self._good_rounds += 1
+        self._good_rounds, self.saved_at = self._good_rounds + 1, at
         if self.database.lease_seconds < inf:
             clock = self.host.clock
             self.lease_ends = at + LEASE_SHARE * self.database.lease_seconds
@@ -256,6 +257,7 @@ class Worker:
         if self.failure is None or str(error) != str(self.failure):
             logger.error("the store cannot be written, and will be tried again: %s", error)
         self.failure, self._good_rounds = error, 0
+        self.host.counters.errors["store"] += 1
         for journal in list(self.journals.values()):
             journal.failed()
 

@@ -61,6 +61,7 @@ class Connection:
             return
         self._silent_pings = 0
         self._inbox += messages
+        self.host.counters.bytes_received += sum(map(len, messages))
         if self._handshake is not None and not self._handshake.has_begun:
             self._handshake.begin(self._inbox.popleft())
         self._take_turn()
@@ -80,7 +81,9 @@ class Connection:
         self._end(Refusal(code, reason))
 
     def send(self, message: Message) -> None:
-        self.link.send(msgpack.encode(message))
+        data = msgpack.encode(message)
+        self.host.counters.bytes_sent += len(data)
+        self.link.send(data)
 
     def close(self, why: Refusal | None) -> None:
         """With None, the client needs no more word."""
@@ -168,6 +171,7 @@ class Connection:
                     self._refuse(session, message, f"more than {allowance.rate:g} calls a second")
                 elif any_depth or not limits.is_too_deep(message.parameters, -1):
                     allowance.tokens -= 1
+                    self.host.counters.calls += 1
                     session.calls.receive(message)
                 else:
                     self._refuse(session, message, f"nested more than {limits.nesting} deep")

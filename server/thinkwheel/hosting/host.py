@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 from thinkwheel_protocol import CloseCode
 from thinkwheel_protocol.errors import nearest, shown
@@ -19,11 +19,14 @@ from ..model.world import World
 from ..scheduling.clock import Clock
 from ..storage.database import Database
 from .connection import Connection, Link
+from .counters import Counters
 from .limits import Limits
 from .refusal import Refusal
 from .runtime import Runtime
 
 logger = logging.getLogger("thinkwheel")
+
+W = TypeVar("W", bound=World[Any])
 
 SLOW_WARNING_SECONDS = 10
 TASK_SECONDS = 2
@@ -47,6 +50,7 @@ class Host:
         self.classes = check_worlds(world_classes)
         self.runtimes: dict[tuple[str, str], Runtime] = {}
         self.connections: dict[Connection, None] = {}
+        self.counters = Counters()
         self.worker = Worker(self, database, saves=saves)
         self.on_loaded: Callable[[World[Any]], None] = lambda world: None
         self.on_closed: Callable[[World[Any]], None] = lambda world: None
@@ -61,6 +65,11 @@ class Host:
     async def start(self, url: str) -> None:
         """`url` is where other workers send clients to reach this one. Raises StoreError."""
         await self.worker.start(url)
+
+    async def open(self, world: type[W], name: str, options: object) -> W:
+        opened = (await self.worker.placement.open_here(world, name, options)).world
+        assert isinstance(opened, world)
+        return opened
 
     def connect(self, link: Link) -> Connection:
         connection = Connection(self, link)

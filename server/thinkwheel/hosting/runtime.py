@@ -27,7 +27,7 @@ from ..model.world import World
 from ..replication.replicator import Replicator
 from ..scheduling.clock import EARLINESS, Pace
 from ..scheduling.tasks import Tasks
-from ..scheduling.timers import Schedule
+from ..scheduling.timers import GAME_FAULTS, Schedule
 from .refusal import Refusal
 from .seating import Seating
 
@@ -47,7 +47,7 @@ class Runtime:
     ) -> None:
         self.host, self.clock, self.world = host, host.clock, world
         self.uid = uid
-        self.schedule = Schedule(tick, world.tick_rate, self.wake)
+        self.schedule = Schedule(tick, world.tick_rate, self.wake, host.counters.errors)
         catalog = Catalog(type(world), world._player_class)
         self.registry = Registry(self, catalog)
         self.replicator = Replicator(world.cell_size, catalog, self.wake)
@@ -67,7 +67,7 @@ class Runtime:
         self._pace: Pace | None = None  # time stands still until `start`
         self._alarm: asyncio.Handle | None = None
         self._alarm_tick = 0
-        self._busy_seconds = 0.0  # of the tick that is running
+        self._busy_seconds = self._seconds_late = 0.0  # of the tick that is running
         self._waiting: deque[Callable[[], object]] = deque()
 
         world._driver, world._time = self, tick / world.tick_rate
@@ -148,7 +148,8 @@ class Runtime:
         outer, self.caller = self.caller, caller
         try:
             hook(*arguments)
-        except Exception:
+        except GAME_FAULTS:
+            self.host.counters.errors["hook"] += 1
             logger.exception("%s failed in %r", hook.__qualname__, self.world)
         finally:
             self.caller = outer
@@ -212,6 +213,8 @@ class Runtime:
         self._publish()
         self.mid_tick = False
         self.tick_seconds.append(self._busy_seconds + self.clock.now() - began)
+        if (observe := self.host.counters.on_tick) is not None:
+            observe(self.tick_seconds[-1], self._seconds_late)
         self._plan_next_tick()
         self.journal.after_tick()
         self._release_waiting()
@@ -219,6 +222,7 @@ class Runtime:
 
     def _begin_tick(self, tick: int, now: float) -> None:
         assert self._pace is not None
+        self._seconds_late = now - self._pace.deadline(tick)
         if lost := self._pace.forgive(tick, now):
             self.host.note_slow(self, lost / self.world.tick_rate)
         self.mid_tick, self._busy_seconds = True, 0.0
@@ -226,7 +230,7 @@ class Runtime:
             steered, self.steered = self.steered, {}
             for calls in steered:
                 calls.run_steering()
-        self.schedule.begin(tick)
+        self.host.counters.thinks += self.schedule.begin(tick)
         self._enter(tick)
 
     def _enter(self, tick: int) -> None:

@@ -11,8 +11,6 @@ import secrets
 from collections import deque
 from typing import TYPE_CHECKING, Any
 
-from msgspec import msgpack
-
 from thinkwheel_protocol import CloseCode
 from thinkwheel_protocol.errors import BadValue
 from thinkwheel_protocol.values.plain import Scope
@@ -143,7 +141,7 @@ class Session(Scope):
         self._last_call_sent = self.last_call
         frame = Frame(self.runtime.schedule.now, self.last_call, b"".join(parts), events)
         parts.clear()
-        connection.link.send(msgpack.encode(frame))
+        connection.send(frame)
 
     def hold(self) -> None:
         self.holds += 1

@@ -134,6 +134,7 @@ class Actor(Timer, Referent, metaclass=ActorMeta):
 
         def finish(_: object, error: BaseException | None) -> None:
             if isinstance(error, Exception):
+                self._runtime.host.counters.errors["task"] += 1
                 logger.error("task of %r failed", self, exc_info=error)
 
         return self._runtime.tasks.start(self, coroutine, self.world.caller, finish)

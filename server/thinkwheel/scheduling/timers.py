@@ -1,12 +1,17 @@
 """Things that think, and the schedule that runs them in world time."""
 
 import logging
+from asyncio import CancelledError
+from collections import Counter
 from collections.abc import Callable
 from math import ceil
 
 from .wheel import Wheel
 
 logger = logging.getLogger("thinkwheel")
+
+GAME_FAULTS = (Exception, CancelledError)
+"""What game code may raise without stopping the world. Reading a cancelled task raises the last."""
 
 IDLE = 0
 RETIRED = -1
@@ -81,6 +86,7 @@ class Schedule(Wheel[Timer]):
     __slots__ = (
         "_drained",
         "_draining",
+        "_errors",
         "_placed",
         "_wake",
         "recent",
@@ -88,13 +94,15 @@ class Schedule(Wheel[Timer]):
         "unsaved",
     )
 
-    def __init__(self, now: int, tick_rate: float, wake: Callable[[], object]) -> None:
+    def __init__(
+        self, now: int, tick_rate: float, wake: Callable[[], object], errors: Counter[str]
+    ) -> None:
         super().__init__(now)
         self.ticks_per_second = tick_rate * (1 - RELATIVE_SLACK)
         # Most thinks of a tick ask for one of a few times. This has their ticks and batches.
         self.recent: dict[float | None, tuple[int, list[Timer]]] = {}
         self.unsaved: set[Timer] | None = None  # kept only in a world that has a store
-        self._wake = wake
+        self._wake, self._errors = wake, errors
         self._draining: list[Timer] = []
         self._drained = self._placed = 0
 
@@ -131,10 +139,12 @@ class Schedule(Wheel[Timer]):
             if tick not in self.batches:
                 self.recent.clear()
 
-    def begin(self, tick: int) -> None:
+    def begin(self, tick: int) -> int:
+        """Returns how many thinks are due."""
         self._draining, self._drained = self.advance(tick), 0
         if self.unsaved is not None:
             self.unsaved.update(self._draining)
+        return len(self._draining)
 
     def advance(self, tick: int) -> list[Timer]:
         self.recent.clear()
@@ -150,7 +160,8 @@ class Schedule(Wheel[Timer]):
                     timer._due = IDLE
                     try:
                         timer.think()
-                    except Exception:
+                    except GAME_FAULTS:
+                        self._errors["think"] += 1
                         logger.exception("think of %r failed", timer)
             self._drained += stride
             if self._drained < len(batch) and clock() >= until:

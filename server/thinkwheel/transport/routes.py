@@ -11,8 +11,19 @@ from .page import page_routes
 from .site import Route, reply
 
 
-def routes_for(host: Host) -> list[Route]:
-    return [partial(_health, host), *page_routes(host), Assets(host.classes.values())]
+def routes_for(host: Host, *, metrics: bool) -> list[Route]:
+    routes: list[Route] = [
+        partial(_health, host),
+        *page_routes(host),
+        Assets(host.classes.values()),
+    ]
+    if metrics:
+        try:
+            from ..operations.metrics import Metrics
+        except ImportError:
+            raise ValueError('metrics need an extra: pip install "thinkwheel[metrics]"') from None
+        routes.append(Metrics(host))
+    return routes
 
 
 def _health(host: Host, path: str, request: Request) -> Response | None:

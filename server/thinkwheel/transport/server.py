@@ -36,12 +36,13 @@ class Settings:
     host: str = "127.0.0.1"
     port: int = 8765
     limits: Limits = Limits()  # noqa: RUF009 - it is frozen
-    origins: tuple[str, ...] = ()
+    origins: Iterable[str] = ()
     ssl: SSLContext | None = None
     seed: int | None = None
     store: str | PathLike[str] | None = None
     lease_seconds: float = LEASE_SECONDS
     public_url: str | None = None
+    metrics: bool = False
     saves: bool = True
     """False for a store that only lets one host's workers find each other."""
     supervisor: socket.socket | None = None
@@ -96,7 +97,7 @@ class Server:
             self._listener.close()
             raise
         try:
-            self.site.routes += routes_for(self.host)
+            self.site.routes += routes_for(self.host, metrics=self._settings.metrics)
             await self._listener.start_serving()
         except BaseException:
             await self.close()
@@ -118,9 +119,7 @@ class Server:
 
     async def open(self, world: type[W], name: str = FIRST_NAME, options: object = None) -> W:
         """Get a world in this process: the running one, else the saved one, else a new one."""
-        opened = (await self.host.worker.placement.open_here(world, name, options)).world
-        assert isinstance(opened, world)
-        return opened
+        return await self.host.open(world, name, options)
 
     async def create_world(
         self,
@@ -187,15 +186,16 @@ def serve(
     store: str | PathLike[str] | None = None,
     lease_seconds: float = LEASE_SECONDS,
     public_url: str | None = None,
+    metrics: bool = False,
 ) -> Server:
     """Serve World classes in the running event loop: `async with serve(Arena) as server: ...`
 
     `origins` are the other sites whose pages may connect. `seed` makes `world.random` repeatable.
     `store` is an SQLite file or a PostgreSQL URL. Servers that share one share their worlds, and
-    send a client to the owner's `public_url`.
+    send a client to the owner's `public_url`. `metrics` serves /metrics.
     """
     settings = Settings(
-        *(host, port, limits or Limits(), tuple(origins), ssl, seed),
-        *(store, lease_seconds, public_url),
+        *(host, port, limits or Limits(), origins, ssl, seed),
+        *(store, lease_seconds, public_url, metrics),
     )
     return Server(worlds, settings)

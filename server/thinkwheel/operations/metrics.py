@@ -1,0 +1,87 @@
+"""`/metrics`, for Prometheus. No label takes its value from a client or from a world's name."""
+
+from collections.abc import Iterator
+
+from prometheus_client import (
+    CONTENT_TYPE_LATEST,
+    CollectorRegistry,
+    Histogram,
+    ProcessCollector,
+    generate_latest,
+)
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+from websockets.http11 import Request, Response
+
+from thinkwheel_protocol import ErrorCode
+
+from ..hosting.host import Host
+from ..transport.site import reply
+
+BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1)
+ERROR_SOURCES = ("think", "call", "hook", "task", "store")
+
+
+class Metrics(Collector):
+    """A Route. It has a registry of its own, since a process may hold two servers."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._registry = registry = CollectorRegistry()
+        self._duration, self._lateness = (
+            Histogram(f"thinkwheel_{name}_seconds", text, buckets=BUCKETS, registry=registry)
+            for name, text in [
+                ("tick", "How long ticks run."),
+                ("tick_lateness", "How late they begin."),
+            ]
+        )
+        ProcessCollector(registry=registry)
+        registry.register(self)
+        host.counters.on_tick = self._observe_tick
+
+    def __call__(self, path: str, request: Request) -> Response | None:
+        if path != "/metrics":
+            return None
+        return reply(generate_latest(self._registry), CONTENT_TYPE_LATEST)
+
+    def collect(self) -> Iterator[Metric]:
+        host, counters = self._host, self._host.counters
+        totals = [
+            ("thinks", "Thinks that came due.", counters.thinks),
+            ("calls", "Calls from clients, within their rate.", counters.calls),
+            ("sent_bytes", "Of messages to clients.", counters.bytes_sent),
+            ("received_bytes", "Of messages from clients.", counters.bytes_received),
+            ("store_statements", "SQL statements run.", host.worker.database.statements),
+        ]
+        for name, text, total in totals:
+            yield CounterMetricFamily(f"thinkwheel_{name}", text, total)
+
+        errors = CounterMetricFamily("thinkwheel_errors", "Exceptions.", labels=["source"])
+        for source in ERROR_SOURCES:
+            errors.add_metric([source], counters.errors[source])
+        refusals = CounterMetricFamily("thinkwheel_refusals", "Failed calls.", labels=["code"])
+        for code in ErrorCode:
+            refusals.add_metric([str(code)], counters.refusals[code])
+        yield from (errors, refusals)
+
+        worlds, players, entities = (
+            GaugeMetricFamily(f"thinkwheel_{name}", text, labels=["world_class"])
+            for name, text in [
+                ("worlds", "Running."),
+                ("players", "Connected."),
+                ("entities", "Alive."),
+            ]
+        )
+        for class_name in host.classes:
+            runtimes = [runtime for key, runtime in host.runtimes.items() if key[0] == class_name]
+            worlds.add_metric([class_name], len(runtimes))
+            players.add_metric([class_name], sum(len(runtime.online) for runtime in runtimes))
+            entities.add_metric([class_name], sum(len(r.world.entities) for r in runtimes))
+        yield from (worlds, players, entities)
+
+        lag = host.clock.now() - host.worker.saved_at if host.worker.saves else 0
+        yield GaugeMetricFamily("thinkwheel_save_lag_seconds", "Play that a crash would lose.", lag)
+
+    def _observe_tick(self, seconds: float, seconds_late: float) -> None:
+        self._duration.observe(seconds)
+        self._lateness.observe(max(0, seconds_late))
