@@ -10,7 +10,7 @@ from thinkwheel_protocol import CloseCode, RpcError
 from thinkwheel_protocol.wire.messages import Resume
 
 from ..model.player import Player, Seat
-from ..scheduling.timers import IDLE, Timer
+from ..scheduling.timers import GAME_FAULTS, IDLE, Timer
 from .refusal import Refusal
 from .session import Session
 
@@ -171,7 +171,7 @@ class Seating:
             self.by_identity[identity], self.present[player] = player, None
             registry.spawn(player, None, None, None)
             self._world.on_join(player)
-        except Exception as error:
+        except GAME_FAULTS as error:
             for entity_id in range(registry.last_id, first_id - 1, -1):
                 if entity := registry.entities.get(entity_id):
                     registry.despawn(entity)

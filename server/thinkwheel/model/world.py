@@ -107,6 +107,8 @@ class World(Actor, Generic[P]):
                     )
         if not 0 < cls.tick_rate <= 1000:
             raise ValueError(f"{cls.__name__}.tick_rate must be above 0 and at most 1000")
+        if not (isinstance(cls.grace_period, int | float) and 0 <= cls.grace_period < inf):
+            raise ValueError(f"{cls.__name__}.grace_period must be a number of seconds, 0 or more")
         if cls.cell_size is not None and not 0 < cls.cell_size < inf:
             raise ValueError(f"{cls.__name__}.cell_size must be above 0, or None")
 
