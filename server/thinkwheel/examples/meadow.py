@@ -9,7 +9,7 @@ EDGE = 6000  # the meadow runs from -EDGE to EDGE
 SIGHT = 750
 SPEED = 260  # units a second
 TRUNK = 30  # how near to a tree's middle a walker can get
-COATS = ("#4a8fe7", "#f5b942", "#9a63d8", "#dd7f3c", "#24a9b5", "#d964b4")
+COATS = ("#4a8fe7", "#c98a12", "#9a63d8", "#dd7f3c", "#24a9b5", "#d964b4")
 
 Way = Literal["up", "left", "down", "right"]
 KEYS: dict[Way, str] = {"up": "w", "left": "a", "down": "s", "right": "d"}

@@ -173,3 +173,25 @@ def test_the_controls_fit_the_screen(sim, client, size):
     for name in ("clock", "leaderboard", "chat", *UPGRADES):
         left, top, right, bottom = client.ui.find(name).screen_box
         assert 0 <= left < right <= size[0] and 0 <= top < bottom <= size[1]
+
+
+def test_a_round_and_its_vote_outlive_restarts():
+    sim = Simulation(Dish, seed=1, saves=True)
+    client = sim.join()
+    client.ui.resize(1280, 800)
+    sim.advance(20)
+    core_of(sim, client).buy("Bite harder")
+    held = [cell.core and cell.core.name for cell in sim.world.cells]
+    sim.restart()
+    assert [cell.core and cell.core.name for cell in sim.world.cells] == held
+    sim.advance(5)
+    assert core_of(sim, client).bite == 1.5
+    click(sim, client, *client.ui.find("Eat faster").screen_center)
+    assert core_of(sim, client).mutation == "Eat faster"
+
+    end_round(sim)
+    sim.restart()
+    client.provide(Voter("Feast"))
+    sim.advance(5)
+    assert client.world.round == 2
+    assert sum(cell.food for cell in client.entities.of("Cell")) == MAPS["Feast"][1]

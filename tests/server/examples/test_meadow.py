@@ -71,3 +71,14 @@ def test_a_walker_stops_at_the_edge_and_when_its_player_drops(sim):
     sim.network(client).drop()
     sim.advance(5)
     assert not walker.held and walker.y > EDGE - SPEED
+
+
+def test_a_restart_keeps_the_walker_and_its_keys():
+    sim = Simulation(Meadow, seed=1, saves=True)
+    client, walker = enter(sim)
+    walker.berries = 7
+    sim.restart()
+    sim.advance(5)
+    hold(sim, client, ["s"], 0.5)
+    assert client.entities[walker.id].y > 100
+    assert client.ui.find("berries").text == "Berries: 7"

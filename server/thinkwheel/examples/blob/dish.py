@@ -5,21 +5,25 @@ from math import cos, hypot, sin, sqrt, tau
 
 from msgspec import Struct
 
-from thinkwheel import FunctionHandler, Player, Prompts, ServerOnly, World
+from thinkwheel import FunctionHandler, Player, Prompts, ServerOnly, Spatial, World
 
 from .hud import hud
 from .life import Cell, Core
-from .looks import COLORS, RADIUS, SPACING
+from .looks import COLORS, RADIUS, ROCK, SPACING
 
 ROUND_SECONDS = 120
 VOTE_SECONDS = 15
 CHAT_LINES = 40
-MAPS = {"Open water": (0, 24), "Reef": (150, 24), "Feast": (20, 64)}  # tries at a hole, food
+MAPS = {"Open water": (0, 24), "Reef": (110, 24), "Feast": (20, 64)}  # tries at a rock, food
 
 
 class Line(Struct, frozen=True):
     name: str
     text: str
+
+
+class Rock(Spatial):
+    look = ROCK
 
 
 class Dish(World):
@@ -39,7 +43,7 @@ class Dish(World):
         self.add_think_ctx("finish", self.finish_round)
 
     def on_join(self, player: Player) -> None:
-        """Take over from the best bot. The first player gets a new round."""
+        """Take over from the best bot. A player who is alone gets a new round."""
         if len(self.players) == 1:
             self.start_round("Open water")
         core = max((core for core in self.cores if not core.owner), key=lambda core: core.size)
@@ -57,7 +61,7 @@ class Dish(World):
 
     def start_round(self, map_name: str) -> None:
         owners = {core.name: core.owner for core in self.cores}
-        for entity in (*self.cores, *self.cells):
+        for entity in self.near(0, 0, 2 * RADIUS):
             entity.despawn()
         self.round += 1
         self.playing, self.ends_at = True, self.time + ROUND_SECONDS
@@ -71,13 +75,14 @@ class Dish(World):
             if owner := owners.get(name):
                 self.seat(owner, core)
 
-    def pour(self, holes: int, food: int) -> None:
+    def pour(self, rocks: int, food: int) -> None:
         """Fill the dish with a honeycomb of cells."""
         steps = range(-RADIUS // SPACING * 2, RADIUS // SPACING * 2)
         places = [(SPACING * (q + r / 2), SPACING * r * sqrt(3) / 2) for r in steps for q in steps]
         cells = [self.spawn(Cell(x=x, y=y)) for x, y in places if hypot(x, y) <= RADIUS]
-        for cell in self.random.sample(cells, holes):
-            if len(self.around(cell)) == 6:  # holes that never touch cannot wall anything in
+        for cell in self.random.sample(cells, rocks):
+            if len(self.around(cell)) == 6:  # rocks that never touch cannot wall anything in
+                self.spawn(Rock(x=cell.x, y=cell.y))
                 cell.despawn()
         self.cells = [cell for cell in cells if cell.alive]
         for cell in self.cells:
@@ -89,7 +94,7 @@ class Dish(World):
         return self.near(cell.x, cell.y, 1.1 * SPACING, Cell)[1:]
 
     def finish_round(self) -> None:
-        self.playing = False
+        self.playing, self.ends_at = False, self.time + VOTE_SECONDS
         for core in self.cores:
             core.size, core.goal, core.affordable = len(core.body()), None, {}
             core.clear_think()

@@ -12,15 +12,15 @@ from .looks import FLESH, FOOD, RADIUS, RIM, disc
 if TYPE_CHECKING:
     from .dish import Dish
 
-HELP = "Click to reach out. Gold feeds you. Cut a rival's arm off, or swallow its core."
+HELP = "Grow the biggest! Click to reach out: eat gold, cut off arms, swallow cores."
 
 
 def hud(dish: Dish, core: Core) -> ui.Node:
-    edge = RADIUS + 150
+    side, top = RADIUS + 50, RADIUS + 150
     camera = ui.Camera(
         follow=core,
-        view_size=(640, 880),
-        bounds=(-edge, -edge, edge, edge),
+        view_size=(700, 880),
+        bounds=(-side, -top, side, top),
         pan=True,
         zoom_range=(0.7, 3),
         on_click=FunctionHandler.of(core.aim, ui.point.x, ui.point.y),
@@ -66,7 +66,7 @@ def _marker(x: float, y: float, size: float, *, shown: bool) -> ui.Node:
 def _panel(*children: ui.Child) -> ui.Node:
     return ui.Panel(
         *children,
-        color="#1f2431e6",
+        color="#1f2431f2",
         padding=10,
         spacing=5,
         min_width=150,
@@ -83,9 +83,9 @@ def _status(dish: Dish, core: Core) -> ui.Node:
     clock = ui.bind(dish, "ends_at", countdown=True, format="{:clock}")
     return _panel(
         ui.Row(
-            ui.Text(f"You are {core.name}", bold=True, color=RIM[core.name], wrap=False),
+            ui.Text(f"You are {core.name}", bold=True, font_size=14, color=RIM[core.name]),
             ui.Spacer(),
-            ui.Text(clock, bold=True, name="clock"),
+            ui.Text(clock, bold=True, font_size=14, name="clock"),
             spacing=0,
         ),
         ui.ProgressBar(ui.bind(core, "energy"), max=FULL_ENERGY, color=FOOD, label="Energy"),

@@ -39,7 +39,7 @@ def _sheet(diameter: float, colors: dict[str, str], level: int) -> ui.Node:
 
 
 CELL = ui.Canvas(
-    disc(30, "#1f2b3d"),
+    disc(30, "#223047"),
     _sheet(53, RIM, 1),
     _sheet(47, FLESH, 2),
     ui.Canvas(
@@ -49,6 +49,11 @@ CELL = ui.Canvas(
         ),
         order=_TOP,
     ),
+)
+
+ROCK = ui.Canvas(
+    ui.Image(size=(27, 27), radius=7, rotation=20, color="#566074", modifiers=[ui.Shadow()]),
+    order=_TOP,
 )
 
 
@@ -72,10 +77,10 @@ CORE = ui.Canvas(
         ui.bind(ui.this, "health"),
         max=FULL_HEALTH,
         size=(40, 6),
-        y=28,
+        y=34,
         color="white",
         visible=ui.bind(ui.this, "health", table={FULL_HEALTH: False}, default=True),
     ),
-    ui.Text(ui.bind(ui.this, "name"), bold=True, y=-32, modifiers=[ui.Shadow("#000a", 0, 1)]),
+    ui.Text(ui.bind(ui.this, "name"), bold=True, y=-38, modifiers=[ui.Shadow("#000a", 0, 1)]),
     order=_TOP + 1,
 )
