@@ -33,8 +33,8 @@ class Totals:
 class CountingClient(asyncio.Protocol):
     """Like the peer's load, it writes each call to the socket by itself."""
 
-    def __init__(self, hello, totals):
-        self.hello, self.totals = hello, totals
+    def __init__(self, hello, totals, query):
+        self.hello, self.totals, self.query = hello, totals, query
         self.joined = asyncio.get_running_loop().create_future()
         self.buffer, self.is_upgraded = b"", False
         self.serial = self.events_heard = 0
@@ -42,11 +42,12 @@ class CountingClient(asyncio.Protocol):
 
     def connection_made(self, transport):
         self.transport = transport
-        handshake = ClientProtocol(parse_uri("ws://127.0.0.1"))
+        handshake = ClientProtocol(parse_uri(f"ws://127.0.0.1/{self.query}"))
         transport.write(handshake.connect().serialize())
 
     def connection_lost(self, error):
-        self.totals.faults.append("a connection was lost")
+        if not (self.joined.done() and self.joined.result()):  # else it was redirected
+            self.totals.faults.append("a connection was lost")
 
     def send(self, message):
         payload = msgpack.encode(message)
@@ -91,6 +92,8 @@ class CountingClient(asyncio.Protocol):
                 self.handle_event(event)
         elif isinstance(message, wire.Welcome):
             self.player_id = message.player_id
+        elif isinstance(message, wire.Redirect):
+            self.joined.set_result(message)
         elif isinstance(message, wire.Ping):
             self.send(wire.Ack(self.events_heard))
         elif isinstance(message, wire.Goodbye):
@@ -107,6 +110,21 @@ class CountingClient(asyncio.Protocol):
             self.send(wire.Ack(self.events_heard))
         self.totals.call_ms.append(1000 * (time.perf_counter() - self.sent_at.popleft()))
         self.add()
+
+
+async def join_all(port, world_class, worlds, count, totals):
+    at_once = asyncio.Semaphore(200)
+
+    async def join(name, query=""):
+        hello = wire.Hello(wire.PROTOCOL_VERSION, world_class.__name__, name)
+        async with at_once:
+            _, client = await asyncio.get_running_loop().create_connection(
+                lambda: CountingClient(hello, totals, query), "127.0.0.1", port
+            )
+            redirect = await client.joined
+        return await join(name, redirect.url) if redirect else client
+
+    return await asyncio.gather(*(join(str(index % worlds)) for index in range(count)))
 
 
 class ServerProcess:
@@ -138,17 +156,11 @@ async def measure(workload, seconds, **settings):
 
 async def _measure(server, workload, seconds):
     world_class, worlds, count = WORKLOADS[workload]
-    totals, clients = Totals(), []
-    for index in range(count):
-        hello = wire.Hello(wire.PROTOCOL_VERSION, world_class.__name__, str(index % worlds))
-        clients.append(client := CountingClient(hello, totals))
-        await asyncio.get_running_loop().create_connection(
-            lambda client=client: client, "127.0.0.1", server.port
-        )
-    await asyncio.gather(*(client.joined for client in clients))
+    totals = Totals()
+    clients = await join_all(server.port, world_class, worlds, count, totals)
     try:
         async with connect(f"ws://127.0.0.1:{server.port}", name="0") as witness:
-            steering = asyncio.create_task(_steer(clients if workload == "matches" else []))
+            steering = asyncio.create_task(steer(clients if workload == "matches" else []))
             for client in clients * CALLS_IN_FLIGHT * (workload == "calls"):
                 client.add()
             await asyncio.sleep(WARM_UP_SECONDS)
@@ -165,7 +177,7 @@ async def _measure(server, workload, seconds):
             client.transport.abort()
 
 
-async def _steer(clients):
+async def steer(clients):
     began = time.monotonic()
     for tick in range(1, 10**5):
         await asyncio.sleep(began + tick * TICK - time.monotonic())

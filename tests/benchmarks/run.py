@@ -7,8 +7,10 @@ import resource
 import shutil
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 
 import load
 import uvloop
@@ -16,6 +18,7 @@ from report import print_table, write_chart
 
 HERE = Path(__file__).parent
 COLYSEUS = HERE / "colyseus"
+sys.path.append(str(HERE.parents[1]))  # for tests.support
 
 
 def last_line_of(*command, cwd=HERE):
@@ -51,15 +54,16 @@ def growth(seconds):
     return [ours("station", seconds), *million]
 
 
+def saves(seconds):
+    with TemporaryDirectory() as folder:
+        stored = ours("crowd", seconds, "with-store", store=f"{folder}/saves.db")
+        stored["store_mb"] = round(Path(folder, "saves.db").stat().st_size / 2**20, 2)
+    return [ours("crowd", seconds), stored]
+
+
 def thinks(_):
     peers = ("simpy", "thinkwheel", "thinkwheel-sleepers")
     return [{"peer": peer} | last_line_of(sys.executable, "thinks.py", peer) for peer in peers]
-
-
-def ui(_):
-    import ui_workload
-
-    return ui_workload.measure()
 
 
 # Each gives rows of figures. The first row is the one that the others are compared with.
@@ -71,7 +75,11 @@ WORKLOADS = {
     "thinks": thinks,
     "growth": growth,
     "idle": lambda seconds: [ours("idle", seconds)],
-    "ui": ui,
+    "saves": saves,
+    "workers": lambda seconds: uvloop.run(import_module("fleet_workload").spread(seconds)),
+    "statements": lambda seconds: uvloop.run(import_module("fleet_workload").statements(seconds)),
+    "ui": lambda _: import_module("ui_workload").measure()[::-1],
+    "browser": lambda _: import_module("browser_workload").measure(),
 }
 
 

@@ -1,0 +1,103 @@
+"""docker/: its nginx configuration in front of real workers, and its pins."""
+
+import asyncio
+import os
+import re
+import shutil
+import subprocess
+import tomllib
+from contextlib import AsyncExitStack, contextmanager
+from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import urlopen
+
+import pytest
+import websockets
+
+from tests.support.postgres import free_port
+from tests.support.workers import Workers, eventually
+from thinkwheel_client import connect
+
+ROOT = Path(__file__).parents[1]
+DOCKER = ROOT / "docker"
+AROUND = """daemon off; master_process off; pid nginx.pid; events {{}}
+http {{
+    access_log off;
+    client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .;
+    scgi_temp_path .;
+    {site}
+}}"""
+
+
+@contextmanager
+def nginx(folder, addresses):
+    """The shipped configuration, with only its addresses changed."""
+    program = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
+    if program is None:
+        pytest.skip("needs nginx; on Debian: `sudo apt-get install nginx-light`")
+    site = (DOCKER / "nginx.conf").read_text()
+    for old, new in addresses.items():
+        assert old in site
+        site = site.replace(old, new)
+    (folder / "nginx.conf").write_text(AROUND.format(site=site))
+    with subprocess.Popen(
+        [program, "-p", folder, "-c", "nginx.conf", "-e", "error.log"]
+    ) as process:
+        try:
+            yield
+        finally:
+            process.terminate()
+
+
+def status_of(url):
+    try:
+        with urlopen(url) as response:
+            return response.status
+    except HTTPError as error:
+        error.close()
+        return error.code
+    except OSError:
+        return None
+
+
+async def test_clients_reach_every_worker_through_one_port_and_outlive_one(tmp_path, postgres_url):
+    public_urls = re.findall(r'"--public-url", "(.*)"\]', (DOCKER / "compose.yaml").read_text())
+    arguments = ["--store", postgres_url, "--metrics"]
+    async with Workers("tests.server.fleet.town", *arguments) as workers, AsyncExitStack() as stack:
+        a, b = await asyncio.gather(*(workers.start_one("--public-url", u) for u in public_urls))
+        public = f"127.0.0.1:{free_port()}"
+        addresses = {"worker-a:8765": f"127.0.0.1:{a.port}", "worker-b:8765": f"127.0.0.1:{b.port}"}
+        stack.enter_context(nginx(tmp_path, addresses | {"listen 8080": f"listen {public}"}))
+        await eventually(lambda: status_of(f"http://{public}/readyz") == 200)
+        assert status_of(f"http://{public}/?world=Bank") == 200
+        assert status_of(f"http://{public}/metrics") == 404
+        async with websockets.connect(f"ws://{public}", origin=f"http://{public}"):
+            pass  # the page's own origin gets in
+
+        async def join(name):
+            return await stack.enter_async_context(connect(f"ws://{public}", "Bank", name=name))
+
+        owners = []
+        for name in "0123":
+            first, second = await join(name), await join(name)  # nginx takes turns
+            owners.append(await first.world.call("pid"))
+            assert await second.world.call("pid") == owners[-1]
+        assert set(owners) == {a.pid, b.pid}
+
+        await first.world.call("deposit", number=7)
+        back = asyncio.Event()
+        first.on_status(lambda status: status == "connected" and back.set())
+        assert await workers.with_pid(owners[-1]).end() == 0
+        await asyncio.wait_for(back.wait(), 40)
+        assert await first.world.call("pid") != owners[-1]
+        assert (await first.world.call("books"))["deposits"] == [7]
+
+
+def test_the_image_pins_all_that_it_installs():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = re.search(r"/source\[(.*)\]", (DOCKER / "Dockerfile").read_text())[1].split(",")
+    needed = project["dependencies"] + [
+        r for e in extras for r in project["optional-dependencies"][e]
+    ]
+    pins = (DOCKER / "constraints.txt").read_text().replace("_", "-").split()
+    assert {pin.partition("==")[0] for pin in pins} == {re.match(r"[\w-]+", r)[0] for r in needed}
