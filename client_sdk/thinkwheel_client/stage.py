@@ -17,6 +17,9 @@ from .ui import UiTree
 if TYPE_CHECKING:
     from .client import Client
 
+MAX_FRAMES_UNDRAWN = 32
+"""A tree keeps its pending work until it is updated, and a bot may never do that."""
+
 
 class Stage:
     """The tree's Host."""
@@ -25,9 +28,11 @@ class Stage:
         self._client, self._replica, self._tracks = client, client._replica, client._tracks()
         self.world_time, self.local_time = client.clock.now, client.clock.local_time
         self.tree = UiTree(self)
+        self._frames_undrawn = 0
         self._place_all()
 
     def follow(self, changes: Changes, *, is_snapshot: bool) -> None:
+        self._frames_undrawn += 1
         for entity in changes.despawned:
             self.tree.entity_left(entity.id)
         if is_snapshot:  # the server may have restarted with other looks
@@ -39,6 +44,8 @@ class Stage:
             self.tree.entity_changed(entity.id, before)
             if "owner" in before or "parent" in before:
                 self._place(entity)
+        if self._frames_undrawn > MAX_FRAMES_UNDRAWN:
+            self.tree.update()
 
     def read(self, entity: int, field: str) -> Any:
         found = self._replica.find(entity)
@@ -53,7 +60,7 @@ class Stage:
         return value.id if isinstance(value, Entity) else None
 
     def positions(self) -> Iterable[tuple[int, float, float]]:
-        tracks, moved = self._tracks, []
+        tracks, moved, self._frames_undrawn = self._tracks, [], 0
         shown = tracks.shown_tick()
         for entity in tracks.take_moving(shown):
             self.tree.entity_changed(entity.id, entity._smooth)
