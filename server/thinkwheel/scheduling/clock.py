@@ -12,6 +12,9 @@ R = TypeVar("R")
 EARLINESS = 0.001
 """Seconds. uvloop rounds its timers to the nearest millisecond, so they often fire early."""
 
+PHASE_GRID = 0.0125
+"""Seconds. Worlds start on this grid, so many small ones share a wake-up and a run of writes."""
+
 MAX_CATCH_UP = 0.25
 """Seconds. A world that is later than this lets the rest go, and its time slows."""
 
@@ -43,7 +46,8 @@ class Pace:
 
     def __init__(self, rate: float, tick: int, now: float) -> None:
         self._rate = rate
-        self._origin = now - tick / rate
+        grid = min(PHASE_GRID, 1 / rate)
+        self._origin = floor(now / grid + 1e-6) * grid - tick / rate
 
     def deadline(self, tick: int) -> float:
         return self._origin + tick / self._rate
