@@ -13,14 +13,18 @@ export class Fonts {
   /** @param {string} family As CSS writes it. */
   constructor(family) {
     this.#family = family;
+    this.prepare(this.#ruler);
   }
 
   /** @type {(context: CanvasRenderingContext2D, size: number, bold: boolean) => void} */
   use(context, size, bold) {
     context.font = `${bold ? 700 : 400} ${size}px ${this.#family}`;
+  }
+
+  /** @param {CanvasRenderingContext2D} context Set what is the same for all text. */
+  prepare(context) {
     // Hinted glyphs would be wider at one zoom than they were measured at another.
     context.textRendering = "geometricPrecision";
-    context.textBaseline = "middle";
     context.direction = "ltr";
   }
 

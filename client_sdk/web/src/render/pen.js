@@ -3,10 +3,11 @@
 import { cssColor } from "./surface.js";
 
 /** @import {Color, Origin, Rect, Shape, Sprite, Text} from "../ui/draw.js" */
-/** @import {Box} from "../ui/geometry.js" */
+/** @import {Box, Matrix} from "../ui/geometry.js" */
 /** @import {Fonts} from "./fonts.js" */
 /** @import {Sprites} from "./sprites.js" */
 
+const HALF_CAPITAL = 0.36; // of the font size. A canvas's own "middle" sets text too high.
 const REMEMBERED = 4096; // colors
 
 export class Pen {
@@ -51,7 +52,7 @@ export class Pen {
   clear(color) {
     this.forget();
     this.straighten();
-    this.#setColor(color);
+    this.#setColor([color[0], color[1], color[2], 255]);
     this.context.fillRect(0, 0, this.context.canvas.width, this.context.canvas.height);
   }
 
@@ -149,12 +150,26 @@ export class Pen {
 
   /** @type {(text: Text, origin: Origin) => void} */
   #text(text, origin) {
-    const font = text.bold ? -text.size : text.size;
-    if (font !== this.#font) this.#fonts.use(this.context, text.size, text.bold);
+    const { context } = this;
+    const m = text.matrix;
+    const baseline = text.y + text.size * HALF_CAPITAL;
+    const scale = m[0] * origin.scale;
+    // An upright line is set at the size that it shows at, which saves two calls for each look.
+    const upright = isUpright(m);
+    const size = upright ? text.size * scale : text.size;
+    const font = text.bold ? -size : size;
+    if (Number.isNaN(this.#font)) this.#fonts.prepare(context);
+    if (font !== this.#font) this.#fonts.use(context, size, text.bold);
     this.#font = font;
     this.#setColor(text.color);
-    this.#transform(text, origin);
-    this.context.fillText(text.text, text.x, text.y);
+    if (upright) {
+      this.straighten();
+      const x = origin.x + m[4] * origin.scale + text.x * scale;
+      context.fillText(text.text, x, origin.y + m[5] * origin.scale + baseline * scale);
+    } else {
+      this.#transform(text, origin);
+      context.fillText(text.text, text.x, baseline);
+    }
   }
 
   /**
@@ -163,7 +178,7 @@ export class Pen {
    */
   #place(shape, origin) {
     const m = shape.matrix;
-    if (m[1] !== 0 || m[2] !== 0 || m[0] !== m[3] || m[0] <= 0) {
+    if (!isUpright(m)) {
       this.#transform(shape, origin);
       [this.#x, this.#y, this.#width, this.#height] = [shape.x, shape.y, shape.width, shape.height];
       return 1;
@@ -210,4 +225,9 @@ export class Pen {
     this.context.fillStyle = style;
     this.#color = packed;
   }
+}
+
+/** @param {Matrix} m Does it only move, and scale evenly? */
+function isUpright(m) {
+  return m[1] === 0 && m[2] === 0 && m[0] === m[3] && m[0] > 0;
 }

@@ -152,12 +152,12 @@ export class Widget {
   }
 
   /** @type {(x: number, y: number) => number} How opaque it is at a point. */
-  alphaAt() {
+  alphaAt(_x, _y) {
     return 1;
   }
 
   /** @type {(seconds: number) => boolean} A step of `tree.animate`. True goes on. */
-  tick() {
+  tick(_seconds) {
     return false;
   }
 
@@ -170,12 +170,12 @@ export class Widget {
    * Return true to keep a key from bindings and navigation. Asked while it has the focus.
    * @type {(key: string, shift: boolean, ctrl: boolean) => boolean}
    */
-  takeKey() {
+  takeKey(_key, _shift, _ctrl) {
     return false;
   }
 
   /** @type {(x: number, y: number) => boolean} True uses an arrow, which else moves the focus. */
-  takeMove() {
+  takeMove(_x, _y) {
     return false;
   }
 
