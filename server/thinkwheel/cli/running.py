@@ -14,6 +14,7 @@ import msgspec
 
 from ..hosting.host import check_worlds
 from ..hosting.limits import Limits
+from ..inspector.serving import PAGE_PATH, Inspector
 from ..model.world import World
 from ..operations.logs import configure_logging
 from ..storage.database import StoreError
@@ -38,6 +39,8 @@ def add_server_options(parser: argparse.ArgumentParser) -> None:
     add("--limit", action="append", default=[], metavar="NAME=VALUE", help="change a limit")
     add("--seed", type=int, help="make world.random repeatable")
     add("--metrics", action="store_true", help="serve /metrics for Prometheus")
+    token = "serve the inspector to whoever has this; set the variable, which `ps` does not show"
+    add("--admin-token", metavar="TOKEN", help=token)
     add("--log-format", choices=["text", "json"], default="text")
     add("--log-level", choices=["debug", "info", "warning", "error"], default="info")
 
@@ -59,6 +62,10 @@ def run_server(
         print(f"Serving {', '.join(world.__name__ for world in worlds)} at {url}")
         if alongside is Server.serve_forever or getattr(options, "dev", False):
             print(f"Play at http{url.removeprefix('ws')}/")
+        if Inspector.is_wanted(settings):
+            print(f"Inspect at http{url.removeprefix('ws')}{PAGE_PATH}")
+        elif settings.dev:
+            print(f"The inspector is off: on {settings.host} it needs --admin-token")
         sys.stdout.flush()
 
     async def serve(settings: Settings) -> None:
@@ -98,6 +105,8 @@ def _settings(options: argparse.Namespace) -> Settings:
         lease_seconds=options.lease_seconds,
         public_url=options.public_url,
         metrics=options.metrics,
+        admin_token=options.admin_token,
+        dev=getattr(options, "dev", False),
     )
 
 

@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any
 
 from thinkwheel_protocol import CloseCode
 
+from ..calls.incoming import Calls
 from ..fleet.journal import Journal
 from ..model.actor import Actor
 from ..model.catalog import Catalog
@@ -32,7 +33,6 @@ from .refusal import Refusal
 from .seating import Seating
 
 if TYPE_CHECKING:
-    from ..calls.incoming import Calls
     from .host import Host
     from .session import Session
 
@@ -60,6 +60,8 @@ class Runtime:
         self.talking: dict[Session, None] = {}  # those with events that have not been sent
         self.steered: dict[Calls, None] = {}
         self.tick_seconds: deque[float] = deque(maxlen=TICKS_REMEMBERED)
+        self.on_tick: Callable[[float], None] | None = None  # a profiler sets these two
+        self.calls_class: type[Calls] = Calls
         self.closing: Refusal | None = None
         self.is_suspended = False  # it is being put away, to go on elsewhere or later
         self.journal = Journal(self)
@@ -111,6 +113,17 @@ class Runtime:
         if (deadline := self.schedule.next_deadline()) is not None:
             tick = min(tick, deadline - 1)  # the loop is late, and that think has yet to run
         return max(tick, self.schedule.now)
+
+    def change_pace(self, pace: Pace) -> None:
+        self.wake()
+        self._pace = pace
+        if not self.mid_tick:  # else the tick's end plans the next
+            self._set_alarm(self.schedule.now + 1)
+
+    def publish_without_tick(self) -> None:
+        """While time is held still, clients' calls and joins must go on."""
+        self._run_steering()
+        self._publish()
 
     def between_ticks(self, action: Callable[[], object]) -> None:
         """Do something now or, if a tick has yielded, as soon as it ends."""
@@ -215,6 +228,8 @@ class Runtime:
         self.tick_seconds.append(self._busy_seconds + self.clock.now() - began)
         if (observe := self.host.counters.on_tick) is not None:
             observe(self.tick_seconds[-1], self._seconds_late)
+        if self.on_tick is not None:
+            self.on_tick(self.tick_seconds[-1])
         self._plan_next_tick()
         self.journal.after_tick()
         self._release_waiting()
@@ -227,11 +242,14 @@ class Runtime:
             self.host.note_slow(self, lost / self.world.tick_rate)
         self.mid_tick, self._busy_seconds = True, 0.0
         if self.steered:
-            steered, self.steered = self.steered, {}
-            for calls in steered:
-                calls.run_steering()
+            self._run_steering()
         self.host.counters.thinks += self.schedule.begin(tick)
         self._enter(tick)
+
+    def _run_steering(self) -> None:
+        steered, self.steered = self.steered, {}
+        for calls in steered:
+            calls.run_steering()
 
     def _enter(self, tick: int) -> None:
         self.world._time = tick / self.world.tick_rate

@@ -23,7 +23,6 @@ from thinkwheel_protocol.wire.messages import (
     Welcome,
 )
 
-from ..calls.incoming import Calls
 from ..replication.groups import View
 from .allowance import Allowance
 from .refusal import Refusal
@@ -41,7 +40,7 @@ class Session(Scope):
     def __init__(self, runtime: Runtime, player: Player[Any]) -> None:
         self.runtime, self.player, self.limits = runtime, player, runtime.host.limits
         self.id = secrets.token_hex(8)
-        self.calls = Calls(self)
+        self.calls = runtime.calls_class(self)
         self.allowance = Allowance(self.limits.calls_per_second, runtime.clock.now())
         self.connection: Connection | None = None
         self.view = View()

@@ -3,7 +3,7 @@
 import logging
 from asyncio import CancelledError
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from math import ceil
 
 from .wheel import Wheel
@@ -89,6 +89,7 @@ class Schedule(Wheel[Timer]):
         "_errors",
         "_placed",
         "_wake",
+        "meter",
         "recent",
         "ticks_per_second",
         "unsaved",
@@ -102,6 +103,8 @@ class Schedule(Wheel[Timer]):
         # Most thinks of a tick ask for one of a few times. This has their ticks and batches.
         self.recent: dict[float | None, tuple[int, list[Timer]]] = {}
         self.unsaved: set[Timer] | None = None  # kept only in a world that has a store
+        # A profiler. It is given each slice and the batch's size, and hands the timers back.
+        self.meter: Callable[[list[Timer], int], Iterable[Timer]] | None = None
         self._wake, self._errors = wake, errors
         self._draining: list[Timer] = []
         self._drained = self._placed = 0
@@ -152,10 +155,11 @@ class Schedule(Wheel[Timer]):
 
     def drain(self, clock: Callable[[], float], until: float) -> bool:
         """Run this tick's thinks, but stop once the clock reaches `until`. True if all have run."""
-        tick, batch, stride = self.now, self._draining, 1
+        tick, batch, stride, meter = self.now, self._draining, 1, self.meter
         while self._drained < len(batch):
             # A slice touches its timers in one tight C loop, where their cache misses overlap.
-            for timer in batch[self._drained : self._drained + stride]:
+            timers = batch[self._drained : self._drained + stride]
+            for timer in timers if meter is None else meter(timers, len(batch)):
                 if timer._due == tick:  # an earlier think may have cancelled or moved it
                     timer._due = IDLE
                     try:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import asyncio
 import socket
 from collections.abc import Generator, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from ssl import SSLContext
 from typing import Any, Self, TypeVar
 
 from ..hosting.host import Host
 from ..hosting.limits import Limits
+from ..inspector.serving import Inspector
 from ..model.address import WorldAddress
 from ..model.world import World
 from ..scheduling.clock import Clock
@@ -43,6 +44,8 @@ class Settings:
     lease_seconds: float = LEASE_SECONDS
     public_url: str | None = None
     metrics: bool = False
+    admin_token: str | None = field(default=None, repr=False)
+    dev: bool = False
     saves: bool = True
     """False for a store that only lets one host's workers find each other."""
     supervisor: socket.socket | None = None
@@ -80,6 +83,7 @@ class Server:
         self.unsaved: list[str] = []
         """Once it has closed, the worlds whose last save failed."""
         self._classes, self._settings = tuple(worlds), settings
+        self.inspector = Inspector(self, settings) if Inspector.is_wanted(settings) else None
         self._closing: asyncio.Task[None] | None = None
         self._closed = asyncio.Event()
 
@@ -98,6 +102,8 @@ class Server:
             raise
         try:
             self.site.routes += routes_for(self.host, metrics=self._settings.metrics)
+            if self.inspector is not None:
+                await self.inspector.start()
             await self._listener.start_serving()
         except BaseException:
             await self.close()
@@ -163,6 +169,8 @@ class Server:
 
     async def _shut_down(self) -> None:
         self._listener.close()
+        if self.inspector is not None:
+            self.inspector.close()
         self.unsaved = await self.host.shut_down()
         await self.sockets.close()
         self._closed.set()
@@ -187,15 +195,18 @@ def serve(
     lease_seconds: float = LEASE_SECONDS,
     public_url: str | None = None,
     metrics: bool = False,
+    admin_token: str | None = None,
+    dev: bool = False,
 ) -> Server:
     """Serve World classes in the running event loop: `async with serve(Arena) as server: ...`
 
     `origins` are the other sites whose pages may connect. `seed` makes `world.random` repeatable.
     `store` is an SQLite file or a PostgreSQL URL. Servers that share one share their worlds, and
-    send a client to the owner's `public_url`. `metrics` serves /metrics.
+    send a client to the owner's `public_url`. `metrics` serves /metrics. The inspector is at
+    /inspector/ for whoever has `admin_token` or, with `dev` on loopback, for this machine.
     """
     settings = Settings(
         *(host, port, limits or Limits(), origins, ssl, seed),
-        *(store, lease_seconds, public_url, metrics),
+        *(store, lease_seconds, public_url, metrics, admin_token, dev),
     )
     return Server(worlds, settings)

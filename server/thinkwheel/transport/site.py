@@ -3,13 +3,26 @@
 import re
 from collections.abc import Callable, Iterable
 from http import HTTPStatus
+from typing import Protocol
 from urllib.parse import unquote, urlsplit
 
 from websockets.datastructures import Headers
 from websockets.http11 import Request, Response
 
+from thinkwheel_protocol import CloseCode
+
+from ..hosting.connection import Link
+
 Route = Callable[[str, Request], Response | None]
 """Takes the decoded path. Returns None to pass."""
+
+
+class Listener(Protocol):
+    """What a websocket reports to: a player's Connection, or a visit to the inspector."""
+
+    def receive(self, messages: list[bytes], /) -> None: ...
+    def lost(self, *, on_purpose: bool = False) -> None: ...
+    def reject(self, code: CloseCode, reason: str) -> None: ...
 
 
 def reply(
@@ -40,6 +53,8 @@ class Site:
         if isinstance(origins, str):
             raise TypeError(f"origins is a list, as in [{origins!r}]")
         self.routes: list[Route] = []
+        self.endpoints: dict[str, Callable[[Link], Listener]] = {}
+        """By path. A websocket to any other path is a player's."""
         self._origins = {_as_browsers_send_it(origin) for origin in origins}
 
     def respond(self, request: Request) -> Response | None:

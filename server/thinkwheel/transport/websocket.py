@@ -22,10 +22,9 @@ from websockets.server import ServerProtocol
 
 from thinkwheel_protocol import CloseCode
 
-from .site import reply
+from .site import Listener, Site, reply
 
 if TYPE_CHECKING:
-    from ..hosting.connection import Connection
     from .server import Server
 
 logger = logging.getLogger("thinkwheel.websocket")
@@ -50,11 +49,11 @@ _MEDIUM_HEADER, _LONG_HEADER = Struct("!BBH").pack, Struct("!BBQ").pack
 class WebSocket(asyncio.Protocol):
     _transport: asyncio.Transport
 
-    def __init__(self, server: Server) -> None:
-        self._server = server
+    def __init__(self, server: Server, site: Site | None = None) -> None:
+        self._server, self._site = server, site or server.site
         self._limits = server.limits
         self._library = ServerProtocol(max_size=self._limits.message_bytes, logger=logger)
-        self._connection: Connection | None = None
+        self._connection: Listener | None = None
         self._unread = self._unwritten = b""
         self._fragments: list[bytes] = []
         self._is_writable = False
@@ -160,11 +159,12 @@ class WebSocket(asyncio.Protocol):
         head, blank_line, rest = (self._unread + data).partition(b"\r\n\r\n")
         self._library.receive_data((head + blank_line)[len(self._unread) :])
         self._unread = head[-3:]
+        path = ""
         for request in self._library.events_received():
             assert isinstance(request, Request)
-            self._unread = b""
+            self._unread, path = b"", request.path.partition("?")[0]
             if self._is_admitted:
-                response = self._server.site.respond(request) or self._library.accept(request)
+                response = self._site.respond(request) or self._library.accept(request)
             else:
                 response = reply("Too many connections.\n", status=HTTPStatus.SERVICE_UNAVAILABLE)
             self._library.send_response(response)
@@ -174,7 +174,7 @@ class WebSocket(asyncio.Protocol):
         elif self._library.state is State.OPEN:
             self._is_writable = True
             self._cut_after(None)
-            self._connection = self._server.host.connect(self)
+            self._connection = self._site.endpoints.get(path, self._server.host.connect)(self)
             self.data_received(rest)
 
     def _read_with_library(self, data: bytes, messages: list[bytes]) -> None:
@@ -193,7 +193,7 @@ class WebSocket(asyncio.Protocol):
         if self._library.state is not State.OPEN:
             self._is_writable = False
 
-    def _end_connection(self, connection: Connection) -> None:
+    def _end_connection(self, connection: Listener) -> None:
         """The client sent a close frame, or the library refused one of its frames."""
         refusal = self._library.close_sent
         self._finish()

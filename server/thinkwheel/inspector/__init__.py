@@ -1,0 +1,1 @@
+"""A web page that looks into this process's worlds, and runs handlers in them."""

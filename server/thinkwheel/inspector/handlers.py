@@ -1,0 +1,130 @@
+"""Checking, running and storing the handlers that the editor makes."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import traceback
+from inspect import iscoroutine
+from typing import Any
+
+import msgspec
+
+from thinkwheel_protocol import FunctionHandler, HandlerError, RpcError
+from thinkwheel_protocol.errors import BadValue
+from thinkwheel_protocol.signature import signature_of
+
+from ..hosting.runtime import Runtime
+from ..scheduling.timers import GAME_FAULTS
+from .display import display, member_names
+from .forms import classes_of, type_name
+from .messages import Execute, Problem, Store
+
+logger = logging.getLogger("thinkwheel.inspector")
+
+Outcome = dict[str, Any]
+
+
+def check(runtime: Runtime, text: str) -> dict[str, Any]:
+    """Its canonical `json` if it can be stored, and the `problem` that would stop it running."""
+    checked: dict[str, Any] = {}
+    try:
+        handler = _load(runtime, text)
+        checked["json"] = handler.to_json()
+        assert handler.signature is not None
+        handler.signature.load(handler.parameters, runtime.registry)
+    except HandlerError as error:
+        checked |= {"problem": str(error), "parameter": error.parameter}
+    return checked
+
+
+def execute(runtime: Runtime, request: Execute) -> asyncio.Future[Outcome]:
+    """Run it as the server would: `world.caller` is None, and no `who` applies."""
+    handler, target = _load(runtime, request.handler), runtime.registry.find(request.target)
+    function, arguments = handler.prepare(target)
+    outcome: asyncio.Future[Outcome] = runtime.clock.loop.create_future()
+    logger.info("executing %s on %r in %s", handler.title, target, runtime)
+    runtime.wake()
+    began = runtime.clock.now()
+
+    def finish(result: Any, error: BaseException | None) -> None:
+        about = {"seconds": runtime.clock.now() - began, "tick": runtime.current_tick()}
+        if error is not None and not isinstance(error, RpcError | asyncio.CancelledError):
+            logger.error("%s on %r failed", handler.title, target, exc_info=error)
+        if not outcome.cancelled():
+            told = _success(function, result, runtime) if error is None else _failure(error)
+            outcome.set_result(about | told)
+
+    try:
+        result = function(target, **arguments)
+    except GAME_FAULTS as error:
+        finish(None, error)
+    else:
+        if iscoroutine(result):
+            runtime.tasks.start(target, result, None, finish)
+        else:
+            finish(result, None)
+    return outcome
+
+
+def store(runtime: Runtime, request: Store) -> str:
+    """Put a handler in a field, unless the game has changed the one there. Returns its JSON."""
+    handler, actor = _load(runtime, request.handler), runtime.registry.find(request.entity)
+    if request.field not in actor._layout.fields:
+        raise Problem(f"{actor!r} has no field {request.field!r}")
+
+    def replaced(value: Any, path: list[int]) -> Any:
+        if not path:
+            held = value.to_json() if isinstance(value, FunctionHandler) else value
+            if held != request.was:
+                raise LookupError
+            return handler
+        at, names = path[0], member_names(value)
+        if names:
+            change = {names[at]: replaced(getattr(value, names[at]), path[1:])}
+            if isinstance(value, msgspec.Struct):
+                return msgspec.structs.replace(value, **change)
+            return value._replace(**change)
+        if isinstance(value, dict):
+            key = list(value)[at]
+            return {**value, key: replaced(value[key], path[1:])}
+        if not isinstance(value, list | tuple):
+            raise LookupError
+        items = [*value[:at], replaced(value[at], path[1:]), *value[at + 1 :]]
+        return tuple(items) if isinstance(value, tuple) else items
+
+    try:
+        value = replaced(getattr(actor, request.field), request.path)
+    except LookupError:
+        raise Problem(f"{actor!r}.{request.field} has changed since it was opened") from None
+    setattr(actor, request.field, value)
+    logger.info("stored %s in %r.%s in %s", handler.title, actor, request.field, runtime)
+    return handler.to_json()
+
+
+def _load(runtime: Runtime, text: str) -> FunctionHandler[Any]:
+    try:
+        return FunctionHandler.from_json(text, classes_of(runtime).values())
+    except NameError as error:  # its annotations name something that only a type checker imports
+        raise Problem(f"that function cannot be called by a handler ({error})") from None
+
+
+def _success(function: Any, result: object, runtime: Runtime) -> Outcome:
+    declared = signature_of(function).result
+    told = {"value": display(result), "type": type_name(declared)}
+    try:
+        if told["type"] != "Any":
+            declared.check(result, runtime.registry)
+    except BadValue as error:
+        told["warning"] = f"This does not fit the declared type: {error}"
+    return told
+
+
+def _failure(error: BaseException) -> Outcome:
+    if isinstance(error, RpcError):
+        return {"error": f"RpcError ({error.code}): {error.message}"}
+    if isinstance(error, asyncio.CancelledError):
+        return {"error": "It was cancelled."}
+    game_frames = error.__traceback__ and error.__traceback__.tb_next
+    lines = traceback.format_exception(type(error), error, game_frames)
+    return {"error": f"{type(error).__name__}: {error}", "traceback": "".join(lines)}

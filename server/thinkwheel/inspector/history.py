@@ -1,0 +1,88 @@
+"""A watched world's recent costs, as the page plots them."""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from heapq import nlargest
+from typing import Any
+
+from ..hosting.runtime import Runtime
+from .profiling import Cost, Costs, Profile
+
+SAMPLE_SECONDS = 0.5
+SAMPLES_PLOTTED = 120
+SAMPLES_RANKED = 20
+NAMES_KEPT = 50
+"""Of each sample. A game may give every context a name of its own."""
+NAMES_SHOWN = 12
+
+
+class History:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime, self._profile = runtime, Profile(runtime)
+        self._points: deque[dict[str, float]] = deque(maxlen=SAMPLES_PLOTTED)
+        self._recent: deque[tuple[float, Costs, Costs]] = deque(maxlen=SAMPLES_RANKED)
+        self._ranks: dict[str, list[dict[str, Any]]] = {"thinks": [], "calls": []}
+        self._begin_sample()
+
+    def stop(self) -> None:
+        self._alarm.cancel()
+        self._profile.stop()
+
+    def report(self) -> dict[str, Any]:
+        return {"points": list(self._points), "capacity": SAMPLES_PLOTTED, **self._ranks}
+
+    def _traffic(self) -> tuple[int, int]:
+        counters = self._runtime.host.counters
+        return counters.bytes_sent, counters.bytes_received
+
+    def _begin_sample(self) -> None:
+        clock = self._runtime.clock
+        self._began, self._traffic_before = clock.now(), self._traffic()
+        self._alarm = clock.call_later(SAMPLE_SECONDS, self._end_sample)
+
+    def _end_sample(self) -> None:
+        seconds = self._runtime.clock.now() - self._began
+        ticks, thinks, calls = self._profile.take()
+        (sent, received), (sent_before, received_before) = self._traffic(), self._traffic_before
+        self._points.append(
+            {
+                "mean": round(ticks.seconds / (ticks.runs or 1), 7),
+                "longest": round(ticks.longest, 7),
+                "sent": round((sent - sent_before) / seconds),
+                "received": round((received - received_before) / seconds),
+            }
+        )
+        self._recent.append(
+            (seconds, _costliest(thinks, NAMES_KEPT), _costliest(calls, NAMES_KEPT))
+        )
+        spans, all_thinks, all_calls = zip(*self._recent, strict=True)
+        self._ranks = {
+            "thinks": _rank(all_thinks, sum(spans)),
+            "calls": _rank(all_calls, sum(spans)),
+        }
+        self._begin_sample()
+
+
+def _costliest(costs: Costs, count: int) -> Costs:
+    return defaultdict(Cost, nlargest(count, costs.items(), key=lambda item: item[1].seconds))
+
+
+def _rank(samples: Iterable[Costs], seconds: float) -> list[dict[str, Any]]:
+    totals: Costs = defaultdict(Cost)
+    for sample in samples:
+        for key, cost in sample.items():
+            total = totals[key]
+            total.runs += cost.runs
+            total.seconds += cost.seconds
+            total.longest = max(total.longest, cost.longest)
+    return [
+        {
+            "name": f"{cls.__name__}.{name}",
+            "share": cost.seconds / seconds,
+            "perSecond": cost.runs / seconds,
+            "longest": cost.longest,
+        }
+        for (cls, name), cost in _costliest(totals, NAMES_SHOWN).items()
+    ]

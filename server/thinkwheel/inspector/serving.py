@@ -1,0 +1,114 @@
+"""Adding the inspector's page and socket to a server."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from http import HTTPStatus
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from websockets.http11 import Request, Response
+
+from ..hosting.connection import Link
+from ..transport.site import reply
+from ..transport.websocket import WebSocket
+from .access import (
+    SOCKET_PATH,
+    PrivateSite,
+    Token,
+    forbidden,
+    is_direct,
+    is_loopback,
+    local_authorities,
+)
+from .visit import Visit
+from .watching import Watches
+
+if TYPE_CHECKING:
+    from ..transport.server import Server, Settings
+
+PAGE_PATH = "/inspector/"
+
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+_HEADERS = [
+    ("Cache-Control", "no-store"),
+    ("Cross-Origin-Opener-Policy", "same-origin"),
+    ("Cross-Origin-Resource-Policy", "same-origin"),
+    (
+        "Content-Security-Policy",
+        "default-src 'self'; connect-src 'self' ws: wss:; img-src data:; base-uri 'none'; "
+        "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
+    ),
+]
+
+
+class Inspector:
+    """With a token, it is open to whoever has that. With none, the server must be on loopback."""
+
+    def __init__(self, server: Server, settings: Settings) -> None:
+        self._server, self._settings = server, settings
+        self._token = None if settings.admin_token is None else Token(settings.admin_token)
+        self._watches = Watches()
+        self._visits: set[Visit] = set()
+        self._listener: asyncio.Server | None = None
+        self._private_port: int | None = None
+        # A request chooses among these. No part of it ever becomes a path on disk.
+        folder = Path(__file__).with_name("page")
+        self._files = {
+            PAGE_PATH + file.relative_to(folder).as_posix().removesuffix("index.html"): file
+            for file in folder.rglob("*")
+            if file.suffix in _TYPES
+        }
+
+    @staticmethod
+    def is_wanted(settings: Settings) -> bool:
+        return settings.admin_token is not None or (settings.dev and is_loopback(settings.host))
+
+    async def start(self) -> None:
+        server, settings = self._server, self._settings
+        server.site.routes.append(self._route)
+        if self._token is not None:
+            server.site.endpoints[SOCKET_PATH] = self._connect
+            return
+        scheme = "https" if settings.ssl else "http"
+        pages = local_authorities(settings.host, server.port)
+        site = PrivateSite({f"{scheme}://{authority}" for authority in pages})
+        site.endpoints[SOCKET_PATH] = self._connect
+        # One address: for a name that has two, each would get a different port.
+        address = "127.0.0.1" if settings.host == "localhost" else settings.host
+        self._listener = await asyncio.get_running_loop().create_server(
+            lambda: WebSocket(server, site), address, 0, ssl=settings.ssl
+        )
+        self._private_port = port = self._listener.sockets[0].getsockname()[1]
+        site.authorities = local_authorities(address, port)
+
+    def close(self) -> None:
+        """End every visit, which lets every paused world go."""
+        self._server.site.endpoints.pop(SOCKET_PATH, None)
+        if self._listener is not None:
+            self._listener.close()
+        for visit in list(self._visits):
+            visit.close()
+
+    def _connect(self, link: Link) -> Visit:
+        visit = Visit(self._server.host, link, self._token, self._watches, self._visits.discard)
+        self._visits.add(visit)
+        return visit
+
+    def _route(self, path: str, request: Request) -> Response | None:
+        if not f"{path}/".startswith(PAGE_PATH):
+            return None
+        pages = local_authorities(self._settings.host, self._server.port)
+        if self._token is None and not is_direct(request, pages):
+            return forbidden()
+        if f"{path}/" == PAGE_PATH:  # relative, so that a proxy may put the server under any path
+            return reply("", status=HTTPStatus.FOUND, headers=[("Location", f".{PAGE_PATH}")])
+        if path == f"{PAGE_PATH}access":
+            return reply(
+                json.dumps({"port": self._private_port}), "application/json", headers=_HEADERS
+            )
+        if path not in self._files:
+            return None
+        file = self._files[path]
+        return reply(file.read_bytes(), f"{_TYPES[file.suffix]}; charset=utf-8", headers=_HEADERS)

@@ -1,0 +1,136 @@
+"""What the page shows of worlds, players and entities. Looking never wakes a sleeping world."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from thinkwheel_protocol import FunctionHandler
+from thinkwheel_protocol.values.composites import HandlerType, OptionalType
+from thinkwheel_protocol.values.scalars import FloatType
+
+from ..hosting.runtime import Runtime
+from ..model.actor import Actor
+from ..model.entity import Entity
+from ..model.fields import Field
+from ..model.player import Player
+from ..model.world import World
+from ..scheduling.timers import IDLE, Timer
+from .display import MAX_ITEMS, display, outline
+from .forms import type_name
+from .messages import Poll
+
+PLAYERS_LISTED = 200
+FIELDS_IN_A_ROW = 4
+
+
+def world_row(runtime: Runtime, *, is_paused: bool) -> dict[str, Any]:
+    world = runtime.world
+    return {
+        "uid": runtime.uid,
+        "kind": type(world).__name__,
+        "name": world.name,
+        "id": world.id,
+        "entities": len(world.entities),
+        "players": len(world.players),
+        "paused": is_paused,
+    }
+
+
+def world_view(runtime: Runtime, poll: Poll) -> dict[str, Any]:
+    selected = None if poll.entity is None else find(runtime, poll.entity)
+    players = islice(runtime.registry.players.values(), PLAYERS_LISTED)
+    return {
+        "tick": runtime.current_tick(),
+        "tickRate": runtime.world.tick_rate,
+        "classCount": len(runtime.registry.catalog.by_name),
+        "players": [
+            {"id": player.id, "identity": player.identity[:100], "connected": player.connected}
+            for player in players
+        ],
+        "rows": [entity_row(actor) for each in poll.rows if (actor := find(runtime, each))],
+        "entity": selected and _entity_view(selected),
+    }
+
+
+def find(runtime: Runtime, actor_id: int) -> Actor | None:
+    world = runtime.world
+    return world if actor_id == world.id else runtime.registry.entities.get(actor_id)
+
+
+def entity_row(actor: Actor) -> dict[str, Any]:
+    fields = islice(actor._layout.fields.values(), FIELDS_IN_A_ROW)
+    summary = [[field.name, _in_brief(getattr(actor, field.name, None))] for field in fields]
+    return {"id": actor.id, "kind": type(actor).__name__, "summary": summary}
+
+
+def _in_brief(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.5g}"
+    node = outline(value)
+    text: str = node["text"][:40]
+    return f"{text}[{node['size']}]" if node["kind"] == "collection" else text
+
+
+def _entity_view(actor: Actor) -> dict[str, Any]:
+    return {
+        "id": actor.id,
+        "kinds": [cls.__name__ for cls in type(actor).__mro__ if cls.__name__ in actor._kinds],
+        "fields": [_field_view(actor, field) for field in actor._layout.fields.values()],
+        "builtIn": [{"name": name, "value": display(value)} for name, value in _built_in(actor)],
+        "thinks": sorted(_thinks(actor), key=lambda think: (not think["due"], think["due"])),
+    }
+
+
+def _field_view(actor: Actor, field: Field) -> dict[str, Any]:
+    value = getattr(actor, field.name, None)
+    if isinstance(field.type, FloatType) and field.type.format != "f64":
+        value = float(f"{value:.10g}" if field.type.step else f"{value:.8g}")  # not 0.10000000149
+    node = display(value)
+    if value is None and field.type == OptionalType(HandlerType()):
+        node |= {"json": None, "path": []}
+    return {
+        "name": field.name,
+        "type": type_name(field.type),
+        "visibility": field.visibility,
+        "value": node,
+    }
+
+
+def _built_in(actor: Actor) -> Iterator[tuple[str, object]]:
+    """Read from below the public properties, which copy and sort whole collections."""
+    if isinstance(actor, World):
+        yield from ((name, getattr(actor, name)) for name in ("name", "labels", "locked"))
+    if isinstance(actor, Player):
+        yield "identity", actor.identity
+        yield "owned", actor._seat.owned.keys()
+    if isinstance(actor, World | Player) and actor.options.__struct_fields__:
+        yield "options", actor.options
+    if isinstance(actor, Entity) and (rules := actor._access):
+        related = {
+            "owner": rules.owner,
+            "parent": rules.parent,
+            "children": rules.children.keys() if rules.children else None,
+            "audience": None if rules.audience is None else list(rules.audience),
+            "shared_with": list(rules.shared_with) if rules.shared_with else None,
+        }
+        yield from ((name, value) for name, value in related.items() if value is not None)
+
+
+def _thinks(actor: Actor) -> Iterator[dict[str, Any]]:
+    def row(name: str, timer: Timer, runs: str = "") -> dict[str, Any]:
+        return {"name": name, "runs": runs, "due": timer._due}
+
+    if actor._due > IDLE:
+        yield row("think", actor)
+    if isinstance(actor, Player) and actor._seat.grace is not None:
+        yield row("grace period", actor._seat.grace, "leaves the world")
+    for name, context in islice((actor._contexts or {}).items(), MAX_ITEMS):
+        action, target = context.callback.action, context.callback.target
+        if isinstance(action, FunctionHandler):
+            given = ", ".join(f"{n}={_in_brief(value)}" for n, value in action.parameters.items())
+            call = f"{action.function}({given})"
+        else:
+            call = f"{action.__name__}()"
+        yield row(name, context, call if target is actor else f"{target!r}.{call}")
