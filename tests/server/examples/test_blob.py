@@ -169,6 +169,8 @@ def test_every_cell_of_a_reef_can_be_reached(seed):
 
 @pytest.mark.parametrize("size", [(360, 640), (844, 390), (1920, 1080)])
 def test_the_controls_fit_the_screen(sim, client, size):
+    sim.world.post("Coral", "W" * 120)
+    sim.step()
     client.ui.resize(*size)
     for name in ("clock", "leaderboard", "chat", *UPGRADES):
         left, top, right, bottom = client.ui.find(name).screen_box

@@ -52,7 +52,6 @@ def hud(dish: Dish, core: Core) -> ui.Node:
             margin=8,
             spacing=3,
         ),
-        reference_size=(390, 720),
     )
 
 
@@ -70,7 +69,7 @@ def _panel(*children: ui.Child) -> ui.Node:
         padding=10,
         spacing=5,
         min_width=150,
-        preferred_width=210,
+        preferred_width=230,
         flex_width=0,
     )
 
