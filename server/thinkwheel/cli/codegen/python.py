@@ -66,7 +66,8 @@ class PythonWriter:
         members = self._members(cls)
         inherited = [self._members(self._surface.classes[base]) for base in cls.bases]
         for name in sorted({name for theirs in inherited for name in theirs} - members.keys()):
-            members[name] = self._property(name, "_t.Never")  # this class keeps it on the server
+            # This class keeps it on the server. Never would turn off checking of the lines below.
+            members[name] = self._property(name, self._builtin("object"))
         lines = [
             line
             for name, own in members.items()

@@ -13,9 +13,10 @@ from ..loading import user_failure
 from .tally import Tally
 
 PROBE = "(probe)"
+LAST_CALL = "(last)"
 PROBE_SECONDS = 0.5
 GRACE_SECONDS = 5
-"""How long the clients get to leave, so that a script that will not stop cannot hold the report."""
+"""How long the end of a test waits for the last replies, and then for the clients to leave."""
 
 _PART_OF_PLAY = (ErrorCode.REFUSED, ErrorCode.FORBIDDEN, ErrorCode.NO_TARGET, ErrorCode.CANCELLED)
 _UNANSWERED = (ErrorCode.DISCONNECTED, ErrorCode.OUTCOME_UNKNOWN)
@@ -54,6 +55,7 @@ class Swarm:
             while running and (left := started + ramp + seconds - time.monotonic()) > 0:
                 _, running = await asyncio.wait(running, timeout=min(1, left))
                 show(self._progress(time.monotonic() - started))
+            await asyncio.gather(*(self._hear_out(c) for c in self._clients if c.closed is None))
         finally:
             self._is_over = True
             self.tally.seconds = time.monotonic() - started
@@ -97,6 +99,15 @@ class Swarm:
         self._watch(client)
         return client
 
+    async def _hear_out(self, client: Client) -> None:
+        """Calls run in order, so one more shows up a server that stalled just before the end."""
+        try:
+            await client.world.call(LAST_CALL, timeout=GRACE_SECONDS)
+        except RpcError as error:
+            if error.code == ErrorCode.TIMEOUT:
+                problem = f"the server was silent for {GRACE_SECONDS} s at the end"
+                self.tally.note("connection", "stalled", problem)
+
     async def _play(self, client: Client, number: int) -> None:
         try:
             await self._script.play(client, number)
@@ -125,7 +136,7 @@ class Swarm:
         self, handler: FunctionHandler[Any], seconds: float, error: RpcError | None
     ) -> None:
         code = error and error.code
-        if self._is_over or code == ErrorCode.SUPERSEDED:
+        if self._is_over or code == ErrorCode.SUPERSEDED or handler.function == LAST_CALL:
             return
         is_probe = handler.function == PROBE
         name = PROBE if is_probe else handler.title if handler.target_class else "(UI handler)"

@@ -94,6 +94,11 @@ class Forge(Stall):
         return self.heat
 
 
+class Ruin(Stall):
+    serial: ServerOnly[I64] = 0
+    buy = hire = None
+
+
 class Bazaar(World[Player]):
     class JoinOptions(Struct, frozen=True):
         nick: str = "stranger"

@@ -11,6 +11,7 @@ from bazaar_types import (
     Player,
     Promise,
     Rarity,
+    Ruin,
     Stall,
     Tile,
 )
@@ -49,7 +50,7 @@ async def shop(url: str) -> str:
         return stall.motto
 
 
-async def mistakes(client: BazaarClient, stall: Stall, promise: Promise) -> None:
+async def mistakes(client: BazaarClient, stall: Stall, promise: Promise, ruin: Ruin) -> None:
     assert_type((promise.int, promise.property), tuple[bool, bytes])
     await stall.call("buy", count="2", place=Tile(1))  # wrong
     await stall.call("buy", count=2)  # wrong
@@ -57,6 +58,7 @@ async def mistakes(client: BazaarClient, stall: Stall, promise: Promise) -> None
     await stall.call("buy", cuont=2, place=Tile(1))  # wrong
     await stall.call("stoke")  # wrong
     await promise.call("anything")  # wrong
+    await ruin.call("hire", keeper=client.player)  # wrong
     await client.world.call("haggle", price=1.5)  # wrong
     stall.send("hire", keeper=stall)  # wrong
     print(stall.plcae)  # wrong

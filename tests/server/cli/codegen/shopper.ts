@@ -47,6 +47,7 @@ export async function mistakes(client: BazaarClient, stall: Stall) {
   await client.entities.of("Forge")[0].call("stoke", { hard: true }); // wrong
   await client.entities.of("Promise")[0].call("anything"); // wrong
   stall.send("hire", { keeper: stall }); // wrong
+  console.log(client.entities.of("Ruin")[0].serial); // wrong
   client.entities.of("Stal"); // wrong
   client.provide({ offer: () => "no" }); // wrong
   console.log(stall.plcae); // wrong

@@ -4,11 +4,13 @@ import signal
 import socket
 import sys
 from asyncio.subprocess import PIPE
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.support.cli import thinkwheel
 from thinkwheel import RpcError, World, rpc, serve
+from thinkwheel.cli.loadtest import swarm
 
 
 class Hall(World):
@@ -101,8 +103,24 @@ async def test_faults_are_counted_by_kind_and_fail_the_run(load):
     assert json.loads(outcome.out)["calls"]["max_ms"] >= 45
 
 
+async def test_a_server_that_stalls_just_before_the_end_does_not_pass(server, monkeypatch):
+    monkeypatch.setattr(swarm, "GRACE_SECONDS", 0.2)
+    with ThreadPoolExecutor() as thread:
+        flags = ["--clients", 1, "--seconds", 1.5, "--json"]
+        running = thread.submit(thinkwheel, "loadtest", server.url, *flags)
+        monkeypatch.setattr(Hall, "think", lambda world: running.result(), raising=False)
+        monkeypatch.setattr(Hall, "on_join", lambda w, _: w.set_next_think(w.time + 0.1))
+        outcome = await asyncio.wrap_future(running)
+    assert outcome.code == 1
+    assert errors(outcome) == {("connection", "stalled"): 1}
+
+
 async def test_a_script_that_crashes_shows_its_own_line(load):
-    outcome = await load(["1 / 0"], "--json", "--seconds", 0.5)
+    outcome = await load(
+        ["try: 1 / 0", "finally: asyncio.create_task(client.close())"],
+        "--json",
+        extra="import asyncio",
+    )
     assert outcome.code == 1
     assert errors(outcome) == {("script", "ZeroDivisionError"): 3}
     assert 'bot.py", line 2' in outcome.err
