@@ -1,0 +1,191 @@
+// A whole handler as a form: class, function, and a widget for each parameter.
+
+/** @import { Ask, Class, Method, Type } from "../types.js" */
+/** @import { Context, Maker, Widget } from "./widget.js" */
+
+import { h, show } from "../dom.js";
+import * as composites from "./composites.js";
+import { floatWidget, intWidget } from "./numbers.js";
+import { Picker } from "./picker.js";
+import * as scalars from "./scalars.js";
+
+/** @type {Record<string, Maker>} */
+const MAKERS = {
+  bool: scalars.boolWidget,
+  int: intWidget,
+  float: floatWidget,
+  str: scalars.textWidget,
+  bytes: scalars.textWidget,
+  color: scalars.colorWidget,
+  enum: scalars.enumWidget,
+  flags: scalars.flagsWidget,
+  entity: scalars.entityWidget,
+  optional: composites.optionalWidget,
+  list: composites.listWidget,
+  set: composites.listWidget,
+  dict: composites.dictWidget,
+  tuple: composites.tupleWidget,
+  struct: composites.structWidget,
+  handler: handlerWidget,
+};
+
+/** @param {Ask} ask @param {Class[]} classes */
+export function makeContext(ask, classes) {
+  /** @type {Context} */
+  const context = {
+    ask,
+    classes,
+    make: (type, value, label) =>
+      (MAKERS[type.kind] ?? scalars.jsonWidget)(type, value, label, context),
+  };
+  return context;
+}
+
+/** A handler as a parameter. One that names what the game lacks can be kept only as JSON. @type {Maker} */
+function handlerWidget(type, value, label, context) {
+  const form = new HandlerForm(context, value, `${label}.`);
+  if (value && !form.method) return scalars.jsonWidget(type, value, label, context);
+  form.element.classList.add("nested");
+  return form;
+}
+
+export class HandlerForm {
+  /** @type {Class | undefined} */
+  class;
+  /** @type {Method | undefined} */
+  method;
+  #context;
+  #prefix;
+  #about = h("p", "about");
+  #holder = h("div");
+  #targetHolder = h("div", "holder");
+  #functions;
+  #isBound;
+  /** @type {Widget | null} */
+  #parameters = null;
+  /** @type {Widget | null} */
+  #target = null;
+
+  /**
+   * @param {Context} context
+   * @param {any} handler As much of one as is known.
+   * @param {string} prefix Of its labels. With none, it is the editor's own form.
+   */
+  constructor(context, handler, prefix = "") {
+    this.#context = context;
+    this.#prefix = prefix;
+    const classes = context.classes.filter(
+      (each) => each.listed || each.name === handler?.target_class,
+    );
+    const select = h(
+      "select",
+      { "aria-label": `${prefix}class` },
+      ...classes.map(({ name }) => h("option", {}, name)),
+    );
+    select.selectedIndex = Math.max(
+      0,
+      classes.findIndex((each) => each.name === handler?.target_class),
+    );
+    select.oninput = () => this.#setClass(classes[select.selectedIndex], {});
+    this.#functions = new Picker(`${prefix}function`, "Search functions", async (query) => ({
+      choices: this.#functionsMatching(query),
+    }));
+    this.#isBound = h("input", { type: "checkbox", "aria-label": `${prefix}bind` });
+    const bind = h(
+      "label",
+      { title: "Keep this entity's id in the handler" },
+      this.#isBound,
+      "Bind",
+    );
+    this.element = h(
+      "div",
+      "handler",
+      h("div", "head", h("span", "dim", "Class"), select),
+      h("div", "head", h("span", "dim", "Function"), this.#functions.element),
+      h("div", "head", h("span", "dim", "Target"), h("div", "inline", this.#targetHolder, bind)),
+      this.#about,
+      this.#holder,
+    );
+    this.#setClass(classes[select.selectedIndex], handler ?? {});
+  }
+
+  get isBound() {
+    return this.#isBound.checked;
+  }
+
+  read() {
+    if (!this.method) throw new Error(`${this.#prefix}function: choose one`);
+    return {
+      target_class: this.class?.name,
+      function: this.method.name,
+      parameters: this.#parameters?.read(),
+      target: this.isBound ? this.readTarget() : undefined,
+    };
+  }
+
+  readTarget() {
+    return this.#target?.read();
+  }
+
+  /** @param {any} id @param {boolean} [isBound] */
+  setTarget(id, isBound = this.isBound) {
+    const type = /** @type {Type} */ ({ kind: "entity", label: this.class?.name });
+    this.#target = this.#context.make(type, id, `${this.#prefix}target`);
+    this.#targetHolder.replaceChildren(this.#target.element);
+    this.#isBound.checked = isBound;
+  }
+
+  /** @param {Class | undefined} chosen @param {any} handler */
+  #setClass(chosen, handler) {
+    this.class = chosen;
+    const methods = chosen?.name === handler.target_class ? chosen?.functions : [];
+    const method = methods?.find(({ name, problem }) => name === handler.function && !problem);
+    this.#setMethod(method, handler.parameters ?? {});
+    this.setTarget(handler.target, handler.target != null);
+  }
+
+  /** @param {Method | undefined} method @param {any} [given] */
+  #setMethod(method, given) {
+    this.method = method;
+    this.#functions.text = method?.name ?? "";
+    this.#parameters = composites.membersForm(
+      method?.parameters ?? [],
+      given,
+      this.#prefix,
+      this.#context,
+    );
+    this.#holder.replaceChildren(this.#parameters.element);
+    show(
+      this.#about,
+      ...(method ? [...tags(method), h("code", {}, `→ ${method.result}`), " ", method.doc] : []),
+    );
+  }
+
+  /** Those that match by name come before those that match by their docstring. @param {string} query */
+  #functionsMatching(query) {
+    const words = query.toLowerCase().split(/\s+/);
+    /** @param {string} text */
+    const matches = (text) => words.every((word) => text.toLowerCase().includes(word));
+    return (this.class?.functions ?? [])
+      .filter(({ listed, name, doc, tags }) => listed && matches(`${name} ${doc} ${tags}`))
+      .sort((a, b) => Number(matches(b.name)) - Number(matches(a.name)))
+      .map((method) => {
+        const takes = `(${method.parameters.map(({ name }) => name).join(", ")}) `;
+        return {
+          text: method.name,
+          detail: h(
+            "span",
+            { class: "dim", title: method.problem },
+            method.problem ?? takes,
+            ...tags(method),
+          ),
+          pick: method.problem ? null : () => this.#setMethod(method),
+        };
+      });
+  }
+}
+
+/** @param {Method} method */
+function tags(method) {
+  return method.tags.map((tag) => h("span", `badge ${tag}`, tag));
+}

@@ -1,0 +1,84 @@
+// One entity's fields and pending thinks, live.
+
+/** @import { Editor } from "../editor/editor.js" */
+/** @import { Entity, Field, Shown, Think, WorldView } from "../types.js" */
+
+import { h, onClick, show } from "../dom.js";
+import { count, duration } from "../format.js";
+import { valueTree } from "./values.js";
+
+/** @type {Record<string, string>} */
+const MARKERS = { owner: "OwnerOnly", server: "ServerOnly", transient: "Transient" };
+
+export class Details {
+  /** @type {Entity | null} */
+  #entity = null;
+  element = h("section", { class: "panel details", "aria-label": "Details" });
+
+  /** @param {Editor} editor */
+  constructor(editor) {
+    onClick(this.element, "call", () => this.#entity && editor.aimAt(this.#entity));
+    onClick(this.element, "stored", (place) => {
+      if (this.#entity) editor.openStored(this.#entity, JSON.parse(place));
+    });
+  }
+
+  /** @param {number | null} id @param {WorldView} view */
+  show(id, view) {
+    const { entity } = view;
+    this.#entity = entity;
+    if (!entity) {
+      show(this.element, h("h2", {}, "Details"), h("p", "empty", `#${id} has despawned.`));
+      return;
+    }
+    const [kind, ...bases] = entity.kinds.filter((name) => name !== "Actor" && name !== "Seated");
+    const thinks = entity.thinks.map((think) => thinkRow(think, view));
+    show(
+      this.element,
+      h(
+        "h2",
+        {},
+        h("span", "name", `${kind}#${entity.id}`),
+        h("small", "line bases", bases.join(" › ")),
+        h("button", { class: "small", "data-call": true }, "Call a function"),
+      ),
+      h(
+        "div",
+        { class: "scroll", "data-key": entity.id },
+        h("div", "fields", ...[...entity.fields, ...entity.builtIn].map(fieldRow)),
+        h("h3", {}, "Thinks"),
+        thinks.length ? h("div", "thinks", ...thinks) : h("p", "empty", "Nothing is scheduled."),
+      ),
+    );
+  }
+}
+
+/** @param {Field} field */
+function fieldRow({ name, type, visibility = "", value }) {
+  /** @param {Shown} value */
+  const editButton = ({ json, path }) => {
+    if (!path) return null;
+    const place = JSON.stringify({ field: name, path, was: json });
+    return h("button", { class: "small", "data-stored": place }, json ? "Edit" : "Set");
+  };
+  const marker = MARKERS[visibility];
+  return h(
+    "div",
+    { class: type ? "field" : "field built-in", "data-key": name },
+    h("span", { class: "line", title: type ? `${name}: ${type}` : name }, name),
+    valueTree(value, editButton),
+    marker && h("span", `badge ${visibility}`, marker),
+  );
+}
+
+/** @param {Think} think @param {WorldView} view */
+function thinkRow({ name, runs, due }, { tick, tickRate }) {
+  const wait = due === tick + 1 ? "next tick" : `in ${duration((due - tick) / tickRate)}`;
+  return h(
+    "div",
+    { class: due ? "think" : "think dim", "data-key": name },
+    h("span", "line", h("i", due ? "dot on" : "dot"), name),
+    h("span", { class: "line dim", title: runs }, runs),
+    due ? h("span", { title: `tick ${count(due)}` }, wait) : h("span", {}, "idle"),
+  );
+}

@@ -1,0 +1,80 @@
+// Where the time and the bytes go.
+
+/** @import { Child } from "../dom.js" */
+/** @import { Costs, Point, Rank, WorldView } from "../types.js" */
+
+import { h, show, svg } from "../dom.js";
+import { byteRate, duration, short } from "../format.js";
+
+const HEIGHT = 100;
+
+/** @param {Element} root @param {WorldView} view */
+export function showPlots(root, { costs, tickRate }) {
+  const ticks = /** @type {const} */ ({ longest: "longest", mean: "mean" });
+  const traffic = /** @type {const} */ ({ out: "sent", in: "received" });
+  show(
+    root,
+    card("Tick time", `of ${duration(1 / tickRate)}`, ...plot(costs, ticks, duration, 1e-4)),
+    card("Bandwidth", "all worlds", ...plot(costs, traffic, byteRate, 1e3)),
+    card("Costliest thinks", "last 10 s", ranking(costs.thinks, "No think has run.")),
+    card("Costliest calls", "last 10 s", ranking(costs.calls, "No client has called.")),
+  );
+}
+
+/** @type {(title: string, note: string, ...content: Child[]) => Element} */
+function card(title, note, ...content) {
+  const heading = h("h2", {}, title, h("small", {}, note));
+  return h("figure", { class: "panel", "aria-label": title }, heading, ...content);
+}
+
+/**
+ * @param {Costs} costs
+ * @param {Record<string, keyof Point>} series By label.
+ * @param {(value: number) => string} format
+ * @param {number} leastTop So that next to nothing does not fill the plot.
+ */
+function plot({ points, capacity }, series, format, leastTop) {
+  const keys = Object.values(series);
+  const top = roundUp(Math.max(leastTop, ...points.flatMap((point) => keys.map((k) => point[k]))));
+  const [first, last] = [capacity - points.length, capacity - 1];
+  const shapes = keys.map((key, index) => {
+    const line = points.map((point, at) => `${first + at},${HEIGHT * (1 - point[key] / top)}`);
+    const area = [`${first},${HEIGHT}`, ...line, `${last},${HEIGHT}`];
+    return svg(
+      "g",
+      `series-${index}`,
+      svg("polygon", { points: area.join(" ") }),
+      svg("polyline", { points: line.join(" ") }),
+    );
+  });
+  const legend = Object.entries(series).map(([label, key], index) =>
+    h("span", `series-${index}`, h("b", {}, format(points.at(-1)?.[key] ?? 0)), " ", label),
+  );
+  const box = { viewBox: `0 0 ${last} ${HEIGHT}`, preserveAspectRatio: "none" };
+  return [
+    h("div", "legend", ...legend),
+    h("div", "plot", h("small", {}, format(top)), svg("svg", box, ...shapes)),
+  ];
+}
+
+/** To 1, 2 or 5 times a power of ten. @param {number} value */
+function roundUp(value) {
+  const power = 10 ** Math.floor(Math.log10(value));
+  return power * ([1, 2, 5].find((step) => step * power >= value) ?? 10);
+}
+
+/** @param {Rank[]} ranks @param {string} ifNone */
+function ranking(ranks, ifNone) {
+  if (!ranks.length) return h("p", "empty", ifNone);
+  const rows = ranks.map(({ name, share, perSecond, longest }) =>
+    h(
+      "li",
+      { title: `${name}: the longest took ${duration(longest)}` },
+      h("progress", { value: share, max: ranks[0].share }),
+      h("span", "line", name),
+      h("span", "dim", `${short(perSecond)}/s`),
+      h("span", {}, `${duration(share)}/s`),
+    ),
+  );
+  return h("ol", "ranking", ...rows);
+}

@@ -1,0 +1,45 @@
+// The worlds of this process, and the players of the one that is shown.
+
+/** @import { Live, Player, WorldRow } from "../types.js" */
+
+import { h, show } from "../dom.js";
+import { count, plural } from "../format.js";
+
+/** @type {(root: Element, live: Live, current: WorldRow | undefined, selected: number | null) => void} */
+export function showSidebar(root, live, current, selected) {
+  const players = live.world?.players ?? [];
+  const unlisted = live.world && current ? current.players - players.length : 0;
+  show(
+    root,
+    h("h2", {}, "Worlds", h("small", {}, count(live.worlds.length))),
+    h("div", "list worlds", ...live.worlds.map((world) => worldItem(world, world === current))),
+    h("h2", {}, "Players", h("small", {}, count(current?.players ?? 0))),
+    h(
+      "div",
+      "list players",
+      ...players.map((player) => playerItem(player, player.id === selected)),
+      unlisted > 0 && h("p", "empty", `and ${count(unlisted)} more: search for Player`),
+    ),
+  );
+}
+
+/** @param {WorldRow} world @param {boolean} isCurrent */
+function worldItem(world, isCurrent) {
+  const sizes = `${plural(world.entities, "entity", "entities")} · ${plural(world.players, "player")}`;
+  return h(
+    "button",
+    { "data-world": world.uid, "aria-current": String(isCurrent) },
+    h("span", "line", h("b", {}, world.kind), " ", world.name),
+    h("span", "line dim", world.paused && h("span", "badge warm", "paused"), sizes),
+  );
+}
+
+/** @param {Player} player @param {boolean} isCurrent */
+function playerItem({ id, identity, connected }, isCurrent) {
+  const title = `${identity} (${connected ? "connected" : "away"})`;
+  return h(
+    "button",
+    { "data-entity": id, "aria-current": String(isCurrent), title },
+    h("span", "line", h("i", connected ? "dot on" : "dot"), h("span", "id", `#${id}`), identity),
+  );
+}
