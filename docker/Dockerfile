@@ -11,7 +11,7 @@ RUN python3 -m venv /opt/thinkwheel \
 
 FROM ${BASE}
 COPY --from=build /opt/thinkwheel /opt/thinkwheel
-RUN useradd --system --uid 10001 thinkwheel && install -d -o thinkwheel /data
+RUN useradd --uid 10001 thinkwheel && install -d -o thinkwheel /data
 USER 10001
 WORKDIR /data
 ENV PATH=/opt/thinkwheel/bin:$PATH THINKWHEEL_HOST=0.0.0.0 THINKWHEEL_PORT=8765
