@@ -175,7 +175,7 @@ class Race(World):
     def think(self) -> None:
         self.steps += 1
         runner, *passers = (e for e in self.entities.values() if isinstance(e, Runner))
-        runner.x = self.steps
+        runner.x = self.steps / 100
         for passer in passers:
             passer.despawn()
         if self.steps < self.until:
@@ -205,7 +205,10 @@ async def test_five_minutes_in_a_hidden_tab(start_server, open_page):
     await page.evaluate("setHidden(true)")
     early, late = await heap_after(20), await heap_after(40)
     assert connection.is_open
-    assert late - early < 200_000, "4,000 frames left over 50 bytes each behind"
+    # Compiled code adds some 350 kB. Keeping each frame's dead widgets would add 7 MB.
+    assert late - early < 1_500_000
 
-    await page.evaluate("game.client.clock.delay = -0.1; setHidden(false)")
-    assert await drawn_text(page) == ["at 6000", "step 6000"]
+    await page.evaluate("setHidden(false)")
+    position, step = await drawn_text(page)
+    assert step == "step 6000"
+    assert int(position.removeprefix("at ")) > 50, "it is within a second of the present"

@@ -43,6 +43,8 @@ export class Line {
   #urls;
   #attempts = 0;
   #isJoined = false;
+  /** By any server, in the last attempt. */
+  #wasAnswered = false;
   #giveUpAt = -Infinity;
   #delay = FIRST_DELAY;
   /** @type {(() => void) | null} Set while it waits to try again. */
@@ -72,9 +74,11 @@ export class Line {
     } catch (error) {
       // It is often a request over the very network that has just failed.
       const why = new ConnectionClosed(CloseCode.LOST, `cannot get a token: ${messageOf(error)}`);
+      this.#wasAnswered = true; // so that it waits: no other address would do better
       this.#guarded(() => this.#retry(why));
       return;
     }
+    this.#wasAnswered = false;
     const url = this.#urls[this.#attempts++ % this.#urls.length];
     const hello = { ...this.hello, token, resume: this.#listener.resumePoint() };
     this.#guarded(() => this.#open({ url, hello, redirects: 0 }));
@@ -93,8 +97,13 @@ export class Line {
     this.#isJoined = true;
     this.hello = { ...this.hello, name: worldName, create: null };
     this.joinedUrl = this.#dialledUrl;
-    const others = peers.flatMap((peer) => offeredUrl(peer, this.joinedUrl) ?? []);
-    this.#urls = [...new Set([this.#settings.url, ...others])];
+    this.learnOf(peers);
+  }
+
+  /** @param {string[]} peers */
+  learnOf(peers) {
+    const others = peers.flatMap((peer) => offeredUrl(peer, this.#dialledUrl) ?? []);
+    this.#urls = [...new Set([this.#settings.url, ...others, this.#dialledUrl])];
   }
 
   /**
@@ -137,6 +146,8 @@ export class Line {
    * @param {Attempt} attempt
    */
   #receive(message, attempt) {
+    this.#wasAnswered = true;
+    if (message[0] === ToClient.PING && message[2]?.length) this.learnOf(message[2]);
     if (message[0] === ToClient.REDIRECT) return this.#redirect(message, attempt);
     if (message[0] !== ToClient.GOODBYE) return this.#listener.receive(message);
     const [, code, reason, mayRetry, destination] = message;
@@ -194,6 +205,8 @@ export class Line {
     if (this.#closing) return;
     // A hidden tab's timer could outlast the seat that the server is keeping.
     if (isDrop && globalThis.document?.hidden) this.dial();
+    // A dead address must not hold up the ones after it.
+    else if (!this.#wasAnswered && this.#attempts % this.#urls.length) this.dial();
     else this.#waitToDial();
   }
 

@@ -1,0 +1,83 @@
+"""The npm package: its own tests, and what it ships."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+import zipfile
+
+from tests.browser.support import WEB
+from thinkwheel_protocol import CloseCode, ErrorCode
+
+SOURCES = {file.relative_to(WEB / "src").as_posix() for file in (WEB / "src").rglob("*.*")}
+
+CONSUMER = """
+import { type Client, connect, FunctionHandler, type Status } from "thinkwheel";
+import { mount } from "thinkwheel/browser";
+
+const client: Client = await connect("ws://localhost", { token: async () => "t" });
+export const status: Status = client.snapshot();
+export const health: number = client.entities.of("Blob")[0].health;
+await client.call(new FunctionHandler("Blob", "hit", { damage: 1 }), { timeout: 1 });
+(await mount(document.body, { world: "Arena" }).ready).ui.update();
+// @ts-expect-error
+await connect("ws://localhost", { wrold: "Arena" });
+"""
+
+
+def run(*command, cwd=WEB):
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-8000:] + done.stderr
+    return done.stdout
+
+
+def test_the_javascript_tests_pass(node):
+    done = subprocess.run([shutil.which("npm"), "test"], cwd=WEB, capture_output=True, text=True)
+    report = done.stdout
+    print(report, done.stderr)
+    assert done.returncode == 0, re.findall(r"^\s*(?:not ok|✖).*", report, re.MULTILINE)
+    assert re.search(r"\bpass [1-9]", report)
+    assert re.search(r"\bskipped 0$", report, re.MULTILINE)
+
+
+def test_the_codes_are_those_of_the_protocol(node):
+    program = """import { CloseCode, ErrorCode } from "thinkwheel";
+        console.log(JSON.stringify([CloseCode, ErrorCode]))"""
+    codes = json.loads(run(node, "--input-type=module", "-e", program))
+    assert codes == [dict(CloseCode.__members__), dict(ErrorCode.__members__)]
+
+
+def test_the_network_half_imports_no_ui():
+    reached, waiting = set(), [WEB / "src" / "index.js"]
+    while waiting:
+        reached.add(file := waiting.pop())
+        imports = re.findall(r'from "([^"]+)";', file.read_text(encoding="utf-8"))
+        waiting += {(file.parent / path).resolve() for path in imports} - reached
+    folders = {file.parent.name for file in reached}
+    assert folders == {"src", "motion", "network", "replica", "values", "wire"}
+
+
+def test_the_packed_package_has_the_sources_and_working_types(node, tmp_path):
+    run(shutil.which("npm"), "pack", "--pack-destination", tmp_path)
+    with tarfile.open(next(tmp_path.glob("*.tgz"))) as packed:
+        packed.extractall(tmp_path / "node_modules", filter="data")
+    package = (tmp_path / "node_modules" / "package").rename(tmp_path / "node_modules/thinkwheel")
+    assert all((package / "src" / source).is_file() for source in SOURCES)
+    assert "dependencies" not in json.loads((package / "package.json").read_bytes())
+    (tmp_path / "consumer.mts").write_text(CONSUMER)
+    tsc = shutil.which("tsc", path=WEB / "node_modules" / ".bin")
+    run(tsc, "--strict", "--noEmit", "--module", "nodenext", "consumer.mts", cwd=tmp_path)
+
+
+def test_the_wheel_ships_the_same_files_and_finds_them(tmp_path):
+    build = ("-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path)
+    run(sys.executable, *build, cwd=WEB.parents[1])
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path)
+    program = "from thinkwheel.transport.page import sdk_directory; print(sdk_directory())"
+    shipped = tmp_path / "thinkwheel" / "web"
+    assert run(sys.executable, "-c", program, cwd=tmp_path).strip() == str(shipped.resolve())
+    for source in SOURCES:
+        assert (shipped / source).read_bytes() == (WEB / "src" / source).read_bytes()
