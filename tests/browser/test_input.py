@@ -115,7 +115,10 @@ async def test_two_fingers_zoom_and_a_tap_opens_the_keyboard(play):
     await swipe(page, *([(200 - gap, 300), (200 + gap, 300)] for gap in (40, 60, 80)))
     assert await page.evaluate("game.ui.scene.camera.zoom") == pytest.approx(2)
 
-    await page.touchscreen.tap(*await center(page, "field"))
+    x, y = await center(page, "field")
+    await swipe(page, [(x, y)], [(x + 40, y)])
+    assert await page.locator("input").count() == 0
+    await page.touchscreen.tap(x, y)
     assert await page.evaluate("document.activeElement.tagName") == "INPUT"
 
 
@@ -139,10 +142,11 @@ async def test_a_key_is_always_released_and_typing_presses_none(play):
     await page.keyboard.down("1")
     await page.evaluate("document.activeElement.blur()")
     await page.keyboard.up("1")
+    await page.keyboard.press("1")  # nothing has the focus, so the game takes it back
     await click(page, "field")
     await page.keyboard.type("11")
     assert await text_of(page, "field") == "11"
-    assert await heard(page) == ["1 down", "1 up"] * 2
+    assert await heard(page) == ["1 down", "1 up"] * 3
 
 
 async def test_typing_takes_emoji_and_markup_as_text(play):

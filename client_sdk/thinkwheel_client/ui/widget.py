@@ -315,6 +315,8 @@ class Widget:
         self.adopt(self.compose())
 
     def _dirty(self, before: Mapping[str, Any]) -> None:
+        if before.get("label") != self.props.get("label"):
+            self.tree.scene.dirty = True  # a frontend mirrors it with the next list
         for name in {**before, **self.props}:
             if name in kinds.INERT or name.startswith("on_"):
                 continue

@@ -116,9 +116,9 @@ def tracks(me: Visitor) -> ui.Node:
     return card(
         "SLIDER, BAR AND SCROLLBAR",
         ui.Text(ui.bind(me, "volume", format="Volume {:.0%}")),
-        ui.Slider(name="volume", value=volume, on_change=set_volume),
-        ui.ProgressBar(volume, color="success"),
-        ui.Scrollbar(value=volume, on_change=set_volume),
+        ui.Slider(name="volume", label="Volume", value=volume, on_change=set_volume),
+        ui.ProgressBar(volume, label="Volume", color="success"),
+        ui.Scrollbar(label="Volume", value=volume, on_change=set_volume),
     )
 
 
@@ -128,7 +128,7 @@ def form(me: Visitor) -> ui.Node:
         "A FORM",
         ui.InputField(name="who", placeholder="Name", max_length=20, on_submit=order),
         ui.Row(
-            ui.InputField(name="amount", content="integer", value=3, width=70),
+            ui.InputField(name="amount", label="Amount", content="integer", value=3, width=70),
             ui.InputField(name="secret", content="password", placeholder="Password", flex_width=1),
         ),
         ui.InputField(multiline=True, placeholder="Notes, on several lines"),
@@ -145,7 +145,11 @@ def gems(me: Visitor) -> ui.Node:
     return card(
         "DROPDOWN, GRID, DRAG AND DROP",
         ui.Dropdown(
-            list(GEMS), name="gem", value=ui.bind(me, "gem"), on_change=of(me.choose, ui.value())
+            list(GEMS),
+            name="gem",
+            label="Gem",
+            value=ui.bind(me, "gem"),
+            on_change=of(me.choose, ui.value()),
         ),
         ui.Grid(tray, cell=(48, 48), columns=4, align="center", spacing=16),
         ui.Image(

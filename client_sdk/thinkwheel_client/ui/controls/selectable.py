@@ -73,7 +73,9 @@ class Selectable(Widget):
     def shapes(self) -> list[Shape]:
         shapes = super().shapes()
         if self.focused and self.tree.focus.visible:
-            shapes.append(ring(self.rect(self.color("", "text")), 3, 2))
+            # On a filled control it lies inside the edge, where no clip or neighbor can cover it.
+            reach = 0 if "color" in self.props else 3
+            shapes.append(ring(self.rect(self.color("", "text")), reach, 2))
         return shapes
 
     def tick(self, seconds: float) -> bool:

@@ -9,6 +9,7 @@ import { Typing } from "./typing.js";
 /** @import {Widget} from "../ui/widget.js" */
 
 const MIRROR_INTERVAL = 250; // milliseconds
+const LONGEST_TAP = 10; // CSS pixels
 
 export class Controls {
   #root;
@@ -22,8 +23,8 @@ export class Controls {
   #mirrored = { at: -Infinity, stale: true, selected: null };
   #cursor = "";
   #rearranging = false;
-  /** A phone opens its keyboard only for a focus that is given as the finger lifts. */
-  #awaitsLift = false;
+  /** @type {PointerEvent | null} A phone opens its keyboard only for a focus given as this lifts. */
+  #finger = null;
 
   /**
    * @param {HTMLElement} root It holds the canvas, and takes the elements that go over it.
@@ -39,12 +40,9 @@ export class Controls {
     const { signal } = this.#life;
     const keys = new Keys(tree);
 
-    listenToPointers(canvas, tree, signal, ({ pointerType, buttons }) => {
-      this.#awaitsLift = pointerType !== "mouse" && buttons !== 0;
-      this.#settle(true);
-    });
+    listenToPointers(canvas, tree, signal, (event) => this.#afterButton(event));
     const onKeyDown = (/** @type {KeyboardEvent} */ event) => {
-      this.#awaitsLift = false;
+      this.#finger = null;
       this.#typing?.sync();
       if (event.target === this.#typing?.element && this.#typing.keeps(event)) return;
       if (keys.down(event)) event.preventDefault();
@@ -60,6 +58,12 @@ export class Controls {
     root.addEventListener("keydown", onKeyDown, { signal });
     root.addEventListener("keyup", (event) => keys.up(event), { signal });
     root.addEventListener("focusout", onFocusOut, { signal });
+    const onStrayKey = (/** @type {KeyboardEvent} */ event) => {
+      if (event.target === document.body && event.key !== "Tab" && this.#claimFocus())
+        onKeyDown(event);
+    };
+    document.addEventListener("keydown", onStrayKey, { signal });
+    this.#claimFocus();
   }
 
   /** Run before the tree's frame. An input element has no event for every move of its caret. */
@@ -93,6 +97,30 @@ export class Controls {
     this.#reader.element.remove();
     this.#canvas.style.cursor = "";
     if (hadFocus) this.#canvas.focus({ preventScroll: true });
+  }
+
+  /** @param {PointerEvent} event */
+  #afterButton(event) {
+    const start = this.#finger;
+    this.#finger = event.pointerType !== "mouse" && event.buttons ? event : null;
+    const swiped =
+      start && !this.#finger && Math.hypot(event.x - start.x, event.y - start.y) > LONGEST_TAP;
+    // A swipe that only began on a field does not ask for the keyboard.
+    if (swiped && this.#tree.editing && !this.#isKeyboardOpen()) this.#tree.select(null);
+    this.#settle(true);
+  }
+
+  #isKeyboardOpen() {
+    return this.#root.querySelector("input:focus, textarea:focus") !== null;
+  }
+
+  /** A game that is most of its page has the keys when nothing else does. A small one waits. */
+  #claimFocus() {
+    const { clientWidth, clientHeight } = this.#root;
+    const isMostOfPage = 2 * clientWidth * clientHeight > innerWidth * innerHeight;
+    const claims = isMostOfPage && document.activeElement === document.body;
+    if (claims) this.#canvas.focus({ preventScroll: true });
+    return claims;
   }
 
   #hasFocus() {
@@ -136,9 +164,7 @@ export class Controls {
   }
 
   #focusTarget() {
-    const typing = this.#typing?.element;
-    const isOpen = typing && this.#root.querySelector("input:focus, textarea:focus");
-    if (typing && (isOpen || !this.#awaitsLift)) return typing;
+    if (this.#typing && (!this.#finger || this.#isKeyboardOpen())) return this.#typing.element;
     const mirror = this.#reader.mirrorOf(this.#tree.selected);
     return mirror?.hasAttribute("tabindex") ? mirror : this.#canvas;
   }

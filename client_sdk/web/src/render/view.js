@@ -88,10 +88,6 @@ export class CanvasView {
     this.#attached = { tree, controls: new Controls(this.#root, this.canvas, tree) };
     this.#size = [this.#root.clientWidth, this.#root.clientHeight];
     tree.metrics = this.metrics;
-    // A game that is most of its page takes keys at once. A small one waits to be clicked.
-    const isMostOfPage = 2 * this.#size[0] * this.#size[1] > innerWidth * innerHeight;
-    if (isMostOfPage && document.activeElement === document.body)
-      this.canvas.focus({ preventScroll: true });
     const loop = () => {
       this.#request = requestAnimationFrame(loop);
       this.#frame();

@@ -86,8 +86,10 @@ export class Selectable extends Widget {
 
   shapes() {
     const shapes = super.shapes();
-    if (this.focused && this.tree.focus.visible)
-      shapes.push(ring(this.rect(this.color("", "text")), 3, 2));
+    if (this.focused && this.tree.focus.visible) {
+      // On a filled control it lies inside the edge, where no clip or neighbor can cover it.
+      shapes.push(ring(this.rect(this.color("", "text")), "color" in this.props ? 0 : 3, 2));
+    }
     return shapes;
   }
 
