@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 WEB := client_sdk/web
+WEB_BIN := $(CURDIR)/$(WEB)/node_modules/.bin
 # Without npm, the tests that need it skip and say how to get it.
 WEB_TOOLS := $(if $(shell command -v npm),$(WEB)/node_modules/.installed)
 
@@ -19,6 +20,7 @@ lint: .venv/dev-installed $(if $(WEB_TOOLS),lint-web)
 
 lint-web: $(WEB)/node_modules/.installed
 	cd $(WEB) && npm run --silent check
+	cd server/thinkwheel/inspector/page && "$(WEB_BIN)/tsc" && "$(WEB_BIN)/biome" check --error-on-warnings
 
 bench: .venv/dev-installed
 	$(BIN)/python tests/benchmarks/run.py all

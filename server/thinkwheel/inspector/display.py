@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import reprlib
 from collections import deque
-from collections.abc import Iterable, Mapping, Set, Sized
+from collections.abc import Iterable, KeysView, Mapping, Set, Sized
 from enum import Enum
 from itertools import islice
 from typing import Any
@@ -27,8 +27,8 @@ Node = dict[str, Any]
 _CONTAINERS: list[tuple[Any, str]] = [
     (list, "list"),
     (tuple, "tuple"),
-    (Mapping, "dict"),
-    (Set, "set"),
+    (dict, "dict"),
+    (set | frozenset | KeysView, "set"),
     (deque, "deque"),
 ]
 

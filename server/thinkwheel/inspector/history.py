@@ -31,7 +31,7 @@ class History:
         self._profile.stop()
 
     def report(self) -> dict[str, Any]:
-        return {"points": list(self._points), "capacity": SAMPLES_PLOTTED, **self._ranks}
+        return {"points": list(self._points), **self._ranks}
 
     def _traffic(self) -> tuple[int, int]:
         counters = self._runtime.host.counters

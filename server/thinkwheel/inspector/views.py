@@ -60,14 +60,15 @@ def find(runtime: Runtime, actor_id: int) -> Actor | None:
 
 
 def entity_row(actor: Actor) -> dict[str, Any]:
-    fields = islice(actor._layout.fields.values(), FIELDS_IN_A_ROW)
+    own_first = sorted(actor._layout.fields.values(), key=lambda field: field.name in actor._axes)
+    fields = own_first[:FIELDS_IN_A_ROW]
     summary = [[field.name, _in_brief(getattr(actor, field.name, None))] for field in fields]
     return {"id": actor.id, "kind": type(actor).__name__, "summary": summary}
 
 
 def _in_brief(value: object) -> str:
     if isinstance(value, float):
-        return f"{value:.5g}"
+        return f"{round(value, 2):.6g}"
     node = outline(value)
     text: str = node["text"][:40]
     return f"{text}[{node['size']}]" if node["kind"] == "collection" else text

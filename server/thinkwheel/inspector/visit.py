@@ -90,6 +90,7 @@ class Visit:
         if not isinstance(hello, messages.Hello):
             self._end("expected a hello")
         elif self._token is not None and not self._token.matches(hello.token):
+            logger.warning("the inspector was offered a wrong admin token")
             self._end("That is not the admin token.", hello.id)
         else:
             self._is_admitted = True

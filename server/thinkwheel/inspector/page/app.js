@@ -96,9 +96,12 @@ export class App {
     this.#entities.update(rows, live.world.rows, entity);
     this.#details.show(entity, live.world);
     if (live.world.classCount !== this.#classCount) {
-      this.#editor.setClasses(await this.#ask("classes").catch(() => []));
+      const classes = await this.#ask("classes").catch(() => null); // the next poll tries again
+      if (!classes || world !== this.#world?.uid) return;
+      this.#editor.setClasses(classes);
       this.#classCount = live.world.classCount;
     }
+    if (entity !== this.#selected) return;
     if (this.#isSelectionNew && live.world.entity) this.#editor.suggest(live.world.entity);
     this.#isSelectionNew = false;
   }

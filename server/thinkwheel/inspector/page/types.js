@@ -20,7 +20,7 @@
 /** @typedef {{id: number, identity: string, connected: boolean}} Player */
 /** @typedef {{mean: number, longest: number, sent: number, received: number}} Point */
 /** @typedef {{name: string, share: number, perSecond: number, longest: number}} Rank */
-/** @typedef {{points: Point[], capacity: number, thinks: Rank[], calls: Rank[]}} Costs */
+/** @typedef {{points: Point[], thinks: Rank[], calls: Rank[]}} Costs */
 
 /**
  * @typedef {object} WorldRow

@@ -167,6 +167,7 @@ function memberRow(member, value, isSet, label, { make }) {
     announce(element);
   }
 
+  element.classList.toggle("vague", fallback === undefined); // unset, its widget shows nothing real
   mark(isSet);
   return { element, read: () => (isSet ? [[member.name, widget.read()]] : []) };
 }

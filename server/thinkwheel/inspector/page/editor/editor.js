@@ -41,6 +41,7 @@ export class Editor {
   );
   #execute = button("Execute", () => this.#run(), { class: "primary", title: "Ctrl+Enter" });
   #copy = button("Copy JSON", () => this.#copyJson());
+  #paste = button("Paste", () => this.#pasteJson());
   #json = h("textarea", {
     class: "code json",
     spellcheck: "false",
@@ -54,7 +55,13 @@ export class Editor {
     h("h2", {}, "Handler editor", this.#notice),
     this.#sourceBar,
     h("div", "scroll", this.#holder, this.#json),
-    h("footer", {}, this.#problem, h("div", "inline", this.#execute, this.#copy), this.#result),
+    h(
+      "footer",
+      {},
+      this.#problem,
+      h("div", "inline", this.#execute, this.#copy, this.#paste),
+      this.#result,
+    ),
   );
 
   /** @param {Ask} ask */
@@ -80,6 +87,7 @@ export class Editor {
   leaveWorld() {
     this.#setSource(null);
     show(this.#result);
+    this.#form?.setTarget(undefined);
     if (this.#form) this.#fill({});
   }
 
@@ -229,6 +237,16 @@ export class Editor {
     } catch {
       this.#json.select(); // a page on plain HTTP has no clipboard
       show(this.#notice, "Press Ctrl+C");
+    }
+  }
+
+  async #pasteJson() {
+    try {
+      this.#json.value = await navigator.clipboard.readText();
+      await this.#checkText();
+    } catch {
+      this.#json.select();
+      show(this.#notice, "Press Ctrl+V");
     }
   }
 }

@@ -7,8 +7,9 @@ import { digits, textOf } from "./exact.js";
 import { announce, marking } from "./widget.js";
 
 const WIDEST_SLIDER = 100_000;
-const PLAIN_LOW = -(2n ** 63n);
-const PLAIN_HIGH = 2n ** 63n - 1n;
+
+/** A bound that is only the end of 64 bits is not worth showing. @param {bigint} bound */
+const isWide = (bound) => bound <= -(2n ** 63n) || bound >= 2n ** 63n - 1n;
 
 /** @type {Maker} */
 export function intWidget(type, value, label) {
@@ -21,8 +22,8 @@ export function intWidget(type, value, label) {
     if (number > most) return most;
     return number;
   }
-  const bounds = [low !== PLAIN_LOW && `≥ ${low}`, high !== PLAIN_HIGH && `≤ ${high}`];
-  const hint = [...bounds, step > 1n && `in steps of ${step}`].filter(Boolean).join(", ");
+  const range = rangeHint(isWide(low) ? null : low, isWide(high) ? null : high);
+  const hint = [range, step > 1n && `in steps of ${step}`].filter(Boolean).join(", ");
   const isNarrow =
     high - low <= WIDEST_SLIDER && [low, high].map(Number).every(Number.isSafeInteger);
 
@@ -43,9 +44,9 @@ export function intWidget(type, value, label) {
 /** @type {Maker} */
 export function floatWidget({ ge, gt, le, lt, grain }, value, label) {
   const [low, high] = [gt ?? ge ?? -Infinity, lt ?? le ?? Infinity];
-  const limits = Object.entries({ "≥": ge, ">": gt, "≤": le, "<": lt });
-  const bounds = limits.flatMap(([sign, at]) => (at === null ? [] : `${sign} ${tidy(at)}`));
-  const hint = [...bounds, ...(grain ? [`in steps of ${grain}`] : [])].join(", ");
+  const open = [gt !== null && `above ${gt}`, lt !== null && `below ${lt}`];
+  const closed = rangeHint(ge && tidy(ge), le && tidy(le));
+  const hint = [closed, ...open, grain && `in steps of ${grain}`].filter(Boolean).join(", ");
   const isNarrow = high > low && high - low <= WIDEST_SLIDER;
   const step = grain ?? (isNarrow ? 10 ** (Math.round(Math.log10(high - low)) - 2) : 1);
   const least = gt === null ? low : tidy(low + step);
@@ -64,6 +65,12 @@ export function floatWidget({ ge, gt, le, lt, grain }, value, label) {
     nudge: (text, steps) => clamp(Number(text) + steps * step),
     range: isNarrow ? { min: least, max: most, step } : null,
   });
+}
+
+/** @type {(low: number | bigint | null, high: number | bigint | null) => string} */
+function rangeHint(low, high) {
+  if (high === null) return low === null ? "" : `≥ ${low}`;
+  return low === null ? `≤ ${high}` : `${low} to ${high}`;
 }
 
 /** Without the dust that sums of fractions gather. @param {number} number */

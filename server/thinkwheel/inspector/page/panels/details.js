@@ -65,9 +65,15 @@ function fieldRow({ name, type, visibility = "", value }) {
   return h(
     "div",
     { class: type ? "field" : "field built-in", "data-key": name },
-    h("span", { class: "line", title: type ? `${name}: ${type}` : name }, name),
-    valueTree(value, editButton),
-    marker && h("span", `badge ${visibility}`, marker),
+    valueTree(value, {
+      before: h(
+        "span",
+        { class: "field-name line", title: type ? `${name}: ${type}` : name },
+        name,
+      ),
+      after: marker && h("span", `badge ${visibility}`, marker),
+      extra: editButton,
+    }),
   );
 }
 

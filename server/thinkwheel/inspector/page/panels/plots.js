@@ -7,6 +7,7 @@ import { h, show, svg } from "../dom.js";
 import { byteRate, duration, short } from "../format.js";
 
 const HEIGHT = 100;
+const LEAST_POINTS = 20;
 
 /** @param {Element} root @param {WorldView} view */
 export function showPlots(root, { costs, tickRate }) {
@@ -14,7 +15,7 @@ export function showPlots(root, { costs, tickRate }) {
   const traffic = /** @type {const} */ ({ out: "sent", in: "received" });
   show(
     root,
-    card("Tick time", `of ${duration(1 / tickRate)}`, ...plot(costs, ticks, duration, 1e-4)),
+    card("Tick time", `budget ${duration(1 / tickRate)}`, ...plot(costs, ticks, duration, 1e-4)),
     card("Bandwidth", "all worlds", ...plot(costs, traffic, byteRate, 1e3)),
     card("Costliest thinks", "last 10 s", ranking(costs.thinks, "No think has run.")),
     card("Costliest calls", "last 10 s", ranking(costs.calls, "No client has called.")),
@@ -33,10 +34,11 @@ function card(title, note, ...content) {
  * @param {(value: number) => string} format
  * @param {number} leastTop So that next to nothing does not fill the plot.
  */
-function plot({ points, capacity }, series, format, leastTop) {
+function plot({ points }, series, format, leastTop) {
   const keys = Object.values(series);
   const top = roundUp(Math.max(leastTop, ...points.flatMap((point) => keys.map((k) => point[k]))));
-  const [first, last] = [capacity - points.length, capacity - 1];
+  const last = Math.max(LEAST_POINTS, points.length) - 1;
+  const first = last + 1 - points.length;
   const shapes = keys.map((key, index) => {
     const line = points.map((point, at) => `${first + at},${HEIGHT * (1 - point[key] / top)}`);
     const area = [`${first},${HEIGHT}`, ...line, `${last},${HEIGHT}`];

@@ -10,26 +10,26 @@ const OPEN_UP_TO = 4;
 
 /**
  * @param {Shown} value
- * @param {(value: Shown) => Child} [extra] What to put beside each value, at any depth.
+ * @param {object} [around]
+ * @param {Child} [around.before] On its first line.
+ * @param {Child} [around.after]
+ * @param {(value: Shown) => Child} [around.extra] What to put beside each value, at any depth.
  * @returns {Element}
  */
-export function valueTree(value, extra = () => null) {
+export function valueTree(value, { before, after, extra } = {}) {
   const { kind, size, items = [] } = value;
-  const head = [
-    text(value),
-    kind === "collection" && h("small", {}, count(size ?? 0)),
-    extra(value),
-  ];
-  if (!size || !items.length) return h("div", "leaf", ...head);
+  const amount = kind === "collection" && h("small", {}, count(size ?? 0));
+  const head = [before, h("span", "shown", text(value), amount, extra?.(value)), after];
+  if (!size || !items.length) return h("div", "node", ...head);
   const rows = items.map(([label, item]) =>
-    h("div", "item", h("span", "dim", label), valueTree(item, extra)),
+    valueTree(item, { before: h("span", { class: "key line", title: label }, label), extra }),
   );
+  const rest = size > items.length && h("div", "dim", `and ${count(size - items.length)} more`);
   return h(
     "details",
     { open: size <= OPEN_UP_TO && kind !== "handler" },
-    h("summary", {}, ...head),
-    ...rows,
-    size > items.length && h("div", "item dim", `and ${count(size - items.length)} more`),
+    h("summary", "node", ...head),
+    h("div", "branch", ...rows, rest),
   );
 }
 
