@@ -36,6 +36,7 @@ class Journal:
         self.recorder: Recorder | None = None
         self.is_failing = False
         self.has_ended = False
+        self._cannot_capture = False  # the fault is in the world, not the store
         self._hurry: Callable[[Journal], None] = lambda journal: None
         self._sequence = 0
         self._notice: Notice | None = None  # as the store has it
@@ -50,9 +51,12 @@ class Journal:
         self._tick = self._id_ceiling = 0
         self._covered: list[Outcome] = []
 
-    def begin(self, lease: Lease, sequence: int, hurry: Callable[[Journal], None]) -> None:
+    def begin(
+        self, lease: Lease, sequence: int, tick: int, hurry: Callable[[Journal], None]
+    ) -> None:
         """The world has been built. What it posted meanwhile goes with its first write."""
         self.lease, self._sequence, self._hurry = lease, sequence, hurry
+        self._tick = tick
         self.recorder = Recorder(self.runtime) if lease.is_saved else None
 
     def end(self) -> None:
@@ -65,6 +69,8 @@ class Journal:
 
     @property
     def has_urgent_news(self) -> bool:
+        if self._cannot_capture and not self.has_ended:
+            return False  # the next full round tries again
         unwritten = self._waiting or self._letters or self._letters_read or self._tickets
         return bool(unwritten or self._write or self.has_ended)
 
@@ -100,7 +106,7 @@ class Journal:
             self.runtime.between_ticks(lambda: self._read(letter_id, handler))
 
     def prepare(self, *, is_last: bool = False) -> None:
-        """Take the next Write. The world must be between ticks."""
+        """Take the next Write. The world must be between ticks. Only the last can raise."""
         if self._write is not None:
             return
         segment, oldest_needed = None, 0
@@ -109,10 +115,15 @@ class Journal:
             try:
                 captured = self.recorder.capture(sequence, is_last=is_last)
             except Exception:  # the other worlds are still saved
-                logger.exception("%s could not be saved", self.runtime)
+                if not self._cannot_capture:
+                    logger.exception("%s could not be saved", self.runtime)
+                self._cannot_capture = True
                 self.recorder.start_over()
                 self.failed()
+                if is_last:
+                    raise
                 return
+            self._cannot_capture = False
             segment, oldest_needed, self._id_ceiling = captured
             self._tick = self.runtime.current_tick()
         self._covered += self._waiting
@@ -137,7 +148,9 @@ class Journal:
         )
 
     def committed(self, report: Report) -> None:
-        self._notice, self.is_failing = report.notice, False
+        if self.is_failing and not self._cannot_capture:
+            self.hurry()  # that was an old write, and changes have gathered since
+        self._notice, self.is_failing = report.notice, self._cannot_capture
         del self._tickets[: len(report.tickets_used)]
         if report.write is not self._write:
             return  # it was prepared after this report was made

@@ -46,8 +46,9 @@ async def start_world(worker: Worker, cls: type[World[Any]], name: str) -> Runti
             await database.transact(lambda tx: directory.discard(tx, lease))
         raise
 
+    runtime.replicator.publish()  # or all that was just built would count as changed again
     journal = runtime.journal
-    journal.begin(lease, claim.sequence, worker.hurry)
+    journal.begin(lease, claim.sequence, claim.tick, worker.hurry)
     if claim.segments and not is_saved:
         journal.forget_save()
     try:

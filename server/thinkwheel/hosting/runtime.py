@@ -91,7 +91,7 @@ class Runtime:
 
     def start(self) -> None:
         """Start the clock. However long the world took to build, it is not late."""
-        self.replicator.publish()  # to nobody, but a big world's first frame is a long one
+        self._publish()  # to nobody, but a save must learn of what tasks have changed by now
         self._pace = Pace(self.world.tick_rate, self.schedule.now, self.clock.now())
         self._set_alarm(self.schedule.now + 1)
         self.settle()

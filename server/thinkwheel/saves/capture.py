@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-from msgspec import msgpack
+from msgspec import Struct, msgpack, structs
 
 from thinkwheel_protocol import FunctionHandler
+from thinkwheel_protocol.values.composites import HandlerType
 from thinkwheel_protocol.values.plain import to_canonical, to_wire
 from thinkwheel_protocol.values.scalars import BoolType, BytesType, FloatType, IntType, StrType
 
@@ -21,6 +22,7 @@ from .format import (
     FORMAT_VERSION,
     Deadline,
     Header,
+    Leaver,
     Record,
     SavedAsk,
     SavedCallback,
@@ -38,8 +40,9 @@ SPARE_IDS = 2**22
 """How many ids a world may use before a save that allows more is committed. A crash skips them."""
 SWEEP_STEP = 2000
 """Unchanged entities that one segment may take on, to make older segments needless."""
-SEGMENT_WEIGHT = 32
-"""What a segment itself costs to keep and to read, counted in records."""
+SWEEP_AFTER = 3
+"""A sweep begins once the segments since the last began hold this many times its bytes."""
+SMALLEST_SWEEP = 8192
 
 
 class Recorder:
@@ -50,13 +53,19 @@ class Recorder:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._unsaved = runtime.schedule.keep_unsaved()
-        self._readers: dict[type, tuple[Shape, Callable[[Actor], Any]]] = {}
+        self._readers: dict[type, Reader] = {}
         self._last_header: Header | None = None
         self._last_random: object = None
         self._last_classes = 0
         self._unswept: list[Actor] = []
         self._sweep_began = 0  # the sequence number of its first segment
-        self._weight = 0  # of the segments since the last sweep began
+        self._bytes = self._bytes_of_sweep = 0  # since the last sweep began, and until it ended
+        self._leavers = {
+            timer.requests.player: None
+            for batch in runtime.schedule.batches.values()
+            for timer in batch.items
+            if type(timer) is PendingAsk
+        }
         self.start_over()
 
     @property
@@ -78,21 +87,23 @@ class Recorder:
             return None, 0, header.id_ceiling
 
         oldest_needed = 0
-        if self._is_whole or (
-            not self._unswept and self._weight > 3 * (len(world.entities) + 8 * SEGMENT_WEIGHT)
-        ):
+        is_bloated = self._bytes > SWEEP_AFTER * max(self._bytes_of_sweep, SMALLEST_SWEEP)
+        if self._is_whole or (is_bloated and not self._unswept):
             self._unswept, self._sweep_began = [world, *world.entities.values()], sequence
-            self._weight, self._last_random, self._last_classes = 0, None, 0
+            self._bytes, self._last_random, self._last_classes = 0, None, 0
         if self._unswept:
             step = len(self._unswept) if self._is_whole else max(SWEEP_STEP, len(changed))
             changed.update(self._unswept[-step:])
             del self._unswept[-step:]
             oldest_needed = 0 if self._unswept else self._sweep_began
         self._is_whole = False
-        self._weight += len(changed) + SEGMENT_WEIGHT
+        records = self._records(changed)
         self._complete(header)
-        segment = Segment(FORMAT_VERSION, header, *self._records(changed))
-        return msgpack.encode(segment), oldest_needed, header.id_ceiling
+        segment = msgpack.encode(Segment(FORMAT_VERSION, header, *records))
+        self._bytes += len(segment)
+        if oldest_needed:
+            self._bytes_of_sweep = self._bytes
+        return segment, oldest_needed, header.id_ceiling
 
     def _header(self, is_last: bool) -> Header:
         runtime, world = self._runtime, self._runtime.world
@@ -109,7 +120,9 @@ class Recorder:
 
     def _is_news(self, header: Header) -> bool:
         last = self._last_header
-        return last is None or _settings(header) != _settings(last)
+        if last is None or _settings(header) != _settings(last):
+            return True
+        return self._runtime.world.random.getstate() != self._last_random
 
     def _complete(self, header: Header) -> None:
         self._last_header = header
@@ -118,47 +131,74 @@ class Recorder:
         classes = self._runtime.registry.catalog.by_name
         if len(classes) != self._last_classes:
             header.classes, self._last_classes = sorted(classes), len(classes)
+            header.migrations = dict(self._runtime.world.migrations) or None
+        self._leavers = {p: None for p in self._leavers if not p.alive and _asks(p)}
+        header.leavers = [Leaver(p.id, p.identity, _asks(p)) for p in self._leavers]
 
     def _records(self, actors: Iterable[Any]) -> tuple[list[Shape], list[Record], list[int]]:
         shapes: list[Shape] = []
         records, gone = [], []
-        known: dict[type, tuple[int, Callable[[Actor], Any]]] = {}
+        known: dict[type, tuple[int, Callable[[Actor], Any], list[str]]] = {}
         for actor in actors:
             if actor._due < IDLE:
                 gone.append(actor.id)
+                if isinstance(actor, Player):
+                    self._leavers[actor] = None
                 continue
             cls = type(actor)
             if cls not in known:
-                shape, read = self._readers.get(cls) or self._readers.setdefault(cls, _reader(cls))
-                known[cls] = len(shapes), read
-                shapes.append(shape)
-            number, read = known[cls]
-            ties = _ties(actor) if actor._access or actor._contexts else None
+                reader = self._readers.get(cls) or self._readers.setdefault(cls, _reader(cls))
+                known[cls] = len(shapes), reader.read, reader.handler_fields
+                shapes.append(reader.shape)
+            number, read, handler_fields = known[cls]
+            ties = None
+            if actor._access or actor._contexts or handler_fields:
+                ties = _ties(actor, handler_fields)
             order = actor._order if actor._due else 0
             records.append(Record(actor.id, number, read(actor), actor._due, order, ties))
         return shapes, records, gone
 
 
-_settings = attrgetter("id_ceiling", "labels", "locked", "reserved", "awaits_first_player")
+_settings = attrgetter(
+    "id_ceiling", "options", "labels", "locked", "reserved", "awaits_first_player"
+)
 
 
-def _reader(cls: type[Actor]) -> tuple[Shape, Callable[[Actor], Any]]:
+class Reader(Struct):
+    shape: Shape
+    read: Callable[[Actor], Any]
+    handler_fields: list[str]
+
+
+def _reader(cls: type[Actor]) -> Reader:
     fields = [field for field in cls._layout.fields.values() if field.visibility != "transient"]
     shape = Shape(cls.__name__, cls.__module__, [field.name for field in fields])
     slots = [field.slot for field in fields]
     already_plain = (BoolType, IntType, FloatType, StrType, BytesType)
     if len(fields) > 1 and all(isinstance(field.type, already_plain) for field in fields):
-        return shape, attrgetter(*slots)
-    return shape, lambda actor: [to_wire(getattr(actor, slot)) for slot in slots]
+        return Reader(shape, attrgetter(*slots), [])
+    handler_fields = [field.name for field in fields if field.type.holds(HandlerType)]
+    return Reader(shape, lambda actor: [to_wire(getattr(actor, s)) for s in slots], handler_fields)
 
 
-def _ties(actor: Actor) -> Ties:
-    ties = Ties()
+def _has_unchecked_handler(value: Any) -> bool:
+    if isinstance(value, FunctionHandler):
+        return value.signature is None
+    if isinstance(value, Struct):
+        value = structs.astuple(value)
+    elif isinstance(value, dict):
+        value = list(value.items())
+    is_collection = isinstance(value, list | tuple | set | frozenset)
+    return is_collection and any(map(_has_unchecked_handler, value))
+
+
+def _ties(actor: Actor, handler_fields: list[str]) -> Ties:
+    ties = Ties(unchecked=[n for n in handler_fields if _has_unchecked_handler(getattr(actor, n))])
     for name, context in (actor._contexts or {}).items():
         ties.contexts.append(SavedContext(name, _callback(context.callback), _deadline(context)))
     if access := actor._access:
-        ties.owner = access.owner.id if access.owner else None
-        ties.parent = access.parent.id if access.parent else None
+        ties.owner = None if access.owner is None else access.owner.id
+        ties.parent = None if access.parent is None else access.parent.id
         ties.audience = None if access.audience is None else [p.id for p in access.audience]
         ties.shared_with = [player.id for player in access.shared_with or ()]
         ties.revealed_to = [player.id for player in access.revealed_to or ()]
@@ -176,8 +216,13 @@ def _seat(player: Player[Any]) -> SavedSeat:
         _deadline(seat.grace),
         [(entity.id, float(watch.radius)) for entity, watch in seat.watches.items()],
         seat.screens.export(),
-        [_ask(ask) for ask in seat.requests.waiting.values() if isinstance(ask, PendingAsk)],
+        _asks(player),
     )
+
+
+def _asks(player: Player[Any]) -> list[SavedAsk]:
+    waiting = player._seat.requests.waiting.values()
+    return [_ask(ask) for ask in waiting if isinstance(ask, PendingAsk)]
 
 
 def _ask(ask: PendingAsk) -> SavedAsk:

@@ -1,6 +1,7 @@
 """A saved world as readable JSON. It needs none of the game's code."""
 
 import json
+import re
 from base64 import b64encode
 from math import isfinite
 from typing import Any
@@ -11,21 +12,26 @@ from .format import SavedWorld, SaveError, Versioned, require_readable
 
 _FLOAT = "$float"
 """JSON has no NaN or infinity, so one is written as `{"$float": "nan"}`."""
+_LIKE_FLOAT = re.compile(r"\$+float")
+"""A game's own key that is spelled so gets one more `$`."""
+MAX_IMPORTED_ID = 2**52
 
 
 def to_json(world: SavedWorld) -> str:
     """With an entity on each line, so that two exports can be compared."""
-    plain = msgspec.to_builtins(world, builtin_types=[bytes])
-    lines = [json.dumps(_escaped(entity), ensure_ascii=False) for entity in plain["entities"]]
+    plain = _escaped(msgspec.to_builtins(world, builtin_types=[bytes]))
+    header, *lines = (
+        json.dumps(part, ensure_ascii=False) for part in (plain["header"], *plain["entities"])
+    )
     return (
-        f'{{\n  "format": {world.format},\n  "header": {json.dumps(plain["header"])},\n'
+        f'{{\n  "format": {world.format},\n  "header": {header},\n'
         '  "entities": [\n    ' + ",\n    ".join(lines) + "\n  ]\n}\n"
     )
 
 
 def from_json(data: bytes) -> SavedWorld:
     try:
-        plain = json.loads(data, object_hook=_unescaped)
+        plain = json.loads(data, object_pairs_hook=_unescaped)
         require_readable(msgspec.convert(plain, Versioned).format)
         world = msgspec.convert(plain, SavedWorld)
         msgspec.msgpack.encode(world)  # finds an int or a string that cannot be stored
@@ -35,6 +41,8 @@ def from_json(data: bytes) -> SavedWorld:
     if len(set(ids)) != len(ids) or 1 not in ids:
         raise SaveError("each entity needs an id of its own, and the world itself is id 1")
     world.header.id_ceiling = max(world.header.id_ceiling, *ids)
+    if world.header.id_ceiling > MAX_IMPORTED_ID:
+        raise SaveError(f"an id can be at most {MAX_IMPORTED_ID}")
     return world
 
 
@@ -46,11 +54,20 @@ def _escaped(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_escaped(item) for item in value]
     if isinstance(value, dict):
-        escaped = {key: _escaped(item) for key, item in value.items()}
-        # A game's own dict with that one key is written in a dict's other form, as pairs.
-        return [list(pair) for pair in escaped.items()] if list(value) == [_FLOAT] else escaped
+        return {"$" * _is_like_float(key) + key: _escaped(item) for key, item in value.items()}
     return value
 
 
-def _unescaped(members: dict[str, Any]) -> Any:
-    return float(members[_FLOAT]) if list(members) == [_FLOAT] else members
+def _unescaped(pairs: list[tuple[str, Any]]) -> Any:
+    if len(pairs) == 1 and pairs[0][0] == _FLOAT:
+        return float(pairs[0][1])
+    members = {}
+    for key, item in pairs:
+        if (key := key[_is_like_float(key) :]) in members:
+            raise ValueError(f"an object has the key {key!r} twice")
+        members[key] = item
+    return members
+
+
+def _is_like_float(key: str) -> bool:
+    return _LIKE_FLOAT.fullmatch(key) is not None

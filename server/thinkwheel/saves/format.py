@@ -26,7 +26,7 @@ class Part(Struct, omit_defaults=True, forbid_unknown_fields=True):
 
 
 class Deadline(Part):
-    tick: Count
+    tick: Id
     order: Count = 0
     """Among the deadlines of one tick, the lowest runs first."""
 
@@ -70,11 +70,21 @@ class Ties(Part):
     shared_with: list[Id] = []
     revealed_to: list[Id] = []
     seat: SavedSeat | None = None
+    unchecked: list[str] = []
+    """Fields with a handler that was never held against a class, and so may never have worked."""
+
+
+class Leaver(Part):
+    """A player who has just despawned, and whose asks get their defaults on the next tick."""
+
+    id: Id
+    identity: str
+    asks: list[SavedAsk]
 
 
 class Header(Part):
-    tick_rate: Annotated[float, Meta(gt=0, le=1000)]
-    tick: Id
+    tick_rate: Annotated[float, Meta(ge=1e-9, le=1000)]
+    tick: Annotated[int, Meta(ge=1, le=2**52)]
     id_ceiling: Id
     """No client has seen an id above this, even if the world ran on after this was written."""
     options: dict[str, Any] = {}
@@ -82,10 +92,13 @@ class Header(Part):
     locked: bool = False
     reserved: list[str] = []
     awaits_first_player: bool = False
+    leavers: list[Leaver] = []
     random: Any = None
-    """As `Random.getstate` gives it. Like `classes`, it is left out while it stays the same."""
+    """As `Random.getstate` gives it. It, and what follows, is left out while it stays the same."""
     classes: list[str] | None = None
     """The game's classes at the time, to tell a handler's lost class from one never known."""
+    migrations: dict[str, str | None] | None = None
+    """Those declared at the time. They are not applied to this save again."""
 
 
 class Shape(Struct, array_like=True):
@@ -150,6 +163,7 @@ def read_segments(segments: Iterable[bytes], tick: int) -> SavedWorld:
             if header is not None:
                 segment.header.random = segment.header.random or header.random
                 segment.header.classes = segment.header.classes or header.classes
+                segment.header.migrations = segment.header.migrations or header.migrations
             header = segment.header
             latest |= {record.id: (segment.shapes, record) for record in segment.records}
             for entity_id in segment.gone:

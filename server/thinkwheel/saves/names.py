@@ -1,7 +1,7 @@
 """Matching the names in a save with today's code, by way of the world's `migrations`."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from thinkwheel_protocol import ClientInterface
@@ -11,8 +11,14 @@ from ..model.world import World
 
 
 class Names:
-    def __init__(self, world_class: type[World[Any]]) -> None:
-        self._renames = world_class.migrations
+    def __init__(self, world_class: type[World[Any]], applied: Mapping[str, str | None]) -> None:
+        """`applied` were declared when the save was written, so its names are past them."""
+        self.pending = {
+            old: new for old, new in world_class.migrations.items() if applied.get(old, "") != new
+        }
+        self._prefixes: dict[type | None, list[str]] = {
+            None: [old.rpartition(".")[0] + "." for old in self.pending if old.count(".") == 1]
+        }
         module = getattr(sys.modules.get(world_class.__module__), "__dict__", {})
         self._preferred = {
             cls.__name__: cls
@@ -28,9 +34,20 @@ class Names:
         """Today's name for a class, or None if its entities are to be dropped."""
         return self._follow([""], saved)
 
-    def member_name(self, cls: type, saved: str) -> str | None:
-        """Today's name for a field or method. A base class's migration holds for its subclasses."""
-        return self._follow([f"{base.__name__}." for base in cls.__mro__], saved)
+    def member_name(self, cls: type | None, saved: str, within: str = "") -> str | None:
+        """Today's name for a field or method of a class, or of any class, or for a parameter.
+
+        A migration may name the class by any name that it, or a base class, has had.
+        """
+        if not self.pending:
+            return saved
+        if cls is not None and cls not in self._prefixes:
+            names = [base.__name__ for base in cls.__mro__]
+            names += [
+                old for old in self.pending if "." not in old and self.class_name(old) in names
+            ]
+            self._prefixes[cls] = [f"{name}." for name in names]
+        return self._follow([prefix + within for prefix in self._prefixes[cls]], saved)
 
     def find(self, name: str, module: str = "") -> type | None:
         """A class that is already loaded. Data never causes an import."""
@@ -45,11 +62,11 @@ class Names:
         return next(reversed(same_module or loaded), None)
 
     def _follow(self, prefixes: list[str], name: str | None) -> str | None:
-        for _ in range(len(self._renames)):  # one rename may follow another
-            key = next((p + name for p in prefixes if name and p + name in self._renames), None)
+        for _ in range(len(self.pending)):  # one rename may follow another
+            key = next((p + name for p in prefixes if name and p + name in self.pending), None)
             if key is None:
                 break
-            name = self._renames[key]
+            name = self.pending[key]
         return name
 
 

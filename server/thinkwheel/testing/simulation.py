@@ -143,7 +143,7 @@ class Simulation(Generic[W]):
         """Kill the server and start it again, perhaps with new code. `self.world` is then new."""
         self._is_up = False
         for network in self._networks.values():
-            network.drop()
+            network.drop(max(0, network._down_until - self.now))
         self._host.worker.halt()
         for runtime in list(self._host.runtimes.values()):
             runtime.abandon(Refusal(CloseCode.LOST, ""))

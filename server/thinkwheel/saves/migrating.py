@@ -1,0 +1,113 @@
+"""Applying a world's `migrations` to the plain values in a save."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from thinkwheel_protocol.signature import signature_of
+from thinkwheel_protocol.values.composites import (
+    DictType,
+    HandlerType,
+    ListType,
+    OptionalType,
+    SetType,
+    StructType,
+    TupleType,
+)
+from thinkwheel_protocol.values.scalars import BaseType
+
+from .names import Names
+
+
+class Dropped(Exception):
+    """A value names a class or function that a migration drops. What holds it does without."""
+
+
+class Migrator:
+    """A value of the wrong shape passes through, for loading to refuse in its own words."""
+
+    def __init__(self, names: Names, class_of: Callable[[int], type]) -> None:
+        self._names, self._class_of = names, class_of
+
+    def value(self, kind: BaseType, plain: Any) -> Any:
+        if not self._names.pending:
+            return plain
+        match kind, plain:
+            case OptionalType(), _:
+                return next(self._each(kind.item, [plain]), None)
+            case ListType() | SetType(), list():
+                return list(self._each(kind.item, plain))
+            case DictType(), dict():
+                pairs = self.value(kind, [list(pair) for pair in plain.items()])
+                return dict(pairs)
+            case DictType(), list():
+                return list(self._each(TupleType((kind.key, kind.item)), plain))
+            case TupleType(), list() if len(plain) == len(kind.items):
+                return list(map(self.value, kind.items, plain))
+            case StructType(), dict() if kind.python_class is not None:
+                types = {member.name: member.type for member in kind.members}
+                return self._members(kind.python_class, "", types, plain)
+            case HandlerType(), dict():
+                return self.handler(plain)
+        return plain
+
+    def handler(self, plain: dict[str, Any], class_key: str = "target_class") -> dict[str, Any]:
+        if not self._names.pending:
+            return plain
+        name = self._names.class_name(plain[class_key])
+        if name is None:
+            raise Dropped
+        migrated = plain | {class_key: name}
+        if (cls := self._names.find(name)) is None:
+            return migrated
+        function = migrated["function"] = self._names.member_name(cls, plain["function"])
+        if function is None:
+            raise Dropped
+        types: dict[str, Any] = {}
+        with suppress(AttributeError, TypeError):  # loading names an unknown function
+            types = signature_of(getattr(cls, function)).types
+        for key in plain.keys() & {"parameters", "fill"}:
+            known = types if key == "parameters" else {}
+            migrated[key] = self._members(cls, f"{function}.", known, plain[key])
+        return migrated
+
+    def tree(self, node: list[Any], *, by_name_alone: bool) -> list[Any]:
+        """A binding's path can pass through references and rows, whose class no save records.
+        `by_name_alone` takes any step that is spelled like a migrated field to be that field."""
+        props = dict(node[1]) if len(node) > 1 else {}
+        for name, value in props.items():
+            tag = value.get("$") if isinstance(value, dict) else None
+            if tag == "call":
+                props[name] = self.handler(value, "class")
+            elif tag == "bind" and value.get("path"):
+                props[name] = value | {"path": self._path(value, by_name_alone)}
+            elif name in ("sort_by", "key_by") and isinstance(value, str) and by_name_alone:
+                props[name] = ".".join(self._steps(None, value.split(".")))
+        children = node[2] if len(node) > 2 else ()
+        return [node[0], props, [self.tree(c, by_name_alone=by_name_alone) for c in children]]
+
+    def _path(self, binding: dict[str, Any], by_name_alone: bool) -> list[str]:
+        path, source = binding["path"], binding["source"]
+        known = self._steps(self._class_of(source), path[:1]) if type(source) is int else []
+        rest = path[len(known) :]
+        return known + (self._steps(None, rest) if by_name_alone else rest)
+
+    def _steps(self, cls: type | None, steps: list[str]) -> list[str]:
+        renamed: list[Any] = [self._names.member_name(cls, step) for step in steps]
+        if None in renamed:
+            raise Dropped
+        return renamed
+
+    def _members(
+        self, cls: type, within: str, types: dict[str, Any], plain: dict[str, Any]
+    ) -> dict[str, Any]:
+        return {
+            name: self.value(types[name], item) if name in types else item
+            for saved, item in plain.items()
+            if (name := self._names.member_name(cls, saved, within)) is not None
+        }
+
+    def _each(self, kind: BaseType, items: Iterable[Any]) -> Iterator[Any]:
+        for item in items:
+            with suppress(Dropped):
+                yield self.value(kind, item)

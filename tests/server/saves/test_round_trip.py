@@ -1,0 +1,206 @@
+"""Random changes to every kind of saved state, and crashes. SEEDS=500 plays more."""
+
+import os
+
+import pytest
+from msgspec import Struct
+
+from tests.server.replication.test_random_play import Hero, Idea, Map, Play, Thing
+from tests.support.logs import errors
+from tests.support.oracle import Oracle, frozen
+from tests.support.saves import saved_world
+from thinkwheel import Entity, FunctionHandler, Prompts, ui
+from thinkwheel.saves import capture, exchange
+from thinkwheel.saves.format import read_segments, write_segment
+from thinkwheel.testing import Simulation
+
+
+class Kept(Map):
+    grace_period = 3
+    keep_players = True
+
+    class JoinOptions(Struct, frozen=True):
+        color: int = 0
+
+    def on_restore(self):
+        self.restored(portrait(self))
+
+    def note(self, number: int = 0) -> None:
+        self.round += number
+
+    def hear(self, answer: bool) -> None:
+        self.round += 1
+
+    def hear_about(self, topic: int, answer: bool) -> None:
+        self.round += topic
+
+
+class Passing(Kept):
+    keep_players = False
+
+
+def portrait(world):
+    """All that a restore must bring back, read with none of the code that saves it."""
+    runtime, batches = world._driver, world._schedule.batches
+    picture = {
+        "clock": runtime.current_tick(),
+        "random": world.random.getstate(),
+        "listing": (dict(world.labels), world.locked),
+        "entities": list(world.entities),
+        "thinks": [
+            (tick, [repr(getattr(timer, "player", timer)) for timer in batches[tick].compact()])
+            for tick in sorted(batches)
+        ],
+    }
+    for actor in (world, *world.entities.values()):
+        parts = {n: frozen(getattr(actor, n)) for n in actor._layout.fields if n != "scratch"}
+        parts["contexts"] = [(n, action(c.callback)) for n, c in (actor._contexts or {}).items()]
+        if isinstance(actor, Entity):
+            audience = None if actor.audience is None else list(actor.audience)
+            ties = (actor.owner, actor.parent, actor.children, audience, list(actor.shared_with))
+            parts["ties"] = frozen(ties)
+        if isinstance(actor, Hero):
+            parts |= seat_of(actor)
+        picture |= {f"{actor!r}.{name}": part for name, part in parts.items()}
+    return picture
+
+
+def seat_of(player):
+    seat = player._seat
+    return {
+        "who": (player.identity, player.options, player in player._runtime.seating.present),
+        "owned": frozen(player.owned()),
+        "revealed": {entity.id for entity in seat.revealed},
+        "watches": {entity.id: watch.radius for entity, watch in seat.watches.items()},
+        "screens": [(key, screen.written) for key, screen in seat.screens._shown.items()],
+        "asks": [
+            (ask.request.parameters, action(ask.then), ask.default)
+            for ask in seat.requests.waiting.values()
+        ],
+    }
+
+
+def action(callback):
+    if callback.target.alive:
+        return callback.target.id, getattr(callback.action, "__name__", callback.action)
+    return None
+
+
+class SavedPlay(Play):
+    def __init__(self, world_class, seed):
+        super().__init__(Map, seed)
+        self.sim = Simulation(world_class, seed=seed, saves=True)
+        self.attach()
+
+    def attach(self):
+        self.world = self.sim.world
+        self.oracle = Oracle.__new__(Oracle)
+        self.oracle._watches, self.oracle._reveals = {}, set()
+        self.plain = {}
+        for entity in self.world.entities.values():
+            self.plain[entity, "grid"] = [list(row) for row in entity.grid]
+            self.plain[entity, "tags"] = set(entity.tags)
+            self.plain[entity, "shelves"] = {k: list(row) for k, row in entity.shelves.items()}
+
+    def follow(self, client):
+        pass
+
+    def act(self):
+        moves = [self.schedule] * 4 + [self.show, self.ask, self.govern] * 2
+        if not self.world.entities or self.random.random() < 0.1:
+            self.come_and_go()
+        elif self.random.random() < 0.6:
+            super().act()
+        else:
+            self.random.choice(moves)(self.some())
+
+    def come_and_go(self):
+        if self.world.locked:
+            self.world.locked = False
+        elif self.random.random() < 0.3:
+            key, options = self.random.choice("abcd") * 16, {"color": self.random.randrange(9)}
+            self.clients[key] = self.sim.join(guest_key=key, options=options)
+        else:
+            super().come_and_go()
+
+    def schedule(self, entity):
+        random, world = self.random, self.world
+        actor, name = random.choice([entity, entity, world]), random.choice("ab")
+        time = random.choice([None, world.time, world.time + 0.5, world.time // 8 * 8 + 8, 1e9])
+        callbacks = [world.note, self.some().poke, FunctionHandler.of(world.note, number=3)]
+        if random.random() < 0.3:
+            actor.set_next_think(time)
+        elif random.random() < 0.1:
+            actor.clear_think()
+        elif name not in (actor._contexts or ()):
+            actor.add_think_ctx(name, random.choice(callbacks), time)
+        elif random.random() < 0.3:
+            actor.remove_think_ctx(name)
+        else:
+            actor.set_next_think_ctx(name, time)
+
+    def show(self, entity):
+        random = self.random
+        for player in self.players():
+            poke = FunctionHandler.of(entity.poke, times=random.randrange(2))
+            slide = FunctionHandler.of(self.world.note, number=ui.value())
+            tree = ui.Column(
+                ui.Text(ui.bind(self.world, "round", format="{:,}")),
+                ui.Button("Poke", on_click=poke, enabled=random.random() < 0.5),
+                ui.Slider(on_change=slide, whole=True),
+            )
+            if random.random() < 0.7:
+                player.show(random.choice("ab"), ui.Canvas(tree))
+            else:
+                player.hide(random.choice("ab"))
+
+    def ask(self, entity):
+        random, world = self.random, self.world
+        question = FunctionHandler.of(Prompts.confirm, question=f"{entity!r}?")
+        then = random.choice([world.hear, FunctionHandler.of(world.hear_about, topic=2)])
+        for player in self.players():
+            timeout, default = random.choice([1, 50]), random.choice([None, True])
+            player.ask(question, then=then, timeout=timeout, default=default)
+
+    def govern(self, _):
+        match self.random.randrange(4):
+            case 0:
+                self.world.labels[self.random.choice(["mode", "$float"])] = self.random.choice("ab")
+            case 1:
+                self.world.locked = True
+            case 2:
+                self.world.random.random()
+            case 3:
+                self.world.random.gauss()
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", "12"))))
+def test_a_restored_world_is_the_world_at_one_instant_of_its_last_second(seed, monkeypatch, caplog):
+    instants, restored, real_capture = [], [], capture.Recorder.capture
+
+    def capture_and_look(recorder, *arguments, **options):
+        runtime = recorder._runtime
+        instants.append((runtime.clock.now(), portrait(runtime.world)))
+        return real_capture(recorder, *arguments, **options)
+
+    monkeypatch.setattr(capture.Recorder, "capture", capture_and_look)
+    monkeypatch.setattr(capture, "SWEEP_STEP", 2)
+    monkeypatch.setattr(Kept, "restored", staticmethod(restored.append), raising=False)
+    play = SavedPlay(Kept if seed % 2 else Passing, seed)
+    sim, random = play.sim, play.random
+    for _ in range(10):
+        for _ in range(random.choice([2, 6, 20])):
+            for _ in range(random.choice([1, 1, 8])):
+                play.act()
+            sim.advance(random.choice([0, 0.013, 0.3, 0.9]))
+        saved = saved_world(sim)
+        moved = exchange.from_json(exchange.to_json(saved).encode())
+        assert exchange.to_json(read_segments([write_segment(moved)], 0)) == exchange.to_json(saved)
+
+        recent = [picture for at, picture in instants[-2:] if at > sim.now - 1]
+        sim.crash(random.choice([0, 2]))
+        picture = restored.pop()
+        assert picture == next((each for each in recent if each == picture), recent[-1])
+        play.attach()
+    assert {type(entity) for entity in sim.world.entities.values()} <= {Hero, Idea, Thing}
+    assert errors(caplog) == []

@@ -1,0 +1,192 @@
+"""Random play with delay, cut connections, stalls, resumes, failed writes and crashes.
+
+A failure's name holds its seed. SEEDS=5000 plays more, and SEED=123 plays only that one.
+"""
+
+import asyncio
+import os
+from collections import Counter
+from functools import partial
+from random import Random
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support.logs import errors
+from tests.support.oracle import Oracle
+from thinkwheel import (
+    Entity,
+    ErrorCode,
+    FunctionHandler,
+    OwnerOnly,
+    RpcError,
+    ServerOnly,
+    Spatial,
+    World,
+    rpc,
+)
+from thinkwheel.testing import Simulation
+
+SEEDS = [int(os.environ["SEED"])] if "SEED" in os.environ else range(int(os.getenv("SEEDS", 200)))
+GOLD = 1000
+OUTSIDE = SimpleNamespace(play=None)
+"""How the game reaches what must outlive its crashes."""
+
+
+class Trader(Spatial):
+    gold: OwnerOnly[int] = 0
+
+    @rpc
+    def pay(self, call: int, to: int, amount: int) -> int:
+        OUTSIDE.play.runs[call] += 1
+        self.world.ledger.append(call)
+        amount = min(amount, self.gold)
+        self.gold -= amount
+        self.x = self.world.random.uniform(-25, 25)
+        purse = self.world.spawn(Purse(gold=amount, to=to), parent=self if call % 2 else None)
+        purse.set_next_think(self.world.time + call % 4 / 4)
+        return call
+
+    @rpc(durable=True)
+    def pay_durably(self, call: int, to: int, amount: int) -> int:
+        return self.pay(call, to, amount)
+
+    @rpc(durable=True)
+    async def pay_later(self, call: int, to: int, amount: int) -> int:
+        await asyncio.sleep(0.15)
+        return self.pay(call, to, amount)
+
+
+class Purse(Entity):
+    gold: int
+    to: int
+
+    def on_spawn(self):
+        OUTSIDE.play.spawned.append(self.id)
+
+    def think(self):
+        self.world.entities.get(self.to, self.world).gold += self.gold
+        self.despawn()
+
+
+class Carrier(Entity):
+    """They make a slow tick that yields, with a coin in no field from its start to its end."""
+
+    change: ServerOnly[int]
+
+    def think(self):
+        self.world.gold += self.change
+        OUTSIDE.play.sim.stall(0.025)
+
+
+class Market(World):
+    tick_rate = 10
+    cell_size = 10
+    grace_period = 2
+    keep_players = True
+    gold: int = GOLD
+    ledger: ServerOnly[list[int]] = []
+
+    def on_create(self):
+        for change in (-1, 0, 0, 0, 1):
+            self.spawn(Carrier(change=change), audience=[])
+
+    def on_join(self, player):
+        self.gold -= 100
+        OUTSIDE.play.oracle.watch(player, self.spawn(Trader(gold=100), owner=player), 12)
+
+
+class Play:
+    def __init__(self, seed):
+        self.random = Random(seed)
+        self.sim = Simulation(Market, seed=seed, saves=True, latency=0.01)
+        self.sim.store.commit_seconds = self.random.choice([0.002, 0.05, 0.2])
+        self.oracle = Oracle(self.sim.world)
+        self.runs, self.spawned, self.outcomes, self.durable = Counter(), [], {}, set()
+        self.clients = []
+
+    def join(self):
+        self.clients.append(client := self.sim.join())
+        self.oracle.follow(client)
+        network = self.sim.network(client)
+        network.latency, network.jitter = (self.random.choice([0, 0.03, 0.12]) for _ in "ab")
+
+    def trade(self):
+        random, client = self.random, self.random.choice(self.clients)
+        [trader] = (e for e in client.entities.of("Trader") if e.owner is client.player)
+        function, call = random.choice(["pay", "pay_durably", "pay_later"]), len(self.outcomes)
+        to = random.choice(client.entities.of("Trader")).id
+        parameters = {"call": call, "to": to, "amount": random.randrange(30)}
+        self.outcomes[call] = None
+        pending = client.submit(FunctionHandler("Trader", function, parameters, trader.id))
+        pending.add_done_callback(partial(self.conclude, call, function != "pay"))
+
+    def conclude(self, call, is_durable, pending):
+        error = pending.exception()
+        self.outcomes[call] = error.code if isinstance(error, RpcError) else pending.result()
+        if is_durable and error is None:
+            self.durable.add(call)
+
+    def cut(self):
+        network = self.sim.network(self.random.choice(self.clients))
+        network.drop(self.random.choice([0, 0, 0.5, 3]), silently=self.random.random() < 0.1)
+
+    def stall(self):
+        self.sim.stall(self.random.choice([0.05, 0.4, 2]))
+
+    def slow_tick(self):
+        if not self.sim.world._driver.mid_tick:
+            for entity in self.sim.world.entities.values():
+                if isinstance(entity, Carrier):
+                    entity.set_next_think(self.sim.world.time)
+
+    def toggle_store(self):
+        self.sim.store.is_failing = self.random.random() < 0.4
+
+    def crash(self):
+        self.sim.store.is_failing = False
+        self.sim.crash(self.random.choice([0, 1]))
+        self.oracle.attach(self.sim.world)
+        assert self.durable <= set(self.sim.world.ledger), "an acknowledged durable call is lost"
+
+    def check(self):
+        world = self.sim.world
+        self.oracle.verify()
+        assert max(self.runs.values(), default=0) <= 1, "a call ran twice"
+        assert len(set(self.spawned)) == len(self.spawned), "an id was used twice"
+        if not world._driver.mid_tick:
+            assert world.gold + sum(getattr(e, "gold", 0) for e in world.entities.values()) == GOLD
+
+    def run(self):
+        moves = {self.trade: 24, self.slow_tick: 5, self.cut: 3, self.crash: 2}
+        moves |= {self.stall: 1, self.toggle_store: 1}
+        for _ in range(3):
+            self.join()
+        for move in self.random.choices(list(moves), list(moves.values()), k=60):
+            move()
+            self.sim.advance(self.random.choice([0, 0.004, 0.03, 0.1, 0.3]))
+            self.check()
+        self.sim.store.is_failing = False
+        self.sim.advance(20)
+        self.check()
+
+    def check_the_end(self):
+        for client in self.clients:
+            assert client.status == "connected"
+            self.oracle.check(client)
+        for call, outcome in self.outcomes.items():
+            if outcome in (ErrorCode.UNAVAILABLE, ErrorCode.NO_TARGET):  # a crash can undo a join
+                assert self.runs[call] == 0
+            elif outcome not in (ErrorCode.OUTCOME_UNKNOWN, ErrorCode.TIMEOUT):
+                assert (outcome, self.runs[call]) == (call, 1)
+        self.crash()
+        self.check()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_replicas_match_calls_run_at_most_once_and_gold_is_conserved(seed, monkeypatch, caplog):
+    monkeypatch.setattr(OUTSIDE, "play", play := Play(seed))
+    play.run()
+    play.check_the_end()
+    assert play.oracle.frames_checked > 10 and play.runs
+    assert [error for error in errors(caplog) if "simulated store is failing" not in error] == []
