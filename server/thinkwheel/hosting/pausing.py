@@ -43,7 +43,7 @@ class Pause:
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, self._clock = runtime, runtime.clock
-        self._pace = HeldPace(runtime.current_tick(), self._clock.now())
+        self._pace = HeldPace(runtime.world.tick, self._clock.now())
         self._reminded_at = -inf
         runtime.change_pace(self._pace)
         self._keep_in_touch()

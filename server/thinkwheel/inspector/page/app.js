@@ -3,7 +3,7 @@
 /** @import { Line } from "./line.js" */
 /** @import { Ask, Live, WorldRow } from "./types.js" */
 
-import { h, messageOf, onClick } from "./dom.js";
+import { h, messageOf, onClick, show } from "./dom.js";
 import { Editor } from "./editor/editor.js";
 import { Details } from "./panels/details.js";
 import { Entities } from "./panels/entities.js";
@@ -43,7 +43,7 @@ export class App {
     this.#details.element,
     this.#editor.element,
   );
-  #empty = h("p", "empty whole", "No world is running here. One opens when a player joins.");
+  #empty = h("p", "empty whole");
   element = h("div", "app offline", this.#header.element, this.#sidebar, this.#main, this.#empty);
 
   constructor() {
@@ -89,6 +89,10 @@ export class App {
     this.#world = current ?? this.#world;
     this.#main.hidden = !live.world;
     this.#empty.hidden = Boolean(live.world);
+    const advice = live.otherWorkers
+      ? "For another worker, add ?process=N to the address."
+      : "One opens when a player joins.";
+    show(this.#empty, `No world is running here. ${advice}`);
     this.#header.show(live, current, line.process);
     showSidebar(this.#sidebar, live, current, entity);
     if (!live.world) return;

@@ -32,6 +32,7 @@ export class Details {
       return;
     }
     const [kind, ...bases] = entity.kinds.filter((name) => name !== "Actor" && name !== "Seated");
+    const fields = [...entity.fields, ...entity.builtIn].map(fieldRow);
     const thinks = entity.thinks.map((think) => thinkRow(think, view));
     show(
       this.element,
@@ -42,13 +43,9 @@ export class Details {
         h("small", "line bases", bases.join(" › ")),
         h("button", { class: "small", "data-call": true }, "Call a function"),
       ),
-      h(
-        "div",
-        { class: "scroll", "data-key": entity.id },
-        h("div", "fields", ...[...entity.fields, ...entity.builtIn].map(fieldRow)),
-        h("h3", {}, "Thinks"),
-        thinks.length ? h("div", "thinks", ...thinks) : h("p", "empty", "Nothing is scheduled."),
-      ),
+      h("div", { class: "scroll", "data-key": entity.id }, ...fields),
+      h("h3", {}, "Thinks"),
+      h("div", "thinks", ...thinks, !thinks.length && h("p", "empty", "Nothing is scheduled.")),
     );
   }
 }

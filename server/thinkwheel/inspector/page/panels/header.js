@@ -5,6 +5,8 @@
 import { button, h, messageOf, show, svg } from "../dom.js";
 import { count, plural } from "../format.js";
 
+const UNTIL = "Until you resume it, or the page that paused it closes";
+
 export class Header {
   #ask;
   #isPaused = false;
@@ -38,7 +40,7 @@ export class Header {
       world && h("h1", {}, world.kind, " ", h("span", "dim", world.name)),
       view && h("span", "clock", `tick ${count(view.tick)}`),
       view && h("span", "clock dim", `${(view.tick / view.tickRate).toFixed(2)} s`),
-      this.#isPaused && h("span", "badge warm", "Paused until you resume or close this page"),
+      this.#isPaused && h("span", { class: "badge warm", title: UNTIL }, "paused"),
     );
     const others = otherWorkers ? `, not the ${plural(otherWorkers, "other worker")}` : "";
     show(this.#status, h("i", "dot on"), `Showing process ${process}${others}`);

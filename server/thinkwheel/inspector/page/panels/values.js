@@ -18,6 +18,10 @@ const OPEN_UP_TO = 4;
  */
 export function valueTree(value, { before, after, extra } = {}) {
   const { kind, size, items = [] } = value;
+  if (isVector(value)) {
+    const numbers = `(${items.map(([, item]) => item.text).join(", ")})`;
+    return valueTree({ kind: "number", text: numbers }, { before, after });
+  }
   const amount = kind === "collection" && h("small", {}, count(size ?? 0));
   const head = [before, h("span", "shown", text(value), amount, extra?.(value)), after];
   if (!size || !items.length) return h("div", "node", ...head);
@@ -31,6 +35,12 @@ export function valueTree(value, { before, after, extra } = {}) {
     h("summary", "node", ...head),
     h("div", "branch", ...rows, rest),
   );
+}
+
+/** A few numbers in a tuple read best on one line. @param {Shown} value */
+function isVector({ text, size = 0, items = [] }) {
+  const isWhole = size > 1 && size <= OPEN_UP_TO && items.length === size;
+  return text === "tuple" && isWhole && items.every(([, item]) => item.kind === "number");
 }
 
 /** @param {Shown} value */
