@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
+import time
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -31,18 +33,15 @@ class Postgres:
     def __init__(self, folder):
         self.port = free_port()
         self._programs, self._folder, self._numbers = _find_programs(), Path(folder), count(1)
-        self._as_user = {}
+        self._process = None
+        self._how = {"cwd": folder, "env": {"PGDATA": "data", "LC_ALL": "C"}}
         if os.geteuid() == 0:
             os.chown(folder, UNPRIVILEGED, UNPRIVILEGED)
-            self._as_user = {"user": UNPRIVILEGED, "group": UNPRIVILEGED, "extra_groups": []}
+            self._how |= {"user": UNPRIVILEGED, "group": UNPRIVILEGED, "extra_groups": []}
         self._run("initdb", "--username=thinkwheel", "--auth=trust", "--no-sync", "--encoding=UTF8")
         with (self._folder / "data" / "postgresql.conf").open("a") as settings:
             settings.write(f"port = {self.port}\nlisten_addresses = '127.0.0.1'\n")
             settings.write("unix_socket_directories = ''\n")
-
-    @property
-    def is_running(self):
-        return (self._folder / "data" / "postmaster.pid").exists()
 
     @property
     def log(self):
@@ -50,13 +49,24 @@ class Postgres:
 
     def start(self):
         """Returns once it takes connections."""
-        if not self.is_running:
-            self._run("pg_ctl", "start", "--log=log")
+        if self._process is not None:
+            return
+        # Not by pg_ctl, which would detach it: a signal that ends the tests must end it too.
+        with (self._folder / "log").open("a") as log:
+            self._process = subprocess.Popen(
+                [self._programs / "postgres"], stdout=log, stderr=log, **self._how
+            )
+        probe = [self._programs / "pg_isready", "-q", "--dbname", self._url("postgres")]
+        while subprocess.run(probe).returncode:
+            assert self._process.poll() is None, self.log
+            time.sleep(0.02)
 
     def stop(self, mode="fast"):
         """With "immediate" it is a crash, and the next start recovers from the log."""
-        if self.is_running:
-            self._run("pg_ctl", "stop", f"--mode={mode}")
+        if self._process is not None:
+            self._process.send_signal({"fast": signal.SIGINT, "immediate": signal.SIGQUIT}[mode])
+            self._process.wait()
+            self._process = None
 
     def new_database(self):
         """The URL of an empty one, for `--store`."""
@@ -75,11 +85,9 @@ class Postgres:
     def _run(self, program, *arguments):
         run = subprocess.run(
             [self._programs / program, *arguments],
-            env={"PGDATA": "data", "LC_ALL": "C"},
-            cwd=self._folder,
             capture_output=True,
             text=True,
-            **self._as_user,
+            **self._how,
         )
         assert run.returncode == 0, f"{program} failed: {run.stdout}{run.stderr}"
         return run.stdout

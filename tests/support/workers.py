@@ -14,7 +14,7 @@ from inspect import isawaitable
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-PATIENCE = 40
+PATIENCE = 30
 
 
 async def eventually(condition, seconds=PATIENCE):

@@ -8,7 +8,6 @@ import logging
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from itertools import cycle
 from random import Random
 from typing import Any, Protocol
 from urllib.parse import urljoin
@@ -24,6 +23,7 @@ from thinkwheel_protocol.wire.messages import (
     Goodbye,
     Hello,
     Message,
+    Ping,
     Redirect,
     Resume,
     ServerMessage,
@@ -85,6 +85,7 @@ class Line:
         self._wire: Wire | None = None
         self._was_joined = False  # on any connection so far
         self._is_joined = False
+        self._was_answered = False  # by any server, in the last attempt
 
     def send(self, message: Message) -> None:
         if self._wire is not None:
@@ -96,7 +97,6 @@ class Line:
         self._was_joined = self._is_joined = True
         self.hello = structs.replace(self.hello, name=welcome.world_name, create=None)
         self.joined_url = self._dialled_url
-        self._peers = [url for peer in welcome.peers if (url := resolve(self.joined_url, peer))]
 
     async def run(self, listener: Listener) -> None:
         """Until the connection ends for good. Cancel it to leave."""
@@ -113,13 +113,14 @@ class Line:
 
     async def _stay_connected(self, listener: Listener) -> None:
         loop = asyncio.get_running_loop()
-        give_up_at, delay, urls = 0.0, FIRST_DELAY, cycle([self.url])
+        give_up_at, delay, urls, attempts = 0.0, FIRST_DELAY, [self.url], 0
         while True:
-            why = await self._attempt(next(urls), listener)
+            why = await self._attempt(urls[attempts % len(urls)], listener)
+            attempts += 1
             was_playing, self._is_joined = self._is_joined, False
             if was_playing:
                 give_up_at, delay = loop.time() + self.reconnect_seconds, FIRST_DELAY
-                urls = cycle(dict.fromkeys([self.url, *self._peers]))
+                urls, attempts = list(dict.fromkeys([self.url, *self._peers, self.joined_url])), 0
             if isinstance(why, Destination):
                 place: dict[str, Any] = structs.asdict(why)
                 self.hello = structs.replace(self.hello, labels={}, create=None, **place)
@@ -129,12 +130,15 @@ class Line:
                 listener.dropped()
             if not self._was_joined or loop.time() >= give_up_at:
                 raise why
+            if not self._was_answered and attempts % len(urls):
+                continue  # a dead address must not hold up the ones after it
             # With jitter, or every client of a server that restarts would come back at once.
             await asyncio.sleep(delay * self.random.uniform(0.5, 1))
             delay = min(2 * delay, LONGEST_DELAY)
 
     async def _attempt(self, url: str, listener: Listener) -> ConnectionClosed | Destination:
         """Returns why it ended if trying again could help, and raises it otherwise."""
+        self._was_answered = False
         try:
             token = self.token() if callable(self.token) else self.token
             token = await token if inspect.isawaitable(token) else token
@@ -176,7 +180,11 @@ class Line:
     async def _receive(self, wire: Wire) -> ServerMessage:
         data = await receive(wire)
         self.bytes_received += len(data)
-        return decode(data)
+        self._was_answered, message = True, decode(data)
+        if isinstance(message, (Welcome, Ping)) and message.peers:
+            base = self._dialled_url
+            self._peers = [url for peer in message.peers if (url := resolve(base, peer))]
+        return message
 
 
 async def receive(wire: Wire) -> bytes:

@@ -259,6 +259,8 @@ class Ping(Message, tag=4):
     """Comes every PING_SECONDS, so that each end notices when the other has gone silent."""
 
     world_time: float
+    peers: list[str] = []
+    """If there are any, they replace the Welcome's."""
 
 
 ServerMessage = Welcome | Frame | Schema | Goodbye | Ping | Redirect | Listing

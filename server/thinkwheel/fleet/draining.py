@@ -4,24 +4,28 @@ from __future__ import annotations
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
+from math import inf
 
 from thinkwheel_protocol import CloseCode
 
 from ..hosting.refusal import Refusal
 from ..saves.capture import Recorder
 from ..storage import directory
-from ..storage.database import StoreError
+from ..storage.database import StoreError, Transaction
+from ..storage.directory import Candidates
 from .journal import Journal
-
-if TYPE_CHECKING:
-    from .worker import Worker
+from .worker import ROUND_SECONDS, Worker
 
 logger = logging.getLogger("thinkwheel")
 
 REASON = "the server is shutting down"
+SECOND_LOOK_SECONDS = 0.3
+"""Workers are often stopped together, and each must have had time to say so."""
+RETRY_SECONDS = 0.25
+UNWIND_SECONDS = 0.25
 
 
 async def drain(worker: Worker, seconds: float) -> list[str]:
@@ -32,19 +36,24 @@ async def drain(worker: Worker, seconds: float) -> list[str]:
     clock, database = worker.host.clock, worker.database
     deadline = clock.now() + seconds
     worker.is_draining = True
+    others = Candidates([])
     with suppress(StoreError, TimeoutError):
         async with asyncio.timeout(seconds / 4):
             await worker.round(is_full=True)  # from now on, no world is placed here
+            others = await _takers_of_unsaved_worlds(worker)
     if halted := worker.halt():
         await asyncio.wait(halted)
 
     journals = list(worker.journals.values())
-    saving = {clock.create_task(_put_away(worker, journal)): journal for journal in journals}
+    saving = {clock.create_task(_put_away(worker, j, others)): j for j in journals}
     if saving:
+        renewing = clock.create_task(_keep_the_lease(worker))
         await asyncio.wait(saving, timeout=max(0, deadline - clock.now()))
+        renewing.cancel()
+    worker.halt()
     unsaved = []
     for task, journal in saving.items():
-        error = task.exception() if task.done() else TimeoutError("it took too long")
+        error = task.exception() if task.done() else worker.failure or "it took too long"
         task.cancel()
         journal.runtime.abandon(Refusal(CloseCode.SHUTDOWN, REASON, retry=True))
         if error is not None and journal.lease.is_saved:
@@ -52,19 +61,33 @@ async def drain(worker: Worker, seconds: float) -> list[str]:
             logger.error("%s was not saved, and keeps its last save: %s", unsaved[-1], error)
     with suppress(StoreError, TimeoutError):
         async with asyncio.timeout(1):
-            state = "orphan" if worker.peers else "dormant"
-            await database.transact(partial(directory.retire, worker=worker.id, state=state))
+            await database.transact(partial(directory.withdraw, me=worker.info))
     with suppress(TimeoutError):
         async with asyncio.timeout(1):
             await database.close()
     return unsaved
 
 
-async def _put_away(worker: Worker, journal: Journal) -> None:
+async def _takers_of_unsaved_worlds(worker: Worker) -> Candidates:
+    """A world that is not saved can still move, if there is a lasting store and a worker for it."""
+    all_are_saved = all(journal.lease.is_saved for journal in worker.journals.values())
+    if all_are_saved or not (worker.saves and worker.peers):
+        return Candidates([])
+    await asyncio.sleep(SECOND_LOOK_SECONDS)
+    return await worker.database.transact(partial(Candidates.read, me=worker.info))
+
+
+async def _keep_the_lease(worker: Worker) -> None:
+    while worker.database.lease_seconds < inf:
+        await asyncio.sleep(ROUND_SECONDS)
+        with suppress(StoreError):
+            await worker.file([], is_full=True)
+
+
+async def _put_away(worker: Worker, journal: Journal, others: Candidates) -> None:
     runtime = journal.runtime
     await runtime.tick_ended()
-    # A world that is not saved can still move, if there is a lasting store and a worker to go to.
-    if runtime.closing or not (journal.lease.is_saved or (worker.saves and worker.peers)):
+    if runtime.closing or not (journal.lease.is_saved or others.host(journal.lease.world)):
         runtime.request_close(REASON, CloseCode.SHUTDOWN)
         runtime.settle()
         while journal.lease.uid in worker.journals and worker.database.is_shared:
@@ -72,11 +95,27 @@ async def _put_away(worker: Worker, journal: Journal) -> None:
         return
     goodbye = Refusal(CloseCode.SHUTDOWN, REASON, retry=True)
     runtime.suspend(goodbye)
+    if cancelled := runtime.tasks.running():  # what their `finally` blocks put back is saved too
+        await asyncio.wait(cancelled, timeout=UNWIND_SECONDS)
     if journal.is_writing:
-        await worker.file([journal])
+        await _file(worker, journal)
     journal.recorder = journal.recorder or Recorder(runtime)
     journal.prepare(is_last=True)
-    await worker.file(
-        [journal], then=partial(directory.hand_over, me=worker.info, lease=journal.lease)
-    )
+    await _file(worker, journal, partial(directory.hand_over, me=worker.info, lease=journal.lease))
+    del worker.journals[journal.lease.uid]
     runtime.abandon(goodbye)
+
+
+async def _file(
+    worker: Worker, journal: Journal, then: Callable[[Transaction], Awaitable[None]] | None = None
+) -> None:
+    """It waits out a store that is briefly down. The drain's deadline ends that."""
+    while journal.lease.uid in worker.journals:
+        try:
+            await worker.file([journal], then=then)
+            break
+        except StoreError as error:
+            worker.failure = error
+            await asyncio.sleep(RETRY_SECONDS)
+    if journal.lease.uid not in worker.journals:
+        raise StoreError("its lease was lost")

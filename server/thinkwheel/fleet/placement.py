@@ -6,6 +6,7 @@ import asyncio
 import logging
 import secrets
 from collections.abc import Awaitable, Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -35,6 +36,7 @@ R = TypeVar("R")
 WorldClass = type["World[Any]"]
 
 MAX_NAME_LENGTH = 64
+ATTEMPTS = 5
 REFUSED_SECONDS = 5
 """A world that failed to load is not tried again sooner, whatever clients ask."""
 
@@ -52,14 +54,17 @@ class Placement:
         if self._host.clock.now() < self._refused.get((cls.__name__, wanted.name or ""), 0):
             raise Refusal(CloseCode.JOIN_FAILED, "the world failed to open")
         try:
-            place = await self._place(wanted)
-            if hello.resume and place.uid != hello.resume.world_uid:
-                raise NoPlace("missing")
-            if place.worker != self._worker.id:
-                if place.url == self._worker.url:  # an earlier life of ours, whose lease lasts
-                    raise NoPlace("no_worker")
-                return place, None
-            return place, await self._running(cls.__name__, place.name)
+            for _ in range(ATTEMPTS):
+                place = await self._place(wanted)
+                if hello.resume and place.uid != hello.resume.world_uid:
+                    raise NoPlace("missing")
+                if place.worker != self._worker.id:
+                    if place.url == self._worker.url:  # an earlier life of ours, whose lease lasts
+                        break
+                    return place, None
+                with suppress(NoPlace):  # it has ended or moved since the store answered
+                    return place, await self._running(cls.__name__, place.name)
+            raise NoPlace("no_worker")
         except NoPlace as error:
             raise _refusal(error.kind, cls, hello) from None
         except StoreError:
@@ -100,7 +105,8 @@ class Placement:
         if not place.is_new:
             raise ValueError(f"{cls.__name__} {name!r} exists already")
         if place.worker == self._worker.id:
-            await self._running(cls.__name__, place.name)
+            with suppress(NoPlace):  # we are draining, and it will start elsewhere
+                await self._running(cls.__name__, place.name)
         return WorldAddress(cls.__name__, place.name)
 
     async def browse(self, world: str, labels: dict[str, str], page: Browse) -> Listing:
@@ -128,7 +134,7 @@ class Placement:
             journal = worker.journals.get(place.uid)
             if journal is None or not journal.runtime.closing:
                 return place
-            if journal.runtime.is_suspended:
+            if worker.is_draining:
                 raise NoPlace("no_worker")
             await journal.runtime.tick_ended()  # it closes, and its name is free again
             await asyncio.sleep(0)
@@ -136,10 +142,14 @@ class Placement:
     async def _ask(self, question: Callable[[Transaction], Awaitable[R]], is_by_name: bool) -> R:
         """The store first hears of our own worlds' seats and ends, so it does not mislead us."""
         worker = self._worker
+        if worker.failure is not None:  # at once, and not after those who are waiting to find out
+            raise worker.failure
         async with self._one_at_a_time:
             is_full = not (is_by_name or worker.database.is_shared)  # no regular round told it
-            if worker.failure is None and (is_full or worker.has_urgent_news):
-                await worker.round(is_full=is_full)
+            has_news = (is_full or worker.has_urgent_news) and not worker.is_draining
+            if has_news and worker.failure is None:
+                # The round holds other players' saves, so it must not end with this client.
+                await asyncio.wait([worker.spawn(worker.round(is_full=is_full))])
             if worker.failure is not None:
                 raise worker.failure
             return await worker.database.transact(question)
@@ -170,7 +180,7 @@ class Placement:
         is_known_private = hello.create is None and (name or "").startswith(PRIVATE_PREFIX)
         plan = None
         try:
-            if name is not None and hello.create is None and not is_known_private:
+            if name is not None:
                 _check_name(name)
         except ValueError as error:
             raise Refusal(CloseCode.UNKNOWN_WORLD, str(error)) from None

@@ -65,9 +65,7 @@ class Worker:
     @property
     def info(self) -> WorkerInfo:
         classes = () if self.is_draining else tuple(self.host.classes)
-        return WorkerInfo(
-            self.id, self.url, classes, len(self.journals) + len(self.host.connections)
-        )
+        return WorkerInfo(self.id, self.url, classes, len(self.host.connections))
 
     async def start(self, url: str) -> None:
         """Raises StoreError."""
@@ -110,7 +108,8 @@ class Worker:
         async with self._one_round:
             self.journals[uid] = journal
             try:
-                if journal.lease.is_saved:
+                # With leases, we may have stalled since the claim, and the world begun elsewhere.
+                if journal.lease.is_saved or self.database.lease_seconds < inf:
                     await self.file([journal])
                     if journal.is_writing or journal.is_failing or not self._has_lease:
                         raise StoreError(f"{journal.runtime} could not be saved")
@@ -149,8 +148,6 @@ class Worker:
                     await self.database.transact(partial(directory.rescue, me=self.info))
             except StoreError as error:
                 self._fail(error)
-            except directory.NoPlace:
-                pass  # we began to drain meanwhile
             except Exception as error:
                 logger.exception("saving failed")
                 self._fail(StoreError(repr(error)))
@@ -163,25 +160,31 @@ class Worker:
     ) -> None:
         """Write these worlds' news in one transaction. Raises StoreError."""
         for journal in journals:
-            if journal.runtime.mid_tick:  # it gets a round of its own when its tick has ended
-                journal.runtime.between_ticks(partial(self._prepare_late, journal))
-            else:
+            if not journal.runtime.mid_tick:
                 journal.prepare()
+            elif not journal.is_writing:  # it gets a round of its own when its tick has ended
+                journal.runtime.between_ticks(partial(self._prepare_late, journal))
         reports, me, database = [journal.report() for journal in journals], self.info, self.database
 
+        def has_lease() -> bool:
+            return self._has_lease and self.host.clock.now() < self.lease_ends
+
         async def work(tx: Transaction) -> tuple[list[str], ledger.Receipt]:
-            peers = await ledger.renew(tx, me, database.lease_seconds) if is_full else self.peers
+            peers = await ledger.renew(tx, me, database.lease_seconds) if is_full else []
             for_update = database.dialect["for_update"]
-            receipt = await ledger.file_reports(tx, me.id, reports, for_update, is_full=is_full)
-            if then is not None:
+            receipt = await ledger.file_reports(
+                tx, me.id, reports, for_update, is_full=is_full, has_lease=has_lease
+            )
+            if then is not None and not receipt.lost:
                 await then(tx)
             return peers, receipt
 
         began = self.host.clock.now()
-        self.peers, receipt = await database.transact(work)
+        peers, receipt = await database.transact(work)
         self.check_lease(self.host.clock.now())
         if is_full:
             self._renewed(began)
+            self._learn_of(peers)
         for journal, report in zip(journals, reports, strict=True):
             self._acknowledge(journal, report, receipt)
         self._act_on(receipt, is_full)
@@ -244,6 +247,13 @@ class Worker:
             if self._lease_alarm is not None:
                 self._lease_alarm.cancel()
             self._lease_alarm = clock.call_at(self.lease_ends, lambda: self.check_lease(inf))
+
+    def _learn_of(self, peers: list[str]) -> None:
+        """A game can outlast every worker that its clients were told of when they joined."""
+        is_news, self.peers = not set(peers) <= set(self.peers), peers
+        if is_news:
+            for connection in self.host.connections:
+                connection.tell_of(peers)
 
     def _may_rescue(self) -> bool:
         is_certain = self.database.lease_seconds == inf

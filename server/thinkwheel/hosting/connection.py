@@ -112,8 +112,12 @@ class Connection:
         if self._silent_pings > MISSED_PINGS:
             self.lost()
         else:
+            self.tell_of([])
+
+    def tell_of(self, peers: list[str]) -> None:
+        if self.session is not None:
             runtime = self.session.runtime
-            self.send(Ping(runtime.current_tick() / runtime.world.tick_rate))
+            self.send(Ping(runtime.current_tick() / runtime.world.tick_rate, peers))
 
     def resume_soon(self) -> None:
         """Go on with the inbox, after everyone else has had a turn."""

@@ -41,7 +41,8 @@ class Database(Protocol):
     async def transact(self, work: Callable[[Transaction], Awaitable[R]]) -> R:
         """Run `work` and commit, or raise. It may run in a thread, and may await only its argument.
 
-        After a StoreError, the transaction may or may not have been committed.
+        It may be rolled back and run again. After a StoreError, it may or may not have been
+        committed.
         """
 
     async def close(self) -> None: ...

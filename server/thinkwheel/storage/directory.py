@@ -1,7 +1,8 @@
 """Transactions that decide where a world runs. They take turns, so none can make a twin."""
 
 import secrets
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Self
 
 from msgspec import Struct
 
@@ -46,17 +47,52 @@ class NoPlace(Exception):
         self.kind = kind
 
 
+class Candidates:
+    """The workers that are taking worlds. Nothing here locks their rows, which renewals need."""
+
+    def __init__(self, rows: Sequence[Any]) -> None:
+        self._workers = {row["id"]: (row["url"], row["classes"].split()) for row in rows}
+        self._loads = {row["id"]: row["load"] for row in rows}
+
+    @classmethod
+    async def read(cls, tx: Transaction, me: WorkerInfo, *, only_me: bool = False) -> Self:
+        rows = await tx.run(
+            f"""SELECT id, url, classes,
+                load + (SELECT count(*) FROM thinkwheel_worlds WHERE owner = o.id) AS load
+            FROM thinkwheel_workers o
+            WHERE id = $1 OR seen_at > now_seconds() - {STALE_SECONDS} ORDER BY id <> $1, id""",
+            me.id,
+        )
+        mine = [row for row in rows if row["id"] == me.id and me.classes]
+        return cls(mine if only_me else mine + [row for row in rows if row["id"] != me.id])
+
+    def host(self, world: str) -> bool:
+        return any(world in classes for _, classes in self._workers.values())
+
+    def choose(self, world: str) -> tuple[str, str]:
+        """The id and URL of the least loaded that hosts the class. It is then one world busier."""
+        able = [worker for worker, (_, classes) in self._workers.items() if world in classes]
+        if not able:
+            raise NoPlace("no_worker")
+        worker = min(able, key=self._loads.__getitem__)
+        self._loads[worker] += 1
+        return worker, self._workers[worker][0]
+
+
 async def place(tx: Transaction, me: WorkerInfo, wanted: Wanted) -> Place:
     await tx.take_turn()
     if wanted.name is None:
         row = await _with_free_seat(tx, me, wanted)
     else:
         row = await _named(tx, wanted.world, wanted.name)
+    if row is not None and row["owner"] is not None and row["url"] is None:
+        await retire(tx, row["owner"], "orphan")  # it listed a world after it had been cleared away
+        return await place(tx, me, wanted)
     if row is None:
         uid, name, (worker, url) = await _create(tx, me, wanted)
     elif row["owner"] is None:
         uid, name = row["uid"], row["name"]
-        worker, url = await _choose_worker(tx, me, wanted.world, wanted.only_here)
+        worker, url = await _choose_worker(tx, me, wanted)
         await _assign(tx, uid, worker)
     else:
         uid, name, worker, url = row["uid"], row["name"], row["owner"], row["url"]
@@ -80,9 +116,7 @@ async def rescue(tx: Transaction, me: WorkerInfo) -> None:
     await tx.take_turn()
     for worker in dead:
         await retire(tx, worker, "orphan")
-    for uid, world in await _unowned(tx, me):
-        worker, _ = await _choose_worker(tx, me, world, only_here=False)
-        await _assign(tx, uid, worker)
+    await _share_out(tx, me, await _unowned(tx, me))
 
 
 async def retire(tx: Transaction, worker: str, state: str) -> None:
@@ -97,14 +131,20 @@ async def retire(tx: Transaction, worker: str, state: str) -> None:
 async def hand_over(tx: Transaction, me: WorkerInfo, lease: Lease) -> None:
     """Give a world that has just been saved to another worker or, failing that, put it to rest."""
     await tx.take_turn()
-    if not await release(tx, lease, "dormant"):
-        return
-    try:
-        worker, _ = await _choose_worker(tx, me, lease.world, only_here=False)
-    except NoPlace:
+    if await release(tx, lease, "dormant") and await _share_out(tx, me, [(lease.uid, lease.world)]):
         await tx.run("DELETE FROM thinkwheel_worlds WHERE uid = $1 AND NOT is_saved", lease.uid)
-    else:
-        await _assign(tx, lease.uid, worker)
+
+
+async def withdraw(tx: Transaction, me: WorkerInfo) -> None:
+    """A drain's last step. Worlds that were on their way here, or were not saved, go elsewhere."""
+    await tx.take_turn()
+    left = await tx.run(
+        """SELECT uid, class FROM thinkwheel_worlds w WHERE owner = $1
+        AND (epoch = 0 OR EXISTS (SELECT 1 FROM thinkwheel_segments WHERE uid = w.uid))""",
+        me.id,
+    )
+    await _share_out(tx, me, left)
+    await retire(tx, me.id, "dormant")
 
 
 async def release(tx: Transaction, lease: Lease, state: str) -> bool:
@@ -199,7 +239,7 @@ async def _create(
     name = wanted.name
     if name is None:
         name = secrets.token_hex(6) if await _named(tx, wanted.world, FIRST_NAME) else FIRST_NAME
-    owner = await _choose_worker(tx, me, wanted.world, wanted.only_here)
+    owner = await _choose_worker(tx, me, wanted)
     lease = Lease(secrets.token_hex(8), wanted.world, name, 0, wanted.is_saved)
     plan = wanted.plan
     notice = Notice(pack_labels(plan.labels), len(plan.reserved), wanted.max_players, False)
@@ -208,20 +248,19 @@ async def _create(
     return lease.uid, name, owner
 
 
-async def _choose_worker(
-    tx: Transaction, me: WorkerInfo, world: str, only_here: bool
-) -> tuple[str, str]:
-    """The least loaded that hosts the class, and that is counted as one world busier."""
-    workers = await tx.run(
-        f"""SELECT id, url, classes FROM thinkwheel_workers
-        WHERE id = $1 OR seen_at > now_seconds() - {STALE_SECONDS} ORDER BY load, id <> $1, id""",
-        me.id,
-    )
-    for worker, url, classes in workers:
-        if world in classes.split() and (worker == me.id or not only_here):
-            await tx.run("UPDATE thinkwheel_workers SET load = load + 1 WHERE id = $1", worker)
-            return worker, url
-    raise NoPlace("no_worker")
+async def _choose_worker(tx: Transaction, me: WorkerInfo, wanted: Wanted) -> tuple[str, str]:
+    return (await Candidates.read(tx, me, only_me=wanted.only_here)).choose(wanted.world)
+
+
+async def _share_out(tx: Transaction, me: WorkerInfo, worlds: Sequence[Any]) -> list[str]:
+    """Takes the uid and class of each. Returns the uids of those that no worker can take."""
+    candidates, left = await Candidates.read(tx, me), []
+    for uid, world in worlds:
+        if candidates.host(world):
+            await _assign(tx, uid, candidates.choose(world)[0])
+        else:
+            left.append(uid)
+    return left
 
 
 async def _assign(tx: Transaction, uid: str, worker: str) -> None:

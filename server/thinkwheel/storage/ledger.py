@@ -1,6 +1,6 @@
 """Transactions of a world's owner. Each checks the epoch, so a stale owner can write nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct, msgpack
 
@@ -40,7 +40,7 @@ async def renew(tx: Transaction, me: WorkerInfo, lease_seconds: float) -> list[s
     )
     peers = await tx.run(
         f"""SELECT url FROM thinkwheel_workers WHERE id <> $1 AND classes <> ''
-        AND seen_at > now_seconds() - {STALE_SECONDS} ORDER BY load LIMIT {MAX_PEERS}""",
+        AND seen_at > now_seconds() - {STALE_SECONDS} ORDER BY id < $1, id LIMIT {MAX_PEERS}""",
         me.id,
     )
     return [url for (url,) in peers]
@@ -68,9 +68,19 @@ async def read_segments(tx: Transaction, uid: str) -> list[bytes]:
 
 
 async def file_reports(
-    tx: Transaction, worker: str, reports: Sequence[Report], for_update: str, *, is_full: bool
+    tx: Transaction,
+    worker: str,
+    reports: Sequence[Report],
+    for_update: str,
+    *,
+    is_full: bool,
+    has_lease: Callable[[], bool] = lambda: True,
 ) -> Receipt:
-    """A full round also learns of new worlds and mail for any world, not only those reported."""
+    """A full round also learns of new worlds and mail for any world, not only those reported.
+
+    A world that the store has forgotten is listed again. But without a lease, a saved one that is
+    missing may have gone on elsewhere and ended there.
+    """
     receipt = Receipt()
     only = [] if is_full or len(reports) != 1 else [reports[0].lease.uid]
     scope = "owner = $1" + " AND uid = $2" * len(only)
@@ -84,7 +94,8 @@ async def file_reports(
     for report in reports:
         lease, row = report.lease, by_uid.get(report.lease.uid)
         if row is None and not report.has_ended:
-            is_back = await insert_world(tx, lease, worker, report.notice, Plan())
+            may_return = not lease.is_saved or has_lease()
+            is_back = may_return and await insert_world(tx, lease, worker, report.notice, Plan())
             (receipt.relisted if is_back else receipt.lost).add(lease.uid)
         elif row is None or row["epoch"] != lease.epoch:
             receipt.lost.add(lease.uid)

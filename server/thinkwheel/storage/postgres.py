@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import asyncpg
@@ -13,47 +14,62 @@ from .database import StoreError, Transaction
 R = TypeVar("R")
 
 CONNECTIONS = 4
+ATTEMPTS = 3
 TURN_LOCK = 0x7468696E6B  # any number that other programs are unlikely to choose
 _NOW = "extract(epoch from clock_timestamp())::float8"
 _FAILURES = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError)
+# Such as mail for a world that ends at that moment. Nothing was committed.
+_COLLISIONS = (asyncpg.DeadlockDetectedError, asyncpg.ForeignKeyViolationError)
 
 
 class Postgres:
     is_shared = True
-    dialect = {"bytes": "BYTEA", "serial": "BIGSERIAL PRIMARY KEY", "for_update": "FOR UPDATE"}
+    dialect = {
+        "bytes": "BYTEA",
+        "serial": "BIGSERIAL PRIMARY KEY",
+        "for_update": "FOR NO KEY UPDATE",  # which lets others add mail and tickets meanwhile
+    }
 
     def __init__(self, url: str, lease_seconds: float) -> None:
         self.lease_seconds = lease_seconds
         self.statements = 0
-        self._url = url
+        self._url, self._worker_id = url, ""
         self._idle: list[asyncpg.Connection[Any]] = []
         self._free = asyncio.Semaphore(CONNECTIONS)
 
     async def open(self, worker_id: str) -> None:
         """Connections are made as they are needed."""
+        self._worker_id = worker_id
 
     async def transact(self, work: Callable[[Transaction], Awaitable[R]]) -> R:
         async with self._free:
-            connection = self._idle.pop() if self._idle else None
             try:
-                if connection is None or connection.is_closed():
-                    connection = await self._connect()
-                transaction = PostgresTransaction(self, connection)
-                await transaction.run("BEGIN")
-                result = await work(transaction)
-                await transaction.run("COMMIT")
-            except BaseException as error:
-                if connection is not None:
-                    connection.terminate()  # a rollback would wait on a server that may be gone
-                if isinstance(error, _FAILURES):
-                    raise StoreError(str(error) or "the database did not answer") from error
-                raise
-            self._idle.append(connection)
-            return result
+                for _ in range(ATTEMPTS - 1):
+                    with suppress(*_COLLISIONS):
+                        return await self._attempt(work)
+                return await self._attempt(work)
+            except _FAILURES as error:
+                await self.close()  # after a failover, each idle connection would cost a time-out
+                raise StoreError(str(error) or "the database did not answer") from error
 
     async def close(self) -> None:
         while self._idle:
             self._idle.pop().terminate()
+
+    async def _attempt(self, work: Callable[[Transaction], Awaitable[R]]) -> R:
+        connection = self._idle.pop() if self._idle else None
+        if connection is None or connection.is_closed():
+            connection = await self._connect()
+        transaction = PostgresTransaction(self, connection)
+        try:
+            await transaction.run("BEGIN")
+            result = await work(transaction)
+            await transaction.run("COMMIT")
+        except BaseException:
+            connection.terminate()  # a rollback would wait on a server that may be gone
+            raise
+        self._idle.append(connection)
+        return result
 
     async def _connect(self) -> asyncpg.Connection[Any]:
         # A worker that is paused inside a transaction must not hold its locks for a whole lease.
@@ -64,7 +80,7 @@ class Postgres:
                 self._url,
                 timeout=patience,
                 command_timeout=self.lease_seconds / 2,
-                server_settings=settings | {"application_name": "thinkwheel"},
+                server_settings=settings | {"application_name": f"thinkwheel {self._worker_id}"},
             )
         except ValueError:  # its text could quote the password
             raise StoreError("the PostgreSQL URL is not valid") from None
@@ -87,9 +103,14 @@ class PostgresTransaction:
         await self.run("SELECT pg_advisory_xact_lock($1)", TURN_LOCK)
 
     async def dead_workers(self) -> list[str]:
-        # The lock makes a renewal that is under way either count, or wait and find itself gone.
-        expired = await self.run(
-            "SELECT id FROM thinkwheel_workers WHERE seen_at + lease < now_seconds()"
-            " FOR UPDATE SKIP LOCKED"
+        expired = "SELECT id, lease FROM thinkwheel_workers WHERE seen_at + lease < now_seconds()"
+        if not await self.run(expired):
+            return []
+        # One that stopped half way through a statement is not idle, so no time-out frees its locks.
+        await self.run(
+            f"""SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+            JOIN ({expired}) dead ON application_name = 'thinkwheel ' || dead.id
+            WHERE usename = current_user AND xact_start < now() - lease / 2 * interval '1 s'"""
         )
-        return [worker_id for (worker_id,) in expired]
+        # The lock makes a renewal that is under way either count, or wait and find itself gone.
+        return [row["id"] for row in await self.run(f"{expired} FOR UPDATE SKIP LOCKED")]

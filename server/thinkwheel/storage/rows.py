@@ -18,6 +18,7 @@ class WorkerInfo(Struct, frozen=True):
     classes: tuple[str, ...]
     """Those that it will take new worlds of."""
     load: int = 0
+    """Its connections. The store adds its worlds."""
 
 
 class Plan(Struct, frozen=True):
