@@ -13,6 +13,7 @@ import msgspec
 from .errors import BadValue, ErrorCode, HandlerError, nearest, shown
 from .signature import Signature, canonical_parameters, class_and_name, signature_of
 from .values.plain import NO_WORLD, Placeholder, Referent, Scope
+from .values.readonly import read_only
 
 __all__ = ["FunctionHandler", "Placeholder"]
 
@@ -47,7 +48,7 @@ class FunctionHandler(
         if self.target is not None and not (type(self.target) is int and 0 < self.target < 2**53):
             raise HandlerError(ErrorCode.MALFORMED, self.title, "its target must be an entity id")
         plain = canonical_parameters(self.title, self.parameters)
-        msgspec.structs.force_setattr(self, "parameters", plain)
+        msgspec.structs.force_setattr(self, "parameters", read_only(plain))
 
     def __hash__(self) -> int:
         return hash((self.target_class, self.function, self.target))

@@ -108,3 +108,26 @@ def test_a_provider_with_declarations_offers_only_those(sim):
     _, player = seat(sim, provide=[Private()])
     with fails("not_provided"):
         sim.run(player.call(FunctionHandler.of(Speaker.say)))
+
+
+def test_a_replicas_collections_refuse_edits_that_would_misplace_the_next_delta(sim):
+    class Shelf(Entity):
+        rows: dict[str, list[int]] = {"a": [2, 1]}
+        tags: set[int] = {1}
+
+    shelf = sim.world.spawn(Shelf())
+    replica = sim.join().entities[shelf.id]
+    for number in (3, 4):  # as the snapshot gave them, and then as a delta left them
+        for edit in (
+            replica.rows.clear,
+            replica.tags.pop,
+            *(r.sort for r in replica.rows.values()),
+        ):
+            with pytest.raises(TypeError, match="read-only"):
+                edit()
+        replica.rows["a"].copy().sort()
+        shelf.rows["a"].append(number)
+        shelf.rows[str(number)] = []
+        shelf.tags.add(number)
+        sim.step()
+        assert (replica.rows, replica.tags) == (shelf.rows, shelf.tags)

@@ -164,3 +164,13 @@ def test_broken_messagepack_is_a_typed_error(data):
 def test_only_a_public_method_makes_a_handler(method):
     with pytest.raises(TypeError):
         FunctionHandler.of(method)
+
+
+def test_parameters_cannot_be_edited_in_place_at_any_depth():
+    handler = FunctionHandler("Lamp", "paint", {"spots": [{"x": 1}]})
+    spots = handler.parameters["spots"]
+    for collection in (handler.parameters, spots, spots[0]):
+        with pytest.raises(TypeError, match="read-only"):
+            collection.clear()
+    handler.get_parameter("spots").clear()
+    assert handler.parameters == {"spots": [{"x": 1}]}

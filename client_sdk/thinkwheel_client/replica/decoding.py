@@ -8,6 +8,7 @@ from msgspec import msgpack
 
 from thinkwheel_protocol.values.composites import DictType, OptionalType, SetType, ValueType
 from thinkwheel_protocol.values.plain import NO_WORLD
+from thinkwheel_protocol.values.readonly import read_only
 from thinkwheel_protocol.values.scalars import FloatType
 from thinkwheel_protocol.wire.rows import Edit, Encoding, encoding_of, read_varint, struct_code
 
@@ -52,21 +53,27 @@ def _packed_reader(value_type: ValueType) -> Reader:
         plain = msgpack.decode(rows[at:end])
         if header & 1:
             return _edited(old, value_type, plain), end
-        return value_type.load(plain, NO_WORLD), end
+        return _loaded(value_type, plain), end
 
     return read
 
 
+def _loaded(value_type: ValueType, plain: Any) -> Any:
+    """Read-only, since the next delta counts on finding what the server sent."""
+    return read_only(value_type.load(plain, NO_WORLD))
+
+
 def _edited(root: Any, root_type: ValueType, edits: list[Any]) -> Any:
     """A copy with the edits made. It shares whatever they leave alone."""
-    root = root.copy()
+    root = type(root)(root)
     copies = {id(root): root}
     for path, edit, *arguments in edits:
         collection, its_type = root, _not_optional(root_type)
         for step in path:
             place = its_type.key.load(step, NO_WORLD) if isinstance(its_type, DictType) else step
             if id(collection[place]) not in copies:
-                collection[place] = copy = collection[place].copy()
+                copy = type(collection[place])(collection[place])
+                _put(collection, place, copy)
                 copies[id(copy)] = copy
             collection, its_type = collection[place], _not_optional(its_type.item)
         _make_edit(collection, its_type, edit, arguments)
@@ -76,18 +83,23 @@ def _edited(root: Any, root_type: ValueType, edits: list[Any]) -> Any:
 def _make_edit(collection: Any, its_type: Any, edit: int, arguments: list[Any]) -> None:
     if edit == Edit.SPLICE:
         start, count, items = arguments
-        collection[start : start + count] = [its_type.item.load(item, NO_WORLD) for item in items]
+        _put(collection, slice(start, start + count), [_loaded(its_type.item, i) for i in items])
         return
     is_set = isinstance(its_type, SetType)
     key = (its_type.item if is_set else its_type.key).load(arguments[0], NO_WORLD)
     if edit == Edit.ADD:
-        collection.add(key)
+        set.add(collection, key)
     elif edit == Edit.PUT:
-        collection[key] = its_type.item.load(arguments[1], NO_WORLD)
+        _put(collection, key, _loaded(its_type.item, arguments[1]))
     elif is_set:
-        collection.remove(key)
+        set.remove(collection, key)
     else:
-        del collection[key]
+        dict.__delitem__(collection, key)
+
+
+def _put(collection: Any, place: Any, value: Any) -> None:
+    writable: Any = list if isinstance(collection, list) else dict
+    writable.__setitem__(collection, place, value)
 
 
 def _not_optional(value_type: ValueType) -> Any:

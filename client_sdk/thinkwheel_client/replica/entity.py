@@ -10,6 +10,7 @@ from thinkwheel_protocol.errors import nearest
 from thinkwheel_protocol.ui.node import Node
 from thinkwheel_protocol.ui.wire import from_wire
 from thinkwheel_protocol.values.plain import Referent, to_wire
+from thinkwheel_protocol.values.readonly import read_only
 from thinkwheel_protocol.values.scalars import EntityType
 from thinkwheel_protocol.wire.schema import ClassSchema, FieldSchema
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 class Entity(Referent):
     """Its fields are read-only attributes. An OwnerOnly field that is not ours to see is None.
 
-    A collection is replaced when it changes, never edited, so a value once read stays as it was.
+    A collection is read-only, and is replaced when it changes, so a value once read stays as it is.
     """
 
     __slots__ = ("_client", "_values", "alive", "id")
@@ -99,6 +100,8 @@ def _field_property(field: FieldSchema) -> property:
 
     def read_with_references(entity: Entity) -> Any:
         value = entity._values[name]  # looked up on each read, since its entities come and go
-        return None if value is None else value_type.load(to_wire(value), entity._client._replica)
+        if value is None:
+            return None
+        return read_only(value_type.load(to_wire(value), entity._client._replica))
 
     return property(read_with_references if value_type.holds(EntityType) else read)

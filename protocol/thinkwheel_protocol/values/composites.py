@@ -46,6 +46,10 @@ def _listed(plain: Any) -> list[Any] | tuple[Any, ...]:
     return plain
 
 
+def _is_pair(plain: Any) -> bool:
+    return isinstance(plain, list) and len(plain) == 2
+
+
 class OptionalType(BaseType, tag="optional"):
     item: ValueType
 
@@ -123,7 +127,7 @@ class DictType(SizedType, tag="dict"):
     def load(self, plain: Any, scope: Scope) -> Any:
         if isinstance(plain, dict):
             return self._build(self._load_object_key, self.item.load, plain.items(), scope)
-        if not isinstance(plain, list) or any(type(p) is not list or len(p) != 2 for p in plain):
+        if not (isinstance(plain, list) and all(map(_is_pair, plain))):
             raise expected("an object or a list of pairs", plain)
         return self._build(self.key.load, self.item.load, plain, scope)
 
