@@ -92,7 +92,8 @@ class Session(Scope):
 
     def disconnect(self, why: Refusal) -> None:
         """Part from the connection, if there is one, and tell it why."""
-        if why.code in (CloseCode.KICKED, CloseCode.MOVED) and self.is_joined:
+        is_sent_away = why.code in (CloseCode.KICKED, CloseCode.MOVED) and self.is_joined
+        if is_sent_away:
             self.send_frame()  # what the game sent just before
         connection, self.connection = self.connection, None
         if connection is not None:
@@ -101,7 +102,11 @@ class Session(Scope):
             del self.runtime.online[self]
             self.runtime.talking.pop(self, None)
             connection.session = None
-            connection.close(why)
+            if is_sent_away and self.runtime.world.caller is self.player:
+                self.hold()  # its own call did this, and has yet to return; no later one runs
+                self.runtime.clock.call_later(0, lambda: self._reply_and_close(connection, why))
+            else:
+                connection.close(why)
 
     def emit(self, event: Event) -> None:
         self._unsent.append(event)
@@ -162,6 +167,11 @@ class Session(Scope):
         if entity is None:
             raise BadValue(f"no entity {entity_id} in view")
         return entity
+
+    def _reply_and_close(self, connection: Connection, why: Refusal) -> None:
+        if connection.is_open and (events := self._take_events()):
+            connection.send(Frame(self.runtime.schedule.now, self.last_call, b"", events))
+        connection.close(why)
 
     def _take_events(self) -> list[Event]:
         events, self._unsent = self._unsent, []
