@@ -6,7 +6,8 @@ collection that has been taken out is an ordinary one whose edits go nowhere.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Iterable, Iterator, Set
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
 from thinkwheel_protocol.errors import BadValue
@@ -19,7 +20,7 @@ from thinkwheel_protocol.values.composites import (
     TupleType,
 )
 from thinkwheel_protocol.values.plain import to_wire
-from thinkwheel_protocol.values.scalars import BaseType
+from thinkwheel_protocol.values.scalars import BaseType, EntityType, IntType, StrType
 from thinkwheel_protocol.wire.rows import Edit
 
 if TYPE_CHECKING:
@@ -219,6 +220,17 @@ class TrackedList(Tracked, list[Any]):
 class TrackedSet(Tracked, set[Any]):
     __slots__ = _STATE
 
+    def __iter__(self) -> Iterator[Any]:
+        """Hashes of text and of entities differ from run to run, and a seed must repeat one."""
+        return iter(sorted(set.__iter__(self), key=self._rank()))
+
+    def _rank(self) -> Callable[[Any], Any] | None:
+        if isinstance(self._type.item, IntType | StrType):
+            return None
+        if isinstance(self._type.item, EntityType):
+            return attrgetter("id")
+        return lambda member: repr(to_wire(member))
+
     def _change(self, added: Iterable[Any] = (), removed: Iterable[Any] = ()) -> None:
         going = {member for member in removed if member in self}
         coming = {self._accept(member, self._type.item) for member in added}.difference(self)
@@ -242,13 +254,14 @@ class TrackedSet(Tracked, set[Any]):
         self.discard(value)
 
     def pop(self) -> Any:
-        for member in self:
-            self.discard(member)
-            return member
-        raise KeyError("pop from an empty set")
+        if not self:
+            raise KeyError("pop from an empty set")
+        member = min(set.__iter__(self), key=self._rank())
+        self.discard(member)
+        return member
 
     def clear(self) -> None:
-        self._change(removed=self)
+        self._change(removed=set.__iter__(self))
 
     def update(self, *others: Iterable[Any]) -> None:
         self._change(added=set().union(*others))

@@ -118,3 +118,18 @@ def test_assigning_a_list_back_sends_what_heapq_did_to_it(sim, pack):
 def test_a_length_rule_does_not_break_a_replica_that_sees_less(sim, pack):
     pack.friends = {sim.world.spawn(Pack(), audience=[])}
     assert sim.join().entities[pack.id].friends == set()
+
+
+def test_a_set_is_walked_and_popped_in_an_order_that_no_hash_decides(sim):
+    class Party(Entity):
+        guests: set[Entity] = set()
+        names: set[str] = set()
+        seats: set[tuple[str, int]] = set()
+
+    guests = [sim.world.spawn(Entity()) for _ in range(26)]
+    names = list("abcdefghijklmnopqrstuvwxyz")
+    seats = [(name, 1) for name in names]
+    party = sim.world.spawn(Party(guests=set(guests), names=set(names), seats=set(seats)))
+    for field, in_order in ((party.guests, guests), (party.names, names), (party.seats, seats)):
+        assert list(field) == in_order
+        assert [field.pop() for _ in in_order] == in_order
