@@ -63,7 +63,7 @@ def _check(name: str, value: Any, hint: Any) -> Any:
     if isinstance(value, Binding):
         if name in ("name", "key"):
             raise TypeError("it cannot be bound")
-        return value
+        return Binding(*msgspec.structs.astuple(value))
     if name == "follow":
         return bind(value).source
     if name == "raycast_filter" and callable(value):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NoReturn, Protocol
 
 import msgspec
 
@@ -76,6 +76,19 @@ class Binding(msgspec.Struct, frozen=True, tag="bind", tag_field="$", omit_defau
     default: Any = None
 
 
+class LooseBinding(Binding, frozen=True):
+    """What `bind` gives, until a node takes it. It must not pass for the value it names."""
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise TypeError(
+            "a binding has no value on the server, so give it whole to a property; "
+            'use format="HP {}" for text, and table={True: ..., False: ...} to choose or negate'
+        )
+
+    __bool__ = __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse
+    __format__ = __str__ = __add__ = __radd__ = __mul__ = __truediv__ = _refuse
+
+
 class HasId(Protocol):
     @property
     def id(self) -> int: ...
@@ -108,7 +121,7 @@ def bind(
     pairs = None
     if table is not None:
         pairs = tuple((plain(key), plain(choice)) for key, choice in table.items())
-    return Binding(_source(source), steps, countdown, scale, pairs, format, plain(default))
+    return LooseBinding(_source(source), steps, countdown, scale, pairs, format, plain(default))
 
 
 def _source(source: object) -> int | Literal["this", "item"]:

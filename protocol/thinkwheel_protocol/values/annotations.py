@@ -121,7 +121,9 @@ class _Reader:
             case inspect.StructType() | inspect.NamedTupleType():
                 return self._read_struct(get_origin(info.cls) or info.cls, info.fields)
         name = type(info).__name__.removesuffix("Type").lower()
-        raise TypeError(f"{name} is not a supported type")
+        is_record = isinstance(info, inspect.DataclassType | inspect.TypedDictType)
+        advice = "; use a frozen msgspec.Struct or a NamedTuple" if is_record else ""
+        raise TypeError(f"{name} is not a supported type{advice}")
 
     def _read_key(self, info: inspect.Type) -> ValueType:
         if isinstance(info, inspect.AnyType) and not self.stored:

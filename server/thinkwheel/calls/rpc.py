@@ -66,6 +66,8 @@ def rpc(
     """
     if not (who in (None, "owner", "anyone") or (callable(who) and not iscoroutinefunction(who))):
         raise TypeError(f'who must be "owner", "anyone" or a plain predicate, not {who!r}')
+    if isinstance(method, str):
+        raise TypeError(f'@rpc takes its options by name, as in @rpc(who="{method}")')
     if latest and durable:
         raise TypeError("an rpc cannot be both latest and durable: a newer call would discard it")
 

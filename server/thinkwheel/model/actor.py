@@ -77,6 +77,9 @@ class Actor(Timer, Referent, metaclass=ActorMeta):
     def __repr__(self) -> str:
         return f"{type(self).__name__}#{self.id}" if self.id else type(self).__name__
 
+    def __reduce_ex__(self, protocol: object) -> Any:
+        raise TypeError(f"{self!r} cannot be copied or pickled; make a new one from its fields")
+
     @property
     def alive(self) -> bool:
         """True from its spawn until its despawn."""

@@ -3,7 +3,13 @@
 import sys
 from contextlib import suppress
 from dataclasses import replace
-from inspect import get_annotations, iscoroutinefunction, isdatadescriptor
+from inspect import (
+    get_annotations,
+    iscoroutinefunction,
+    isdatadescriptor,
+    isgeneratorfunction,
+    unwrap,
+)
 from types import FunctionType, NoneType
 from typing import Any
 
@@ -53,6 +59,11 @@ class ActorMeta(type):
         with suppress(NameError):
             layout_of(cls)
         return cls
+
+    def __setattr__(cls, name: str, value: Any) -> None:
+        if name == "__dataclass_fields__":
+            raise TypeError(f"{cls.__name__} takes its fields by keyword already; drop @dataclass")
+        super().__setattr__(name, value)
 
 
 def _annotations(body: dict[str, Any]) -> dict[str, Any]:
@@ -115,10 +126,32 @@ def _check_body(
     for hook in _SYNC_HOOKS:
         if iscoroutinefunction(_defines(hook, bases, body)):
             raise TypeError(f"{name}.{hook} cannot be async; call self.start_task() from it")
+        if isgeneratorfunction(_defines(hook, bases, body)):
+            raise TypeError(
+                f"{name}.{hook} cannot yield; call self.set_next_think() to go on later"
+            )
+    if actors and "__init__" in body and "__init__" not in _names_in(body["__init__"]):
+        raise TypeError(
+            f"{name}.__init__ must call super().__init__() first. Fields need none: declare them "
+            "as in `hand: list[int] = []`, and set things up in on_spawn or on_create"
+        )
+    for member, value in body.items():
+        is_empty = type(value) in (list, set, dict) and not value
+        is_ours = member.startswith("__") or any(hasattr(base, member) for base in actors)
+        if is_empty and not is_ours and member not in _annotations(body):
+            raise TypeError(
+                f"{name}.{member} would be shared by every instance, and never sent or saved; "
+                "annotate it as a field, or as a ClassVar"
+            )
     if "__eq__" in body or "__hash__" in body:
         raise TypeError(f"{name} must keep comparing by identity")
     if "__bool__" in body:
         raise TypeError(f"{name} must always be true; use `alive`, or a method of your own")
+
+
+def _names_in(function: Any) -> tuple[str, ...]:
+    names: tuple[str, ...] = unwrap(function).__code__.co_names
+    return names
 
 
 def _defines(member: str, bases: tuple[type, ...], body: dict[str, Any]) -> Any:

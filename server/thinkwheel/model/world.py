@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping
+from contextlib import suppress
+from inspect import get_annotations
 from math import inf
 from os import PathLike
 from random import Random
@@ -105,6 +107,14 @@ class World(Actor, Generic[P]):
                     raise TypeError(
                         f"{cls.__name__}: define the player class first, and unquote it"
                     )
+        joining = _joining_class(cls)
+        if not issubclass(cls._player_class, joining):
+            name, wanted = cls.__name__, joining.__name__
+            raise TypeError(
+                f"{name}.on_join expects a {wanted}; write class {name}(World[{wanted}])"
+            )
+        if not (cls.max_players is None or isinstance(cls.max_players, int)):
+            raise TypeError(f"{cls.__name__}.max_players must be an int, or None")
         if not 0 < cls.tick_rate <= 1000:
             raise ValueError(f"{cls.__name__}.tick_rate must be above 0 and at most 1000")
         if not (isinstance(cls.grace_period, int | float) and 0 <= cls.grace_period < inf):
@@ -215,3 +225,12 @@ class World(Actor, Generic[P]):
     def close(self, reason: str = "") -> None:
         """End the world, and delete its save, once the running call or tick has ended."""
         self._driver.request_close(reason)
+
+
+def _joining_class(world: type[World[Any]]) -> type:
+    """The class of player that `on_join` is written for, as far as it can be read yet."""
+    with suppress(NameError):  # from a lazy annotation
+        for hint in get_annotations(world.on_join).values():
+            if isinstance(hint, type) and issubclass(hint, Player):
+                return hint
+    return Player

@@ -74,3 +74,11 @@ def test_mypy_checks_properties(tmp_path):
     command = [sys.executable, "-m", "mypy", "--follow-imports=silent", "game.py"]
     report = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
     assert [line.split(":")[1] for line in report.splitlines() if "error:" in line] == list("345")
+
+
+@pytest.mark.parametrize(
+    "misuse", [lambda b: f"HP {b}", lambda b: "HP " + b, lambda b: not b, lambda b: b == 1, str]
+)
+def test_a_binding_does_not_pass_for_its_value(misuse):
+    with pytest.raises(TypeError, match="has no value on the server"):
+        misuse(ui.bind(BLOB, "health"))

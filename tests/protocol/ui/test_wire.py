@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 from thinkwheel_protocol import ui
 from thinkwheel_protocol.handler import FunctionHandler
 from thinkwheel_protocol.ui.node import map_props
-from thinkwheel_protocol.ui.values import Grant
+from thinkwheel_protocol.ui.values import Binding, Grant
 from thinkwheel_protocol.ui.wire import diff, from_wire, patch, to_wire
 
 HIT = FunctionHandler("Blob", "hit", {"damage": 1, "at": ui.point.x, "who": ui.this})
 VALUES = [0, False, 1, True, "a", [1, 2], {"$": "bind"}, HIT, Grant(3, {"text": ui.value("chat")})]
-VALUES.append(ui.bind(ui.item, "a.b", table={1: "x"}, format="{}!", default=0, countdown=True))
+VALUES.append(Binding("item", ("a", "b"), True, table=((1, "x"),), format="{}!", default=0))
 
 kinds = st.sampled_from(["Row", "Text"])
 props = st.dictionaries(st.sampled_from(["key", "a", "b"]), st.sampled_from(VALUES))
