@@ -11,6 +11,7 @@ oracle.check(client)                   # raises unless the replica equals the wo
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache
+from inspect import get_annotations
 from math import hypot
 from typing import get_type_hints
 
@@ -39,7 +40,7 @@ def sent_fields(cls):
             fields |= {thinkwheel.Spatial: {"x": False, "y": False}}.get(base, {})
             fields |= {thinkwheel.Player: {"connected": False}}.get(base, {})
             continue
-        own = type("Own", (), {"__annotations__": vars(base).get("__annotations__", {})})
+        own = type("Own", (), {"__annotations__": get_annotations(base)})
         own.__module__ = base.__module__
         for name, hint in get_type_hints(own, include_extras=True).items():
             extras = [getattr(m, "extra", None) or {} for m in getattr(hint, "__metadata__", ())]

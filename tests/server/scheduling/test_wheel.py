@@ -1,3 +1,4 @@
+from collections import Counter
 from random import Random
 
 import pytest
@@ -33,7 +34,7 @@ class Probe(Timer):
 @pytest.mark.parametrize("seed", range(4))
 def test_it_fires_as_a_sorted_list_would(start, seed):
     random, model = Random(seed), Model()
-    schedule = Schedule(start, 1, lambda: None)
+    schedule = Schedule(start, 1, lambda: None, Counter())
     fired, expected = [], []
 
     def meddle():
