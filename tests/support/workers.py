@@ -89,6 +89,11 @@ class Workers:
         return await asyncio.gather(*(self.start_one() for _ in range(count)))
 
     async def start_one(self, *arguments):
+        worker = await self.launch(*arguments)
+        worker.url = (await worker.logged(r"Serving .* at (ws\S+)\n"))[1]
+        return worker
+
+    async def launch(self, *arguments):
         process = await asyncio.create_subprocess_exec(
             *map(str, [*self._command, *arguments]),
             cwd=ROOT,
@@ -97,7 +102,6 @@ class Workers:
             stderr=subprocess.STDOUT,
         )
         self.all.append(worker := Worker(process))
-        worker.url = (await worker.logged(r"Serving .* at (ws\S+)\n"))[1]
         return worker
 
     def with_pid(self, pid):

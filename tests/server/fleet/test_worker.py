@@ -133,6 +133,9 @@ async def test_a_create_that_stalls_and_is_retried_makes_no_twin(workers, crowd)
     sleeper, door, _ = workers.all
     sleeper.send_signal(SIGSTOP)
     names = [(kind, f"match{number}") for kind in ("Bank", "Park") for number in range(8)]
+    first_tries = (crowd.join(door, kind, name=name) for kind, name in names)
+    outcomes = await asyncio.gather(*first_tries, return_exceptions=True)
+    assert any(isinstance(outcome, ConnectionClosed) for outcome in outcomes)
     clients = await asyncio.gather(*(crowd.join_patiently(door, k, name=n) for k, n in names))
     for client in clients:
         await client.world.call("deposit", number=1)
