@@ -3,9 +3,11 @@
 import argparse
 import asyncio
 import errno
+import os
 import signal
 import ssl
 import sys
+import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -23,6 +25,9 @@ from ..transport.server import Server, Settings
 from .failure import Failure
 from .loading import user_failure
 from .supervising import Supervisor, as_worker
+
+EXIT_SECONDS = 5
+"""Past the deadline for saving, to close the store, the tasks and the sockets."""
 
 
 def add_server_options(parser: argparse.ArgumentParser) -> None:
@@ -78,7 +83,7 @@ def run_server(
                     announce(server.url)
                 await alongside(server)
 
-        await _until_signal(work())
+        await _until_signal(work(), settings.limits.shutdown_seconds + EXIT_SECONDS)
         if server.unsaved:
             raise Failure(f"not saved: {', '.join(server.unsaved)}")
 
@@ -110,10 +115,24 @@ def _settings(options: argparse.Namespace) -> Settings:
     )
 
 
-async def _until_signal(work: Coroutine[Any, Any, None]) -> None:
+async def _until_signal(work: Coroutine[Any, Any, None], deadline: float | None = None) -> None:
+    """`deadline` seconds after the signal the process ends, whatever hook or thread is stuck."""
     task = asyncio.create_task(work)
-    # Only the first signal cancels: a second must not cut the last save short.
-    _on_signals(lambda: task.cancelling() or task.cancel())
+
+    def give_up() -> None:
+        os.write(2, b"thinkwheel: the shutdown is stuck, so the process is ended\n")
+        os._exit(1)
+
+    def stop() -> None:
+        if task.cancelling():  # a second signal must not cut the last save short
+            return
+        task.cancel()
+        if deadline is not None and deadline < threading.TIMEOUT_MAX:
+            watchdog = threading.Timer(deadline, give_up)
+            watchdog.daemon = True
+            watchdog.start()
+
+    _on_signals(stop)
     await asyncio.wait([task])
     if not task.cancelled():
         task.result()
