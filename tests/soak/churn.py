@@ -20,8 +20,11 @@ from thinkwheel import FunctionHandler, Prompts, Spatial, World, rpc, serve, ui
 from thinkwheel_client import connect
 
 SAMPLES = 60
-ALLOWED_GROWTH = {"Python blocks": 0.02, "resident KiB": 0.03, "store KiB": 0.25}
-"""From the second quarter of the run to the last, each taken at its median."""
+ALLOWED_GROWTH = {"Python blocks": 0.02, "resident KiB": 0.1, "store KiB": 0.25}
+"""From the second quarter of the run to the last, each taken at its median.
+
+Blocks are the fine measure. Resident memory rises to each new peak by whole arenas of 1 MiB.
+"""
 
 
 class Spark(Spatial):

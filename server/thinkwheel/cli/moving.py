@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..saves import exchange
-from ..saves.format import SaveError, read_segments, write_segment
+from ..saves.format import WORLD_ID, SaveError, read_segments, write_segment
 from ..storage import archive
 from ..storage.database import StoreError, Transaction
 from ..storage.directory import FIRST_NAME
@@ -23,8 +23,9 @@ def register(add_command: Callable[..., argparse.ArgumentParser]) -> None:
     exporter = add_command("export", help="write a saved world as JSON")
     importer = add_command("import", help="put an exported world into a store")
     importer.add_argument("file", type=Path, metavar="FILE")
+    importer.add_argument("world", nargs="?", metavar="WORLD", help="(default: the file's class)")
+    exporter.add_argument("world", metavar="WORLD", help="the name of its class")
     for parser in (exporter, importer):
-        parser.add_argument("world", metavar="WORLD", help="the name of its class")
         parser.add_argument("--name", default=FIRST_NAME, help="(default: %(default)s)")
         parser.add_argument("--store", required=True, help="an SQLite file or a PostgreSQL URL")
     exporter.add_argument("--output", type=Path, metavar="FILE", help="(default: standard output)")
@@ -52,10 +53,11 @@ def _import(options: argparse.Namespace) -> None:
         world = exchange.from_json(options.file.read_bytes())
     except (SaveError, OSError) as error:
         raise Failure(f"cannot import {options.file}: {error}") from None
-    where = (options.world, options.name, world.header.labels)
+    class_name = options.world or next(e.class_name for e in world.entities if e.id == WORLD_ID)
+    where = (class_name, options.name, world.header.labels)
     segment = write_segment(world)
     _transact(options, lambda tx: archive.write(tx, *where, segment, replace=options.replace))
-    print(f"Imported {options.world} {options.name!r} with {len(world.entities) - 1} entities")
+    print(f"Imported {class_name} {options.name!r} with {len(world.entities) - 1} entities")
 
 
 def _transact(options: argparse.Namespace, work: Callable[[Transaction], Awaitable[R]]) -> R:

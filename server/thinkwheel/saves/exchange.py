@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from .format import SavedWorld, SaveError, Versioned, require_readable
+from .format import WORLD_ID, SavedWorld, SaveError, Versioned, require_readable
 
 _FLOAT = "$float"
 """JSON has no NaN or infinity, so one is written as `{"$float": "nan"}`."""
@@ -19,7 +19,10 @@ MAX_IMPORTED_ID = 2**52
 
 def to_json(world: SavedWorld) -> str:
     """With an entity on each line, so that two exports can be compared."""
-    plain = _escaped(msgspec.to_builtins(world, builtin_types=[bytes]))
+    try:
+        plain = _escaped(msgspec.to_builtins(world, builtin_types=[bytes]))
+    except (TypeError, RecursionError) as error:  # MessagePack can hold more than a save ever does
+        raise SaveError(f"it is damaged: {error}") from None
     header, *lines = (
         json.dumps(part, ensure_ascii=False) for part in (plain["header"], *plain["entities"])
     )
@@ -38,7 +41,7 @@ def from_json(data: bytes) -> SavedWorld:
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise SaveError(f"it is not an exported world: {error}") from None
     ids = [entity.id for entity in world.entities]
-    if len(set(ids)) != len(ids) or 1 not in ids:
+    if len(set(ids)) != len(ids) or WORLD_ID not in ids:
         raise SaveError("each entity needs an id of its own, and the world itself is id 1")
     world.header.id_ceiling = max(world.header.id_ceiling, *ids)
     if world.header.id_ceiling > MAX_IMPORTED_ID:

@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 FORMAT_VERSION = 1
+WORLD_ID = 1
 
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 Id = Annotated[int, Meta(ge=1, le=2**53 - 1)]

@@ -22,7 +22,16 @@ from ..model.entity import Entity
 from ..model.layout import layout_of
 from ..model.player import Player, Seat
 from ..scheduling.timers import ABSOLUTE_SLACK, RETIRED, Timer
-from .format import Deadline, SavedAsk, SavedCallback, SavedEntity, SavedWorld, SaveError, Ties
+from .format import (
+    WORLD_ID,
+    Deadline,
+    SavedAsk,
+    SavedCallback,
+    SavedEntity,
+    SavedWorld,
+    SaveError,
+    Ties,
+)
 from .migrating import Dropped, Migrator
 from .names import Names
 
@@ -31,7 +40,6 @@ if TYPE_CHECKING:
 
 E = TypeVar("E", bound=Entity[Any])
 
-WORLD_ID = 1
 PROBLEMS_SHOWN = 10
 
 

@@ -1,0 +1,151 @@
+"""Coverage-guided fuzzing of the message decoders and the save loader, for a bounded time.
+
+An input that fails is written to the current folder. Give it to --replay, with its target.
+"""
+
+import argparse
+import logging
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import atheris
+from msgspec import msgpack
+
+sys.path.insert(0, str(Path(__file__).parents[2]))
+
+with atheris.instrument_imports(include=["thinkwheel", "thinkwheel_protocol"]):
+    from tests.server.saves.format_1.game import Gem, Relic
+    from tests.support.loading import EXPORT, SEGMENTS, Loader
+    from tests.support.wire import RawClient
+    from thinkwheel import FunctionHandler, HandlerError, Limits, World, rpc
+    from thinkwheel.saves.exchange import from_json, to_json
+    from thinkwheel.saves.format import write_segment
+    from thinkwheel.testing import Simulation
+    from thinkwheel_protocol import PROTOCOL_VERSION
+    from thinkwheel_protocol.wire.messages import Ack, Answer, Browse, Call, Hello, Resume
+
+
+class Post(World):
+    saved = False
+    close_when_empty = False
+    kept: FunctionHandler | None = None
+
+    def on_create(self):
+        self.spawn(Relic(title="A"))
+
+    @rpc(who="anyone")
+    def take(
+        self,
+        gems: list[Gem],
+        prices: dict[int, bytes] | None = None,
+        marks: frozenset[tuple[int, float]] = frozenset(),
+        relic: Relic | None = None,
+        handler: FunctionHandler | None = None,
+    ) -> list[Gem]:
+        self.kept = handler
+        return gems
+
+
+class FailOnError(logging.Handler):
+    """The server survives a fault by logging it, and that counts as a find."""
+
+    def __init__(self):
+        super().__init__(logging.ERROR)
+        self.records = []
+
+    def emit(self, record):
+        self.records.append(self.format(record))
+
+
+class Targets:
+    def __init__(self):
+        self.loader, self.sim, self.uses = Loader(), None, 0
+
+    def hello(self, data):
+        RawClient(self._server()).say(data).connection.lost(on_purpose=True)
+        self.sim.step()
+
+    def message(self, data):
+        client = RawClient(self._server()).join(name="main").say(data)
+        self.sim.step()
+        client.connection.lost(on_purpose=True)
+
+    def handler(self, data):
+        for load in (FunctionHandler.from_msgpack, FunctionHandler.from_json):
+            with suppress(HandlerError):
+                load(data, [Post])
+
+    def segment(self, data):
+        self.loader.load_segments([data])
+
+    def export(self, data):
+        self.loader.load_export(data)
+
+    def _server(self):
+        if self.uses % 500 == 0:
+            self.sim = Simulation(Post, limits=Limits(worlds=5))
+        self.uses += 1
+        return self.sim
+
+
+def seeds():
+    small = from_json(EXPORT)
+    small.header.random = None  # or nearly every mutation would land in it
+    parameters = {"gems": [{"carats": 1.5, "mood": "wild"}], "prices": [[1, "AA=="]], "relic": 2}
+    parameters["marks"] = [[1, 0.5]]
+    handler = FunctionHandler("Post", "take", parameters)
+    call = Call(1, "Post", "take", parameters | {"handler": handler}, None, True)
+    hellos = [
+        Hello(PROTOCOL_VERSION, "Post", "main", "token", {}, "k" * 16),
+        Hello(PROTOCOL_VERSION, labels={"a": "b"}, browse=Browse("a", 5)),
+        Hello(PROTOCOL_VERSION, name="main", resume=Resume("uid", "session", 1)),
+        Hello(PROTOCOL_VERSION, create={}, ticket="t"),
+    ]
+    return {
+        "hello": map(msgpack.encode, hellos),
+        "message": map(msgpack.encode, [call, Ack(1), Answer(1, [True])]),
+        "handler": [handler.to_msgpack(), handler.to_json().encode()],
+        "segment": [write_segment(small), *SEGMENTS],
+        "export": [to_json(small).encode()],
+    }
+
+
+def fuzz(target, arguments):
+    run, log = getattr(Targets(), target), FailOnError()
+    logging.basicConfig(level=logging.ERROR, handlers=[log])
+
+    def try_one(data):
+        run(data)
+        assert not log.records, log.records[0]
+
+    atheris.Setup([sys.argv[0], *arguments], try_one)
+    atheris.Fuzz()
+
+
+def main():
+    corpus = seeds()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=int, default=600, help="for all targets together")
+    parser.add_argument("--target", choices=corpus)
+    parser.add_argument("--replay", metavar="FILE", help="an input, or a folder to start from")
+    options = parser.parse_args()
+    if options.target and options.replay:
+        fuzz(options.target, [options.replay, f"-max_total_time={options.seconds}", "-timeout=10"])
+    targets = [options.target] if options.target else list(corpus)
+    for target in targets:  # a process each, since libFuzzer exits when it is done
+        with tempfile.TemporaryDirectory() as folder:
+            for number, seed in enumerate(corpus[target]):
+                Path(folder, str(number)).write_bytes(seed)
+            seconds = max(1, options.seconds // len(targets))
+            command = [__file__, f"--target={target}", f"--replay={folder}", f"--seconds={seconds}"]
+            run = subprocess.run([sys.executable, *command], capture_output=True, text=True)
+        if run.returncode:
+            sys.exit(f"{run.stdout[-4000:]}{run.stderr[-2000:]}\n{target} failed")
+        print(f"{target}: {run.stderr.splitlines()[-1]}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

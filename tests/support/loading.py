@@ -1,0 +1,53 @@
+"""Giving the save loader bytes that may be anything. It must load them, or raise SaveError."""
+
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+
+from tests.server.saves.format_1 import game
+from thinkwheel.fleet.starting import restore_world
+from thinkwheel.saves.capture import Recorder
+from thinkwheel.saves.exchange import from_json, to_json
+from thinkwheel.saves.format import SaveError, read_segments, write_segment
+from thinkwheel.testing import Simulation
+
+FIXTURE = Path(game.__file__).parent
+EXPORT = (FIXTURE / "world.json").read_bytes()
+with closing(sqlite3.connect(f"{(FIXTURE / 'store.sqlite').as_uri()}?immutable=1", uri=True)) as db:
+    SEGMENTS = [
+        row[0] for row in db.execute("SELECT data FROM thinkwheel_segments ORDER BY sequence")
+    ]
+
+
+class Migrated(game.Castle):
+    migrations = {"Squire": "Knight", "Knight.hp": "health", "Gem.cut": None, "Ghost": None}
+
+
+class Loader:
+    def __init__(self):
+        self.sim = Simulation(game.Castle)
+
+    def load_export(self, data):
+        try:
+            segment = write_segment(from_json(data))
+        except SaveError:
+            return False
+        return self.load_segments([segment])
+
+    def load_segments(self, segments):
+        """Whether they load. What loads must also be able to be saved, and to load again."""
+        with suppress(SaveError):
+            to_json(read_segments(segments, 0))
+        try:
+            runtime = self._restore(game.Castle if len(segments[-1]) % 2 else Migrated, segments)
+        except SaveError:
+            return False
+        runtime.replicator.publish()
+        again, _, _ = Recorder(runtime).capture(1, is_last=True)
+        runtime.stop()
+        self._restore(type(runtime.world), [again]).stop()
+        return True
+
+    def _restore(self, cls, segments):
+        saved = read_segments(segments, 0)
+        return self.sim.run(restore_world(self.sim._host, cls, "loaded", "uid", saved))
