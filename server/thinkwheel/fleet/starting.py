@@ -46,6 +46,8 @@ async def start_world(worker: Worker, cls: type[World[Any]], name: str) -> Runti
             await database.transact(lambda tx: directory.discard(tx, lease))
         raise
 
+    if claim.plan.for_client and not is_saved and name != FIRST_NAME:
+        runtime.seating.mark_spare()
     runtime.replicator.publish()  # or all that was just built would count as changed again
     journal = runtime.journal
     journal.begin(lease, claim.sequence, claim.tick, worker.hurry)
@@ -94,7 +96,6 @@ def _create(host: Host, cls: type[World[Any]], claim: ledger.Claim) -> Runtime:
     runtime = Runtime(host, cls(), lease.name, lease.uid, load_options(cls.Options, plan.options))
     runtime.world.labels.update(plan.labels)
     runtime.seating.expect(plan.reserved, plan.for_client)
-    runtime.seating.is_spare = plan.for_client and not lease.is_saved and lease.name != FIRST_NAME
     try:
         runtime.world.on_create()
     except BaseException:

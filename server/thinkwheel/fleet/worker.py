@@ -136,6 +136,8 @@ class Worker:
     async def round(self, *, is_full: bool) -> None:
         """Never raises: a failure is logged, kept in `failure`, and mended by a later round."""
         async with self._one_round:
+            if self.failure is not None and not is_full:
+                return  # a store that hangs would keep whoever asked waiting for a second time-out
             journals = list(self.journals.values() if is_full else self._urgent)
             self._urgent.clear()
             try:

@@ -85,6 +85,11 @@ class Seating:
         if self.reserved or awaits_first_player:
             self._vacancy.set_next_think(self._world.time + VACANT_SECONDS)
 
+    def mark_spare(self) -> None:
+        self.is_spare = True
+        if not (self.seats_taken or self.awaits_first_player):  # it has moved here, empty
+            self._vacancy.set_next_think(self._world.time + SPARE_SECONDS)
+
     def stop_waiting(self) -> None:
         self.reserved.clear()
         self._runtime.journal.hurry()

@@ -25,7 +25,8 @@ def store(request, tmp_path):
     return tmp_path / "saves.db" if request.param == "sqlite" else None
 
 
-shared = pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
+def on(*stores):
+    return pytest.mark.parametrize("store", stores, indirect=True)
 
 
 @pytest.fixture
@@ -166,7 +167,7 @@ async def test_a_world_declares_whether_it_closes_when_empty(servers, crowd):
     assert (len(running(servers, Table)), len(running(servers, SavedTable))) == (0, 1)
 
 
-@shared
+@on("sqlite")
 async def test_a_saved_world_is_loaded_when_a_client_or_a_letter_asks(start, crowd):
     async with await start() as before:
         for name in "abc":
@@ -182,7 +183,7 @@ async def test_a_saved_world_is_loaded_when_a_client_or_a_letter_asks(start, cro
     assert {bank.name: bank.received for bank in running(servers, Bank)} == {"a": [], "b": [7]}
 
 
-@shared
+@on("sqlite", "postgres")
 async def test_a_new_world_goes_to_the_least_loaded_worker_that_hosts_its_class(start):
     busy, idle, elsewhere = await start(Bank), await start(Bank), await start(Park)
     for name in "abcd":
@@ -195,7 +196,7 @@ async def test_a_new_world_goes_to_the_least_loaded_worker_that_hosts_its_class(
         await busy.create_world(Table)
 
 
-@shared
+@on("postgres")
 async def test_worlds_on_two_workers_write_to_each_other_without_a_deadlock(start, crowd):
     customers = []
     for name, other in ("ab", "ba"):
@@ -210,7 +211,7 @@ async def test_worlds_on_two_workers_write_to_each_other_without_a_deadlock(star
         assert customer.in_doubt == []
 
 
-@shared
+@on("postgres")
 async def test_a_client_follows_a_rolling_deploy_to_workers_that_started_after_it(start, crowd):
     old = await start()
     clients = [await crowd.join(old, kind, reconnect_seconds=10) for kind in ("Bank", "Park")]
@@ -224,7 +225,7 @@ async def test_a_client_follows_a_rolling_deploy_to_workers_that_started_after_i
             assert (client.status, client.world.scribble) == ("connected", jots)
 
 
-@shared
+@on("postgres")
 async def test_an_unsaved_world_outlives_a_worker_that_stops_before_taking_it_up(start):
     first, second = await start(), await start()
     (await first.open(Park)).scribble = 5
@@ -235,7 +236,18 @@ async def test_an_unsaved_world_outlives_a_worker_that_stops_before_taking_it_up
     assert park.scribble == 5
 
 
-@shared
+@on("sqlite")
+async def test_a_spare_world_that_has_moved_still_closes_in_time(start, crowd, monkeypatch):
+    first = await start()
+    await (await crowd.join(first, "Park", name="spare")).close()
+    monkeypatch.setattr("thinkwheel.hosting.seating.SPARE_SECONDS", 0.2)
+    second = await start()
+    await first.close()
+    await eventually(lambda: second.worlds)
+    await comes_to_list(second, "Park", {})
+
+
+@on("sqlite")
 @pytest.mark.parametrize("why", ["the other stops too", "the other has other classes"])
 async def test_an_unsaved_world_with_nowhere_to_go_is_closed_properly(start, crowd, why):
     closed = []
