@@ -199,6 +199,10 @@ class FunctionHandler(
         parameters = self.parameters | changes
         if method is not None:
             parameters = signature_of(method).normalize(parameters, NO_WORLD)
+            for name, given in changes.items():
+                if name not in method.__annotations__ and parameters[name] != given:
+                    problem = f"annotate {name!r}, or it would arrive as {shown(parameters[name])}"
+                    raise HandlerError(ErrorCode.INVALID_PARAMETER, self.title, problem, name)
         revised = type(self)(self.target_class, self.function, parameters, self.target)
         vars(revised)["method"] = method
         return revised

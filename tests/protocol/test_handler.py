@@ -174,3 +174,14 @@ def test_parameters_cannot_be_edited_in_place_at_any_depth():
             collection.clear()
     handler.get_parameter("spots").clear()
     assert handler.parameters == {"spots": [{"x": 1}]}
+
+
+@pytest.mark.parametrize("thing", [Colour.RED, Spot(1), [Spot(1)], {1}, b"x"])
+def test_a_value_that_only_an_annotation_could_restore_needs_one(thing):
+    class Tray:
+        def hold(self, thing):
+            return thing
+
+    with fails("invalid_parameter", "annotate 'thing'", HandlerError):
+        FunctionHandler.of(Tray.hold, thing=thing)
+    assert FunctionHandler.of(Tray.hold, thing=[1, "a"]).execute(Tray()) == [1, "a"]

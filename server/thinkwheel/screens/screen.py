@@ -12,7 +12,7 @@ from msgspec import structs
 from thinkwheel_protocol import FunctionHandler, HandlerError
 from thinkwheel_protocol.signature import Signature, signature_of
 from thinkwheel_protocol.ui.node import Node, Trail, identities
-from thinkwheel_protocol.ui.values import Binding, Grant, This, Value
+from thinkwheel_protocol.ui.values import Binding, Dragged, Grant, Item, This, Value
 from thinkwheel_protocol.values.scalars import NoneType
 from thinkwheel_protocol.wire.messages import STEERING_MARK
 
@@ -146,9 +146,15 @@ class Screen:
                 return None
             raise Fault(f"{handler.title}: there is no entity {handler.target} in this world")
         try:
-            return _rpc_for(handler, target).signature
+            rpc, function = _rpc_for(handler, target), handler.resolve(type(target))
         except HandlerError as error:
             raise Fault(str(error)) from None
+        if handler.function not in target._layout.rpcs:  # an rpc has all its annotations
+            for name, blank in handler.placeholders.items():
+                if isinstance(blank, Item | Dragged) and name not in function.__annotations__:
+                    problem = "or an entity would arrive as its id and a Struct as a dict"
+                    raise Fault(f"{handler.title}: annotate {name!r}, {problem}")
+        return rpc.signature
 
     def _class_of(self, binding: Binding) -> type[Actor] | None:
         if not isinstance(binding.source, int):

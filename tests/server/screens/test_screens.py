@@ -16,6 +16,7 @@ from thinkwheel import (
     World,
     ui,
 )
+from thinkwheel.testing import Simulation
 
 of = FunctionHandler.of
 
@@ -242,3 +243,17 @@ def test_trees_survive_as_plain_data(game):
     for old, new in [('"function": "take"', '"function": "steal"'), ('"gold"', '"steal"')]:
         with pytest.raises(ValueError, match="steal"):
             player._seat.screens.restore(json.loads(saved.replace(old, new)))
+
+
+def test_a_row_needs_an_annotated_parameter_to_arrive_as_itself():
+    class Table(World):
+        seats: list[Player] = []
+
+        def pick(self, seat):
+            pass
+
+    sim = Simulation(Table)
+    player = sim.world.players[sim.join().player_id]
+    row = ui.Button("Pick", on_click=FunctionHandler.of(sim.world.pick, seat=ui.item))
+    with pytest.raises(ValueError, match="annotate 'seat'"):
+        player.show("seats", ui.List(ui.bind(sim.world, "seats"), row))
