@@ -86,6 +86,11 @@ def _read_fields(cls: type[Actor]) -> dict[str, Field]:
             if is_axis and not (isinstance(field.type, FloatType) and field.visibility == "public"):
                 raise TypeError("a coordinate must be a float that every viewer receives")
             field.smooth |= is_axis
+            if field.visibility == "public" and _is_secret_in_a_base(cls, name):
+                raise TypeError(
+                    "a base class keeps it from some clients; repeat its marker, "
+                    "or set only the default, with no annotation"
+                )
         except TypeError as error:
             raise TypeError(f"{cls.__name__}.{name}: {error}") from None
         except NameError as error:  # go on: another field may be wrong already
@@ -93,3 +98,13 @@ def _read_fields(cls: type[Actor]) -> dict[str, Field]:
     if too_early:
         raise too_early
     return fields
+
+
+def _is_secret_in_a_base(cls: type[Actor], name: str) -> bool:
+    """To a type checker `OwnerOnly[int]` is `int`, so it would let a subclass drop the marker."""
+    inherited = (vars(base).get("_declarations", {}).get(name) for base in cls.__bases__)
+    return any(
+        read_field(name, declaration, finite=False).visibility in ("owner", "server")
+        for declaration in inherited
+        if declaration is not None and declaration is not cls._declarations[name]
+    )

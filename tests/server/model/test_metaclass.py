@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import pytest
 
-from thinkwheel import Entity, Player, World, rpc
+from thinkwheel import Entity, OwnerOnly, Player, ServerOnly, World, rpc
 
 
 def define(base, **body):
@@ -84,3 +84,12 @@ def test_who_is_given_by_name():
 def test_an_entity_cannot_be_copied(duplicate):
     with pytest.raises(TypeError, match="make a new one"):
         duplicate(Entity())
+
+
+@pytest.mark.parametrize("marker", [OwnerOnly, ServerOnly])
+def test_a_subclass_cannot_publish_a_secret_by_dropping_its_marker(marker):
+    chest = define(Entity, gold=1, __annotations__={"gold": marker[int]})
+    with pytest.raises(TypeError, match=r"Made\.gold: .*repeat its marker"):
+        define(chest, gold=2, __annotations__={"gold": int})
+    assert define(chest, gold=2)().gold == 2
+    assert define(chest, gold=3, __annotations__={"gold": marker[int]})().gold == 3
