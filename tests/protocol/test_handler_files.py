@@ -137,7 +137,7 @@ def test_a_required_parameter_may_be_left_for_the_game():
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.json", b'{"a": {},\n}', "line 2"),
+        ("a.json", b'{"a": {},\n oops}', "line 2"),
         ("a.toml", b"[a]\nfunction = heal", "line 2"),
         ("a.json", b'{"a": {}, "a": {}}', "'a' appears twice"),
         ("a.toml", TOML.encode("cp1252"), "line 4 is not UTF-8"),
