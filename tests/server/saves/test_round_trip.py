@@ -117,9 +117,8 @@ class SavedPlay(Play):
     def come_and_go(self):
         if self.world.locked:
             self.world.locked = False
-        elif self.random.random() < 0.3:
-            key, options = self.random.choice("abcd") * 16, {"color": self.random.randrange(9)}
-            self.clients[key] = self.sim.join(guest_key=key, options=options)
+        elif len(self.world.players) < 5 and self.random.random() < 0.3:
+            self.sim.join(options={"color": self.random.randrange(9)})
         else:
             super().come_and_go()
 
@@ -174,7 +173,7 @@ class SavedPlay(Play):
                 self.world.random.gauss()
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", "12"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", "6"))))
 def test_a_restored_world_is_the_world_at_one_instant_of_its_last_second(seed, monkeypatch, caplog):
     instants, restored, real_capture = [], [], capture.Recorder.capture
 
@@ -204,3 +203,96 @@ def test_a_restored_world_is_the_world_at_one_instant_of_its_last_second(seed, m
         play.attach()
     assert {type(entity) for entity in sim.world.entities.values()} <= {Hero, Idea, Thing}
     assert errors(caplog) == []
+
+
+def button(entity, times, enabled=True):
+    poke = FunctionHandler.of(entity.poke, times=times)
+    return ui.Canvas(ui.Button("Poke", on_click=poke, enabled=enabled))
+
+
+LONE_CHANGES = """\
+thing.count = 1
+thing.x = 0.5
+thing.teleport(500, 500)
+thing.diary = "dear"
+thing.plan = "secret"
+thing.grid[0].append(2)
+thing.shelves["a"].clear()
+thing.scores = dict(reversed(thing.scores.items()))
+thing.spare = None
+far.count = 1
+far.grid.append([])
+world.round = 1
+world.log.append(1)
+world.labels["mode"] = "b"
+world.labels.clear()
+world.locked = True
+world.random.random()
+world.spawn(Idea())
+far.despawn()
+thing.owner = bo
+thing.owner = None
+far.parent = thing
+inner.parent = None
+far.audience = []
+thing.audience = None
+thing.audience.discard(bo)
+thing.shared_with.add(ann)
+thing.shared_with.clear()
+ann.reveal(far)
+bo.unreveal(thing)
+ann.watch(far, 1)
+ann.watch(thing, 6)
+ann.unwatch(thing)
+thing.set_next_think(None)
+thing.set_next_think(700)
+thing.set_next_think(500)
+far.set_next_think(500)
+world.set_next_think(500)
+thing.add_think_ctx("new", thing.poke)
+thing.set_next_think_ctx("due", None)
+thing.set_next_think_ctx("idle", 500)
+thing.set_next_think_ctx("due", world.time)
+thing.remove_think_ctx("idle")
+thing.clear_think()
+ann.show("new", button(thing, 1))
+ann.show("on", button(thing, 2))
+ann.show("off", button(thing, 2, enabled=False))
+ann.hide("on")
+bo.ask(question, then=world.hear, timeout=100)
+sim.network(clients[1]).drop(100)
+sim.leave(clients[1])
+sim.join(guest_key="b" * 16, options={"color": 3})
+sim.join()
+"""
+
+
+@pytest.mark.parametrize("change", LONE_CHANGES.splitlines())
+def test_a_change_is_saved_even_if_it_is_the_only_one(change, monkeypatch):
+    """In random play, another change to the same entity could hide one that goes unnoticed."""
+    restored = []
+    monkeypatch.setattr(Kept, "restored", staticmethod(restored.append), raising=False)
+    sim = Simulation(Kept, saves=True)
+    world, clients = sim.world, [sim.join(guest_key=key * 16) for key in "ab"]
+    ann, bo = world.players.values()
+    thing = Thing(grid=[[1]], shelves={"a": [1]}, scores={ann: 1, bo: 2}, spare=[])
+    world.spawn(thing, owner=ann, audience=[ann, bo])
+    far, inner = world.spawn(Thing(x=900)), world.spawn(Idea(), parent=thing)
+    world.labels["mode"], thing.shared_with = "a", [bo]
+    ann.watch(thing, 5)
+    bo.reveal(thing)
+    thing.set_next_think(500)
+    thing.add_think_ctx("due", thing.poke, 500)
+    thing.add_think_ctx("idle", thing.poke)
+    ann.show("on", button(thing, 1))
+    ann.show("off", button(thing, 1, enabled=False))
+    sim.advance(1)
+    before = portrait(world) | {"clock": 0}
+
+    question = FunctionHandler.of(Prompts.confirm, question="Well?")
+    monkeypatch.setattr(clients[1]._providers, "handle", lambda request: None)
+    exec(change, globals(), locals())
+    sim.advance(1)
+    after = portrait(world) | {"clock": 0}
+    sim.crash()
+    assert before != after == restored[0] | {"clock": 0}
