@@ -66,6 +66,11 @@ def thinks(_):
     return [{"peer": peer} | last_line_of(sys.executable, "thinks.py", peer) for peer in peers]
 
 
+def browser(_):
+    rows = import_module("browser_workload").measure()
+    return [row | {"peer": row["peer"] + row["workload"].removeprefix("browser")} for row in rows]
+
+
 # Each gives rows of figures. The first row is the one that the others are compared with.
 WORKLOADS = {
     "crowd": crowd,
@@ -79,7 +84,7 @@ WORKLOADS = {
     "workers": lambda seconds: uvloop.run(import_module("fleet_workload").spread(seconds)),
     "statements": lambda seconds: uvloop.run(import_module("fleet_workload").statements(seconds)),
     "ui": lambda _: import_module("ui_workload").measure()[::-1],
-    "browser": lambda _: import_module("browser_workload").measure(),
+    "browser": browser,
 }
 
 
