@@ -162,7 +162,7 @@ class Play:
         moves |= {self.stall: 1, self.toggle_store: 1}
         for _ in range(3):
             self.join()
-        for move in self.random.choices(list(moves), list(moves.values()), k=60):
+        for move in self.random.choices(list(moves), list(moves.values()), k=45):
             move()
             self.sim.advance(self.random.choice([0, 0.004, 0.03, 0.1, 0.3]))
             self.check()

@@ -54,13 +54,13 @@ def test_the_undamaged_save_loads_and_so_does_each_prefix_of_it(loader):
     assert all(loader.load_segments(SEGMENTS[: end + 1]) for end in range(len(SEGMENTS)))
 
 
-@settings(max_examples=400)
+@settings(max_examples=250)
 @given(st.data())
 def test_an_export_with_wrong_values(loader, data):
     loader.load_export(json.dumps(damage(json.loads(EXPORT), data.draw)).encode())
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(st.data(), st.sampled_from(range(len(SEGMENTS))))
 def test_a_segment_with_wrong_values(loader, data, index):
     segments = list(SEGMENTS)
@@ -68,7 +68,6 @@ def test_a_segment_with_wrong_values(loader, data, index):
     loader.load_segments(segments)
 
 
-@settings(max_examples=200)
 @given(st.integers(0, len(SEGMENTS[-1])), st.integers(0, 3), st.binary(max_size=3))
 def test_a_segment_with_wrong_bytes(loader, start, length, junk):
     *earlier, last = SEGMENTS

@@ -40,8 +40,20 @@ async def receipts_in(server):
     return receipts
 
 
-async def test_no_acknowledged_durable_call_is_lost_in_50_rounds_of_kill_9(workers, store):
-    random, numbers, acknowledged, ids = Random(1), count(), set(), []
+async def test_no_acknowledged_durable_call_is_lost_in_50_rounds_of_kill_9(tmp_path):
+    """Two stores take 25 each, since most of the time goes on starting Python."""
+    one, two = tmp_path / "one.db", tmp_path / "two.db"
+    async with (
+        Workers(vault.__name__, "--store", one) as first,
+        Workers(vault.__name__, "--store", two) as second,
+        asyncio.TaskGroup() as group,
+    ):
+        group.create_task(kill_and_audit(first, one, Random(1), rounds=25))
+        group.create_task(kill_and_audit(second, two, Random(2), rounds=25))
+
+
+async def kill_and_audit(workers, store, random, rounds):
+    numbers, acknowledged, ids = count(), set(), []
 
     async def deposit_until_killed(client, enough, is_time):
         with suppress(RpcError):
@@ -56,7 +68,7 @@ async def test_no_acknowledged_durable_call_is_lost_in_50_rounds_of_kill_9(worke
         await asyncio.sleep(random.choice([0, random.uniform(0, 0.02)]))  # anywhere in a commit
         assert await server.end(signal.SIGKILL) == -signal.SIGKILL
 
-    for round_number in range(51):
+    for round_number in range(rounds + 1):  # the last is there to audit the one before
         server = await workers.start_one()
         clients = await asyncio.gather(*(join(server) for _ in range(3)))
         ids += [client.player_id for client in clients]
