@@ -13,7 +13,7 @@ from thinkwheel_protocol import CloseCode
 
 from ..hosting.refusal import Refusal
 from ..saves.capture import Recorder
-from ..storage import directory
+from ..storage import directory, ledger
 from ..storage.database import StoreError, Transaction
 from ..storage.directory import Candidates
 from .journal import Journal
@@ -25,6 +25,8 @@ REASON = "the server is shutting down"
 SECOND_LOOK_SECONDS = 0.3
 """Workers are often stopped together, and each must have had time to say so."""
 RETRY_SECONDS = 0.25
+SAVES_AT_ONCE = 8
+"""Any more would only queue for a connection, ahead of the lease's renewal."""
 UNWIND_SECONDS = 0.25
 
 
@@ -45,12 +47,12 @@ async def drain(worker: Worker, seconds: float) -> list[str]:
         await asyncio.wait(halted)
 
     journals = list(worker.journals.values())
-    saving = {clock.create_task(_put_away(worker, j, others)): j for j in journals}
+    turns = asyncio.Semaphore(SAVES_AT_ONCE if database.lease_seconds < inf else len(journals))
+    saving = {clock.create_task(_put_away(worker, j, others, turns)): j for j in journals}
     if saving:
         renewing = clock.create_task(_keep_the_lease(worker))
         await asyncio.wait(saving, timeout=max(0, deadline - clock.now()))
         renewing.cancel()
-    worker.halt()
     unsaved = []
     for task, journal in saving.items():
         error = task.exception() if task.done() else worker.failure or "it took too long"
@@ -78,30 +80,38 @@ async def _takers_of_unsaved_worlds(worker: Worker) -> Candidates:
 
 
 async def _keep_the_lease(worker: Worker) -> None:
-    while worker.database.lease_seconds < inf:
+    seconds = worker.database.lease_seconds
+    renew = partial(ledger.renew, me=worker.info, lease_seconds=seconds)
+    while seconds < inf:
         await asyncio.sleep(ROUND_SECONDS)
         with suppress(StoreError):
-            await worker.file([], is_full=True)
+            await worker.database.transact(renew)
 
 
-async def _put_away(worker: Worker, journal: Journal, others: Candidates) -> None:
+async def _put_away(
+    worker: Worker, journal: Journal, others: Candidates, turns: asyncio.Semaphore
+) -> None:
     runtime = journal.runtime
     await runtime.tick_ended()
     if runtime.closing or not (journal.lease.is_saved or others.host(journal.lease.world)):
         runtime.request_close(REASON, CloseCode.SHUTDOWN)
         runtime.settle()
-        while journal.lease.uid in worker.journals and worker.database.is_shared:
-            await worker.file([journal])
+        async with turns:
+            while journal.lease.uid in worker.journals and worker.database.is_shared:
+                await worker.file([journal])
         return
     goodbye = Refusal(CloseCode.SHUTDOWN, REASON, retry=True)
     runtime.suspend(goodbye)
     if cancelled := runtime.tasks.running():  # what their `finally` blocks put back is saved too
         await asyncio.wait(cancelled, timeout=UNWIND_SECONDS)
-    if journal.is_writing:
-        await _file(worker, journal)
-    journal.recorder = journal.recorder or Recorder(runtime)
-    journal.prepare(is_last=True)
-    await _file(worker, journal, partial(directory.hand_over, me=worker.info, lease=journal.lease))
+    async with turns:
+        if journal.is_writing:
+            await _file(worker, journal)
+        journal.recorder = journal.recorder or Recorder(runtime)
+        journal.prepare(is_last=True)
+        await _file(
+            worker, journal, partial(directory.hand_over, me=worker.info, lease=journal.lease)
+        )
     del worker.journals[journal.lease.uid]
     runtime.abandon(goodbye)
 

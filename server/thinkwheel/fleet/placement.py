@@ -37,6 +37,8 @@ WorldClass = type["World[Any]"]
 
 MAX_NAME_LENGTH = 64
 ATTEMPTS = 5
+STARTS_AT_ONCE = 3
+"""Or a dead worker's worlds would all queue for the store, ahead of our own lease's renewal."""
 REFUSED_SECONDS = 5
 """A world that failed to load is not tried again sooner, whatever clients ask."""
 
@@ -46,6 +48,7 @@ class Placement:
         self._worker, self._host = worker, worker.host
         self._starting: dict[tuple[str, str], asyncio.Task[Runtime]] = {}
         self._refused: dict[tuple[str, str], float] = {}
+        self._room_to_start = asyncio.Semaphore(STARTS_AT_ONCE)
         self._one_at_a_time = asyncio.Lock()  # the store makes them take turns anyway
 
     async def for_client(self, cls: WorldClass, hello: Hello) -> tuple[Place, Runtime | None]:
@@ -160,10 +163,13 @@ class Placement:
 
     def _start(self, key: tuple[str, str]) -> asyncio.Task[Runtime]:
         if key not in self._starting:
-            cls = self._host.classes[key[0]]
-            task = self._starting[key] = self._worker.spawn(start_world(self._worker, cls, key[1]))
+            task = self._starting[key] = self._worker.spawn(self._start_in_turn(*key))
             task.add_done_callback(partial(self._started, key))
         return self._starting[key]
+
+    async def _start_in_turn(self, world: str, name: str) -> Runtime:
+        async with self._room_to_start:
+            return await start_world(self._worker, self._host.classes[world], name)
 
     def _started(self, key: tuple[str, str], task: asyncio.Task[Runtime]) -> None:
         del self._starting[key]

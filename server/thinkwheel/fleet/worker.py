@@ -126,11 +126,15 @@ class Worker:
             self._roused.set()
 
     def check_lease(self, now: float) -> None:
-        """Past the lease's end another worker may have our saved worlds, so they stop here."""
+        """Past the lease's end another worker may have our saved worlds, so they stop here.
+
+        One that is suspended serves nobody, and its epoch decides whether its last save counts.
+        """
         if now >= self.lease_ends:
             self.lease_ends, self._has_lease = inf, False
             for journal in list(self.journals.values()):
-                if journal.lease.is_saved and not journal.has_ended:
+                is_serving = not (journal.has_ended or journal.runtime.is_suspended)
+                if journal.lease.is_saved and is_serving:
                     self._evict(journal, "its lease ran out")
 
     async def round(self, *, is_full: bool) -> None:
