@@ -35,9 +35,9 @@ from .model.entity import Entity, Spatial
 from .model.player import Player
 from .model.world import GUEST, World
 from .saves.format import SaveError
+from .serving.asgi import AsgiApp, asgi
+from .serving.server import Server, serve
 from .storage.database import StoreError
-from .transport.asgi import AsgiApp, asgi
-from .transport.server import Server, serve
 
 __all__ = [
     "F32",

@@ -64,7 +64,7 @@ async def statements(seconds):
     with running_postgres() as postgres:
         classes = (UnsavedMatch, Idle, Match, Table)
         async with serve(*classes, port=0, store=postgres.new_database()) as server:
-            database = server.host.worker.database
+            database = server._host.worker.database
 
             async def rate():
                 await asyncio.sleep(WARM_UP_SECONDS)

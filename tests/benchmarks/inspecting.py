@@ -59,7 +59,7 @@ async def measure():
     async with serve(Hill, port=0, dev=True) as server:
         await server.open(Hill)
         await asyncio.sleep(1.5)
-        counters = server.host.counters
+        counters = server._host.counters
         for state in STATES * ROUNDS:
             page = None
             if state != "closed":

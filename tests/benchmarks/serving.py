@@ -29,7 +29,7 @@ class Probe:
     def usage(self, is_last):
         """The clock is read last at the start and first at the end, to leave out this method."""
         cpu = time.process_time()
-        runtimes = self.server.host.runtimes.values()
+        runtimes = self.server._host.runtimes.values()
         figures = {
             "tick_ms": [1000 * seconds for r in runtimes for seconds in r.tick_seconds],
             "ticks": sum(r.current_tick() for r in runtimes) / len(runtimes),

@@ -46,7 +46,7 @@ async def start_server():
 
     async def start(*worlds, **settings):
         server = await stack.enter_async_context(serve(*worlds, **({"port": 0} | settings)))
-        server.site.routes.append(blank)
+        server._site.routes.append(blank)
         return server
 
     async with AsyncExitStack() as stack:

@@ -17,7 +17,7 @@ async def frame_where(client, condition):
 
 def cut_connections(server):
     """As a network fault would: no close frame, and whatever is unsent is lost."""
-    for connection in list(server.host.connections):
+    for connection in list(server._host.connections):
         connection.link.abort()
 
 

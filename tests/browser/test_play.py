@@ -190,7 +190,7 @@ async def test_five_minutes_in_a_hidden_tab(start_server, open_page):
     server = await start_server(Race)
     page = await open_page(server, init_script=HIDDEN_TAB)
     await joined(page)
-    (world,), (connection,) = server.worlds, server.host.connections
+    (world,), (connection,) = server.worlds, server._host.connections
     devtools = await page.context.new_cdp_session(page)
 
     async def heap_after(pings):

@@ -11,7 +11,7 @@ from threading import Thread
 
 from thinkwheel_client import connect
 
-from ..transport.server import Server
+from ..serving.server import Server
 from .failure import Failure
 from .loading import load_worlds
 from .running import add_server_options, run_server

@@ -7,7 +7,7 @@ from typing import Any
 from thinkwheel_protocol import ClientInterface
 from thinkwheel_protocol.interface import declared_functions
 
-from ..hosting.host import check_worlds
+from ..hosting.world_classes import check_worlds
 from ..model.actor import Actor
 from ..model.entity import Entity
 from ..model.layout import layout_of

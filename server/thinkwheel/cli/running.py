@@ -14,14 +14,15 @@ from typing import Any
 
 import msgspec
 
-from ..hosting.host import check_worlds
 from ..hosting.limits import Limits
+from ..hosting.world_classes import check_worlds
 from ..inspector.serving import PAGE_PATH, Inspector
 from ..model.world import World
 from ..operations.logs import configure_logging
+from ..serving.server import Server
 from ..storage.database import StoreError
 from ..storage.opening import LEASE_SECONDS
-from ..transport.server import Server, Settings
+from ..transport.settings import Settings
 from .failure import Failure
 from .loading import user_failure
 from .supervising import Supervisor, as_worker

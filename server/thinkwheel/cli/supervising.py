@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..transport import handoff
-from ..transport.server import BACKLOG, Settings, url_of
+from ..transport.settings import BACKLOG, Settings, url_of
 from .failure import Failure
 
 logger = logging.getLogger("thinkwheel")

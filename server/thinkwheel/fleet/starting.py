@@ -15,7 +15,7 @@ from ..storage import directory, ledger
 from ..storage.directory import FIRST_NAME
 
 if TYPE_CHECKING:
-    from ..hosting.host import Host
+    from .host import Host
     from .worker import Worker
 
 logger = logging.getLogger("thinkwheel")

@@ -28,7 +28,7 @@ from .journal import Journal
 from .placement import Placement
 
 if TYPE_CHECKING:
-    from ..hosting.host import Host
+    from .host import Host
 
 logger = logging.getLogger("thinkwheel")
 

@@ -25,7 +25,7 @@ from .handshake import Handshake
 from .refusal import Refusal
 
 if TYPE_CHECKING:
-    from .host import Host
+    from ..fleet.host import Host
     from .session import Session
 
 logger = logging.getLogger("thinkwheel")
@@ -173,7 +173,7 @@ class Connection:
                     runtime.wake()
                 if allowance.tokens < 1:
                     self._refuse(session, message, f"more than {allowance.rate:g} calls a second")
-                elif any_depth or not limits.is_too_deep(message.parameters, -1):
+                elif any_depth or not limits._is_too_deep(message.parameters, -1):
                     allowance.tokens -= 1
                     self.host.counters.calls += 1
                     session.calls.receive(message)
@@ -186,7 +186,7 @@ class Connection:
     def _handle_other(self, session: Session, message: ClientMessage) -> None:
         """What the server asked for does not count against the client's rate."""
         if isinstance(message, Answer):
-            if session.limits.is_too_deep(message.result):
+            if session.limits._is_too_deep(message.result):
                 message = Answer(message.serial, None, ErrorCode.INVALID_RESULT, "nested too deep")
             was_wanted = session.player._seat.requests.receive(message, session)
         else:

@@ -73,7 +73,7 @@ class Handshake:
     def _read(self, data: bytes) -> None:
         self._hello = hello = read_hello(data)
         self._class = self._host.world_class(hello.world)
-        if any(self._host.limits.is_too_deep(given, -1) for given in (hello.options, hello.create)):
+        if any(self._host.limits._is_too_deep(part, -1) for part in (hello.options, hello.create)):
             raise Refusal(CloseCode.INVALID_OPTIONS, "the options are nested too deep")
         if hello.browse is None:
             try:

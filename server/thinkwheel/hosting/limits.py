@@ -37,9 +37,9 @@ class Limits(Struct, frozen=True, kw_only=True):
         if self.nesting > MAX_DEPTH:
             raise ValueError(f"the limit nesting can be at most {MAX_DEPTH}")
 
-    def is_too_deep(self, value: object, depth: int = 0) -> bool:
+    def _is_too_deep(self, value: object, depth: int = 0) -> bool:
         """For a lowered limit. Loading a value enforces the highest one by itself."""
         if self.nesting == MAX_DEPTH or not isinstance(value, list | dict):
             return False
         items = value.values() if isinstance(value, dict) else value
-        return depth >= self.nesting or any(self.is_too_deep(item, depth + 1) for item in items)
+        return depth >= self.nesting or any(self._is_too_deep(item, depth + 1) for item in items)

@@ -19,7 +19,6 @@ from typing import TYPE_CHECKING, Any
 from thinkwheel_protocol import CloseCode
 
 from ..calls.incoming import Calls
-from ..fleet.journal import Journal
 from ..model.actor import Actor
 from ..model.catalog import Catalog
 from ..model.player import Player
@@ -33,7 +32,7 @@ from .refusal import Refusal
 from .seating import Seating
 
 if TYPE_CHECKING:
-    from .host import Host
+    from ..fleet.host import Host
     from .session import Session
 
 logger = logging.getLogger("thinkwheel")
@@ -64,7 +63,7 @@ class Runtime:
         self.calls_class: type[Calls] = Calls
         self.closing: Refusal | None = None
         self.is_suspended = False  # it is being put away, to go on elsewhere or later
-        self.journal = Journal(self)
+        self.journal = host.journal_for(self)
 
         self._pace: Pace | None = None  # time stands still until `start`
         self._alarm: asyncio.Handle | None = None

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from thinkwheel_protocol import CloseCode, RpcError
-from thinkwheel_protocol.wire.messages import Resume
+from thinkwheel_protocol.wire.messages import Destination, Resume
 
 from ..model.player import Player, Seat
 from ..scheduling.timers import GAME_FAULTS, IDLE, Timer
@@ -152,6 +152,12 @@ class Seating:
             self._world.close("everyone has left")
         elif not self.seats_taken and self._closes_when_empty(in_time=True):
             self._vacancy.set_next_think(self._world.time + SPARE_SECONDS)
+
+    def kick(self, player: Player[Any], reason: str) -> None:
+        self.leave(player, Refusal(CloseCode.KICKED, reason))
+
+    def transfer(self, player: Player[Any], to: Destination) -> None:
+        self.leave(player, Refusal(CloseCode.MOVED, f"sent on to {to.world}", moved_to=to))
 
     def forget(self, player: Player[Any]) -> None:
         """The player is despawning."""

@@ -6,12 +6,14 @@ import asyncio
 import json
 from http import HTTPStatus
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from websockets.http11 import Request, Response
 
+from ..fleet.host import Host
 from ..hosting.connection import Link
-from ..transport.site import reply
+from ..transport.settings import Settings
+from ..transport.site import Site, reply
+from ..transport.sockets import Sockets
 from ..transport.websocket import WebSocket
 from .access import (
     SOCKET_PATH,
@@ -24,9 +26,6 @@ from .access import (
 )
 from .visit import Visit
 from .watching import Watches
-
-if TYPE_CHECKING:
-    from ..transport.server import Server, Settings
 
 PAGE_PATH = "/inspector/"
 
@@ -46,8 +45,9 @@ _HEADERS = [
 class Inspector:
     """With a token, it is open to whoever has that. With none, the server must be on loopback."""
 
-    def __init__(self, server: Server, settings: Settings) -> None:
-        self._server, self._settings = server, settings
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._site: Site | None = None
         self._token = None if settings.admin_token is None else Token(settings.admin_token)
         self._watches = Watches()
         self._visits: set[Visit] = set()
@@ -65,42 +65,43 @@ class Inspector:
     def is_wanted(settings: Settings) -> bool:
         return settings.admin_token is not None or (settings.dev and is_loopback(settings.host))
 
-    async def start(self) -> None:
-        server, settings = self._server, self._settings
-        server.site.routes.append(self._route)
+    async def start(self, host: Host, sockets: Sockets, game_site: Site, game_port: int) -> None:
+        settings = self._settings
+        self._host, self._site = host, game_site
+        self._pages = local_authorities(settings.host, game_port)
+        game_site.routes.append(self._route)
         if self._token is not None:
-            server.site.endpoints[SOCKET_PATH] = self._connect
+            game_site.endpoints[SOCKET_PATH] = self._connect
             return
         scheme = "https" if settings.ssl else "http"
-        pages = local_authorities(settings.host, server.port)
-        site = PrivateSite({f"{scheme}://{authority}" for authority in pages})
-        site.endpoints[SOCKET_PATH] = self._connect
+        site = PrivateSite({f"{scheme}://{authority}" for authority in self._pages})
+        site.connect = self._connect
         # One address: for a name that has two, each would get a different port.
         address = "127.0.0.1" if settings.host == "localhost" else settings.host
         self._listener = await asyncio.get_running_loop().create_server(
-            lambda: WebSocket(server, site), address, 0, ssl=settings.ssl
+            lambda: WebSocket(sockets, site), address, 0, ssl=settings.ssl
         )
         self._private_port = port = self._listener.sockets[0].getsockname()[1]
         site.authorities = local_authorities(address, port)
 
     def close(self) -> None:
         """End every visit, which lets every paused world go."""
-        self._server.site.endpoints.pop(SOCKET_PATH, None)
+        if self._site is not None:
+            self._site.endpoints.pop(SOCKET_PATH, None)
         if self._listener is not None:
             self._listener.close()
         for visit in list(self._visits):
             visit.close()
 
     def _connect(self, link: Link) -> Visit:
-        visit = Visit(self._server.host, link, self._token, self._watches, self._visits.discard)
+        visit = Visit(self._host, link, self._token, self._watches, self._visits.discard)
         self._visits.add(visit)
         return visit
 
     def _route(self, path: str, request: Request) -> Response | None:
         if not f"{path}/".startswith(PAGE_PATH):
             return None
-        pages = local_authorities(self._settings.host, self._server.port)
-        if self._token is None and not is_direct(request, pages):
+        if self._token is None and not is_direct(request, self._pages):
             return forbidden()
         if f"{path}/" == PAGE_PATH:  # relative, so that a proxy may put the server under any path
             return reply("", status=HTTPStatus.FOUND, headers=[("Location", f".{PAGE_PATH}")])

@@ -14,8 +14,8 @@ import msgspec
 from thinkwheel_protocol import CloseCode, HandlerError
 from thinkwheel_protocol.errors import BadValue
 
+from ..fleet.host import Host
 from ..hosting.connection import Link
-from ..hosting.host import Host
 from ..hosting.runtime import Runtime
 from . import forms, handlers, messages, views
 from .access import Token

@@ -65,7 +65,7 @@ class Layout:
             ),
             rpcs={name: rpc.signature for name, rpc in self.rpcs.items()},
             latest=tuple(name for name, rpc in self.rpcs.items() if rpc.latest),
-            look=look_for_clients(self.cls, layout_of),
+            look=look_for_clients(self.cls),
         )
 
 
@@ -73,7 +73,7 @@ def layout_of(cls: type[Actor]) -> Layout:
     """A class's layout, which waits for first use if its annotations refer to later classes."""
     if "_layout" not in vars(cls):
         Layout(cls).install()
-        check_look(cls, layout_of)
+        check_look(cls)
     return cls._layout
 
 

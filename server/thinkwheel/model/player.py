@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from thinkwheel_protocol import CloseCode, FunctionHandler
+from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.ui import Node
 from thinkwheel_protocol.values.plain import to_canonical
 from thinkwheel_protocol.wire.messages import Destination
 
 from ..calls.outgoing import Requests
-from ..hosting.refusal import Refusal
 from ..screens.screens import Screens
 from .access import PlayerSet
 from .address import WorldAddress
@@ -139,13 +138,12 @@ class Player(Seated[W_co]):
 
     def kick(self, reason: str = "") -> None:
         """End this player's connection, and make it leave."""
-        self._runtime.seating.leave(self, Refusal(CloseCode.KICKED, str(reason)))
+        self._runtime.seating.kick(self, str(reason))
 
     def transfer(self, to: WorldAddress, *, options: object = None) -> None:
         """Make this player leave, and its client join another world with these JoinOptions."""
         destination = Destination(to.world, to.name, to_canonical(options or {}))
-        goodbye = Refusal(CloseCode.MOVED, f"sent on to {to.world}", moved_to=destination)
-        self._runtime.seating.leave(self, goodbye)
+        self._runtime.seating.transfer(self, destination)
 
     def despawn(self) -> None:
         """Kick the player, and remove it even from a world that keeps its players."""

@@ -15,7 +15,7 @@ from websockets.http11 import Request, Response
 
 from thinkwheel_protocol import ErrorCode
 
-from ..hosting.host import Host
+from ..fleet.host import Host
 from ..transport.site import reply
 
 BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1)

@@ -10,14 +10,14 @@ from thinkwheel_protocol.ui.values import Binding
 from thinkwheel_protocol.ui.wire import to_wire
 
 from .checking import check_tree
-from .paths import LayoutOf, Paths
+from .paths import Paths
 from .shape import Fault
 
 if TYPE_CHECKING:
     from ..model.actor import Actor
 
 
-def check_look(cls: type[Actor], layout_of: LayoutOf, *, is_early: bool = True) -> None:
+def check_look(cls: type[Actor], *, is_early: bool = True) -> None:
     """What involves classes that may be defined later is left until it is no longer early."""
     look = _look_of(cls)
     if look is None:
@@ -31,15 +31,15 @@ def check_look(cls: type[Actor], layout_of: LayoutOf, *, is_early: bool = True) 
             raise Fault("a look is shared by every instance, so it binds only to ui.this")
         return cls
 
-    paths = Paths(layout_of, cls, class_of, is_early=is_early)
+    paths = Paths(cls, class_of, is_early=is_early)
     try:
         check_tree(title, look, paths, lambda handler: _rpc_signature(cls, handler, paths))
     except ValueError as error:  # like every other fault in a class's definition
         raise TypeError(str(error)) from None
 
 
-def look_for_clients(cls: type[Actor], layout_of: LayoutOf) -> list[Any] | None:
-    check_look(cls, layout_of, is_early=False)
+def look_for_clients(cls: type[Actor]) -> list[Any] | None:
+    check_look(cls, is_early=False)
     look = _look_of(cls)
     return None if look is None else to_wire(look)
 
@@ -60,7 +60,7 @@ def _rpc_signature(
     else:
         targets = [c for c in paths.classes_of(kind) if c._kinds & {"World", "Player"}]
     for target in targets:
-        if rpc := paths.layout_of(target).rpcs.get(handler.function):
+        if rpc := target._laid_out().rpcs.get(handler.function):
             return rpc.signature
     if paths.is_early and kind not in cls._kinds:
         return None

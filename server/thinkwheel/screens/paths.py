@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from thinkwheel_protocol.errors import nearest
 from thinkwheel_protocol.ui.node import Trail
@@ -24,15 +24,11 @@ from .shape import Fault, enclosing_list
 
 if TYPE_CHECKING:
     from ..model.actor import Actor
-    from ..model.layout import Layout
-
-LayoutOf = Callable[["type[Actor]"], "Layout"]
 
 
 class Paths:
     def __init__(
         self,
-        layout_of: LayoutOf,
         relative: type[Actor],
         class_of: Callable[[Binding], type[Actor] | None],
         *,
@@ -42,7 +38,7 @@ class Paths:
 
         While it `is_early`, a field may belong to a class that has yet to be defined.
         """
-        self.layout_of, self.is_early = layout_of, is_early
+        self.is_early = is_early
         self._relative, self._class_of = relative, class_of
 
     def check(self, trail: Trail, name: str, binding: Binding) -> None:
@@ -56,10 +52,11 @@ class Paths:
 
     def classes_of(self, kind: str) -> Iterator[type[Actor]]:
         """Every class that is a `kind`, since a reference may hold an instance of any of them."""
-        family = [next(base for base in self._relative.__mro__ if base.__name__ == "Actor")]
+        lineage: Any = self._relative.__mro__
+        family = [next(base for base in reversed(lineage) if hasattr(base, "_kinds"))]
         for cls in family:
             family += cls.__subclasses__()
-            if any(base.__name__ == kind for base in cls.__mro__):
+            if kind in cls._kinds:
                 yield cls
 
     def _type_of(self, trail: Trail, binding: Binding) -> ValueType:
@@ -130,7 +127,7 @@ class Paths:
     def _field(self, cls: type[Actor], name: str) -> ValueType:
         if name == "id":
             return IntType(1, 2**53)
-        layout = self.layout_of(cls)
+        layout = cls._laid_out()
         for field in layout.sent:
             if field.name == name:
                 return field.type

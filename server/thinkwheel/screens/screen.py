@@ -17,7 +17,6 @@ from thinkwheel_protocol.values.scalars import NoneType
 from thinkwheel_protocol.wire.messages import STEERING_MARK
 
 from ..calls.rpc import Rpc
-from ..model.layout import layout_of
 from .blanks import CONTROLS, control_for
 from .checking import check_tree
 from .paths import Paths
@@ -62,7 +61,7 @@ class Screen:
         """A restored tree was right when it was shown, though its entities may have gone since."""
         self._player, self._is_restored = player, is_restored
         self._registry = player._runtime.registry
-        paths = Paths(layout_of, type(player), self._class_of)
+        paths = Paths(type(player), self._class_of)
         self._named = check_tree(f"show({key!r})", tree, paths, self._signature_of)
 
         self.written = tree

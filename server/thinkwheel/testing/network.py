@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from random import Random
 
-from ..hosting.host import Host
+from ..fleet.host import Host
 from .loop import VirtualLoop
 
 
@@ -36,7 +36,7 @@ class Network:
         if self._socket is not None:
             self._socket.cut(silently)
 
-    async def dial(self) -> Socket:
+    async def _dial(self) -> Socket:
         await asyncio.sleep(2 * self.latency)
         host = self._host()
         if host is None or self._loop.now < self._down_until:

@@ -13,7 +13,7 @@ from thinkwheel_protocol import PROTOCOL_VERSION, CloseCode, FunctionHandler
 from thinkwheel_protocol.values.plain import to_canonical
 from thinkwheel_protocol.wire.messages import Hello
 
-from ..hosting.host import Host
+from ..fleet.host import Host
 from ..hosting.limits import Limits
 from ..hosting.refusal import Refusal
 from ..model.world import World
@@ -119,7 +119,7 @@ class Simulation(Generic[W]):
             PROTOCOL_VERSION, (world or self._class).__name__, name, None, plain_options, key
         )
         hello.labels, hello.create = dict(labels or {}), to_canonical(create)
-        line = Line(network.dial, hello, token, reconnect_seconds, self._random)
+        line = Line(network._dial, hello, token, reconnect_seconds, self._random)
         client = Client(self._loop, line, provide)
         self._networks[client] = network
         self.run(client._joined)

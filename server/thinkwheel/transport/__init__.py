@@ -1,1 +1,1 @@
-"""Sockets: the only part of the server that does I/O."""
+"""Sockets and HTTP: bytes in, bytes out."""

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from websockets.http11 import Request, Response
 
-from ..hosting.host import Host
+from ..fleet.host import Host
 from .site import Route, reply
 
 SDK_PATH = "/thinkwheel/"

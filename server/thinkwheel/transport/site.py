@@ -49,12 +49,14 @@ def _as_browsers_send_it(origin: str) -> str:
 
 
 class Site:
+    connect: Callable[[Link], Listener]
+    """Takes a websocket to any path that is not among the `endpoints`."""
+
     def __init__(self, origins: Iterable[str]) -> None:
         if isinstance(origins, str):
             raise TypeError(f"origins is a list, as in [{origins!r}]")
         self.routes: list[Route] = []
         self.endpoints: dict[str, Callable[[Link], Listener]] = {}
-        """By path. A websocket to any other path is a player's."""
         self._origins = {_as_browsers_send_it(origin) for origin in origins}
 
     def respond(self, request: Request) -> Response | None:

@@ -2,14 +2,15 @@
 
 import asyncio
 
+from ..hosting.limits import Limits
 from .websocket import CLOSE_SECONDS, WebSocket
 
 
 class Sockets:
     """Every accepted socket, whether or not it has become a websocket."""
 
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
         self._open: set[WebSocket] = set()
         self._to_write: list[WebSocket] = []
         self._none_open = asyncio.Event()
@@ -17,7 +18,7 @@ class Sockets:
     def admit(self, socket: WebSocket) -> bool:
         self._open.add(socket)
         self._none_open.clear()
-        return len(self._open) <= self._limit
+        return len(self._open) <= self.limits.connections
 
     def write_soon(self, socket: WebSocket) -> None:
         """A run of system calls, after a run of Python, is cheaper than the two taking turns."""

@@ -25,7 +25,7 @@ from thinkwheel_protocol import CloseCode
 from .site import Listener, Site, reply
 
 if TYPE_CHECKING:
-    from .server import Server
+    from .sockets import Sockets
 
 logger = logging.getLogger("thinkwheel.websocket")
 logger.setLevel(logging.WARNING)  # at DEBUG the library would log frames, and so tokens
@@ -49,9 +49,8 @@ _MEDIUM_HEADER, _LONG_HEADER = Struct("!BBH").pack, Struct("!BBQ").pack
 class WebSocket(asyncio.Protocol):
     _transport: asyncio.Transport
 
-    def __init__(self, server: Server, site: Site | None = None) -> None:
-        self._server, self._site = server, site or server.site
-        self._limits = server.limits
+    def __init__(self, sockets: Sockets, site: Site) -> None:
+        self._sockets, self._site, self._limits = sockets, site, sockets.limits
         self._library = ServerProtocol(max_size=self._limits.message_bytes, logger=logger)
         self._connection: Listener | None = None
         self._unread = self._unwritten = b""
@@ -65,13 +64,13 @@ class WebSocket(asyncio.Protocol):
         transport.get_extra_info("socket").setsockopt(
             socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER_BYTES
         )
-        self._is_admitted = self._server.sockets.admit(self)
+        self._is_admitted = self._sockets.admit(self)
         self._cut_after(self._limits.handshake_seconds if self._is_admitted else CLOSE_SECONDS)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._is_writable = False
         self._cut_after(None)
-        self._server.sockets.remove(self)
+        self._sockets.remove(self)
         if self._connection is not None:
             self._connection.lost(on_purpose=self._closed_on_purpose())
 
@@ -132,7 +131,7 @@ class WebSocket(asyncio.Protocol):
             if len(self._unwritten) > GATHERED_BYTES:
                 self.write()
             elif was_empty:
-                self._server.sockets.write_soon(self)
+                self._sockets.write_soon(self)
 
     def write(self) -> None:
         data, self._unwritten = self._unwritten, b""
@@ -174,7 +173,7 @@ class WebSocket(asyncio.Protocol):
         elif self._library.state is State.OPEN:
             self._is_writable = True
             self._cut_after(None)
-            self._connection = self._site.endpoints.get(path, self._server.host.connect)(self)
+            self._connection = self._site.endpoints.get(path, self._site.connect)(self)
             self.data_received(rest)
 
     def _read_with_library(self, data: bytes, messages: list[bytes]) -> None:

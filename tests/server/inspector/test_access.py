@@ -39,8 +39,8 @@ async def test_it_is_off_by_default():
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "", "::", "192.0.2.1", "example.com"])
 def test_dev_is_not_enough_off_loopback(host):
-    assert serve(Tower, host=host, dev=True).inspector is None  # neither is started
-    assert serve(Tower, host=host, admin_token=TOKEN).inspector is not None
+    assert serve(Tower, host=host, dev=True)._inspector is None  # neither is started
+    assert serve(Tower, host=host, admin_token=TOKEN)._inspector is not None
 
 
 async def test_the_page_cannot_be_framed_and_no_path_leaves_its_folder(server):

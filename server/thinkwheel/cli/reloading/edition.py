@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from ...model.address import WorldAddress
-from ...transport.server import Server
+from ...serving.server import Server
 from ..failure import Failure
 from ..game import Game, load_game
 from ..running import run_server
@@ -137,7 +137,7 @@ class _Resident:
         # Or a world with no client would sleep until one came, and its thinks with it.
         for address in self._carried:
             try:
-                await server.open(server.host.classes[address.world], address.name)
+                await server.open(server._host.classes[address.world], address.name)
             except Exception as error:
                 logger.warning("%s %r did not reopen: %s", address.world, address.name, error)
         self._pipe.send(server.port)

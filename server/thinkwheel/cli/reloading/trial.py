@@ -4,15 +4,16 @@ import secrets
 from collections.abc import Iterable
 from typing import Any
 
+from ...fleet.host import Host
 from ...fleet.starting import restore_world
-from ...hosting.host import Host
 from ...model.address import WorldAddress
 from ...model.world import World
 from ...saves.format import SaveError, read_segments
+from ...serving.server import start_host
 from ...storage import archive
 from ...storage.database import StoreError, Transaction
 from ...storage.opening import LEASE_SECONDS, database_for
-from ...transport.server import Settings, start_host
+from ...transport.settings import Settings
 from ..failure import Failure
 from ..loading import user_failure
 

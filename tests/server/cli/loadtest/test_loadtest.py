@@ -64,7 +64,7 @@ def errors(outcome):
 
 async def test_the_report_counts_what_the_server_saw(server, load):
     worlds = []
-    server.host.on_loaded = worlds.append
+    server._host.on_loaded = worlds.append
     outcome = await load(
         ["for _ in range(4): await client.world.call('knock')"],
         *("--json", "--name", "east"),

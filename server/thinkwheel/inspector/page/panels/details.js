@@ -31,7 +31,7 @@ export class Details {
       show(this.element, h("h2", {}, "Details"), h("p", "empty", `#${id} has despawned.`));
       return;
     }
-    const [kind, ...bases] = entity.kinds.filter((name) => name !== "Actor" && name !== "Seated");
+    const [kind, ...bases] = entity.kinds;
     const fields = [...entity.fields, ...entity.builtIn].map(fieldRow);
     const thinks = entity.thinks.map((think) => thinkRow(think, view));
     show(

@@ -5,12 +5,11 @@ from __future__ import annotations
 import asyncio
 import socket
 from collections.abc import Generator, Iterable, Mapping
-from dataclasses import dataclass, field
 from os import PathLike
 from ssl import SSLContext
 from typing import Any, Self, TypeVar
 
-from ..hosting.host import Host
+from ..fleet.host import Host
 from ..hosting.limits import Limits
 from ..inspector.serving import Inspector
 from ..model.address import WorldAddress
@@ -18,38 +17,15 @@ from ..model.world import World
 from ..scheduling.clock import Clock
 from ..storage.directory import FIRST_NAME
 from ..storage.opening import LEASE_SECONDS, database_for
+from ..transport.handoff import Receiver
+from ..transport.settings import BACKLOG, Settings, url_of
+from ..transport.site import Site
+from ..transport.sockets import Sockets
+from ..transport.websocket import WebSocket
 from .collector import Freezer
-from .handoff import Receiver
 from .routes import routes_for
-from .site import Site
-from .sockets import Sockets
-from .websocket import WebSocket
 
 W = TypeVar("W", bound=World[Any])
-
-BACKLOG = 1024
-
-
-@dataclass(frozen=True)
-class Settings:
-    """`serve` describes most of these."""
-
-    host: str = "127.0.0.1"
-    port: int = 8765
-    limits: Limits = Limits()  # noqa: RUF009 - it is frozen
-    origins: Iterable[str] = ()
-    ssl: SSLContext | None = None
-    seed: int | None = None
-    store: str | PathLike[str] | None = None
-    lease_seconds: float = LEASE_SECONDS
-    public_url: str | None = None
-    metrics: bool = False
-    admin_token: str | None = field(default=None, repr=False)
-    dev: bool = False
-    saves: bool = True
-    """False for a store that only lets one host's workers find each other."""
-    supervisor: socket.socket | None = None
-    """If given, connections come through it, and the server does not listen."""
 
 
 async def start_host(worlds: Iterable[type[World[Any]]], settings: Settings, url: str) -> Host:
@@ -72,18 +48,17 @@ async def start_host(worlds: Iterable[type[World[Any]]], settings: Settings, url
 class Server:
     """Made by `serve`. Await it, or use it with `async with`."""
 
-    host: Host
+    _host: Host
     _listener: asyncio.Server | Receiver
 
     def __init__(self, worlds: Iterable[type[World[Any]]], settings: Settings) -> None:
-        self.limits, self.site = settings.limits, Site(settings.origins)
-        self.sockets = Sockets(self.limits.connections)
+        self._site, self._sockets = Site(settings.origins), Sockets(settings.limits)
         self.port = settings.port
         """The port that it listens on, which `port=0` leaves to the system."""
         self.unsaved: list[str] = []
         """Once it has closed, the worlds whose last save failed."""
         self._classes, self._settings = tuple(worlds), settings
-        self.inspector = Inspector(self, settings) if Inspector.is_wanted(settings) else None
+        self._inspector = Inspector(settings) if Inspector.is_wanted(settings) else None
         self._closing: asyncio.Task[None] | None = None
         self._closed = asyncio.Event()
 
@@ -91,19 +66,20 @@ class Server:
         return self.__aenter__().__await__()
 
     async def __aenter__(self) -> Self:
-        if hasattr(self, "host"):
+        if hasattr(self, "_host"):
             return self
         self._listener = await self._bind()
         try:
             own_url = url_of(self._settings, self.port, socket.gethostname())
-            self.host = await start_host(self._classes, self._settings, own_url)
+            self._host = await start_host(self._classes, self._settings, own_url)
         except BaseException:
             self._listener.close()
             raise
         try:
-            self.site.routes += routes_for(self.host, metrics=self._settings.metrics)
-            if self.inspector is not None:
-                await self.inspector.start()
+            self._site.connect = self._host.connect
+            self._site.routes += routes_for(self._host, metrics=self._settings.metrics)
+            if self._inspector is not None:
+                await self._inspector.start(self._host, self._sockets, self._site, self.port)
             await self._listener.start_serving()
         except BaseException:
             await self.close()
@@ -121,11 +97,11 @@ class Server:
     @property
     def worlds(self) -> list[World[Any]]:
         """Those that run in this process."""
-        return [runtime.world for runtime in self.host.runtimes.values()]
+        return [runtime.world for runtime in self._host.runtimes.values()]
 
     async def open(self, world: type[W], name: str = FIRST_NAME, options: object = None) -> W:
         """Get a world in this process: the running one, else the saved one, else a new one."""
-        return await self.host.open(world, name, options)
+        return await self._host.open(world, name, options)
 
     async def create_world(
         self,
@@ -137,7 +113,7 @@ class Server:
         seats: Iterable[str] = (),
     ) -> WorldAddress:
         """As `World.create_world`."""
-        return await self.host.worker.placement.create(world, name, options, labels or {}, seats)
+        return await self._host.worker.placement.create(world, name, options, labels or {}, seats)
 
     async def serve_forever(self) -> None:
         """Wait until the server is closed. Cancelling the wait closes it."""
@@ -154,33 +130,29 @@ class Server:
     async def _bind(self) -> asyncio.Server | Receiver:
         settings = self._settings
         if settings.supervisor is not None:
-            return Receiver(settings.supervisor, lambda: WebSocket(self), self.close)
+            return Receiver(settings.supervisor, self._accept, self.close)
         listener = await asyncio.get_running_loop().create_server(
-            lambda: WebSocket(self),
+            self._accept,
             settings.host,
             settings.port,
             backlog=BACKLOG,
             ssl=settings.ssl,
-            ssl_handshake_timeout=self.limits.handshake_seconds if settings.ssl else None,
+            ssl_handshake_timeout=settings.limits.handshake_seconds if settings.ssl else None,
             start_serving=False,
         )
         self.port = listener.sockets[0].getsockname()[1]
         return listener
 
+    def _accept(self) -> WebSocket:
+        return WebSocket(self._sockets, self._site)
+
     async def _shut_down(self) -> None:
         self._listener.close()
-        if self.inspector is not None:
-            self.inspector.close()
-        self.unsaved = await self.host.shut_down()
-        await self.sockets.close()
+        if self._inspector is not None:
+            self._inspector.close()
+        self.unsaved = await self._host.shut_down()
+        await self._sockets.close()
         self._closed.set()
-
-
-def url_of(settings: Settings, port: int, for_any_address: str | None = None) -> str:
-    host = settings.host
-    if host in ("0.0.0.0", "", "::"):
-        host = for_any_address or ("::1" if host == "::" else "127.0.0.1")
-    return f"ws{'s' if settings.ssl else ''}://{f'[{host}]' if ':' in host else host}:{port}"
 
 
 def serve(

@@ -5,10 +5,10 @@ from http import HTTPStatus
 
 from websockets.http11 import Request, Response
 
-from ..hosting.host import Host
-from .assets import Assets
-from .page import page_routes
-from .site import Route, reply
+from ..fleet.host import Host
+from ..transport.assets import Assets
+from ..transport.page import page_routes
+from ..transport.site import Route, reply
 
 
 def routes_for(host: Host, *, metrics: bool) -> list[Route]:

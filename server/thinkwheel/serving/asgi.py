@@ -16,16 +16,18 @@ from websockets.http11 import Request
 
 from thinkwheel_protocol import CloseCode
 
+from ..fleet.host import Host
 from ..hosting.connection import Connection
-from ..hosting.host import Host, check_worlds
 from ..hosting.limits import Limits
+from ..hosting.world_classes import check_worlds
 from ..model.world import World
 from ..storage.directory import FIRST_NAME
 from ..storage.opening import LEASE_SECONDS
+from ..transport.settings import Settings
+from ..transport.site import Site
+from ..transport.websocket import CLOSE_SECONDS
 from .routes import routes_for
-from .server import Settings, start_host
-from .site import Site
-from .websocket import CLOSE_SECONDS
+from .server import start_host
 
 Event = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Event]]

@@ -11,18 +11,18 @@ from thinkwheel_protocol import CloseCode
 from thinkwheel_protocol.errors import nearest, shown
 from thinkwheel_protocol.wire.messages import PING_SECONDS
 
-from ..fleet.draining import REASON, drain
-from ..fleet.worker import Worker
-from ..model.catalog import Catalog
-from ..model.layout import layout_of
+from ..hosting.connection import Connection, Link
+from ..hosting.counters import Counters
+from ..hosting.limits import Limits
+from ..hosting.refusal import Refusal
+from ..hosting.runtime import Runtime
+from ..hosting.world_classes import check_worlds
 from ..model.world import World
 from ..scheduling.clock import Clock
 from ..storage.database import Database
-from .connection import Connection, Link
-from .counters import Counters
-from .limits import Limits
-from .refusal import Refusal
-from .runtime import Runtime
+from .draining import REASON, drain
+from .journal import Journal
+from .worker import Worker
 
 logger = logging.getLogger("thinkwheel")
 
@@ -102,6 +102,9 @@ class Host:
             raise Refusal(CloseCode.UNKNOWN_WORLD, problem)
         return self.classes[name]
 
+    def journal_for(self, runtime: Runtime) -> Journal:
+        return Journal(runtime)
+
     def run(self, runtime: Runtime) -> None:
         self.runtimes[type(runtime.world).__name__, runtime.world.name] = runtime
         self.on_loaded(runtime.world)
@@ -122,21 +125,3 @@ class Host:
         for connection in list(self.connections):
             connection.ping()
         self._pinger = self.clock.call_later(PING_SECONDS, self._ping) if self.connections else None
-
-
-def check_worlds(world_classes: Iterable[type[World[Any]]]) -> dict[str, type[World[Any]]]:
-    """The classes by name. Finds, before any client does, what would stop a world from opening."""
-    classes: dict[str, type[World[Any]]] = {}
-    for cls in world_classes:
-        if not (isinstance(cls, type) and issubclass(cls, World)):
-            raise TypeError(f"expected a subclass of World, not {cls!r}")
-        if classes.setdefault(cls.__name__, cls) is not cls:
-            raise ValueError(f"two worlds are named {cls.__name__}")
-        Catalog(cls, cls._player_class)
-        for made_by_server in (cls, cls._player_class):
-            for field in layout_of(made_by_server).fields.values():
-                if field.required:
-                    raise TypeError(f"{made_by_server.__name__}.{field.name} needs a default")
-    if not classes:
-        raise ValueError("a server needs at least one World class")
-    return classes

@@ -1,0 +1,26 @@
+"""Checking the World classes that a server is given."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ..model.catalog import Catalog
+from ..model.layout import layout_of
+from ..model.world import World
+
+
+def check_worlds(world_classes: Iterable[type[World[Any]]]) -> dict[str, type[World[Any]]]:
+    """The classes by name. Finds, before any client does, what would stop a world from opening."""
+    classes: dict[str, type[World[Any]]] = {}
+    for cls in world_classes:
+        if not (isinstance(cls, type) and issubclass(cls, World)):
+            raise TypeError(f"expected a subclass of World, not {cls!r}")
+        if classes.setdefault(cls.__name__, cls) is not cls:
+            raise ValueError(f"two worlds are named {cls.__name__}")
+        Catalog(cls, cls._player_class)
+        for made_by_server in (cls, cls._player_class):
+            for field in layout_of(made_by_server).fields.values():
+                if field.required:
+                    raise TypeError(f"{made_by_server.__name__}.{field.name} needs a default")
+    if not classes:
+        raise ValueError("a server needs at least one World class")
+    return classes

@@ -1,0 +1,107 @@
+"""Catching, when a game's class is defined, what would go wrong later or in silence."""
+
+import warnings
+from collections.abc import Iterable
+from inspect import iscoroutinefunction, isdatadescriptor, isgeneratorfunction, unwrap
+from types import NoneType
+from typing import Any
+
+from thinkwheel_protocol.wire.schema import REPLICA_NAMES
+
+from .names import HOOKS, SETTINGS, TAKEN, is_ours
+
+ABSENT: Any = object()
+
+
+class Draft:
+    """A class that is about to be made."""
+
+    def __init__(self, name: str, bases: tuple[type, ...], body: dict[str, Any]) -> None:
+        self.name, self.bases, self.body = name, bases, body
+        self._ancestors = [cls for base in bases for cls in base.__mro__]
+
+    def member(self, name: str) -> Any:
+        """What it will have under a name, or None."""
+        inherited = (getattr(base, name) for base in self.bases if hasattr(base, name))
+        return self.body.get(name, next(inherited, None))
+
+    def check(self, fields: Iterable[str], annotated: Iterable[str]) -> None:
+        """`fields` are those that no entity among its bases has."""
+        self._check_field_names(fields)
+        self._check_member_names()
+        self._check_hooks()
+        self._check_shared_state(set(annotated))
+        self._check_special_methods()
+        self._warn_of_misspellings()
+
+    def _ours(self, name: str) -> Any:
+        """What our own classes among its ancestors have under a taken name, or ABSENT."""
+        holders = (cls for cls in self._ancestors if is_ours(cls) and name in vars(cls))
+        return next((vars(cls)[name] for cls in holders), ABSENT) if name in TAKEN else ABSENT
+
+    def _check_field_names(self, fields: Iterable[str]) -> None:
+        games = [cls for cls in self._ancestors if hasattr(cls, "_kinds") and not is_ours(cls)]
+        for field in fields:
+            ours = self._ours(field)
+            if field in REPLICA_NAMES or ours is not ABSENT or any(field in vars(c) for c in games):
+                is_setting = isinstance(ours, int | float | type | NoneType)
+                advice = "set it without an annotation" if is_setting else "give the field another"
+                raise TypeError(f"{self.name}.{field}: that name is taken; {advice}")
+
+    def _check_member_names(self) -> None:
+        mixins = (cls for cls in self._ancestors if not (hasattr(cls, "_kinds") or is_ours(cls)))
+        for member in (*self.body, *(name for mixin in mixins for name in vars(mixin))):
+            ours = self._ours(member)
+            if member.startswith("_") and ours is not ABSENT:
+                raise TypeError(f"{self.name}.{member}: that name is taken; choose another")
+            if member in self.body and isdatadescriptor(ours):
+                problem = "that name is taken; each instance has its own"
+                raise TypeError(f"{self.name}.{member}: {problem}")
+
+    def _check_hooks(self) -> None:
+        for hook in HOOKS:
+            title = f"{self.name}.{hook}"
+            if iscoroutinefunction(self.member(hook)) and hook != "authenticate":
+                raise TypeError(f"{title} cannot be async; call self.start_task() from it")
+            if isgeneratorfunction(self.member(hook)):
+                raise TypeError(f"{title} cannot yield; call self.set_next_think() to go on later")
+
+    def _check_shared_state(self, annotated: set[str]) -> None:
+        for member, value in self.body.items():
+            is_empty = type(value) in (list, set, dict) and not value
+            is_known = member.startswith("__") or any(hasattr(b, member) for b in self.bases)
+            if is_empty and not is_known and member not in annotated:
+                raise TypeError(
+                    f"{self.name}.{member} would be shared by every instance, and never sent or "
+                    "saved; annotate it as a field, or as a ClassVar"
+                )
+
+    def _check_special_methods(self) -> None:
+        name, body = self.name, self.body
+        if "__init__" in body and "__init__" not in unwrap(body["__init__"]).__code__.co_names:
+            raise TypeError(
+                f"{name}.__init__ must call super().__init__() first. Fields need none: declare "
+                "them as in `hand: list[int] = []`, and set things up in on_spawn or on_create"
+            )
+        if "__eq__" in body or "__hash__" in body:
+            raise TypeError(f"{name} must keep comparing by identity")
+        if "__bool__" in body:
+            raise TypeError(f"{name} must always be true; use `alive`, or a method of your own")
+
+    def _warn_of_misspellings(self) -> None:
+        """Only a warning, since `on_joined` may be a method of the game's own."""
+        ours = [n for n in (*HOOKS, *SETTINGS) if "_" in n and self._ours(n) is not ABSENT]
+        variants = {v: n for n in ours for v in (n.removesuffix("s"), f"{n.removesuffix('e')}ed")}
+        by_letters = {_letters(name): name for name in ours}
+        for member in self.body:
+            if member.startswith("_") or member.isupper() or member in TAKEN:
+                continue
+            meant = variants.get(member) or by_letters.get(_letters(member))
+            if meant and self.member(meant) is self._ours(meant):
+                problem = f"means nothing to Thinkwheel; did you mean {meant!r}?"
+                warnings.warn(f"{self.name}.{member} {problem}", stacklevel=4)
+
+
+def _letters(name: str) -> str:
+    """The same for `on_join`, `onJoin` and `on_jion`. Mere likeness would flag `on_respawn`."""
+    return "".join(sorted(name.replace("_", "").casefold()))

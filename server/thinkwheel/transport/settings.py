@@ -1,0 +1,41 @@
+"""How a server was asked to listen, and to keep its worlds."""
+
+import socket
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from os import PathLike
+from ssl import SSLContext
+
+from ..hosting.limits import Limits
+from ..storage.opening import LEASE_SECONDS
+
+BACKLOG = 1024
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`serve` describes most of these."""
+
+    host: str = "127.0.0.1"
+    port: int = 8765
+    limits: Limits = Limits()  # noqa: RUF009 - it is frozen
+    origins: Iterable[str] = ()
+    ssl: SSLContext | None = None
+    seed: int | None = None
+    store: str | PathLike[str] | None = None
+    lease_seconds: float = LEASE_SECONDS
+    public_url: str | None = None
+    metrics: bool = False
+    admin_token: str | None = field(default=None, repr=False)
+    dev: bool = False
+    saves: bool = True
+    """False for a store that only lets one host's workers find each other."""
+    supervisor: socket.socket | None = None
+    """If given, connections come through it, and the server does not listen."""
+
+
+def url_of(settings: Settings, port: int, for_any_address: str | None = None) -> str:
+    host = settings.host
+    if host in ("0.0.0.0", "", "::"):
+        host = for_any_address or ("::1" if host == "::" else "127.0.0.1")
+    return f"ws{'s' if settings.ssl else ''}://{f'[{host}]' if ':' in host else host}:{port}"
