@@ -203,7 +203,7 @@ class Client:
     ) -> None:
         if self.closed is not None:
             raise RpcError(f"the connection has ended ({self.closed})", ErrorCode.DISCONNECTED)
-        if not isinstance(handler, FunctionHandler) or handler.placeholders:
+        if not isinstance(handler, FunctionHandler) or handler._placeholders:
             raise TypeError(f"expected a FunctionHandler with no placeholders, not {handler!r}")
         name, wants_reply = handler.function, future is not None
         call = Call(0, handler.target_class, name, handler.parameters, handler.target, wants_reply)

@@ -46,8 +46,8 @@ class FunctionHandler(
         if not all(isinstance(name, str) and name.isprintable() for name in names):
             raise HandlerError(ErrorCode.MALFORMED, "handler", "its names must be printable text")
         if self.target is not None and not (type(self.target) is int and 0 < self.target < 2**53):
-            raise HandlerError(ErrorCode.MALFORMED, self.title, "its target must be an entity id")
-        plain = canonical_parameters(self.title, self.parameters)
+            raise HandlerError(ErrorCode.MALFORMED, self._title, "its target must be an entity id")
+        plain = canonical_parameters(self._title, self.parameters)
         msgspec.structs.force_setattr(self, "parameters", read_only(plain))
 
     def __hash__(self) -> int:
@@ -105,13 +105,13 @@ class FunctionHandler(
         return _load(lambda: msgspec.msgpack.decode(data), classes)
 
     @staticmethod
-    def from_plain(plain: object, scope: Scope = NO_WORLD) -> FunctionHandler[Any]:
+    def _from_plain(plain: object, scope: Scope = NO_WORLD) -> FunctionHandler[Any]:
         try:
             handler: FunctionHandler[Any] = msgspec.convert(plain, FunctionHandler)
         except msgspec.ValidationError as error:
             raise HandlerError(ErrorCode.MALFORMED, "handler", str(error)) from None
         cls = scope.find_class(handler.target_class)
-        return handler if cls is None else handler._revised(handler.resolve(cls), {})
+        return handler if cls is None else handler._revised(handler._resolve(cls), {})
 
     def to_json(self) -> str:
         return msgspec.json.encode(self).decode()
@@ -120,17 +120,17 @@ class FunctionHandler(
         return msgspec.msgpack.encode(self)
 
     @property
-    def title(self) -> str:
+    def _title(self) -> str:
         names = (self.target_class, self.function)
         return ".".join(n if n.isidentifier() and len(n) < 80 else shown(n) for n in names)
 
     @property
-    def signature(self) -> Signature | None:
+    def _signature(self) -> Signature | None:
         """The method's parameters and result, if this handler knows the method."""
         return self._method and signature_of(self._method)
 
     @property
-    def placeholders(self) -> dict[str, Placeholder]:
+    def _placeholders(self) -> dict[str, Placeholder]:
         """The parameters that a client is to fill in."""
         return {n: value for n, value in self.parameters.items() if isinstance(value, Placeholder)}
 
@@ -139,17 +139,17 @@ class FunctionHandler(
         values = self.get_parameters()
         if name in values:
             return values[name]
-        signature = self.signature
+        signature = self._signature
         if signature is None:
             problem = f"does not set {shown(name)}"
-            raise HandlerError(ErrorCode.MISSING_PARAMETER, self.title, problem, name)
+            raise HandlerError(ErrorCode.MISSING_PARAMETER, self._title, problem, name)
         raise signature.missing(name) if name in signature.types else signature.unknown(name)
 
     def get_parameters(self) -> dict[str, Any]:
         """Every parameter that is set or has a default."""
-        method, placeholders = self._method, self.placeholders
+        method, placeholders = self._method, self._placeholders
         if method is None:
-            return canonical_parameters(self.title, self.parameters)
+            return canonical_parameters(self._title, self.parameters)
         declared = inspect.signature(method).parameters.values()
         defaults = {p.name: p.default for p in declared if p.default is not p.empty}
         filled = {n: value for n, value in self.parameters.items() if n not in placeholders}
@@ -161,34 +161,34 @@ class FunctionHandler(
 
     def execute(self, target: object) -> Result_co:
         """Call the method on `target`, looked up by name, so that an override wins."""
-        function, arguments = self.prepare(target)
+        function, arguments = self._prepare(target)
         result: Result_co = function(target, **arguments)
         return result
 
-    def prepare(self, target: object) -> tuple[Callable[..., Any], dict[str, Any]]:
+    def _prepare(self, target: object) -> tuple[Callable[..., Any], dict[str, Any]]:
         """The function and keyword arguments that `execute` would use. Runs no game code."""
-        function = self.resolve(type(target))
+        function = self._resolve(type(target))
         try:
             scope = target._scope() if isinstance(target, Referent) else NO_WORLD
         except BadValue as error:
-            raise HandlerError(ErrorCode.NO_TARGET, self.title, str(error)) from None
+            raise HandlerError(ErrorCode.NO_TARGET, self._title, str(error)) from None
         return function, signature_of(function).load(self.parameters, scope)
 
-    def resolve(self, cls: type) -> Callable[..., Any]:
+    def _resolve(self, cls: type) -> Callable[..., Any]:
         """This handler's function on a class. Only public, plain methods can be named."""
         if all(base.__name__ != self.target_class for base in cls.__mro__):
             problem = f"cannot run on a {cls.__name__}"
-            raise HandlerError(ErrorCode.WRONG_TARGET, self.title, problem)
+            raise HandlerError(ErrorCode.WRONG_TARGET, self._title, problem)
         function = _public_method(cls, self.function)
         if function is None:
             known = [name for name in dir(cls) if _public_method(cls, name)]
             problem = f"no such function{nearest(self.function, known)}"
-            raise HandlerError(ErrorCode.UNKNOWN_FUNCTION, self.title, problem)
+            raise HandlerError(ErrorCode.UNKNOWN_FUNCTION, self._title, problem)
         try:
             signature_of(function)
         except TypeError as error:
             problem = f"cannot be called by a handler ({error})"
-            raise HandlerError(ErrorCode.UNKNOWN_FUNCTION, self.title, problem) from None
+            raise HandlerError(ErrorCode.UNKNOWN_FUNCTION, self._title, problem) from None
         return function
 
     @property
@@ -202,7 +202,7 @@ class FunctionHandler(
             for name, given in changes.items():
                 if name not in method.__annotations__ and parameters[name] != given:
                     problem = f"annotate {name!r}, or it would arrive as {shown(parameters[name])}"
-                    raise HandlerError(ErrorCode.INVALID_PARAMETER, self.title, problem, name)
+                    raise HandlerError(ErrorCode.INVALID_PARAMETER, self._title, problem, name)
         revised = type(self)(self.target_class, self.function, parameters, self.target)
         vars(revised)["method"] = method
         return revised
@@ -222,9 +222,9 @@ def _load(decode: Callable[[], object], classes: Iterable[type]) -> FunctionHand
         plain = decode()
     except (ValueError, RecursionError) as error:
         raise HandlerError(ErrorCode.MALFORMED, "handler", str(error)) from None
-    handler = FunctionHandler.from_plain(plain)
+    handler = FunctionHandler._from_plain(plain)
     by_name = {cls.__name__: cls for cls in classes}
     if handler.target_class not in by_name:
         problem = f"no such class{nearest(handler.target_class, by_name)}"
-        raise HandlerError(ErrorCode.UNKNOWN_CLASS, handler.title, problem)
-    return handler._revised(handler.resolve(by_name[handler.target_class]), {})
+        raise HandlerError(ErrorCode.UNKNOWN_CLASS, handler._title, problem)
+    return handler._revised(handler._resolve(by_name[handler.target_class]), {})

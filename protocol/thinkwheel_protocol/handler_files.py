@@ -45,7 +45,7 @@ def load_handlers(
         problems += [f"{path}: entry {name!r}: {problem}" for problem in found]
         if not found:
             entry.pop("filled_later", None)
-            handlers[name] = FunctionHandler.from_plain(entry, scope)
+            handlers[name] = FunctionHandler._from_plain(entry, scope)
     if problems:
         raise HandlerFileError(*problems)
     return handlers
@@ -85,7 +85,7 @@ def _shape_problems(entry: object) -> Iterator[str]:
 def _call_problems(entry: dict[str, Any], scope: _FileScope) -> Iterator[str]:
     try:
         blank = FunctionHandler[Any](entry["target_class"], entry["function"])
-        signature = signature_of(blank.resolve(scope.find_class(blank.target_class)))
+        signature = signature_of(blank._resolve(scope.find_class(blank.target_class)))
     except (HandlerError, BadValue) as error:
         yield str(error)
         return

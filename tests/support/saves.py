@@ -16,7 +16,7 @@ from thinkwheel import *
 def stored(sim, world=None, name="main"):
     """A save's segments, and its clock."""
     world = world or type(sim.world).__name__
-    return sim.store._transact(lambda tx: archive.read(tx, world, name))
+    return sim.store._database._transact(lambda tx: archive.read(tx, world, name))
 
 
 def saved_world(sim, world=None, name="main"):

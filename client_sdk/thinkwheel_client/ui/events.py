@@ -103,7 +103,7 @@ def execute(widget: Widget | None, event: Event) -> None:
 def _send(handler: values.Grant | FunctionHandler[Any], event: Event) -> None:
     widget = event.target
     blanks: Mapping[str, Placeholder]
-    blanks = handler.fill if isinstance(handler, values.Grant) else handler.placeholders
+    blanks = handler.fill if isinstance(handler, values.Grant) else handler._placeholders
     if event.dragged is None and any(isinstance(b, values.Dragged) for b in blanks.values()):
         return  # what was dropped carries no data, so the handler is not meant for it
     host = widget.tree.host

@@ -239,7 +239,7 @@ class HandlerType(BaseType, tag="handler"):
 
         if not isinstance(value, FunctionHandler):
             raise expected("a FunctionHandler", value)
-        if value.placeholders:
+        if value._placeholders:
             raise BadValue("only a handler on a UI node may hold placeholders")
         return value
 
@@ -247,7 +247,7 @@ class HandlerType(BaseType, tag="handler"):
         from ..handler import FunctionHandler
 
         try:
-            return FunctionHandler.from_plain(to_canonical(plain), scope)
+            return FunctionHandler._from_plain(to_canonical(plain), scope)
         except HandlerError as error:
             raise BadValue(str(error)) from None
 

@@ -27,12 +27,12 @@ def request_for(handler: FunctionHandler[Any], registry: Registry) -> tuple[Requ
     """The checked, one-way form of a handler, with its defaults written out for the client."""
     if not isinstance(handler, FunctionHandler):
         raise TypeError(f"expected a FunctionHandler, not {handler!r}")
-    if handler.signature is None:
-        handler = FunctionHandler.from_plain(to_canonical(handler), registry)
-    signature = handler.signature
+    if handler._signature is None:
+        handler = FunctionHandler._from_plain(to_canonical(handler), registry)
+    signature = handler._signature
     if signature is None or not registry.catalog.declare_function(handler):
         problem = "is not a function of a ClientInterface"
-        raise HandlerError(ErrorCode.UNKNOWN_FUNCTION, handler.title, problem)
+        raise HandlerError(ErrorCode.UNKNOWN_FUNCTION, handler._title, problem)
     signature.load(handler.parameters, NO_WORLD)
     parameters = signature.normalize(handler.get_parameters(), NO_WORLD)
     return Request(0, handler.target_class, handler.function, parameters), signature
@@ -122,7 +122,7 @@ class Requests:
             result_type, scope = pending.signature.result, world._scope()
             pending.default = None if default is None else result_type.check(default, scope)
         except BadValue as error:
-            raise error.inside(f"the default for {handler.title}") from None
+            raise error.inside(f"the default for {handler._title}") from None
         self._start(pending, timeout)
 
     def restore_ask(

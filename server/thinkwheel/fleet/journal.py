@@ -198,7 +198,7 @@ class Journal:
             return
 
         def handler_from_another_world() -> None:
-            result = world.execute(FunctionHandler.from_plain(msgpack.decode(handler)))
+            result = world.execute(FunctionHandler._from_plain(msgpack.decode(handler)))
             if iscoroutine(result):
                 world.start_task(result)
 

@@ -40,7 +40,7 @@ def display(value: object) -> Node:
     room = MAX_NODES
     while waiting:  # level by level, so that one big item does not crowd out its neighbours
         value, node, path, depth = waiting.popleft()
-        if isinstance(value, FunctionHandler) and not value.placeholders:
+        if isinstance(value, FunctionHandler) and not value._placeholders:
             node |= {"json": value.to_json(), "path": path}
         if "size" not in node or depth == MAX_DEPTH:
             continue
@@ -73,7 +73,7 @@ def outline(value: Any) -> Node:
         case Actor():
             return {"kind": "entity", "text": repr(value), "id": value.id, "alive": value.alive}
         case FunctionHandler():
-            text = value.title + (f" on #{value.target}" if value.target else "")
+            text = value._title + (f" on #{value.target}" if value.target else "")
             return {"kind": "handler", "text": text, "size": len(value.parameters)}
     if names := member_names(value):
         return {"kind": "struct", "text": type(value).__name__, "size": len(names)}

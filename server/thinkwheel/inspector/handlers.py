@@ -31,8 +31,8 @@ def check(runtime: Runtime, text: str) -> dict[str, Any]:
     try:
         handler = _load(runtime, text)
         checked["json"] = handler.to_json()
-        assert handler.signature is not None
-        handler.signature.load(handler.parameters, runtime.registry)
+        assert handler._signature is not None
+        handler._signature.load(handler.parameters, runtime.registry)
     except HandlerError as error:
         checked |= {"problem": str(error), "parameter": error.parameter}
     return checked
@@ -41,16 +41,16 @@ def check(runtime: Runtime, text: str) -> dict[str, Any]:
 def execute(runtime: Runtime, request: Execute) -> asyncio.Future[Outcome]:
     """Run it as the server would: `world.caller` is None, and no `who` applies."""
     handler, target = _load(runtime, request.handler), runtime.registry.find(request.target)
-    function, arguments = handler.prepare(target)
+    function, arguments = handler._prepare(target)
     outcome: asyncio.Future[Outcome] = runtime.clock.loop.create_future()
-    logger.info("executing %s on %r in %s", handler.title, target, runtime)
+    logger.info("executing %s on %r in %s", handler._title, target, runtime)
     runtime.wake()
     began = runtime.clock.now()
 
     def finish(result: Any, error: BaseException | None) -> None:
         about = {"seconds": runtime.clock.now() - began, "tick": runtime.current_tick()}
         if error is not None and not isinstance(error, RpcError | asyncio.CancelledError):
-            logger.error("%s on %r failed", handler.title, target, exc_info=error)
+            logger.error("%s on %r failed", handler._title, target, exc_info=error)
         if not outcome.cancelled():
             told = _success(function, result, runtime) if error is None else _failure(error)
             outcome.set_result(about | told)
@@ -98,7 +98,7 @@ def store(runtime: Runtime, request: Store) -> str:
     except LookupError:
         raise Problem(f"{actor!r}.{request.field} has changed since it was opened") from None
     setattr(actor, request.field, value)
-    logger.info("stored %s in %r.%s in %s", handler.title, actor, request.field, runtime)
+    logger.info("stored %s in %r.%s in %s", handler._title, actor, request.field, runtime)
     return handler.to_json()
 
 

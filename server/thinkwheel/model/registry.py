@@ -105,7 +105,7 @@ class Registry(Scope):
         try:
             return self.find(handler.target)
         except BadValue as error:
-            raise HandlerError(ErrorCode.NO_TARGET, handler.title, str(error)) from None
+            raise HandlerError(ErrorCode.NO_TARGET, handler._title, str(error)) from None
 
     def find(self, entity_id: int) -> Actor:
         actor = self._world if entity_id == self._world.id else self.entities.get(entity_id)

@@ -199,7 +199,7 @@ class World(Actor, Generic[P]):
 
     def send_to(self, to: WorldAddress, handler: FunctionHandler[Any]) -> None:
         """Have another world execute a handler. Between saved worlds it does so exactly once."""
-        if not isinstance(handler, FunctionHandler) or handler.placeholders:
+        if not isinstance(handler, FunctionHandler) or handler._placeholders:
             raise TypeError(f"expected a FunctionHandler with no placeholders, not {handler!r}")
         if not (to.world.isidentifier() and to.name.isprintable()):
             raise ValueError(f"{to!r} cannot name a world")

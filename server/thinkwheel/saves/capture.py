@@ -183,7 +183,7 @@ def _reader(cls: type[Actor]) -> Reader:
 
 def _has_unchecked_handler(value: Any) -> bool:
     if isinstance(value, FunctionHandler):
-        return value.signature is None
+        return value._signature is None
     if isinstance(value, Struct):
         value = structs.astuple(value)
     elif isinstance(value, dict):

@@ -285,10 +285,10 @@ class Restorer(Scope):
         for ask in asks:
             with suppress(Dropped):
                 then = self._callback(ask.then, self._world, takes_answer=True)
-                question = FunctionHandler.from_plain(self._migrator.handler(ask.question), self)
+                question = FunctionHandler._from_plain(self._migrator.handler(ask.question), self)
                 default = ask.default
-                if question.signature is not None:
-                    default = self._migrator.value(question.signature.result, default)
+                if question._signature is not None:
+                    default = self._migrator.value(question._signature.result, default)
                 pending = player._seat.requests.restore_ask(question, then, default, self)
                 self._deadlines.append((ask.due, pending))
 
@@ -301,7 +301,7 @@ class Restorer(Scope):
             return Callback(target.think, target, is_restored=True)  # it does nothing, as before
         action: Callable[..., Any] | FunctionHandler[Any]
         if saved.handler is not None:
-            action = FunctionHandler.from_plain(self._migrator.handler(saved.handler), self)
+            action = FunctionHandler._from_plain(self._migrator.handler(saved.handler), self)
         elif (name := self._names.member_name(type(target), saved.method or "")) is None:
             raise Dropped
         elif name.startswith("__") or not callable(getattr(type(target), name, None)):

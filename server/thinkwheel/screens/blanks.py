@@ -35,7 +35,7 @@ Named = Mapping[str, list[Trail]]
 def check_parameters(
     handler: FunctionHandler[Any], signature: Signature, trail: Trail, named: Named
 ) -> None:
-    blanks = handler.placeholders
+    blanks = handler._placeholders
     given = {name: value for name, value in handler.parameters.items() if name not in blanks}
     try:
         signature.load(given, NO_WORLD, partial=True)

@@ -103,7 +103,7 @@ class Screen:
     def _grant(
         self, handler: FunctionHandler[Any], trail: Trail, place: Place, previous: Screen | None
     ) -> Grant:
-        blanks: Any = handler.placeholders
+        blanks: Any = handler._placeholders
         if is_switched_off(trail):
             return Grant(NO_TOKEN, blanks)
         target = self._target_of(handler)
@@ -134,25 +134,25 @@ class Screen:
         for actor in actors:
             if actor.is_a(handler.target_class):
                 return actor
-        raise Fault(f"{handler.title} has no target; pass FunctionHandler.of an entity's method")
+        raise Fault(f"{handler._title} has no target; pass FunctionHandler.of an entity's method")
 
     def _signature_of(self, handler: FunctionHandler[Any]) -> Signature | None:
-        if any(isinstance(blank, This) for blank in handler.placeholders.values()):
+        if any(isinstance(blank, This) for blank in handler._placeholders.values()):
             raise Fault("ui.this means nothing outside a look")
         target = self._target_of(handler)
         if target is None:
             if self._is_restored:
                 return None
-            raise Fault(f"{handler.title}: there is no entity {handler.target} in this world")
+            raise Fault(f"{handler._title}: there is no entity {handler.target} in this world")
         try:
-            rpc, function = _rpc_for(handler, target), handler.resolve(type(target))
+            rpc, function = _rpc_for(handler, target), handler._resolve(type(target))
         except HandlerError as error:
             raise Fault(str(error)) from None
         if handler.function not in target._layout.rpcs:  # an rpc has all its annotations
-            for name, blank in handler.placeholders.items():
+            for name, blank in handler._placeholders.items():
                 if isinstance(blank, Item | Dragged) and name not in function.__annotations__:
                     problem = "or an entity would arrive as its id and a Struct as a dict"
-                    raise Fault(f"{handler.title}: annotate {name!r}, {problem}")
+                    raise Fault(f"{handler._title}: annotate {name!r}, {problem}")
         return rpc.signature
 
     def _class_of(self, binding: Binding) -> type[Actor] | None:
@@ -172,7 +172,7 @@ class Screen:
 
 
 def _rpc_for(handler: FunctionHandler[Any], target: Actor) -> Rpc:
-    function = handler.resolve(type(target))
+    function = handler._resolve(type(target))
     if declared := target._layout.rpcs.get(handler.function):
         return declared
 

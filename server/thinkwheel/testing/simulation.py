@@ -164,7 +164,8 @@ class Simulation(Generic[W]):
         clock = Clock(self._loop, self._loop.time)
         classes: list[type[World[Any]]] = [self._class, *self._others]
         limits = self._limits or Limits()
-        self._host = Host(classes, clock, limits, self.store, saves=self._saves, seed=self._seed)
+        database = self.store._database
+        self._host = Host(classes, clock, limits, database, saves=self._saves, seed=self._seed)
         await self._host.start("")
         runtime = await self._host.worker.placement.open_here(
             self._class, FIRST_NAME, self._options

@@ -1,5 +1,7 @@
 """A Simulation's store."""
 
+from __future__ import annotations
+
 import asyncio
 import weakref
 from collections.abc import Awaitable, Callable
@@ -11,14 +13,21 @@ from ..storage.sqlite import Sqlite
 R = TypeVar("R")
 
 
-class SimulatedStore(Sqlite):
+class SimulatedStore:
     """The real tables, in memory. They outlive the server, and can be made to fail."""
 
     def __init__(self, now: Callable[[], float], commit_seconds: float) -> None:
-        super().__init__(now)
         self.commit_seconds = commit_seconds
         """A transaction takes effect half way through, so a crash can fall on either side."""
         self.is_failing = False
+        """While True, every transaction fails."""
+        self._database = SimulatedDatabase(now, self)
+
+
+class SimulatedDatabase(Sqlite):
+    def __init__(self, now: Callable[[], float], controls: SimulatedStore) -> None:
+        super().__init__(now)
+        self._controls = controls
         self._connect(":memory:")
         weakref.finalize(self, self._connection.close)
 
@@ -32,7 +41,7 @@ class SimulatedStore(Sqlite):
         """The next server opens it again."""
 
     async def _travel(self) -> None:
-        if self.commit_seconds:
-            await asyncio.sleep(self.commit_seconds / 2)
-        if self.is_failing:
+        if self._controls.commit_seconds:
+            await asyncio.sleep(self._controls.commit_seconds / 2)
+        if self._controls.is_failing:
             raise StoreError("the simulated store is failing")

@@ -158,7 +158,7 @@ def test_a_shutdown_saves_48_of_50_worlds_and_reports_one_that_raises_and_one_th
         events.append("closed")
 
     monkeypatch.setattr(Worker, "file", file_slowly)
-    monkeypatch.setattr(sim.store, "close", close)
+    monkeypatch.setattr(sim.store._database, "close", close)
     for world in sim.worlds:
         world.balance = 5
         if world.name == "raises":

@@ -180,7 +180,9 @@ def test_a_save_that_the_code_cannot_load_is_refused_by_name_and_left_untouched(
 
 def test_a_newer_format_is_refused_and_left_untouched(history):
     newer = b"\x82\xa6format\x63\xa6header\xc0"
-    history.sim.store._connection.execute("UPDATE thinkwheel_segments SET data = ?", [newer])
+    history.sim.store._database._connection.execute(
+        "UPDATE thinkwheel_segments SET data = ?", [newer]
+    )
     before = stored(history.sim)
     with pytest.raises(SaveError, match="its format is 99, and this Thinkwheel reads up to 1"):
         history.upgrade()
