@@ -33,7 +33,10 @@ class Arena(World[Hero]):
         assert_type(blob, Blob)
         assert_type(player.owned(Blob), list[Blob])
         assert_type(self.near(0, 0, 9, Blob), list[Blob])
-        assert_type(self.caller, Hero | None)
+        self.caller.score += 1
+        self.caller.scoer += 1  # wrong
+        assert_type(blob.owner, Hero | None)
+        blob.owner = player
         assert_type(self.execute(FunctionHandler.of(blob.hit, damage=3)), int)
         assert_type(FunctionHandler.of(Blob.hit, damage=3).execute(blob), int)
         Blob(helth=5)  # wrong

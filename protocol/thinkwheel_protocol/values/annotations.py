@@ -1,5 +1,6 @@
 """From a Python annotation to the type that checks, loads and describes its values."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from enum import Flag
 from typing import Any, TypeVar, get_origin
@@ -97,7 +98,8 @@ class _Reader:
                 cls = get_origin(info.cls) or info.cls
                 if issubclass(cls, Referent):
                     return _declared_by(cls, scalars.EntityType(cls.__name__))
-                raise TypeError(f"{cls.__name__} is not a supported type; use a frozen Struct")
+                instead = "list, set or dict" if issubclass(cls, Collection) else "frozen Struct"
+                raise TypeError(f"{cls.__name__} is not a supported type; use a {instead}")
         return self._read_composite(info)
 
     def _read_composite(self, info: inspect.Type) -> ValueType:

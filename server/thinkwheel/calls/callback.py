@@ -47,7 +47,8 @@ class Callback:
                 raise ValueError(f"{self.target!r} is not in the world of {holder!r}")
             if not _takes(function, int(takes_answer)):
                 wanted = "one argument, the answer" if takes_answer else "no arguments"
-                raise TypeError(f"{function.__qualname__} will be called with {wanted}")
+                advice = "to give it others, use FunctionHandler.of"
+                raise TypeError(f"{function.__qualname__} will be called with {wanted}; {advice}")
         else:
             raise TypeError(
                 "a callback must be a method of an entity or world, or a FunctionHandler, "

@@ -53,7 +53,8 @@ class Calls:
         rpcs = target._layout.rpcs
         rpc = rpcs.get(call.function)
         if rpc is None:
-            problem = f"{target!r} has no rpc {shown(call.function)}{nearest(call.function, rpcs)}"
+            advice = nearest(call.function, rpcs) or "; a client can call only @rpc methods"
+            problem = f"{target!r} has no rpc {shown(call.function)}{advice}"
             self.refuse(serial, ErrorCode.UNKNOWN_FUNCTION, problem)
             return
         try:
@@ -120,11 +121,15 @@ class Calls:
     def _use_grant(self, serial: int, call: Call) -> None:
         screens = self.session.player._seat.screens
         try:
-            target, rpc, arguments = screens.redeem(call.function, call.parameters, self.session)
+            granted = screens.redeem(call.function, call.parameters, self.session)
         except RpcError as error:
             self.refuse(serial, error.code, error.message)
-        else:
+            return
+        if granted is not None:
+            target, rpc, arguments = granted
             (self.steer if rpc.latest else self.run)(serial, target, rpc, arguments)
+        elif serial:
+            self.session.emit(Reply(serial, None))
 
     def _require_room(self, rpc: Rpc) -> None:
         if self.running >= self.session.limits.calls_in_flight:

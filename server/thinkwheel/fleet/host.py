@@ -54,6 +54,7 @@ class Host:
         self.worker = Worker(self, database, saves=saves)
         self.on_loaded: Callable[[World[Any]], None] = lambda world: None
         self.on_closed: Callable[[World[Any]], None] = lambda world: None
+        self.on_join_failed: Callable[[BaseException], None] = lambda error: None
         self._pinger: asyncio.Handle | None = None
         self._slow_warned_at = -float("inf")
 

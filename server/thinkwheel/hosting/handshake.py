@@ -177,6 +177,7 @@ class Handshake:
 
     def _log_failure(self, error: BaseException) -> None:
         """An exception's text often quotes the token, as a KeyError's does."""
+        self._host.on_join_failed(error)
         text = "".join(traceback.format_exception(error))
         if token := self._hello.token:
             text = text.replace(repr(token)[1:-1], "<token>").replace(token, "<token>")

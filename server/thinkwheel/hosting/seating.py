@@ -137,7 +137,9 @@ class Seating:
         player._seat.grace = Grace(player)
         player._seat.grace.set_next_think(self._world.time + self._world.grace_period)
         logger.info("%r dropped from %s", player, self._runtime)
-        self._runtime.run_hook(self._world.on_drop, player)
+        player._seat.screens.keys.let_go()
+        if player in self.present:  # unless a release has sent it away
+            self._runtime.run_hook(self._world.on_drop, player)
 
     def leave(self, player: Player[Any], why: Refusal | None = None) -> None:
         """With a reason, the game is sending it away."""
@@ -145,6 +147,7 @@ class Seating:
             return
         self._unseat(player, why)
         logger.info("%r left %s", player, self._runtime)
+        player._seat.screens.keys.let_go()
         self._runtime.run_hook(self._world.on_leave, player)
         if not self._world.keep_players:
             self._runtime.registry.despawn(player)
@@ -189,6 +192,7 @@ class Seating:
             if isinstance(error, RpcError):
                 raise Refusal(CloseCode.REFUSED, error.message) from None
             logger.exception("a join to %s failed", self._runtime)
+            self._runtime.host.on_join_failed(error)
             raise Refusal(CloseCode.JOIN_FAILED, "the join failed on the server") from None
         logger.info("%r joined %s", player, self._runtime)
         return session
@@ -200,6 +204,7 @@ class Seating:
             seat.session.disconnect(replaced)
             if resume is None:
                 self._remember_ending(seat.session, replaced)
+            seat.session.calls.run_steering()  # before a new session's calls
         if seat.session is None or not seat.session.rewind(resume):
             seat.session = Session(self._runtime, player)
             seat.greet_new_client()
@@ -209,6 +214,7 @@ class Seating:
         seat.options, player.connected = options, True
         player._touch()
         logger.info("%r resumed in %s", player, self._runtime)
+        seat.screens.keys.let_go()
         self._runtime.run_hook(self._world.on_resume, player)
         return session
 

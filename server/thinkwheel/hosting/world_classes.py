@@ -12,6 +12,8 @@ def check_worlds(world_classes: Iterable[type[World[Any]]]) -> dict[str, type[Wo
     """The classes by name. Finds, before any client does, what would stop a world from opening."""
     classes: dict[str, type[World[Any]]] = {}
     for cls in world_classes:
+        if isinstance(cls, World):
+            raise TypeError(f"pass the class {type(cls).__name__} itself, not an instance of it")
         if not (isinstance(cls, type) and issubclass(cls, World)):
             raise TypeError(f"expected a subclass of World, not {cls!r}")
         if classes.setdefault(cls.__name__, cls) is not cls:

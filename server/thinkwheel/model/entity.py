@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from .player import Player
     from .world import World
 
-    W_co = typing_extensions.TypeVar("W_co", default=World[Any], covariant=True)
+    W_co = typing_extensions.TypeVar("W_co", bound=World[Any], default=World[Any], covariant=True)
+    P = TypeVar("P", bound=Player[Any])
 else:
     W_co = TypeVar("W_co", covariant=True)
 
@@ -54,9 +55,9 @@ class Entity(Actor, Generic[W_co]):
             self._runtime.registry.despawn(self)
 
     @property
-    def owner(self) -> Player[Any] | None:
+    def owner(self: Entity[World[P]]) -> P | None:
         """The player who always sees it, receives its OwnerOnly fields and may call its rpcs."""
-        return self._access.owner if self._access else None
+        return self._access.owner if self._access else None  # type: ignore[return-value]
 
     @owner.setter
     def owner(self, player: Player[Any] | None) -> None:

@@ -85,6 +85,8 @@ def _read_fields(cls: type[Actor]) -> dict[str, Field]:
             field = fields[name] = read_field(name, declaration, finite=is_axis)
             if is_axis and not (isinstance(field.type, FloatType) and field.visibility == "public"):
                 raise TypeError("a coordinate must be a float that every viewer receives")
+            if field.visibility == "owner" and not cls._has_owner:
+                raise TypeError("a world has no owner; put the field on the Player")
             field.smooth |= is_axis
             if field.visibility == "public" and _is_secret_in_a_base(cls, name):
                 raise TypeError(

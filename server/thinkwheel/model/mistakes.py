@@ -2,7 +2,14 @@
 
 import warnings
 from collections.abc import Iterable
-from inspect import iscoroutinefunction, isdatadescriptor, isgeneratorfunction, unwrap
+from inspect import (
+    iscoroutinefunction,
+    isdatadescriptor,
+    isfunction,
+    isgeneratorfunction,
+    signature,
+    unwrap,
+)
 from types import NoneType
 from typing import Any
 
@@ -11,6 +18,8 @@ from thinkwheel_protocol.wire.schema import REPLICA_NAMES
 from .names import HOOKS, SETTINGS, TAKEN, is_ours
 
 ABSENT: Any = object()
+HABITS = {"on_connect": "on_join", "on_disconnect": "on_drop", "on_reconnect": "on_resume"}
+"""What other servers call our hooks."""
 
 
 class Draft:
@@ -33,6 +42,7 @@ class Draft:
         self._check_shared_state(set(annotated))
         self._check_special_methods()
         self._warn_of_misspellings()
+        self._warn_of_misplaced_hooks()
 
     def _ours(self, name: str) -> Any:
         """What our own classes among its ancestors have under a taken name, or ABSENT."""
@@ -65,6 +75,13 @@ class Draft:
                 raise TypeError(f"{title} cannot be async; call self.start_task() from it")
             if isgeneratorfunction(self.member(hook)):
                 raise TypeError(f"{title} cannot yield; call self.set_next_think() to go on later")
+            ours, theirs = self._ours(hook), self.body.get(hook)
+            if isfunction(ours) and isfunction(theirs):
+                parameters = signature(ours).parameters
+                try:
+                    signature(theirs, follow_wrapped=False).bind(*parameters)
+                except TypeError:
+                    raise TypeError(f"{title} must take ({', '.join(parameters)})") from None
 
     def _check_shared_state(self, annotated: set[str]) -> None:
         for member, value in self.body.items():
@@ -92,6 +109,7 @@ class Draft:
         """Only a warning, since `on_joined` may be a method of the game's own."""
         ours = [n for n in (*HOOKS, *SETTINGS) if "_" in n and self._ours(n) is not ABSENT]
         variants = {v: n for n in ours for v in (n.removesuffix("s"), f"{n.removesuffix('e')}ed")}
+        variants |= {habit: name for habit, name in HABITS.items() if name in ours}
         by_letters = {_letters(name): name for name in ours}
         for member in self.body:
             if member.startswith("_") or member.isupper() or member in TAKEN:
@@ -100,6 +118,11 @@ class Draft:
             if meant and self.member(meant) is self._ours(meant):
                 problem = f"means nothing to Thinkwheel; did you mean {meant!r}?"
                 warnings.warn(f"{self.name}.{member} {problem}", stacklevel=4)
+
+    def _warn_of_misplaced_hooks(self) -> None:
+        if self._ours("identity") is not ABSENT:  # it is a Player
+            for hook in sorted(self.body.keys() & {"on_join", "on_resume", "on_leave"}):
+                warnings.warn(f"{self.name}.{hook} runs only on a World", stacklevel=4)
 
 
 def _letters(name: str) -> str:

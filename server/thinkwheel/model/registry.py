@@ -114,7 +114,9 @@ class Registry(Scope):
         return actor
 
     def admit(self, entity: Referent) -> None:
-        if getattr(entity, "world", None) is not self._world:
+        if not isinstance(entity, Actor):
+            raise BadValue(f"{entity!r} is a client's copy; use world.entities[{entity.id}]")
+        if entity.world is not self._world:
             raise BadValue(f"{entity!r} is in another world")
 
     def find_class(self, name: str) -> type | None:

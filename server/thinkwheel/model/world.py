@@ -159,8 +159,9 @@ class World(Actor, Generic[P]):
         return WorldAddress(type(self).__name__, self.name)
 
     @property
-    def caller(self) -> P | None:
+    def caller(self) -> P | Any:
         """The player whose call is running, or None for the server's own work."""
+        # Any, in place of None, spares every rpc an assert, and typos are still caught.
         player: Any = self._driver.caller or task_caller.get()
         return player if player is not None and player.world is self else None
 

@@ -217,6 +217,7 @@ def _seat(player: Player[Any]) -> SavedSeat:
         [(entity.id, float(watch.radius)) for entity, watch in seat.watches.items()],
         seat.screens.export(),
         _asks(player),
+        [_callback(release) for release in seat.screens.keys.owed()],
     )
 
 

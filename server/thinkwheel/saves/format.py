@@ -59,6 +59,8 @@ class SavedSeat(Part):
     watches: list[tuple[Id, float]] = []
     screens: list[list[Any]] = []
     asks: list[SavedAsk] = []
+    releases: list[SavedCallback] = []
+    """Of the keys that it held down."""
 
 
 class Ties(Part):

@@ -269,6 +269,9 @@ class Restorer(Scope):
         else:
             seat.screens.restore(saved.screens)
         self._restore_asks(player, saved.asks)
+        for release in saved.releases:
+            with suppress(Dropped):
+                seat.screens.keys.restored.append(self._callback(release, player))
 
     def _fit(self, seat: Seat, key: str, tree: list[Any]) -> list[list[Any]]:
         """A shown tree in today's names, or none if it uses a name that has been dropped."""

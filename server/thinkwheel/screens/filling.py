@@ -42,7 +42,8 @@ def arguments_for(
         raise RpcError("what that control acts on is gone", ErrorCode.NO_TARGET) from None
     try:
         filled = canonical_parameters(signature.title, filled)
-        _check_shown(grant, filled, Sight(session))
+        if not grant.is_release:  # its press was checked, and it is owed whatever shows now
+            _check_shown(grant, filled, Sight(session))
         for name, value in filled.items():
             # An id that the server itself listed may be of an entity that is out of view.
             scope = registry if isinstance(blanks[name], Item | Dragged) else session

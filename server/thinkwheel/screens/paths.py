@@ -18,7 +18,7 @@ from thinkwheel_protocol.values.composites import (
     TupleType,
     ValueType,
 )
-from thinkwheel_protocol.values.scalars import AnyType, EntityType, FloatType, IntType
+from thinkwheel_protocol.values.scalars import AnyType, EntityType, EnumType, FloatType, IntType
 
 from .shape import Fault, enclosing_list
 
@@ -49,6 +49,10 @@ class Paths:
         is_number = isinstance(found, IntType | FloatType | AnyType)
         if (binding.countdown or binding.scale is not None) and not is_number:
             raise Fault(f"countdown and scale need a number, and {_spelled(binding)} is none")
+        if binding.table is not None:
+            _check_table(binding, found)
+        elif name == "text" and isinstance(found, StructType | EntityType):
+            raise Fault(f"{_spelled(binding)} is a {found.name}; bind to one of its fields")
 
     def classes_of(self, kind: str) -> Iterator[type[Actor]]:
         """Every class that is a `kind`, since a reference may hold an instance of any of them."""
@@ -110,6 +114,8 @@ class Paths:
                 return holder.item
             case TupleType() if step.isdecimal() and int(step) < len(holder.items):
                 return holder.items[int(step)]
+            case ListType() | SetType() if step in ("length", "len", "count", "size"):
+                raise Fault("a binding cannot count; keep the number in a field of its own")
         raise Fault(f"a value of type {holder.__struct_config__.tag} has no part {step!r}")
 
     def _through_reference(self, kind: str, name: str) -> ValueType:
@@ -133,11 +139,22 @@ class Paths:
                 return field.type
         if name in layout.fields:
             raise Fault(f"{cls.__name__}.{name} is never sent to clients")
+        if hasattr(cls, name):
+            advice = "keep what you want to show in one"
+            raise Fault(f"{cls.__name__}.{name} is not a field, so no client has it; {advice}")
         raise Fault(f"{cls.__name__} has no field {name!r}{nearest(name, layout.bits)}")
 
 
 def required(value_type: ValueType) -> ValueType:
     return value_type.item if isinstance(value_type, OptionalType) else value_type
+
+
+def _check_table(binding: Binding, found: ValueType) -> None:
+    if isinstance(found, EnumType) and not found.flags:
+        for key, _ in binding.table or ():
+            if key is not None and key not in found.members.values():
+                advice = nearest(str(key), map(str, found.members.values()))
+                raise Fault(f"{_spelled(binding)} is never {key!r}{advice}")
 
 
 def _spelled(binding: Binding) -> str:

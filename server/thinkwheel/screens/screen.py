@@ -37,6 +37,8 @@ Place = tuple[str, ...]
 
 @dataclass(slots=True)
 class Granted:
+    token: str
+    place: Place
     handler: FunctionHandler[Any]
     trail: Trail
     target_id: int
@@ -46,6 +48,9 @@ class Granted:
     """For each parameter that takes a control's value, that control."""
     frozen: frozenset[str] = frozenset()
     """Those parameters whose control the player has never been able to touch."""
+    release: Granted | None = None
+    """For the press of a Key that can be held."""
+    is_release: bool = False
 
 
 class Screen:
@@ -70,7 +75,7 @@ class Screen:
         self._tokens: dict[Place, tuple[str, FunctionHandler[Any]]] = {}
         self._touchable: set[Place] = set()  # controls that are on now, or were before
         self._untouchable: set[tuple[int, ...]] = set()  # the others, as the ids along their trails
-        self.sent = self._seal((tree,), tuple(identities([tree])), previous)
+        self.sent = self._seal((tree,), (key, *identities([tree])), previous)
         for grant in self.grants.values():
             grant.frozen = frozenset(
                 name
@@ -92,6 +97,8 @@ class Screen:
             for name, value in node.props.items()
             if isinstance(value, FunctionHandler)
         }
+        if node.type == "Key" and tokens.keys() >= {"on_press", "on_release"}:
+            self._pair(tokens["on_press"], tokens["on_release"])
         if not (tokens or node.children):
             return node
         children = tuple(
@@ -120,8 +127,14 @@ class Screen:
             if isinstance(blank, Value)
         }
         target_id = 0 if target is None else target.id
-        self.grants[token] = Granted(handler, trail, target_id, rpc, controls)
+        self.grants[token] = Granted(token, place, handler, trail, target_id, rpc, controls)
         return Grant(token, blanks)
+
+    def _pair(self, on_press: Grant, on_release: Grant) -> None:
+        """The server can stand in for the client only where it needs nothing filled in."""
+        release = self.grants.get(str(on_release.token))
+        if release and release.rpc and not (release.rpc.is_async or on_release.fill):
+            self.grants[str(on_press.token)].release, release.is_release = release, True
 
     def _find(self, entity_id: int) -> Actor | None:
         world: Actor = self._player.world

@@ -11,6 +11,7 @@ from thinkwheel_protocol.ui.wire import diff, from_wire, to_wire
 from thinkwheel_protocol.wire.messages import Amend, Event, Hide, Show
 
 from .filling import arguments_for
+from .keys import HeldKeys
 from .screen import Screen
 from .shape import MAX_TREES
 
@@ -22,11 +23,12 @@ if TYPE_CHECKING:
 
 
 class Screens:
-    __slots__ = ("_player", "_shown")
+    __slots__ = ("_player", "_shown", "keys")
 
     def __init__(self, player: Player[Any]) -> None:
         self._player = player
         self._shown: dict[str, Screen] = {}
+        self.keys = HeldKeys(player)
 
     def __iter__(self) -> Iterator[Screen]:
         return iter(self._shown.values())
@@ -57,14 +59,20 @@ class Screens:
 
     def redeem(
         self, token: str, filled: Mapping[str, Any], session: Session
-    ) -> tuple[Actor, Rpc, dict[str, Any]]:
-        """What a grant runs, and with which arguments. Raises RpcError. Runs no game code."""
-        for screen in self:
-            if grant := screen.grants.get(token):
-                target, arguments = arguments_for(grant, filled, session)
-                assert grant.rpc is not None
-                return target, grant.rpc, arguments
-        raise RpcError("that control is not on your screen", ErrorCode.FORBIDDEN)
+    ) -> tuple[Actor, Rpc, dict[str, Any]] | None:
+        """What a grant runs, if anything, and with what. Raises RpcError. Runs no game code."""
+        shown = next((screen.grants[token] for screen in self if token in screen.grants), None)
+        owed = self.keys.release(token, shown)
+        if owed is None and shown is not None and shown.is_release:
+            return None  # the server has let go of that key already
+        grant = owed or shown
+        if grant is None:
+            raise RpcError("that control is not on your screen", ErrorCode.FORBIDDEN)
+        target, arguments = arguments_for(grant, filled, session)
+        if grant.release is not None:
+            self.keys.press(grant.release)
+        assert grant.rpc is not None
+        return target, grant.rpc, arguments
 
     def export(self) -> list[list[Any]]:
         """`[key, tree]` in the order shown, as `ui.wire` writes trees, with handlers by name."""

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Iterable, Mapping
 from random import Random
 from typing import Any, Generic, TypeVar
 
-from thinkwheel_client import Client
+from thinkwheel_client import Client, ConnectionClosed
 from thinkwheel_client.network.line import Line, Token
 from thinkwheel_protocol import PROTOCOL_VERSION, CloseCode, FunctionHandler
 from thinkwheel_protocol.values.plain import to_canonical
@@ -122,22 +122,27 @@ class Simulation(Generic[W]):
         line = Line(network._dial, hello, token, reconnect_seconds, self._random)
         client = Client(self._loop, line, provide)
         self._networks[client] = network
-        self.run(client._joined)
+        causes: list[BaseException] = []
+        self._host.on_join_failed = causes.append
+        try:
+            self.run(client._joined)
+        except ConnectionClosed as refusal:  # a real client is never told why
+            raise refusal.with_traceback(None) from next(iter(causes), None)
         return client
 
     def call(self, client: Client, handler: FunctionHandler[R]) -> R:
         """Advance until a call returns or raises."""
-        return self.run(client.submit(handler))
+        return self.run(self._ours(client).submit(handler))
 
     def leave(self, client: Client) -> None:
         """Close a client, and advance until the server has heard."""
-        self.run(client.close())
+        self.run(self._ours(client).close())
         network = self._networks[client]
         self.advance(network.latency + network.jitter)
 
     def network(self, client: Client) -> Network:
         """The controls for one client's latency, jitter and drops."""
-        return self._networks[client]
+        return self._networks[self._ours(client)]
 
     def crash(self, downtime: float = 0, *, world: type[W] | None = None) -> None:
         """Kill the server and start it again, perhaps with new code. `self.world` is then new."""
@@ -154,6 +159,11 @@ class Simulation(Generic[W]):
         self._is_up = False
         self.run(self._host.shut_down())
         self._come_back(downtime, world)
+
+    def _ours(self, client: Client) -> Client:
+        if client not in self._networks:
+            raise TypeError(f"expected a client from this simulation's join(), not {client!r}")
+        return client
 
     def _come_back(self, downtime: float, world: type[W] | None) -> None:
         self._class = world or self._class

@@ -93,3 +93,8 @@ def test_a_subclass_cannot_publish_a_secret_by_dropping_its_marker(marker):
         define(chest, gold=2, __annotations__={"gold": int})
     assert define(chest, gold=2)().gold == 2
     assert define(chest, gold=3, __annotations__={"gold": marker[int]})().gold == 3
+
+
+def test_a_world_has_no_owner_to_keep_a_field_for():
+    with pytest.raises(TypeError, match=r"Made\.pot: a world has no owner"):
+        define(World, __annotations__={"pot": OwnerOnly[int]})

@@ -74,6 +74,7 @@ def test_a_game_may_name_a_class_as_we_name_a_hidden_base():
         (World, "onJoin", "on_join"),
         (World, "on_joined", "on_join"),
         (World, "on_created", "on_create"),
+        (World, "on_disconnect", "on_drop"),
         (World, "tickrate", "tick_rate"),
         (World, "max_player", "max_players"),
         (Entity, "on_spwan", "on_spawn"),
@@ -89,3 +90,15 @@ def test_a_games_own_names_draw_no_warning(recwarn):
     define(Entity, on_respawn=1, on_joined=1, on_spawned=1, on_spawn=lambda self: None)
     define(World, on_lose=1, min_players=2, TICK_RATE=20)
     assert not recwarn
+
+
+def test_a_worlds_hook_on_a_player_is_pointed_out():
+    with pytest.warns(UserWarning, match=r"Made\.on_leave runs only on a World"):
+        define(Player, on_leave=lambda self: None)
+
+
+def test_a_hook_must_take_what_it_will_be_given():
+    with pytest.raises(TypeError, match=r"Made\.on_join must take \(self, player\)"):
+        define(World, on_join=lambda self: None)
+    with pytest.raises(TypeError, match=r"Made\.think must take \(self\)"):
+        define(Entity, think=lambda self, dt: None)

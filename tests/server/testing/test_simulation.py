@@ -3,8 +3,9 @@ import asyncio
 import pytest
 
 from tests.support.calls import call
-from thinkwheel import World, rpc
+from thinkwheel import Player, World, rpc
 from thinkwheel.testing import Simulation
+from thinkwheel_client import ConnectionClosed
 
 
 class Room(World):
@@ -47,3 +48,25 @@ async def test_it_works_inside_an_async_test():
     loop = asyncio.get_running_loop()
     assert Simulation(Room).join().status == "connected"
     assert asyncio.get_running_loop() is loop
+
+
+@pytest.mark.parametrize("hook", ["on_join", "authenticate"])
+def test_a_failed_join_carries_the_servers_exception(hook):
+    broken = type(World)("Broken", (World,), {"__module__": __name__, hook: lambda *_: 1 / 0})
+    with pytest.raises(ConnectionClosed) as refusal:
+        Simulation(broken).join()
+    assert isinstance(refusal.value.__cause__, ZeroDivisionError)
+
+
+def test_mixing_up_the_two_sides_is_explained():
+    class Table(World):
+        turn: Player | None = None
+
+    with pytest.raises(TypeError, match="class Table itself"):
+        Simulation(Table())
+    sim = Simulation(Table)
+    client = sim.join()
+    with pytest.raises(TypeError, match=r"client from this simulation's join\(\), not Player#2"):
+        sim.network(sim.world.players[client.player_id])
+    with pytest.raises(ValueError, match=r"client's copy; use world\.entities\[2\]"):
+        sim.world.turn = client.player

@@ -1,0 +1,125 @@
+"""A key that went down comes up once, whatever happens to its client or the server."""
+
+import pytest
+
+from tests.support.logs import errors
+from thinkwheel import FunctionHandler, Player, World, rpc, ui
+from thinkwheel.testing import Simulation
+
+KEY = "0123456789abcdef"
+
+
+class Driver(Player):
+    log: list[str] = []
+
+    def note(self, what: str) -> None:
+        assert self.world.caller is self
+        self.log.append(what)
+
+    @rpc(latest=True)
+    def steer(self, what: str) -> None:
+        self.note(what)
+
+    def bind_keys(self, method, release="up"):
+        press, release = FunctionHandler.of(method, "down"), FunctionHandler.of(method, release)
+        self.show("keys", ui.Canvas(ui.Key("d", name="d", on_press=press, on_release=release)))
+
+
+class Track(World[Driver]):
+    keep_players = True
+
+    def on_join(self, player):
+        player.bind_keys(player.note)
+
+
+@pytest.fixture
+def sim(caplog):
+    yield Simulation(Track, saves=True)
+    assert errors(caplog) == []
+
+
+@pytest.fixture
+def client(sim):
+    """It uses grants directly, so that nothing here depends on what an SDK repeats."""
+    client = sim.join(guest_key=KEY)
+    client.ui.update()
+    return client
+
+
+def grant(client, event):
+    return FunctionHandler("", client.ui.find("d").props[event].token)
+
+
+def driver(sim):
+    return next(iter(sim.world.players.values()))
+
+
+LOSSES = {
+    "drop": lambda sim, client: sim.network(client).drop(1),
+    "leave": lambda sim, client: sim.leave(client),
+    "kick": lambda sim, client: driver(sim).kick(),
+    "takeover": lambda sim, client: sim.join(guest_key=KEY),
+    "restart": lambda sim, client: sim.restart(),
+    "crash": lambda sim, client: sim.crash(),
+}
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_the_server_lets_go_for_a_client_that_is_lost(sim, client, loss):
+    sim.call(client, grant(client, "on_press"))
+    sim.advance(2)
+    LOSSES[loss](sim, client)
+    sim.advance(5)
+    assert driver(sim).log == ["down", "up"]
+
+
+def test_a_release_that_the_server_has_run_is_not_run_again(sim, client):
+    sim.call(client, grant(client, "on_press"))
+    sim.network(client).drop(1)
+    sim.advance(5)
+    assert sim.call(client, grant(client, "on_release")) is None
+    assert driver(sim).log == ["down", "up"]
+
+
+def test_a_release_that_a_crash_lost_is_run_again(sim, client):
+    sim.call(client, grant(client, "on_press"))
+    sim.advance(2)
+    sim.call(client, grant(client, "on_release"))
+    sim.crash()
+    assert driver(sim).log == ["down", "up"]
+
+
+def test_a_key_that_came_up_is_owed_nothing(sim, client):
+    sim.call(client, grant(client, "on_press"))
+    sim.advance(2)
+    sim.call(client, grant(client, "on_release"))
+    sim.restart()
+    assert driver(sim).log == ["down", "up"]
+
+
+def test_a_release_outlives_its_key(sim, client):
+    release = grant(client, "on_release")
+    sim.call(client, grant(client, "on_press"))
+    driver(sim).hide("keys")
+    sim.call(client, release)
+    assert driver(sim).log == ["down", "up"]
+
+
+def test_a_press_gets_the_release_that_was_shown_with_it(sim, client):
+    sim.call(client, grant(client, "on_press"))
+    driver(sim).bind_keys(driver(sim).note, release="another")
+    sim.step()
+    client.ui.update()
+    sim.call(client, grant(client, "on_release"))
+    assert driver(sim).log == ["down", "up"]
+
+
+def test_a_press_that_waits_for_the_tick_comes_before_its_release(sim, client):
+    driver(sim).bind_keys(driver(sim).steer)
+    sim.step()
+    client.ui.update()
+    client.send(grant(client, "on_press"))
+    sim.advance(0.001)
+    sim.network(client).drop(1)
+    sim.advance(5)
+    assert driver(sim).log == ["down", "up"]
