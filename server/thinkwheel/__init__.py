@@ -31,6 +31,7 @@ from thinkwheel_protocol import (
 from .calls.rpc import rpc
 from .hosting.limits import Limits
 from .model.address import WorldAddress
+from .model.entities import Entities
 from .model.entity import Entity, Spatial
 from .model.player import Player
 from .model.world import GUEST, World
@@ -54,6 +55,7 @@ __all__ = [
     "BadValue",
     "ClientInterface",
     "CloseCode",
+    "Entities",
     "Entity",
     "ErrorCode",
     "FunctionHandler",

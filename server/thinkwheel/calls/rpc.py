@@ -12,7 +12,7 @@ from thinkwheel_protocol.signature import Signature, signature_of
 from thinkwheel_protocol.values.scalars import BoolType, FloatType, IntType, NoneType, StrType
 
 Method = TypeVar("Method", bound=Callable[..., Any])
-Who = Literal["owner", "anyone"] | Callable[[Any, Any], bool]
+Who = Literal["owner", "anyone", "granted"] | Callable[[Any, Any], bool]
 
 _POLICY = "__thinkwheel_rpc__"
 
@@ -61,11 +61,13 @@ def rpc(
     """Let clients call a method.
 
     `who` is "owner" (the default), "anyone", or a predicate of the entity and the player.
+    With "granted", only a handler that the server has put on a player's screen reaches it.
     With `latest`, only a client's newest call in each tick runs, as that tick starts.
     With `durable`, in a saved world, the reply waits until the call's effects are committed.
     """
-    if not (who in (None, "owner", "anyone") or (callable(who) and not iscoroutinefunction(who))):
-        raise TypeError(f'who must be "owner", "anyone" or a plain predicate, not {who!r}')
+    is_predicate = callable(who) and not iscoroutinefunction(who)
+    if not (who in (None, "owner", "anyone", "granted") or is_predicate):
+        raise TypeError(f'who is "owner", "anyone", "granted" or a plain predicate, not {who!r}')
     if isinstance(method, str):
         raise TypeError(f'@rpc takes its options by name, as in @rpc(who="{method}")')
     if latest and durable:

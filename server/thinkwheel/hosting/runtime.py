@@ -21,6 +21,7 @@ from thinkwheel_protocol import CloseCode
 from ..calls.incoming import Calls
 from ..model.actor import Actor
 from ..model.catalog import Catalog
+from ..model.entities import Entities
 from ..model.player import Player
 from ..model.registry import Registry
 from ..model.world import World
@@ -75,7 +76,7 @@ class Runtime:
         world._note_change = self.replicator.changed.append
         world.name, world.options, world.labels, world.locked = name, options, {}, False
         world.random = Random(host.seed)
-        world.entities = MappingProxyType(self.registry.entities)
+        world.entities = Entities(self.registry.entities)
         world.players = MappingProxyType(self.registry.players)
         self.registry.enroll(world, self.registry.new_id())
         self.replicator.relocate(world)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Never
 
 from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.errors import BadValue, nearest
@@ -28,6 +28,9 @@ logger = logging.getLogger("thinkwheel")
 
 EVERYTHING = -1
 """The dirty mask of what no client has been sent yet."""
+ONCE = "<once> "
+"""Starts the name of a context that is removed when it runs. Saves hold such names."""
+_FOR_SPAWN = ("owner", "parent", "audience")
 
 
 class Actor(Timer, Referent, metaclass=ActorMeta):
@@ -50,13 +53,17 @@ class Actor(Timer, Referent, metaclass=ActorMeta):
     _has_owner: ClassVar[bool] = False
     _axes: ClassVar[tuple[str, ...]] = ()
 
-    def __init__(self, **values: Any) -> None:
+    def __init__(self, *by_position: Never, **values: Any) -> None:
         layout = layout_of(type(self))
         self._blank(layout)
+        if by_position:
+            raise TypeError(f"{type(self).__name__} takes its fields by keyword")
         for name, value in values.items():
             if name not in layout.fields:
-                kind = type(self).__name__
-                raise TypeError(f"{kind} has no field {name!r}{nearest(name, layout.fields)}")
+                advice = (
+                    "; pass it to spawn" if name in _FOR_SPAWN else nearest(name, layout.fields)
+                )
+                raise TypeError(f"{type(self).__name__} has no field {name!r}{advice}")
             setattr(self, name, value)
         for field in layout.built:
             if field.name not in values:
@@ -89,6 +96,7 @@ class Actor(Timer, Referent, metaclass=ActorMeta):
         """Runs instead of `on_spawn` or `on_create` when a save is loaded, once all of it is."""
 
     def is_a(self, kind: str) -> bool:
+        """Whether its class, or a base class, has this name."""
         return kind in self._kinds
 
     def add_think_ctx(
@@ -104,11 +112,21 @@ class Actor(Timer, Referent, metaclass=ActorMeta):
         if self._contexts is None:
             self._contexts = {}
         if name in self._contexts:
-            raise ValueError(f"{self!r} already has a think context {name!r}")
+            advice = "a context outlives its run, so use set_next_think_ctx, or add_think_once"
+            raise ValueError(f"{self!r} already has a think context {name!r}; {advice}")
         context = ThinkContext(self, name, Callback(callback, self))
         context.set_next_think(time)
         self._contexts[name] = context
         self._touch()
+
+    def add_think_once(
+        self, callback: Callable[[], object] | FunctionHandler[Any], time: float
+    ) -> None:
+        """Run a callback once, at this world time. It needs no name, and leaves nothing behind."""
+        self._require_alive("think")
+        if not time:
+            raise ValueError(f"{self!r} needs a world time to think once at, not {time!r}")
+        self.add_think_ctx(f"{ONCE}{self._runtime.registry.new_id()}", callback, time)
 
     def set_next_think_ctx(self, name: str, time: float | None) -> None:
         """Run a context at this world time, instead of any time set before. 0 or None cancels."""
@@ -116,6 +134,7 @@ class Actor(Timer, Referent, metaclass=ActorMeta):
             self._context(name).set_next_think(time)
 
     def remove_think_ctx(self, name: str) -> None:
+        """Cancel a context, and free its name."""
         self._context(name)._retire()
         assert self._contexts is not None
         del self._contexts[name]
@@ -194,6 +213,8 @@ class ThinkContext(Timer):
         return self.owner
 
     def think(self) -> None:
+        if self.name.startswith(ONCE):
+            self.owner.remove_think_ctx(self.name)
         self.callback.run()
 
 

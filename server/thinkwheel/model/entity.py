@@ -41,7 +41,8 @@ class Entity(Actor, Generic[W_co]):
     if TYPE_CHECKING:
 
         @property
-        def world(self) -> W_co: ...
+        def world(self) -> W_co:
+            """The world that spawned it."""
 
     def on_spawn(self) -> None:
         """Runs once, when it has an id and a world."""
@@ -165,7 +166,9 @@ class Spatial(Entity[W_co]):
     """An entity with a place on the map."""
 
     x: F32 = 0.0
+    """Across, in world units."""
     y: F32 = 0.0
+    """Down, in world units."""
     _axes = ("x", "y")
 
     def teleport(self, x: float, y: float) -> None:

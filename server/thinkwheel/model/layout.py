@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +26,11 @@ class Layout:
         """Raises NameError if an annotation names a class that is not defined yet."""
         self.cls = cls
         self.fields = _read_fields(cls)
-        self.rpcs: dict[str, Rpc] = collect_rpcs(cls, has_owner=cls._has_owner)
+        marked = collect_rpcs(cls, has_owner=cls._has_owner)
+        self.rpcs: dict[str, Rpc] = {n: rpc for n, rpc in marked.items() if rpc.who != "granted"}
+        self.for_grants = marked | {
+            name: replace(marked[name], who="anyone") for name in marked.keys() - self.rpcs.keys()
+        }
 
         self.sent = [f for f in self.fields.values() if f.visibility in ("public", "owner")]
         if cls._has_owner:  # last, so that the game's own fields get the short masks

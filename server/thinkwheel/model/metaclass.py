@@ -93,10 +93,12 @@ def _inherited_fields(name: str, bases: tuple[Any, ...]) -> tuple[dict[str, Decl
         if isinstance(base, ActorMeta):
             theirs: dict[str, Declaration] = vars(base)["_declarations"]
             if not (stored <= theirs.keys() or theirs.keys() <= stored):
-                raise TypeError(
-                    f"{name} has two entity bases with fields of their own; "
-                    "make one a plain mixin class with `__slots__ = ()`"
+                advice = (
+                    "to put a Player on the map, spawn a Spatial that it owns"
+                    if all(is_ours(each) for each in bases)
+                    else "make one a plain mixin class with `__slots__ = ()`"
                 )
+                raise TypeError(f"{name} has two entity bases with fields of their own; {advice}")
             fields |= theirs
             stored |= theirs.keys()
             continue

@@ -18,7 +18,13 @@ from thinkwheel_protocol.wire.schema import REPLICA_NAMES
 from .names import HOOKS, SETTINGS, TAKEN, is_ours
 
 ABSENT: Any = object()
-HABITS = {"on_connect": "on_join", "on_disconnect": "on_drop", "on_reconnect": "on_resume"}
+HABITS = {
+    "on_connect": "on_join",
+    "on_disconnect": "on_drop",
+    "on_reconnect": "on_resume",
+    "on_player_join": "on_join",
+    "on_tick": "think",
+}
 """What other servers call our hooks."""
 
 
@@ -109,7 +115,9 @@ class Draft:
         """Only a warning, since `on_joined` may be a method of the game's own."""
         ours = [n for n in (*HOOKS, *SETTINGS) if "_" in n and self._ours(n) is not ABSENT]
         variants = {v: n for n in ours for v in (n.removesuffix("s"), f"{n.removesuffix('e')}ed")}
-        variants |= {habit: name for habit, name in HABITS.items() if name in ours}
+        variants |= {
+            habit: name for habit, name in HABITS.items() if self._ours(name) is not ABSENT
+        }
         by_letters = {_letters(name): name for name in ours}
         for member in self.body:
             if member.startswith("_") or member.isupper() or member in TAKEN:

@@ -16,11 +16,11 @@ SETTINGS = (
 )  # fmt: skip
 
 _MEMBERS = (
-    "add_think_ctx", "address", "alive", "ask", "audience", "broadcast", "call", "caller",
-    "children", "clear_think", "close", "create_world", "despawn", "entities", "execute", "hide",
-    "id", "identity", "is_a", "kick", "labels", "locked", "name", "near", "options", "owned",
-    "owner", "parent", "players", "random", "remove_think_ctx", "reveal", "send", "send_to",
-    "set_next_think", "set_next_think_ctx", "shared_with", "show", "spawn", "start_task",
+    "add_think_ctx", "add_think_once", "address", "alive", "ask", "audience", "broadcast", "call",
+    "caller", "children", "clear_think", "close", "create_world", "despawn", "entities", "execute",
+    "hide", "id", "identity", "is_a", "kick", "labels", "locked", "name", "near", "options",
+    "owned", "owner", "parent", "players", "random", "remove_think_ctx", "reveal", "send",
+    "send_to", "set_next_think", "set_next_think_ctx", "shared_with", "show", "spawn", "start_task",
     "teleport", "tick", "time", "transfer", "unreveal", "unwatch", "watch", "world",
 )  # fmt: skip
 

@@ -64,6 +64,7 @@ class Player(Seated[W_co]):
     """Subclass it to add fields and rpcs, and name the subclass as in `World[Hero]`."""
 
     connected: bool = False
+    """Whether its client is there now. Every client receives it."""
 
     @property
     def identity(self) -> str:
@@ -87,9 +88,12 @@ class Player(Seated[W_co]):
     def watch(self, entity: Spatial[Any], radius: float) -> None:
         """See at least everything within `radius` of an entity, wherever it goes."""
         self._require_alive("watch")
+        if isinstance(entity, Player) and not isinstance(entity, Spatial):
+            raise TypeError(f"{entity!r} has no place to watch from; spawn a Spatial that it owns")
         self._runtime.replicator.watches.add(self, self._check_neighbour(entity, "Spatial"), radius)
 
     def unwatch(self, entity: Spatial[Any]) -> None:
+        """End a watch, if there is one."""
         self._runtime.replicator.watches.remove(self, entity)
 
     def reveal(self, entity: Entity[Any]) -> None:
@@ -101,6 +105,7 @@ class Player(Seated[W_co]):
         self._seat.revealed[entity] = None
 
     def unreveal(self, entity: Entity[Any]) -> None:
+        """Undo `reveal`."""
         if entity._access and entity._access.revealed_to is not None:
             entity._access.revealed_to.discard(self)
         self._seat.revealed.pop(entity, None)

@@ -28,6 +28,7 @@ from ..scheduling.tasks import task_caller
 from ..storage.rows import Letter
 from .actor import Actor
 from .address import WorldAddress
+from .entities import Entities, require_class
 from .entity import Entity, Spatial
 from .player import Player
 
@@ -66,9 +67,11 @@ class World(Actor, Generic[P]):
     )  # fmt: skip
 
     tick_rate: ClassVar[float] = 20
+    """Ticks a second, at most 1000."""
     cell_size: ClassVar[float | None] = None
     """Set it, and players see only the Spatial entities that they watch or own."""
     max_players: ClassVar[int | None] = None
+    """Seats. A dropped player holds one until its grace period ends."""
     grace_period: ClassVar[float] = 30
     """Seconds of world time for which a dropped player keeps its seat."""
     keep_players: ClassVar[bool] = False
@@ -82,17 +85,25 @@ class World(Actor, Generic[P]):
     assets: ClassVar[str | PathLike[str] | None] = None
     """A folder of sprites for clients, relative to the file that defines the world."""
     Options: ClassVar[type[msgspec.Struct]] = NoOptions
+    """A Struct for `world.options`."""
     JoinOptions: ClassVar[type[msgspec.Struct]] = NoOptions
+    """A Struct for `player.options`."""
     _player_class: ClassVar[type[Player[Any]]] = Player
 
     name: str
+    """Of this instance."""
     options: Any
+    """The `Options` that it was created with."""
     labels: dict[str, str]
+    """What matchmaking and listings find it by. They can change."""
     locked: bool
     """While True, only returning players get in."""
     random: Random
-    entities: Mapping[int, Entity[Any]]
+    """Seeded by the server's `seed`, and saved."""
+    entities: Entities
+    """By id."""
     players: Mapping[int, P]
+    """By id, connected or not."""
     _driver: Runtime
     _time: float  # 0 while the world sleeps
     _note_change: Callable[[Actor], object]
@@ -151,11 +162,13 @@ class World(Actor, Generic[P]):
 
     @property
     def tick(self) -> int:
+        """World time as a count of ticks."""
         self._driver.wake()
         return self._schedule.now
 
     @property
     def address(self) -> WorldAddress:
+        """How other worlds name it."""
         return WorldAddress(type(self).__name__, self.name)
 
     @property
@@ -185,6 +198,7 @@ class World(Actor, Generic[P]):
     def near(self, x: float, y: float, radius: float, kind: type[S]) -> list[S]: ...
     def near(self, x: float, y: float, radius: float, kind: type[Any] = Spatial) -> list[Any]:
         """The entities on the map within `radius` of a point, nearest first."""
+        require_class(kind)
         return self._driver.replicator.grid.near(x, y, radius, kind)
 
     def execute(self, handler: FunctionHandler[R]) -> R:

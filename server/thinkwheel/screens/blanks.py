@@ -70,6 +70,8 @@ def _filling(blank: object, trail: Trail, named: Named) -> tuple[str, tuple[type
     match blank:
         case Item():
             enclosing_list(trail)
+        case Point() if trail[-1].type == "Key":
+            raise Fault("a key is pressed at no point; take ui.point from a pointer's handler")
         case Point(axis=None):
             return "ui.point, a pair of floats", (TupleType, ListType)
         case Point():

@@ -128,7 +128,8 @@ class Paths:
                     fault = error
         if self.is_early:
             return AnyType()
-        raise fault or Fault(f"no {kind} has a field {name!r}")
+        known = {field for cls in self.classes_of(kind) for field in cls._declarations}
+        raise fault or Fault(f"no {kind} has a field {name!r}{nearest(name, known)}")
 
     def _field(self, cls: type[Actor], name: str) -> ValueType:
         if name == "id":

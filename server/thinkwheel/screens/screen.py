@@ -161,7 +161,7 @@ class Screen:
             rpc, function = _rpc_for(handler, target), handler._resolve(type(target))
         except HandlerError as error:
             raise Fault(str(error)) from None
-        if handler.function not in target._layout.rpcs:  # an rpc has all its annotations
+        if handler.function not in target._layout.for_grants:  # an rpc has all its annotations
             for name, blank in handler._placeholders.items():
                 if isinstance(blank, Item | Dragged) and name not in function.__annotations__:
                     problem = "or an entity would arrive as its id and a Struct as a dict"
@@ -186,7 +186,7 @@ class Screen:
 
 def _rpc_for(handler: FunctionHandler[Any], target: Actor) -> Rpc:
     function = handler._resolve(type(target))
-    if declared := target._layout.rpcs.get(handler.function):
+    if declared := target._layout.for_grants.get(handler.function):
         return declared
 
     # What a method returns was not written for clients, unless it is an rpc.

@@ -123,3 +123,8 @@ def test_a_press_that_waits_for_the_tick_comes_before_its_release(sim, client):
     sim.network(client).drop(1)
     sim.advance(5)
     assert driver(sim).log == ["down", "up"]
+
+
+def test_a_key_has_no_point_to_fill_in(sim, client):
+    with pytest.raises(ValueError, match="pressed at no point"):
+        driver(sim).show("k", ui.Key("f", on_press=FunctionHandler.of(Driver.note, ui.point.x)))

@@ -11,9 +11,11 @@ from thinkwheel import (
     Limits,
     OwnerOnly,
     Player,
+    RpcError,
     ServerOnly,
     Spatial,
     World,
+    rpc,
     ui,
 )
 from thinkwheel.testing import Simulation
@@ -257,3 +259,22 @@ def test_a_row_needs_an_annotated_parameter_to_arrive_as_itself():
     row = ui.Button("Pick", on_click=FunctionHandler.of(sim.world.pick, seat=ui.item))
     with pytest.raises(ValueError, match="annotate 'seat'"):
         player.show("seats", ui.List(ui.bind(sim.world, "seats"), row))
+
+
+def test_a_granted_rpc_has_its_options_and_no_other_way_in():
+    class Vault(World):
+        gold: int = 0
+
+        @rpc(who="granted", durable=True)
+        def deposit(self, amount: int) -> int:
+            self.gold += amount
+            return self.gold
+
+    sim, client, player = seated(Vault, saves=True)
+    player.show("hud", ui.Button(name="pay", on_click=FunctionHandler.of(Vault.deposit, 5)))
+    sim.step()
+    with pytest.raises(RpcError, match="has no rpc 'deposit'"):
+        sim.call(client, FunctionHandler.of(Vault.deposit, 1000))
+    assert sim.call(client, FunctionHandler("", token_of(client, "pay"))) == 5
+    sim.crash()
+    assert sim.world.gold == 5
