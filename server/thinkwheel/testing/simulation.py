@@ -110,9 +110,7 @@ class Simulation(Generic[W]):
 
         It joins `self.world` by default. With `name=None` it asks for any world, as `connect` does.
         """
-        network = Network(
-            self._loop, lambda: self._host if self._is_up else None, self._random, self._latency
-        )
+        network = self._new_network()
         plain_options = {} if options is None else to_canonical(options)
         key = guest_key or f"{self._random.getrandbits(128):032x}"
         hello = Hello(
@@ -159,6 +157,11 @@ class Simulation(Generic[W]):
         self._is_up = False
         self.run(self._host.shut_down())
         self._come_back(downtime, world)
+
+    def _new_network(self) -> Network:
+        return Network(
+            self._loop, lambda: self._host if self._is_up else None, self._random, self._latency
+        )
 
     def _ours(self, client: Client) -> Client:
         if client not in self._networks:
