@@ -16,14 +16,15 @@ from .failure import Failure
 from .loading import load_worlds
 from .running import add_server_options, run_server
 
-GAMES = ("blob", "meadow", "gallery")
+GAMES = ("blob", "cards", "meadow", "gallery")
 
 
 def register(add_command: Callable[..., argparse.ArgumentParser]) -> None:
     parser = add_command("demo", help="serve an example game, and open it in the browser")
     add = parser.add_argument
     add("game", nargs="?", choices=GAMES, default="blob", help="(default: %(default)s)")
-    add("--seconds", type=int, help="instead, print this long a blob game as a client sees it")
+    # For smoke tests: instead of opening a page, print this long a blob game as a client sees it.
+    add("--seconds", type=int, help=argparse.SUPPRESS)
     add_server_options(parser)
     parser.set_defaults(run=_run)
 
