@@ -71,6 +71,10 @@ def _shape_problems(entry: object) -> Iterator[str]:
     if not isinstance(entry, dict):
         yield f"expected a table with target_class, function and parameters, got {shown(entry)}"
         return
+    inner = [key for key, value in entry.items() if key != "parameters" and _is_entry(value)]
+    if inner and not _is_entry(entry):
+        yield f'entries do not nest, as {shown(inner[0])} does; in TOML, quote a dot: ["a.b"]'
+        return
     for key, value in entry.items():
         if key == "target":
             yield f"target: {_NO_IDS}"
@@ -80,6 +84,10 @@ def _shape_problems(entry: object) -> Iterator[str]:
         elif not isinstance(value, _KEYS[key][0]):
             yield f"{key}: expected {_KEYS[key][1]}, got {shown(value)}"
     yield from (f"needs a {key!r}" for key in _REQUIRED_KEYS if key not in entry)
+
+
+def _is_entry(value: object) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("target_class"), str)
 
 
 def _call_problems(entry: dict[str, Any], scope: _FileScope) -> Iterator[str]:
@@ -121,7 +129,7 @@ def _read_entries(path: Path) -> dict[str, Any]:
         raise HandlerFileError(f"{path}: {problem}") from None
     if not isinstance(entries, dict):
         raise HandlerFileError(f"{path}: expected handlers by name, got {shown(entries)}")
-    if isinstance(entries.get("target_class"), str):
+    if _is_entry(entries):
         raise HandlerFileError(f"{path}: expected handlers by name, got one handler with no name")
     return entries
 

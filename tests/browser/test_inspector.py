@@ -156,6 +156,15 @@ async def test_each_widget_gives_its_value(start_server, open_page):
     await expect(control(page, "Result")).to_contain_text("18446744073709551614")
     assert wizard.scratch == expected | defaults | {"note": ""}
 
+    async with connect(server.url) as client:
+        await choose(page, "function", "later", "greet_later")
+        await control(page, "caller is set").check()
+        await press(page, "Execute")
+        await expect(control(page, "Result")).to_contain_text("caller: choose a Player")
+        await choose(page, "caller", "", f"Player#{client.player_id}")
+        await press(page, "Execute")
+        await expect(control(page, "Result")).to_contain_text(f"Player#{client.player_id}")
+
 
 async def test_editing_stored_handlers_with_a_token_across_a_restart(
     start_server, open_page, caplog

@@ -115,6 +115,7 @@ def test_a_file_loads_the_same_however_an_editor_saved_it(name, text, encoding, 
         (entry("heal") | {"parameters": [3]}, "parameters: expected a table"),
         (entry("heal") | {"filled_later": ["amont"]}, "did you mean 'amount'?"),
         ({"target_class": "Mage"}, "needs a 'function'"),
+        ({"small": entry("heal")}, "entries do not nest, as 'small' does"),
         ("heal", "expected a table with target_class"),
     ],
 )

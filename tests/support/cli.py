@@ -7,13 +7,18 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
-from thinkwheel.cli import main
+from thinkwheel.cli import build_parser, main
 
 
 class Outcome(NamedTuple):
     code: int
     out: str
     err: str
+
+
+def commands():
+    """Each command's parser, by name."""
+    return next(action.choices for action in build_parser()._actions if action.choices)
 
 
 def thinkwheel(*arguments):

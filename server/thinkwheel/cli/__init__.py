@@ -5,27 +5,35 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from . import check, codegen, demo, loadtest, moving, new, play, serve
-from .environment import Parser
 from .failure import Failure
+from .parsing import Parser
 
-__all__ = ["main"]
-
-COMMANDS = (new, serve, play, demo, check, codegen, loadtest, moving)
+COMMANDS = (new, serve, demo, play, check, codegen, loadtest, moving)
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    parser = Parser(prog="thinkwheel")
+def build_parser() -> Parser:
+    purpose = "Write, serve and test multiplayer games. Each command has its own --help."
+    parser = Parser(prog="thinkwheel", description=purpose)
     parser.add_argument("--version", action="version", version=version("thinkwheel"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for command in COMMANDS:
         command.register(commands.add_parser)
-    options = parser.parse_args(arguments)
-    options.command_line = sys.argv[1:] if arguments is None else list(arguments)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    command_line = list(sys.argv[1:] if arguments is None else arguments)
+    parser = build_parser()
+    if not command_line:
+        parser.print_help(sys.stderr)
+        return 2
+    options = parser.parse_args(command_line)
+    options.command_line = command_line
     try:
         options.run(options)
     except Failure as failure:
         print(f"{failure.details}thinkwheel: {failure}", file=sys.stderr)
-        return 1
+        return failure.exit_status
     except KeyboardInterrupt:
         return 130
     return 0

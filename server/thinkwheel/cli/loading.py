@@ -13,7 +13,7 @@ import thinkwheel_client
 import thinkwheel_protocol
 
 from ..model.world import World
-from .failure import Failure
+from .failure import Failure, UsageError
 
 _OUR_CODE = (
     Path(__file__).parents[1],
@@ -31,6 +31,8 @@ def load_worlds(game: str) -> list[type[World[Any]]]:
         if isinstance(member, type) and issubclass(member, World)
         if member is not World and not name.startswith("_")
     }
+    if not worlds and getattr(module, "__file__", None) is None and Path(game).is_dir():
+        raise _folder_failure(game)  # Python imports any folder, as an empty package
     if not worlds:
         raise Failure(f"{game} has no World: define one, as in `class Arena(thinkwheel.World)`")
     return [world for world in worlds if world.__module__ == module.__name__] or list(worlds)
@@ -52,24 +54,32 @@ def user_failure(what: str, error: BaseException) -> Failure:
     return Failure(f"{what}: {type(error).__name__}: {error}", "".join(lines))
 
 
-def is_file_name(game: str) -> bool:
-    """Otherwise it is the name of a module."""
+def file_of(game: str) -> Path | None:
+    """None if it is the name of a module. Raises Failure if it is neither."""
     path = Path(game)
-    return path.is_file() or path.suffix == ".py" or len(path.parts) > 1
+    if not game:
+        raise UsageError("expected a file or module, and got empty text")
+    if path.is_file():
+        return path
+    if path.name == game and path.suffix != ".py" and not game.startswith("."):
+        return None
+    raise _folder_failure(game) if path.is_dir() else Failure(f"{game}: no such file")
 
 
 def import_code(game: str) -> ModuleType:
-    path, is_file = Path(game), is_file_name(game)
-    if is_file and not path.is_file():
-        raise Failure(f"{game}: no such file")
-    sys.path.insert(0, str(path.resolve().parent if is_file else Path.cwd()))
+    file = file_of(game)
+    sys.path.insert(0, str(Path.cwd() if file is None else file.resolve().parent))
     try:
-        return _import_file(path) if is_file else importlib.import_module(game)
+        return importlib.import_module(game) if file is None else _import_file(file)
     except (Exception, SystemExit) as error:
         missing = error.name if isinstance(error, ModuleNotFoundError) else None
-        if missing and not is_file and f"{game}.".startswith(f"{missing}."):
+        if missing and file is None and f"{game}.".startswith(f"{missing}."):
             raise Failure(f"{game}: no such file or module") from None
         raise user_failure(f"cannot load {game}", error) from None
+
+
+def _folder_failure(game: str) -> Failure:
+    return Failure(f"{game!r} is a folder; name a file in it, as in {Path(game, 'game.py')}")
 
 
 def _import_file(path: Path) -> ModuleType:

@@ -39,11 +39,15 @@ def check(runtime: Runtime, text: str) -> dict[str, Any]:
 
 
 def execute(runtime: Runtime, request: Execute) -> asyncio.Future[Outcome]:
-    """Run it as the server would: `world.caller` is None, and no `who` applies."""
+    """No `who` applies, whichever player stands as `world.caller`."""
     handler, target = _load(runtime, request.handler), runtime.registry.find(request.target)
     function, arguments = handler._prepare(target)
+    caller = None if request.caller is None else runtime.registry.players.get(request.caller)
+    if caller is None and request.caller is not None:
+        raise Problem(f"caller: there is no player {request.caller} in this world")
     outcome: asyncio.Future[Outcome] = runtime.clock.loop.create_future()
-    logger.info("executing %s on %r in %s", handler._title, target, runtime)
+    on_behalf = "" if caller is None else f" as {caller!r}"
+    logger.info("executing %s on %r%s in %s", handler._title, target, on_behalf, runtime)
     runtime.wake()
     began = runtime.clock.now()
 
@@ -55,15 +59,18 @@ def execute(runtime: Runtime, request: Execute) -> asyncio.Future[Outcome]:
             told = _success(function, result, runtime) if error is None else _failure(error)
             outcome.set_result(about | told)
 
+    outer, runtime.caller = runtime.caller, caller
     try:
         result = function(target, **arguments)
     except GAME_FAULTS as error:
         finish(None, error)
     else:
         if iscoroutine(result):
-            runtime.tasks.start(target, result, None, finish)
+            runtime.tasks.start(target, result, caller, finish)
         else:
             finish(result, None)
+    finally:
+        runtime.caller = outer
     return outcome
 
 
@@ -127,4 +134,5 @@ def _failure(error: BaseException) -> Outcome:
         return {"error": "It was cancelled."}
     game_frames = error.__traceback__ and error.__traceback__.tb_next
     lines = traceback.format_exception(type(error), error, game_frames)
-    return {"error": f"{type(error).__name__}: {error}", "traceback": "".join(lines)}
+    summary = f"{type(error).__name__}: {error}".removesuffix(": ")
+    return {"error": summary, "traceback": "".join(lines)}

@@ -65,6 +65,8 @@ class Check(InWorld):
 class Execute(InWorld):
     handler: str
     target: int
+    caller: int | None = None
+    """A player's id, or None for the server."""
 
 
 class Store(InWorld):

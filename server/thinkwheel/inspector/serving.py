@@ -104,7 +104,8 @@ class Inspector:
         if self._token is None and not is_direct(request, self._pages):
             return forbidden()
         if f"{path}/" == PAGE_PATH:  # relative, so that a proxy may put the server under any path
-            return reply("", status=HTTPStatus.FOUND, headers=[("Location", f".{PAGE_PATH}")])
+            location = f".{PAGE_PATH}{''.join(request.path.partition('?')[1:])}"
+            return reply("", status=HTTPStatus.FOUND, headers=[("Location", location)])
         if path == f"{PAGE_PATH}access":
             return reply(
                 json.dumps({"port": self._private_port}), "application/json", headers=_HEADERS

@@ -95,7 +95,7 @@ class Visit:
         else:
             self._is_admitted = True
             logger.info("an inspector page has connected")
-            welcome = {"process": os.getpid(), "maxBytes": self._host.limits.message_bytes}
+            welcome = {"pid": os.getpid(), "maxBytes": self._host.limits.message_bytes}
             self._send(id=hello.id, result=welcome)
 
     def _end(self, problem: str, request_id: int | None = None) -> None:

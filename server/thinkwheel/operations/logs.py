@@ -11,7 +11,7 @@ class JsonFormatter(logging.Formatter):
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
             "logger": record.name,
-            "process": record.process,
+            "pid": record.process,
             "message": record.getMessage(),
         }
         if record.exc_info:
@@ -20,7 +20,9 @@ class JsonFormatter(logging.Formatter):
 
 
 def configure_logging(level: str, log_format: str) -> None:
+    """Only the first `basicConfig` counts, so this comes before the import of a game."""
     handler = logging.StreamHandler()
     for_people = logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s")
     handler.setFormatter(JsonFormatter() if log_format == "json" else for_people)
     logging.basicConfig(level=level.upper(), handlers=[handler])
+    logging.captureWarnings(log_format == "json")

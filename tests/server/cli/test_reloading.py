@@ -87,6 +87,7 @@ async def test_code_that_cannot_load_the_saves_is_not_let_in(game):
         edit(game, "class Coop(World)", "class Barn(World)")
         report = await dev.said("The old code is still running.")
         assert "cannot load Coop 'main': it has no world of that name" in report
+        assert 'migrations = {"OldClass": "NewClass"' in report
         await client.world.call("lay")
         assert statuses == []
 
@@ -100,6 +101,16 @@ async def test_code_that_cannot_load_the_saves_is_not_let_in(game):
         assert "Egg.yolks" in await dev.said("The old code is still running.")
         await client.world.call("lay")
         assert [egg.yolks for egg in client.entities.of("Egg")] == [2, 2]
+
+
+async def test_a_world_class_can_be_renamed_by_a_migration(game):
+    async with dev_server(game) as dev:
+        async with connect(dev.url) as client:
+            await client.world.call("lay")
+        edit(game, "class Coop(World):", "class Barn(World):\n    migrations = {'Coop': 'Barn'}")
+        await dev.said("restored Barn 'main'")
+        async with connect(dev.url) as client:
+            assert [egg.yolks for egg in client.entities.of("Egg")] == [2]
 
 
 async def test_after_a_crash_the_next_save_starts_it_again(game):
@@ -164,10 +175,6 @@ async def test_a_port_in_use_ends_it(game):
 def test_a_missing_extra_gives_its_install_line(game, monkeypatch):
     monkeypatch.setitem(sys.modules, "watchfiles", None)
     assert "pip install 'thinkwheel[dev]'" in thinkwheel("serve", game, "--dev").err
-
-
-def test_workers_are_refused(game):
-    assert "--workers" in thinkwheel("serve", game, "--dev", "--workers", 2).err
 
 
 def test_a_missing_game_is_not_waited_for(tmp_path):

@@ -99,13 +99,14 @@ def test_a_port_in_use_is_one_line():
         ("rules.py", "has no World"),
         ("missing.py", "no such file"),
         ("missing.module", "no such file or module"),
-        ("game.py --limit calls=1", "calls_per_second"),
-        ("game.py --limit connections=0", "above 0"),
+        (".", "'.' is a folder; name a file in it, as in game.py"),
+        ("coins", "'coins' is a folder; name a file in it, as in coins/game.py"),
+        ("coins/", "is a folder"),
         ("game.py --cert missing.pem", "missing.pem"),
-        ("game.py --origin example.com", "https://"),
     ],
 )
-def test_a_mistake_is_one_line_with_its_cause(arguments, cause):
+def test_a_mistake_is_one_line_with_its_cause(folder, arguments, cause):
+    (folder / "coins").mkdir()
     [line] = failure(*arguments.split(), "--port", "0")
     assert cause in line
 

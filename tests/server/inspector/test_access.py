@@ -43,6 +43,12 @@ def test_dev_is_not_enough_off_loopback(host):
     assert serve(Tower, host=host, admin_token=TOKEN)._inspector is not None
 
 
+async def test_the_redirect_to_the_page_keeps_the_choice_of_worker(server):
+    status, text = await get(server.port, "/inspector?process=1")
+    assert status == 302
+    assert "Location: ./inspector/?process=1\r\n" in text
+
+
 async def test_the_page_cannot_be_framed_and_no_path_leaves_its_folder(server):
     status, text = await get(server.port, "/inspector/")
     assert status == 200

@@ -5,7 +5,9 @@ import pytest
 from tests.server.inspector.support import Refused
 from tests.server.inspector.tower import Area, Spot, Wizard
 from tests.support.logs import errors
-from thinkwheel import FunctionHandler
+from thinkwheel import FunctionHandler, Player, Spatial, World
+from thinkwheel.inspector import forms
+from thinkwheel_client import connect
 
 of = FunctionHandler.of
 
@@ -36,6 +38,24 @@ async def test_results_are_typed(page, world):
     assert world.entities[4].health == 90
     assert (await page.execute(of(Wizard.ponder)))["value"]["text"] == '"eureka"'
     assert "expected an int" in (await page.execute(of(Wizard.boast)))["warning"]
+
+
+async def test_a_player_may_stand_as_the_caller_for_one_run(server, page, world):
+    async def caller_in(handler, **fields):
+        outcome = await page.ask("execute", handler=handler.to_json(), target=2, **fields)
+        return outcome["value"].get("id")
+
+    async with connect(server.url) as client:
+        for handler in (of(Wizard.greet), of(Wizard.greet_later)):
+            assert await caller_in(handler, caller=client.player_id) == client.player_id
+            assert await caller_in(handler) is None
+        with pytest.raises(Refused, match="there is no player 3"):
+            await caller_in(of(Wizard.greet), caller=3)
+
+
+def test_the_built_ins_that_are_offered_exist():
+    offered = {name for cls in (Spatial, Player, World) for name in dir(cls)}
+    assert forms._USEFUL_BUILT_INS - offered == set()
 
 
 async def test_failures_are_told(page, caplog):

@@ -13,6 +13,7 @@ from thinkwheel import (
     Entity,
     FunctionHandler,
     OwnerOnly,
+    Player,
     RpcError,
     ServerOnly,
     Spatial,
@@ -123,6 +124,13 @@ class Wizard(Spatial):
         if fail:
             raise RpcError("no idea")
         return "eureka"
+
+    def greet(self) -> Player | None:
+        return self.world.caller
+
+    async def greet_later(self) -> Player | None:
+        await asyncio.sleep(0)
+        return self.world.caller
 
     def fumble(self) -> float:
         return 1 / 0

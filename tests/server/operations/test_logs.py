@@ -5,7 +5,11 @@ import sys
 from thinkwheel_client import connect
 
 GAME = """
+import logging, warnings
 from thinkwheel import World, rpc
+
+logging.basicConfig()
+warnings.warn("on import")
 
 class Room(World):
     @rpc(who="anyone")
@@ -32,6 +36,6 @@ async def test_each_json_log_entry_is_one_line_whatever_players_write(tmp_path):
             server.terminate()
             _, log = server.communicate()
     entries = [json.loads(line) for line in log.splitlines()]
-    assert {entry["level"] for entry in entries} == {"info", "error"}
+    assert {entry["level"] for entry in entries} == {"info", "warning", "error"}
     [failure] = [entry for entry in entries if entry["level"] == "error"]
     assert failure["exception"].endswith(f"ValueError: {forgery}")

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from ..failure import Failure
+from ..failure import Failure, UsageError
 from ..game import load_game
 from .python import PythonWriter
 from .surface import MARK, Surface
@@ -22,9 +22,9 @@ def register(add_command: Callable[..., argparse.ArgumentParser]) -> None:
 
 def _generate(options: argparse.Namespace) -> None:
     if not (options.python or options.typescript):
-        raise Failure("say what to write: --python OUT, --typescript OUT, or both")
+        raise UsageError("say what to write: --python OUT, --typescript OUT, or both")
     if options.python == options.typescript:
-        raise Failure("--python and --typescript need a file each")
+        raise UsageError("--python and --typescript need a file each")
     surface = Surface(load_game(options.game))
     texts: dict[Path, str] = {}
     if options.python:

@@ -5,17 +5,15 @@ import asyncio
 import inspect
 import json
 import logging
-import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from thinkwheel_client import connect
-
 from ..failure import Failure
+from ..joining import add_join_arguments, connector
 from ..loading import import_code
-from ..play import TOKEN_VARIABLE, json_object
+from ..parsing import between
 from ..wording import counted
 from .report import as_table, report_of
 from .swarm import Script, Swarm, probe
@@ -26,22 +24,17 @@ SPARE_FILES = 64
 
 
 def register(add_command: Callable[..., argparse.ArgumentParser]) -> None:
-    parser = add_command(
-        "loadtest",
-        help="measure a running server with many clients",
-        epilog=f"A token for World.authenticate is read from ${TOKEN_VARIABLE}.",
-    )
+    parser = add_command("loadtest", help="measure a running server with many clients")
     add = parser.add_argument
-    add("url", metavar="URL", help="such as ws://127.0.0.1:8765")
-    add("--clients", type=_between(int, 1, MAX_CLIENTS), required=True, metavar="N")
+    clients = between(int, 1, MAX_CLIENTS)
+    add("--clients", type=clients, required=True, metavar="N", help="how many join")
     add("--script", metavar="FILE", help="it defines `async def play(client, number)`")
-    seconds = partial(_between, float, high=MAX_SECONDS)
-    add("--ramp", type=seconds(0), help="seconds to spread the joins over (default: N / 100)")
-    add("--seconds", type=seconds(0.1), default=10, help="to play for after that (default: 10)")
-    add("--world", help="a World class's name, if the server has several")
-    add("--name", help="one instance of that world")
-    add("--options", type=json_object, metavar="JSON", help="its JoinOptions")
+    ramp = "spread the joins over this long (default: 100 joins a second)"
+    add("--ramp", type=between(float, 0, MAX_SECONDS), metavar="SECONDS", help=ramp)
+    seconds = "how long they all play after that (default: %(default)s)"
+    add("--seconds", type=between(float, 0.1, MAX_SECONDS), default=10, help=seconds)
     add("--json", action="store_true", help="report as JSON")
+    add_join_arguments(parser)
     parser.set_defaults(run=_load_test)
 
 
@@ -49,15 +42,7 @@ def _load_test(options: argparse.Namespace) -> None:
     script = Script(probe) if options.script is None else _load_script(options.script)
     _allow_sockets(options.clients)
     logging.getLogger("thinkwheel_client").setLevel(logging.ERROR)
-    join = partial(
-        connect,
-        options.url,
-        world=options.world,
-        name=options.name,
-        options=options.options,
-        token=os.environ.get(TOKEN_VARIABLE),
-    )
-    swarm = Swarm(join, script, options.clients)
+    swarm = Swarm(connector(options), script, options.clients)
     ramp = options.clients / 100 if options.ramp is None else options.ramp
     # Not on uvloop, whose clock counts whole milliseconds. After Ctrl-C there is still a report.
     with suppress(KeyboardInterrupt):
@@ -90,13 +75,3 @@ def _allow_sockets(count: int) -> None:
         except (OSError, ValueError):
             problem = f"{count} clients need {needed} open files, and the limit is {hard}"
             raise Failure(f"{problem}; raise it with `ulimit -n`") from None
-
-
-def _between(kind: Callable[[str], float], low: float, high: float) -> Callable[[str], float]:
-    def read(text: str) -> float:
-        with suppress(ValueError):
-            if low <= kind(text) <= high:
-                return kind(text)
-        raise argparse.ArgumentTypeError(f"expected a number from {low} to {high}, not {text!r}")
-
-    return read

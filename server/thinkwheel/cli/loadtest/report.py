@@ -51,7 +51,7 @@ def as_table(report: dict[str, Any]) -> str:
     ]
     share = report["tester_cpu_share"]
     load = f"The tester used {share:.0%} of a core."
-    if share > BUSY_SHARE:
+    if share > BUSY_SHARE and joined:
         load += " These times include its own delays: split the clients among several testers."
     return "\n\n".join(
         [

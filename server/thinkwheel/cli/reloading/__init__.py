@@ -7,12 +7,11 @@ import argparse
 import signal
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ..failure import Failure
-from ..loading import is_file_name
+from ..failure import Failure, UsageError, require_extra
+from ..loading import file_of
 from .reloader import Reloader
 
 GLANCE_MS = 100
@@ -20,14 +19,10 @@ GLANCE_MS = 100
 
 def serve_dev(options: argparse.Namespace) -> None:
     if options.workers != 1:
-        raise Failure("--dev runs one worker; leave out --workers")
-    if find_spec("watchfiles") is None:
-        raise Failure("--dev needs the dev extra: pip install 'thinkwheel[dev]'")
-    folder = Path.cwd()
-    if is_file_name(options.game):
-        if not Path(options.game).is_file():
-            raise Failure(f"{options.game}: no such file")
-        folder = Path(options.game).resolve().parent
+        raise UsageError("--dev runs one worker; leave out --workers")
+    require_extra("dev", "watchfiles", "--dev")
+    file = file_of(options.game)
+    folder = Path.cwd() if file is None else file.resolve().parent
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), TemporaryDirectory(prefix="thinkwheel-") as scratch:
         is_temporary = options.store is None

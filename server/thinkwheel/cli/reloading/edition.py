@@ -16,11 +16,12 @@ from pathlib import Path
 from typing import Any
 
 from ...model.address import WorldAddress
+from ...operations.logs import configure_logging
 from ...serving.server import Server
 from ..failure import Failure
 from ..game import Game, load_game
 from ..running import run_server
-from .trial import try_saves
+from .trial import classes_by_saved_name, try_saves
 
 logger = logging.getLogger("thinkwheel")
 
@@ -89,6 +90,7 @@ class Edition:
 def _live(options: argparse.Namespace, pipe: Connection) -> None:
     # Cached bytecode is matched by size and whole seconds, so it can hide a quick small edit.
     sys.dont_write_bytecode = True
+    configure_logging(options.log_level, options.log_format)
     resident = _Resident(options, pipe)
     with suppress(EOFError, BrokenPipeError, ConnectionResetError, KeyboardInterrupt):
         while True:
@@ -135,9 +137,10 @@ class _Resident:
 
     async def _until_ordered(self, server: Server) -> None:
         # Or a world with no client would sleep until one came, and its thinks with it.
+        classes = classes_by_saved_name(self._game.worlds)
         for address in self._carried:
             try:
-                await server.open(server._host.classes[address.world], address.name)
+                await server.open(classes[address.world], address.name)
             except Exception as error:
                 logger.warning("%s %r did not reopen: %s", address.world, address.name, error)
         self._pipe.send(server.port)

@@ -8,6 +8,10 @@ from ..failure import Failure
 from .edition import Edition
 
 CODE_SUFFIXES = (".py", ".toml")
+MIGRATING = (
+    "To rename a class or field, or to drop one, say so in the World class: "
+    'migrations = {"OldClass": "NewClass", "Class.old": "new", "Class.dropped": None}'
+)
 
 
 class Reloader:
@@ -87,7 +91,7 @@ class Reloader:
             new.try_saves()
         except Failure as failure:
             afresh = "restart this command" if self._is_store_temporary else "use another --store"
-            advice = f"Mend the code, add to World.migrations, or {afresh} to start afresh."
+            advice = f"Mend the code, or {afresh} to start afresh.\n{MIGRATING}"
             raise Failure(f"{failure}\n{advice}", failure.details) from None
 
     def _report(self, failure: Failure) -> None:

@@ -1,7 +1,7 @@
 """Trying new code on the saves of the running worlds. It writes nothing to their store."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from ...fleet.host import Host
@@ -18,6 +18,12 @@ from ..failure import Failure
 from ..loading import user_failure
 
 Save = tuple[list[bytes], int]
+
+
+def classes_by_saved_name(worlds: Collection[type[World[Any]]]) -> dict[str, type[World[Any]]]:
+    """A save may be under a name that its world's `migrations` have since changed."""
+    former = {old: w for w in worlds for old, new in w.migrations.items() if new == w.__name__}
+    return former | {world.__name__: world for world in worlds}
 
 
 async def try_saves(
@@ -59,9 +65,9 @@ async def _read(store: str, also: set[WorldAddress]) -> dict[WorldAddress, Save]
 
 async def _try(host: Host, address: WorldAddress, save: Save) -> None:
     what = f"the new code cannot load {address.world} {address.name!r}"
-    if address.world not in host.classes:
+    cls = classes_by_saved_name(host.classes.values()).get(address.world)
+    if cls is None:
         raise Failure(f"{what}: it has no world of that name")
-    cls = host.classes[address.world]
     try:
         runtime = await restore_world(host, cls, address.name, "trial", read_segments(*save))
     except SaveError as error:

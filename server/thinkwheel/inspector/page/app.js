@@ -93,7 +93,7 @@ export class App {
       ? "For another worker, add ?process=N to the address."
       : "One opens when a player joins.";
     show(this.#empty, `No world is running here. ${advice}`);
-    this.#header.show(live, current, line.process);
+    this.#header.show(live, current, line.pid);
     showSidebar(this.#sidebar, live, current, entity);
     if (!live.world) return;
     showPlots(this.#plots, live.world);

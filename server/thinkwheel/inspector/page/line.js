@@ -4,8 +4,8 @@
 export class Denied extends Error {}
 
 export class Line {
-  /** The server's process id. */
-  process = 0;
+  /** Of the server. */
+  pid = 0;
   #maxBytes = Infinity;
   #lastId = 0;
   #socket;
@@ -28,7 +28,7 @@ export class Line {
     const welcome = await line.ask("hello", { token }).catch((error) => {
       throw error.cause === "server" ? new Denied(error.message) : error;
     });
-    line.process = welcome.process;
+    line.pid = welcome.pid;
     line.#maxBytes = welcome.maxBytes;
     return line;
   }

@@ -18,6 +18,8 @@ HERE = Path(__file__).parent
 ROOT = HERE.parents[3]
 WEB = ROOT / "client_sdk/web"
 TSC = WEB / "node_modules/.bin/tsc"
+TSC_STRICT = [TSC, "--strict", "--target", "es2023", "--module", "nodenext", "--pretty", "false"]
+NODE = ["node", "--experimental-websocket", "--no-warnings"]
 needs_tsc = pytest.mark.skipif(not TSC.exists(), reason="run `npm install` in client_sdk/web")
 
 
@@ -49,11 +51,10 @@ def tsc_output(project):
     shutil.copytree(WEB / "src", package / "src")
     shutil.copy(WEB / "package.json", package)
     (project / "package.json").write_text('{"type": "module"}')
-    common = [TSC, "--strict", "--target", "es2023", "--module", "nodenext", "--pretty", "false"]
     declare = ["--allowJs", "--declaration", "--emitDeclarationOnly", "--outDir", package / "types"]
-    subprocess.run([*common, *declare, WEB / "src/index.js"], cwd=project, check=True)
+    subprocess.run([*TSC_STRICT, *declare, WEB / "src/index.js"], cwd=project, check=True)
     strict = ["--noUnusedLocals", "--verbatimModuleSyntax", "--erasableSyntaxOnly", "--declaration"]
-    return output_of([*common, *strict, "shopper.ts"], project)
+    return output_of([*TSC_STRICT, *strict, "shopper.ts"], project)
 
 
 def output_of(command, folder):
@@ -89,17 +90,25 @@ async def test_the_python_output_works_against_a_real_server(shopper):
 
 
 @needs_tsc
+async def test_the_manuals_typescript_example_compiles_and_runs(project, tsc_output, monkeypatch):
+    page = (ROOT / "docs/tools.md").read_text(encoding="utf-8")
+    game = re.search(r'Path\("forge.py"\).write_text\("""(.*?)"""', page, re.DOTALL)[1]
+    [example] = re.findall(r"^```ts\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    monkeypatch.chdir(project)
+    (project / "forge.py").write_text(game)
+    assert thinkwheel("codegen", "forge.py", "--typescript", "forge_types.ts").code == 0
+    async with serve(runpy.run_path("forge.py")["Forge"], port=0) as server:
+        source = example.replace("8765", str(server.port))
+        (project / "example.ts").write_text(f"{source}console.log(dents); await client.close();")
+        assert output_of([*TSC_STRICT, "example.ts"], project) == ""
+        assert await asyncio.to_thread(output_of, [*NODE, "example.js"], project) == "3\n"
+
+
+@needs_tsc
 async def test_the_typescript_output_works_against_a_real_server(project, tsc_output):
     script = "const {shop} = await import('./shopper.js');"
     script += "console.log(JSON.stringify(await shop(process.argv[1])))"
-    node = [
-        "node",
-        "--experimental-websocket",
-        "--no-warnings",
-        "--input-type=module",
-        "-e",
-        script,
-    ]
+    node = [*NODE, "--input-type=module", "-e", script]
     async with serve(Bazaar, port=0) as server:
         output = await asyncio.to_thread(output_of, [*node, server.url], project)
     assert json.loads(output) == {

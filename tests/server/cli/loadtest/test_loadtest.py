@@ -145,6 +145,7 @@ def test_a_server_that_is_down_ends_the_run_at_once():
     assert outcome.code == 1
     assert "0 of 2 clients joined" in outcome.out
     assert "cannot connect" in outcome.err
+    assert "several testers" not in outcome.out
 
 
 @pytest.mark.parametrize(

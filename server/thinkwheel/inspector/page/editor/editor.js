@@ -1,7 +1,8 @@
 // The handler editor: a form and its JSON, each following the other, and what can be done with them.
 // The server has the last word on whether a handler is good, and on how it is spelled.
 
-/** @import { Ask, Checked, Class, Entity, Outcome } from "../types.js" */
+/** @import { Ask, Checked, Class, Entity, Outcome, Type } from "../types.js" */
+/** @import { Widget } from "./widget.js" */
 
 import { button, h, messageOf, show } from "../dom.js";
 import { count, duration } from "../format.js";
@@ -10,6 +11,11 @@ import { digits, isSupported, parse, textOf } from "./exact.js";
 import { HandlerForm, makeContext } from "./form.js";
 
 /** @typedef {{field: string, path: number[], was: string | null}} Place */
+
+const PLAYER_OR_NONE = /** @type {Type} */ ({
+  kind: "optional",
+  parts: [{ kind: "entity", label: "Player" }],
+});
 
 export class Editor {
   #ask;
@@ -24,6 +30,9 @@ export class Editor {
   #isTextAhead = false;
 
   #holder = h("div", { oninput: () => this.#checkForm() });
+  /** @type {Widget | null} Who stands as `world.caller`. It is no part of the handler. */
+  #caller = null;
+  #callerRow = h("div", "head");
   #problem = h("p", { class: "problem", role: "alert" });
   #notice = h("small", { role: "status" });
   #result = h("output", { class: "result", "aria-label": "Result" });
@@ -54,7 +63,7 @@ export class Editor {
     { class: "panel editor", "aria-label": "Handler editor" },
     h("h2", {}, "Handler editor", this.#notice),
     this.#sourceBar,
-    h("div", "scroll", this.#holder, this.#json),
+    h("div", "scroll", this.#holder, this.#callerRow, this.#json),
     h(
       "footer",
       {},
@@ -69,6 +78,7 @@ export class Editor {
     this.#ask = ask;
     this.#context = makeContext(ask, []);
     this.#allow({});
+    this.#clearCaller();
     this.element.onkeydown = (event) => {
       if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) this.#execute.click();
     };
@@ -87,6 +97,7 @@ export class Editor {
   leaveWorld() {
     this.#setSource(null);
     show(this.#result);
+    this.#clearCaller();
     this.#form?.setTarget(undefined);
     if (this.#form) this.#fill({});
   }
@@ -131,6 +142,12 @@ export class Editor {
       this.#fill({ target_class: kinds[0] });
     this.#form?.setTarget(digits(String(id)));
     this.#checkForm();
+  }
+
+  #clearCaller() {
+    this.#caller = this.#context.make(PLAYER_OR_NONE, null, "caller");
+    const label = h("span", { class: "dim", title: "What world.caller is on Execute" }, "Caller");
+    this.#callerRow.replaceChildren(label, this.#caller.element);
   }
 
   /** @param {(Place & {entity: number}) | null} source */
@@ -208,7 +225,8 @@ export class Editor {
     try {
       const handler = JSON.stringify(this.#form?.read());
       const target = Number(textOf(this.#form?.readTarget()));
-      told = outcomeView(await this.#ask("execute", { handler, target }));
+      const caller = this.#caller?.read();
+      told = outcomeView(await this.#ask("execute", { handler, target, caller }));
     } catch (error) {
       told = h("p", "problem", messageOf(error));
     }

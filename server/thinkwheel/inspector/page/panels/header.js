@@ -28,8 +28,8 @@ export class Header {
     this.#ask = ask;
   }
 
-  /** @param {Live} live @param {WorldRow | undefined} world @param {number} process */
-  show({ worlds, world: view, otherWorkers }, world, process) {
+  /** @param {Live} live @param {WorldRow | undefined} world @param {number} pid */
+  show({ worlds, world: view, otherWorkers }, world, pid) {
     this.#isPaused = Boolean(world?.paused);
     this.#controls.hidden = !view;
     this.element.classList.toggle("paused", this.#isPaused);
@@ -43,7 +43,7 @@ export class Header {
       this.#isPaused && h("span", { class: "badge warm", title: UNTIL }, "paused"),
     );
     const others = otherWorkers ? `, not the ${plural(otherWorkers, "other worker")}` : "";
-    show(this.#status, h("i", "dot on"), `Showing process ${process}${others}`);
+    show(this.#status, h("i", "dot on"), `Showing pid ${pid}${others}`);
     const flag = worlds.some((each) => each.paused) ? "Paused · " : "";
     document.title = `${flag}${world ? `${world.kind} · ` : ""}Inspector`;
   }
