@@ -1,10 +1,12 @@
 """Coverage-guided fuzzing of the message decoders and the save loader, for a bounded time.
 
 An input that fails is written to the current folder. Give it to --replay, with its target.
+FUZZ_SECONDS=60 shortens the run.
 """
 
 import argparse
 import logging
+import os
 import subprocess
 import sys
 import tempfile
@@ -92,7 +94,7 @@ class Targets:
 
 
 def seeds():
-    small = from_json(EXPORT)
+    small = from_json(EXPORT).saved
     small.header.random = None  # or nearly every mutation would land in it
     parameters = {"gems": [{"carats": 1.5, "mood": "wild"}], "prices": [[1, "AA=="]], "relic": 2}
     parameters["marks"] = [[1, 0.5]]
@@ -109,7 +111,7 @@ def seeds():
         "message": map(msgpack.encode, [call, Ack(1), Answer(1, [True])]),
         "handler": [handler.to_msgpack(), handler.to_json().encode()],
         "segment": [write_segment(small), *SEGMENTS],
-        "export": [to_json(small).encode()],
+        "export": [to_json(small, "Castle", "main", [handler.to_msgpack()]).encode()],
     }
 
 
@@ -126,9 +128,9 @@ def fuzz(target, arguments):
 
 
 def main():
-    corpus = seeds()
+    corpus, seconds = seeds(), os.environ.get("FUZZ_SECONDS", "600")
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=int, default=600, help="for all targets together")
+    parser.add_argument("--seconds", type=int, default=seconds, help="for all targets together")
     parser.add_argument("--target", choices=corpus)
     parser.add_argument("--replay", metavar="FILE", help="an input, or a folder to start from")
     options = parser.parse_args()

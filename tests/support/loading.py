@@ -12,15 +12,17 @@ from thinkwheel.saves.format import SaveError, read_segments, write_segment
 from thinkwheel.testing import Simulation
 
 FIXTURE = Path(game.__file__).parent
-EXPORT = (FIXTURE / "world.json").read_bytes()
+EXPORT = (FIXTURE / "castle.json").read_bytes()
 with closing(sqlite3.connect(f"{(FIXTURE / 'store.sqlite').as_uri()}?immutable=1", uri=True)) as db:
-    SEGMENTS = [
-        row[0] for row in db.execute("SELECT data FROM thinkwheel_segments ORDER BY sequence")
-    ]
+    _rows = db.execute(
+        """SELECT data FROM thinkwheel_segments s JOIN thinkwheel_worlds USING (uid)
+        WHERE class = 'Castle' ORDER BY s.sequence"""
+    )
+    SEGMENTS = [data for (data,) in _rows]
 
 
 class Migrated(game.Castle):
-    migrations = {"Squire": "Knight", "Knight.hp": "health", "Gem.cut": None, "Ghost": None}
+    migrations = {"Squire": "Knight", "Knight.life": "health", "Gem.cut": None, "Ghost": None}
 
 
 class Loader:
@@ -29,7 +31,7 @@ class Loader:
 
     def load_export(self, data):
         try:
-            segment = write_segment(from_json(data))
+            segment = write_segment(from_json(data).saved)
         except SaveError:
             return False
         return self.load_segments([segment])
@@ -37,7 +39,7 @@ class Loader:
     def load_segments(self, segments):
         """Whether they load. What loads must also be able to be saved, and to load again."""
         with suppress(SaveError):
-            to_json(read_segments(segments, 0))
+            to_json(read_segments(segments, 0), "Castle", "main")
         try:
             runtime = self._restore(game.Castle if len(segments[-1]) % 2 else Migrated, segments)
         except SaveError:

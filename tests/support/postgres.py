@@ -30,7 +30,7 @@ def _find_programs():
 
 
 class Postgres:
-    def __init__(self, folder):
+    def __init__(self, folder, *, fsync):
         self.port = free_port()
         self._programs, self._folder, self._numbers = _find_programs(), Path(folder), count(1)
         self._process = None
@@ -41,7 +41,7 @@ class Postgres:
         self._run("initdb", "--username=thinkwheel", "--auth=trust", "--no-sync", "--encoding=UTF8")
         with (self._folder / "data" / "postgresql.conf").open("a") as settings:
             settings.write(f"port = {self.port}\nlisten_addresses = '127.0.0.1'\n")
-            settings.write("unix_socket_directories = ''\n")
+            settings.write(f"unix_socket_directories = ''\nfsync = {fsync}\n")
 
     @property
     def log(self):
@@ -94,9 +94,9 @@ class Postgres:
 
 
 @contextmanager
-def running_postgres():
+def running_postgres(*, fsync=True):
     with TemporaryDirectory(prefix="thinkwheel-postgres-") as folder:
-        server = Postgres(folder)
+        server = Postgres(folder, fsync=fsync)
         try:
             server.start()
             yield server
@@ -106,7 +106,8 @@ def running_postgres():
 
 @pytest.fixture(scope="session")
 def postgres():
-    with running_postgres() as server:
+    """Tests crash the database and never the machine, so they need not wait for the disk."""
+    with running_postgres(fsync=False) as server:
         yield server
 
 

@@ -14,17 +14,21 @@ from thinkwheel import *
 
 
 def stored(sim, world=None, name="main"):
-    """A save's segments, and its clock."""
+    """A save's segments, its clock and its mail."""
     world = world or type(sim.world).__name__
     return sim.store._database._transact(lambda tx: archive.read(tx, world, name))
 
 
 def saved_world(sim, world=None, name="main"):
-    return read_segments(*stored(sim, world, name))
+    segments, tick, _ = stored(sim, world, name)
+    return read_segments(segments, tick)
 
 
-def version(monkeypatch, source):
-    """A game's module, as it is at one point in its history. Earlier versions are forgotten."""
+def version(monkeypatch, source, beside=None):
+    """A game's module, as it is at one point in its history.
+
+    Earlier versions are forgotten, and so are other tests' classes, but for the module `beside`.
+    """
     from thinkwheel.saves import names
 
     module = ModuleType("versioned_game")
@@ -33,7 +37,8 @@ def version(monkeypatch, source):
 
     def loaded(cls):
         for subclass in type.__subclasses__(cls):
-            if subclass.__module__ != module.__name__ or subclass in vars(module).values():
+            is_ours = subclass.__module__.startswith(("thinkwheel.", "thinkwheel_protocol."))
+            if is_ours or subclass.__module__ == beside or subclass in vars(module).values():
                 yield from (subclass, *loaded(subclass))
 
     monkeypatch.setattr(names, "_descendants", loaded)

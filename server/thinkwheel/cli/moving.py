@@ -5,68 +5,97 @@ import asyncio
 import secrets
 import sys
 from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from ..saves import exchange
-from ..saves.format import WORLD_ID, SaveError, read_segments, write_segment
-from ..storage import archive
-from ..storage.database import StoreError, Transaction
+from ..saves.format import SaveError, read_segments, write_segment
+from ..storage import archive, tables
+from ..storage.database import Database, StoreError
 from ..storage.directory import FIRST_NAME
-from ..storage.opening import LEASE_SECONDS, database_for, migrate
+from ..storage.opening import database_for
+from ..storage.rows import Notice, check_name, pack_labels
 from .failure import Failure
 
 R = TypeVar("R")
 
+LEASE_SECONDS = 80
+"""A command has no lease to keep. This only sets its patience with PostgreSQL."""
+
 
 def register(add_command: Callable[..., argparse.ArgumentParser]) -> None:
     exporter = add_command("export", help="write a saved world as JSON")
-    importer = add_command("import", help="put an exported world into a store")
-    importer.add_argument("file", type=Path, metavar="FILE")
-    importer.add_argument("world", nargs="?", metavar="WORLD", help="(default: the file's class)")
     exporter.add_argument("world", metavar="WORLD", help="the name of its class")
-    for parser in (exporter, importer):
-        parser.add_argument("--name", default=FIRST_NAME, help="(default: %(default)s)")
-        parser.add_argument("--store", required=True, help="an SQLite file or a PostgreSQL URL")
+    exporter.add_argument("--name", default=FIRST_NAME, help="which one (default: %(default)s)")
     exporter.add_argument("--output", type=Path, metavar="FILE", help="(default: standard output)")
-    importer.add_argument("--replace", action="store_true", help="overwrite a world of that name")
     exporter.set_defaults(run=_export)
+
+    importer = add_command("import", help="put an exported world into a store")
+    importer.add_argument("file", type=Path, metavar="FILE", help="what `export` wrote")
+    importer.add_argument(
+        "world", nargs="?", metavar="WORLD", help="its class (default: the one in the file)"
+    )
+    importer.add_argument("--name", help="its name (default: the one in the file)")
+    importer.add_argument("--replace", action="store_true", help="overwrite a world of that name")
     importer.set_defaults(run=_import)
+
+    for parser in (exporter, importer):
+        parser.add_argument("--store", required=True, help="an SQLite file or a PostgreSQL URL")
 
 
 def _export(options: argparse.Namespace) -> None:
-    if "://" not in options.store and not Path(options.store).is_file():
-        raise Failure(f"{options.store}: no such file")
-    segments, tick = _transact(options, lambda tx: archive.read(tx, options.world, options.name))
+    world, name, output = options.world, options.name, options.output
+
+    async def read(database: Database) -> archive.Copy:
+        if not await database.transact(partial(tables.version_of, database)):
+            raise StoreError("that database is not a Thinkwheel store")
+        return await database.transact(lambda tx: archive.read(tx, world, name))
+
+    segments, tick, mail = _using(options.store, read, only_reads=True)
     try:
-        text = exchange.to_json(read_segments(segments, tick)).encode()
-        if options.output is None:
+        text = exchange.to_json(read_segments(segments, tick), world, name, mail).encode()
+        if output is None:
             sys.stdout.buffer.write(text)
+        elif _is_same_file(output, options.store):
+            raise Failure("--output is the store itself, and would overwrite it")
         else:
-            options.output.write_bytes(text)
+            output.write_bytes(text)
     except (SaveError, OSError) as error:
-        raise Failure(f"cannot export {options.world} {options.name!r}: {error}") from None
+        raise Failure(f"cannot export {world} {name!r}: {error}") from None
 
 
 def _import(options: argparse.Namespace) -> None:
     try:
-        world = exchange.from_json(options.file.read_bytes())
-    except (SaveError, OSError) as error:
+        export = exchange.from_json(options.file.read_bytes())
+        world = export.world if options.world is None else options.world
+        name = export.name if options.name is None else options.name
+        check_name(name)
+        if not world.isidentifier():
+            raise ValueError(f"{world!r} is not the name of a class")
+    except (SaveError, OSError, ValueError) as error:
         raise Failure(f"cannot import {options.file}: {error}") from None
-    class_name = options.world or next(e.class_name for e in world.entities if e.id == WORLD_ID)
-    where = (class_name, options.name, world.header.labels)
-    segment = write_segment(world)
-    _transact(options, lambda tx: archive.write(tx, *where, segment, replace=options.replace))
-    print(f"Imported {class_name} {options.name!r} with {len(world.entities) - 1} entities")
+    notice = Notice(pack_labels(export.header.labels), 0, None, export.header.locked)
+    segment, mail = write_segment(export.saved), [letter.to_msgpack() for letter in export.mail]
+
+    async def write(database: Database) -> None:
+        await tables.migrate(database)
+        await database.transact(
+            lambda tx: archive.write(
+                tx, world, name, notice, segment, mail, replace=options.replace
+            )
+        )
+
+    _using(options.store, write, only_reads=False)
+    print(f"Imported {world} {name!r} with {len(export.entities) - 1} entities")
 
 
-def _transact(options: argparse.Namespace, work: Callable[[Transaction], Awaitable[R]]) -> R:
+def _using(store: str, work: Callable[[Database], Awaitable[R]], *, only_reads: bool) -> R:
     async def run() -> R:
-        database = database_for(options.store, 10 * LEASE_SECONDS)  # it has no lease to keep
+        database = database_for(store, LEASE_SECONDS, only_reads=only_reads)
         try:
             await database.open(secrets.token_hex(8))
-            await migrate(database)
-            return await database.transact(work)
+            return await work(database)
         finally:
             await database.close()
 
@@ -74,3 +103,7 @@ def _transact(options: argparse.Namespace, work: Callable[[Transaction], Awaitab
         return asyncio.run(run())
     except StoreError as error:
         raise Failure(str(error)) from None
+
+
+def _is_same_file(output: Path, store: str) -> bool:
+    return "://" not in store and output.exists() and output.samefile(store)

@@ -108,10 +108,12 @@ async def _put_away(
         if journal.is_writing:
             await _file(worker, journal)
         journal.recorder = journal.recorder or Recorder(runtime)
-        journal.prepare(is_last=True)
-        await _file(
-            worker, journal, partial(directory.hand_over, me=worker.info, lease=journal.lease)
-        )
+        hand_over = partial(directory.hand_over, me=worker.info, lease=journal.lease)
+        while True:  # twice, if the store turns out to have lost what the last save builds on
+            journal.prepare(is_last=True)
+            await _file(worker, journal, hand_over)
+            if journal.is_committed:
+                break
     del worker.journals[journal.lease.uid]
     runtime.abandon(goodbye)
 

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
-from inspect import iscoroutine
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
-from msgspec import msgpack
-
-from thinkwheel_protocol import FunctionHandler
+from msgspec import structs
 
 from ..saves.capture import Recorder
+from ..saves.letters import execute_letter
 from ..storage.rows import Lease, Letter, Notice, Report, Write, pack_labels
 
 if TYPE_CHECKING:
@@ -38,7 +36,7 @@ class Journal:
         self.has_ended = False
         self._cannot_capture = False  # the fault is in the world, not the store
         self._hurry: Callable[[Journal], None] = lambda journal: None
-        self._sequence = 0
+        self._sequence = self._acknowledged = 0  # of the last write made, and the last committed
         self._notice: Notice | None = None  # as the store has it
         self._labels: tuple[dict[str, str], str] = ({}, pack_labels({}))
         self._tickets: list[str] = []
@@ -56,7 +54,7 @@ class Journal:
     ) -> None:
         """The world has been built. What it posted meanwhile goes with its first write."""
         self.lease, self._sequence, self._hurry = lease, sequence, hurry
-        self._tick = tick
+        self._tick, self._acknowledged = tick, sequence
         self.recorder = Recorder(self.runtime) if lease.is_saved else None
 
     def end(self) -> None:
@@ -66,6 +64,11 @@ class Journal:
     @property
     def is_writing(self) -> bool:
         return self._write is not None
+
+    @property
+    def is_committed(self) -> bool:
+        """Whether the store has every write that has been made."""
+        return self._acknowledged == self._sequence
 
     @property
     def has_urgent_news(self) -> bool:
@@ -145,6 +148,7 @@ class Journal:
             self._tick,
             self._write,
             self.has_ended and not (self._letters or self._letters_read),
+            self._acknowledged if self.recorder is not None else 0,
         )
 
     def committed(self, report: Report) -> None:
@@ -156,6 +160,7 @@ class Journal:
             return  # it was prepared after this report was made
         if self._write is not None:
             self._letters_seen.difference_update(self._write.letters_read)
+            self._acknowledged = self._write.sequence
         self._write = None
         if self.recorder is not None:
             self.runtime.registry.id_ceiling = self._id_ceiling
@@ -166,14 +171,22 @@ class Journal:
         self._conclude(self._covered, False)
         self._conclude(self._waiting, False)
 
-    def relisted(self, report: Report) -> None:
-        """The store had lost this world, so the next write must hold all of it."""
-        self._notice = report.notice
-        if self._write is not None:
-            self._letters[:0] = self._write.letters
-        self._write = None
+    def relisted(self) -> None:
+        """The store had lost this world, and its mail, whose ids it may now give out again."""
         self._letters_seen.clear()
         self._letters_read.clear()
+        if self._write is not None:
+            self._write = structs.replace(self._write, letters_read=())
+        self.start_over()
+
+    def start_over(self) -> None:
+        """The store did not take the last report, and the next write must hold the whole world."""
+        if self._write is not None:
+            self._letters[:0] = self._write.letters
+            self._letters_read[:0] = self._write.letters_read
+        self._waiting[:0] = self._covered
+        self._covered.clear()
+        self._write, self._notice, self._acknowledged = None, None, 0
         if self.recorder is not None:
             self.recorder.start_over()
         self.hurry()
@@ -193,22 +206,15 @@ class Journal:
             self.runtime.settle()
 
     def _read(self, letter_id: int, handler: bytes) -> None:
-        world = self.runtime.world
-        if not self.runtime.is_running:
-            return
-
-        def handler_from_another_world() -> None:
-            result = world.execute(FunctionHandler._from_plain(msgpack.decode(handler)))
-            if iscoroutine(result):
-                world.start_task(result)
-
-        self.runtime.run_hook(handler_from_another_world)
-        self._letters_read.append(letter_id)
-        self.hurry()
+        if self.runtime.is_running:
+            self.runtime.run_hook(execute_letter, self.runtime.world, handler)
+            self._letters_read.append(letter_id)
+            self.hurry()
 
     def _current_notice(self) -> Notice:
         world = self.runtime.world
-        if world.labels != self._labels[0]:
+        # Labels that are no dict fail this world's save. They must not fail the whole round.
+        if world.labels != self._labels[0] and isinstance(world.labels, Mapping):
             self._labels = dict(world.labels), pack_labels(world.labels)
         taken = self.runtime.seating.seats_taken
         return Notice(self._labels[1], taken, world.max_players, bool(world.locked))

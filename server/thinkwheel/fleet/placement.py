@@ -19,10 +19,11 @@ from ..hosting.options import load_options
 from ..hosting.refusal import Refusal
 from ..model.address import WorldAddress
 from ..saves.format import SaveError
+from ..saves.names import former_names
 from ..storage import directory
 from ..storage.database import StoreError, Transaction
 from ..storage.directory import NoPlace, Place, Wanted
-from ..storage.rows import PRIVATE_PREFIX, Plan
+from ..storage.rows import PRIVATE_PREFIX, Plan, check_name
 from .starting import start_world
 
 if TYPE_CHECKING:
@@ -35,7 +36,6 @@ logger = logging.getLogger("thinkwheel")
 R = TypeVar("R")
 WorldClass = type["World[Any]"]
 
-MAX_NAME_LENGTH = 64
 ATTEMPTS = 5
 STARTS_AT_ONCE = 3
 """Or a dead worker's worlds would all queue for the store, ahead of our own lease's renewal."""
@@ -78,7 +78,7 @@ class Placement:
     async def open_here(self, cls: WorldClass, name: str, options: object) -> Runtime:
         """Find a world on this worker, or load it, or create it with these options."""
         self._require_hosted(cls)
-        _check_name(name)
+        check_name(name)
         # A saved world has its options, so a lack of them matters only if it must be created.
         plan = Plan({} if options is None else to_canonical(load_options(cls.Options, options)))
         place = await self._place(self._wanted(cls, name, plan, only_here=True))
@@ -96,7 +96,7 @@ class Placement:
     ) -> WorldAddress:
         """For server code. With no name, the world is private."""
         if name is not None:
-            _check_name(name)
+            check_name(name)
         checked = to_canonical(load_options(cls.Options, options))
         plan = Plan(checked, dict(labels), tuple(dict.fromkeys(seats)))
         if cls.max_players is not None and len(plan.reserved) > cls.max_players:
@@ -128,6 +128,10 @@ class Placement:
         for key in assigned:
             if key not in known and key[0] in self._host.classes:
                 self._start(key)
+
+    def former_classes(self, cls: WorldClass) -> tuple[str, ...]:
+        """A name that is served again belongs to the class that has it now."""
+        return tuple(name for name in former_names(cls) if name not in self._host.classes)
 
     async def _place(self, wanted: Wanted) -> Place:
         worker = self._worker
@@ -187,7 +191,7 @@ class Placement:
         plan = None
         try:
             if name is not None:
-                _check_name(name)
+                check_name(name)
         except ValueError as error:
             raise Refusal(CloseCode.UNKNOWN_WORLD, str(error)) from None
         try:
@@ -201,9 +205,14 @@ class Placement:
         return self._wanted(cls, name, plan, labels=hello.labels, max_worlds=limit)
 
     def _wanted(self, cls: WorldClass, name: str | None, plan: Plan | None, **more: Any) -> Wanted:
-        is_saved = self._worker.saves and cls.saved
         return Wanted(
-            cls.__name__, name, plan, is_saved=is_saved, max_players=cls.max_players, **more
+            cls.__name__,
+            name,
+            plan,
+            is_saved=self._worker.saves and cls.saved,
+            max_players=cls.max_players,
+            former_classes=self.former_classes(cls),
+            **more,
         )
 
     def _require_hosted(self, cls: WorldClass) -> None:
@@ -213,11 +222,6 @@ class Placement:
 
 def _private_name() -> str:
     return PRIVATE_PREFIX + secrets.token_urlsafe(12)
-
-
-def _check_name(name: str) -> None:
-    if not (0 < len(name) <= MAX_NAME_LENGTH and name.isprintable()):
-        raise ValueError(f"a world's name is 1 to {MAX_NAME_LENGTH} printable characters")
 
 
 def _refusal_without_store() -> Refusal:

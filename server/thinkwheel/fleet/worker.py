@@ -22,8 +22,8 @@ from ..hosting.refusal import Refusal
 from ..scheduling.clock import EARLINESS
 from ..storage import directory, ledger
 from ..storage.database import Database, StoreError, Transaction
-from ..storage.opening import migrate
 from ..storage.rows import Report, WorkerInfo
+from ..storage.tables import migrate
 from .journal import Journal
 from .placement import Placement
 
@@ -73,12 +73,12 @@ class Worker:
         await self.database.open(self.id)
         await migrate(self.database)
         if self.database.lease_seconds == inf:  # so that a renamed class's worlds have no owner
-            await self.database.transact(self._bury_the_dead)
-        for cls in self.host.classes.values():
-            for old in (old for old, new in cls.migrations.items() if new == cls.__name__):
-                await self.database.transact(
-                    partial(directory.rename_class, old=old, new=cls.__name__)
-                )
+            await self.database.transact(directory.retire_the_dead)
+        for name, cls in self.host.classes.items():
+            former = self.placement.former_classes(cls)
+            await self.database.transact(
+                partial(directory.adopt, world=name, former_classes=former)
+            )
         await self.round(is_full=True)
         if self.failure is not None:
             raise self.failure
@@ -181,7 +181,7 @@ class Worker:
             receipt = await ledger.file_reports(
                 tx, me.id, reports, for_update, is_full=is_full, has_lease=has_lease
             )
-            if then is not None and not receipt.lost:
+            if then is not None and receipt.took_all:
                 await then(tx)
             return peers, receipt
 
@@ -223,7 +223,10 @@ class Worker:
         if uid in receipt.lost:
             self._evict(journal, "another worker has it")
         elif uid in receipt.relisted:
-            journal.relisted(report)
+            journal.relisted()
+        elif uid in receipt.behind:
+            logger.error("the store has lost writes of %s, so it is saved whole", journal.runtime)
+            journal.start_over()
         else:
             journal.committed(report)
             if report.has_ended:
@@ -264,10 +267,6 @@ class Worker:
     def _may_rescue(self) -> bool:
         is_certain = self.database.lease_seconds == inf
         return not self.is_draining and (is_certain or self._good_rounds >= ROUNDS_BEFORE_RESCUE)
-
-    async def _bury_the_dead(self, tx: Transaction) -> None:
-        for worker in await tx.dead_workers():
-            await directory.retire(tx, worker, "orphan")
 
     def _fail(self, error: StoreError) -> None:
         if self.failure is None or str(error) != str(self.failure):

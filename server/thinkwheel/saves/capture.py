@@ -20,6 +20,7 @@ from ..model.player import Player
 from ..scheduling.timers import IDLE, Timer
 from .format import (
     FORMAT_VERSION,
+    LAST_TICK,
     Deadline,
     Header,
     Leaver,
@@ -154,8 +155,9 @@ class Recorder:
             ties = None
             if actor._access or actor._contexts or handler_fields:
                 ties = _ties(actor, handler_fields)
-            order = actor._order if actor._due else 0
-            records.append(Record(actor.id, number, read(actor), actor._due, order, ties))
+            due = actor._due if actor._due < LAST_TICK else LAST_TICK
+            order = actor._order if due else 0
+            records.append(Record(actor.id, number, read(actor), due, order, ties))
         return shapes, records, gone
 
 
@@ -229,7 +231,7 @@ def _asks(player: Player[Any]) -> list[SavedAsk]:
 def _ask(ask: PendingAsk) -> SavedAsk:
     request = ask.request
     question = FunctionHandler[Any](request.target_class, request.function, request.parameters)
-    due = Deadline(ask._due, ask._order)
+    due = Deadline(min(ask._due, LAST_TICK), ask._order)
     return SavedAsk(to_canonical(question), _callback(ask.then), to_wire(ask.default), due)
 
 
@@ -240,4 +242,6 @@ def _callback(callback: Callback) -> SavedCallback:
 
 
 def _deadline(timer: Timer | None) -> Deadline | None:
-    return Deadline(timer._due, timer._order) if timer is not None and timer._due > IDLE else None
+    if timer is None or timer._due <= IDLE:
+        return None
+    return Deadline(min(timer._due, LAST_TICK), timer._order)

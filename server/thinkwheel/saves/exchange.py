@@ -3,12 +3,25 @@
 import json
 import re
 from base64 import b64encode
+from collections.abc import Iterable
 from math import isfinite
 from typing import Any
 
 import msgspec
 
-from .format import WORLD_ID, SavedWorld, SaveError, Versioned, require_readable
+from thinkwheel_protocol import FunctionHandler, HandlerError
+
+from .format import (
+    FORMAT_VERSION,
+    WORLD_ID,
+    Header,
+    Part,
+    SavedEntity,
+    SavedWorld,
+    SaveError,
+    Versioned,
+    require_readable,
+)
 
 _FLOAT = "$float"
 """JSON has no NaN or infinity, so one is written as `{"$float": "nan"}`."""
@@ -17,36 +30,54 @@ _LIKE_FLOAT = re.compile(r"\$+float")
 MAX_IMPORTED_ID = 2**52
 
 
-def to_json(world: SavedWorld) -> str:
+class Export(Part):
+    format: int
+    world: str
+    name: str
+    header: Header
+    entities: list[SavedEntity]
+    mail: list[FunctionHandler[Any]] = []
+    """What other worlds have sent, and it has yet to execute."""
+
+    @property
+    def saved(self) -> SavedWorld:
+        return SavedWorld(self.header, self.entities)
+
+
+def to_json(saved: SavedWorld, world: str, name: str, mail: Iterable[bytes] = ()) -> str:
     """With an entity on each line, so that two exports can be compared."""
     try:
-        plain = _escaped(msgspec.to_builtins(world, builtin_types=[bytes]))
-    except (TypeError, RecursionError) as error:  # MessagePack can hold more than a save ever does
+        parts = {"format": FORMAT_VERSION, "world": world, "name": name}
+        parts |= msgspec.to_builtins(saved, builtin_types=[bytes])
+        parts["mail"] = [msgspec.msgpack.decode(handler) for handler in mail]
+        lines = [f'"{key}": {_spread(part)}' for key, part in _escaped(parts).items()]
+    except (ValueError, TypeError, RecursionError) as error:  # MessagePack holds more than a save
         raise SaveError(f"it is damaged: {error}") from None
-    header, *lines = (
-        json.dumps(part, ensure_ascii=False) for part in (plain["header"], *plain["entities"])
-    )
-    return (
-        f'{{\n  "format": {world.format},\n  "header": {header},\n'
-        '  "entities": [\n    ' + ",\n    ".join(lines) + "\n  ]\n}\n"
-    )
+    return "{\n  " + ",\n  ".join(lines) + "\n}\n"
 
 
-def from_json(data: bytes) -> SavedWorld:
+def from_json(data: bytes) -> Export:
     try:
         plain = json.loads(data, object_pairs_hook=_unescaped)
         require_readable(msgspec.convert(plain, Versioned).format)
-        world = msgspec.convert(plain, SavedWorld)
-        msgspec.msgpack.encode(world)  # finds an int or a string that cannot be stored
-    except (ValueError, TypeError, OverflowError, RecursionError) as error:
+        export = msgspec.convert(plain, Export)
+        msgspec.msgpack.encode(export)  # finds an int or a string that cannot be stored
+    except (ValueError, TypeError, OverflowError, RecursionError, HandlerError) as error:
         raise SaveError(f"it is not an exported world: {error}") from None
-    ids = [entity.id for entity in world.entities]
+    ids = [entity.id for entity in export.entities]
     if len(set(ids)) != len(ids) or WORLD_ID not in ids:
         raise SaveError("each entity needs an id of its own, and the world itself is id 1")
-    world.header.id_ceiling = max(world.header.id_ceiling, *ids)
-    if world.header.id_ceiling > MAX_IMPORTED_ID:
+    export.header.id_ceiling = max(export.header.id_ceiling, *ids)
+    if export.header.id_ceiling > MAX_IMPORTED_ID:
         raise SaveError(f"an id can be at most {MAX_IMPORTED_ID}")
-    return world
+    return export
+
+
+def _spread(part: Any) -> str:
+    if isinstance(part, list) and part:
+        items = (json.dumps(item, ensure_ascii=False) for item in part)
+        return "[\n    " + ",\n    ".join(items) + "\n  ]"
+    return json.dumps(part, ensure_ascii=False)
 
 
 def _escaped(value: Any) -> Any:

@@ -13,6 +13,8 @@ from msgspec import Meta, Struct
 
 FORMAT_VERSION = 1
 WORLD_ID = 1
+LAST_TICK = 2**52
+"""It is thousands of years away at any tick rate. A later deadline is saved as this one."""
 
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 Id = Annotated[int, Meta(ge=1, le=2**53 - 1)]
@@ -87,7 +89,7 @@ class Leaver(Part):
 
 class Header(Part):
     tick_rate: Annotated[float, Meta(ge=1e-9, le=1000)]
-    tick: Annotated[int, Meta(ge=1, le=2**52)]
+    tick: Annotated[int, Meta(ge=1, le=LAST_TICK)]
     id_ceiling: Id
     """No client has seen an id above this, even if the world ran on after this was written."""
     options: dict[str, Any] = {}
@@ -143,7 +145,6 @@ class SavedEntity(Part, rename={"class_name": "class"}):
 class SavedWorld(Part):
     """Segments read together. The world itself is the entity with id 1."""
 
-    format: int
     header: Header
     entities: list[SavedEntity]
 
@@ -177,7 +178,7 @@ def read_segments(segments: Iterable[bytes], tick: int) -> SavedWorld:
     if header is None:
         raise SaveError("it has not been saved yet")
     header.tick = max(header.tick, tick)
-    return SavedWorld(FORMAT_VERSION, header, entities)
+    return SavedWorld(header, entities)
 
 
 def write_segment(world: SavedWorld) -> bytes:

@@ -16,6 +16,7 @@ from thinkwheel_protocol.values.composites import (
 )
 from thinkwheel_protocol.values.scalars import BaseType
 
+from ..model.address import WorldAddress
 from .names import Names
 
 
@@ -44,6 +45,8 @@ class Migrator:
                 return list(self._each(TupleType((kind.key, kind.item)), plain))
             case TupleType(), list() if len(plain) == len(kind.items):
                 return list(map(self.value, kind.items, plain))
+            case StructType(), {"world": str(world)} if kind.python_class is WorldAddress:
+                return plain | {"world": self._names.class_name(world) or world}
             case StructType(), dict() if kind.python_class is not None:
                 types = {member.name: member.type for member in kind.members}
                 return self._members(kind.python_class, "", types, plain)
@@ -93,7 +96,10 @@ class Migrator:
         return known + (self._steps(None, rest) if by_name_alone else rest)
 
     def _steps(self, cls: type | None, steps: list[str]) -> list[str]:
-        renamed: list[Any] = [self._names.member_name(cls, step) for step in steps]
+        try:
+            renamed: list[Any] = [self._names.member_name(cls, step) for step in steps]
+        except ValueError:  # by name alone, two classes' renames may seem to undo each other
+            raise Dropped from None
         if None in renamed:
             raise Dropped
         return renamed
@@ -102,9 +108,8 @@ class Migrator:
         self, cls: type, within: str, types: dict[str, Any], plain: dict[str, Any]
     ) -> dict[str, Any]:
         return {
-            name: self.value(types[name], item) if name in types else item
-            for saved, item in plain.items()
-            if (name := self._names.member_name(cls, saved, within)) is not None
+            name: self.value(types[name], plain[saved]) if name in types else plain[saved]
+            for name, saved in self._names.members(cls, plain, within).items()
         }
 
     def _each(self, kind: BaseType, items: Iterable[Any]) -> Iterator[Any]:

@@ -1,7 +1,7 @@
 """Matching the names in a save with today's code, by way of the world's `migrations`."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from thinkwheel_protocol import ClientInterface
@@ -28,6 +28,9 @@ class Names:
         self._loaded: dict[str, list[type]] = {}
         for cls in (*_descendants(Actor), *_descendants(ClientInterface)):
             self._loaded.setdefault(cls.__name__, []).append(cls)
+        self._chosen: dict[str, type] = {}
+        self._other_games = {cls.__module__ for cls in _descendants(World)}
+        self._other_games -= {base.__module__ for base in world_class.__mro__}
         self._home = world_class.__qualname__.rpartition(".")[0]
 
     def class_name(self, saved: str) -> str | None:
@@ -49,8 +52,30 @@ class Names:
             self._prefixes[cls] = [f"{name}." for name in names]
         return self._follow([prefix + within for prefix in self._prefixes[cls]], saved)
 
+    def members(self, cls: type, saved: Iterable[str], within: str = "") -> dict[str, str]:
+        """Saved names by today's, without the dropped ones. No value may overwrite another."""
+        found: dict[str, str] = {}
+        for old in saved:
+            name = self.member_name(cls, old, within)
+            if name is not None and found.setdefault(name, old) != old:
+                raise ValueError(
+                    f"the migrations turn both {found[name]!r} and {old!r} into {within}{name}"
+                )
+        return found
+
     def find(self, name: str, module: str = "") -> type | None:
-        """A class that is already loaded. Data never causes an import."""
+        """A class that is already loaded. Data never causes an import.
+
+        A handler names no module. It means the class that this save's entities were given.
+        """
+        if not module and name in self._chosen:
+            return self._chosen[name]
+        cls = self._choose(name, module)
+        if module and cls is not None:
+            self._chosen[name] = cls
+        return cls
+
+    def _choose(self, name: str, module: str) -> type | None:
         loaded = self._loaded.get(name, [])
         neighbours = [cls for cls in loaded if cls.__qualname__ == f"{self._home}.{name}"]
         same_module = [cls for cls in loaded if cls.__module__ == module]
@@ -59,15 +84,28 @@ class Names:
             return neighbours[-1]
         if preferred is not None and (preferred in same_module or not same_module):
             return preferred
+        if module:  # it may have moved to another file, but another game's class is not this one
+            loaded = [cls for cls in loaded if cls.__module__ not in self._other_games]
         return next(reversed(same_module or loaded), None)
 
     def _follow(self, prefixes: list[str], name: str | None) -> str | None:
-        for _ in range(len(self.pending)):  # one rename may follow another
-            key = next((p + name for p in prefixes if name and p + name in self.pending), None)
-            if key is None:
-                break
+        """One rename may follow another."""
+        followed: list[str] = []
+        while key := next((p + name for p in prefixes if name and p + name in self.pending), None):
+            if key in followed:
+                raise ValueError(f"the migrations of {', '.join(followed)} go round in a circle")
+            followed.append(key)
             name = self.pending[key]
         return name
+
+
+def former_names(world_class: type[World[Any]]) -> list[str]:
+    """Those that `migrations` say the class has had, the latest first."""
+    names = [world_class.__name__]
+    for name in names:
+        renamed = (old for old, new in world_class.migrations.items() if new == name)
+        names += [old for old in renamed if "." not in old and old not in names]
+    return names[1:]
 
 
 def _descendants(cls: type) -> Iterator[type]:

@@ -1,34 +1,55 @@
 """Transactions that read or write a whole save from outside any server."""
 
 import secrets
+from typing import NamedTuple
 
 from . import directory
 from .database import StoreError, Transaction
-from .rows import Lease, Notice, Plan, insert_world, pack_labels
+from .rows import Lease, Letter, Notice, Plan, insert_letter, insert_segments, insert_world
+
+NAMES_SHOWN = 20
 
 
-async def read(tx: Transaction, world: str, name: str) -> tuple[list[bytes], int]:
-    """Its segments and its clock. One statement, so a running world's save is of one instant."""
+class Copy(NamedTuple):
+    segments: list[bytes]
+    tick: int
+    mail: list[bytes]
+    """Handlers that other worlds have sent, and whose effects are not in the segments."""
+
+
+async def read(tx: Transaction, world: str, name: str) -> Copy:
+    """One statement, so a running world's save and its mail are of one instant."""
     rows = await tx.run(
-        """SELECT data, tick FROM thinkwheel_worlds w JOIN thinkwheel_segments s ON s.uid = w.uid
-        WHERE class = $1 AND name = $2 ORDER BY s.sequence""",
+        """SELECT s.sequence AS place, data, tick, 0 AS is_mail
+        FROM thinkwheel_worlds JOIN thinkwheel_segments s USING (uid) WHERE class = $1 AND name = $2
+        UNION ALL SELECT id, handler, tick, 1
+        FROM thinkwheel_worlds JOIN thinkwheel_mail USING (uid) WHERE class = $1 AND name = $2
+        ORDER BY place""",
         *(world, name),
     )
-    if not rows:
+    segments = [row["data"] for row in rows if not row["is_mail"]]
+    if not segments:
         saved = await tx.run(
-            "SELECT class, name FROM thinkwheel_worlds WHERE is_saved ORDER BY class, name LIMIT 20"
+            """SELECT class, name FROM thinkwheel_worlds WHERE is_saved
+            ORDER BY class, name LIMIT $1""",
+            NAMES_SHOWN,
         )
         known = ", ".join(f"{its_class} {its_name!r}" for its_class, its_name in saved)
         raise StoreError(f"there is no save of {world} {name!r}; the store has {known or 'none'}")
-    return [data for data, _ in rows], rows[0]["tick"]
+    return Copy(segments, rows[0]["tick"], [row["data"] for row in rows if row["is_mail"]])
 
 
 async def write(
-    tx: Transaction, world: str, name: str, labels: dict[str, str], segment: bytes, *, replace: bool
+    tx: Transaction,
+    world: str,
+    name: str,
+    notice: Notice,
+    segment: bytes,
+    mail: list[bytes],
+    *,
+    replace: bool,
 ) -> None:
-    await tx.take_turn()
-    for worker in await tx.dead_workers():
-        await directory.retire(tx, worker, "orphan")
+    await directory.retire_the_dead(tx)
     existing = await tx.run(
         "SELECT uid, owner FROM thinkwheel_worlds WHERE class = $1 AND name = $2", world, name
     )
@@ -39,5 +60,7 @@ async def write(
             raise StoreError(f"the store has {world} {name!r} already; pass --replace or --name")
         await tx.run("DELETE FROM thinkwheel_worlds WHERE uid = $1", uid)
     lease = Lease(secrets.token_hex(8), world, name, 0, is_saved=True)
-    await insert_world(tx, lease, None, Notice(pack_labels(labels), 0, None, False), Plan())
-    await tx.run("INSERT INTO thinkwheel_segments VALUES ($1, 0, $2)", lease.uid, segment)
+    await insert_world(tx, lease, None, notice, Plan())
+    await insert_segments(tx, [(lease.uid, 0, segment)])
+    for handler in mail:
+        await insert_letter(tx, Letter(world, name, handler))

@@ -34,7 +34,7 @@ class Database(Protocol):
     statements: int
     """How many it has run."""
     dialect: dict[str, str]
-    """Its words for `{bytes}`, `{serial}` and `{for_update}`."""
+    """Its words for `{bytes}`, `{serial}` and `{for_update}`, and its `find_table` statement."""
 
     async def open(self, worker_id: str) -> None: ...
 

@@ -29,6 +29,8 @@ class Wanted(Struct, frozen=True):
     max_worlds: int | None = None
     """For each worker."""
     only_here: bool = False
+    former_classes: tuple[str, ...] = ()
+    """Names that its class has had. Older workers may still be running worlds under them."""
 
 
 class Place(Struct, frozen=True):
@@ -81,6 +83,8 @@ class Candidates:
 
 async def place(tx: Transaction, me: WorkerInfo, wanted: Wanted) -> Place:
     await tx.take_turn()
+    for former in wanted.former_classes:
+        await _rename_class(tx, former, wanted.world)
     if wanted.name is None:
         row = await _with_free_seat(tx, me, wanted)
     else:
@@ -102,7 +106,8 @@ async def place(tx: Transaction, me: WorkerInfo, wanted: Wanted) -> Place:
         ticket = secrets.token_hex(8)
         await tx.run("DELETE FROM thinkwheel_tickets WHERE expires_at < now_seconds()")
         await tx.run(
-            f"INSERT INTO thinkwheel_tickets VALUES ($1, $2, now_seconds() + {TICKET_SECONDS})",
+            f"""INSERT INTO thinkwheel_tickets (ticket, uid, expires_at)
+            VALUES ($1, $2, now_seconds() + {TICKET_SECONDS})""",
             *(ticket, uid),
         )
     return Place(uid, name, worker, url, row is None, ticket)
@@ -162,12 +167,22 @@ async def discard(tx: Transaction, lease: Lease) -> None:
     )
 
 
-async def rename_class(tx: Transaction, old: str, new: str) -> None:
+async def adopt(tx: Transaction, world: str, former_classes: Sequence[str]) -> None:
+    """A worker is starting, perhaps with new code, which may load saves that were refused."""
+    await tx.take_turn()
+    for former in former_classes:
+        await _rename_class(tx, former, world)
     await tx.run(
-        """UPDATE thinkwheel_worlds SET class = $2 WHERE class = $1 AND owner IS NULL
-        AND name NOT IN (SELECT name FROM thinkwheel_worlds WHERE class = $2)""",
-        *(old, new),
+        """UPDATE thinkwheel_worlds SET state = 'dormant'
+        WHERE class = $1 AND owner IS NULL AND state = 'refused'""",
+        world,
     )
+
+
+async def retire_the_dead(tx: Transaction) -> None:
+    await tx.take_turn()
+    for worker in await tx.dead_workers():
+        await retire(tx, worker, "orphan")
 
 
 async def browse(
@@ -188,6 +203,14 @@ async def browse(
 
 
 _WORLDS_WITH_OWNERS = "thinkwheel_worlds w LEFT JOIN thinkwheel_workers o ON o.id = w.owner"
+
+
+async def _rename_class(tx: Transaction, old: str, new: str) -> None:
+    await tx.run(
+        """UPDATE thinkwheel_worlds SET class = $2 WHERE class = $1 AND owner IS NULL
+        AND name NOT IN (SELECT name FROM thinkwheel_worlds WHERE class = $2)""",
+        *(old, new),
+    )
 
 
 async def _named(tx: Transaction, world: str, name: str) -> Any:
@@ -239,6 +262,9 @@ async def _create(
     name = wanted.name
     if name is None:
         name = secrets.token_hex(6) if await _named(tx, wanted.world, FIRST_NAME) else FIRST_NAME
+    for former in wanted.former_classes:
+        if await _named(tx, former, name):  # it is ours once its worker has let go of it
+            raise NoPlace("no_worker")
     owner = await _choose_worker(tx, me, wanted)
     lease = Lease(secrets.token_hex(8), wanted.world, name, 0, wanted.is_saved)
     plan = wanted.plan

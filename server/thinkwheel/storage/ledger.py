@@ -6,7 +6,17 @@ from msgspec import Struct, msgpack
 
 from .database import Transaction
 from .directory import STALE_SECONDS
-from .rows import Lease, Letter, Plan, Report, WorkerInfo, insert_world
+from .rows import (
+    Lease,
+    Letter,
+    Plan,
+    Report,
+    WorkerInfo,
+    Write,
+    insert_letter,
+    insert_segments,
+    insert_world,
+)
 
 MAX_PEERS = 8
 MAX_MAIL = 10_000
@@ -25,16 +35,24 @@ class Receipt(Struct):
     """The uids of worlds that are no longer ours. Their reports were not taken."""
     relisted: set[str] = set()
     """The uids of worlds that the store had forgotten. It has none of their saves."""
+    behind: set[str] = set()
+    """The uids of worlds whose latest writes it has lost, as a replica that takes over may have.
+    Their reports were not taken: changes on top of an older save would make a mixture."""
     undeliverable: list[Letter] = []
     assigned: list[tuple[str, str]] = []
     """The class and name of each world that is ours."""
     mail: list[tuple[int, str, bytes]] = []
 
+    @property
+    def took_all(self) -> bool:
+        return not (self.lost or self.relisted or self.behind)
+
 
 async def renew(tx: Transaction, me: WorkerInfo, lease_seconds: float) -> list[str]:
     """Renew this worker's lease on all of its worlds. Returns the URLs of some other workers."""
     await tx.run(
-        """INSERT INTO thinkwheel_workers VALUES ($1, $2, $3, $4, now_seconds(), $5)
+        """INSERT INTO thinkwheel_workers (id, url, classes, load, seen_at, lease)
+        VALUES ($1, $2, $3, $4, now_seconds(), $5)
         ON CONFLICT (id) DO UPDATE SET classes = $3, load = $4, seen_at = now_seconds()""",
         *(me.id, me.url, " ".join(me.classes), me.load, lease_seconds),
     )
@@ -55,16 +73,12 @@ async def claim(tx: Transaction, worker: str, world: str, name: str, saves: bool
     )
     for uid, epoch, plan, sequence, tick in rows:
         lease = Lease(uid, world, name, epoch, saves)
-        segments = await read_segments(tx, uid)
+        saved = await tx.run(
+            "SELECT data FROM thinkwheel_segments WHERE uid = $1 ORDER BY sequence", uid
+        )
+        segments = [data for (data,) in saved]
         return Claim(lease, msgpack.decode(plan, type=Plan), sequence, tick, segments)
     return None
-
-
-async def read_segments(tx: Transaction, uid: str) -> list[bytes]:
-    rows = await tx.run(
-        "SELECT data FROM thinkwheel_segments WHERE uid = $1 ORDER BY sequence", uid
-    )
-    return [data for (data,) in rows]
 
 
 async def file_reports(
@@ -99,6 +113,8 @@ async def file_reports(
             (receipt.relisted if is_back else receipt.lost).add(lease.uid)
         elif row is None or row["epoch"] != lease.epoch:
             receipt.lost.add(lease.uid)
+        elif row["sequence"] < report.builds_on and not report.has_ended:
+            receipt.behind.add(lease.uid)
         else:
             taken.append(report)
             sequence = row["sequence"]
@@ -113,23 +129,10 @@ async def file_reports(
         clocks,
     )
     await _post_notices(tx, taken)
-    await tx.run_many(
-        "INSERT INTO thinkwheel_segments VALUES ($1, $2, $3)",
-        [(uid, write.sequence, write.segment) for uid, write in writes if write.segment],
-    )
-    await tx.run_many(
-        "DELETE FROM thinkwheel_segments WHERE uid = $1 AND sequence < $2",
-        [(uid, write.oldest_needed) for uid, write in writes if write.oldest_needed],
-    )
-    await tx.run_many(
-        "DELETE FROM thinkwheel_mail WHERE id = $1",
-        [(letter_id,) for _, write in writes for letter_id in write.letters_read],
-    )
-    for letter in (letter for _, write in writes for letter in write.letters):
-        if not await _post(tx, letter):
-            receipt.undeliverable.append(letter)
-    ended = {report.lease.uid for report in taken if report.has_ended}
-    await tx.run_many("DELETE FROM thinkwheel_worlds WHERE uid = $1", [(uid,) for uid in ended])
+    receipt.undeliverable += await _apply(tx, writes)
+    ended = {report.lease.uid: report.lease for report in taken if report.has_ended}
+    for lease in ended.values():
+        receipt.undeliverable += await _delete(tx, lease)
 
     receipt.assigned = [(row["class"], row["name"]) for row in owned if row["uid"] not in ended]
     if is_full or any(write.letters for _, write in writes):
@@ -140,6 +143,28 @@ async def file_reports(
         )
         receipt.mail = [tuple(row) for row in mail]
     return receipt
+
+
+async def _apply(tx: Transaction, writes: list[tuple[str, Write]]) -> list[Letter]:
+    """Returns the letters for worlds that do not exist."""
+    await insert_segments(tx, [(uid, w.sequence, w.segment) for uid, w in writes if w.segment])
+    await tx.run_many(
+        "DELETE FROM thinkwheel_segments WHERE uid = $1 AND sequence < $2",
+        [(uid, write.oldest_needed) for uid, write in writes if write.oldest_needed],
+    )
+    await tx.run_many(
+        "DELETE FROM thinkwheel_mail WHERE uid = $1 AND id = $2",
+        [(uid, letter_id) for uid, write in writes for letter_id in write.letters_read],
+    )
+    letters = [letter for _, write in writes for letter in write.letters]
+    return [letter for letter in letters if not await insert_letter(tx, letter)]
+
+
+async def _delete(tx: Transaction, lease: Lease) -> list[Letter]:
+    """Returns the letters that the world never read."""
+    unread = await tx.run("SELECT handler FROM thinkwheel_mail WHERE uid = $1", lease.uid)
+    await tx.run("DELETE FROM thinkwheel_worlds WHERE uid = $1", lease.uid)
+    return [Letter(lease.world, lease.name, handler) for (handler,) in unread]
 
 
 async def _post_notices(tx: Transaction, reports: list[Report]) -> None:
@@ -157,12 +182,3 @@ async def _post_notices(tx: Transaction, reports: list[Report]) -> None:
         "DELETE FROM thinkwheel_tickets WHERE ticket = $1",
         [(ticket,) for report in reports for ticket in report.tickets_used],
     )
-
-
-async def _post(tx: Transaction, letter: Letter) -> bool:
-    posted = await tx.run(
-        """INSERT INTO thinkwheel_mail (uid, handler)
-        SELECT uid, $3 FROM thinkwheel_worlds WHERE class = $1 AND name = $2 RETURNING id""",
-        *(letter.world, letter.name, letter.handler),
-    )
-    return bool(posted)

@@ -1,76 +1,27 @@
-"""From `--store` to a database with our tables in it."""
+"""From `--store` to a database."""
 
 from os import PathLike
 from pathlib import Path
 
-from .database import Database, StoreError, Transaction
-from .sqlite import Sqlite, SqliteFile
+from .database import Database, StoreError
+from .sqlite import Sqlite, SqliteFile, SqliteReader
 
 LEASE_SECONDS = 8.0
 MIN_LEASE_SECONDS = 3.0
 
-# Step n takes the tables from version n to n + 1. A released step is never edited.
-STEPS = [
-    [
-        """CREATE TABLE thinkwheel_workers (
-            id TEXT PRIMARY KEY,
-            url TEXT NOT NULL,
-            classes TEXT NOT NULL,
-            load BIGINT NOT NULL,
-            seen_at DOUBLE PRECISION NOT NULL,
-            lease DOUBLE PRECISION NOT NULL
-        )""",
-        # With no owner, a world's state is 'orphan' (some worker should take it up), 'dormant'
-        # (it waits to be asked for) or 'refused' (the last worker could not load it).
-        """CREATE TABLE thinkwheel_worlds (
-            uid TEXT PRIMARY KEY,
-            class TEXT NOT NULL,
-            name TEXT NOT NULL,
-            state TEXT NOT NULL,
-            owner TEXT,
-            epoch BIGINT NOT NULL DEFAULT 0,
-            sequence BIGINT NOT NULL DEFAULT 0,
-            tick BIGINT NOT NULL DEFAULT 0,
-            is_saved BOOLEAN NOT NULL,
-            is_private BOOLEAN NOT NULL,
-            plan {bytes} NOT NULL,
-            labels TEXT NOT NULL,
-            players BIGINT NOT NULL,
-            max_players BIGINT,
-            locked BOOLEAN NOT NULL,
-            UNIQUE (class, name)
-        )""",
-        "CREATE INDEX thinkwheel_worlds_by_owner ON thinkwheel_worlds (owner, state)",
-        """CREATE TABLE thinkwheel_segments (
-            uid TEXT NOT NULL REFERENCES thinkwheel_worlds ON DELETE CASCADE,
-            sequence BIGINT NOT NULL,
-            data {bytes} NOT NULL,
-            PRIMARY KEY (uid, sequence)
-        )""",
-        """CREATE TABLE thinkwheel_tickets (
-            ticket TEXT PRIMARY KEY,
-            uid TEXT NOT NULL REFERENCES thinkwheel_worlds ON DELETE CASCADE,
-            expires_at DOUBLE PRECISION NOT NULL
-        )""",
-        "CREATE INDEX thinkwheel_tickets_by_world ON thinkwheel_tickets (uid)",
-        """CREATE TABLE thinkwheel_mail (
-            id {serial},
-            uid TEXT NOT NULL REFERENCES thinkwheel_worlds ON DELETE CASCADE,
-            handler {bytes} NOT NULL
-        )""",
-        "CREATE INDEX thinkwheel_mail_by_world ON thinkwheel_mail (uid)",
-    ],
-]
 
-
-def database_for(store: str | PathLike[str] | None, lease_seconds: float) -> Database:
+def database_for(
+    store: str | PathLike[str] | None, lease_seconds: float, *, only_reads: bool = False
+) -> Database:
     if not lease_seconds >= MIN_LEASE_SECONDS:
         raise StoreError(f"a lease must be at least {MIN_LEASE_SECONDS:g} seconds")
     if store is None:
         return Sqlite()
     scheme, is_url, _ = str(store).partition("://")
+    if str(store) in ("", ":memory:"):  # SQLite would take either, and keep nothing
+        raise StoreError(f"{str(store)!r} names no file; to save nothing, give no store")
     if not is_url:
-        return SqliteFile(Path(store))
+        return SqliteReader(Path(store)) if only_reads else SqliteFile(Path(store))
     if scheme not in ("postgresql", "postgres"):
         raise StoreError(f"a store is a file's path or a postgresql:// URL, not {scheme}://")
     try:
@@ -78,22 +29,3 @@ def database_for(store: str | PathLike[str] | None, lease_seconds: float) -> Dat
     except ImportError:
         raise StoreError('PostgreSQL needs an extra: pip install "thinkwheel[postgres]"') from None
     return Postgres(str(store), lease_seconds)
-
-
-async def migrate(database: Database) -> None:
-    """Safe when many workers start at once: one does it, and the others find it done."""
-
-    async def work(tx: Transaction) -> None:
-        await tx.take_turn()
-        await tx.run("CREATE TABLE IF NOT EXISTS thinkwheel_version (version BIGINT NOT NULL)")
-        [(version,)] = await tx.run("SELECT coalesce(max(version), 0) FROM thinkwheel_version")
-        if version > len(STEPS):
-            raise StoreError(
-                f"its tables are version {version}, and this Thinkwheel reads up to {len(STEPS)}"
-            )
-        for number, step in enumerate(STEPS[version:], version + 1):
-            for statement in step:
-                await tx.run(statement.format_map(database.dialect))
-            await tx.run("INSERT INTO thinkwheel_version VALUES ($1)", number)
-
-    await database.transact(work)

@@ -28,6 +28,7 @@ class Postgres:
         "bytes": "BYTEA",
         "serial": "BIGSERIAL PRIMARY KEY",
         "for_update": "FOR NO KEY UPDATE",  # which lets others add mail and tickets meanwhile
+        "find_table": "SELECT 1 FROM pg_class WHERE relname = $1 AND pg_table_is_visible(oid)",
     }
 
     def __init__(self, url: str, lease_seconds: float) -> None:
@@ -62,7 +63,8 @@ class Postgres:
             connection = await self._connect()
         transaction = PostgresTransaction(self, connection)
         try:
-            await transaction.run("BEGIN")
+            # Whatever the database's default: after its turn comes, it must see earlier turns.
+            await transaction.run("BEGIN ISOLATION LEVEL READ COMMITTED")
             result = await work(transaction)
             await transaction.run("COMMIT")
         except BaseException:

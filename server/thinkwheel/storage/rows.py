@@ -1,7 +1,7 @@
 """What workers and the store tell each other. It is plain data, so it can cross threads."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct, msgpack
@@ -10,6 +10,7 @@ from .database import Transaction
 
 PRIVATE_PREFIX = "~"
 """A private world's name starts with this, and the rest cannot be guessed."""
+MAX_NAME_LENGTH = 64
 
 
 class WorkerInfo(Struct, frozen=True):
@@ -77,6 +78,13 @@ class Report(Struct, frozen=True):
     tick: int
     write: Write | None
     has_ended: bool = False
+    builds_on: int = 0
+    """The sequence number of the last write that the store acknowledged, and so must have."""
+
+
+def check_name(name: str) -> None:
+    if not (0 < len(name) <= MAX_NAME_LENGTH and name.isprintable()):
+        raise ValueError(f"a world's name is 1 to {MAX_NAME_LENGTH} printable characters")
 
 
 def pack_labels(labels: Mapping[str, str]) -> str:
@@ -101,5 +109,21 @@ async def insert_world(
         *(lease.uid, lease.world, lease.name, "owned" if owner else "dormant", owner, lease.epoch),
         *(lease.is_saved, lease.name.startswith(PRIVATE_PREFIX), msgpack.encode(plan)),
         *(notice.labels, notice.players, notice.max_players, notice.locked),
+    )
+    return bool(inserted)
+
+
+async def insert_segments(tx: Transaction, segments: Sequence[tuple[str, int, bytes]]) -> None:
+    await tx.run_many(
+        "INSERT INTO thinkwheel_segments (uid, sequence, data) VALUES ($1, $2, $3)", segments
+    )
+
+
+async def insert_letter(tx: Transaction, letter: Letter) -> bool:
+    """False if there is no such world."""
+    inserted = await tx.run(
+        """INSERT INTO thinkwheel_mail (uid, handler)
+        SELECT uid, $3 FROM thinkwheel_worlds WHERE class = $1 AND name = $2 RETURNING id""",
+        *(letter.world, letter.name, letter.handler),
     )
     return bool(inserted)

@@ -7,7 +7,7 @@ import sqlite3
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 from math import inf
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +17,7 @@ from .database import StoreError, Transaction
 R = TypeVar("R")
 
 BUSY_SECONDS = 5
+RETRY_SECONDS = 0.01
 
 
 class Sqlite:
@@ -24,7 +25,13 @@ class Sqlite:
 
     lease_seconds = inf
     is_shared = False
-    dialect = {"bytes": "BLOB", "serial": "INTEGER PRIMARY KEY AUTOINCREMENT", "for_update": ""}
+    dialect = {
+        "bytes": "BLOB",
+        "serial": "INTEGER PRIMARY KEY AUTOINCREMENT",
+        "for_update": "",
+        "find_table": "SELECT 1 FROM sqlite_master WHERE name = $1",
+    }
+    _begin = "BEGIN IMMEDIATE"
 
     def __init__(self, now: Callable[[], float] = time.time) -> None:
         self.statements = 0
@@ -71,9 +78,13 @@ class Sqlite:
         self._connection.execute("PRAGMA foreign_keys = ON")
         self._connection.create_function("now_seconds", 0, self._now)
 
+    def _connect_to_file(self, path: Path) -> None:
+        self._connect(path.absolute())
+        self._connection.execute("SELECT 1 FROM sqlite_master").fetchall()  # is it a database?
+
     def _transact(self, work: Callable[[Transaction], Awaitable[R]]) -> R:
         try:
-            self._connection.execute("BEGIN IMMEDIATE")
+            self._connection.execute(self._begin)
             with self._connection:  # commits, or rolls back
                 try:
                     next(work(self).__await__())
@@ -83,6 +94,24 @@ class Sqlite:
                 raise RuntimeError("a transaction may await only its own statements")
         except sqlite3.Error as error:
             raise StoreError(str(error)) from error
+
+
+class SqliteReader(Sqlite):
+    """A file that a command only looks into. It is no worker, and makes no worker wait."""
+
+    _begin = "BEGIN"
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self._path = path
+
+    async def open(self, worker_id: str) -> None:
+        if not self._path.is_file():
+            raise StoreError(f"{self._path}: no such file")
+        try:
+            self._connect_to_file(self._path)
+        except sqlite3.Error as error:
+            raise StoreError(f"{self._path}: {error}") from error
 
 
 class SqliteFile(Sqlite):
@@ -99,7 +128,7 @@ class SqliteFile(Sqlite):
         self._path = path
         self._locks = Path(f"{path.resolve()}-workers")
         self._thread = ThreadPoolExecutor(1, "thinkwheel-store")
-        self._held: list[sqlite3.Connection] = []
+        self._own_lock: sqlite3.Connection | None = None
 
     async def open(self, worker_id: str) -> None:
         self._worker_id = worker_id
@@ -119,20 +148,27 @@ class SqliteFile(Sqlite):
         return asyncio.get_running_loop().run_in_executor(self._thread, work)
 
     def _open(self) -> None:
-        self._connect(self._path)
-        self._held.append(self._connection)
-        self._locks.mkdir(exist_ok=True)
-        self._held.append(self._lock(self._worker_id))
-        # Switching to WAL does not wait for others who are switching, so workers take turns.
-        with closing(self._lock("opening", BUSY_SECONDS)):
-            self._connection.execute("PRAGMA journal_mode = WAL")
+        self._connect_to_file(self._path)
+        _keep_trying(self._take_own_lock, sqlite3.SQLITE_CANTOPEN)
+        _keep_trying(self._switch_to_wal, sqlite3.SQLITE_BUSY)
         self._connection.execute("PRAGMA synchronous = FULL")
 
+    def _take_own_lock(self) -> None:
+        self._locks.mkdir(exist_ok=True)  # the last worker to leave may remove it again just now
+        self._own_lock = self._lock(self._worker_id)
+
+    def _switch_to_wal(self) -> None:
+        """Unlike other statements, it does not wait for a worker that is running it too."""
+        self._connection.execute("PRAGMA journal_mode = WAL").fetchall()
+
     def _close(self) -> None:
-        for connection in self._held:
-            connection.close()
-        with suppress(OSError):
-            (self._locks / self._worker_id).unlink()
+        if hasattr(self, "_connection"):
+            self._connection.close()
+        if self._own_lock is not None:
+            self._own_lock.close()
+            with suppress(OSError):  # other workers' files are in it
+                (self._locks / self._worker_id).unlink(missing_ok=True)
+                self._locks.rmdir()
 
     def _is_alive(self, worker_id: str) -> bool:
         if not worker_id.isalnum():
@@ -141,12 +177,12 @@ class SqliteFile(Sqlite):
             self._lock(worker_id).close()
         except sqlite3.OperationalError:
             return True
-        (self._locks / worker_id).unlink()
+        (self._locks / worker_id).unlink(missing_ok=True)
         return False
 
-    def _lock(self, name: str, wait_seconds: float = 0) -> sqlite3.Connection:
+    def _lock(self, name: str) -> sqlite3.Connection:
         """An empty database, held exclusively, is a file lock that works on every system."""
-        lock = sqlite3.connect(self._locks / name, timeout=wait_seconds, isolation_level=None)
+        lock = sqlite3.connect(self._locks / name, timeout=0, isolation_level=None)
         try:
             lock.execute("PRAGMA journal_mode = OFF")
             lock.execute("BEGIN EXCLUSIVE")
@@ -154,3 +190,15 @@ class SqliteFile(Sqlite):
             lock.close()
             raise
         return lock
+
+
+def _keep_trying(step: Callable[[], object], passing_error: int) -> None:
+    deadline = time.monotonic() + BUSY_SECONDS
+    while True:
+        try:
+            step()
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != passing_error or time.monotonic() > deadline:
+                raise
+        time.sleep(RETRY_SECONDS)

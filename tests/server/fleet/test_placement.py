@@ -184,6 +184,46 @@ async def test_a_saved_world_is_loaded_when_a_client_or_a_letter_asks(start, cro
 
 
 @on("sqlite", "postgres")
+async def test_a_renamed_class_takes_over_the_worlds_that_an_older_worker_lets_go(start, crowd):
+    class Vault(Bank):
+        migrations = {"Bank": "Vault"}
+
+    old, new = await start(Bank), await start(Vault)
+    (await old.open(Bank)).scribble = 7
+    for name in ("main", None):  # an empty world of that name would hide the save for good
+        with refused("unavailable"):
+            await crowd.join(new, "Vault", name=name)
+    await old.close()
+    assert (await crowd.join(new, "Vault")).world.scribble == 7
+
+
+@on("sqlite")
+async def test_a_class_that_is_still_served_keeps_its_worlds_whatever_migrations_say(start):
+    class Vault(Bank):
+        migrations = {"Bank": "Vault"}
+
+    async with await start(Bank, Vault) as server:
+        (await server.open(Bank)).scribble = 7
+    assert (await (await start(Bank, Vault)).open(Bank)).scribble == 7
+
+
+@on("sqlite")
+async def test_a_refused_save_is_listed_and_matched_again_after_the_next_start(
+    start, crowd, monkeypatch, caplog
+):
+    async with await start() as server:
+        await server.open(SavedTable, "kept", {"stakes": 5})
+    with monkeypatch.context() as broken:
+        broken.setattr(SavedTable, "on_restore", lambda world: 1 / 0)
+        async with await start() as server:
+            with refused("join_failed"):
+                await crowd.join(server, "SavedTable", name="kept")
+            assert await listed(server, "SavedTable") == {}
+    caplog.clear()
+    assert (await crowd.join(await start(), "SavedTable")).world.stakes == 5
+
+
+@on("sqlite", "postgres")
 async def test_a_new_world_goes_to_the_least_loaded_worker_that_hosts_its_class(start):
     busy, idle, elsewhere = await start(Bank), await start(Bank), await start(Park)
     for name in "abcd":

@@ -78,9 +78,13 @@ def status_of(worker, path):
             return error.status
 
 
-async def test_kill_an_owner_under_load(workers, crowd):
+async def test_kill_an_owner_under_load(workers, crowd, postgres, postgres_url):
     """It is also the worker whose address the clients were given."""
     victim, survivor, _ = workers.all
+    # The first to start learns of the others, and tells its clients, only in its next round.
+    [[now]] = postgres.sql(postgres_url, "SELECT extract(epoch from now())")
+    silent = f"SELECT id FROM thinkwheel_workers WHERE seen_at < {now}"
+    await eventually(lambda: not postgres.sql(postgres_url, silent))
     customers, park = await open_banks(workers, crowd), await open_park(victim, crowd)
     token = token_for("ann", 600)
     await crowd.join(victim, "Bank", name=customers[1].client.world_name, token=token)

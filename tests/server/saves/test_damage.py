@@ -85,4 +85,4 @@ def test_a_value_that_no_save_holds_is_refused_by_loading_and_by_exporting(loade
     world.entities[0].fields["log"] = value
     assert not loader.load_segments([write_segment(world)])
     with pytest.raises(SaveError, match="damaged"):
-        to_json(world)
+        to_json(world, "Castle", "main")

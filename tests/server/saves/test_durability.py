@@ -1,6 +1,9 @@
 """Durable calls, failed writes and shutdowns, in virtual time."""
 
 import asyncio
+import sqlite3
+import sys
+from contextlib import closing
 from random import Random, SystemRandom
 
 import pytest
@@ -8,9 +11,13 @@ import pytest
 from tests.support.calls import call, fails
 from tests.support.logs import errors
 from tests.support.saves import saved_world, stored
-from thinkwheel import ErrorCode, FunctionHandler, Limits, World, rpc
+from thinkwheel import Entity, ErrorCode, FunctionHandler, Limits, World, rpc
 from thinkwheel.fleet.worker import Worker
 from thinkwheel.testing import Simulation
+
+
+class Chip(Entity):
+    pass
 
 
 class Bank(World):
@@ -121,6 +128,44 @@ def test_a_world_that_cannot_be_captured_refuses_durable_calls_until_it_can(sim,
     sim.world.random = Random()
     sim.advance(1)
     assert call(sim, client, Bank.deposit) == 2
+
+
+def test_one_world_with_broken_labels_does_not_stop_the_saves_of_others(sim, caplog):
+    client = sim.join(name="other")
+    sim.world.labels = None
+    sim.advance(2)
+    assert call(sim, client, Bank.deposit) == 1
+    assert errors(caplog) == ["Bank 'main' could not be saved"]
+
+
+@pytest.mark.parametrize("then", ["nothing", "a durable call", "a shutdown"])
+def test_a_store_that_has_lost_its_last_commits_never_holds_a_mixture(sim, then, caplog):
+    """As when a replica that was behind takes over."""
+    client, chip = sim.join(), sim.world.spawn(Chip())
+    sim.advance(1)
+    with closing(sqlite3.connect(":memory:")) as replica:
+        sim.store._connection.backup(replica)
+        chip.despawn()
+        call(sim, client, Bank.deposit)
+        replica.backup(sim.store._connection)
+    if then == "a shutdown":
+        sim.restart()
+    else:
+        sim.advance(1) if then == "nothing" else call(sim, client, Bank.deposit)
+        sim.crash()
+    assert chip.id not in sim.world.entities
+    assert sim.world.balance == (2 if then == "a durable call" else 1)
+    assert errors(caplog) == ["the store has lost writes of Bank 'main', so it is saved whole"]
+
+
+@pytest.mark.parametrize("never", [1e15, sys.maxsize, 1e300])
+def test_a_deadline_that_stands_for_never_can_be_saved_and_loaded(sim, never, caplog):
+    sim.world.set_next_think(never)
+    sim.world.add_think_ctx("tip", sim.world.tip, never)
+    for _ in range(2):
+        sim.advance(1)
+        sim.crash()
+    assert (sim.world.balance, len(sim.world._schedule.batches), errors(caplog)) == (0, 1, [])
 
 
 def test_a_shutdown_saves_everything_and_answers_the_calls_that_waited(sim):

@@ -1,11 +1,13 @@
 """Old saves under new code."""
 
+from contextlib import nullcontext
+
 import pytest
 
 from tests.support.logs import errors
 from tests.support.saves import stored, version
 from tests.support.screens import click, texts
-from thinkwheel import SaveError
+from thinkwheel import Entity, SaveError, World
 from thinkwheel.testing import Simulation
 
 FIRST = """
@@ -25,6 +27,7 @@ class Coin(Entity):
 
 class Arena(World):
     champion: Blob | None = None
+    home: WorldAddress | None = None
     #MORE
 
     def authenticate(self, token, options):
@@ -33,6 +36,7 @@ class Arena(World):
     def on_join(self, player):
         blob = self.champion = self.spawn(Blob(hp=7, gems=[Gem(3)]), owner=player)
         self.spawn(Coin(), parent=blob)
+        self.home = self.address
         blob.action = FunctionHandler.of(blob.heal, by=1000)
         blob.add_think_ctx("method", blob.heal, 20)
         blob.add_think_ctx("handler", FunctionHandler.of(blob.heal, by=10), 20)
@@ -47,7 +51,7 @@ class Arena(World):
 
 class History:
     def __init__(self, monkeypatch):
-        self.monkeypatch = monkeypatch
+        self.monkeypatch, self.beside = monkeypatch, None
         self.sim = Simulation(version(monkeypatch, FIRST).Arena, saves=True)
         self.sim.join(reconnect_seconds=0)
         self.sim.advance(1)
@@ -58,7 +62,7 @@ class History:
             assert old in source
             source = source.replace(old, new)
         source = source.replace("#MORE", "; ".join(f"{k} = {v!r}" for k, v in settings.items()))
-        self.sim.crash(world=getattr(version(self.monkeypatch, source), world))
+        self.sim.crash(world=getattr(version(self.monkeypatch, source, self.beside), world))
         return self.sim.world
 
     def client(self):
@@ -104,9 +108,37 @@ def test_renames_reach_fields_thinks_handlers_and_shown_ui(history, migrations, 
     assert errors(caplog) == []
 
 
-def test_a_renamed_world_keeps_its_save(history):
-    world = history.upgrade(("class Arena", "class Pit"), world="Pit", migrations={"Arena": "Pit"})
-    assert world.champion.hp == 7
+@pytest.mark.parametrize("migrations", [{"Arena": "Pit"}, {"Arena": "Ring", "Ring": "Pit"}])
+def test_a_renamed_world_keeps_its_save_and_its_address(history, migrations):
+    world = history.upgrade(("class Arena", "class Pit"), world="Pit", migrations=migrations)
+    assert (world.champion.hp, world.home) == (7, world.address)
+
+
+@pytest.mark.parametrize(
+    ("edits", "migrations", "problem"),
+    [
+        ([("    hp: int = 100\n", "")], {"Blob.hp": "gems"}, "both 'hp' and 'gems' into gems"),
+        ([], {"Blob.hp": "gems", "Blob.gems": "hp"}, "Blob.hp, Blob.gems go round in a circle"),
+        ([], {"Blob": "Coin", "Coin": "Blob", "Ghost": None}, "go round in a circle"),
+    ],
+)
+def test_migrations_that_would_lose_or_mix_up_a_value_are_refused(
+    history, edits, migrations, problem
+):
+    with pytest.raises(SaveError, match=problem):
+        history.upgrade(*edits, migrations=migrations)
+
+
+@pytest.mark.parametrize("has_a_world", [False, True])
+def test_a_class_may_move_to_another_file_but_another_games_class_is_not_taken_for_it(
+    history, has_a_world
+):
+    elsewhere = {"__name__": f"elsewhere_{has_a_world}", "Entity": Entity, "World": World}
+    exec("class Coin(Entity): pass" + "\nclass Other(World): pass" * has_a_world, elsewhere)
+    history.beside = elsewhere["__name__"]
+    with pytest.raises(SaveError, match="Coin: unknown") if has_a_world else nullcontext():
+        [coin] = history.upgrade(("Coin", "Cash")).champion.children
+        assert type(coin) is elsewhere["Coin"]
 
 
 def test_a_field_of_a_struct_can_be_renamed(history):

@@ -3,15 +3,17 @@
 import asyncio
 import signal
 import sqlite3
+import sys
 from contextlib import closing, suppress
 from itertools import count
 from random import Random
+from subprocess import PIPE, STDOUT
 
 import pytest
 
 from tests.server.saves import vault
 from tests.support.calls import fails
-from tests.support.workers import PATIENCE, Workers, eventually
+from tests.support.workers import PATIENCE, ROOT, Worker, Workers, eventually
 from thinkwheel import ErrorCode, RpcError, serve
 from thinkwheel_client import connect
 
@@ -40,20 +42,24 @@ async def receipts_in(server):
     return receipts
 
 
-async def test_no_acknowledged_durable_call_is_lost_in_50_rounds_of_kill_9(tmp_path):
-    """Two stores take 25 each, since most of the time goes on starting Python."""
-    one, two = tmp_path / "one.db", tmp_path / "two.db"
-    async with (
-        Workers(vault.__name__, "--store", one) as first,
-        Workers(vault.__name__, "--store", two) as second,
-        asyncio.TaskGroup() as group,
-    ):
-        group.create_task(kill_and_audit(first, one, Random(1), rounds=25))
-        group.create_task(kill_and_audit(second, two, Random(2), rounds=25))
+@pytest.fixture
+async def server(store):
+    """A server after another, all with one log."""
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-m", "tests.server.saves.executioner"),
+        *("serve", vault.__name__, "--port=0", f"--store={store}"),
+        cwd=ROOT,
+        stdin=PIPE,
+        stdout=PIPE,
+        stderr=STDOUT,
+    )
+    yield (server := Worker(process))
+    process.stdin.close()
+    await server.end(0)
 
 
-async def kill_and_audit(workers, store, random, rounds):
-    numbers, acknowledged, ids = count(), set(), []
+async def test_no_acknowledged_durable_call_is_lost_in_50_rounds_of_kill_9(server, store):
+    random, numbers, acknowledged, ids = Random(1), count(), set(), []
 
     async def deposit_until_killed(client, enough, is_time):
         with suppress(RpcError):
@@ -63,13 +69,13 @@ async def kill_and_audit(workers, store, random, rounds):
                 if len(acknowledged) >= enough:
                     is_time.set()
 
-    async def kill(server, is_time):
+    async def kill(is_time):
         await is_time.wait()
         await asyncio.sleep(random.choice([0, random.uniform(0, 0.02)]))  # anywhere in a commit
-        assert await server.end(signal.SIGKILL) == -signal.SIGKILL
+        server.process.stdin.write(b"\n")
 
-    for round_number in range(rounds + 1):  # the last is there to audit the one before
-        server = await workers.start_one()
+    for round_number in range(1, 52):  # the last is there to audit the one before
+        server.url = (await server.logged(r"Serving .* at (ws\S+)\n", round_number))[1]
         clients = await asyncio.gather(*(join(server) for _ in range(3)))
         ids += [client.player_id for client in clients]
         gold, receipts = await clients[0].world.call("audit")
@@ -78,8 +84,9 @@ async def kill_and_audit(workers, store, random, rounds):
         enough, is_time = len(acknowledged) + random.randint(1, 30), asyncio.Event()
         depositing = (deposit_until_killed(client, enough, is_time) for client in clients * 3)
         async with asyncio.timeout(PATIENCE):
-            await asyncio.gather(kill(server, is_time), *depositing)
-        assert "ERROR" not in server.log
+            await asyncio.gather(kill(is_time), *depositing)
+        await server.logged(f"ended with {-signal.SIGKILL}", round_number)
+    assert "ERROR" not in server.log
     assert len(set(ids)) == len(ids)
     with closing(sqlite3.connect(store)) as database:
         assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]

@@ -192,9 +192,9 @@ def test_a_restored_world_is_the_world_at_one_instant_of_its_last_second(seed, m
             for _ in range(random.choice([1, 1, 8])):
                 play.act()
             sim.advance(random.choice([0, 0.013, 0.3, 0.9]))
-        saved = saved_world(sim)
-        moved = exchange.from_json(exchange.to_json(saved).encode())
-        assert exchange.to_json(read_segments([write_segment(moved)], 0)) == exchange.to_json(saved)
+        text = exchange.to_json(saved_world(sim), "Map", "main")
+        moved = write_segment(exchange.from_json(text.encode()).saved)
+        assert exchange.to_json(read_segments([moved], 0), "Map", "main") == text
 
         recent = [picture for at, picture in instants[-2:] if at > sim.now - 1]
         sim.crash(random.choice([0, 2]))

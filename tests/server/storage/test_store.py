@@ -1,17 +1,22 @@
 """One suite for both stores. Each Peer is a worker with no worlds in it, only its transactions."""
 
 import asyncio
+import sqlite3
+from collections import Counter
+from contextlib import closing
 from functools import partial
 
 import pytest
+from msgspec import structs
 
 from tests.support.postgres import free_port
 from tests.support.workers import eventually
-from thinkwheel import StoreError
-from thinkwheel.storage import directory, ledger, opening
+from thinkwheel import StoreError, World, serve
+from thinkwheel.storage import directory, ledger, tables
 from thinkwheel.storage.directory import Wanted
-from thinkwheel.storage.opening import database_for, migrate
+from thinkwheel.storage.opening import database_for
 from thinkwheel.storage.rows import Letter, Notice, Plan, Report, WorkerInfo, Write, pack_labels
+from thinkwheel.storage.tables import migrate
 
 only_postgres = pytest.mark.parametrize("store", ["postgres"], indirect=True)
 
@@ -91,15 +96,15 @@ async def start(store):
 async def test_tables_are_made_and_migrated_once_by_workers_that_start_together(start, monkeypatch):
     first, *_ = await start("abcdef")
     await first.file(report(await first.open("kept"), 1, b"save"))
-    steps = opening.STEPS
+    steps = tables.STEPS
 
-    monkeypatch.setattr(opening, "STEPS", [*steps, ["ALTER TABLE thinkwheel_mail ADD note TEXT"]])
+    monkeypatch.setattr(tables, "STEPS", [*steps, ["ALTER TABLE thinkwheel_mail ADD note TEXT"]])
     await start("ghijkl")
     versions = await first.sql("SELECT version FROM thinkwheel_version ORDER BY version")
     assert versions == [(number + 1,) for number in range(len(steps) + 1)]
     assert (await first.claim("kept")).segments == [b"save"]
 
-    monkeypatch.setattr(opening, "STEPS", steps)
+    monkeypatch.setattr(tables, "STEPS", steps)
     with pytest.raises(StoreError, match=f"tables are version {len(steps) + 1}"):
         await start("m")
 
@@ -146,6 +151,23 @@ async def test_a_write_that_is_tried_again_takes_effect_once(start):
     await a.file(report(sender, 3, b"three", oldest=2))
     claim = await a.claim("sender")
     assert (claim.segments, claim.sequence) == ([b"two", b"three"], 3)
+
+
+async def test_changes_are_not_written_on_top_of_a_save_that_has_lost_some(start):
+    [a] = await start("a")
+    lease = await a.open("bank")
+    await a.file(report(lease, 1, b"one"))
+    third = structs.replace(report(lease, 3, b"three"), builds_on=2)
+    assert (await a.file(third)).behind == {lease.uid}
+    assert (await a.claim("bank")).segments == [b"one"]
+
+
+@only_postgres
+async def test_a_stricter_isolation_level_makes_no_twin(start, postgres, store):
+    name = store.rpartition("/")[2]
+    postgres.sql(store, f"ALTER DATABASE {name} SET default_transaction_isolation = serializable")
+    seats = await asyncio.gather(*(p.place(None, max_players=4) for p in await start("abc") * 4))
+    assert sorted(Counter(place.name for place in seats).values()) == [4, 4, 4]
 
 
 async def test_a_dead_workers_saved_worlds_pass_on_and_its_others_end(start):
@@ -246,3 +268,44 @@ async def test_a_store_that_cannot_be_used_says_why_and_keeps_its_password(url, 
     with pytest.raises(StoreError, match=problem) as caught:
         await migrate(database_for(url.format(port=free_port()), 8))
     assert "hunter2" not in str(caught.value)
+
+
+class Empty(World):
+    pass
+
+
+def write_notes(path):
+    path.write_text("Buy milk\n")
+
+
+def write_newer_tables(path):
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA journal_mode = WAL")
+        database.execute("CREATE TABLE thinkwheel_version AS SELECT 99 AS version")
+
+
+@pytest.mark.parametrize(
+    ("write", "problem"), [(write_notes, "not a database"), (write_newer_tables, "version 99")]
+)
+async def test_a_refused_file_is_left_as_it_was_with_nothing_beside_it(tmp_path, write, problem):
+    write(file := tmp_path / "file")
+    before = file.read_bytes()
+    with pytest.raises(StoreError, match=problem):
+        await serve(Empty, port=0, store=file)
+    assert (list(tmp_path.iterdir()), file.read_bytes()) == ([file], before)
+
+
+@pytest.mark.parametrize("name", ["", ":memory:"])
+async def test_a_name_that_sqlite_would_keep_nothing_under_is_refused(name):
+    with pytest.raises(StoreError, match="names no file"):
+        await serve(Empty, port=0, store=name)
+
+
+async def test_workers_that_come_and_go_together_leave_only_the_file(tmp_path):
+    async def come_and_go(letter):
+        for number in range(10):
+            await (await Peer(tmp_path / "saves.db", f"{letter}{number}").start()).close()
+
+    await asyncio.gather(*map(come_and_go, "abc"))
+    await (await Peer(tmp_path / "saves.db", "last").start()).close()
+    assert [path.name for path in tmp_path.iterdir()] == ["saves.db"]

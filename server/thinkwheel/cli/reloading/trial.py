@@ -11,13 +11,12 @@ from ...model.world import World
 from ...saves.format import SaveError, read_segments
 from ...serving.server import start_host
 from ...storage import archive
+from ...storage.archive import Copy
 from ...storage.database import StoreError, Transaction
 from ...storage.opening import LEASE_SECONDS, database_for
 from ...transport.settings import Settings
 from ..failure import Failure
 from ..loading import user_failure
-
-Save = tuple[list[bytes], int]
 
 
 def classes_by_saved_name(worlds: Collection[type[World[Any]]]) -> dict[str, type[World[Any]]]:
@@ -43,8 +42,8 @@ async def try_saves(
     return set(saves)
 
 
-async def _read(store: str, also: set[WorldAddress]) -> dict[WorldAddress, Save]:
-    async def work(tx: Transaction) -> dict[WorldAddress, Save]:
+async def _read(store: str, also: set[WorldAddress]) -> dict[WorldAddress, Copy]:
+    async def work(tx: Transaction) -> dict[WorldAddress, Copy]:
         rows = await tx.run(
             """SELECT class, name, owner FROM thinkwheel_worlds
             WHERE is_saved AND uid IN (SELECT uid FROM thinkwheel_segments) ORDER BY class, name"""
@@ -63,13 +62,14 @@ async def _read(store: str, also: set[WorldAddress]) -> dict[WorldAddress, Save]
         await database.close()
 
 
-async def _try(host: Host, address: WorldAddress, save: Save) -> None:
+async def _try(host: Host, address: WorldAddress, save: Copy) -> None:
     what = f"the new code cannot load {address.world} {address.name!r}"
     cls = classes_by_saved_name(host.classes.values()).get(address.world)
     if cls is None:
         raise Failure(f"{what}: it has no world of that name")
     try:
-        runtime = await restore_world(host, cls, address.name, "trial", read_segments(*save))
+        saved = read_segments(save.segments, save.tick)
+        runtime = await restore_world(host, cls, address.name, "trial", saved)
     except SaveError as error:
         raise Failure(f"{what}: {error}") from None
     except Exception as error:

@@ -1,19 +1,21 @@
-"""How the fixture was made: a store as a crash leaves it, and its export.
+"""How the fixture was made: a store as a crash leaves it, its exports, and those in PostgreSQL.
+
+    python -m tests.server.saves.format_1.make
 
 Once a version is released, its fixture is never made again. A new format gets a new folder.
 """
 
 import asyncio
-import sqlite3
-import tempfile
-from contextlib import closing
+import re
 from pathlib import Path
 
-from game import Castle
-
-from thinkwheel import serve
+from tests.server.saves.format_1.game import Castle, Keep
+from tests.support.postgres import running_postgres
+from thinkwheel import FunctionHandler
 from thinkwheel.cli import main
-from thinkwheel_client import connect
+from thinkwheel.storage import directory
+from thinkwheel.storage.rows import Plan
+from thinkwheel.testing import Simulation
 
 HERE = Path(__file__).parent
 
@@ -23,23 +25,40 @@ class Undecided:
         await asyncio.Future()
 
 
-async def play(store, copy):
-    async with serve(Castle, port=0, store=store, seed=1) as server:
-        await server.open(Castle, options={"towers": 4})
-        ann = await connect(server.url, token="ann", options={"banner": "red"})
-        ann.provide(Undecided())
-        bo = await connect(server.url, token="bo")
-        await ann.world.call("furnish")
-        await bo.close()
-        await ann.world.call("lose")
-        with closing(sqlite3.connect(store)) as database:
-            database.execute("VACUUM INTO ?", [str(copy)])
-        await ann.close()
+def play(store):
+    sim = Simulation(Castle, seed=1, saves=True, options={"towers": 4}, other_worlds=[Keep])
+    database = sim.store
+    ann = sim.join(token="ann", options={"banner": "red"}, provide=[Undecided()])
+    bo, cy, _ = (sim.join(token=name) for name in ("bo", "cy", "di"))
+    creating = sim.world.create_world(Keep, name="~east", options={"floors": 2}, seats=["ann"])
+    sim.call(ann, FunctionHandler.of(Castle.furnish, keep=sim.run(creating)))
+    sim.leave(bo)
+    sim.network(cy).drop(100)
+    sim.advance(1)
+    ann.send(FunctionHandler.of(Castle.lose))
+    while not database._connection.execute("SELECT * FROM thinkwheel_mail").fetchall():
+        sim.advance(0.001)
+
+    # A world that has been placed, and that its worker has yet to create.
+    plan = Plan({"floors": 3}, {"side": "west"}, ("bo",))
+    wanted = directory.Wanted("Keep", "west", plan, is_saved=True)
+    database._transact(lambda tx: directory.place(tx, sim._host.worker.info, wanted))
+    store.unlink(missing_ok=True)
+    database._connection.execute("VACUUM INTO ?", [str(store)])
+
+
+def dump(exports):
+    with running_postgres() as postgres:
+        url = postgres.new_database()
+        for export in exports:
+            main(["import", str(export), "--store", url])
+        text = postgres._run("pg_dump", "--inserts", "--no-owner", url)
+    return re.sub(r"(?m)^(--.*|SET .*|\\.*|)\n", "", text)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "copy.db")
-        asyncio.run(play(Path(folder, "live.db"), copy))
-        (HERE / "store.sqlite").write_bytes(copy.read_bytes())
-        main(["export", "Castle", "--store", str(copy), "--output", str(HERE / "world.json")])
+    store, exports = HERE / "store.sqlite", [HERE / "castle.json", HERE / "keep.json"]
+    play(store)
+    for world, name, export in zip(("Castle", "Keep"), ("main", "~east"), exports, strict=True):
+        main(["export", world, f"--name={name}", f"--store={store}", f"--output={export}"])
+    (HERE / "postgres.sql").write_text(dump(exports), encoding="utf-8")

@@ -1,0 +1,34 @@
+"""Executing a handler from another world, which may have been sent by older code."""
+
+from contextlib import suppress
+from inspect import iscoroutine
+from typing import Any
+
+from msgspec import msgpack
+
+from thinkwheel_protocol import FunctionHandler, HandlerError
+
+from ..model.world import World
+from .migrating import Dropped, Migrator
+from .names import Names
+
+
+def execute_letter(world: World[Any], data: bytes) -> None:
+    """A letter does not say which migrations it is past, so they apply only if it needs them."""
+    plain = msgpack.decode(data)
+    handler = FunctionHandler._from_plain(plain)
+    if world.migrations and not _fits(world, handler):
+        try:
+            plain = Migrator(Names(type(world), {}), lambda _: type(world)).handler(plain)
+        except Dropped:
+            return
+        handler = FunctionHandler._from_plain(plain)
+    if iscoroutine(result := world.execute(handler)):
+        world.start_task(result)
+
+
+def _fits(world: World[Any], handler: FunctionHandler[Any]) -> bool:
+    with suppress(HandlerError):
+        handler._prepare(world._driver.registry.target_of(handler, world))
+        return True
+    return False

@@ -1,0 +1,105 @@
+"""What the plain values in a save stand for, in the world that is being built from it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from thinkwheel_protocol import FunctionHandler
+from thinkwheel_protocol.errors import BadValue
+from thinkwheel_protocol.values.annotations import call_type
+from thinkwheel_protocol.values.composites import OptionalType
+from thinkwheel_protocol.values.plain import Scope
+
+from ..calls.callback import Callback
+from ..hosting.options import load_options
+from ..model.actor import Actor
+from ..model.entity import Entity
+from ..scheduling.timers import RETIRED, Timer
+from .format import WORLD_ID, Deadline, Header, SavedCallback
+from .migrating import Dropped, Migrator
+from .names import Names
+
+if TYPE_CHECKING:
+    from ..hosting.runtime import Runtime
+
+E = TypeVar("E", bound=Entity[Any])
+
+
+class Departed(Entity[Any]):
+    """Stands in a collection for an entity that had despawned. It has only its id."""
+
+    def is_a(self, kind: str) -> bool:
+        return True
+
+
+class Loader(Scope):
+    def __init__(self, runtime: Runtime, header: Header) -> None:
+        self.names = Names(type(runtime.world), header.migrations or {})
+        self.migrator = Migrator(self.names, lambda entity_id: type(self.find(entity_id)))
+        self.deadlines: list[tuple[Deadline, Timer]] = []
+        """They are set last and together, so that each tick keeps its order."""
+        self._registry, self._header = runtime.registry, header
+        self._checks_handlers = True
+        self._departed: dict[int, Entity[Any]] = {}
+
+    def find(self, entity_id: int) -> Actor:
+        if entity_id == WORLD_ID or entity_id in self._registry.entities:
+            return self._registry.find(entity_id)
+        if not 0 < entity_id <= self._header.id_ceiling:
+            raise BadValue(f"there never was an entity {entity_id}")
+        if entity_id not in self._departed:
+            self.bury(Departed(), entity_id)
+        return self._departed[entity_id]
+
+    def find_class(self, name: str) -> type | None:
+        if not self._checks_handlers:
+            return None
+        cls = self.names.find(name)
+        if cls is None and name in (self._header.classes or ()):
+            raise BadValue(f"a handler names the unknown class {name}")
+        return cls
+
+    def bury(self, stub: E, entity_id: int) -> E:
+        self._registry.tie(stub, entity_id)
+        stub._due = RETIRED
+        self._departed[entity_id] = stub
+        return stub
+
+    def options(self, declared: Any, plain: dict[str, Any]) -> Any:
+        return load_options(declared, self.migrator.value(call_type(declared, finite=True), plain))
+
+    def field(self, value_type: Any, plain: Any, is_unchecked: bool) -> Any:
+        plain = self.migrator.value(value_type, plain)
+        try:
+            value = value_type.load(plain, self)
+        except BadValue:
+            if not is_unchecked:
+                raise
+            self._checks_handlers = False
+            try:
+                value = value_type.load(plain, self)
+            finally:
+                self._checks_handlers = True
+        is_optional = isinstance(value_type, OptionalType)
+        return None if is_optional and isinstance(value, Departed) else value
+
+    def callback(self, saved: SavedCallback, holder: Actor, takes_answer: bool = False) -> Callback:
+        """Raises Dropped."""
+        target = self.find(saved.target)
+        if not target.alive:
+            return Callback(target.think, target, is_restored=True)  # it does nothing, as before
+        action: Callable[..., Any] | FunctionHandler[Any]
+        if saved.handler is not None:
+            action = FunctionHandler._from_plain(self.migrator.handler(saved.handler), self)
+        elif (name := self.names.member_name(type(target), saved.method or "")) is None:
+            raise Dropped
+        elif name.startswith("__") or not callable(getattr(type(target), name, None)):
+            raise ValueError(f"unknown function {type(target).__name__}.{saved.method}")
+        else:
+            action = getattr(target, name)
+        return Callback(action, holder, takes_answer=takes_answer, is_restored=True)
+
+    def living(self, ids: list[Any]) -> list[Any]:
+        entities = self._registry.entities
+        return [entities[entity_id] for entity_id in ids if entity_id in entities]

@@ -1,0 +1,68 @@
+"""Restoring what a player has that other entities do not: its seat, watches, UI and asks."""
+
+from contextlib import suppress
+from typing import Any
+
+from thinkwheel_protocol import FunctionHandler
+
+from ..hosting.seating import Grace
+from ..model.player import Player, Seat
+from ..model.world import World
+from .format import Leaver, SavedAsk, SavedSeat
+from .loading import Loader
+from .migrating import Dropped
+
+
+def restore_seat(loader: Loader, player: Player[Any], saved: SavedSeat) -> None:
+    seat, seating = player._seat, player._runtime.seating
+    seat.options = loader.options(player.world.JoinOptions, saved.options)
+    if seating.by_identity.setdefault(saved.identity, player) is not player:
+        raise ValueError("two players have one identity")
+    if saved.is_present:
+        seating.present[player] = None
+    if saved.grace is not None:
+        seat.grace = Grace(player)
+        loader.deadlines.append((saved.grace, seat.grace))
+    for watched_id, radius in saved.watches:
+        for watched in loader.living([watched_id]):
+            player.watch(watched, radius)
+    if loader.names.pending:
+        seat.screens.restore(
+            [s for key, tree in saved.screens for s in _migrated(loader, seat, key, tree)]
+        )
+    else:
+        seat.screens.restore(saved.screens)
+    _restore_asks(loader, player, saved.asks)
+    for release in saved.releases:
+        with suppress(Dropped):
+            seat.screens.keys.restored.append(loader.callback(release, player))
+
+
+def restore_leaver(loader: Loader, world: World[Any], leaver: Leaver) -> None:
+    player = loader.bury(world._player_class(), leaver.id)
+    player._seat = Seat(player, leaver.identity, None)
+    _restore_asks(loader, player, leaver.asks)
+
+
+def _migrated(loader: Loader, seat: Seat, key: str, tree: list[Any]) -> list[list[Any]]:
+    """A shown tree in today's names, or none if it uses a name that has been dropped."""
+    try:
+        with suppress(ValueError):
+            screens = [[key, loader.migrator.tree(tree, by_name_alone=False)]]
+            seat.screens.restore(screens)
+            return screens
+        return [[key, loader.migrator.tree(tree, by_name_alone=True)]]
+    except Dropped:
+        return []
+
+
+def _restore_asks(loader: Loader, player: Player[Any], asks: list[SavedAsk]) -> None:
+    for ask in asks:
+        with suppress(Dropped):
+            then = loader.callback(ask.then, player.world, takes_answer=True)
+            question = FunctionHandler._from_plain(loader.migrator.handler(ask.question), loader)
+            default = ask.default
+            if question._signature is not None:
+                default = loader.migrator.value(question._signature.result, default)
+            pending = player._seat.requests.restore_ask(question, then, default, loader)
+            loader.deadlines.append((ask.due, pending))
