@@ -10,18 +10,20 @@ from thinkwheel_protocol import (
 )
 from thinkwheel_protocol.wire.messages import Listing, WorldInfo
 
-from .client import Client
-from .connecting import connect, list_worlds
+from .client import Client, Status
+from .connecting import Connecting, connect
+from .errors import ConnectionClosed
+from .listing import list_worlds
 from .motion.clock import WorldClock
-from .network.line import ConnectionClosed
 from .polling import Polled
+from .replica.entities import Entities
 from .replica.entity import Entity
-from .replica.replica import Entities
 
 __all__ = [
     "Client",
     "ClientInterface",
     "CloseCode",
+    "Connecting",
     "ConnectionClosed",
     "Entities",
     "Entity",
@@ -31,6 +33,7 @@ __all__ = [
     "Listing",
     "Polled",
     "RpcError",
+    "Status",
     "WorldClock",
     "WorldInfo",
     "connect",

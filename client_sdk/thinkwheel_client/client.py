@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Container, Coroutine, Iterable
 from functools import partial
 from ssl import SSLContext
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
@@ -13,14 +13,16 @@ from thinkwheel_protocol import ErrorCode, FunctionHandler, RpcError
 from thinkwheel_protocol.wire.messages import GRANT, STEERING_MARK, Call
 
 from .conversation import Conversation
+from .errors import ConnectionClosed
 from .listeners import Listeners
 from .motion.clock import WorldClock
 from .motion.tracks import Tracks
-from .network.line import ConnectionClosed, Line
+from .network.line import Line
 from .network.outbox import Outbox, Outgoing
 from .network.providers import Providers
-from .replica.entity import Entity
-from .replica.replica import Changes, Departure, E, Entities, Replica, name_of
+from .replica.entities import E, Entities
+from .replica.entity import Entity, name_of
+from .replica.replica import Changes, Departure, Replica
 from .screens import Screens
 
 if TYPE_CHECKING:
@@ -29,11 +31,12 @@ if TYPE_CHECKING:
 
 R = TypeVar("R")
 Status = Literal["connecting", "connected", "reconnecting", "closed"]
+"""What a client's connection is doing."""
 Unsubscribe = Callable[[], None]
 
 
 class Client:
-    """Made by `connect`."""
+    """One player's replica of a world, with calls both ways and callbacks. Made by `connect`."""
 
     def __init__(
         self,
@@ -43,14 +46,11 @@ class Client:
         call_timeout: float = 10,
         ssl: SSLContext | None = None,
     ) -> None:
-        self.status: Status = "connecting"
-        self.closed: ConnectionClosed | None = None
-        """Why the connection ended, once it has."""
-        self.tick = 0
-        """The tick of the last frame."""
-        self.call_timeout = call_timeout
-        self.clock = WorldClock(loop.time)
-
+        self._status: Status = "connecting"
+        self._closed: ConnectionClosed | None = None
+        self._tick = 0
+        self._call_timeout = call_timeout
+        self._clock = WorldClock(loop.time)
         self._loop, self._line, self._ssl = loop, line, ssl
         self._replica = Replica(self)
         self._screens = Screens()
@@ -65,11 +65,33 @@ class Client:
         self._on_spawn, self._on_change, self._on_despawn = Listeners(), Listeners(), Listeners()
         self._on_frame, self._on_status, self._on_refusal = Listeners(), Listeners(), Listeners()
         self._on_reply = Listeners()
+        self._spawning: Container[Entity] = ()
         self._joined: asyncio.Future[None] = loop.create_future()
         self._task = loop.create_task(line.run(self._conversation))
 
     @property
+    def status(self) -> Status:
+        """What the connection is doing."""
+        return self._status
+
+    @property
+    def closed(self) -> ConnectionClosed | None:
+        """Why the connection ended, once it has."""
+        return self._closed
+
+    @property
+    def tick(self) -> int:
+        """The tick of the last frame."""
+        return self._tick
+
+    @property
+    def clock(self) -> WorldClock:
+        """The world's time."""
+        return self._clock
+
+    @property
     def entities(self) -> Entities:
+        """The entities in view."""
         return self._replica.entities
 
     @property
@@ -81,27 +103,32 @@ class Client:
 
     @property
     def world_name(self) -> str:
+        """The name of the world's instance, by which a friend can join it."""
         return self._conversation.current.world_name
 
     @property
     def tick_rate(self) -> float:
+        """The world's ticks a second."""
         return self._conversation.current.tick_rate
 
     @property
     def player_id(self) -> int:
+        """The id of our own Player."""
         return self._conversation.current.player_id
 
     @property
     def player(self) -> Entity:
+        """Our own Player."""
         return self.entities[self.player_id]
 
     @property
     def bytes_sent(self) -> int:
-        """Of messages, without the websocket's framing, over all of its connections."""
+        """The bytes of the messages sent, over all connections, without websocket framing."""
         return self._line.bytes_sent
 
     @property
     def bytes_received(self) -> int:
+        """The bytes of the messages received, counted in the same way."""
         return self._line.bytes_received
 
     @property
@@ -123,8 +150,10 @@ class Client:
     def call(
         self, handler: FunctionHandler[R], *, timeout: float | None = None
     ) -> Coroutine[Any, Any, R]:
-        """Send a call now, and await its result. Raises RpcError. With no target, it is for the
-        world. When it returns, the replica shows what the call did."""
+        """Send a call now, and await its result. Raises RpcError.
+
+        With no target, it is for the world. When it returns, the replica shows what the call did.
+        """
         future = self.submit(handler, timeout=timeout)
 
         async def result() -> R:
@@ -137,7 +166,7 @@ class Client:
     ) -> asyncio.Future[R]:
         """`call` for code that cannot await: the Future has `done()` and `add_done_callback()`."""
         future: asyncio.Future[R] = self._loop.create_future()
-        self._post(handler, future, self.call_timeout if timeout is None else timeout)
+        self._post(handler, future, self._call_timeout if timeout is None else timeout)
         if self._on_reply:
             future.add_done_callback(partial(self._report_reply, handler, self._loop.time()))
         return future
@@ -146,18 +175,20 @@ class Client:
         """Send a call that wants no reply."""
         self._post(handler, None, 0)
 
-    def provide(self, provider: object) -> None:
+    def provide(self, provider: object) -> Unsubscribe:
         """Let the server call this object's methods, as far as a ClientInterface declares them."""
-        self._providers.provide(provider)
+        return self._providers.provide(provider)
 
     def on_spawn(
         self, callback: Callable[[E], object], kind: type[E] | str = "Entity"
     ) -> Unsubscribe:
         """Call back with each entity that is in view now, and each that comes into view."""
-        call_back = _only(kind, callback)
-        for entity in self.entities.of(kind):
-            call_back(entity)
-        return self._on_spawn.add(call_back)
+        present = self.entities.of(kind)
+        for entity in present:
+            callback(entity)  # type: ignore[arg-type]
+        # If this runs inside a frame's callbacks, that frame may have yet to announce these.
+        seen = {entity for entity in present if entity in self._spawning}
+        return self._on_spawn.add(_only(kind, lambda entity: entity in seen or callback(entity)))
 
     def on_change(
         self, callback: Callable[[E, dict[str, Any]], object], kind: type[E] | str | None = None
@@ -182,6 +213,7 @@ class Client:
         return self._on_frame.add(callback)
 
     def on_status(self, callback: Callable[[Status], object]) -> Unsubscribe:
+        """Call back with each new status."""
         return self._on_status.add(callback)
 
     def on_refusal(self, callback: Callable[[RpcError], object]) -> Unsubscribe:
@@ -195,6 +227,7 @@ class Client:
         await self.wait_closed()
 
     async def wait_closed(self) -> ConnectionClosed:
+        """Wait until the connection has ended for good, and return why."""
         await asyncio.wait([self._task])
         return self.closed or ConnectionClosed("left", "")
 
@@ -244,7 +277,7 @@ class Client:
         return self._motion
 
     def _set_status(self, status: Status) -> None:
-        self.status = status
+        self._status = status
         self._on_status(status)
 
     def _announce(self, changes: Changes) -> None:
@@ -253,6 +286,7 @@ class Client:
         if self._on_spawn:
             for entity in changes.spawned:
                 self._on_spawn(entity)
+        self._spawning = ()
         if self._on_change:
             for entity, before in changes.changed.items():
                 self._on_change(entity, before)

@@ -8,19 +8,18 @@ from random import Random
 from ssl import SSLContext
 from typing import Any
 
-from msgspec import msgpack
-
-from thinkwheel_protocol import PROTOCOL_VERSION, CloseCode
+from thinkwheel_protocol import PROTOCOL_VERSION
 from thinkwheel_protocol.values.plain import to_canonical
-from thinkwheel_protocol.wire.messages import Browse, Goodbye, Hello, Listing
+from thinkwheel_protocol.wire.messages import Hello
 
 from .client import Client
-from .network.line import ConnectionClosed, Line, Token, decode, receive, websocket_url
+from .network.address import websocket_url
+from .network.line import Line, Token
 from .network.websocket import WebSocketWire
 
 
 class Connecting:
-    """Await it for the Client, or use it with `async with`, which leaves at the end."""
+    """What `connect` gives. Await it for the Client, or use `async with` to leave at the end."""
 
     _client: Client
 
@@ -77,35 +76,3 @@ def connect(
         return Client(asyncio.get_running_loop(), line, provide, call_timeout, ssl)
 
     return Connecting(start)
-
-
-async def list_worlds(
-    url: str,
-    world: str | None = None,
-    *,
-    labels: Mapping[str, str] | None = None,
-    after: str | None = None,
-    limit: int = 50,
-    ssl: SSLContext | None = None,
-) -> Listing:
-    """One page of a class's public worlds that have these labels. Raises ConnectionClosed.
-
-    For the next page, pass the result's `next` as `after`.
-    """
-    hello = Hello(PROTOCOL_VERSION, world, labels=dict(labels or {}), browse=Browse(after, limit))
-    try:
-        wire = await WebSocketWire.dial(websocket_url(url), ssl)
-        try:
-            wire.send(msgpack.encode(hello))
-            answer = decode(await receive(wire))
-        finally:
-            await wire.close(leaving=True)
-    except ConnectionClosed:
-        raise
-    except OSError as error:
-        raise ConnectionClosed(CloseCode.LOST, str(error) or "the server went silent") from None
-    if isinstance(answer, Goodbye):
-        raise ConnectionClosed(answer.code, answer.reason)
-    if not isinstance(answer, Listing):
-        raise ConnectionClosed(CloseCode.MALFORMED, "the server did not answer with a listing")
-    return answer

@@ -25,7 +25,7 @@ from thinkwheel_protocol.wire.messages import (
     Welcome,
 )
 
-from .network.line import ConnectionClosed
+from .errors import ConnectionClosed
 
 if TYPE_CHECKING:
     from .client import Client
@@ -62,7 +62,7 @@ class Conversation:
                 self._client._replica.declare(message.classes)
                 self._client._providers.declare(message.interfaces)
             case Ping():
-                self._client.clock._observe(message.world_time, is_exact=False)
+                self._client._clock._observe(message.world_time, is_exact=False)
                 self._acknowledge()
 
     def answer(self, answer: Answer) -> None:
@@ -84,7 +84,7 @@ class Conversation:
 
     def ended(self, why: ConnectionClosed) -> None:
         client = self._client
-        client.closed = why
+        client._closed = why
         client._outbox.close(str(why))
         client._providers.forget_requests()
         if not client._joined.done():
@@ -115,12 +115,12 @@ class Conversation:
                 return
             rows, self._snapshot = b"".join(self._snapshot), None
         changes = client._replica.apply(rows, is_snapshot=is_snapshot)
-        client.tick = frame.tick
+        client._tick, client._spawning = frame.tick, changes.spawned
         client._outbox.confirm(frame.last_call)
         if is_snapshot:
             assert self._welcome is not None
             self.current = self._welcome
-            client.clock._restart(client.tick_rate)
+            client._clock._restart(client.tick_rate)
             if self._is_moving:  # calls made on the way were meant for the old world's ids
                 self._is_moving = False
                 client._outbox.close("the player moved to another world")
@@ -139,7 +139,7 @@ class Conversation:
     def _present(self, frame: Frame, changes: Changes, is_snapshot: bool) -> None:
         """Bring what is drawn up to date, before any callback can look at it."""
         client = self._client
-        client.clock._observe(frame.tick / self.current.tick_rate, is_exact=bool(frame.rows))
+        client._clock._observe(frame.tick / self.current.tick_rate, is_exact=bool(frame.rows))
         if client._motion is not None:
             client._motion.record(frame.tick, changes, is_snapshot=is_snapshot)
         if client._stage is not None:

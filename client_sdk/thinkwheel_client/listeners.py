@@ -27,8 +27,9 @@ class Listeners:
         return remove
 
     def __call__(self, *arguments: Any) -> None:
-        for callback in list(self._callbacks.values()):
+        for key, callback in list(self._callbacks.items()):
             try:
-                callback(*arguments)
+                if key in self._callbacks:  # an earlier one may have removed it
+                    callback(*arguments)
             except Exception:
                 logger.exception("a callback failed")

@@ -14,12 +14,14 @@ TURNS = 4
 
 
 class Polled:
-    """`with Polled(connect(url)) as link:` blocks until it has joined, and leaves at the end.
+    """A client for a program that has a loop of its own, and no asyncio.
 
+    `with Polled(connect(url)) as link:` blocks until it has joined, and leaves at the end.
     There is no thread. The replica changes, and callbacks run, only inside `poll` and `wait`.
     """
 
     client: Client
+    """The client, which has joined."""
 
     def __init__(self, connecting: Connecting) -> None:
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)

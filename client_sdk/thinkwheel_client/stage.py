@@ -15,7 +15,7 @@ from .replica.replica import Changes
 from .ui import UiTree
 
 if TYPE_CHECKING:
-    from .client import Client
+    from .client import Client, Status
 
 MAX_FRAMES_UNDRAWN = 32
 """A tree keeps its pending work until it is updated, and a bot may never do that."""
@@ -26,22 +26,23 @@ class Stage:
 
     def __init__(self, client: Client) -> None:
         self._client, self._replica, self._tracks = client, client._replica, client._tracks()
-        self.world_time, self.local_time = client.clock.now, client.clock.local_time
-        self.tree = UiTree(self)
+        self.world_time, self.local_time = client.clock.now, client.clock._local_time
+        self.tree = UiTree()._attach(self)
         self._frames_undrawn = 0
         self._place_all()
+        client.on_status(self._follow_status)
 
     def follow(self, changes: Changes, *, is_snapshot: bool) -> None:
         self._frames_undrawn += 1
         for entity in changes.despawned:
-            self.tree.entity_left(entity.id)
+            self.tree._looks.left(entity.id)
         if is_snapshot:  # the server may have restarted with other looks
             self._place_all()
             return
         for entity in changes.spawned:
             self._place(entity)
         for entity, before in changes.changed.items():
-            self.tree.entity_changed(entity.id, before)
+            self.tree._looks.changed(entity.id, before)
             if "owner" in before or "parent" in before:
                 self._place(entity)
         if self._frames_undrawn > MAX_FRAMES_UNDRAWN:
@@ -63,7 +64,7 @@ class Stage:
         tracks, moved, self._frames_undrawn = self._tracks, [], 0
         shown = tracks.shown_tick()
         for entity in tracks.take_moving(shown):
-            self.tree.entity_changed(entity.id, entity._smooth)
+            self.tree._looks.changed(entity.id, entity._smooth)
             if entity.is_a("Spatial"):
                 x, y = tracks.read(entity, "x", shown), tracks.read(entity, "y", shown)
                 moved.append((entity.id, x, y))
@@ -83,15 +84,20 @@ class Stage:
                 break
         client._post_for_ui(handler)
 
+    def _follow_status(self, status: Status) -> None:
+        if status == "connected":
+            self.tree._rebuild()
+            self.tree._keyboard.press_again()
+
     def _place_all(self) -> None:
         for entity in (self._client.world, *self._client.entities.values()):
             self._place(entity)
 
     def _place(self, entity: Entity) -> None:
         if not entity.is_a("Spatial"):
-            self.tree.entity_appeared(entity.id)
+            self.tree._looks.appeared(entity.id)
             return
         look = entity._look if entity._values["parent"] is None else None
         is_mine = entity._values["owner"] == self._client.player_id
         x, y = entity.interpolated("x"), entity.interpolated("y")
-        self.tree.entity_appeared(entity.id, look, x, y, is_mine)
+        self.tree._looks.appeared(entity.id, look, x, y, is_mine)

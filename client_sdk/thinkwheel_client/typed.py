@@ -31,6 +31,7 @@ P = TypeVar("P", bound=Entity)
 R = TypeVar("R")
 
 Reply = Coroutine[Any, Any, R]
+"""What a call returns, to await."""
 
 DEFAULT: Any = UNSET
 """A Record's field that is left out, so that the server's own default applies."""
@@ -55,6 +56,7 @@ class TypedClient(Client, Generic[W, P]):
     """A Client whose `world` and `player` have known classes."""
 
     world_class: ClassVar[str]
+    """The name of the World class."""
 
     @classmethod
     def of(cls, client: Client) -> Self:

@@ -45,7 +45,7 @@ def median_ms(action, repeats):
 
 def table():
     host, rng = Host(), random.Random(1)
-    tree = UiTree(host)
+    tree = UiTree()._attach(host)
     tree.resize(2400, 2900)  # all of it is on screen, so nothing is saved by culling
     rows = (
         ui.Row(ui.Text(ui.bind(Cell(row * SIDE + column), "score")) for column in range(SIDE))
@@ -62,16 +62,16 @@ def table():
         # The label grows, so the rest of its row has to move.
         cell = rng.randrange(SIDE * SIDE)
         host.scores[cell] = host.scores.get(cell, 1) * 10
-        tree.entity_changed(cell, ["score"])
+        tree._looks.changed(cell, ["score"])
         tree.update()
 
     full_ms = median_ms(rebuild_all, 3)
     label_ms = median_ms(change_label, 101)
-    tree.take_work()
+    tree._take_work()
     idle_ms = median_ms(tree.update, 101)
-    idle = tree.take_work()
+    idle = tree._take_work()
 
-    widgets = list(tree.roots()[0].walk())[::-1]
+    widgets = list(tree._roots()[0].walk())[::-1]
     points = [(rng.uniform(16, 1600), rng.uniform(16, 2800)) for _ in range(21)]
 
     def scan(x, y):
@@ -90,10 +90,10 @@ def table():
 
 def moving_looks():
     host, rng = Host(), random.Random(1)
-    tree = UiTree(host)
+    tree = UiTree()._attach(host)
     look = ui.Image(ui.Text(ui.bind(ui.this, "score")), color="#3c6", size=(24, 24))
     for entity in range(LOOKS):
-        tree.entity_appeared(entity, look)
+        tree._looks.appeared(entity, look)
     frames = itertools.cycle(
         [[(n, rng.uniform(-380, 380), rng.uniform(-280, 280)) for n in range(LOOKS)] for _ in "ab"]
     )

@@ -104,7 +104,7 @@ async def test_a_finger_taps_and_scrolls_without_clicking(play):
     x, y = await center(page, "dialog")
     await swipe(page, [(x, y)], [(x, y - 30)], [(x, y - 50)], [(x, y - 50.5)])
     assert (await center(page, "dialog"))[1] < y - 15
-    await page.evaluate("game.ui.find('dialog').lineage().at(-2).scrollTo(1, 0)")
+    await page.evaluate("game.ui.find('dialog')._lineage().at(-2).scrollTo(1, 0)")
     await page.touchscreen.tap(*await center(page, "click"))
     await until(page, "client.player.clicks === 1")
     assert "Modal" not in await drawn_text(page)
@@ -113,7 +113,7 @@ async def test_a_finger_taps_and_scrolls_without_clicking(play):
 async def test_two_fingers_zoom_and_a_tap_opens_the_keyboard(play):
     page = await play(Yard, **PHONE)
     await swipe(page, *([(200 - gap, 300), (200 + gap, 300)] for gap in (40, 60, 80)))
-    assert await page.evaluate("game.ui.scene.camera.zoom") == pytest.approx(2)
+    assert await page.evaluate("game.ui._scene.camera.zoom") == pytest.approx(2)
 
     x, y = await center(page, "field")
     await swipe(page, [(x, y)], [(x + 40, y)])

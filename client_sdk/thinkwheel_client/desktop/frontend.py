@@ -15,7 +15,12 @@ from .sprites import Sprites
 
 
 class Frontend:
-    """`font` is a font file. `density` is the number of pixels to a unit of layout."""
+    """A client's UI in a pygame program: events in, pixels out. `font` is a font file."""
+
+    density: float
+    """The number of pixels to a unit of layout."""
+    renderer: Renderer
+    """What draws the list that `update` returns."""
 
     def __init__(
         self, client: Client, *, font: str | PathLike[str] | None = None, density: float = 1

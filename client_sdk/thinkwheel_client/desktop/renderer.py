@@ -20,7 +20,7 @@ _FAR = 30_000  # pixels from the surface; SDL's coordinates are 32-bit, and it v
 
 
 class Renderer:
-    """Also the tree's Metrics. `sprite` gives a 32-bit image by name, or None."""
+    """Draws a draw list, and is its tree's Metrics. `sprite` gives a 32-bit image by name."""
 
     def __init__(
         self,
@@ -30,13 +30,16 @@ class Renderer:
         self._sprite, self._fonts, self._stamps = sprite, Fonts(font), stamps.Stamps()
 
     def text_width(self, text: str, size: float, bold: bool) -> float:
+        """Return the width of one line of text."""
         return self._fonts.width(text, size, bold)
 
     def sprite_size(self, name: str) -> tuple[float, float] | None:
+        """Return the image's size in pixels, or None if `sprite` has none."""
         image = self._sprite(name)
         return None if image is None else image.size
 
     def sprite_alpha(self, name: str, u: float, v: float) -> float:
+        """Return the opacity, from 0 to 1, at a point given in shares of the image's size."""
         image = self._sprite(name)
         if image is None:
             return 1

@@ -18,7 +18,7 @@ _ABOVE_ALL = 1_000_000
 
 
 def play(connecting: Connecting, *, size: tuple[int, int] = (1024, 720)) -> None:
-    """Run until the window is closed. Raises ConnectionClosed if the connection ends first."""
+    """Play a game in a window until that is closed. Raises ConnectionClosed if the game ends."""
     with Polled(connecting) as link:
         try:
             pygame.display.init()
@@ -71,7 +71,7 @@ class Notices:
         client.on_refusal(self._follow_refusal)
 
     def expire(self) -> None:
-        if self._until is not None and self._client.clock.local_time() >= self._until:
+        if self._until is not None and self._client.clock._local_time() >= self._until:
             self._hide()
 
     def _follow_status(self, status: Status) -> None:
@@ -82,12 +82,12 @@ class Notices:
 
     def _follow_refusal(self, error: RpcError) -> None:
         if error.code == ErrorCode.REFUSED:
-            self._show(error.message, "danger", self._client.clock.local_time() + NOTICE_SECONDS)
+            self._show(error.message, "danger", self._client.clock._local_time() + NOTICE_SECONDS)
 
     def _show(self, text: str, color: str, until: float | None) -> None:
         self._until = until
         panel = ui.Panel(text, anchor="top", margin=16, border_color=color, max_width=480)
-        self._client.ui.show(_NOTICE, ui.Canvas(panel, layer=_ABOVE_ALL, blocks_raycasts=False))
+        self._client.ui.show(_NOTICE, ui.Canvas(panel, order=_ABOVE_ALL, blocks_raycasts=False))
 
     def _hide(self) -> None:
         self._until = None

@@ -24,7 +24,7 @@ class Tracks:
         self._moving: dict[Entity, dict[str, Track]] = {}
 
     def shown_tick(self) -> float:
-        return self._clock.shown_time() / self._clock.tick_seconds
+        return self._clock.shown_time() / self._clock._tick_seconds
 
     def record(self, tick: int, changes: Changes, *, is_snapshot: bool) -> None:
         for entity in changes.despawned:

@@ -5,12 +5,10 @@ from __future__ import annotations
 import asyncio
 import inspect
 import logging
-import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from random import Random
 from typing import Any, Protocol
-from urllib.parse import urljoin
 
 from msgspec import msgpack, structs
 
@@ -30,6 +28,9 @@ from thinkwheel_protocol.wire.messages import (
     Welcome,
 )
 
+from ..errors import ConnectionClosed
+from .address import offered_url
+
 logger = logging.getLogger("thinkwheel_client")
 
 Token = str | Callable[[], str | Awaitable[str | None] | None] | None
@@ -40,14 +41,6 @@ LONGEST_DELAY = 4.0
 MAX_REDIRECTS = 8
 
 decode: Callable[[bytes], ServerMessage] = msgpack.Decoder(ServerMessage).decode
-
-
-class ConnectionClosed(ConnectionError):
-    """The connection could not be made, or has ended for good. `code` is a CloseCode."""
-
-    def __init__(self, code: str, reason: str) -> None:
-        super().__init__(f"{code}: {reason}" if reason else str(code))
-        self.code, self.reason = str(code), reason
 
 
 class Wire(Protocol):
@@ -147,7 +140,7 @@ class Line:
                 last = await self._converse(url, hello, listener)
                 if isinstance(last, Goodbye):
                     return last.moved_to or ConnectionClosed(last.code, last.reason)
-                if (elsewhere := resolve(url, last.url)) is None:
+                if (elsewhere := offered_url(url, last.url)) is None:
                     problem = f"redirected to {shown(last.url)}, which is not as secure"
                     raise ConnectionClosed(CloseCode.REFUSED, problem)
                 url = elsewhere
@@ -183,7 +176,7 @@ class Line:
         self._was_answered, message = True, decode(data)
         if isinstance(message, (Welcome, Ping)) and message.peers:
             base = self._dialled_url
-            self._peers = [url for peer in message.peers if (url := resolve(base, peer))]
+            self._peers = [url for peer in message.peers if (url := offered_url(base, peer))]
         return message
 
 
@@ -191,13 +184,3 @@ async def receive(wire: Wire) -> bytes:
     """Raises OSError if the socket is lost or the server is silent."""
     async with asyncio.timeout(PING_SECONDS * MISSED_PINGS):
         return await wire.receive()
-
-
-def resolve(base: str, reference: str) -> str | None:
-    """A URL that a server gave, or None if dialling it would send the token out of TLS."""
-    url = websocket_url(urljoin(base, reference))
-    return None if base.startswith("wss:") and not url.startswith("wss:") else url
-
-
-def websocket_url(url: str) -> str:
-    return re.sub("^http", "ws", url)

@@ -36,7 +36,8 @@ class Providers:
             for name, signature in interface.functions.items():
                 self._declared[interface.name, name] = signature
 
-    def provide(self, provider: object, *, is_fallback: bool = False) -> None:
+    def provide(self, provider: object, *, is_fallback: bool = False) -> Callable[[], None]:
+        """Returns the function that withdraws it."""
         self._objects.insert(len(self._objects) if is_fallback else 0, provider)  # the first wins
         for waiting in list(self._unprovided):
             request, timer = waiting
@@ -44,6 +45,11 @@ class Providers:
                 timer.cancel()
                 self._unprovided.remove(waiting)
                 self._run(request, method)
+
+        def withdraw() -> None:
+            self._objects = [each for each in self._objects if each is not provider]
+
+        return withdraw
 
     def handle(self, request: Request) -> None:
         if method := self._method_for(request):

@@ -11,7 +11,7 @@ from websockets.frames import CloseCode as SocketCode
 
 from thinkwheel_protocol import CloseCode
 
-from .line import ConnectionClosed
+from ..errors import ConnectionClosed
 
 logger = logging.getLogger("thinkwheel_client.websocket")
 logger.setLevel(logging.WARNING)  # at DEBUG the library would log frames, and so tokens
@@ -40,7 +40,8 @@ class WebSocketWire:
                 ssl=ssl or (True if url.startswith("wss:") else None),
             )
         except websockets.InvalidURI as error:
-            raise ConnectionClosed(CloseCode.MALFORMED, str(error)) from None
+            problem = f"{error}; give one such as ws://127.0.0.1:8765"
+            raise ConnectionClosed(CloseCode.MALFORMED, problem) from None
         except SSLCertVerificationError as error:
             raise ConnectionClosed(CloseCode.REFUSED, str(error)) from None
         except (OSError, websockets.InvalidHandshake) as error:

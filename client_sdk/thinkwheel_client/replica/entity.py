@@ -19,14 +19,19 @@ if TYPE_CHECKING:
 
 
 class Entity(Referent):
-    """Its fields are read-only attributes. An OwnerOnly field that is not ours to see is None.
+    """An entity or the world. Its fields, with `owner` and `parent`, are read-only attributes.
 
-    A collection is read-only, and is replaced when it changes, so a value once read stays as it is.
+    An OwnerOnly field that is not ours to see is None. A collection is read-only, and is replaced
+    when it changes, so a value once read stays as it is.
     """
 
+    # A field hides a member of its name, so the SDK relies on none that is not in REPLICA_NAMES.
     __slots__ = ("_client", "_values", "alive", "id")
 
+    id: int
+    """The same as on the server, and never reused."""
     class_name: ClassVar[str]
+    """The name of its class on the server."""
     _schema: ClassVar[ClassSchema]
     _world_uid: ClassVar[str]
     _smooth: ClassVar[frozenset[str]]
@@ -43,11 +48,15 @@ class Entity(Referent):
         return f"{self.class_name}#{self.id}"
 
     def __getattr__(self, name: str) -> Any:
+        if name in self._schema.rpcs:
+            raise AttributeError(f"{self.class_name}.{name} is an rpc: use .call({name!r}, ...)")
         known = [field.name for field in self._schema.fields]
         raise AttributeError(f"{self.class_name} has no field {name!r}{nearest(name, known)}")
 
-    def is_a(self, kind: str) -> bool:
-        return kind == self.class_name or kind in self._schema.bases
+    def is_a(self, kind: str | type) -> bool:
+        """Whether its class, or a base class, has this name."""
+        name = name_of(kind)
+        return name == self.class_name or name in self._schema.bases
 
     def interpolated(self, name: str) -> Any:
         """A field as it should be drawn now. `x`, `y` and Smooth fields glide between frames."""
@@ -67,8 +76,12 @@ class Entity(Referent):
         return self._client.call(self._handler(function, parameters), timeout=timeout)
 
     def send(self, function: str, /, **parameters: Any) -> None:
-        """Send a call that wants no reply."""
-        self._client.send(self._handler(function, parameters))
+        """Send a call that wants no reply. Raises RpcError if its class has no such rpc."""
+        handler = self._handler(function, parameters)
+        if function not in (rpcs := self._schema.rpcs):  # the server's refusal would go unheard
+            problem = f"{self.class_name} has no rpc {function!r}{nearest(function, rpcs)}"
+            raise RpcError(problem, ErrorCode.UNKNOWN_FUNCTION)
+        self._client.send(handler)
 
     def _handler(self, function: str, parameters: dict[str, Any]) -> FunctionHandler[Any]:
         if self._world_uid != self._client._replica.world_uid:
@@ -77,6 +90,10 @@ class Entity(Referent):
             return FunctionHandler(self.class_name, function, parameters, self.id)
         except HandlerError as error:  # what the server would have said
             raise RpcError(str(error), error.code) from None
+
+
+def name_of(kind: str | type) -> str:
+    return kind if isinstance(kind, str) else kind.__name__
 
 
 def entity_class(schema: ClassSchema, world_uid: str) -> type[Entity]:
@@ -89,7 +106,7 @@ def entity_class(schema: ClassSchema, world_uid: str) -> type[Entity]:
         "_smooth": frozenset(field.name for field in schema.fields if field.smooth),
         "_look": schema.look and from_wire(schema.look),
     }
-    return type(schema.name, (Entity,), body | facts)
+    return type(schema.name, (Entity,), facts | body)
 
 
 def _field_property(field: FieldSchema) -> property:

@@ -2,26 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Literal
 
 from thinkwheel_protocol.values.plain import Scope
 from thinkwheel_protocol.wire.rows import Op, read_varint
 from thinkwheel_protocol.wire.schema import ClassSchema
 
-from .decoding import Reader, reader_for
-from .entity import Entity, entity_class
+from .entities import Entities
+from .entity import Entity
+from .kind import Kind
 
 if TYPE_CHECKING:
     from ..client import Client
 
 Departure = Literal["died", "left"]
-E = TypeVar("E", bound=Entity)
-
-
-def name_of(kind: str | type) -> str:
-    return kind if isinstance(kind, str) else kind.__name__
+"""Why an entity is gone: it was despawned, or it only left the view."""
 
 
 @dataclass
@@ -33,57 +29,6 @@ class Changes:
     """The fields that changed, with the values that they had, and a reference as its id."""
     despawned: dict[Entity, Departure] = field(default_factory=dict)
     teleported: set[int] = field(default_factory=set)
-
-
-class Entities(Mapping[int, Entity]):
-    """The entities in view, by id. The world is not among them: it is `client.world`."""
-
-    def __init__(self) -> None:
-        self._by_id: dict[int, Entity] = {}
-        self._by_class: dict[str, dict[Entity, None]] = {}
-
-    def __getitem__(self, entity_id: int) -> Entity:
-        return self._by_id[entity_id]
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(self._by_id)
-
-    def __len__(self) -> int:
-        return len(self._by_id)
-
-    @overload
-    def of(self, kind: type[E]) -> list[E]: ...
-    @overload
-    def of(self, kind: str | type) -> list[Entity]: ...
-    def of(self, kind: str | type) -> list[Any]:
-        """Those of a class or its subclasses, by rising id."""
-        return sorted(self._by_class.get(name_of(kind), ()), key=lambda entity: entity.id)
-
-    def _add(self, entity: Entity) -> None:
-        self._by_id[entity.id] = entity
-        for name in (entity.class_name, *entity._schema.bases):
-            self._by_class.setdefault(name, {})[entity] = None
-
-    def _remove(self, entity: Entity) -> None:
-        del self._by_id[entity.id]
-        for name in (entity.class_name, *entity._schema.bases):
-            del self._by_class[name][entity]
-
-
-class Kind:
-    """How to read one class's rows."""
-
-    def __init__(self, schema: ClassSchema, world_uid: str) -> None:
-        self.entity_class = entity_class(schema, world_uid)
-        self.readers = [(field.name, reader_for(field.type)) for field in schema.fields]
-        self.private = [field.name for field in schema.fields if field.owner_only]
-        self.public = [reader for reader in self.readers if reader[0] not in self.private]
-
-    def readers_for(self, mask: int) -> Iterator[tuple[str, Reader]]:
-        while mask:
-            lowest = mask & -mask
-            yield self.readers[lowest.bit_length() - 1]
-            mask ^= lowest
 
 
 class Replica(Scope):

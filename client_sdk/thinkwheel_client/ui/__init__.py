@@ -1,10 +1,10 @@
 """The client's UI tree. It does no I/O: a frontend feeds it input and draws the list it returns."""
 
 from thinkwheel_client.ui import draw
-from thinkwheel_client.ui.draw import Material
+from thinkwheel_client.ui.controls.input_field import EditedField
 from thinkwheel_client.ui.events import Event
-from thinkwheel_client.ui.host import Host
 from thinkwheel_client.ui.layout import Need
+from thinkwheel_client.ui.materials import Material
 from thinkwheel_client.ui.mirror import Accessible
 from thinkwheel_client.ui.text import FixedMetrics, Metrics
 from thinkwheel_client.ui.tree import UiTree
@@ -12,9 +12,9 @@ from thinkwheel_client.ui.widget import Widget
 
 __all__ = [
     "Accessible",
+    "EditedField",
     "Event",
     "FixedMetrics",
-    "Host",
     "Material",
     "Metrics",
     "Need",

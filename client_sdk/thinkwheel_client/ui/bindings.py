@@ -37,9 +37,9 @@ class Bindings:
         self._waiting: Readers = {}  # met a None, which may be a reference to an unseen entity
 
     def evaluate(self, widget: Widget, binding: Binding) -> Any:
-        source = widget.scope.entity if binding.source == "this" else binding.source
+        source = widget._scope.entity if binding.source == "this" else binding.source
         if source == "item":
-            value = self.follow(widget, widget.scope.item, binding.path)
+            value = self.follow(widget, widget._scope.item, binding.path)
         elif isinstance(source, int) and binding.path:
             value = self._read(widget, source, binding.path[0])
             value = self.follow(widget, value, binding.path[1:])
@@ -69,14 +69,14 @@ class Bindings:
         return value
 
     def forget(self, widget: Widget) -> None:
-        for entity, field in widget.watched:
+        for entity, field in widget._watched:
             fields = self._readers[entity]
             del fields[field][widget]
             if not fields[field]:
                 del fields[field]
             if not fields:
                 del self._readers[entity]
-        widget.watched.clear()
+        widget._watched.clear()
         for readers in (self.outdated, self._counting, self._waiting):
             readers.pop(widget, None)
 
@@ -103,7 +103,7 @@ class Bindings:
         readers = self._readers.setdefault(entity, {}).setdefault(field, {})
         if widget not in readers:
             readers[widget] = None
-            widget.watched.append((entity, field))
+            widget._watched.append((entity, field))
 
     def _pick(self, table: Iterable[tuple[Any, Any]], value: Any) -> Any:
         entity = self.host.entity_id(value)

@@ -32,14 +32,14 @@ class Camera(Widget):
             self.zoom = self.props["zoom"]
         if any(before.get(name) != self.props.get(name) for name in ("follow", "x", "y")):
             self.pan = (0, 0)
-        self.tree.scene.dirty = True
+        self.tree._scene.dirty = True
 
     def aim(self) -> None:
         """Work out `view`."""
         props, tree = self.props, self.tree
         follow = props.get("follow")
-        entity = follow if is_number(follow) else tree.host.entity_id(follow)
-        if entity is not None and (seen := tree.scene.positions.get(int(entity))):
+        entity = follow if is_number(follow) else tree._host.entity_id(follow)
+        if entity is not None and (seen := tree._scene.positions.get(int(entity))):
             self._target = seen[0], seen[1]
         target = self._target if self._target and "follow" in self.node.props else (0, 0)
         if "zoom_range" in props:
@@ -67,11 +67,11 @@ class Camera(Widget):
         left, top, scale = self.view
         return (x - left) / scale, (y - top) / scale
 
-    def hears(self, event: str) -> bool:
+    def _hears(self, event: str) -> bool:
         props = self.props
         if event in ("drag_start", "drag", "drag_end") and f"on_{event}" not in props:
             return bool(props.get("pan")) or (len(self._fingers) > 1 and "zoom_range" in props)
-        return super().hears(event)
+        return super()._hears(event)
 
     def on_down(self, event: Event) -> None:
         if event.touch:
@@ -102,11 +102,11 @@ class Camera(Widget):
 
     def tick(self, seconds: float) -> bool:
         """Steer. The pointer's place in the world also changes when only the camera moves."""
-        at = None if self._steerer is None else self.tree.pointers.position(self._steerer)
+        at = None if self._steerer is None else self.tree._pointers.position(self._steerer)
         if at is None or self._steerer is None:
             self._steerer = None
             return False
-        now, point = self.tree.host.local_time(), self.to_local(*at)
+        now, point = self.tree._host.local_time(), self.to_local(*at)
         if point != self._steered and now - self._steered_at >= _STEER_INTERVAL - 1e-9:
             self._steered, self._steered_at = point, now
             execute(self, Event("steer", *at, pointer=self._steerer))
@@ -142,4 +142,4 @@ class Camera(Widget):
         """Drag the world by so many pixels."""
         self.pan = self.pan[0] - x / self.view[2], self.pan[1] - y / self.view[2]
         self.aim()
-        self.tree.scene.dirty = True
+        self.tree._scene.dirty = True

@@ -29,38 +29,38 @@ class Canvas(Widget):
         return bool(self.props.get("world")) or "camera" in self.props
 
     @property
-    def is_space(self) -> bool:
+    def _is_space(self) -> bool:
         return self.parent is None or self.in_world
 
     @property
-    def is_layer(self) -> bool:
-        return self.is_space or "order" in self.props or super().is_layer
+    def _is_layer(self) -> bool:
+        return self._is_space or "order" in self.props or super()._is_layer
 
     @property
-    def is_screen(self) -> bool:
-        return not self.space.in_world
+    def _is_screen(self) -> bool:
+        return not self._space.in_world
 
     @property
-    def default_anchor(self) -> str:  # type: ignore[override]
-        return "center" if self.is_space else "fill"
+    def _default_anchor(self) -> str:  # type: ignore[override]
+        return "center" if self._is_space else "fill"
 
     @property
-    def confines(self) -> bool:
-        return self.is_screen
+    def _confines(self) -> bool:
+        return self._is_screen
 
     @property
-    def child_margin(self) -> float:
-        return theme.SCREEN_MARGIN if self.is_screen else 0
+    def _child_margin(self) -> float:
+        return theme.SCREEN_MARGIN if self._is_screen else 0
 
     @property
-    def hugs(self) -> bool:
-        return not self.is_space and super().hugs
+    def _hugs(self) -> bool:
+        return not self._is_space and super()._hugs
 
     def content_size(self, axis: int) -> Need:
-        return Need() if self.is_space else super().content_size(axis)
+        return Need() if self._is_space else super().content_size(axis)
 
     def changed(self, before: Mapping[str, Any]) -> None:
-        self.tree.scene.dirty = True
+        self.tree._scene.dirty = True
 
     def take_room(self, axis: int) -> None:
         """Size a canvas that is a space."""
@@ -68,8 +68,8 @@ class Canvas(Widget):
             layout.anchor(self, None, axis)
         else:
             self.scale = self._overlay_scale()
-            self.tree.scene.dirty = True
-            self.put(axis, 0, self.tree.screen[axis] / self.scale)
+            self.tree._scene.dirty = True
+            self._put(axis, 0, self.tree.screen[axis] / self.scale)
 
     def _overlay_scale(self) -> float:
         props, tree = self.props, self.tree
@@ -81,7 +81,7 @@ class Canvas(Widget):
                 return float(wide ** (1 - match) * tall**match)
             return float(max(wide, tall) if match == "shrink" else min(wide, tall))
         if props.get("unit") in _UNITS_PER_INCH:
-            return tree.dpi / _UNITS_PER_INCH[props["unit"]]
+            return tree._dpi / _UNITS_PER_INCH[props["unit"]]
         return float(props.get("scale_factor", 1) * tree.density)
 
     @property

@@ -16,47 +16,62 @@ from thinkwheel_protocol.ui import values
 if TYPE_CHECKING:
     from thinkwheel_client.ui.widget import Widget
 
-logger = logging.getLogger("thinkwheel.ui")
+logger = logging.getLogger("thinkwheel_client")
 
 # Hovering, and the end of whatever has begun, reach a widget even if it is hidden or disabled.
-_ALWAYS = frozenset({"enter", "exit", "up", "drag_end", "deselect", "release"})
+_ALWAYS = frozenset({"enter", "exit", "up", "drag_end", "deselect"})
 
 
 @dataclass(slots=True)
 class Event:
-    """What a callable handler is given. `type` is its property's name without `on_`."""
+    """What a callable handler is given."""
 
     type: str
-    x: float = 0  # on the screen
+    """The name of the handler's property, without `on_`."""
+    x: float = 0
+    """The pointer, on the screen."""
     y: float = 0
-    button: int = 0  # 0 left or a finger, 1 middle, 2 right
+    """The pointer, on the screen."""
+    button: int = 0
+    """0 for left or a finger, 1 for middle, 2 for right."""
     pointer: int = 0
+    """0 for the mouse. Each finger has its own number."""
     touch: bool = False
+    """Whether the pointer is a finger."""
     clicks: int = 0
-    delta: Point = (0, 0)  # pixels moved or scrolled, or the direction of an arrow key
-    start: Point = (0, 0)  # where the press was
+    """The number of quick presses in a row: 2 for a double click."""
+    delta: Point = (0, 0)
+    """Pixels moved or scrolled, or the direction of an arrow key."""
+    start: Point = (0, 0)
+    """Where the press was, on the screen."""
     key: str = ""
+    """The key of a `ui.Key`, in lower case."""
     dragged: Widget | None = None
-    immediate: bool = False  # set it in `on_drag_ready` to drag without the usual threshold
-    declined: bool = False
+    """The widget with `drag_data` that is being dragged."""
+    immediate: bool = False
+    """Set it in `on_drag_ready` to drag without the usual threshold."""
     target: Widget = field(init=False)
+    """The widget whose handler is running."""
+    _declined: bool = field(default=False, init=False, repr=False)
 
     def decline(self) -> None:
         """In `on_drag_start`, leave the drag to an ancestor."""
-        self.declined = True
+        self._declined = True
 
     @property
     def value(self) -> Any:
+        """The target's value."""
         return self.target.value
 
     @property
     def item(self) -> Any:
-        return self.target.scope.handle
+        """The element of the List row that the target is in. For a dict, its key."""
+        return self.target._scope.handle
 
     @property
     def point(self) -> Point:
         """The pointer in the world if the target is there, else from the target's top left."""
-        return (self.target.space.camera or self.target).to_local(self.x, self.y)
+        return (self.target._space.camera or self.target).to_local(self.x, self.y)
 
 
 def route(widget: Widget | None) -> Iterator[Widget]:
@@ -65,12 +80,12 @@ def route(widget: Widget | None) -> Iterator[Widget]:
         yield widget
         if widget.node.type == "Camera":
             return
-        widget = widget.space.camera if widget.is_space else widget.parent
+        widget = widget._space.camera if widget._is_space else widget.parent
 
 
 def find_handler(widget: Widget | None, *events: str) -> Widget | None:
     """Return the nearest widget on the route that hears any of the events."""
-    return next((w for w in route(widget) if w.active and any(map(w.hears, events))), None)
+    return next((w for w in route(widget) if w.visible and any(map(w._hears, events))), None)
 
 
 def execute_hierarchy(widget: Widget | None, event: Event) -> Widget | None:
@@ -84,20 +99,25 @@ def execute(widget: Widget | None, event: Event) -> None:
     """Run a widget's own method, then the handler on its node. A failure of either is logged."""
     if widget is None:
         return
-    live = widget.live
+    live = widget._live
     if not (live or event.type in _ALWAYS):
         return
     name = f"on_{event.type}"
     for handler in (getattr(widget, name, None), widget.props.get(name)):
-        event.target = widget
-        try:
-            if isinstance(handler, values.Grant | FunctionHandler):
-                if live:
-                    _send(handler, event)
-            elif handler is not None:
-                handler(event)
-        except Exception:
-            logger.exception("%s of %r failed", name, widget)
+        if live or callable(handler):  # the server would refuse the others
+            run(widget, handler, event)
+
+
+def run(widget: Widget, handler: Any, event: Event) -> None:
+    """Run one handler, or None, whatever has become of its widget."""
+    event.target = widget
+    try:
+        if isinstance(handler, values.Grant | FunctionHandler):
+            _send(handler, event)
+        elif handler is not None:
+            handler(event)
+    except Exception:
+        logger.exception("on_%s of %r failed", event.type, widget)
 
 
 def _send(handler: values.Grant | FunctionHandler[Any], event: Event) -> None:
@@ -106,13 +126,13 @@ def _send(handler: values.Grant | FunctionHandler[Any], event: Event) -> None:
     blanks = handler.fill if isinstance(handler, values.Grant) else handler._placeholders
     if event.dragged is None and any(isinstance(b, values.Dragged) for b in blanks.values()):
         return  # what was dropped carries no data, so the handler is not meant for it
-    host = widget.tree.host
+    host = widget.tree._host
     filled = {name: _fill(blank, event) for name, blank in blanks.items()}
     filled = msgspec.json.decode(msgspec.json.encode(filled, enc_hook=host.entity_id))
     if isinstance(handler, values.Grant):
         host.fire(handler.token, filled)
     else:
-        target = widget.scope.entity if handler.target is None else handler.target
+        target = widget._scope.entity if handler.target is None else handler.target
         parameters = handler.parameters | filled
         host.call(FunctionHandler(handler.target_class, handler.function, parameters, target))
 
@@ -125,14 +145,14 @@ def _fill(blank: Placeholder, event: Event) -> Any:
         return event.point if blank.axis is None else event.point[blank.axis]
     if isinstance(blank, values.Dragged) and event.dragged:
         if event.dragged.node.props["drag_data"] == values.Binding("item"):
-            return event.dragged.scope.handle
+            return event.dragged._scope.handle
         return event.dragged.props["drag_data"]
-    return widget.scope.entity if isinstance(blank, values.This) else widget.scope.handle
+    return widget._scope.entity if isinstance(blank, values.This) else widget._scope.handle
 
 
 def _control(widget: Widget, name: str) -> Widget:
     """Find the nearest control of that name, so that each row of a list has its own."""
-    for ancestor in widget.lineage():
+    for ancestor in widget._lineage():
         if found := ancestor.find(name):
             return found
     raise LookupError(f"ui.value({name!r}): no control in this tree has that name")

@@ -34,7 +34,7 @@ class Focus:
 
     def show_ring(self, visible: bool) -> None:
         if visible != self.visible and self.selected:
-            self.selected.invalidate_vertices()
+            self.selected._invalidate_vertices()
         self.visible = visible
 
     def jump(self, widget: Widget | None) -> None:
@@ -45,10 +45,10 @@ class Focus:
             self.reveal(widget)
 
     def reveal(self, widget: Widget) -> None:
-        for ancestor in widget.lineage():
-            self._tree.rebuild()
-            ancestor.reveal(widget)
-            if ancestor.layer is ancestor:
+        for ancestor in widget._lineage():
+            self._tree._rebuild()
+            ancestor._reveal(widget)
+            if ancestor._layer is ancestor:
                 break
 
     def pressed(self, hit: Widget | None, button: int) -> None:
@@ -60,7 +60,7 @@ class Focus:
 
     def settle(self) -> None:
         """Follow the tree: drop a selection that is out of reach, and honour `autofocus`."""
-        scene = self._tree.scene
+        scene = self._tree._scene
         wanted, scene.autofocus = scene.autofocus, None
         if wanted and self.reachable(wanted):
             self.select(wanted)
@@ -68,10 +68,10 @@ class Focus:
             self.select(None)
 
     def reachable(self, widget: Widget | None) -> bool:
-        trap = self._tree.scene.trap
-        if widget is None or not widget.live:
+        trap = self._tree._scene.trap
+        if widget is None or not widget._live:
             return False
-        return trap is None or trap in widget.lineage()
+        return trap is None or trap in widget._lineage()
 
     def resume(self) -> None:
         """With nothing selected, go back to the last selection, or start at the first control."""
@@ -94,13 +94,13 @@ class Focus:
             return
         self.show_ring(True)
         execute(current, Event("move", delta=(x, y)))
-        if self.selected is current and not current.take_move(x, y):
+        if self.selected is current and not current._take_move(x, y):
             self.jump(self._neighbor(current, x, y))
 
     def _candidates(self) -> list[Widget]:
         return [
             widget
-            for root in self._tree.roots()
+            for root in self._tree._roots()
             for widget in root.walk()
             if _takes_focus(widget)
             and widget.props.get("navigation") != "none"
@@ -116,7 +116,7 @@ class Focus:
             return None
         wraps = mode != "automatic" and current.props.get("navigation_wrap")
         edge = current.size[0] * (1 + x) / 2, current.size[1] * (1 + y) / 2
-        from_x, from_y = apply(current.space.to_screen, *apply(current.matrix, *edge))
+        from_x, from_y = apply(current._space.to_screen, *apply(current._matrix, *edge))
         best, best_score = None, (0, 0.0)
         for candidate in self._candidates():
             to_x, to_y = candidate.screen_center

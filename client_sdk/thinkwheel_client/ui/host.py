@@ -8,7 +8,7 @@ from thinkwheel_protocol.handler import FunctionHandler
 
 
 class Host(Protocol):
-    """The tree pulls through this. The host pushes through the tree's `entity_*` methods."""
+    """The tree pulls through this. The host pushes through the tree's Looks."""
 
     def read(self, entity: int, field: str) -> Any:
         """Return a field's value as it should be shown, or None if either is unknown."""

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
-from thinkwheel_client.ui.events import Event, execute
+from thinkwheel_client.ui.events import Event, execute, run
 from thinkwheel_client.ui.scene import tree_order
 from thinkwheel_client.ui.widget import Widget
+from thinkwheel_protocol.ui.values import Grant
 
 if TYPE_CHECKING:
     from thinkwheel_client.ui.tree import UiTree
@@ -25,15 +27,34 @@ class Key(Widget):
     defaults = {"ignore_layout": True, "raycast": False}
 
 
+@dataclass(eq=False)
+class Press:
+    """A Key as it was when pressed. Its release is owed, however the tree changes meanwhile."""
+
+    binding: Widget
+    props: dict[str, Any]
+
+    @property
+    def keys(self) -> list[str]:
+        return [key_name(key) for key in self.props.get("keys", ())]
+
+    @property
+    def is_granted(self) -> bool:
+        return all(isinstance(self.props.get(name), Grant) for name in ("on_press", "on_release"))
+
+    def is_like(self, other: Press) -> bool:
+        return self.binding is other.binding and self.keys == other.keys
+
+
 class Keyboard:
     def __init__(self, tree: UiTree) -> None:
         self._tree = tree
-        self._held: dict[str, list[Widget]] = {}  # each key that is down, with the Keys it pressed
+        self._held: dict[str, list[Press]] = {}  # each key that is down, with what it pressed
         self._direction: tuple[int, int] | None = None
         self._repeat_at = 0.0
 
     def down(self, key: str, shift: bool, ctrl: bool) -> bool:
-        focus, trap = self._tree.focus, self._tree.scene.trap
+        focus, trap = self._tree._focus, self._tree._scene.trap
         selected = focus.selected
         if key == "enter" and key in self._held:  # a repeat would submit a field over and over
             return True
@@ -58,7 +79,7 @@ class Keyboard:
             return focus.selected is not None
         if key in ("enter", "space") and selected:
             execute(selected, Event("submit"))
-        elif key == "escape" and selected and selected.hears("cancel"):
+        elif key == "escape" and selected and selected._hears("cancel"):
             execute(selected, Event("cancel"))
         elif key == "escape" and trap:
             execute(trap, Event("close"))
@@ -69,9 +90,9 @@ class Keyboard:
         return True
 
     def up(self, key: str) -> None:
-        for binding in self._held.pop(key, ()):
-            if not self._holds(binding):
-                execute(binding, Event("release", key=key))
+        for press in self._held.pop(key, ()):
+            if press not in self._presses():
+                run(press.binding, press.props.get("on_release"), Event("release", key=key))
         if _ARROWS.get(key) == self._direction:
             self._direction = None
 
@@ -89,23 +110,33 @@ class Keyboard:
             self._move(_FIRST_REPEAT)
 
     def tick(self) -> None:
-        if self._direction and self._tree.host.local_time() >= self._repeat_at - 1e-9:
+        if self._direction and self._tree._host.local_time() >= self._repeat_at - 1e-9:
             self._move(_NEXT_REPEAT)
 
     def _move(self, wait: float) -> None:
         if self._direction:
-            self._repeat_at = self._tree.host.local_time() + wait
-            self._tree.focus.move(*self._direction)
+            self._repeat_at = self._tree._host.local_time() + wait
+            self._tree._focus.move(*self._direction)
 
-    def _press(self, key: str) -> bool:
-        for binding in sorted(self._tree.scene.keys, key=tree_order):
-            keys = map(key_name, binding.props.get("keys", ()))
-            if key in keys and self._tree.focus.reachable(binding):
-                was_held = self._holds(binding)
-                self._held[key].append(binding)
-                if not was_held:
+    def press_again(self) -> None:
+        """The server let go of this player's keys when the connection dropped."""
+        keys = [key for key, presses in self._held.items() if any(p.is_granted for p in presses)]
+        for key in keys:
+            self._held[key] = [press for press in self._held[key] if not press.is_granted]
+        for key in keys:
+            self._press(key, only_granted=True)
+
+    def _press(self, key: str, only_granted: bool = False) -> bool:
+        for binding in sorted(self._tree._scene.keys, key=tree_order):
+            press = Press(binding, binding.props)
+            if key not in press.keys or not self._tree._focus.reachable(binding):
+                continue
+            if press.is_granted or not only_granted:
+                earlier = next((each for each in self._presses() if each.is_like(press)), None)
+                self._held.setdefault(key, []).append(earlier or press)
+                if earlier is None:
                     execute(binding, Event("press", key=key))
         return bool(self._held.get(key))
 
-    def _holds(self, binding: Widget) -> bool:
-        return any(binding in bindings for bindings in self._held.values())
+    def _presses(self) -> list[Press]:
+        return [press for presses in self._held.values() for press in presses]

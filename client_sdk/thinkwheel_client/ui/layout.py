@@ -47,12 +47,15 @@ class Need(NamedTuple):
     """What a node asks for along one axis."""
 
     min: float = 0
+    """The least that it can do with."""
     preferred: float = 0
+    """What it takes if there is room."""
     flex: float = 0
+    """Its share of the spare room in a line."""
 
 
 def measure(widget: Widget, axis: int) -> Need:
-    need = widget.needs[axis]
+    need = widget._needs[axis]
     if need is None:
         props = widget.props
         given = given_size(props, axis)
@@ -61,7 +64,7 @@ def measure(widget: Widget, axis: int) -> Need:
         preferred = _override(props.get(_PREFERRED[axis]), preferred)
         preferred = clamp(preferred, least, _override(props.get(_MAX[axis]), math.inf))
         flex = _override(props.get(_FLEX[axis]), flex)
-        need = widget.needs[axis] = Need(least, preferred, flex)
+        need = widget._needs[axis] = Need(least, preferred, flex)
     return need
 
 
@@ -87,8 +90,8 @@ def alignment(widget: Widget, otherwise: str = "top-left") -> Point:
 def anchors(widget: Widget) -> tuple[Sequence[float], Sequence[float], Sequence[float]]:
     """Return anchor_min, anchor_max and pivot."""
     props = widget.props
-    on_screen = widget.parent is not None and widget.parent.is_screen and not widget.is_space
-    name = props.get("anchor", widget.default_anchor or ("top-left" if on_screen else "center"))
+    on_screen = widget.parent is not None and widget.parent._is_screen and not widget._is_space
+    name = props.get("anchor", widget._default_anchor or ("top-left" if on_screen else "center"))
     low, high = _ANCHORS.get(name, _ANCHORS["center"])
     if "anchor_min" in props or "anchor_max" in props:
         low = props.get("anchor_min") or props["anchor_max"]
@@ -106,7 +109,7 @@ def anchor(widget: Widget, parent: Widget | None, axis: int) -> None:
     margin = props.get("margin")
     if margin is None:
         placed = lows != highs or _POSITION[axis] in props or "anchor_min" in props
-        margin = parent.child_margin if parent and not placed else 0
+        margin = parent._child_margin if parent and not placed else 0
     start, room = start + margin, room - 2 * margin
 
     fit, size = props.get(_FIT[axis]), props.get(SIZE[axis])
@@ -120,15 +123,15 @@ def anchor(widget: Widget, parent: Widget | None, axis: int) -> None:
     elif size is None:
         need = measure(widget, axis)
         size = (
-            clamp(room, need.min, need.preferred) if parent and parent.confines else need.preferred
+            clamp(room, need.min, need.preferred) if parent and parent._confines else need.preferred
         )
     size = max(room if props.get("cover") else 0, size, 0)  # a ScrollView's content fills it
     point = start + room * (low + (high - low) * pivot) + props.get(_POSITION[axis], 0)
-    widget.put(axis, point - pivot * size, size)
+    widget._put(axis, point - pivot * size, size)
 
 
 def stack_size(widget: Widget, axis: int) -> Need:
-    needs = [measure(child, axis) for child in widget.flow()]
+    needs = [measure(child, axis) for child in widget._flow()]
     padded = padding(widget, axis)[1]
     return Need(
         padded + max((need.min for need in needs), default=0),
@@ -169,14 +172,14 @@ def arrange_line(widget: Widget, axis: int, main: int) -> None:
         start += (slot - own) * align
         if scale != 1:  # the child is scaled about its pivot, and its scaled edge must be at start
             start += own * anchors(child)[2][axis] * (scale - 1)
-        child.put(axis, start, own)
+        child._put(axis, start, own)
 
     if axis != main:
         room = size - padded
         # A Column that is told nothing about it makes its children equally wide.
         stretches = axis == 0 and "align" not in props and "expand_width" not in props
         for child, need, scale in members:
-            grows = need.flex > 0 or (stretches and child.stretches)
+            grows = need.flex > 0 or (stretches and child._stretches)
             slot = clamp(room, need.min, size if grows else need.preferred)
             settle(child, need, cursor + (room - slot * scale) * align, slot, scale)
         return
@@ -201,7 +204,7 @@ def _members(widget: Widget, axis: int) -> list[tuple[Widget, Need, float]]:
     controls, expands = props.get(_CONTROL[axis], True), props.get(_EXPAND[axis])
     scales = props.get("use_scale")
     members = []
-    for child in widget.flow():
+    for child in widget._flow():
         need = measure(child, axis)
         if not controls:
             given = given_size(child.props, axis)
@@ -211,74 +214,3 @@ def _members(widget: Widget, axis: int) -> list[tuple[Widget, Need, float]]:
             need = Need(need.min, need.preferred, max(need.flex, 1))
         members.append((child, need, pair(child.props.get("scale", 1))[axis] if scales else 1))
     return members
-
-
-def grid_size(widget: Widget, axis: int) -> Need:
-    count = len(widget.flow())
-    columns, rows = widget.props.get("columns"), widget.props.get("rows")
-    if columns:
-        least = preferred = math.ceil(count / columns) if axis else columns
-    elif rows:
-        least = preferred = rows if axis else math.ceil(count / rows)
-    elif axis == 0:
-        least, preferred = 1, math.ceil(math.sqrt(count))
-    else:
-        least = preferred = math.ceil(count / _cells_that_fit(widget, 0))
-    padded = padding(widget, axis)[1]
-    return Need(padded + _span(widget, axis, least), padded + _span(widget, axis, preferred))
-
-
-def arrange_grid(widget: Widget, axis: int) -> None:
-    props, children = widget.props, widget.flow()
-    if axis == 0 or not children:  # where a cell goes can depend on the grid's height
-        width = _cell(widget, 0)
-        for child in children:
-            child.put(0, child.position[0], width)
-        return
-    count = len(children)
-    fixed = 0 if props.get("columns") else 1 if props.get("rows") else None
-    if fixed is None:
-        lines = [_cells_that_fit(widget, 0), _cells_that_fit(widget, 1)]
-    else:
-        lines = [props["rows" if fixed else "columns"]] * 2
-        lines[1 - fixed] = math.ceil(count / lines[fixed])
-    along = 1 if props.get("vertical") else 0
-    across, run = 1 - along, lines[along]
-    used = [0, 0]
-    used[along] = min(run, count)
-    used[across] = min(lines[across], count if fixed == across else math.ceil(count / run))
-
-    cell = (_cell(widget, 0), _cell(widget, 1))
-    gap, align, corner = pair(props["spacing"]), alignment(widget), props.get("start", "top-left")
-    mirrored = ("right" in corner, "bottom" in corner)
-    origin = []
-    for i in (0, 1):
-        start, padded = padding(widget, i)
-        origin.append(start + (widget.size[i] - padded - _span(widget, i, used[i])) * align[i])
-    for number, child in enumerate(children):
-        index = [0, 0]
-        index[across], index[along] = divmod(number, run)
-        # The last children each take a line of their own, so that no fixed line stays empty.
-        if fixed == across and used[across] - (count - number) > index[across]:
-            index[across], index[along] = used[across] - (count - number), 0
-        for i in (0, 1):
-            step = used[i] - 1 - index[i] if mirrored[i] else index[i]
-            child.put(i, origin[i] + step * (cell[i] + gap[i]), cell[i])
-
-
-def _cell(widget: Widget, axis: int) -> float:
-    if "cell" in widget.props:
-        return max(0, pair(widget.props["cell"])[axis])
-    return max((measure(child, axis).preferred for child in widget.flow()), default=0)
-
-
-def _span(widget: Widget, axis: int, cells: int) -> float:
-    gap = pair(widget.props["spacing"])[axis]
-    return max(0, cells * (_cell(widget, axis) + gap) - gap)
-
-
-def _cells_that_fit(widget: Widget, axis: int) -> int:
-    gap = pair(widget.props["spacing"])[axis]
-    pitch = _cell(widget, axis) + gap
-    room = widget.size[axis] - padding(widget, axis)[1]
-    return max(1, math.floor((room + gap + 0.001) / pitch) if pitch > 0 else len(widget.children))

@@ -66,7 +66,7 @@ class Pointers:
         delta = at[0] - pointer.at[0], at[1] - pointer.at[1]
         arrived = not pointer.hovered
         pointer.at, pointer.touch = at, touch
-        self._hover(pointer, self._tree.hit(*at))
+        self._hover(pointer, self._tree._hit(*at))
         if delta != (0, 0) or (arrived and not touch):
             for widget in pointer.hovered:
                 execute(widget, pointer.event("pointer_move", None, delta))
@@ -82,12 +82,12 @@ class Pointers:
             return
         hit = pointer.hit
         press = pointer.presses[button] = Press(button, at)
-        self._tree.focus.pressed(hit, button)
+        self._tree._focus.pressed(hit, button)
         receiver = _if_live(find_handler(hit, "down", "up"))
         press.click_target = _if_live(find_handler(hit, _CLICKS[button]))
         press.target = receiver or press.click_target
 
-        now, clicked = self._tree.host.local_time(), press.click_target or receiver
+        now, clicked = self._tree._host.local_time(), press.click_target or receiver
         before, then, clicks = self._last_press.get(button, (None, -math.inf, 0))
         if clicked is before and now - then < _DOUBLE_CLICK:
             press.clicks = clicks + 1
@@ -116,13 +116,15 @@ class Pointers:
         for identity in list(self._pointers):
             self.cancel(identity)
 
-    def wheel(self, at: Point, delta: Point) -> None:
-        execute_hierarchy(self._tree.hit(*at), Event("scroll", *at, delta=delta))
+    def wheel(self, at: Point, delta: Point) -> bool:
+        return (
+            execute_hierarchy(self._tree._hit(*at), Event("scroll", *at, delta=delta)) is not None
+        )
 
     def rehover(self) -> None:
         """Follow what has moved under pointers that have not."""
         for pointer in list(self._pointers.values()):
-            self._hover(pointer, self._tree.hit(*pointer.at))
+            self._hover(pointer, self._tree._hit(*pointer.at))
 
     def _hover(self, pointer: Pointer, hit: Widget | None) -> None:
         before, pointer.hovered = pointer.hovered, list(route(hit))
@@ -142,16 +144,16 @@ class Pointers:
         if press.dragging:
             event = pointer.event("drag", press, delta)
             if event.dragged:
-                self._tree.scene.ghosts[event.dragged] = moved
-                self._tree.scene.dirty = True
+                self._tree._scene.ghosts[event.dragged] = moved
+                self._tree._scene.dirty = True
             execute(press.drag_target, event)
 
     def _start_drag(self, pointer: Pointer, press: Press, moved: Point) -> None:
         press.dragging = True
         while press.drag_target:
-            event, was_live = pointer.event("drag_start", press, moved), press.drag_target.live
+            event, was_live = pointer.event("drag_start", press, moved), press.drag_target._live
             execute(press.drag_target, event)
-            if was_live and not event.declined:
+            if was_live and not event._declined:
                 break
             above = list(route(press.drag_target))[1:]
             press.drag_target = _draggable(above[0] if above else None)
@@ -171,18 +173,18 @@ class Pointers:
         if press.click_target and press.click_target is find_handler(hit, _CLICKS[button]):
             execute(press.click_target, pointer.event(_CLICKS[button], press))
         if press.dragging and press.drag_target:
-            if self._tree.scene.ghosts.pop(press.drag_target, None):
-                self._tree.scene.dirty = True
+            if self._tree._scene.ghosts.pop(press.drag_target, None):
+                self._tree._scene.dirty = True
             execute_hierarchy(hit, pointer.event("drop", press))
             execute(press.drag_target, pointer.event("drag_end", press))
 
 
 def _if_live(widget: Widget | None) -> Widget | None:
-    return widget if widget and widget.live else None
+    return widget if widget and widget._live else None
 
 
 def _draggable(hit: Widget | None) -> Widget | None:
     for widget in route(hit):
-        if widget.live and ("drag_data" in widget.props or any(map(widget.hears, _DRAGS))):
+        if widget._live and ("drag_data" in widget.props or any(map(widget._hears, _DRAGS))):
             return widget
     return None

@@ -16,27 +16,27 @@ from thinkwheel_client.ui.geometry import NOWHERE, Box, clamp, contains, enclose
 if TYPE_CHECKING:
     from thinkwheel_client.ui.widget import Widget
 
-logger = logging.getLogger("thinkwheel.ui")
+logger = logging.getLogger("thinkwheel_client")
 
 _FEW = 16  # children that are quicker to scan than to index
 
 
 def bounds(widget: Widget) -> Box:
     """Return a box around all that a subtree draws or can be hit on, without the layers inside."""
-    if widget.bounds is None:
-        boxes = [enclose(widget.matrix, widget.local_box())]
+    if widget._bounds is None:
+        boxes = [enclose(widget._matrix, widget._local_box())]
         if "raycast_padding" in widget.props:
-            boxes.append(enclose(widget.matrix, widget.local_box("raycast_padding")))
-        boxes += (child.bounds or bounds(child) for child in _members(widget))
+            boxes.append(enclose(widget._matrix, widget._local_box("raycast_padding")))
+        boxes += (child._bounds or bounds(child) for child in _members(widget))
         lefts, tops, rights, bottoms = zip(*boxes, strict=True)
-        widget.bounds = min(lefts), min(tops), max(rights), max(bottoms)
-    return widget.bounds
+        widget._bounds = min(lefts), min(tops), max(rights), max(bottoms)
+    return widget._bounds
 
 
 def hits_in(widget: Widget, x: float, y: float) -> Iterator[Widget]:
     """Yield the hits in a subtree, front to back."""
     for child in reversed(_near(widget, x, y)):
-        left, top, right, bottom = child.bounds or bounds(child)
+        left, top, right, bottom = child._bounds or bounds(child)
         if left <= x <= right and top <= y <= bottom:
             yield from hits_in(child, x, y)
     if is_hit(widget, x, y):
@@ -45,27 +45,31 @@ def hits_in(widget: Widget, x: float, y: float) -> Iterator[Widget]:
 
 def is_hit(widget: Widget, x: float, y: float) -> bool:
     """Test one widget: its own rectangle, then the filters on it and above it in its layer."""
-    local = unapply(widget.matrix, x, y)
-    if local is None or not contains(widget.local_box("raycast_padding"), *local):
+    local = unapply(widget._matrix, x, y)
+    if local is None or not contains(widget._local_box("raycast_padding"), *local):
         return False
-    if widget.culled or not _is_target(widget) or (widget.clip and not contains(widget.clip, x, y)):
+    if (
+        widget._culled
+        or not _is_target(widget)
+        or (widget._clip and not contains(widget._clip, x, y))
+    ):
         return False
-    if widget.reversed and not any(each.props.get("hit_reversed") for each in widget.lineage()):
+    if widget._reversed and not any(each.props.get("hit_reversed") for each in widget._lineage()):
         return False
     grouped = True
-    for each in widget.lineage():
+    for each in widget._lineage():
         if grouped and not each.props.get("blocks_raycasts", True):
             return False
         grouped = grouped and not each.props.get("ignore_parent_groups")
         if not _passes(each, x, y, each is widget):
             return False
-        if each.layer is each:
+        if each._layer is each:
             break
     return True
 
 
 def _is_target(widget: Widget) -> bool:
-    return bool(widget.props.get("raycast", widget.solid))
+    return bool(widget.props.get("raycast", widget._solid))
 
 
 def _passes(widget: Widget, x: float, y: float, is_candidate: bool) -> bool:
@@ -74,11 +78,11 @@ def _passes(widget: Widget, x: float, y: float, is_candidate: bool) -> bool:
     threshold = props.get("alpha_threshold", 0)
     if not (mask or user_filter or threshold > 0):
         return True
-    local = unapply(widget.matrix, x, y)
-    if local is None or (mask and not contains(widget.local_box(), *local)):
+    local = unapply(widget._matrix, x, y)
+    if local is None or (mask and not contains(widget._local_box(), *local)):
         return False
     if threshold > 0 and (is_candidate or (mask and _is_target(widget))):
-        alpha = widget.alpha_at(*local)
+        alpha = widget._alpha_at(*local)
         if threshold > 1 or alpha < threshold:
             return False
     try:
@@ -89,22 +93,22 @@ def _passes(widget: Widget, x: float, y: float, is_candidate: bool) -> bool:
 
 
 def _members(widget: Widget) -> list[Widget]:
-    return [child for child in widget.children if child.active and child.layer is not child]
+    return [child for child in widget.children if child.visible and child._layer is not child]
 
 
 def _near(widget: Widget, x: float, y: float) -> Sequence[Widget]:
     if len(widget.children) <= _FEW:
         return _members(widget)
-    if widget.buckets is None:
-        widget.buckets = Buckets(bounds(widget), _members(widget))
-    return widget.buckets.at(x, y)
+    if widget._buckets is None:
+        widget._buckets = Buckets(bounds(widget), _members(widget))
+    return widget._buckets.at(x, y)
 
 
 class Buckets:
     """A grid over `box`, with cells about as large as the average child."""
 
     def __init__(self, box: Box, children: Sequence[Widget]) -> None:
-        boxes = [child.bounds or NOWHERE for child in children]
+        boxes = [child._bounds or NOWHERE for child in children]
         self._box = box
         cells = []
         for axis in (0, 1):

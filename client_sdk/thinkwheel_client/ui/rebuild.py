@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
-from thinkwheel_client.ui import draw, layout
-from thinkwheel_client.ui.draw import Command, Material
+from thinkwheel_client.ui import draw, layout, materials
+from thinkwheel_client.ui.draw import Command
 from thinkwheel_client.ui.geometry import (
     IDENTITY,
     Matrix,
@@ -21,16 +21,18 @@ from thinkwheel_client.ui.geometry import (
     overlaps,
     pair,
 )
+from thinkwheel_client.ui.materials import Material
+from thinkwheel_client.ui.reconcile import refresh
 
 if TYPE_CHECKING:
     from thinkwheel_client.ui.bindings import Bindings
     from thinkwheel_client.ui.widget import Widget
 
-logger = logging.getLogger("thinkwheel.ui")
+logger = logging.getLogger("thinkwheel_client")
 
 _MAX_PASSES = 8  # a widget that dirties itself on every rebuild goes on in the next frame
 _DISABLED_OPACITY = 0.45
-_depth = attrgetter("depth")
+_depth = attrgetter("_depth")
 
 
 @dataclass(slots=True)
@@ -50,7 +52,7 @@ class Rebuilder:
         self.graphics: dict[Widget, None] = {}
         self.work = Work()
         self._bindings = bindings
-        self._laid_out: list[Widget] = []
+        self._just_laid_out: list[Widget] = []
 
     @property
     def pending(self) -> bool:
@@ -59,8 +61,8 @@ class Rebuilder:
     def queue_layout(self, widget: Widget) -> None:
         """Dirty the widget and each ancestor that its size matters to, and queue the topmost."""
         while True:
-            widget.needs, widget.stale = [None, None], [True, True]
-            if not (widget.parent and widget.flows and widget.parent.hugs):
+            widget._needs, widget._stale = [None, None], [True, True]
+            if not (widget.parent and widget._flows and widget.parent._hugs):
                 break
             widget = widget.parent
         self.layouts[widget] = None
@@ -71,130 +73,130 @@ class Rebuilder:
                 return
             for widget in sorted(self._bindings.outdated, key=_depth):
                 if widget in self._bindings.outdated:
-                    widget.refresh()
+                    refresh(widget)
             self._run_layouts()
             for widget in sorted(self.placements, key=_depth):
                 if widget in self.placements:
                     self._place(widget)
             graphics, self.graphics = self.graphics, {}
             for widget in graphics:
-                if widget.active and not widget.culled and widget.painted is None:
+                if widget.visible and not widget._culled and widget._painted is None:
                     self._paint(widget)
 
     def _run_layouts(self) -> None:
         roots, self.layouts = self.layouts, {}
         for root in sorted(roots, key=_depth):
-            if not root.active or not any(root.stale):
+            if not root.visible or not any(root._stale):
                 continue
             for axis in (0, 1):
-                if root.is_space:
-                    root.space.take_room(axis)
-                elif root.parent and not (root.flows and root.parent.controls_children):
+                if root._is_space:
+                    root._space.take_room(axis)
+                elif root.parent and not (root._flows and root.parent._controls_children):
                     layout.anchor(root, root.parent, axis)
                 self._lay_out(root, axis)
-        laid_out, self._laid_out = self._laid_out, []
+        laid_out, self._just_laid_out = self._just_laid_out, []
         for widget in laid_out:
-            widget.laid_out()
+            widget._laid_out()
 
     def _lay_out(self, widget: Widget, axis: int) -> None:
-        widget.stale[axis] = False
+        widget._stale[axis] = False
         if widget.children:
-            widget.arrange(axis)
+            widget._arrange(axis)
         for child in widget.children:
-            if child.active and not child.is_space:
+            if child.visible and not child._is_space:
                 if child.props.get("ignore_layout"):
                     layout.anchor(child, widget, axis)
-                if child.stale[axis]:
+                if child._stale[axis]:
                     self._lay_out(child, axis)
         if axis == 0:
-            widget.needs[1], widget.stale[1] = None, True
+            widget._needs[1], widget._stale[1] = None, True
         else:
             self.work.layouts += 1
-            self._laid_out.append(widget)
+            self._just_laid_out.append(widget)
 
     def _place(self, widget: Widget) -> None:
         """Work out all that a widget inherits. Go down only as far as something changes."""
         self.placements.pop(widget, None)
-        if not widget.active:
+        if not widget.visible:
             return
         self.work.placements += 1
         props, parent = widget.props, widget.parent
         group = None if props.get("ignore_parent_groups") else parent
-        outer = None if widget.is_space else parent
-        masker = None if widget.layer is widget else parent
+        outer = None if widget._is_space else parent
+        masker = None if widget._layer is widget else parent
 
-        matrix = _transform(widget, outer.matrix if outer else IDENTITY)
-        interactable = props.get("enabled", True) and (group is None or group.interactable)
-        opacity = clamp(props.get("opacity", 1), 0, 1) * (group.opacity if group else 1)
-        if widget.selectable and not interactable:
+        matrix = _transform(widget, outer._matrix if outer else IDENTITY)
+        enabled = props.get("enabled", True) and (group is None or group.enabled)
+        opacity = clamp(props.get("opacity", 1), 0, 1) * (group._opacity if group else 1)
+        if widget.selectable and not enabled:
             opacity *= _DISABLED_OPACITY
         turned = "yaw" in props and math.cos(math.radians(props["yaw"])) < 0
-        clip = inner_clip = masker.inner_clip if masker else None
+        clip = inner_clip = masker._inner_clip if masker else None
         if props.get("clip"):
-            own = enclose(matrix, widget.local_box("clip_padding"))
+            own = enclose(matrix, widget._local_box("clip_padding"))
             inner_clip = intersect(clip, own) if clip else own
         placed = (
             matrix,
             clip,
             inner_clip,
             opacity,
-            widget.shade * (masker.brightness if masker else 1),
-            interactable,
-            turned != bool(outer and outer.reversed),
-            (masker.stencil if masker else 0) + bool(props.get("mask")),
+            widget._shade * (masker._brightness if masker else 1),
+            enabled,
+            turned != bool(outer and outer._reversed),
+            (masker._stencil if masker else 0) + bool(props.get("mask")),
         )
-        if matrix != widget.matrix:
-            widget.invalidate_bounds()
+        if matrix != widget._matrix:
+            widget._invalidate_bounds()
         if placed != _placed(widget):
             (
-                widget.matrix,
-                widget.clip,
-                widget.inner_clip,
-                widget.opacity,
-                widget.brightness,
-                widget.interactable,
-                widget.reversed,
-                widget.stencil,
+                widget._matrix,
+                widget._clip,
+                widget._inner_clip,
+                widget._opacity,
+                widget._brightness,
+                widget.enabled,
+                widget._reversed,
+                widget._stencil,
             ) = placed
-            widget.painted = None
+            widget._painted = None
             for child in widget.children:
                 self._place(child)
-        widget.culled = (
+        widget._culled = (
             clip is not None
             and not props.get("mask")
-            and not overlaps(clip, enclose(matrix, widget.local_box()))
+            and not overlaps(clip, enclose(matrix, widget._local_box()))
         )
-        if widget.painted is None:
+        if widget._painted is None:
             self.graphics[widget] = None
-        widget.invalidate_drawn()
+        widget._invalidate_drawn()
 
     def _paint(self, widget: Widget) -> None:
-        shade, stencil = widget.brightness, widget.stencil - bool(widget.props.get("mask"))
-        material = Material((shade, shade, shade, 1), widget.opacity, None, None, stencil)
+        shade, stencil = widget._brightness, widget._stencil - bool(widget.props.get("mask"))
+        material = Material((shade, shade, shade, 1), widget._opacity, None, None, stencil)
         self.work.materials += 1
         try:
-            if widget.mesh is None:
+            if widget._mesh is None:
                 self.work.meshes += 1
-                mesh = widget.mesh = widget.shapes()
+                mesh = widget._mesh = widget.shapes()
             else:
-                mesh = widget.mesh
+                mesh = widget._mesh
             for modifier in widget.props.get("modifiers", ()):
-                material = draw.modify(material, modifier, widget.tree.colors)
-            widget.painted = draw.paint(mesh, widget.matrix, material) if mesh else []
+                material = materials.modify(material, modifier, widget.tree._colors)
+            widget._painted = materials.paint(mesh, widget._matrix, material) if mesh else []
         except Exception:
             logger.exception("drawing %r failed", widget)
-            widget.painted = []
-        widget.invalidate_drawn()
+            widget._painted = []
+        widget._invalidate_drawn()
 
 
 _placed = attrgetter(
-    "matrix", "clip", "inner_clip", "opacity", "brightness", "interactable", "reversed", "stencil"
+    "_matrix", "_clip", "_inner_clip", "_opacity", "_brightness", "enabled", "_reversed", "_stencil"
 )
 
 
 def _transform(widget: Widget, outer: Matrix) -> Matrix:
     props = widget.props
-    x, y = widget.position[0] + widget.shift[0], widget.position[1] + widget.shift[1]
+    x, y = widget._position[0] + widget._shift[0], widget._position[1] + widget._shift[1]
     if "scale" not in props and "rotation" not in props and "yaw" not in props:
         return (*outer[:4], *apply(outer, x, y))
     scale_x, scale_y = pair(props.get("scale", 1))
@@ -210,20 +212,22 @@ def _transform(widget: Widget, outer: Matrix) -> Matrix:
 
 def commands(widget: Widget) -> list[Command]:
     """Return the commands of a subtree, without the layers inside it."""
-    if widget.drawn is not None:
-        return widget.drawn
+    if widget._drawn is not None:
+        return widget._drawn
     mask = widget.props.get("mask")
-    drawn: list[Command] = [] if widget.culled or mask == "hidden" else list(widget.painted or ())
+    drawn: list[Command] = [] if widget._culled or mask == "hidden" else list(widget._painted or ())
     inner: list[Command] = []
     for child in widget.children:
-        if child.active and child.layer is not child:
-            inner += commands(child) if child.drawn is None else child.drawn
+        if child.visible and child._layer is not child:
+            inner += commands(child) if child._drawn is None else child._drawn
     if inner and mask:
-        shapes = draw.paint(widget.mesh or [widget.rect(draw.WHITE)], widget.matrix, Material())
+        shapes = materials.paint(
+            widget._mesh or [widget._rect(draw.WHITE)], widget._matrix, Material()
+        )
         inner = [draw.PushMask(tuple(shapes)), *inner, draw.PopMask()]
-    if inner and widget.props.get("clip") and widget.inner_clip:
-        left, top, right, bottom = widget.inner_clip
+    if inner and widget.props.get("clip") and widget._inner_clip:
+        left, top, right, bottom = widget._inner_clip
         visible = left < right and top < bottom
-        inner = [draw.PushClip(widget.inner_clip), *inner, draw.PopClip()] if visible else []
-    widget.drawn = drawn + inner
-    return widget.drawn
+        inner = [draw.PushClip(widget._inner_clip), *inner, draw.PopClip()] if visible else []
+    widget._drawn = drawn + inner
+    return widget._drawn

@@ -17,7 +17,7 @@ _OVERDRAW = 32  # how far a shadow or an overflowing text may reach past its nod
 
 
 def tree_order(widget: Widget) -> list[int]:
-    return [each.index for each in widget.lineage()][::-1]
+    return [each._index for each in widget._lineage()][::-1]
 
 
 class Scene:
@@ -38,9 +38,9 @@ class Scene:
 
     def enrol(self, widget: Widget) -> None:
         """Note that a widget has come, gone or changed its place in the order."""
-        active = widget.active
-        if widget in self._layers or (active and widget.layer is widget):
-            _enter(self._layers, widget, active and widget.layer is widget)
+        active = widget.visible
+        if widget in self._layers or (active and widget._layer is widget):
+            _enter(self._layers, widget, active and widget._layer is widget)
             self._sorted, self.dirty = False, True
         if isinstance(widget, Camera):
             _enter(self._cameras, widget, active)
@@ -57,7 +57,7 @@ class Scene:
         del self._cameras[camera]
 
     def overlays(self) -> list[Widget]:
-        return [each for each in self._layers if each.is_space and each.is_screen]
+        return [each for each in self._layers if each._is_space and each._is_screen]
 
     def reordered(self) -> None:
         """Note that siblings have changed places. Their order breaks ties between layers."""
@@ -87,8 +87,8 @@ class Scene:
 
     def _sort_key(self, layer: Widget, named: dict[str | None, Camera]) -> tuple[Any, ...]:
         """Return an empty key for a layer that no camera sees."""
-        space = layer.space
-        sorter = next(w for w in layer.lineage() if "order" in w.props or w is space)
+        space = layer._space
+        sorter = next(w for w in layer._lineage() if "order" in w.props or w is space)
         order = sorter.props.get("order", 0)
         if not space.in_world:
             space.camera = None
@@ -98,7 +98,7 @@ class Scene:
         distance = space.props.get("distance", 0)
         if camera is None or not 0 <= distance <= camera.props.get("far", math.inf):
             return ()
-        depth, is_look = camera.props.get("depth", 0), layer.scope.entity is not None
+        depth, is_look = camera.props.get("depth", 0), layer._scope.entity is not None
         sorting_layer = sorter.props.get("layer", space.props.get("layer", 0))
         return 0, depth, sorting_layer, order, -distance, is_look, tree_order(layer)
 
@@ -114,14 +114,14 @@ class Scene:
         self.dirty = False
         drawn: list[Command] = []
         for layer in self.layers:
-            space = layer.space
+            space = layer._space
             if space.camera is None:
                 x, y, scale = 0.0, 0.0, space.scale
             else:
                 x, y, scale = space.camera.view
                 x += space.at[0] * scale
                 y += space.at[1] * scale
-                left, top, right, bottom = layer.bounds or bounds(layer)
+                left, top, right, bottom = layer._bounds or bounds(layer)
                 if (
                     x + (right + _OVERDRAW) * scale < 0
                     or y + (bottom + _OVERDRAW) * scale < 0
@@ -129,22 +129,22 @@ class Scene:
                     or y + (top - _OVERDRAW) * scale > height
                 ):
                     continue
-            if own := layer.drawn or commands(layer):
+            if own := layer._drawn or commands(layer):
                 drawn.append(Origin(x, y, scale))
                 drawn += own
         for widget, (shift_x, shift_y) in self.ghosts.items():
-            if widget.active:
-                scale, _, _, _, x, y = widget.space.to_screen
+            if widget.visible:
+                scale, _, _, _, x, y = widget._space.to_screen
                 drawn += (Origin(x + shift_x, y + shift_y, scale), *commands(widget))
         return drawn
 
     def hits(self, x: float, y: float) -> Iterator[Widget]:
         """Yield what is under a point of the screen, front to back."""
         for layer in reversed(self.layers):
-            space = layer.space
+            space = layer._space
             left, top, scale = space.camera.view if space.camera else (0, 0, space.scale)
             at_x, at_y = (x - left) / scale - space.at[0], (y - top) / scale - space.at[1]
-            box = layer.bounds or bounds(layer)
+            box = layer._bounds or bounds(layer)
             if box[0] <= at_x <= box[2] and box[1] <= at_y <= box[3]:
                 yield from hits_in(layer, at_x, at_y)
 

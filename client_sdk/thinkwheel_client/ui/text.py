@@ -11,7 +11,8 @@ _JOINER = "\u200d"
 class Metrics(Protocol):
     """What only a renderer knows. When an answer changes, call `UiTree.invalidate`."""
 
-    def text_width(self, text: str, size: float, bold: bool) -> float: ...
+    def text_width(self, text: str, size: float, bold: bool) -> float:
+        """Return the width of one line of text."""
 
     def sprite_size(self, name: str) -> tuple[float, float] | None:
         """Return the image's size in pixels, or None if it has not loaded."""
@@ -24,12 +25,15 @@ class FixedMetrics:
     """For headless use: each code point is half as wide as the font size, and no image loads."""
 
     def text_width(self, text: str, size: float, bold: bool) -> float:
+        """Return half of `size` for each code point."""
         return len(text) * size / 2
 
     def sprite_size(self, name: str) -> tuple[float, float] | None:
+        """Return None."""
         return None
 
     def sprite_alpha(self, name: str, u: float, v: float) -> float:
+        """Return 1."""
         return 1
 
 

@@ -3,5 +3,10 @@
 export * from "./index.js";
 export { Game, mount } from "./page/mount.js";
 export * from "./render/index.js";
-export { connect, UiClient } from "./stage.js";
 export * from "./ui/index.js";
+export { connect, UiClient } from "./ui_client.js";
+
+/**
+ * @typedef {import("./page/mount.js").MountOptions} MountOptions
+ * @typedef {import("./render/view.js").ViewOptions} ViewOptions
+ */

@@ -1,4 +1,5 @@
 import { CloseCode, ConnectionClosed } from "./errors.js";
+import { heldOf } from "./replica/entity.js";
 
 /**
  * @import {Conversation, Status} from "./conversation.js"
@@ -13,7 +14,10 @@ import { CloseCode, ConnectionClosed } from "./errors.js";
 export class Client {
   #conversation;
 
-  /** @param {Conversation} conversation */
+  /**
+   * @internal
+   * @param {Conversation} conversation
+   */
   constructor(conversation) {
     this.#conversation = conversation;
     this.entities = conversation.replica.entities;
@@ -60,13 +64,24 @@ export class Client {
     return /** @type {AnyEntity} */ (this.entities.get(this.playerId));
   }
 
+  /** The bytes of the messages sent, over all connections, without websocket framing. */
+  get bytesSent() {
+    return this.#conversation.line.bytesSent;
+  }
+
+  get bytesReceived() {
+    return this.#conversation.line.bytesReceived;
+  }
+
   /**
    * Where the server offers a file of the world's `assets` folder.
    * @param {string} name
    */
   assetUrl(name) {
     const { origin, pathname } = new URL(this.#conversation.line.joinedUrl.replace(/^ws/, "http"));
-    const path = [this.world.className, ...name.split("/")].map(encodeURIComponent).join("/");
+    const path = [heldOf(this.world).kind.name, ...name.split("/")]
+      .map(encodeURIComponent)
+      .join("/");
     return `${origin}${pathname.replace(/\/$/, "")}/assets/${path}`;
   }
 
@@ -108,7 +123,7 @@ export class Client {
     const present = new WeakSet(this.entities.of(kind));
     for (const entity of this.entities.of(kind)) callback(entity);
     return this.#conversation.onSpawn.add(
-      (entity) => entity.isA(kind) && !present.has(entity) && callback(entity),
+      (entity) => isA(entity, kind) && !present.has(entity) && callback(entity),
     );
   }
 
@@ -119,7 +134,7 @@ export class Client {
    */
   onChange(callback, kind) {
     return this.#conversation.onChange.add(
-      (entity, before) => (!kind || entity.isA(kind)) && callback(entity, before),
+      (entity, before) => (!kind || isA(entity, kind)) && callback(entity, before),
     );
   }
 
@@ -130,8 +145,16 @@ export class Client {
    */
   onDespawn(callback, kind = "Entity") {
     return this.#conversation.onDespawn.add(
-      (entity, departure) => entity.isA(kind) && callback(entity, departure),
+      (entity, departure) => isA(entity, kind) && callback(entity, departure),
     );
+  }
+
+  /**
+   * Call back as each later call ends, with the seconds that it took and any error.
+   * @param {(handler: FunctionHandler, seconds: number, error: RpcError | null) => unknown} callback
+   */
+  onReply(callback) {
+    return this.#conversation.onReply.add(callback);
   }
 
   /**
@@ -169,3 +192,6 @@ export class Client {
     });
   }
 }
+
+/** @type {(entity: AnyEntity, kind: string) => boolean} */
+const isA = (entity, kind) => heldOf(entity).kind.names.includes(kind);

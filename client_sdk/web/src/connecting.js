@@ -3,7 +3,8 @@
 import { Client } from "./client.js";
 import { Conversation } from "./conversation.js";
 import { websocketUrl } from "./network/address.js";
-import { socketClass } from "./network/wire.js";
+import { socketClass } from "./network/websocket.js";
+import { checkOptions } from "./options.js";
 import { toCanonical } from "./values/plain.js";
 
 /**
@@ -24,6 +25,9 @@ import { toCanonical } from "./values/plain.js";
  * @property {typeof WebSocket} [WebSocket] For a runtime with no global one.
  */
 
+export const CONNECT_OPTIONS =
+  "world name labels create token options provide guestKey callTimeout reconnectSeconds signal WebSocket";
+
 /**
  * Join a world, and get its whole snapshot. Rejects with ConnectionClosed if that fails.
  * @param {string | URL} url It may be relative to the page, and may be `http:` or `https:`.
@@ -40,6 +44,7 @@ export async function connect(url, options = {}) {
  * @param {ConnectOptions} options
  */
 export function prepare(url, options) {
+  checkOptions("connect", options, CONNECT_OPTIONS);
   return new Conversation({
     Socket: socketClass(options.WebSocket),
     url: websocketUrl(url, globalThis.location?.href),

@@ -46,8 +46,7 @@ const NO_WELCOME = {
  *
  * @typedef {object} Presenter The UI half, where there is one.
  * @property {(changes: Changes, events: any[][], isSnapshot: boolean) => void} follow
- * @property {() => void} loseSession
- * @property {() => void} hideAll
+ * @property {{loseSession(): void, hideAll(): void}} screens
  */
 
 export class Conversation {
@@ -77,6 +76,8 @@ export class Conversation {
   onStatus = new Listeners();
   /** @type {Listeners<[RpcError]>} */
   onRefusal = new Listeners();
+  /** @type {Listeners<[FunctionHandler, number, RpcError | null]>} */
+  onReply = new Listeners();
 
   #outbox = new Outbox();
   /** @type {Tracks | null} */
@@ -108,7 +109,15 @@ export class Conversation {
    * @returns {Promise<any>}
    */
   call(handler, timeout = this.callTimeout) {
-    return new Promise((resolve, reject) => this.post(handler, { timeout, resolve, reject }));
+    const outcome = new Promise((resolve, reject) => {
+      this.post(handler, { timeout, resolve, reject });
+    });
+    if (!this.onReply.size) return outcome;
+    const sentAt = localTime();
+    /** @param {RpcError | null} error */
+    const report = (error) => this.onReply.emit(handler, localTime() - sentAt, error);
+    outcome.then(() => report(null), report);
+    return outcome.then(); // a promise of its own, so that a rejection is still an unhandled one
   }
 
   /**
@@ -182,7 +191,7 @@ export class Conversation {
     if (session !== this.#welcome.session) {
       this.#outbox.loseSession();
       this.providers.forgetRequests();
-      this.presenter?.loseSession();
+      this.presenter?.screens.loseSession();
       this.#answers = [];
       this.#eventsHeard = this.#eventsAcknowledged = 0;
     }
@@ -210,7 +219,7 @@ export class Conversation {
     if (this.#isMoving) {
       this.#isMoving = false;
       this.#outbox.close(MOVED); // calls made on the way were meant for the old world's ids
-      this.presenter?.hideAll();
+      this.presenter?.screens.hideAll();
     }
     // What is drawn comes up to date before any callback can look at it.
     this.clock._observe(tick / this.current.tickRate, rows.length > 0);

@@ -110,6 +110,7 @@ export class FunctionHandler {
     return encode(this.#plain());
   }
 
+  /** @internal */
   [SENT_AS]() {
     return this.#plain();
   }

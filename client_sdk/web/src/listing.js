@@ -1,6 +1,7 @@
 import { CloseCode, ConnectionClosed } from "./errors.js";
 import { websocketUrl } from "./network/address.js";
-import { socketClass, Wire } from "./network/wire.js";
+import { socketClass, Wire } from "./network/websocket.js";
+import { checkOptions } from "./options.js";
 import { toCanonical } from "./values/plain.js";
 import { helloMessage } from "./wire/hello.js";
 import { ToClient } from "./wire/messages.js";
@@ -28,6 +29,7 @@ import { decode, encode } from "./wire/msgpack.js";
  * @returns {Promise<Listing>}
  */
 export async function listWorlds(url, options = {}) {
+  checkOptions("listWorlds", options, "world labels after limit signal WebSocket");
   const { world, labels = {}, after = null, limit = 50, signal } = options;
   const hello = encode(
     helloMessage({ world, labels: toCanonical(labels), browse: [after, limit] }),

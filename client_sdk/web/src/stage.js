@@ -1,15 +1,14 @@
 /** Ties a UI tree to a client: the replica feeds it, and its handlers become calls. */
 
-import { Client } from "./client.js";
-import { join, prepare } from "./connecting.js";
 import { ErrorCode, RpcError } from "./errors.js";
 import { FunctionHandler } from "./handler.js";
 import { Entity } from "./replica/entity.js";
-import { fromWire, UiTree } from "./ui/index.js";
-import { EventTag, GRANT } from "./wire/messages.js";
+import { Screens } from "./screens.js";
+import { fromWire } from "./ui/nodes/wire.js";
+import { UiTree } from "./ui/tree.js";
+import { GRANT } from "./wire/messages.js";
 
 /**
- * @import {ConnectOptions} from "./connecting.js"
  * @import {Conversation} from "./conversation.js"
  * @import {Held} from "./replica/held.js"
  * @import {Kind} from "./replica/kind.js"
@@ -19,30 +18,8 @@ import { EventTag, GRANT } from "./wire/messages.js";
 /** A tree keeps its pending work until it is updated, and in a hidden tab no renderer does that. */
 const MAX_FRAMES_UNDRAWN = 32;
 
-/**
- * As the network half's `connect`, for a client that also has `ui`.
- * @param {string | URL} url
- * @param {ConnectOptions} [options]
- * @returns {Promise<UiClient>}
- */
-export async function connect(url, options = {}) {
-  const conversation = prepare(url, options);
-  return join(conversation, new UiClient(conversation), options);
-}
-
-export class UiClient extends Client {
-  /** @param {Conversation} conversation */
-  constructor(conversation) {
-    super(conversation);
-    const stage = new Stage(conversation);
-    conversation.presenter = stage;
-    /** What the server shows, with the looks of the entities in view. */
-    this.ui = stage.tree;
-  }
-}
-
 /** The tree's Host, and the conversation's Presenter. */
-class Stage {
+export class Stage {
   #conversation;
   #replica;
   #tracks;
@@ -50,10 +27,6 @@ class Stage {
   #scope;
   /** @type {WeakMap<Kind, ReturnType<typeof fromWire>>} */
   #looks = new WeakMap();
-  /** @type {Set<string>} */
-  #shown = new Set();
-  /** @type {Set<string>} Shown in a session that was lost, and not yet in this one. */
-  #doubtful = new Set();
   #framesUndrawn = 0;
 
   /** @param {Conversation} conversation */
@@ -63,7 +36,13 @@ class Stage {
     this.#tracks = conversation.tracks;
     this.#scope = { keepsHuge: true, find: (/** @type {number} */ id) => this.#replica.find(id) };
     /** @type {UiTree} */
-    this.tree = new UiTree(this);
+    this.tree = new UiTree()._attach(this);
+    this.screens = new Screens(this.tree);
+    conversation.onStatus.add((status) => {
+      if (status !== "connected") return;
+      this.tree._rebuild();
+      this.tree._keyboard.pressAgain();
+    });
   }
 
   /**
@@ -72,31 +51,17 @@ class Stage {
    * @param {boolean} isSnapshot
    */
   follow(changes, events, isSnapshot) {
-    for (const { id } of changes.despawned.keys()) this.tree.entityLeft(id);
+    for (const { id } of changes.despawned.keys()) this.tree._looks.left(id);
     // After a snapshot all are placed, since the server may have restarted with other looks.
     for (const held of isSnapshot ? this.#replica.held.values() : changes.spawned)
       this.#place(held);
     for (const [held, before] of changes.changed) {
       const names = held.changedFields(before).map((field) => field.name);
-      this.tree.entityChanged(held.id, names);
+      this.tree._looks.changed(held.id, names);
       if (names.includes("owner") || names.includes("parent")) this.#place(held);
     }
-    for (const [tag, key, tree] of events) {
-      if (tag === EventTag.SHOW) this.#show(key, tree);
-      else if (tag === EventTag.AMEND) this.tree.patch(key, tree);
-      else if (tag === EventTag.HIDE) this.#hide(key);
-    }
-    for (const key of this.#doubtful) this.#hide(key);
+    this.screens.handle(events);
     if (++this.#framesUndrawn > MAX_FRAMES_UNDRAWN) this.tree.update();
-  }
-
-  /** The server will show again what still stands, which keeps its half-typed text. */
-  loseSession() {
-    this.#doubtful = new Set(this.#shown);
-  }
-
-  hideAll() {
-    for (const key of this.#shown) this.#hide(key);
   }
 
   /**
@@ -125,7 +90,7 @@ class Stage {
     /** @type {[number, number, number][]} */
     const moved = [];
     for (const held of this.#tracks.takeMoving(shown)) {
-      this.tree.entityChanged(held.id, held.kind.smoothNames);
+      this.tree._looks.changed(held.id, held.kind.smoothNames);
       if (held.kind.axes) moved.push(this.#position(held, shown));
     }
     return moved;
@@ -136,7 +101,7 @@ class Stage {
   }
 
   localTime() {
-    return this.#conversation.clock.localTime();
+    return this.#conversation.clock._localTime();
   }
 
   /**
@@ -154,7 +119,9 @@ class Stage {
    */
   call({ targetClass, function: name, parameters, target }) {
     const candidates = [target ?? 0, this.#replica.worldId, this.#conversation.current.playerId];
-    const fitting = candidates.find((id) => this.#replica.find(id)?.isA(targetClass));
+    const fitting = candidates.find((id) =>
+      this.#replica.held.get(id)?.kind.names.includes(targetClass),
+    );
     this.#post(new FunctionHandler(targetClass, name, parameters, fitting ?? target));
   }
 
@@ -173,32 +140,15 @@ class Stage {
     }
   }
 
-  /**
-   * @param {string} key
-   * @param {any[]} tree
-   */
-  #show(key, tree) {
-    this.#shown.add(key);
-    this.#doubtful.delete(key);
-    this.tree.show(key, fromWire(tree));
-  }
-
-  /** @param {string} key */
-  #hide(key) {
-    this.#shown.delete(key);
-    this.#doubtful.delete(key);
-    this.tree.hide(key);
-  }
-
   /** @param {Held} held */
   #place(held) {
     const { kind } = held;
-    if (!kind.axes) return this.tree.entityAppeared(held.id);
+    if (!kind.axes) return this.tree._looks.appeared(held.id);
     if (kind.look && !this.#looks.has(kind)) this.#looks.set(kind, fromWire(kind.look));
     const look = held.stored("parent") ? null : (this.#looks.get(kind) ?? null);
     const mine = held.stored("owner") === this.#conversation.current.playerId;
     const [id, x, y] = this.#position(held, this.#tracks.shownTick());
-    this.tree.entityAppeared(id, look, x, y, { mine });
+    this.tree._looks.appeared(id, look, x, y, mine);
   }
 
   /**

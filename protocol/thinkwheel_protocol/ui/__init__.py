@@ -31,7 +31,7 @@ from thinkwheel_protocol.ui.constructors import (
     ToggleGroup,
 )
 from thinkwheel_protocol.ui.node import Node
-from thinkwheel_protocol.ui.values import bind, dragged, item, point, this, value
+from thinkwheel_protocol.ui.values import Source, bind, dragged, item, point, this, value
 
 __all__ = [
     "Box",
@@ -58,6 +58,7 @@ __all__ = [
     "Scrollbar",
     "Shadow",
     "Slider",
+    "Source",
     "Spacer",
     "Text",
     "Tint",
@@ -70,3 +71,8 @@ __all__ = [
     "this",
     "value",
 ]
+
+
+def __dir__() -> list[str]:
+    """Without the submodules, of which `values` and `node` would pass for public names."""
+    return __all__

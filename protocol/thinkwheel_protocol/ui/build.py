@@ -1,13 +1,13 @@
 """Checks a constructor's arguments, and puts them in the form that a Node holds."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from difflib import get_close_matches
 from functools import cache
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import msgspec
 
+from thinkwheel_protocol.errors import nearest
 from thinkwheel_protocol.handler import FunctionHandler
 from thinkwheel_protocol.ui.node import Node
 from thinkwheel_protocol.ui.props import THEME_COLORS, Color, ModifierData
@@ -17,6 +17,14 @@ Child = Node | str | Literal[False] | Iterable["Child"] | None
 """A string or a binding becomes a Text, a list is spliced in, and None and False are skipped."""
 
 _PAIRS = {"size": ("width", "height"), "position": ("x", "y")}
+_ADVICE = {  # where the nearest spelling would mislead
+    "disabled": "; use enabled=False",
+    "hidden": "; use visible=False",
+    "background": "; use color",
+    "background_color": "; use color",
+    "order": "; wrap it in ui.Canvas(..., order=1)",
+    "layer": "; wrap it in ui.Canvas(..., layer=1)",
+}
 
 
 def build(
@@ -27,11 +35,12 @@ def build(
     given: dict[str, Any] = {}
     for name, value in props.items():
         if name not in hints:
-            close = get_close_matches(name, hints, n=1)
-            advice = f"; did you mean {close[0]!r}?" if close else ""
+            advice = _ADVICE.get(name) or nearest(name, hints)
             raise TypeError(f"ui.{kind} has no property {name!r}{advice}")
         if name not in _PAIRS or value is None:
             given[name] = value
+        elif name == "size" and isinstance(value, int | float):
+            given.update(width=value, height=value)
         elif isinstance(value, tuple | list) and len(value) == 2:
             given.update(zip(_PAIRS[name], value, strict=True))
         else:
@@ -42,7 +51,8 @@ def build(
             if value is not None:
                 checked[name] = _check(name, value, hints.get(name, Any))
         except TypeError as error:
-            raise TypeError(f"ui.{kind}: bad {name} {value!r}: {error}") from None
+            shown = "binding" if isinstance(value, Binding) else repr(value)
+            raise TypeError(f"ui.{kind}: bad {name} {shown}: {error}") from None
     return Node(kind, checked, tuple(_flatten(kind, children)))
 
 
@@ -63,6 +73,7 @@ def _check(name: str, value: Any, hint: Any) -> Any:
     if isinstance(value, Binding):
         if name in ("name", "key"):
             raise TypeError("it cannot be bound")
+        _check_literals(name, value, hint)
         return Binding(*msgspec.structs.astuple(value))
     if name == "follow":
         return bind(value).source
@@ -75,6 +86,17 @@ def _check(name: str, value: Any, hint: Any) -> Any:
     if hint is not Any:
         _check_type(value, hint)
     return plain(value)
+
+
+def _check_literals(name: str, binding: Binding, hint: Any) -> None:
+    """A client would put the property's default in place of a wrong one, with no word."""
+    picks = [] if binding.format else [pick for _, pick in binding.table or ()]
+    for literal in (*picks, binding.default):
+        if literal is not None and name != "follow":  # an entity is by now its id
+            try:
+                _check(name, literal, hint)
+            except TypeError as error:
+                raise TypeError(f"{literal!r} in its table or default: {error}") from None
 
 
 def _modifier(data: object) -> Any:

@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 from thinkwheel_protocol.ui import props as p
 from thinkwheel_protocol.ui.build import Child, build, check_color
+from thinkwheel_protocol.ui.keys import check_key
 from thinkwheel_protocol.ui.node import Node
 from thinkwheel_protocol.ui.values import Binding, Item
 
@@ -58,6 +59,7 @@ def Image(*children: Child, **props: Unpack[p.ImageProps]) -> Node:
 
 
 def Text(text: str | float, **props: Unpack[p.TextProps]) -> Node:
+    """Show text or a number, wrapped to the width that it gets."""
     return build("Text", p.TextProps, props, text=text)
 
 
@@ -119,9 +121,11 @@ def Camera(**props: Unpack[p.CameraProps]) -> Node:
 
 
 def Key(*keys: str, **props: Unpack[p.KeyProps]) -> Node:
-    """Bind keys, named as a browser names them: "w", "ArrowUp", "Enter", "Space"."""
-    if not keys or not all(isinstance(key, str) and key for key in keys):
-        raise TypeError(f"ui.Key needs the name of at least one key, not {keys!r}")
+    """Bind keys, each a character or a browser's name: "w", "ArrowUp", "Enter", "Space"."""
+    if not keys:
+        raise TypeError("ui.Key needs the name of at least one key")
+    for key in keys:
+        check_key(key)
     return build("Key", p.KeyProps, props, keys=keys)
 
 
@@ -144,8 +148,10 @@ def Fade(opacity: float) -> p.Modifier:
 
 
 def Outline(color: str = "black", width: float = 1) -> p.Modifier:
+    """Draw a line around the node's shapes."""
     return ("outline", check_color(color), width)
 
 
 def Shadow(color: str = "#0008", x: float = 0, y: float = 2) -> p.Modifier:
+    """Draw the node's shapes again behind it, shifted and in one color."""
     return ("shadow", check_color(color), x, y)

@@ -16,8 +16,11 @@ class Node(msgspec.Struct, frozen=True):
     """
 
     type: str
+    """The name of its constructor, or of a custom type."""
     props: dict[str, Any] = {}
+    """The properties that its author gave."""
     children: tuple["Node", ...] = ()
+    """The nodes inside it."""
 
 
 Trail = tuple[Node, ...]

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, TypedDict
 from msgspec import Meta
 
 from thinkwheel_protocol.handler import FunctionHandler
-from thinkwheel_protocol.ui.values import HasId
+from thinkwheel_protocol.ui.values import Source
 
 THEME_COLORS = (
     *("accent", "success", "warning", "danger", "text", "muted"),
@@ -73,7 +73,7 @@ class Common(Identity, PointerHandlers, total=False):
     position: Pair
     x: Number
     y: Number
-    size: Pair
+    size: Number | Pair
     width: Number
     height: Number
     margin: Number
@@ -162,6 +162,7 @@ class GridProps(Common, total=False):
 
 class ListProps(GroupProps, total=False):
     horizontal: bool
+    columns: Count
     key_by: str
     sort_by: str
     descending: bool
@@ -250,7 +251,7 @@ class ModalProps(GroupProps, total=False):
 
 
 class CameraProps(Identity, PointerHandlers, total=False):
-    follow: HasId | None
+    follow: Source | None
     position: Pair
     x: Number
     y: Number

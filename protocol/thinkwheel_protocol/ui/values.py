@@ -21,6 +21,9 @@ class Value(Placeholder, frozen=True, tag="value", tag_field="$", omit_defaults=
 class Item(Placeholder, frozen=True, tag="item", tag_field="$"):
     """The element that a row of a `List` shows. For a dict, its key."""
 
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"ui.item has no parts; to show one, use ui.bind(ui.item, {name!r})")
+
 
 class Dragged(Placeholder, frozen=True, tag="dragged", tag_field="$"):
     """The `drag_data` of the node that is being dragged."""
@@ -28,6 +31,9 @@ class Dragged(Placeholder, frozen=True, tag="dragged", tag_field="$"):
 
 class This(Placeholder, frozen=True, tag="this", tag_field="$"):
     """The entity that a look belongs to."""
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"ui.this has no parts; to show one, use ui.bind(ui.this, {name!r})")
 
 
 class Point(Placeholder, frozen=True, tag="point", tag_field="$", omit_defaults=True):
@@ -47,9 +53,13 @@ class Point(Placeholder, frozen=True, tag="point", tag_field="$", omit_defaults=
 Blank = Value | Item | Dragged | This | Point
 
 item: Any = Item()
+"""The element that a row of a `List` shows. In a handler, a dict's row gives its key."""
 dragged: Any = Dragged()
+"""In a handler, the `drag_data` of the node that is being dragged."""
 this: Any = This()
+"""The entity that a look belongs to."""
 point: Any = Point()
+"""In a handler, the pointer as (x, y). `point.x` and `point.y` are its halves."""
 
 
 def value(control: str | None = None) -> Any:
@@ -88,14 +98,20 @@ class LooseBinding(Binding, frozen=True):
     __bool__ = __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse
     __format__ = __str__ = __add__ = __radd__ = __mul__ = __truediv__ = _refuse
 
+    def __len__(self) -> int:
+        raise TypeError("a binding has no length; keep the number in a field, and bind to that")
 
-class HasId(Protocol):
+
+class Source(Protocol):
+    """The type of what `bind` reads from: an entity, a world, `ui.this` or `ui.item`."""
+
     @property
-    def id(self) -> int: ...
+    def id(self) -> int:
+        """The id of the entity or the world."""
 
 
 def bind(
-    source: HasId,
+    source: Source,
     path: str = "",
     *,
     countdown: bool = False,

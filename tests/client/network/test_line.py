@@ -18,7 +18,7 @@ from thinkwheel_client import (
     connect,
     list_worlds,
 )
-from thinkwheel_client.network.line import resolve
+from thinkwheel_client.network.address import offered_url
 from thinkwheel_protocol.wire.messages import (
     Browse,
     Destination,
@@ -102,9 +102,9 @@ async def test_redirects_come_to_an_end():
 
 
 def test_a_server_cannot_send_a_token_out_of_tls():
-    assert resolve("wss://a.test/x/", "w2") == "wss://a.test/x/w2"
-    assert resolve("wss://a.test", "https://b.test") == "wss://b.test"
-    assert resolve("wss://a.test", "ws://b.test") is None
+    assert offered_url("wss://a.test/x/", "w2") == "wss://a.test/x/w2"
+    assert offered_url("wss://a.test", "https://b.test") == "wss://b.test"
+    assert offered_url("wss://a.test", "ws://b.test") is None
 
 
 async def test_a_listing():

@@ -41,7 +41,7 @@ def screen(rng, count):
 
 def check(seed):
     rng, host, seen = random.Random(seed), FakeHost(), Counter()
-    tree = UiTree(host)
+    tree = UiTree()._attach(host)
     tree.resize(260, 280)
 
     def count(event):
@@ -81,7 +81,7 @@ def check(seed):
     tree.select(None)
 
     assert all(seen[start] == seen[end] for start, end in {**PAIRS, "press": "release"}.items())
-    for widget in tree.roots()[0].walk():
+    for widget in tree._roots()[0].walk():
         assert not (isinstance(widget, Selectable) and (widget.hovered or widget.pressed))
 
 

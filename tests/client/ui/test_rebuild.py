@@ -10,7 +10,7 @@ from thinkwheel_client.ui.raycast import is_hit
 from thinkwheel_protocol.ui import Node
 from thinkwheel_protocol.ui.node import walk
 from thinkwheel_protocol.ui.values import Binding
-from thinkwheel_protocol.ui.wire import diff
+from thinkwheel_protocol.ui.wire import diff, patch
 
 CONTAINERS = ["Box", "Row", "Column", "Panel", "Grid", "Image", "Button", "Canvas", "ScrollView"]
 LEAVES = ["Text", "Text", "Text", "Image", "Spacer", "Slider", "ProgressBar", "InputField"]
@@ -110,11 +110,11 @@ def edited(rng, root):
 def scan(tree, x, y):
     return [
         widget
-        for layer in reversed(tree.scene.layers)
+        for layer in reversed(tree._scene.layers)
         for widget in reversed(list(layer.walk()))
-        if widget.active
-        and widget.layer is layer
-        and is_hit(widget, *layer.space.from_screen(x, y))
+        if widget.visible
+        and widget._layer is layer
+        and is_hit(widget, *layer._space.from_screen(x, y))
     ]
 
 
@@ -123,21 +123,22 @@ def check(seed):
     host = FakeHost()
     host.fields[1] = {name: values[0] for name, values in FIELDS.items()}
     root = Node("Canvas", {}, tuple(random_node(rng, 3) for _ in range(3)))
-    tree = UiTree(host, metrics=SpriteMetrics())
-    tree.show("a", root)
+    tree = UiTree(metrics=SpriteMetrics())._attach(host)
+    tree.show("a", shown := root)
     tree.update()
     for _ in range(25):
         for _ in range(rng.randint(1, 3)):
             before, root = root, edited(rng, root)
             if changes := diff(before, root):
-                tree.patch("a", changes)
+                shown = patch(shown, changes)
+                tree.show("a", shown)
         field = rng.choice(list(FIELDS))
         host.fields[1][field] = rng.choice(FIELDS[field])
-        tree.entity_changed(1, [field])
+        tree._looks.changed(1, [field])
         if rng.random() < 0.1:
             tree.resize(rng.choice([200, 800]), rng.choice([150, 600]))
 
-        fresh = UiTree(host, metrics=SpriteMetrics())
+        fresh = UiTree(metrics=SpriteMetrics())._attach(host)
         fresh.resize(*tree.screen)
         fresh.show("a", root)
         assert tree.update() == fresh.update()

@@ -33,7 +33,7 @@ class Dial(Widget):
 def test_a_custom_type_can_be_registered_after_it_is_shown(caplog):
     host = FakeHost()
     host.fields[1] = {"angle": 5}
-    tree = UiTree(host)
+    tree = UiTree()._attach(host)
     dial = ui.Custom("Dial", name="dial", data={"angle": ui.bind(host.entity(1), "angle")})
     tree.show("a", ui.Row(dial, "after"))
     assert texts(tree) == ["after"]
@@ -43,7 +43,7 @@ def test_a_custom_type_can_be_registered_after_it_is_shown(caplog):
     assert texts(tree) == ["at 5", "after"]
     assert tree.find("dial").size == [30, 30]
     host.fields[1]["angle"] = 6
-    tree.entity_changed(1, ["angle"])
+    tree._looks.changed(1, ["angle"])
     assert texts(tree) == ["at 6", "after"]
 
 
@@ -94,7 +94,7 @@ def test_a_row_of_structs_is_read_by_field_and_sent_as_plain_data():
 
     host = FakeHost()
     host.fields[1] = {"offers": [Offer(5, host.entity(9))]}
-    tree = UiTree(host)
+    tree = UiTree()._attach(host)
     row = ui.Button(ui.bind(ui.item, "price"), name="buy", on_click=Grant(1, {"offer": ui.item}))
     tree.show("a", ui.List(ui.bind(host.entity(1), "offers"), row))
     click(tree, "buy")
@@ -125,13 +125,13 @@ def test_looks_that_come_and_go_leave_nothing_behind():
         return sum(isinstance(each, Widget) and each.tree is tree for each in gc.get_objects())
 
     host = FakeHost()
-    tree = UiTree(host)
+    tree = UiTree()._attach(host)
     before = live_widgets()
     for entity in range(1, 50):
         host.fields[entity] = {"ends": 100}
         look = ui.Row(ui.bind(ui.this, "ends", countdown=True), ui.bind(ui.this, "unset"))
-        tree.entity_appeared(entity, look)
+        tree._looks.appeared(entity, look)
     assert live_widgets() > before
     for entity in range(1, 50):
-        tree.entity_left(entity)
+        tree._looks.left(entity)
     assert live_widgets() == before

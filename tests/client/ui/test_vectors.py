@@ -12,7 +12,7 @@ from thinkwheel_client.ui import UiTree, draw
 from thinkwheel_client.ui.layout import measure
 from thinkwheel_protocol.ui.formatting import format_value
 from thinkwheel_protocol.ui.node import map_props
-from thinkwheel_protocol.ui.wire import from_wire
+from thinkwheel_protocol.ui.wire import from_wire, patch
 
 CASES = [
     pytest.param(case["steps"], id=f"{path.stem}: {case['name']}")
@@ -40,8 +40,9 @@ def matches(actual, expected):
 class Run:
     def __init__(self):
         self.host = FakeHost()
-        self.tree = UiTree(self.host, metrics=SpriteMetrics())
+        self.tree = UiTree(metrics=SpriteMetrics())._attach(self.host)
         self.stencils = {}
+        self.shown = {}
         self.failures = 0
 
     def node(self, data):
@@ -81,18 +82,22 @@ class Run:
                 actual = self.observe(tree.update(), *query)
                 assert matches(actual, expected), f"{query}: {actual!r} is not {expected!r}"
             case "show", key, data:
-                tree.show(key, self.node(data))
+                self.shown[key] = self.node(data)
+                tree.show(key, self.shown[key])
+            case "patch", key, changes:
+                self.shown[key] = patch(self.shown[key], changes)
+                tree.show(key, self.shown[key])
             case "appear", id, fields, *rest:
                 host.fields[id] = dict(fields)
-                tree.entity_appeared(id, self.node(rest[0]) if rest else None, *rest[1:])
+                tree._looks.appeared(id, self.node(rest[0]) if rest else None, *rest[1:])
             case "set", id, fields:
                 host.fields[id].update(fields)
-                tree.entity_changed(id, fields)
+                tree._looks.changed(id, fields)
             case "walk", id, x, y:
                 host.moved.append((id, x, y))
             case "leave", id:
                 del host.fields[id]
-                tree.entity_left(id)
+                tree._looks.left(id)
             case "frames", count, seconds:
                 tree.update()
                 for _ in range(count):
@@ -112,7 +117,7 @@ class Run:
                 tree.find(name).scroll_to(axis, offset)
             case ("reset",):
                 tree.update()
-                tree.take_work()
+                tree._take_work()
                 host.log.clear()
             case _:
                 getattr(tree, op)(*args)
@@ -126,7 +131,8 @@ class Run:
             case "need", name:
                 return [measure(tree.find(name), axis) for axis in (0, 1)]
             case "get", name, attribute:
-                return getattr(tree.find(name), attribute)
+                widget = tree.find(name)
+                return getattr(widget, attribute if hasattr(widget, attribute) else f"_{attribute}")
             case "hits", x, y:
                 return [widget.name for widget in tree.raycast(x, y) if widget.name]
             case "world", x, y:
@@ -143,11 +149,11 @@ class Run:
             case ("texts",):
                 return [command.text for command in drawn if isinstance(command, draw.Text)]
             case ("work",):
-                return msgspec.to_builtins(tree.take_work())
+                return msgspec.to_builtins(tree._take_work())
             case ("stencils",):
                 return self.stencils
             case ("controls",):
-                return [[c.role, c.label, c.value, c.enabled, c.focused] for c in tree.controls()]
+                return [[c.role, c.label, c.value, c.enabled, c.selected] for c in tree.controls()]
         raise ValueError(f"unknown query {query}")
 
 

@@ -97,7 +97,7 @@ def test_a_button_buys_the_handler_of_its_name(sim, client, name):
     assert core.energy < PRICES[0]
     sim.advance(1.1)
     assert {t: round(getattr(core, t) - before[t], 6) for t in before} == UPGRADES[name].parameters
-    assert not client.ui.find(name).interactable
+    assert not client.ui.find(name).enabled
     for refused in (name, "Wings"):
         with pytest.raises(RpcError, match="cannot buy"):
             sim.call(client, FunctionHandler.of(core.buy, refused))

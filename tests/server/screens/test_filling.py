@@ -174,7 +174,7 @@ def test_ignoring_parent_groups_undoes_only_enabled(game):
 def test_a_bound_switch_is_judged_as_the_client_judges_it(game, switch, field, options, off):
     def client_allows():
         widget = game.client.ui.find("it")
-        return bool(widget.active and widget.interactable)
+        return bool(widget.visible and widget.enabled)
 
     binding = ui.bind(game.shop, field, **options)
     token = game.show(ui.Row(button(of(game.shop.take)), **{switch: binding}))

@@ -45,7 +45,7 @@ class Toggle(Control, Row):
 
     @property
     def group(self) -> ToggleGroup | None:
-        return next((each for each in self.lineage() if isinstance(each, ToggleGroup)), None)
+        return next((each for each in self._lineage() if isinstance(each, ToggleGroup)), None)
 
     def normalize(self, value: Any) -> bool:
         return truthy(value)
@@ -106,7 +106,7 @@ class ToggleGroup(Column):
         return None
 
     @property
-    def solid(self) -> bool:
+    def _solid(self) -> bool:
         return "color" in self.props
 
     def flip(self, toggle: Toggle) -> None:
@@ -122,9 +122,9 @@ class ToggleGroup(Column):
     def review(self, winner: Toggle | None) -> None:
         """Have the toggles checked once all of them have their new values."""
         self._winner = winner or self._winner
-        self.invalidate_layout()
+        self._invalidate_layout()
 
-    def laid_out(self) -> None:
+    def _laid_out(self) -> None:
         toggles = self.toggles
         on = [toggle for toggle in toggles if toggle.value]
         if not on and not self.props.get("allow_off"):

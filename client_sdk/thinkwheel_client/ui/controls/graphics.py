@@ -22,20 +22,20 @@ class Image(Widget):
     role = "img"
 
     @property
-    def solid(self) -> bool:
+    def _solid(self) -> bool:
         return True
 
     @property
-    def confines(self) -> bool:
+    def _confines(self) -> bool:
         return False
 
     @property
-    def stretches(self) -> bool:
-        return super().stretches and ("sprite" not in self.props or "slice" in self.props)
+    def _stretches(self) -> bool:
+        return super()._stretches and ("sprite" not in self.props or "slice" in self.props)
 
     def content_size(self, axis: int) -> Need:
         props, need = self.props, super().content_size(axis)
-        if self.flow():
+        if self._flow():
             return need
         natural = self._natural()
         other = layout.given_size(props, 1 - axis)
@@ -56,13 +56,11 @@ class Image(Widget):
             left, top, right, bottom = self._filled()
             if left < right and top < bottom:
                 width, height = right - left, bottom - top
-                radius = min(self.rect(color).radius, width / 2, height / 2)
+                radius = min(self._rect(color).radius, width / 2, height / 2)
                 shapes.append(Rect(left, top, width, height, color, radius))
-        if props.get("border", 0) > 0:
-            shapes.append(self.rect(self.color("border_color", "line"), props["border"]))
-        return shapes
+        return shapes + self._border()
 
-    def alpha_at(self, x: float, y: float) -> float:
+    def _alpha_at(self, x: float, y: float) -> float:
         if "sprite" not in self.props:
             return 1
         for piece in self._sprites():
@@ -125,24 +123,24 @@ def _remap(value: float, start: float, end: float, low: float, high: float) -> f
 class Text(Widget):
     defaults = {"font_size": theme.FONT_SIZE, "wrap": True}
     role = "text"
-    redrawn_by = Widget.redrawn_by | {"text"}
+    _redrawn_by = Widget._redrawn_by | {"text"}
 
     text = ""
 
     @property
-    def solid(self) -> bool:
+    def _solid(self) -> bool:
         return True
 
     @property
-    def hugs(self) -> bool:
+    def _hugs(self) -> bool:
         return False
 
     def changed(self, before: Mapping[str, Any]) -> None:
         self.text = to_text(self.props.get("text")).replace("\r\n", "\n")
         # A counter mostly keeps its size as it ticks, and then nothing around it has to move.
-        needs, self.needs = self.needs, [None, None]
+        needs, self._needs = self._needs, [None, None]
         if any(need and need != layout.measure(self, axis) for axis, need in enumerate(needs)):
-            self.invalidate_layout()
+            self._invalidate_layout()
 
     def content_size(self, axis: int) -> Need:
         padded, size = layout.padding(self, axis)[1], self.props["font_size"]
@@ -161,7 +159,7 @@ class Text(Widget):
             return []
         props, lines = self.props, self._lines()
         size, bold, color = props["font_size"], bool(props.get("bold")), self.color("color", "text")
-        left, top, right, bottom = self.local_box("padding")
+        left, top, right, bottom = self._local_box("padding")
         align_x, align_y = layout.alignment(self, "left")
         step = size * theme.LINE_HEIGHT
         top += (bottom - top - step * len(lines)) * align_y
@@ -187,7 +185,7 @@ class ProgressBar(Widget):
     role = "progressbar"
 
     @property
-    def hugs(self) -> bool:
+    def _hugs(self) -> bool:
         return False
 
     def content_size(self, axis: int) -> Need:

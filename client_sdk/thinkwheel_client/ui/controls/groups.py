@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from enum import Enum
 from typing import Any
 
-from thinkwheel_client.ui import layout, theme
+from thinkwheel_client.ui import grid, layout, theme
 from thinkwheel_client.ui.bindings import Scope
 from thinkwheel_client.ui.layout import Need
+from thinkwheel_client.ui.reconcile import reconcile
 from thinkwheel_client.ui.widget import Widget
 from thinkwheel_protocol.ui.formatting import is_number, to_text
 from thinkwheel_protocol.ui.node import Node, numbered
@@ -16,20 +17,20 @@ from thinkwheel_protocol.ui.node import Node, numbered
 
 class Column(Widget):
     defaults = {"spacing": theme.SPACING}
-    controls_children = True
+    _controls_children = True
 
     @property
     def main_axis(self) -> int:
         return 0 if self.props.get("horizontal") else 1
 
     @property
-    def hugs(self) -> bool:
+    def _hugs(self) -> bool:
         return True
 
     def content_size(self, axis: int) -> Need:
         return layout.line_size(self, axis, self.main_axis)
 
-    def arrange(self, axis: int) -> None:
+    def _arrange(self, axis: int) -> None:
         layout.arrange_line(self, axis, self.main_axis)
 
 
@@ -49,17 +50,17 @@ class Spacer(Widget):
 
 class Grid(Widget):
     defaults = Column.defaults
-    controls_children = True
+    _controls_children = True
 
     @property
-    def hugs(self) -> bool:
+    def _hugs(self) -> bool:
         return "cell" not in self.props
 
     def content_size(self, axis: int) -> Need:
-        return layout.grid_size(self, axis)
+        return grid.grid_size(self, axis)
 
-    def arrange(self, axis: int) -> None:
-        layout.arrange_grid(self, axis)
+    def _arrange(self, axis: int) -> None:
+        grid.arrange_grid(self, axis)
 
 
 class List(Column):
@@ -67,7 +68,18 @@ class List(Column):
 
     role = "list"
 
-    def adopt(self, nodes: Sequence[Node]) -> None:
+    def content_size(self, axis: int) -> Need:
+        if self.props.get("columns"):
+            return grid.grid_size(self, axis)
+        return super().content_size(axis)
+
+    def _arrange(self, axis: int) -> None:
+        if self.props.get("columns"):
+            grid.arrange_grid(self, axis)
+        else:
+            super()._arrange(axis)
+
+    def _adopt(self, nodes: Sequence[Node]) -> None:
         rows = self._rows() if nodes else []
         names = numbered(f"{nodes[0].type}:{self._key(row)}" for row in rows)
 
@@ -75,15 +87,15 @@ class List(Column):
             row = rows[index]
             if child is None:
                 return row
-            if child.scope.item != row.item:
-                child.scope.item, child.scope.handle = row.item, row.handle
-                self.tree.bindings.outdated.update(dict.fromkeys(child.walk()))
-            return child.scope
+            if child._scope.item != row.item:
+                child._scope.item, child._scope.handle = row.item, row.handle
+                self.tree._bindings.outdated.update(dict.fromkeys(child.walk()))
+            return child._scope
 
-        self.reconcile(names, list(nodes[:1]) * len(rows), scope_for)
+        reconcile(self, names, list(nodes[:1]) * len(rows), scope_for)
 
     def _rows(self) -> list[Scope]:
-        props, entity = self.props, self.scope.entity
+        props, entity = self.props, self._scope.entity
         items = props.get("items")
         if isinstance(items, dict):
             rows = [Scope(entity, {"key": k, "value": value}, k) for k, value in items.items()]
@@ -104,11 +116,11 @@ class List(Column):
         return rows[: props.get("limit")]
 
     def _follow(self, item: Any, path: str) -> Any:
-        return self.tree.bindings.follow(self, item, path.split(".") if path else ())
+        return self.tree._bindings.follow(self, item, path.split(".") if path else ())
 
     def _rank(self, value: Any) -> tuple[int, float, str]:
         """Order any values: nothing first, then numbers and entities, then text."""
-        entity = self.tree.host.entity_id(value)
+        entity = self.tree._host.entity_id(value)
         value = value.value if isinstance(value, Enum) else value if entity is None else entity
         if is_number(value):
             return 1, value, ""
@@ -118,5 +130,5 @@ class List(Column):
         """Elements that cannot be told apart, such as Structs, are matched by position."""
         by = self.props.get("key_by")
         key = row.handle if by is None else self._follow(row.item, by)
-        entity = self.tree.host.entity_id(key)
+        entity = self.tree._host.entity_id(key)
         return to_text(key) if entity is None else f"#{entity}"

@@ -5,24 +5,48 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from itertools import accumulate
-from typing import Any
+from typing import Any, Protocol
 
 from thinkwheel_client.ui import theme
+from thinkwheel_client.ui.controls.field_view import FieldView
 from thinkwheel_client.ui.controls.selectable import Control
 from thinkwheel_client.ui.draw import Shape
 from thinkwheel_client.ui.events import Event, execute
-from thinkwheel_client.ui.geometry import Point, clamp
+from thinkwheel_client.ui.geometry import Box
 from thinkwheel_client.ui.layout import Need
+from thinkwheel_client.ui.reconcile import refresh
 from thinkwheel_client.ui.text import clusters
 from thinkwheel_protocol.ui.formatting import to_text
 from thinkwheel_protocol.ui.node import Node
 
 _CONTROL_CHARACTERS = re.compile("[\x00-\x09\x0b-\x1f\x7f\ud800-\udfff]")
 _NUMERIC = {"integer": re.compile("-?[0-9]{0,15}"), "decimal": re.compile(r"-?[0-9]*\.?[0-9]*")}
-_PADDING = (10, 8)
-_MULTILINE_ROWS = 4
-_CARET = 1.5
+
+
+class EditedField(Protocol):
+    """The InputField that is being edited, as a frontend sees it."""
+
+    @property
+    def text(self) -> str:
+        """What has been typed."""
+
+    @property
+    def selection(self) -> tuple[int, int]:
+        """Where the selection starts and ends, in code points."""
+
+    @property
+    def selected_text(self) -> str:
+        """What to copy. A password gives nothing."""
+
+    @property
+    def screen_box(self) -> Box:
+        """Where it is on the screen."""
+
+    @property
+    def props(self) -> Mapping[str, Any]:
+        """Its properties, such as `content` and `multiline`."""
 
 
 class InputField(Control):
@@ -40,7 +64,10 @@ class InputField(Control):
     anchor = 0  # the end of the selection that stays put
     caret = 0
     _original = ""
-    _scroll: Point = (0, 0)
+
+    @cached_property
+    def _view(self) -> FieldView:
+        return FieldView(self)
 
     @property
     def text(self) -> str:
@@ -62,7 +89,6 @@ class InputField(Control):
 
     @property
     def selected_text(self) -> str:
-        """What a frontend copies. A password gives nothing."""
         start, end = self.selection
         return "" if self.props["content"] == "password" else self.text[start:end]
 
@@ -71,7 +97,7 @@ class InputField(Control):
         return self.editing
 
     @property
-    def hugs(self) -> bool:
+    def _hugs(self) -> bool:
         return False
 
     def normalize(self, value: Any) -> str:
@@ -114,7 +140,7 @@ class InputField(Control):
         """Take the text and selection of a frontend's own input element."""
         self.anchor, self.caret = (len(self.normalize(text[: max(0, i)])) for i in (anchor, caret))
         if not self.edit(text):
-            self.refresh()
+            refresh(self)
 
     def on_select(self, event: Event) -> None:
         self._begin()
@@ -129,14 +155,14 @@ class InputField(Control):
             if event.clicks > 1:
                 self._select(0, len(self.text))
             else:
-                self._select(self._index_at(event), self._index_at(event))
+                self._select(self._view.index_at(event), self._view.index_at(event))
 
     def on_drag_start(self, event: Event) -> None:
         if event.touch or event.button != 0:  # a finger scrolls the form
             event.decline()
 
     def on_drag(self, event: Event) -> None:
-        self._select(self.anchor, self._index_at(event))
+        self._select(self.anchor, self._view.index_at(event))
 
     def take_key(self, key: str, shift: bool, ctrl: bool) -> bool:
         if not self.editing:
@@ -163,11 +189,11 @@ class InputField(Control):
             self._select(self.anchor if shift else target, target)
         return True
 
-    def hears(self, event: str) -> bool:
+    def _hears(self, event: str) -> bool:
         # Escape has already been dealt with, unless editing is over and it should close a dialog.
-        return event != "cancel" and super().hears(event)
+        return event != "cancel" and super()._hears(event)
 
-    def take_move(self, x: int, y: int) -> bool:
+    def _take_move(self, x: int, y: int) -> bool:
         return self.editing
 
     def _submit(self) -> None:
@@ -181,8 +207,8 @@ class InputField(Control):
     def _leave(self) -> None:
         """Stop editing. A field that the player clicked hands the keys back to the game."""
         self._end()
-        if not self.tree.focus.visible:
-            self.tree.focus.select(None)
+        if not self.tree._focus.visible:
+            self.tree._focus.select(None)
 
     def _begin(self) -> None:
         if not self.editing:
@@ -190,7 +216,7 @@ class InputField(Control):
             self._select(0, len(self.text))
 
     def _end(self) -> None:
-        self.invalidate_vertices()
+        self._invalidate_vertices()
         if self.editing:
             self.editing = False
             self._select(0, 0)
@@ -199,8 +225,8 @@ class InputField(Control):
 
     def _select(self, anchor: int, caret: int) -> None:
         self.anchor, self.caret = anchor, caret
-        self.invalidate_vertices()
-        self.refresh()
+        self._invalidate_vertices()
+        refresh(self)
 
     def _target(self, key: str, shift: bool, ctrl: bool) -> int | None:
         text, caret = self.text, self.caret
@@ -213,10 +239,7 @@ class InputField(Control):
         if key == "end":
             return len(text) if ctrl else (text + "\n").index("\n", caret)
         if key in ("arrowup", "arrowdown"):
-            x, y = self._point_of(caret)
-            return self._nearest(
-                x, round(y / self._line_height) + (1 if key == "arrowdown" else -1)
-            )
+            return self._view.index_below(caret, 1 if key == "arrowdown" else -1)
         return None
 
     def _step(self, direction: int, by_word: bool) -> int:
@@ -231,92 +254,17 @@ class InputField(Control):
 
     # Showing
 
-    @property
-    def _line_height(self) -> float:
-        return float(self.props["font_size"] * theme.LINE_HEIGHT)
-
-    def _shown(self, text: str) -> str:
-        return "•" * len(text) if self.props["content"] == "password" else text
-
-    def _width(self, text: str) -> float:
-        return self.tree.metrics.text_width(self._shown(text), self.props["font_size"], False)
-
-    def _point_of(self, index: int) -> Point:
-        lines = self.text[:index].split("\n")
-        return self._width(lines[-1]), (len(lines) - 1) * self._line_height
-
-    def _index_at(self, event: Event) -> int:
-        x, y = self.children[0].children[0].to_local(event.x, event.y)
-        last = self.text.count("\n")
-        return self._nearest(x, int(clamp(y // self._line_height, 0, last)))
-
-    def _nearest(self, x: float, row: int) -> int:
-        lines = self.text.split("\n")
-        if not 0 <= row < len(lines):
-            return 0 if row < 0 else len(self.text)
-        stops = [0, *accumulate(map(len, clusters(lines[row])))]
-        column = min(stops, key=lambda stop: abs(self._width(lines[row][:stop]) - x))
-        return sum(len(line) + 1 for line in lines[:row]) + column
-
     def content_size(self, axis: int) -> Need:
-        if axis == 0:
-            return Need(60, theme.CONTROL_WIDTH)
-        rows = _MULTILINE_ROWS if self.props.get("multiline") else 1
-        height = rows * self._line_height + 2 * _PADDING[1]
-        return Need(height, height)
+        return self._view.content_size(axis)
+
+    def compose(self) -> Sequence[Node]:
+        return self._view.compose()
 
     def shapes(self) -> list[Shape]:
         if self.editing:
-            return [self.rect(self.color("color")), self.rect(self.color("", "accent"), 2)]
+            return [self._rect(self.color("color")), self._rect(self.color("", "accent"), 2)]
         return super().shapes()
 
-    def laid_out(self) -> None:
+    def _laid_out(self) -> None:
         if self.editing:
-            self.refresh()
-
-    def compose(self) -> Sequence[Node]:
-        props, height = self.props, self._line_height
-        label = {
-            "key": "text",
-            "anchor": "top-left",
-            "wrap": False,
-            "font_size": props["font_size"],
-            "text": self._shown(self.text) or props.get("placeholder", ""),
-            "color": "text" if self.text else "muted",
-        }
-        parts = [Node("Text", label)]
-        caret = self._point_of(self.caret)
-        if self.editing:
-            parts = [*self._highlights(), *parts, self._mark(*caret, _CARET, "text")]
-        end = max(map(self._width, self.text.split("\n"))), self.text.count("\n") * height
-        scroll = [0.0, 0.0]
-        for axis, extent in enumerate((_CARET, height)) if self.editing else ():
-            room = self.size[axis] - 2 * _PADDING[axis] - extent
-            most = min(caret[axis], end[axis] - room)
-            scroll[axis] = clamp(self._scroll[axis], max(0, caret[axis] - room), most)
-        x, y = self._scroll = scroll[0], scroll[1]
-        page: dict[str, Any] = {
-            "anchor": "top-left",
-            "x": -x,
-            "y": -y,
-            "width": 0,
-            "height": height,
-        }
-        if not props.get("multiline"):
-            page |= {"anchor": "left", "y": 0}
-        window = {"anchor": "fill", "padding": _PADDING, "clip": True, "clip_padding": (8, 4)}
-        return [Node("Box", window, (Node("Box", page, tuple(parts)),))]
-
-    def _highlights(self) -> list[Node]:
-        start, end = self.selection
-        x, y = self._point_of(start)
-        marks = []
-        for row, line in enumerate(self.text[start:end].split("\n")):
-            if line:
-                top = y + row * self._line_height
-                marks.append(self._mark(0 if row else x, top, self._width(line), "accent"))
-        return marks
-
-    def _mark(self, x: float, y: float, width: float, color: str) -> Node:
-        box = {"x": x, "y": y, "width": width, "height": self._line_height}
-        return Node("Image", {"key": color, "anchor": "top-left", "color": color, **box})
+            refresh(self)

@@ -13,6 +13,7 @@ from thinkwheel_client.ui.draw import Rect, Shape
 from thinkwheel_client.ui.events import Event, execute
 from thinkwheel_client.ui.geometry import clamp
 from thinkwheel_client.ui.layout import Need
+from thinkwheel_client.ui.reconcile import refresh
 from thinkwheel_protocol.ui.formatting import is_number, to_text
 from thinkwheel_protocol.ui.node import Node
 
@@ -38,7 +39,7 @@ class Dropdown(Control):
         return [to_text(each) for each in given] if isinstance(given, list | tuple) else []
 
     @property
-    def hugs(self) -> bool:
+    def _hugs(self) -> bool:
         return False
 
     def normalize(self, value: Any) -> str | None:
@@ -115,27 +116,27 @@ class Dropdown(Control):
             return
         _, top, _, bottom = self.screen_box
         below = self.tree.screen[1] - bottom
-        self._upward = below < (self._list_height() + 4) * self.space.to_screen[0] and top > below
+        self._upward = below < (self._list_height() + 4) * self._space.to_screen[0] and top > below
         self.open = True
-        self.refresh()
-        self.tree.rebuild()
+        refresh(self)
+        self.tree._rebuild()
         rows = [each for each in self.walk() if each.node.type == "Button"]
         current = rows[self.options.index(self.value)]
-        self.tree.focus.select(current)
-        self.tree.focus.reveal(current)
+        self.tree._focus.select(current)
+        self.tree._focus.reveal(current)
 
     def on_submit(self, event: Event) -> None:
         self.on_click(event)
 
     def _choose(self, option: str, event: Event) -> None:
         self._close(event)
-        if self.interactable:
+        if self.enabled:
             self.edit(option)
 
     def _close(self, event: Event) -> None:
         self.open = False
-        self.refresh()
-        self.tree.focus.select(self)
+        refresh(self)
+        self.tree._focus.select(self)
 
 
 class Modal(Canvas):
@@ -151,11 +152,7 @@ class Modal(Canvas):
     )
 
     @property
-    def is_space(self) -> bool:
-        return True
-
-    @property
-    def solid(self) -> bool:
+    def _is_space(self) -> bool:
         return True
 
     def compose(self) -> Sequence[Node]:

@@ -12,6 +12,7 @@ from thinkwheel_client.ui.controls.tracks import Scrollbar
 from thinkwheel_client.ui.events import Event
 from thinkwheel_client.ui.geometry import Point, clamp
 from thinkwheel_client.ui.layout import Need
+from thinkwheel_client.ui.reconcile import become
 from thinkwheel_client.ui.widget import Widget
 from thinkwheel_protocol.ui.node import Node
 
@@ -48,11 +49,7 @@ class ScrollView(Widget):
         return [self.offset[i] / self._reach[i] if self._reach[i] else 0 for i in (0, 1)]
 
     @property
-    def hugs(self) -> bool:
-        return True
-
-    @property
-    def solid(self) -> bool:
+    def _hugs(self) -> bool:
         return True
 
     def changed(self, before: Mapping[str, Any]) -> None:
@@ -105,7 +102,7 @@ class ScrollView(Widget):
             return need
         return Need(min(need.preferred, _SHORTEST), min(need.preferred, _LONGEST))
 
-    def laid_out(self) -> None:
+    def _laid_out(self) -> None:
         window = self.children[0]
         before = self._reach
         self._reach = [
@@ -126,9 +123,9 @@ class ScrollView(Widget):
         self.offset[axis] -= self._overshoot(axis)
         self._show()
 
-    def reveal(self, descendant: Widget) -> None:
+    def _reveal(self, descendant: Widget) -> None:
         window = self.children[0]
-        if window not in descendant.lineage():
+        if window not in descendant._lineage():
             return
         box = descendant.screen_box
         start, end = window.to_local(box[0], box[1]), window.to_local(box[2], box[3])
@@ -137,17 +134,17 @@ class ScrollView(Widget):
             if move:
                 self.scroll_to(axis, self.offset[axis] + move)
 
-    def hears(self, event: str) -> bool:
+    def _hears(self, event: str) -> bool:
         if event == "scroll" and "on_scroll" not in self.props:
             return any(self._reach) or self.props["movement"] == "unrestricted"
-        return super().hears(event)
+        return super()._hears(event)
 
     def on_scroll(self, event: Event) -> None:
         x, y = event.delta
         dominant = x if abs(x) > abs(y) else y
         for axis in self.axes:
             pixels = event.delta[axis] if len(self.axes) == 2 else dominant
-            distance = pixels * self.props["sensitivity"] / self.space.to_screen[0]
+            distance = pixels * self.props["sensitivity"] / self._space.to_screen[0]
             self.scroll_to(axis, self.offset[axis] + distance)
 
     def on_drag_ready(self, event: Event) -> None:
@@ -222,13 +219,13 @@ class ScrollView(Widget):
         return self.offset[axis] - clamp(self.offset[axis], 0, self._reach[axis])
 
     def _outer_scrolls(self, axis: int) -> bool:
-        return any(isinstance(each, ScrollView) and axis in each.axes for each in self.lineage())
+        return any(isinstance(each, ScrollView) and axis in each.axes for each in self._lineage())
 
     def _show(self) -> None:
         content = self.children[0].children[0]
         shift = 0 - self.offset[0], 0 - self.offset[1]
-        if shift != content.shift:
-            content.shift = shift
-            content.invalidate_placement()
+        if shift != content._shift:
+            content._shift = shift
+            content._invalidate_placement()
         for axis, bar in zip(self.axes, self.children[1:], strict=False):
-            bar.become(self._bar(axis))
+            become(bar, self._bar(axis))

@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from thinkwheel_client.ui.draw import Shape, ring
+from thinkwheel_client.ui.draw import Shape
 from thinkwheel_client.ui.events import Event, execute
+from thinkwheel_client.ui.materials import ring
+from thinkwheel_client.ui.reconcile import refresh
 from thinkwheel_client.ui.widget import Widget
+from thinkwheel_protocol.ui.values import Binding
 
 _FADE = 0.1  # seconds
 _PRESSED, _HOVERED = 0.8, 1.15  # brightness
@@ -32,19 +35,15 @@ class Selectable(Widget):
 
     @property
     def focused(self) -> bool:
-        return self.tree.focus.selected is self
+        return self.tree._focus.selected is self
 
     @property
     def state(self) -> str:
-        if not self.interactable:
+        if not self.enabled:
             return "disabled"
         if self.pressed:
             return "pressed"
         return "selected" if self.focused else "highlighted" if self.hovered else "normal"
-
-    @property
-    def solid(self) -> bool:
-        return True
 
     def on_enter(self, event: Event) -> None:
         self._hovering |= {event.pointer}
@@ -65,30 +64,30 @@ class Selectable(Widget):
             self._start_fade()
 
     def on_select(self, event: Event) -> None:
-        self.invalidate_vertices()
+        self._invalidate_vertices()
 
     def on_deselect(self, event: Event) -> None:
-        self.invalidate_vertices()
+        self._invalidate_vertices()
 
     def shapes(self) -> list[Shape]:
         shapes = super().shapes()
-        if self.focused and self.tree.focus.visible:
+        if self.focused and self.tree._focus.visible:
             # On a filled control it lies inside the edge, where no clip or neighbor can cover it.
             reach = 0 if "color" in self.props else 3
-            shapes.append(ring(self.rect(self.color("", "text")), reach, 2))
+            shapes.append(ring(self._rect(self.color("", "text")), reach, 2))
         return shapes
 
     def tick(self, seconds: float) -> bool:
-        goal = _PRESSED if self.pressed else _HOVERED if self.hovered and self.live else 1
+        goal = _PRESSED if self.pressed else _HOVERED if self.hovered and self._live else 1
         self._faded = min(1, self._faded + seconds / _FADE + 1e-9)
         shade = goal + (self._fade_from - goal) * (1 - self._faded)
-        if shade != self.shade:
-            self.shade = shade
-            self.invalidate_placement()
+        if shade != self._shade:
+            self._shade = shade
+            self._invalidate_placement()
         return self._faded < 1
 
     def _start_fade(self) -> None:
-        self._fade_from, self._faded = self.shade, 0
+        self._fade_from, self._faded = self._shade, 0
         self.tree.animate(self)
 
 
@@ -100,7 +99,7 @@ class Control(Selectable):
     """
 
     _value: Any = None
-    _revert_in: float | None = None
+    _revert_at: float | None = None  # by the clock, since a test may draw few frames
 
     @property
     def value(self) -> Any:
@@ -124,7 +123,7 @@ class Control(Selectable):
     def assign(self, value: Any) -> None:
         """Change the value without an event."""
         self._value = value
-        self.refresh()
+        refresh(self)
 
     def edit(self, value: Any) -> bool:
         """Change the value as the player does. Return whether it differs."""
@@ -136,14 +135,16 @@ class Control(Selectable):
         return True
 
     def await_field(self) -> None:
-        if self.is_bound("value"):
-            self._revert_in = _PATIENCE
+        if isinstance(self.node.props.get("value"), Binding):
+            self._revert_at = self.tree._host.local_time() + _PATIENCE
             self.tree.animate(self)
 
     def tick(self, seconds: float) -> bool:
-        if self._revert_in is not None:
-            self._revert_in = _PATIENCE if self.engaged else self._revert_in - seconds
-            if self._revert_in <= 0:
-                self._revert_in = None
+        if self._revert_at is not None:
+            now = self.tree._host.local_time()
+            if self.engaged:
+                self._revert_at = now + _PATIENCE
+            elif now >= self._revert_at:
+                self._revert_at = None
                 self.assign(self.props.get("value"))
-        return super().tick(seconds) or self._revert_in is not None
+        return super().tick(seconds) or self._revert_at is not None

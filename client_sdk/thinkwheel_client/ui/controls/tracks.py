@@ -34,12 +34,12 @@ class Track(Control):
         return self._holder is not None
 
     @property
-    def hugs(self) -> bool:
+    def _hugs(self) -> bool:
         return False
 
     @property
-    def stretches(self) -> bool:
-        return super().stretches and self.axis == 0
+    def _stretches(self) -> bool:
+        return super()._stretches and self.axis == 0
 
     def share(self) -> float:
         raise NotImplementedError
@@ -95,7 +95,7 @@ class Track(Control):
             if self.value != self._held_value:
                 execute(self, Event("commit"))
 
-    def take_move(self, x: int, y: int) -> bool:
+    def _take_move(self, x: int, y: int) -> bool:
         step = (x, y)[self.axis]
         if step and self.edit(self.value_at(clamp(self.share() + step * self.key_step(), 0, 1))):
             execute(self, Event("commit"))

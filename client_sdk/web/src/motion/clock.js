@@ -17,7 +17,10 @@ const JUMP = 0.5;
 export class WorldClock {
   /** @type {number | null} Seconds that interpolation lags `now()`. Null is one tick and 50 ms. */
   delay = null;
-  tickSeconds = 0;
+  /** @internal */
+  _tickSeconds = 0;
+  /** @internal */
+  _localTime;
   #best = -Infinity;
   #bestBefore = -Infinity;
   #spanBegan = -Infinity;
@@ -25,14 +28,17 @@ export class WorldClock {
   #offset = null;
   #readAt = 0;
 
-  /** @param {() => number} localTime */
+  /**
+   * @internal
+   * @param {() => number} localTime
+   */
   constructor(localTime) {
-    this.localTime = localTime;
+    this._localTime = localTime;
   }
 
   /** World time in seconds, behind the server's by the network's least delay. */
   now() {
-    const local = this.localTime();
+    const local = this._localTime();
     const best = Math.max(this.#best, this.#bestBefore);
     if (this.#offset === null || Math.abs(best - this.#offset) > JUMP) this.#offset = best;
     else {
@@ -45,27 +51,29 @@ export class WorldClock {
 
   /** The moment of the past that interpolated values show. */
   shownTime() {
-    return this.now() - (this.delay ?? this.tickSeconds + JITTER_ALLOWANCE);
+    return this.now() - (this.delay ?? this._tickSeconds + JITTER_ALLOWANCE);
   }
 
   /**
    * A new connection may have another delay, or lead to a world that was stopped.
    * @param {number} tickRate
+   * @internal
    */
   _restart(tickRate) {
-    this.tickSeconds = 1 / tickRate;
+    this._tickSeconds = 1 / tickRate;
     this.#best = this.#bestBefore = this.#spanBegan = -Infinity;
   }
 
   /**
    * @param {number} worldTime
    * @param {boolean} isExact A frame with rows leaves as its tick ends; all else, up to a tick later.
+   * @internal
    */
   _observe(worldTime, isExact) {
-    const local = this.localTime();
+    const local = this._localTime();
     let offset = worldTime - local;
     if (!isExact) {
-      offset = Math.min(Math.max(this.#best, this.#bestBefore, offset), offset + this.tickSeconds);
+      offset = Math.min(Math.max(this.#best, this.#bestBefore, offset), offset + this._tickSeconds);
     }
     const age = local - this.#spanBegan;
     if (age > MEMORY) {

@@ -20,7 +20,7 @@ export class Tracks {
   }
 
   shownTick() {
-    return this.#clock.shownTime() / this.#clock.tickSeconds;
+    return this.#clock.shownTime() / this.#clock._tickSeconds;
   }
 
   /**

@@ -6,7 +6,7 @@ import { helloMessage } from "../wire/hello.js";
 import { ToClient } from "../wire/messages.js";
 import { decode, encode } from "../wire/msgpack.js";
 import { offeredUrl } from "./address.js";
-import { Wire } from "./wire.js";
+import { Wire } from "./websocket.js";
 
 const FIRST_DELAY = 0.25;
 const LONGEST_DELAY = 4;
@@ -34,6 +34,8 @@ const MAX_REDIRECTS = 8;
  */
 
 export class Line {
+  bytesSent = 0;
+  bytesReceived = 0;
   #settings;
   #listener;
   /** @type {Wire | null} */
@@ -86,7 +88,10 @@ export class Line {
 
   /** @param {unknown[]} message */
   send(message) {
-    this.#wire?.send(encode(message));
+    if (!this.#wire) return;
+    const bytes = encode(message);
+    this.bytesSent += bytes.length;
+    this.#wire.send(bytes);
   }
 
   /**
@@ -136,16 +141,18 @@ export class Line {
     this.#dialledUrl = attempt.url;
     this.#wire = new Wire(this.#settings.Socket, attempt.url, {
       opened: () => this.#guarded(() => this.send(helloMessage(attempt.hello))),
-      received: (bytes) => this.#guarded(() => this.#receive(decode(bytes), attempt)),
+      received: (bytes) => this.#guarded(() => this.#receive(bytes, attempt)),
       lost: (why) => (why.code === CloseCode.LOST ? this.#retry(why) : this.end(why)),
     });
   }
 
   /**
-   * @param {any[]} message
+   * @param {Uint8Array} bytes
    * @param {Attempt} attempt
    */
-  #receive(message, attempt) {
+  #receive(bytes, attempt) {
+    this.bytesReceived += bytes.length;
+    const message = decode(bytes);
     this.#wasAnswered = true;
     if (message[0] === ToClient.PING && message[2]?.length) this.learnOf(message[2]);
     if (message[0] === ToClient.REDIRECT) return this.#redirect(message, attempt);

@@ -1,10 +1,11 @@
 /** A whole game in one element. */
 
-import { join, prepare } from "../connecting.js";
+import { CONNECT_OPTIONS, join, prepare } from "../connecting.js";
 import { CloseCode, ConnectionClosed, ErrorCode } from "../errors.js";
 import { Listeners } from "../listeners.js";
+import { checkOptions } from "../options.js";
 import { CanvasView } from "../render/index.js";
-import { UiClient } from "../stage.js";
+import { UiClient } from "../ui_client.js";
 import { element } from "./dom.js";
 import { Memory } from "./memory.js";
 import { Notice } from "./notice.js";
@@ -32,6 +33,7 @@ const GONE = [CloseCode.UNKNOWN_WORLD, CloseCode.WORLD_CLOSED, CloseCode.FULL, C
  * @param {MountOptions} [options]
  */
 export function mount(parent, options = {}) {
+  checkOptions("mount", options, `url ${CONNECT_OPTIONS}`);
   return new Game(parent, options);
 }
 
@@ -52,6 +54,7 @@ export class Game {
   #onJoin = new Listeners();
 
   /**
+   * @internal
    * @param {HTMLElement} parent
    * @param {MountOptions} options
    */

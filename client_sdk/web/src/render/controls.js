@@ -80,7 +80,7 @@ export class Controls {
     if (
       due ||
       tree.selected !== mirrored.selected ||
-      tree.editing !== (this.#typing?.field ?? null)
+      tree._field !== (this.#typing?.field ?? null)
     ) {
       this.#settle(this.#hasFocus());
     }
@@ -137,8 +137,8 @@ export class Controls {
     this.#rearranging = true;
     try {
       const tree = this.#tree;
-      tree.rebuild();
-      const { editing, selected } = tree;
+      tree._rebuild();
+      const { _field: editing, selected } = tree;
       const ended = this.#typing?.field === editing ? null : this.#typing;
       if (ended) this.#typing = null;
       if (editing && !this.#typing) {

@@ -45,11 +45,11 @@ export class Keys {
    */
   #crossesEdge(backward) {
     const tree = this.#tree;
-    const order = tree.focus.candidates();
+    const order = tree._focus.candidates();
     if (backward) order.reverse();
     const entering = this.#tabbedOut && !tree.selected && order.length > 0;
-    const atEnd = tree.focus.visible && tree.selected === order.at(-1);
-    this.#tabbedOut = atEnd && !tree.scene.trap;
+    const atEnd = tree._focus.visible && tree.selected === order.at(-1);
+    this.#tabbedOut = atEnd && !tree._scene.trap;
     if (entering) tree.select(order[0]);
     else if (this.#tabbedOut) tree.select(null);
     return entering || this.#tabbedOut;

@@ -50,7 +50,7 @@ export function listenToPointers(canvas, tree, signal, afterButton) {
   on("wheel", (event) => {
     const [x, y] = locate(event);
     // Anywhere but on a camera that zooms, Ctrl and the wheel zoom the page.
-    if (event.ctrlKey && findHandler(tree.hit(x, y), "scroll")?.node.type !== "Camera") return;
+    if (event.ctrlKey && findHandler(tree._hit(x, y), "scroll")?.node.type !== "Camera") return;
     const unit = [tree.density, LINE * tree.density, canvas.height][event.deltaMode];
     const scale = event.ctrlKey && Math.abs(event.deltaY) < LINE ? unit * PINCH_GAIN : unit;
     if (tree.wheel(x, y, event.deltaX * scale, event.deltaY * scale)) event.preventDefault();
@@ -64,10 +64,10 @@ function idOf({ pointerType, pointerId }) {
 
 /** @param {UiTree} tree Return the CSS cursor for what is under the mouse. */
 export function cursorOver(tree) {
-  const found = tree.pointers
+  const found = tree._pointers
     .hovered(MOUSE)
     .find(({ selectable, props }) => selectable || "on_click" in props || "drag_data" in props);
-  if (!found?.live || found.node.type === "Camera" || found.node.type === "Canvas") return "";
+  if (!found?._live || found.node.type === "Camera" || found.node.type === "Canvas") return "";
   if (found.role === "textbox") return "text";
   if ("drag_data" in found.props) return "grab";
   return found.node.type === "Panel" && found.parent?.role === "dialog" ? "" : "pointer";

@@ -37,7 +37,7 @@ export class Reader {
   update() {
     const tree = this.#tree;
     // The field being edited has a real input element to speak for it.
-    const entries = tree.controls().filter(({ widget }) => widget !== tree.editing);
+    const entries = tree.controls().filter(({ widget }) => widget !== tree._field);
     const before = this.#mirrors;
     this.#mirrors = new Map(
       entries.map((entry) => [entry.widget, before.get(entry.widget) ?? this.#create(entry)]),
@@ -49,7 +49,7 @@ export class Reader {
     for (const entry of entries) {
       const mirror = /** @type {HTMLElement} */ (this.#mirrors.get(entry.widget));
       const container = entry.widget.parent
-        ?.lineage()
+        ?._lineage()
         .find((each) => CONTAINERS.includes(each.role ?? ""));
       const parent = this.mirrorOf(container ?? null) ?? this.element;
       const next = placed.has(parent) ? placed.get(parent)?.nextSibling : parent.firstChild;
@@ -63,7 +63,7 @@ export class Reader {
       if (CONTAINERS.includes(entry.role)) continue;
       const text = content(entry);
       if (mirror.textContent !== text) mirror.textContent = text;
-      lay(mirror, entry.box, tree.density);
+      lay(mirror, entry.screenBox, tree.density);
     }
   }
 
@@ -83,7 +83,7 @@ export class Reader {
       if (widget instanceof InputField) {
         tree.select(widget);
         if (widget.focused) widget.begin();
-      } else if (widget.hears("click")) tree.activate(widget);
+      } else if (widget._hears("click")) tree.activate(widget);
       this.#afterInput();
     });
     return mirror;

@@ -22,6 +22,8 @@ export class CanvasView {
   #life = new AbortController();
   #observer;
   #painter;
+  /** @type {Metrics} */
+  #metrics;
   #sprites;
   /** @type {{tree: UiTree, controls: Controls} | null} */
   #attached = null;
@@ -45,8 +47,7 @@ export class CanvasView {
     const sprites = new Sprites(assetUrl, remeasure);
     this.#sprites = sprites;
     this.#painter = new Painter(context, fonts, sprites);
-    /** @type {Metrics} */
-    this.metrics = {
+    this.#metrics = {
       textWidth: (text, size, bold) => fonts.width(text, size, bold),
       spriteSize: (name) => sprites.size(name),
       spriteAlpha: (name, u, v) => sprites.alpha(name, u, v),
@@ -87,7 +88,7 @@ export class CanvasView {
     this.#detach();
     this.#attached = { tree, controls: new Controls(this.#root, this.canvas, tree) };
     this.#size = [this.#root.clientWidth, this.#root.clientHeight];
-    tree.metrics = this.metrics;
+    tree.metrics = this.#metrics;
     const loop = () => {
       this.#request = requestAnimationFrame(loop);
       this.#frame();

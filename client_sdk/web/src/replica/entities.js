@@ -47,6 +47,7 @@ export class Entities {
   #roster;
 
   /**
+   * @internal
    * @param {Roster} roster
    * @param {Stores} stores
    */

@@ -10,7 +10,7 @@ import { SENT_AS } from "../values/plain.js";
  * @typedef {Entity & {readonly [field: string]: any}} AnyEntity An entity with a game's fields.
  */
 
-/** A symbol, so that no name of a game's field can hide it. */
+/** A game's field hides a member of its name, so the SDK itself goes through this symbol. */
 const HELD = Symbol("held");
 
 /**
@@ -19,7 +19,10 @@ const HELD = Symbol("held");
  * A collection is replaced when it changes, never edited, so a value once read stays as it was.
  */
 export class Entity {
-  /** @param {Held} held */
+  /**
+   * @internal
+   * @param {Held} held
+   */
   constructor(held) {
     /** @readonly */
     this.id = held.id;
@@ -91,13 +94,19 @@ export class Entity {
   }
 
   /**
-   * Send a call that wants no reply.
+   * Send a call that wants no reply. Throws RpcError if its class has no such rpc.
    * @param {string} name
    * @param {Record<string, unknown>} [parameters]
    */
   send(name, parameters) {
     const held = heldOf(this);
-    held.replica.conversation.post(handlerFor(held, name, parameters), null);
+    const handler = handlerFor(held, name, parameters);
+    if (!held.kind.rpcs.has(name)) {
+      // The server's refusal would go unheard.
+      const problem = `${held.kind.name} has no rpc ${JSON.stringify(name)}`;
+      throw new RpcError(problem, ErrorCode.UNKNOWN_FUNCTION);
+    }
+    held.replica.conversation.post(handler, null);
   }
 
   /** @returns {string} */
@@ -105,6 +114,7 @@ export class Entity {
     return heldOf(this).title;
   }
 
+  /** @internal */
   [SENT_AS]() {
     return this.id;
   }

@@ -34,11 +34,10 @@ export class Bindings {
    * @type {Set<Widget>}
    */
   #waiting = new Set();
-  #host;
 
   /** @param {Host} host */
   constructor(host) {
-    this.#host = host;
+    this.host = host;
   }
 
   /**
@@ -47,21 +46,21 @@ export class Bindings {
    */
   evaluate(widget, binding) {
     const { path } = binding;
-    const source = binding.source === "this" ? widget.scope.entity : binding.source;
+    const source = binding.source === "this" ? widget._scope.entity : binding.source;
     /** @type {unknown} */
     let value = source;
-    if (source === "item") value = this.follow(widget, widget.scope.item, path);
+    if (source === "item") value = this.follow(widget, widget._scope.item, path);
     else if (source !== null && path.length) {
       value = this.follow(widget, this.#read(widget, source, path[0]), path.slice(1));
     }
     if (binding.countdown && isNumber(value)) {
-      const left = Math.max(0, value - this.#host.worldTime());
+      const left = Math.max(0, value - this.host.worldTime());
       if (left > 0) this.#counting.add(widget);
       value = left;
     }
     if (binding.scale !== null && isNumber(value)) value *= binding.scale;
     if (binding.table) {
-      const wanted = this.#host.entityId(value) ?? value;
+      const wanted = this.host.entityId(value) ?? value;
       value = binding.table.find(([key]) => key === wanted || equal(key, wanted))?.[1] ?? null;
     }
     if (value === null) return binding.default;
@@ -77,10 +76,10 @@ export class Bindings {
   follow(widget, start, path) {
     let value = start;
     for (const step of path) {
-      const entity = this.#host.entityId(value);
+      const entity = this.host.entityId(value);
       value = (entity === null ? part(value, step) : this.#read(widget, entity, step)) ?? null;
     }
-    const entity = this.#host.entityId(value);
+    const entity = this.host.entityId(value);
     if (value === null) this.#waiting.add(widget);
     // A reference reads as null once its entity has left.
     else if (entity !== null) this.#watch(widget, entity, "");
@@ -89,14 +88,14 @@ export class Bindings {
 
   /** @param {Widget} widget */
   forget(widget) {
-    for (const [entity, field] of widget.watched) {
+    for (const [entity, field] of widget._watched) {
       const fields = this.#readers.get(entity);
       const readers = fields?.get(field);
       readers?.delete(widget);
       if (!readers?.size) fields?.delete(field);
       if (!fields?.size) this.#readers.delete(entity);
     }
-    widget.watched.length = 0;
+    widget._watched.length = 0;
     this.outdated.delete(widget);
     this.#counting.delete(widget);
     this.#waiting.delete(widget);
@@ -135,7 +134,7 @@ export class Bindings {
   #read(widget, entity, field) {
     if (field === "id") return entity;
     this.#watch(widget, entity, field);
-    return this.#host.read(entity, field) ?? null;
+    return this.host.read(entity, field) ?? null;
   }
 
   /**
@@ -148,7 +147,7 @@ export class Bindings {
     const readers = fields.get(field) ?? new Set();
     if (readers.has(widget)) return;
     this.#readers.set(entity, fields.set(field, readers.add(widget)));
-    widget.watched.push([entity, field]);
+    widget._watched.push([entity, field]);
   }
 }
 

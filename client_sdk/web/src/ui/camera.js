@@ -44,14 +44,14 @@ export class Camera extends Widget {
     const { props } = this;
     if (before.zoom !== props.zoom) this.zoom = props.zoom;
     if (["follow", "x", "y"].some((name) => before[name] !== props[name])) this.pan = [0, 0];
-    this.tree.scene.dirty = true;
+    this.tree._scene.dirty = true;
   }
 
   /** Work out `view`. */
   aim() {
     const { props, tree } = this;
-    const entity = isNumber(props.follow) ? props.follow : tree.host.entityId(props.follow);
-    const seen = entity !== null && tree.scene.positions.get(entity);
+    const entity = isNumber(props.follow) ? props.follow : tree._host.entityId(props.follow);
+    const seen = entity !== null && tree._scene.positions.get(entity);
     if (seen) this.#target = [seen[0], seen[1]];
     const target = this.#target && "follow" in this.node.props ? this.#target : [0, 0];
     if (props.zoom_range) this.zoom = clamp(this.zoom, props.zoom_range[0], props.zoom_range[1]);
@@ -87,11 +87,11 @@ export class Camera extends Widget {
   }
 
   /** @param {string} type */
-  hears(type) {
+  _hears(type) {
     const { props } = this;
     if (`on_${type}` in props) return true;
     if (type === "scroll") return "zoom_range" in props; // or else the page around it may scroll
-    if (!DRAGS.includes(type)) return super.hears(type);
+    if (!DRAGS.includes(type)) return super._hears(type);
     return Boolean(props.pan) || (this.#fingers.size > 1 && "zoom_range" in props);
   }
 
@@ -128,12 +128,12 @@ export class Camera extends Widget {
   /** Steer. The pointer's place in the world also changes when only the camera moves. */
   tick() {
     const pointer = this.#steerer;
-    const at = pointer === null ? null : this.tree.pointers.position(pointer);
+    const at = pointer === null ? null : this.tree._pointers.position(pointer);
     if (pointer === null || !at) {
       this.#steerer = null;
       return false;
     }
-    const now = this.tree.host.localTime();
+    const now = this.tree._host.localTime();
     const point = this.toLocal(at[0], at[1]);
     if (!same(point, this.#steered) && now - this.#steeredAt >= STEER_INTERVAL - 1e-9) {
       this.#steered = point;
@@ -190,6 +190,6 @@ export class Camera extends Widget {
   #move(x, y) {
     this.pan = [this.pan[0] - x / this.view[2], this.pan[1] - y / this.view[2]];
     this.aim();
-    this.tree.scene.dirty = true;
+    this.tree._scene.dirty = true;
   }
 }

@@ -32,42 +32,42 @@ export class Canvas extends Widget {
   }
 
   /** @returns {boolean} */
-  get isSpace() {
+  get _isSpace() {
     return !this.parent || this.inWorld;
   }
 
-  get isLayer() {
-    return this.isSpace || "order" in this.props || super.isLayer;
+  get _isLayer() {
+    return this._isSpace || "order" in this.props || super._isLayer;
   }
 
   /** @returns {boolean} */
-  get isScreen() {
-    return !this.space.inWorld;
+  get _isScreen() {
+    return !this._space.inWorld;
   }
 
-  get defaultAnchor() {
-    return this.isSpace ? "center" : "fill";
+  get _defaultAnchor() {
+    return this._isSpace ? "center" : "fill";
   }
 
-  get confines() {
-    return this.isScreen;
+  get _confines() {
+    return this._isScreen;
   }
 
-  get childMargin() {
-    return this.isScreen ? SCREEN_MARGIN : 0;
+  get _childMargin() {
+    return this._isScreen ? SCREEN_MARGIN : 0;
   }
 
-  get hugs() {
-    return !this.isSpace && super.hugs;
+  get _hugs() {
+    return !this._isSpace && super._hugs;
   }
 
   /** @param {number} axis */
   contentSize(axis) {
-    return this.isSpace ? new Need() : super.contentSize(axis);
+    return this._isSpace ? new Need() : super.contentSize(axis);
   }
 
   changed() {
-    this.tree.scene.dirty = true;
+    this.tree._scene.dirty = true;
   }
 
   /**
@@ -79,8 +79,8 @@ export class Canvas extends Widget {
       anchor(this, null, axis);
     } else {
       this.scale = this.#overlayScale();
-      this.tree.scene.dirty = true;
-      this.put(axis, 0, this.tree.screen[axis] / this.scale);
+      this.tree._scene.dirty = true;
+      this._put(axis, 0, this.tree.screen[axis] / this.scale);
     }
   }
 
@@ -94,7 +94,7 @@ export class Canvas extends Widget {
       return wide ** (1 - match) * tall ** match;
     }
     const perInch = UNITS_PER_INCH.get(props.unit);
-    return perInch ? tree.dpi / perInch : (props.scale_factor ?? 1) * tree.density;
+    return perInch ? tree._dpi / perInch : (props.scale_factor ?? 1) * tree.density;
   }
 
   /** @returns {Matrix} */

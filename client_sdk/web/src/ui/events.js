@@ -9,7 +9,7 @@ import { Call, Grant } from "./nodes/values.js";
 /** @import {Widget} from "./widget.js" */
 
 // Hovering, and the end of whatever has begun, reach a widget even if it is hidden or disabled.
-const ALWAYS = ["enter", "exit", "up", "drag_end", "deselect", "release"];
+const ALWAYS = ["enter", "exit", "up", "drag_end", "deselect"];
 
 /** What a function that is a handler is given. */
 export class Event {
@@ -33,11 +33,13 @@ export class Event {
   dragged = null;
   /** Set it in `onDragReady` to drag without the usual threshold. */
   immediate = false;
-  declined = false;
+  /** @internal */
+  _declined = false;
   /** @type {Widget} */
   target = /** @type {any} */ (null);
 
   /**
+   * @internal
    * @param {string} type Its property's name on the wire, without `on_`: "click", "drag_start".
    * @param {Point} [at] On the screen.
    * @param {Partial<Pick<Event, "pointer" | "touch" | "delta" | "key">>} [details]
@@ -51,7 +53,7 @@ export class Event {
 
   /** In `onDragStart`, leave the drag to an ancestor. */
   decline() {
-    this.declined = true;
+    this._declined = true;
   }
 
   get value() {
@@ -59,12 +61,12 @@ export class Event {
   }
 
   get item() {
-    return this.target.scope.handle;
+    return this.target._scope.handle;
   }
 
   /** The pointer in the world if the target is there, else from the target's top left. */
   get point() {
-    return (this.target.space.camera ?? this.target).toLocal(this.x, this.y);
+    return (this.target._space.camera ?? this.target).toLocal(this.x, this.y);
   }
 }
 
@@ -84,7 +86,7 @@ export function methodFor(widget, type) {
  */
 export function route(start) {
   const widgets = [];
-  for (let each = start; each; each = each.isSpace ? each.space.camera : each.parent) {
+  for (let each = start; each; each = each._isSpace ? each._space.camera : each.parent) {
     widgets.push(each);
     if (each.node.type === "Camera") break;
   }
@@ -97,7 +99,7 @@ export function route(start) {
  * @param {...string} types
  */
 export function findHandler(widget, ...types) {
-  return route(widget).find((w) => w.active && types.some((type) => w.hears(type))) ?? null;
+  return route(widget).find((w) => w.visible && types.some((type) => w._hears(type))) ?? null;
 }
 
 /**
@@ -118,17 +120,25 @@ export function executeHierarchy(widget, event) {
  */
 export function execute(widget, event) {
   if (!widget) return;
-  const { live } = widget;
+  const { _live: live } = widget;
   if (!live && !ALWAYS.includes(event.type)) return;
   const name = `on_${event.type}`;
   for (const handler of [methodFor(widget, event.type)?.bind(widget), widget.props[name]]) {
-    event.target = widget;
-    try {
-      if (typeof handler === "function") handler(event);
-      else if (live && (handler instanceof Grant || handler instanceof Call)) send(handler, event);
-    } catch (error) {
-      console.error(`thinkwheel: ${name} of ${widget} failed`, error);
-    }
+    if (live || typeof handler === "function") run(widget, handler, event); // a server would refuse
+  }
+}
+
+/**
+ * Run one handler, or undefined, whatever has become of its widget.
+ * @type {(widget: Widget, handler: unknown, event: Event) => void}
+ */
+export function run(widget, handler, event) {
+  event.target = widget;
+  try {
+    if (typeof handler === "function") handler(event);
+    else if (handler instanceof Grant || handler instanceof Call) send(handler, event);
+  } catch (error) {
+    console.error(`thinkwheel: on_${event.type} of ${widget} failed`, error);
   }
 }
 
@@ -140,16 +150,16 @@ function send(action, event) {
   const blanks = [...action.fill];
   // What was dropped carries no data, so the handler is not meant for it.
   if (!event.dragged && blanks.some(([, blank]) => blank.kind === "dragged")) return;
-  const { tree, scope } = event.target;
+  const { tree, _scope: scope } = event.target;
   const filled = Object.fromEntries(
     blanks.map(([name, blank]) => [name, toCanonical(fill(blank, event) ?? null)]),
   );
   if (action instanceof Grant) {
-    tree.host.fire(action.token, filled);
+    tree._host.fire(action.token, filled);
   } else {
     const { targetClass, function: name, parameters, target } = action.handler;
     const merged = { ...parameters, ...filled };
-    tree.host.call(new FunctionHandler(targetClass, name, merged, target ?? scope.entity));
+    tree._host.call(new FunctionHandler(targetClass, name, merged, target ?? scope.entity));
   }
 }
 
@@ -162,9 +172,9 @@ function fill({ kind, control, axis }, event) {
   if (kind === "value") return (control === undefined ? target : nearest(target, control)).value;
   if (kind === "point") return axis === undefined ? event.point : event.point[axis];
   if (kind === "dragged" && dragged) {
-    return dragged.node.props.drag_data.isItem ? dragged.scope.handle : dragged.props.drag_data;
+    return dragged.node.props.drag_data.isItem ? dragged._scope.handle : dragged.props.drag_data;
   }
-  return kind === "this" ? target.scope.entity : target.scope.handle;
+  return kind === "this" ? target._scope.entity : target._scope.handle;
 }
 
 /**
@@ -173,7 +183,7 @@ function fill({ kind, control, axis }, event) {
  * @param {string} name
  */
 function nearest(widget, name) {
-  for (const ancestor of widget.lineage()) {
+  for (const ancestor of widget._lineage()) {
     const found = ancestor.find(name);
     if (found) return found;
   }

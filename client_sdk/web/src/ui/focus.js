@@ -35,7 +35,7 @@ export class Focus {
 
   /** @param {boolean} visible */
   showRing(visible) {
-    if (visible !== this.visible) this.selected?.invalidateVertices();
+    if (visible !== this.visible) this.selected?._invalidateVertices();
     this.visible = visible;
   }
 
@@ -52,10 +52,10 @@ export class Focus {
 
   /** @param {Widget} widget */
   reveal(widget) {
-    for (const ancestor of widget.lineage()) {
-      this.#tree.rebuild();
-      ancestor.reveal(widget);
-      if (ancestor.layer === ancestor) break;
+    for (const ancestor of widget._lineage()) {
+      this.#tree._rebuild();
+      ancestor._reveal(widget);
+      if (ancestor._layer === ancestor) break;
     }
   }
 
@@ -73,7 +73,7 @@ export class Focus {
 
   /** Follow the tree: drop a selection that is out of reach, and honour `autofocus`. */
   settle() {
-    const { scene } = this.#tree;
+    const { _scene: scene } = this.#tree;
     const wanted = scene.autofocus;
     scene.autofocus = null;
     if (this.reachable(wanted)) this.select(wanted);
@@ -82,9 +82,9 @@ export class Focus {
 
   /** @param {Widget | null} widget */
   reachable(widget) {
-    const { trap } = this.#tree.scene;
-    if (!widget?.live) return false;
-    return !trap || widget.lineage().includes(trap);
+    const { trap } = this.#tree._scene;
+    if (!widget?._live) return false;
+    return !trap || widget._lineage().includes(trap);
   }
 
   /** With nothing selected, go back to the last selection, or start at the first control. */
@@ -112,7 +112,7 @@ export class Focus {
     }
     this.showRing(true);
     execute(current, new Event("move", [0, 0], { delta: [x, y] }));
-    if (this.selected === current && !current.takeMove(x, y)) {
+    if (this.selected === current && !current._takeMove(x, y)) {
       this.jump(this.#neighbor(current, x, y));
     }
   }
@@ -120,7 +120,7 @@ export class Focus {
   /** All that the keyboard can reach, in tab order. */
   candidates() {
     return this.#tree
-      .roots()
+      ._roots()
       .flatMap((root) => root.walk())
       .filter(
         (each) => takesFocus(each) && each.props.navigation !== "none" && this.reachable(each),
@@ -143,7 +143,7 @@ export class Focus {
     }
     if (mode !== "automatic" && mode !== (x ? "horizontal" : "vertical")) return null;
     const wraps = mode !== "automatic" && props.navigation_wrap;
-    const toScreen = multiply(current.space.toScreen, current.matrix);
+    const toScreen = multiply(current._space.toScreen, current._matrix);
     const [fromX, fromY] = apply(toScreen, (size[0] * (1 + x)) / 2, (size[1] * (1 + y)) / 2);
     let best = null;
     let bestScore = [0, 0];

@@ -10,7 +10,7 @@ import { alignment, measure, Need, padding } from "./layout.js";
  * @param {number} axis
  */
 export function gridSize(widget, axis) {
-  const count = widget.flow().length;
+  const count = widget._flow().length;
   const { columns, rows } = widget.props;
   let cells;
   if (columns) cells = axis ? Math.ceil(count / columns) : columns;
@@ -27,12 +27,12 @@ export function gridSize(widget, axis) {
  */
 export function arrangeGrid(widget, axis) {
   const { props } = widget;
-  const children = widget.flow();
+  const children = widget._flow();
   const count = children.length;
   if (axis === 0 || !count) {
     // Where a cell goes can depend on the grid's height.
     const width = cellSize(widget, 0);
-    for (const child of children) child.put(0, child.position[0], width);
+    for (const child of children) child._put(0, child._position[0], width);
     return;
   }
   const fixed = props.columns ? 0 : props.rows ? 1 : null;
@@ -64,7 +64,7 @@ export function arrangeGrid(widget, axis) {
     if (fixed === across && latest > index[across]) [index[across], index[along]] = [latest, 0];
     for (const i of AXES) {
       const step = mirrored[i] ? used[i] - 1 - index[i] : index[i];
-      child.put(i, origin[i] + step * (cell[i] + gap[i]), cell[i]);
+      child._put(i, origin[i] + step * (cell[i] + gap[i]), cell[i]);
     }
   }
 }
@@ -75,7 +75,7 @@ export function arrangeGrid(widget, axis) {
  */
 function cellSize(widget, axis) {
   if ("cell" in widget.props) return Math.max(0, pair(widget.props.cell)[axis]);
-  return widget.flow().reduce((most, child) => Math.max(most, measure(child, axis).preferred), 0);
+  return widget._flow().reduce((most, child) => Math.max(most, measure(child, axis).preferred), 0);
 }
 
 /**

@@ -3,7 +3,7 @@
 /** @import {FunctionHandler} from "../handler.js" */
 
 /**
- * The tree pulls through this. The host pushes through the tree's `entity...` methods.
+ * The tree pulls through this. The host pushes through the tree's Looks.
  * @typedef {object} Host
  * @property {(entity: number, field: string) => unknown} read A field's value as it should be
  *   shown, or null if either is unknown.

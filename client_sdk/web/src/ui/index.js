@@ -4,12 +4,11 @@ export * as draw from "./draw.js";
 export { Event } from "./events.js";
 export { Need } from "./layout.js";
 export * as ui from "./nodes/index.js";
-export { fromWire } from "./nodes/wire.js";
 export { FixedMetrics } from "./text.js";
 export { UiTree } from "./tree.js";
 export { Widget } from "./widget.js";
 
 /** @typedef {import("./mirror.js").Accessible} Accessible */
-/** @typedef {import("./host.js").Host} Host */
-/** @typedef {import("./draw.js").Material} Material */
+/** @typedef {import("./controls/input_field.js").EditedField} EditedField */
+/** @typedef {import("./materials.js").Material} Material */
 /** @typedef {import("./text.js").Metrics} Metrics */

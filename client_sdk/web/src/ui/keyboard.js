@@ -1,7 +1,9 @@
 /** Decides who gets a key: the focused control, a key binding, or navigation. */
 
-import { Event, execute } from "./events.js";
+import { equal } from "../values/equality.js";
+import { Event, execute, run } from "./events.js";
 import { same } from "./geometry.js";
+import { Grant } from "./nodes/values.js";
 import { inTreeOrder } from "./scene.js";
 import { Widget } from "./widget.js";
 
@@ -30,10 +32,27 @@ export class Key extends Widget {
   }
 }
 
+/** A Key as it was when pressed. Its release is owed, however the tree changes meanwhile. */
+class Press {
+  /** @param {Widget} binding */
+  constructor(binding) {
+    this.binding = binding;
+    this.props = binding.props;
+    /** @type {string[]} */
+    this.keys = this.props.keys?.map(keyName) ?? [];
+    this.isGranted = this.props.on_press instanceof Grant && this.props.on_release instanceof Grant;
+  }
+
+  /** @param {Press} other */
+  isLike(other) {
+    return this.binding === other.binding && equal(this.keys, other.keys);
+  }
+}
+
 export class Keyboard {
   /**
-   * Each key that is down, with the Keys it pressed.
-   * @type {Map<string, Widget[]>}
+   * Each key that is down, with what it pressed.
+   * @type {Map<string, Press[]>}
    */
   #held = new Map();
   /** @type {Point | null} */
@@ -52,7 +71,7 @@ export class Keyboard {
    * @param {boolean} ctrl
    */
   down(key, shift, ctrl) {
-    const { focus, scene } = this.#tree;
+    const { _focus: focus, _scene: scene } = this.#tree;
     const { selected } = focus;
     const held = this.#held.get(key);
     const arrow = ARROWS.get(key);
@@ -74,7 +93,7 @@ export class Keyboard {
     }
     if ((key === "enter" || key === "space") && selected) execute(selected, new Event("submit"));
     else if (key !== "escape") return false;
-    else if (selected?.hears("cancel")) execute(selected, new Event("cancel"));
+    else if (selected?._hears("cancel")) execute(selected, new Event("cancel"));
     else if (scene.trap) execute(scene.trap, new Event("close"));
     else if (selected) focus.select(null);
     else return false;
@@ -83,10 +102,11 @@ export class Keyboard {
 
   /** @param {string} key */
   up(key) {
-    const bindings = this.#held.get(key) ?? [];
+    const presses = this.#held.get(key) ?? [];
     this.#held.delete(key);
-    for (const binding of bindings) {
-      if (!this.#holds(binding)) execute(binding, new Event("release", [0, 0], { key }));
+    for (const press of presses) {
+      if (this.#presses().includes(press)) continue;
+      run(press.binding, press.props.on_release, new Event("release", [0, 0], { key }));
     }
     if (same(ARROWS.get(key) ?? null, this.#direction)) this.#direction = null;
   }
@@ -111,7 +131,7 @@ export class Keyboard {
   }
 
   tick() {
-    if (this.#direction && this.#tree.host.localTime() >= this.#repeatAt - 1e-9) {
+    if (this.#direction && this.#tree._host.localTime() >= this.#repeatAt - 1e-9) {
       this.#move(NEXT_REPEAT);
     }
   }
@@ -119,24 +139,37 @@ export class Keyboard {
   /** @param {number} wait */
   #move(wait) {
     if (!this.#direction) return;
-    this.#repeatAt = this.#tree.host.localTime() + wait;
-    this.#tree.focus.move(this.#direction[0], this.#direction[1]);
+    this.#repeatAt = this.#tree._host.localTime() + wait;
+    this.#tree._focus.move(this.#direction[0], this.#direction[1]);
+  }
+
+  /** The server let go of this player's keys when the connection dropped. */
+  pressAgain() {
+    const stale = [...this.#held].filter(([, presses]) => presses.some((each) => each.isGranted));
+    for (const [key, presses] of stale) {
+      this.#held.set(
+        key,
+        presses.filter((each) => !each.isGranted),
+      );
+    }
+    for (const [key] of stale) this.#press(key, true);
   }
 
   /** @param {string} key */
-  #press(key) {
-    const { focus, scene } = this.#tree;
+  #press(key, onlyGranted = false) {
+    const { _focus: focus, _scene: scene } = this.#tree;
     for (const binding of [...scene.keys].sort(inTreeOrder)) {
-      if (!(binding.props.keys?.map(keyName).includes(key) && focus.reachable(binding))) continue;
-      const wasHeld = this.#holds(binding);
-      this.#held.get(key)?.push(binding);
-      if (!wasHeld) execute(binding, new Event("press", [0, 0], { key }));
+      const press = new Press(binding);
+      if (!press.keys.includes(key) || !focus.reachable(binding)) continue;
+      if (onlyGranted && !press.isGranted) continue;
+      const earlier = this.#presses().find((each) => each.isLike(press));
+      this.#held.get(key)?.push(earlier ?? press);
+      if (!earlier) execute(binding, new Event("press", [0, 0], { key }));
     }
     return Boolean(this.#held.get(key)?.length);
   }
 
-  /** @param {Widget} binding */
-  #holds(binding) {
-    return [...this.#held.values()].some((bindings) => bindings.includes(binding));
+  #presses() {
+    return [...this.#held.values()].flat();
   }
 }

@@ -59,7 +59,7 @@ export class Need {
  * @returns {Need}
  */
 export function measure(widget, axis) {
-  const known = widget.needs[axis];
+  const known = widget._needs[axis];
   if (known) return known;
   const { props } = widget;
   const given = givenSize(props, axis);
@@ -68,7 +68,7 @@ export function measure(widget, axis) {
   const most = override(props[MAX[axis]], Infinity);
   const preferred = clamp(override(props[PREFERRED[axis]], own.preferred), least, most);
   const need = new Need(least, preferred, override(props[FLEX[axis]], own.flex));
-  widget.needs[axis] = need;
+  widget._needs[axis] = need;
   return need;
 }
 
@@ -113,8 +113,8 @@ export function anchors(widget) {
   const { props } = widget;
   const given = props.anchor_min ?? props.anchor_max;
   if (given) return [given, props.anchor_max ?? given, props.pivot ?? CENTER];
-  const onScreen = widget.parent?.isScreen && !widget.isSpace;
-  const name = props.anchor ?? widget.defaultAnchor ?? (onScreen ? "top-left" : "center");
+  const onScreen = widget.parent?._isScreen && !widget._isSpace;
+  const name = props.anchor ?? widget._defaultAnchor ?? (onScreen ? "top-left" : "center");
   const [left, top, right, bottom] = FILLS.get(name) ?? insets(SIDES.get(name) ?? CENTER);
   return [[left, top], [right, bottom], props.pivot ?? [(left + right) / 2, (top + bottom) / 2]];
 }
@@ -131,7 +131,7 @@ export function anchor(widget, parent, axis) {
   const [lows, highs, pivots] = anchors(widget);
   const [low, high, pivot] = [lows[axis], highs[axis], pivots[axis]];
   const placed = !same(lows, highs) || POSITION[axis] in props || "anchor_min" in props;
-  const margin = props.margin ?? (parent && !placed ? parent.childMargin : 0);
+  const margin = props.margin ?? (parent && !placed ? parent._childMargin : 0);
   const room = (parent ? parent.size[axis] - padded : 0) - 2 * margin;
 
   const fit = props[FIT[axis]];
@@ -142,12 +142,12 @@ export function anchor(widget, parent, axis) {
   else if (size === undefined && fit === "none") size = UNFITTED;
   else if (size === undefined) {
     const need = measure(widget, axis);
-    size = parent?.confines ? clamp(room, need.min, need.preferred) : need.preferred;
+    size = parent?._confines ? clamp(room, need.min, need.preferred) : need.preferred;
   }
   size = Math.max(props.cover ? room : 0, size, 0); // a ScrollView's content fills it
   const point =
     before + margin + room * (low + (high - low) * pivot) + (props[POSITION[axis]] ?? 0);
-  widget.put(axis, point - pivot * size, size);
+  widget._put(axis, point - pivot * size, size);
 }
 
 /**
@@ -156,7 +156,7 @@ export function anchor(widget, parent, axis) {
  */
 export function stackSize(widget, axis) {
   const total = new Need();
-  for (const child of widget.flow()) {
+  for (const child of widget._flow()) {
     const need = measure(child, axis);
     total.min = Math.max(total.min, need.min);
     total.preferred = Math.max(total.preferred, need.preferred);
@@ -203,7 +203,7 @@ export function arrangeLine(widget, axis, main) {
     const own = controls ? slot : need.preferred;
     // The child is scaled about its pivot, and its scaled edge must be at the start.
     const shift = scale === 1 ? 0 : own * anchors(child)[2][axis] * (scale - 1);
-    child.put(axis, start + (slot - own) * align + shift, own);
+    child._put(axis, start + (slot - own) * align + shift, own);
   };
 
   if (axis !== main) {
@@ -212,7 +212,7 @@ export function arrangeLine(widget, axis, main) {
     const stretches = axis === 0 && !("align" in props || "expand_width" in props);
     for (const member of line) {
       const { child, need, scale } = member;
-      const grows = need.flex > 0 || (stretches && child.stretches);
+      const grows = need.flex > 0 || (stretches && child._stretches);
       const slot = clamp(room, need.min, grows ? size : need.preferred);
       settle(member, cursor + (room - slot * scale) * align, slot);
     }
@@ -243,7 +243,7 @@ export function arrangeLine(widget, axis, main) {
  */
 function members(widget, axis) {
   const { props } = widget;
-  return widget.flow().map((child) => {
+  return widget._flow().map((child) => {
     let need = measure(child, axis);
     if (!(props[CONTROL[axis]] ?? true)) {
       const own = givenSize(child.props, axis) ?? need.preferred;

@@ -1,7 +1,5 @@
 /** Describes what is on screen, for a frontend that mirrors it to a screen reader. */
 
-import { Text } from "./controls/graphics.js";
-
 /** @import {Box} from "./geometry.js" */
 /** @import {Widget} from "./widget.js" */
 
@@ -12,8 +10,8 @@ import { Text } from "./controls/graphics.js";
  * @property {string} label
  * @property {any} value
  * @property {boolean} enabled
- * @property {boolean} focused
- * @property {Box} box On the screen.
+ * @property {boolean} selected Whether it has the focus.
+ * @property {Box} screenBox
  */
 
 /**
@@ -23,20 +21,20 @@ import { Text } from "./controls/graphics.js";
  */
 export function* describe(widget) {
   const { props } = widget;
-  if (!widget.active || (widget.node.type === "Scrollbar" && props.navigation === "none")) return;
-  const role = widget.role ?? ("label" in props && widget.hears("click") ? "button" : null);
+  if (!widget.visible || (widget.node.type === "Scrollbar" && props.navigation === "none")) return;
+  const role = widget.role ?? ("label" in props && widget._hears("click") ? "button" : null);
   const label = role ? labelOf(widget) : "";
   if (role && (label || (role !== "text" && role !== "img"))) {
     const value = props.content === "password" ? null : widget.value;
-    const focused = widget.tree.focus.selected === widget;
+    const selected = widget.tree._focus.selected === widget;
     yield {
       widget,
       role,
       label,
       value,
-      enabled: widget.interactable,
-      focused,
-      box: widget.screenBox,
+      enabled: widget.enabled,
+      selected,
+      screenBox: widget.screenBox,
     };
   }
   if (!widget.selectable) for (const child of widget.children) yield* describe(child);
@@ -48,8 +46,5 @@ export function labelOf(widget) {
   const given = label ?? title ?? placeholder;
   if (given !== undefined) return String(given);
   if (!["text", "button", "checkbox", "radio"].includes(widget.role ?? "")) return "";
-  return widget
-    .walk()
-    .flatMap((each) => (each instanceof Text && each.active ? each.text : []))
-    .join(" ");
+  return widget.text;
 }

@@ -113,7 +113,7 @@ export class Pointers {
     const arrived = !pointer.hovered.length;
     pointer.at = at;
     pointer.touch = touch;
-    this.#hover(pointer, this.#tree.hit(at[0], at[1]));
+    this.#hover(pointer, this.#tree._hit(at[0], at[1]));
     if (delta[0] || delta[1] || (arrived && !touch)) {
       for (const each of pointer.hovered) execute(each, pointer.event("pointer_move", null, delta));
       for (const press of [...pointer.presses.values()]) this.#drag(pointer, press, delta);
@@ -134,12 +134,12 @@ export class Pointers {
     const { hit } = pointer;
     const press = new Press(button, at);
     pointer.presses.set(button, press);
-    this.#tree.focus.pressed(hit, button);
+    this.#tree._focus.pressed(hit, button);
     const receiver = ifLive(findHandler(hit, "down", "up"));
     press.clickTarget = ifLive(findHandler(hit, CLICKS[button]));
     press.target = receiver ?? press.clickTarget;
 
-    const time = this.#tree.host.localTime();
+    const time = this.#tree._host.localTime();
     const widget = press.clickTarget ?? receiver;
     const last = this.#lastPress.get(button);
     if (last?.widget === widget && time - last.time < DOUBLE_CLICK) press.clicks = last.clicks + 1;
@@ -186,14 +186,14 @@ export class Pointers {
    * @param {Point} delta
    */
   wheel(at, delta) {
-    const hit = this.#tree.hit(at[0], at[1]);
+    const hit = this.#tree._hit(at[0], at[1]);
     return executeHierarchy(hit, new Event("scroll", at, { delta })) !== null;
   }
 
   /** Follow what has moved under pointers that have not. */
   rehover() {
     for (const pointer of [...this.#pointers.values()]) {
-      this.#hover(pointer, this.#tree.hit(pointer.at[0], pointer.at[1]));
+      this.#hover(pointer, this.#tree._hit(pointer.at[0], pointer.at[1]));
     }
   }
 
@@ -215,7 +215,7 @@ export class Pointers {
    * @param {Point} delta
    */
   #drag(pointer, press, delta) {
-    const { density, scene } = this.#tree;
+    const { density, _scene: scene } = this.#tree;
     const moved = [pointer.at[0] - press.start[0], pointer.at[1] - press.start[1]];
     if (press.dragTarget && !press.dragging) {
       if (!press.immediate && Math.hypot(...moved) < DRAG_THRESHOLD * density) return;
@@ -239,9 +239,9 @@ export class Pointers {
     press.dragging = true;
     while (press.dragTarget) {
       const event = pointer.event("drag_start", press, moved);
-      const wasLive = press.dragTarget.live;
+      const wasLive = press.dragTarget._live;
       execute(press.dragTarget, event);
-      if (wasLive && !event.declined) break;
+      if (wasLive && !event._declined) break;
       press.dragTarget = draggable(route(press.dragTarget).slice(1));
     }
     press.dragging = press.dragTarget !== null;
@@ -267,7 +267,7 @@ export class Pointers {
       execute(press.clickTarget, pointer.event(CLICKS[button], press));
     }
     if (press.dragging && press.dragTarget) {
-      const { scene } = this.#tree;
+      const { _scene: scene } = this.#tree;
       if (scene.ghosts.delete(press.dragTarget)) scene.dirty = true;
       executeHierarchy(hit, pointer.event("drop", press));
       execute(press.dragTarget, pointer.event("drag_end", press));
@@ -277,12 +277,12 @@ export class Pointers {
 
 /** @param {Widget | null} widget */
 function ifLive(widget) {
-  return widget?.live ? widget : null;
+  return widget?._live ? widget : null;
 }
 
 /** @param {Widget[]} widgets */
 function draggable(widgets) {
   const drags = (/** @type {Widget} */ each) =>
-    "drag_data" in each.props || DRAGS.some((type) => each.hears(type));
-  return widgets.find((each) => each.live && drags(each)) ?? null;
+    "drag_data" in each.props || DRAGS.some((type) => each._hears(type));
+  return widgets.find((each) => each._live && drags(each)) ?? null;
 }

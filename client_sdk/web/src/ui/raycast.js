@@ -18,13 +18,13 @@ const FEW = 16; // children that are quicker to scan than to index
  * @returns {Box}
  */
 export function bounds(widget) {
-  if (widget.bounds) return widget.bounds;
-  let box = enclose(widget.matrix, widget.localBox());
+  if (widget._bounds) return widget._bounds;
+  let box = enclose(widget._matrix, widget._localBox());
   if ("raycast_padding" in widget.props) {
-    box = union(box, enclose(widget.matrix, widget.localBox("raycast_padding")));
+    box = union(box, enclose(widget._matrix, widget._localBox("raycast_padding")));
   }
-  for (const child of widget.members()) box = union(box, bounds(child));
-  widget.bounds = box;
+  for (const child of widget._members()) box = union(box, bounds(child));
+  widget._bounds = box;
   return box;
 }
 
@@ -48,8 +48,8 @@ export function reaches(widget, x, y) {
  */
 export function* hitsIn(widget, x, y) {
   if (widget.children.length > FEW)
-    widget.buckets ??= new Buckets(bounds(widget), widget.members());
-  const near = widget.buckets?.at(x, y) ?? widget.members();
+    widget._buckets ??= new Buckets(bounds(widget), widget._members());
+  const near = widget._buckets?.at(x, y) ?? widget._members();
   for (let i = near.length - 1; i >= 0; i--) {
     if (reaches(near[i], x, y)) yield* hitsIn(near[i], x, y);
   }
@@ -63,25 +63,25 @@ export function* hitsIn(widget, x, y) {
  * @param {number} y
  */
 export function isHit(widget, x, y) {
-  const local = unapply(widget.matrix, x, y);
-  if (!local || !contains(widget.localBox("raycast_padding"), local[0], local[1])) return false;
-  if (widget.culled || !isTarget(widget)) return false;
-  if (widget.clip && !contains(widget.clip, x, y)) return false;
-  const lineage = widget.lineage();
-  if (widget.reversed && !lineage.some((each) => each.props.hit_reversed)) return false;
+  const local = unapply(widget._matrix, x, y);
+  if (!local || !contains(widget._localBox("raycast_padding"), local[0], local[1])) return false;
+  if (widget._culled || !isTarget(widget)) return false;
+  if (widget._clip && !contains(widget._clip, x, y)) return false;
+  const lineage = widget._lineage();
+  if (widget._reversed && !lineage.some((each) => each.props.hit_reversed)) return false;
   let grouped = true;
   for (const each of lineage) {
     if (grouped && each.props.blocks_raycasts === false) return false;
     grouped &&= !each.props.ignore_parent_groups;
     if (!passes(each, x, y, each === widget)) return false;
-    if (each.layer === each) break;
+    if (each._layer === each) break;
   }
   return true;
 }
 
 /** @param {Widget} widget */
 function isTarget(widget) {
-  return Boolean(widget.props.raycast ?? widget.solid);
+  return Boolean(widget.props.raycast ?? widget._solid);
 }
 
 /**
@@ -93,10 +93,10 @@ function isTarget(widget) {
 function passes(widget, x, y, isCandidate) {
   const { mask, raycast_filter: filter, alpha_threshold: threshold = 0 } = widget.props;
   if (!(mask || filter || threshold > 0)) return true;
-  const local = unapply(widget.matrix, x, y);
-  if (!local || (mask && !contains(widget.localBox(), local[0], local[1]))) return false;
+  const local = unapply(widget._matrix, x, y);
+  if (!local || (mask && !contains(widget._localBox(), local[0], local[1]))) return false;
   if (threshold > 0 && (isCandidate || (mask && isTarget(widget)))) {
-    if (threshold > 1 || widget.alphaAt(local[0], local[1]) < threshold) return false;
+    if (threshold > 1 || widget._alphaAt(local[0], local[1]) < threshold) return false;
   }
   try {
     return typeof filter !== "function" || Boolean(filter(local[0], local[1]));

@@ -1,6 +1,6 @@
 /** Brings dirty widgets up to date: bindings, layout, placement and culling, then graphics. */
 
-import { modify, PLAIN, paint, WHITE } from "./draw.js";
+import { WHITE } from "./draw.js";
 import {
   AXES,
   apply,
@@ -14,9 +14,12 @@ import {
   same,
 } from "./geometry.js";
 import { anchor, anchors } from "./layout.js";
+import { modify, PLAIN, paint } from "./materials.js";
+import { refresh } from "./reconcile.js";
 
 /** @import {Bindings} from "./bindings.js" */
-/** @import {Command, Material} from "./draw.js" */
+/** @import {Command} from "./draw.js" */
+/** @import {Material} from "./materials.js" */
 /** @import {Matrix} from "./geometry.js" */
 /** @import {Widget} from "./widget.js" */
 
@@ -59,15 +62,15 @@ export class Rebuilder {
    * @param {Widget} widget
    */
   queueLayout(widget) {
-    widget.forgetLayout();
-    if (widget.flows && widget.parent?.hugs) this.queueLayout(widget.parent);
+    widget._forgetLayout();
+    if (widget._flows && widget.parent?._hugs) this.queueLayout(widget.parent);
     else this.layouts.add(widget);
   }
 
   run() {
     const { outdated } = this.#bindings;
     for (let pass = 0; pass < MAX_PASSES && this.pending; pass++) {
-      for (const widget of byDepth(outdated)) if (outdated.has(widget)) widget.refresh();
+      for (const widget of byDepth(outdated)) if (outdated.has(widget)) refresh(widget);
       this.#runLayouts();
       for (const widget of byDepth(this.placements)) {
         if (this.placements.has(widget)) this.#place(widget);
@@ -75,7 +78,7 @@ export class Rebuilder {
       const { graphics } = this;
       this.graphics = new Set();
       for (const widget of graphics) {
-        if (widget.active && !widget.culled && !widget.painted) this.#paint(widget);
+        if (widget.visible && !widget._culled && !widget._painted) this.#paint(widget);
       }
     }
   }
@@ -84,15 +87,15 @@ export class Rebuilder {
     const roots = byDepth(this.layouts);
     this.layouts.clear();
     for (const root of roots) {
-      if (!root.active || !root.stale.includes(true)) continue;
+      if (!root.visible || !root._stale.includes(true)) continue;
       const { parent } = root;
       for (const axis of AXES) {
-        if (root.isSpace) root.space.takeRoom(axis);
-        else if (parent && !(root.flows && parent.controlsChildren)) anchor(root, parent, axis);
+        if (root._isSpace) root._space.takeRoom(axis);
+        else if (parent && !(root._flows && parent._controlsChildren)) anchor(root, parent, axis);
         this.#layOut(root, axis);
       }
     }
-    for (const widget of this.#laidOut.splice(0)) widget.laidOut();
+    for (const widget of this.#laidOut.splice(0)) widget._laidOut();
   }
 
   /**
@@ -100,16 +103,16 @@ export class Rebuilder {
    * @param {number} axis
    */
   #layOut(widget, axis) {
-    widget.stale[axis] = false;
-    if (widget.children.length) widget.arrange(axis);
+    widget._stale[axis] = false;
+    if (widget.children.length) widget._arrange(axis);
     for (const child of widget.children) {
-      if (!child.active || child.isSpace) continue;
+      if (!child.visible || child._isSpace) continue;
       if (child.props.ignore_layout) anchor(child, widget, axis);
-      if (child.stale[axis]) this.#layOut(child, axis);
+      if (child._stale[axis]) this.#layOut(child, axis);
     }
     if (axis === 0) {
-      widget.needs[1] = null;
-      widget.stale[1] = true;
+      widget._needs[1] = null;
+      widget._stale[1] = true;
     } else {
       this.work.layouts++;
       this.#laidOut.push(widget);
@@ -122,83 +125,83 @@ export class Rebuilder {
    */
   #place(widget) {
     this.placements.delete(widget);
-    if (!widget.active) return;
+    if (!widget.visible) return;
     this.work.placements++;
     const { props, parent } = widget;
     const group = props.ignore_parent_groups ? null : parent;
-    const outer = widget.isSpace ? null : parent;
-    const masker = widget.layer === widget ? null : parent;
+    const outer = widget._isSpace ? null : parent;
+    const masker = widget._layer === widget ? null : parent;
 
-    const matrix = transform(widget, outer?.matrix ?? IDENTITY);
-    const interactable = (props.enabled ?? true) && (group?.interactable ?? true);
-    let opacity = clamp(props.opacity ?? 1, 0, 1) * (group?.opacity ?? 1);
-    if (widget.selectable && !interactable) opacity *= DISABLED_OPACITY;
-    const clip = masker?.innerClip ?? null;
+    const matrix = transform(widget, outer?._matrix ?? IDENTITY);
+    const enabled = (props.enabled ?? true) && (group?.enabled ?? true);
+    let opacity = clamp(props.opacity ?? 1, 0, 1) * (group?._opacity ?? 1);
+    if (widget.selectable && !enabled) opacity *= DISABLED_OPACITY;
+    const clip = masker?._innerClip ?? null;
     let innerClip = clip;
     if (props.clip) {
-      const own = enclose(matrix, widget.localBox("clip_padding"));
+      const own = enclose(matrix, widget._localBox("clip_padding"));
       innerClip = clip ? intersect(clip, own) : own;
     }
-    const brightness = widget.shade * (masker?.brightness ?? 1);
+    const brightness = widget._shade * (masker?._brightness ?? 1);
     const turned = Math.cos((props.yaw ?? 0) * DEGREE) < 0;
-    const reversed = turned !== Boolean(outer?.reversed);
-    const stencil = (masker?.stencil ?? 0) + (props.mask ? 1 : 0);
-    const moved = !same(matrix, widget.matrix);
-    if (moved) widget.invalidateBounds();
+    const reversed = turned !== Boolean(outer?._reversed);
+    const stencil = (masker?._stencil ?? 0) + (props.mask ? 1 : 0);
+    const moved = !same(matrix, widget._matrix);
+    if (moved) widget._invalidateBounds();
     const unchanged =
       !moved &&
-      same(clip, widget.clip) &&
-      same(innerClip, widget.innerClip) &&
-      opacity === widget.opacity &&
-      brightness === widget.brightness &&
-      interactable === widget.interactable &&
-      reversed === widget.reversed &&
-      stencil === widget.stencil;
+      same(clip, widget._clip) &&
+      same(innerClip, widget._innerClip) &&
+      opacity === widget._opacity &&
+      brightness === widget._brightness &&
+      enabled === widget.enabled &&
+      reversed === widget._reversed &&
+      stencil === widget._stencil;
     if (!unchanged) {
-      const placed = {
-        matrix,
-        clip,
-        innerClip,
-        opacity,
-        brightness,
-        interactable,
-        reversed,
-        stencil,
-      };
-      Object.assign(widget, placed).painted = null;
+      widget._matrix = matrix;
+      widget._clip = clip;
+      widget._innerClip = innerClip;
+      widget._opacity = opacity;
+      widget._brightness = brightness;
+      widget.enabled = enabled;
+      widget._reversed = reversed;
+      widget._stencil = stencil;
+      widget._painted = null;
       for (const child of widget.children) this.#place(child);
     }
-    widget.culled =
-      clip !== null && !props.mask && !hasArea(intersect(clip, enclose(matrix, widget.localBox())));
-    if (!widget.painted) this.graphics.add(widget);
-    widget.invalidateDrawn();
+    widget._culled =
+      clip !== null &&
+      !props.mask &&
+      !hasArea(intersect(clip, enclose(matrix, widget._localBox())));
+    if (!widget._painted) this.graphics.add(widget);
+    widget._invalidateDrawn();
   }
 
   /** @param {Widget} widget */
   #paint(widget) {
-    const { props, brightness, opacity } = widget;
-    const stencil = widget.stencil - (props.mask ? 1 : 0);
+    const { props, _brightness: brightness, _opacity: opacity } = widget;
+    const stencil = widget._stencil - (props.mask ? 1 : 0);
     /** @type {Material} */
     let material = { ...PLAIN, tint: [brightness, brightness, brightness, 1], opacity, stencil };
     this.work.materials++;
     try {
-      if (!widget.mesh) this.work.meshes++;
-      widget.mesh ??= widget.shapes();
-      const { mesh, tree } = widget;
+      if (!widget._mesh) this.work.meshes++;
+      widget._mesh ??= widget.shapes();
+      const { _mesh: mesh, tree } = widget;
       for (const modifier of props.modifiers ?? [])
-        material = modify(material, modifier, tree.colors);
-      widget.painted = paint(mesh, widget.matrix, material);
+        material = modify(material, modifier, tree._colors);
+      widget._painted = paint(mesh, widget._matrix, material);
     } catch (error) {
       console.error(`thinkwheel: drawing ${widget} failed`, error);
-      widget.painted = [];
+      widget._painted = [];
     }
-    widget.invalidateDrawn();
+    widget._invalidateDrawn();
   }
 }
 
 /** @param {Set<Widget>} widgets */
 function byDepth(widgets) {
-  return [...widgets].sort((a, b) => a.depth - b.depth);
+  return [...widgets].sort((a, b) => a._depth - b._depth);
 }
 
 /**
@@ -207,7 +210,7 @@ function byDepth(widgets) {
  * @returns {Matrix}
  */
 function transform(widget, outer) {
-  const { props, position, shift, size } = widget;
+  const { props, _position: position, _shift: shift, size } = widget;
   const x = position[0] + shift[0];
   const y = position[1] + shift[1];
   if (!("scale" in props || "rotation" in props || "yaw" in props)) {
@@ -229,24 +232,24 @@ function transform(widget, outer) {
  * @returns {readonly Command[]}
  */
 export function commands(widget) {
-  if (widget.drawn) return widget.drawn;
+  if (widget._drawn) return widget._drawn;
   const { mask, clip } = widget.props;
   /** @type {Command[]} */
   let inner = [];
-  for (const child of widget.members()) for (const command of commands(child)) inner.push(command);
+  for (const child of widget._members()) for (const command of commands(child)) inner.push(command);
   if (inner.length && mask) {
-    const mesh = widget.mesh?.length ? widget.mesh : [widget.rect(WHITE)];
+    const mesh = widget._mesh?.length ? widget._mesh : [widget._rect(WHITE)];
     inner = [
-      { op: "PushMask", shapes: paint(mesh, widget.matrix, PLAIN) },
+      { op: "PushMask", shapes: paint(mesh, widget._matrix, PLAIN) },
       ...inner,
       { op: "PopMask" },
     ];
   }
-  const box = widget.innerClip;
+  const box = widget._innerClip;
   if (inner.length && clip && box) {
     inner = hasArea(box) ? [{ op: "PushClip", box }, ...inner, { op: "PopClip" }] : [];
   }
-  const own = widget.culled || mask === "hidden" ? null : widget.painted;
-  widget.drawn = own?.length ? [...own, ...inner] : inner;
-  return widget.drawn;
+  const own = widget._culled || mask === "hidden" ? null : widget._painted;
+  widget._drawn = own?.length ? [...own, ...inner] : inner;
+  return widget._drawn;
 }

@@ -14,8 +14,8 @@ const OVERDRAW = 32; // how far a shadow or an overflowing text may reach past i
 /** @param {Widget} widget */
 function treeOrder(widget) {
   return widget
-    .lineage()
-    .map((each) => each.index)
+    ._lineage()
+    .map((each) => each._index)
     .reverse();
 }
 
@@ -69,9 +69,9 @@ export class Scene {
    * @param {Widget} widget
    */
   enrol(widget) {
-    const { active } = widget;
+    const { visible: active } = widget;
     let moved = true;
-    if (active && widget.layer === widget) this.#layers.set(widget, null);
+    if (active && widget._layer === widget) this.#layers.set(widget, null);
     else moved = this.#layers.delete(widget);
     if (widget instanceof Camera) {
       enter(this.#cameras, widget, active);
@@ -89,7 +89,7 @@ export class Scene {
   }
 
   overlays() {
-    return [...this.#layers.keys()].filter((each) => each.isSpace && each.isScreen);
+    return [...this.#layers.keys()].filter((each) => each._isSpace && each._isScreen);
   }
 
   /** Note that siblings have changed places. Their order breaks ties between layers. */
@@ -129,8 +129,9 @@ export class Scene {
    * @returns {number[]}
    */
   #sortKey(layer, named) {
-    const { space } = layer;
-    const sorter = layer.lineage().find((each) => "order" in each.props || each === space) ?? space;
+    const { _space: space } = layer;
+    const sorter =
+      layer._lineage().find((each) => "order" in each.props || each === space) ?? space;
     const order = sorter.props.order ?? 0;
     space.camera = null;
     if (!space.inWorld) return [1, 0, 0, order, 0, 0, ...treeOrder(layer)];
@@ -139,7 +140,7 @@ export class Scene {
     const distance = space.props.distance ?? 0;
     if (!camera || distance < 0 || distance > (camera.props.far ?? Infinity)) return [];
     const sortingLayer = sorter.props.layer ?? space.props.layer ?? 0;
-    const isLook = layer.scope.entity === null ? 0 : 1;
+    const isLook = layer._scope.entity === null ? 0 : 1;
     return [
       0,
       camera.props.depth ?? 0,
@@ -172,7 +173,7 @@ export class Scene {
     /** @type {Command[]} */
     const drawn = [];
     for (const layer of this.layers) {
-      const { camera, at, scale: overlayScale } = layer.space;
+      const { camera, at, scale: overlayScale } = layer._space;
       const scale = camera ? camera.view[2] : overlayScale;
       const x = camera ? camera.view[0] + at[0] * scale : 0;
       const y = camera ? camera.view[1] + at[1] * scale : 0;
@@ -188,8 +189,8 @@ export class Scene {
       for (const command of own) drawn.push(command);
     }
     for (const [widget, [shiftX, shiftY]] of this.ghosts) {
-      if (!widget.active) continue;
-      const [scale, , , , x, y] = widget.space.toScreen;
+      if (!widget.visible) continue;
+      const [scale, , , , x, y] = widget._space.toScreen;
       drawn.push({ op: "Origin", x: x + shiftX, y: y + shiftY, scale });
       for (const command of commands(widget)) drawn.push(command);
     }
@@ -204,7 +205,7 @@ export class Scene {
   *hits(x, y) {
     const { layers } = this;
     for (let i = layers.length - 1; i >= 0; i--) {
-      const { camera, at, scale } = layers[i].space;
+      const { camera, at, scale } = layers[i]._space;
       const atX = camera ? (x - camera.view[0]) / camera.view[2] - at[0] : x / scale;
       const atY = camera ? (y - camera.view[1]) / camera.view[2] - at[1] : y / scale;
       if (reaches(layers[i], atX, atY)) yield* hitsIn(layers[i], atX, atY);

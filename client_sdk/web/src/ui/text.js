@@ -17,12 +17,20 @@ const CLUSTER =
 
 /** For headless use: each code point is half as wide as the font size, and no image loads. */
 export class FixedMetrics {
-  /** @type {Metrics["textWidth"]} */
-  textWidth = (text, size) => (codePoints(text) * size) / 2;
-  /** @type {Metrics["spriteSize"]} */
-  spriteSize = () => null;
-  /** @type {Metrics["spriteAlpha"]} */
-  spriteAlpha = () => 1;
+  /** @type {(text: string, size: number, bold: boolean) => number} */
+  textWidth(text, size, _bold) {
+    return (codePoints(text) * size) / 2;
+  }
+
+  /** @type {(name: string) => Point | null} */
+  spriteSize(_name) {
+    return null;
+  }
+
+  /** @type {(name: string, u: number, v: number) => number} */
+  spriteAlpha(_name, _u, _v) {
+    return 1;
+  }
 }
 
 /** @param {string} text */
@@ -82,4 +90,11 @@ export function wrap(text, limit, widthOf) {
     lines.push(line);
   }
   return lines;
+}
+
+/** @param {string[]} pieces Return where each starts, and where the last one ends. */
+export function stopsOf(pieces) {
+  const stops = [0];
+  for (const piece of pieces) stops.push(stops[stops.length - 1] + codePoints(piece));
+  return stops;
 }

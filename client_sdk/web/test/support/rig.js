@@ -1,6 +1,6 @@
 /** A real client on make-believe sockets, in virtual time. The test plays the server. */
 
-import { connect } from "../../src/index.js";
+import { connect, listWorlds } from "../../src/index.js";
 import { decode, encode } from "../../src/wire/msgpack.js";
 
 export const GUEST_KEY = "0123456789abcdef";
@@ -32,7 +32,8 @@ export class Rig {
   /** Begin to connect. `client` or `failure` is set when that ends. */
   async start(options = {}, connectWith = connect) {
     const WebSocket = socketClass(this);
-    connectWith("ws://game.test/play", { guestKey: GUEST_KEY, WebSocket, ...options }).then(
+    const guest = connectWith === listWorlds ? {} : { guestKey: GUEST_KEY };
+    connectWith("ws://game.test/play", { ...guest, WebSocket, ...options }).then(
       (client) => Object.assign(this, { client }),
       (failure) => Object.assign(this, { failure }),
     );

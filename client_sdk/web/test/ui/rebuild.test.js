@@ -129,13 +129,13 @@ class Dice {
 }
 
 function scan(tree, x, y) {
-  return tree.scene.layers.toReversed().flatMap((layer) =>
+  return tree._scene.layers.toReversed().flatMap((layer) =>
     layer
       .walk()
       .reverse()
       .filter(
         (each) =>
-          each.active && each.layer === layer && isHit(each, ...layer.space.fromScreen(x, y)),
+          each.visible && each._layer === layer && isHit(each, ...layer._space.fromScreen(x, y)),
       ),
   );
 }
@@ -151,7 +151,7 @@ test("an incremental rebuild equals a fresh one", ({ mock }) => {
     );
     host.fields.set(1, fields);
     let root = new ui.Node("Canvas", {}, [dice.node(3), dice.node(3), dice.node(3)]);
-    const tree = new UiTree(host, { metrics: new SpriteMetrics() });
+    const tree = new UiTree({ metrics: new SpriteMetrics() })._attach(host);
     for (let round = 0; round < 25; round++) {
       for (let edits = dice.below(3); edits >= 0; edits--) {
         root = dice.edited(root);
@@ -159,10 +159,10 @@ test("an incremental rebuild equals a fresh one", ({ mock }) => {
       }
       const field = dice.pick(Object.keys(FIELDS));
       fields[field] = dice.pick(FIELDS[field]);
-      tree.entityChanged(1, [field]);
+      tree._looks.changed(1, [field]);
       if (dice.below(10) === 0) tree.resize(dice.pick([200, 800]), dice.pick([150, 600]));
 
-      const fresh = new UiTree(host, { metrics: new SpriteMetrics() });
+      const fresh = new UiTree({ metrics: new SpriteMetrics() })._attach(host);
       fresh.resize(...tree.screen);
       fresh.show("a", root);
       const where = `seed ${seed}, round ${round}`;

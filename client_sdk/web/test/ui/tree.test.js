@@ -3,7 +3,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { FunctionHandler } from "../../src/handler.js";
-import { draw, fromWire, Need, UiTree, ui, Widget } from "../../src/ui/index.js";
+import { draw, Need, UiTree, ui, Widget } from "../../src/ui/index.js";
+import { fromWire } from "../../src/ui/nodes/wire.js";
 import { FakeHost } from "./support.js";
 
 const ENTITY = { id: 1 };
@@ -11,7 +12,7 @@ const ENTITY = { id: 1 };
 function showing(node, fields = {}) {
   const host = new FakeHost();
   host.fields.set(ENTITY.id, fields);
-  const tree = new UiTree(host);
+  const tree = new UiTree()._attach(host);
   tree.show("a", node);
   return tree;
 }
@@ -38,7 +39,7 @@ test("a mistake in a constructor is named", () => {
   );
   assert.throws(() => ui.Box({ constructor: 1 }), /no property constructor/);
   assert.throws(() => ui.Box({ width: Number.NaN }), /bad width NaN/);
-  assert.throws(() => ui.Box({ size: 3 }), /expected a pair/);
+  assert.throws(() => ui.Box({ position: 3 }), /expected a pair/);
   assert.throws(() => ui.Box({ anchor: "middle" }), /expected one of top-left/);
   assert.throws(() => ui.Box({ color: "red" }), /a color is #rgb/);
   assert.throws(() => ui.Box({ onClick: "go" }), /expected a function/);
@@ -55,7 +56,7 @@ test("a handler is a function or a FunctionHandler", () => {
   tree.activate(tree.find("row"));
   tree.keyDown("H");
   assert.deepEqual(chosen, ["a"]);
-  assert.deepEqual(tree.host.log, [["call", 7, "hit", { damage: 2 }]]);
+  assert.deepEqual(tree._host.log, [["call", 7, "hit", { damage: 2 }]]);
 });
 
 test("a player's text is never looked up in an object", () => {

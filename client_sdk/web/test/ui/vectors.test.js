@@ -4,9 +4,10 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { inspect } from "node:util";
-import { fromWire, UiTree, ui } from "../../src/ui/index.js";
+import { UiTree, ui } from "../../src/ui/index.js";
 import { measure } from "../../src/ui/layout.js";
 import { formatValue } from "../../src/ui/nodes/formatting.js";
+import { fromWire, patch } from "../../src/ui/nodes/wire.js";
 import { FakeHost, SpriteMetrics } from "./support.js";
 
 const FOLDER = new URL("../../../../tests/conformance/ui/", import.meta.url);
@@ -27,7 +28,8 @@ function matches(given, expected) {
 
 class Run {
   host = new FakeHost();
-  tree = new UiTree(this.host, { metrics: new SpriteMetrics() });
+  tree = new UiTree({ metrics: new SpriteMetrics() })._attach(this.host);
+  shown = {};
   stencils = {};
   failures = 0;
 
@@ -46,6 +48,11 @@ class Run {
       revived,
       children.map((child) => this.revive(child)),
     );
+  }
+
+  show(key, node) {
+    this.shown[key] = node;
+    this.tree.show(key, node);
   }
 
   record(name, material) {
@@ -74,19 +81,20 @@ class Run {
         const [seen, wanted] = [actual, given.at(-1)].map((each) => inspect(each, { depth: 5 }));
         assert(matches(actual, given.at(-1)), `${query}: ${seen} is not ${wanted}`);
       },
-      show: (key, data) => tree.show(key, this.revive(fromWire(data))),
+      show: (key, data) => this.show(key, this.revive(fromWire(data))),
+      patch: (key, changes) => this.show(key, patch(this.shown[key], changes)),
       appear: (id, fields, look, x, y, mine) => {
         host.fields.set(id, { ...fields });
-        tree.entityAppeared(id, look && this.revive(fromWire(look)), x, y, { mine });
+        tree._looks.appeared(id, look && this.revive(fromWire(look)), x, y, mine);
       },
       set: (id, fields) => {
         Object.assign(host.fields.get(id), fields);
-        tree.entityChanged(id, Object.keys(fields));
+        tree._looks.changed(id, Object.keys(fields));
       },
       walk: () => host.moved.push(given),
       leave: (id) => {
         host.fields.delete(id);
-        tree.entityLeft(id);
+        tree._looks.left(id);
       },
       frames: (count, seconds) => {
         tree.update();
@@ -115,7 +123,7 @@ class Run {
       scroll_to: (name, axis, offset) => tree.find(name).scrollTo(axis, offset),
       reset: () => {
         tree.update();
-        tree.takeWork();
+        tree._takeWork();
         host.log.length = 0;
       },
     };
@@ -130,7 +138,10 @@ class Run {
         return [left, top, right - left, bottom - top];
       },
       need: (name) => [0, 1].map((axis) => Object.values(measure(tree.find(name), axis))),
-      get: (name, attribute) => tree.find(name)[camel(attribute)],
+      get: (name, attribute) => {
+        const widget = tree.find(name);
+        return widget[camel(attribute)] ?? widget[`_${attribute}`] ?? null;
+      },
       hits: (x, y) => tree.raycast(x, y).flatMap((widget) => widget.name ?? []),
       world: (x, y) => tree.screenToWorld(x, y),
       format: formatValue,
@@ -138,9 +149,9 @@ class Run {
       selected: () => tree.selected?.name ?? null,
       draw: () => drawn,
       texts: () => drawn.flatMap((command) => command.text ?? []),
-      work: () => tree.takeWork(),
+      work: () => tree._takeWork(),
       stencils: () => this.stencils,
-      controls: () => tree.controls().map((c) => [c.role, c.label, c.value, c.enabled, c.focused]),
+      controls: () => tree.controls().map((c) => [c.role, c.label, c.value, c.enabled, c.selected]),
     };
     return queries[query](...given);
   }

@@ -3,8 +3,8 @@
 import { Event, execute } from "../events.js";
 import { Node } from "../nodes/node.js";
 import { truthy } from "../props.js";
+import { NO_PROPS } from "../reconcile.js";
 import { RADIUS, SPACING } from "../theme.js";
-import { NO_PROPS } from "../widget.js";
 import { Column } from "./groups.js";
 import { Control, Selectable } from "./selectable.js";
 
@@ -25,7 +25,7 @@ export class Button extends Selectable {
     return "button";
   }
 
-  get mainAxis() {
+  get _mainAxis() {
     return 0;
   }
 
@@ -53,13 +53,13 @@ export class Toggle extends Control {
     return this.group ? "radio" : "checkbox";
   }
 
-  get mainAxis() {
+  get _mainAxis() {
     return 0;
   }
 
   /** @returns {ToggleGroup | undefined} */
   get group() {
-    return this.lineage().find((each) => each instanceof ToggleGroup);
+    return this._lineage().find((each) => each instanceof ToggleGroup);
   }
 
   /** @param {unknown} value */
@@ -126,7 +126,7 @@ export class ToggleGroup extends Column {
     return index < 0 ? null : (toggles[index].name ?? index);
   }
 
-  get solid() {
+  get _solid() {
     return "color" in this.props;
   }
 
@@ -147,10 +147,10 @@ export class ToggleGroup extends Column {
    */
   review(winner) {
     this.#winner = winner ?? this.#winner;
-    this.invalidateLayout();
+    this._invalidateLayout();
   }
 
-  laidOut() {
+  _laidOut() {
     const { toggles } = this;
     const on = toggles.filter((toggle) => toggle.value);
     const fallback = on[0] ?? (this.props.allow_off ? null : toggles[0]);

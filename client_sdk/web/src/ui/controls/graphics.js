@@ -18,21 +18,21 @@ export class Image extends Widget {
     return "img";
   }
 
-  get solid() {
+  get _solid() {
     return true;
   }
 
-  get confines() {
+  get _confines() {
     return false;
   }
 
-  get stretches() {
-    return super.stretches && (!("sprite" in this.props) || "slice" in this.props);
+  get _stretches() {
+    return super._stretches && (!("sprite" in this.props) || "slice" in this.props);
   }
 
   /** @param {number} axis */
   contentSize(axis) {
-    if (this.flow().length) return super.contentSize(axis);
+    if (this._flow().length) return super.contentSize(axis);
     const natural = this.#natural();
     const other = givenSize(this.props, 1 - axis);
     if (!natural) return new Need(0, PLAIN_IMAGE);
@@ -41,17 +41,17 @@ export class Image extends Widget {
   }
 
   shapes() {
-    if ("sprite" in this.props) return [...this.#sprites(), ...this.border()];
+    if ("sprite" in this.props) return [...this.#sprites(), ...this._border()];
     const filled = this.#filled();
-    if (!hasArea(filled)) return this.border();
+    if (!hasArea(filled)) return this._border();
     const [left, top, right, bottom] = filled;
     const [width, height] = [right - left, bottom - top];
     const radius = clamp(this.props.radius ?? 0, 0, Math.min(width, height) / 2);
-    return [draw.Rect(left, top, width, height, this.color("color"), radius), ...this.border()];
+    return [draw.Rect(left, top, width, height, this.color("color"), radius), ...this._border()];
   }
 
   /** @type {(x: number, y: number) => number} */
-  alphaAt(atX, atY) {
+  _alphaAt(atX, atY) {
     if (!("sprite" in this.props)) return 1;
     for (const { x, y, width, height, uv, name } of this.#sprites()) {
       if (!contains([x, y, x + width, y + height], atX, atY)) continue;
@@ -111,7 +111,11 @@ function remap(value, [start, end, low, high]) {
 }
 
 export class Text extends Widget {
-  text = "";
+  #text = "";
+
+  get text() {
+    return this.#text;
+  }
 
   get defaults() {
     return { font_size: FONT_SIZE, wrap: true };
@@ -121,26 +125,26 @@ export class Text extends Widget {
     return "text";
   }
 
-  get solid() {
+  get _solid() {
     return true;
   }
 
-  get hugs() {
+  get _hugs() {
     return false;
   }
 
   /** @param {string} name */
-  isRedrawnBy(name) {
-    return name === "text" || super.isRedrawnBy(name);
+  _isRedrawnBy(name) {
+    return name === "text" || super._isRedrawnBy(name);
   }
 
   changed() {
-    this.text = toText(this.props.text).replaceAll("\r\n", "\n");
+    this.#text = toText(this.props.text).replaceAll("\r\n", "\n");
     // A counter mostly keeps its size as it ticks, and then nothing around it has to move.
-    const { needs } = this;
-    this.needs = [null, null];
+    const { _needs: needs } = this;
+    this._needs = [null, null];
     if (needs.some((need, axis) => need && !equal(need, measure(this, axis))))
-      this.invalidateLayout();
+      this._invalidateLayout();
   }
 
   /** @param {number} axis */
@@ -160,7 +164,7 @@ export class Text extends Widget {
     const { font_size: size, bold = false } = this.props;
     const lines = this.#lines();
     const color = this.color("color", "text");
-    const [left, top, right, bottom] = this.localBox("padding");
+    const [left, top, right, bottom] = this._localBox("padding");
     const [alignX, alignY] = alignment(this, "left");
     const step = size * LINE_HEIGHT;
     const start = top + (bottom - top - step * lines.length) * alignY;
@@ -196,7 +200,7 @@ export class ProgressBar extends Widget {
     return "progressbar";
   }
 
-  get hugs() {
+  get _hugs() {
     return false;
   }
 

@@ -7,6 +7,7 @@ import { arrangeGrid, gridSize } from "../grid.js";
 import { Need } from "../layout.js";
 import { isNumber, toText } from "../nodes/formatting.js";
 import { numbered } from "../nodes/node.js";
+import { reconcile } from "../reconcile.js";
 import { SPACING } from "../theme.js";
 import { Widget } from "../widget.js";
 
@@ -18,7 +19,7 @@ export class Column extends Widget {
     return { spacing: SPACING };
   }
 
-  get mainAxis() {
+  get _mainAxis() {
     return this.props.horizontal ? 0 : 1;
   }
 }
@@ -38,7 +39,7 @@ export class Panel extends Column {
 export class Spacer extends Widget {
   /** @param {number} axis */
   contentSize(axis) {
-    return new Need(0, 0, this.parent?.mainAxis === axis ? 1 : 0);
+    return new Need(0, 0, this.parent?._mainAxis === axis ? 1 : 0);
   }
 }
 
@@ -47,11 +48,11 @@ export class Grid extends Widget {
     return { spacing: SPACING };
   }
 
-  get controlsChildren() {
+  get _controlsChildren() {
     return true;
   }
 
-  get hugs() {
+  get _hugs() {
     return !("cell" in this.props);
   }
 
@@ -61,7 +62,7 @@ export class Grid extends Widget {
   }
 
   /** @param {number} axis */
-  arrange(axis) {
+  _arrange(axis) {
     arrangeGrid(this, axis);
   }
 }
@@ -72,24 +73,35 @@ export class List extends Column {
     return "list";
   }
 
+  /** @param {number} axis */
+  contentSize(axis) {
+    return this.props.columns ? gridSize(this, axis) : super.contentSize(axis);
+  }
+
+  /** @param {number} axis */
+  _arrange(axis) {
+    if (this.props.columns) arrangeGrid(this, axis);
+    else super._arrange(axis);
+  }
+
   /** @param {readonly Node[]} nodes */
-  adopt([node]) {
+  _adopt([node]) {
     const rows = node ? this.#rows() : [];
     const names = numbered(rows.map((row) => `${node.type}:${this.#key(row)}`));
-    this.reconcile(names, Array(rows.length).fill(node), (index, child) => {
+    reconcile(this, names, Array(rows.length).fill(node), (index, child) => {
       const { item, handle } = rows[index];
       if (!child) return rows[index];
-      if (!equal(child.scope.item, item)) {
-        Object.assign(child.scope, { item, handle });
-        this.tree.bindings.outdate(child.walk());
+      if (!equal(child._scope.item, item)) {
+        Object.assign(child._scope, { item, handle });
+        this.tree._bindings.outdate(child.walk());
       }
-      return child.scope;
+      return child._scope;
     });
   }
 
   #rows() {
     const { items, sort_by: sortBy, descending, limit } = this.props;
-    const { entity } = this.scope;
+    const { entity } = this._scope;
     /** @type {Scope[]} */
     let rows = [];
     if (items instanceof Map) {
@@ -106,7 +118,7 @@ export class List extends Column {
 
   /** @type {(item: unknown, path: string) => unknown} */
   #follow(item, path) {
-    return this.tree.bindings.follow(this, item, path ? path.split(".") : []);
+    return this.tree._bindings.follow(this, item, path ? path.split(".") : []);
   }
 
   /** @type {(rows: Scope[], path: string, direction: number) => Scope[]} */
@@ -119,7 +131,7 @@ export class List extends Column {
 
   /** @param {unknown} given Nothing is first, then numbers and entities, then text by code point. */
   #rank(given) {
-    const value = this.tree.host.entityId(given) ?? given;
+    const value = this.tree._host.entityId(given) ?? given;
     if (isNumber(value)) return [1, value];
     return value === null
       ? [0]
@@ -130,7 +142,7 @@ export class List extends Column {
   #key(row) {
     const by = this.props.key_by;
     const key = by === undefined ? row.handle : this.#follow(row.item, by);
-    const entity = this.tree.host.entityId(key);
+    const entity = this.tree._host.entityId(key);
     return entity === null ? toText(key) : `#${entity}`;
   }
 }

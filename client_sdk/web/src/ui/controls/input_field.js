@@ -1,21 +1,27 @@
 /** Text entry. Positions in the text count code points. */
 
 import { Event, execute } from "../events.js";
-import { clamp } from "../geometry.js";
-import { Need } from "../layout.js";
 import { isNumber, toText } from "../nodes/formatting.js";
-import { Node } from "../nodes/node.js";
-import { clusters, codePoints, cut } from "../text.js";
-import { CONTROL_WIDTH, FONT_SIZE, LINE_HEIGHT, RADIUS } from "../theme.js";
+import { refresh } from "../reconcile.js";
+import { clusters, codePoints, cut, stopsOf } from "../text.js";
+import { FONT_SIZE, RADIUS } from "../theme.js";
+import { FieldView } from "./field_view.js";
 import { Control } from "./selectable.js";
 
 /** @import {Props} from "../nodes/node.js" */
 
+/**
+ * The InputField that is being edited, as a frontend sees it.
+ * @typedef {object} EditedField
+ * @property {string} text What has been typed.
+ * @property {readonly number[]} selection Where the selection starts and ends, in code points.
+ * @property {string} selectedText What to copy. A password gives nothing.
+ * @property {import("../geometry.js").Box} screenBox Where it is on the screen.
+ * @property {Props} props Its properties, such as `content` and `multiline`.
+ */
+
 const UNPRINTABLE = /(?![\n\x80-\x9f])[\p{Control}\p{Surrogate}]/gu;
 const NUMERIC = new Map().set("integer", /^-?\d{0,15}$/).set("decimal", /^-?\d*\.?\d*$/);
-const PADDING = [10, 8];
-const MULTILINE_ROWS = 4;
-const CARET = 1.5;
 
 export class InputField extends Control {
   editing = false;
@@ -23,7 +29,8 @@ export class InputField extends Control {
   anchor = 0;
   caret = 0;
   #original = "";
-  #scroll = [0, 0];
+  /** @type {FieldView} */
+  #view = new FieldView(this);
 
   get defaults() {
     return {
@@ -55,7 +62,6 @@ export class InputField extends Control {
     return [Math.min(this.anchor, this.caret), Math.max(this.anchor, this.caret)];
   }
 
-  /** What a frontend copies. A password gives nothing. */
   get selectedText() {
     const [start, end] = this.selection;
     return this.props.content === "password" ? "" : cut(this.text, start, end);
@@ -65,7 +71,7 @@ export class InputField extends Control {
     return this.editing;
   }
 
-  get hugs() {
+  get _hugs() {
     return false;
   }
 
@@ -125,7 +131,7 @@ export class InputField extends Control {
     [this.anchor, this.caret] = [anchor, caret].map((index) =>
       codePoints(this.normalize(cut(text, 0, Math.max(0, index)))),
     );
-    if (!this.edit(text)) this.refresh();
+    if (!this.edit(text)) refresh(this);
   }
 
   onSelect() {
@@ -142,7 +148,7 @@ export class InputField extends Control {
     if (event.button !== 0) return;
     this.begin();
     if (event.clicks > 1) this.#select(0, this.#length);
-    else this.#select(this.#indexAt(event), this.#indexAt(event));
+    else this.#select(this.#view.indexAt(event), this.#view.indexAt(event));
   }
 
   /** @param {Event} event */
@@ -152,7 +158,7 @@ export class InputField extends Control {
 
   /** @param {Event} event */
   onDrag(event) {
-    this.#select(this.anchor, this.#indexAt(event));
+    this.#select(this.anchor, this.#view.indexAt(event));
   }
 
   /** @type {(key: string, shift: boolean, ctrl: boolean) => boolean} */
@@ -180,12 +186,12 @@ export class InputField extends Control {
   }
 
   /** @param {string} type */
-  hears(type) {
+  _hears(type) {
     // Escape has already been dealt with, unless editing is over and it should close a dialog.
-    return type !== "cancel" && super.hears(type);
+    return type !== "cancel" && super._hears(type);
   }
 
-  takeMove() {
+  _takeMove() {
     return this.editing;
   }
 
@@ -199,7 +205,7 @@ export class InputField extends Control {
   /** Stop editing. A field that the player clicked hands the keys back to the game. */
   #leave() {
     this.#end();
-    if (!this.tree.focus.visible) this.tree.focus.select(null);
+    if (!this.tree._focus.visible) this.tree._focus.select(null);
   }
 
   /** Start editing, with all the text selected. */
@@ -211,7 +217,7 @@ export class InputField extends Control {
   }
 
   #end() {
-    this.invalidateVertices();
+    this._invalidateVertices();
     if (!this.editing) return;
     this.editing = false;
     this.#select(0, 0);
@@ -223,8 +229,8 @@ export class InputField extends Control {
   #select(anchor, caret) {
     this.anchor = anchor;
     this.caret = caret;
-    this.invalidateVertices();
-    this.refresh();
+    this._invalidateVertices();
+    refresh(this);
   }
 
   /** @type {(key: string, shift: boolean, ctrl: boolean) => number | null} */
@@ -238,8 +244,7 @@ export class InputField extends Control {
     if (key === "home") return ctrl ? 0 : chars.slice(0, caret).lastIndexOf("\n") + 1;
     if (key === "end") return ctrl ? chars.length : [...chars, "\n"].indexOf("\n", caret);
     if (key !== "arrowup" && key !== "arrowdown") return null;
-    const [x, y] = this.#pointOf(caret);
-    return this.#nearest(x, Math.round(y / this.#lineHeight) + (key === "arrowdown" ? 1 : -1));
+    return this.#view.indexBelow(caret, key === "arrowdown" ? 1 : -1);
   }
 
   /** @type {(forward: boolean, byWord: boolean) => number} */
@@ -251,122 +256,21 @@ export class InputField extends Control {
 
   // Showing
 
-  get #lineHeight() {
-    return this.props.font_size * LINE_HEIGHT;
-  }
-
-  /** @param {string} text */
-  #shown(text) {
-    return this.props.content === "password" ? "•".repeat(codePoints(text)) : text;
-  }
-
-  /** @param {string} text */
-  #width(text) {
-    return this.tree.metrics.textWidth(this.#shown(text), this.props.font_size, false);
-  }
-
-  /** @param {number} index */
-  #pointOf(index) {
-    const lines = cut(this.text, 0, index).split("\n");
-    return [this.#width(lines[lines.length - 1]), (lines.length - 1) * this.#lineHeight];
-  }
-
-  /** @param {Event} event */
-  #indexAt(event) {
-    const [x, y] = this.children[0].children[0].toLocal(event.x, event.y);
-    return this.#nearest(
-      x,
-      clamp(Math.floor(y / this.#lineHeight), 0, this.text.split("\n").length - 1),
-    );
-  }
-
-  /** @type {(x: number, row: number) => number} */
-  #nearest(x, row) {
-    const lines = this.text.split("\n");
-    if (row < 0 || row >= lines.length) return row < 0 ? 0 : this.#length;
-    const stops = stopsOf(clusters(lines[row]));
-    const misses = stops.map((stop) => Math.abs(this.#width(cut(lines[row], 0, stop)) - x));
-    return stopsOf(lines)[row] + row + stops[misses.indexOf(Math.min(...misses))];
-  }
-
   /** @param {number} axis */
   contentSize(axis) {
-    if (axis === 0) return new Need(60, CONTROL_WIDTH);
-    const height = (this.props.multiline ? MULTILINE_ROWS : 1) * this.#lineHeight + 2 * PADDING[1];
-    return new Need(height, height);
+    return this.#view.contentSize(axis);
+  }
+
+  compose() {
+    return this.#view.compose();
   }
 
   shapes() {
     if (!this.editing) return super.shapes();
-    return [this.rect(this.color("color")), this.rect(this.color("", "accent"), 2)];
+    return [this._rect(this.color("color")), this._rect(this.color("", "accent"), 2)];
   }
 
-  laidOut() {
-    if (this.editing) this.refresh();
+  _laidOut() {
+    if (this.editing) refresh(this);
   }
-
-  compose() {
-    const { props, text } = this;
-    const height = this.#lineHeight;
-    const label = new Node("Text", {
-      key: "text",
-      anchor: "top-left",
-      wrap: false,
-      font_size: props.font_size,
-      text: this.#shown(text) || props.placeholder,
-      color: text ? "text" : "muted",
-    });
-    const caret = this.#pointOf(this.caret);
-    const lines = text.split("\n");
-    const end = [Math.max(...lines.map((line) => this.#width(line))), (lines.length - 1) * height];
-    this.#scroll = [CARET, height].map((extent, axis) => {
-      const room = this.size[axis] - 2 * PADDING[axis] - extent;
-      const most = Math.min(caret[axis], end[axis] - room);
-      return this.editing ? clamp(this.#scroll[axis], Math.max(0, caret[axis] - room), most) : 0;
-    });
-    const [x, y] = this.#scroll.map((offset) => 0 - offset);
-    const page = {
-      x,
-      width: 0,
-      height,
-      ...(props.multiline ? { anchor: "top-left", y } : { anchor: "left", y: 0 }),
-    };
-    const parts = this.editing
-      ? [...this.#highlights(), label, this.#mark(caret[0], caret[1], CARET, "text")]
-      : [label];
-    const view = { anchor: "fill", padding: PADDING, clip: true, clip_padding: [8, 4] };
-    return [new Node("Box", view, [new Node("Box", page, parts)])];
-  }
-
-  #highlights() {
-    const [start, end] = this.selection;
-    const [x, y] = this.#pointOf(start);
-    return cut(this.text, start, end)
-      .split("\n")
-      .flatMap((line, row) =>
-        line
-          ? this.#mark(row ? 0 : x, y + row * this.#lineHeight, this.#width(line), "accent")
-          : [],
-      );
-  }
-
-  /** @type {(x: number, y: number, width: number, color: string) => Node} */
-  #mark(x, y, width, color) {
-    return new Node("Image", {
-      key: color,
-      anchor: "top-left",
-      color,
-      x,
-      y,
-      width,
-      height: this.#lineHeight,
-    });
-  }
-}
-
-/** @param {string[]} pieces Return where each starts, and where the last one ends. */
-function stopsOf(pieces) {
-  const stops = [0];
-  for (const piece of pieces) stops.push(stops[stops.length - 1] + codePoints(piece));
-  return stops;
 }

@@ -8,6 +8,7 @@ import { Need } from "../layout.js";
 import { isNumber, toText } from "../nodes/formatting.js";
 import { Node } from "../nodes/node.js";
 import { names } from "../props.js";
+import { refresh } from "../reconcile.js";
 import { CONTROL_HEIGHT, FONT_SIZE, RADIUS } from "../theme.js";
 import { Control } from "./selectable.js";
 
@@ -43,7 +44,7 @@ export class Dropdown extends Control {
     return Array.isArray(this.props.options) ? this.props.options.map(toText) : [];
   }
 
-  get hugs() {
+  get _hugs() {
     return false;
   }
 
@@ -126,7 +127,7 @@ export class Dropdown extends Control {
       color: option === this.value ? "accent" : "control",
       on_click: () => {
         this.#close();
-        if (this.interactable) this.edit(option);
+        if (this.enabled) this.edit(option);
       },
     };
     return new Node("Button", props, [new Node("Text", { text: option })]);
@@ -141,14 +142,14 @@ export class Dropdown extends Control {
     const { tree } = this;
     const [, top, , bottom] = this.screenBox;
     const below = tree.screen[1] - bottom;
-    this.#upward = below < (this.#listHeight() + 4) * this.space.toScreen[0] && top > below;
+    this.#upward = below < (this.#listHeight() + 4) * this._space.toScreen[0] && top > below;
     this.open = true;
-    this.refresh();
-    tree.rebuild();
+    refresh(this);
+    tree._rebuild();
     const rows = this.walk().filter((each) => each.node.type === "Button");
     const current = rows[this.options.indexOf(this.value)];
-    tree.focus.select(current);
-    tree.focus.reveal(current);
+    tree._focus.select(current);
+    tree._focus.reveal(current);
   }
 
   onSubmit() {
@@ -157,8 +158,8 @@ export class Dropdown extends Control {
 
   #close() {
     this.open = false;
-    this.refresh();
-    this.tree.focus.select(this);
+    refresh(this);
+    this.tree._focus.select(this);
   }
 }
 
@@ -172,11 +173,7 @@ export class Modal extends Canvas {
     return "dialog";
   }
 
-  get isSpace() {
-    return true;
-  }
-
-  get solid() {
+  get _isSpace() {
     return true;
   }
 

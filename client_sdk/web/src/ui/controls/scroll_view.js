@@ -3,6 +3,7 @@
 import { AXES, clamp, same } from "../geometry.js";
 import { Need, SIZE } from "../layout.js";
 import { Node } from "../nodes/node.js";
+import { become } from "../reconcile.js";
 import { SPACING } from "../theme.js";
 import { Widget } from "../widget.js";
 import { BAR_THICKNESS } from "./tracks.js";
@@ -50,11 +51,7 @@ export class ScrollView extends Widget {
     return this.#reach.map((reach, axis) => (reach ? this.offset[axis] / reach : 0));
   }
 
-  get hugs() {
-    return true;
-  }
-
-  get solid() {
+  get _hugs() {
     return true;
   }
 
@@ -101,7 +98,7 @@ export class ScrollView extends Widget {
     return new Need(Math.min(need.preferred, SHORTEST), Math.min(need.preferred, LONGEST));
   }
 
-  laidOut() {
+  _laidOut() {
     const [view] = this.children;
     const before = this.#reach;
     this.#reach = view.children[0].size.map((size, axis) =>
@@ -129,9 +126,9 @@ export class ScrollView extends Widget {
   }
 
   /** @param {Widget} descendant */
-  reveal(descendant) {
+  _reveal(descendant) {
     const [view] = this.children;
-    if (!descendant.lineage().includes(view)) return;
+    if (!descendant._lineage().includes(view)) return;
     const [left, top, right, bottom] = descendant.screenBox;
     const [start, end] = [view.toLocal(left, top), view.toLocal(right, bottom)];
     for (const axis of this.axes) {
@@ -141,8 +138,8 @@ export class ScrollView extends Widget {
   }
 
   /** @param {string} type */
-  hears(type) {
-    if (type !== "scroll" || "on_scroll" in this.props) return super.hears(type);
+  _hears(type) {
+    if (type !== "scroll" || "on_scroll" in this.props) return super._hears(type);
     return this.#reach.some(Boolean) || this.props.movement === "unrestricted";
   }
 
@@ -152,7 +149,7 @@ export class ScrollView extends Widget {
       const pixels = delta[this.axes.length === 2 ? axis : dominantAxis(delta)];
       this.scrollTo(
         axis,
-        this.offset[axis] + (pixels * this.props.sensitivity) / this.space.toScreen[0],
+        this.offset[axis] + (pixels * this.props.sensitivity) / this._space.toScreen[0],
       );
     }
   }
@@ -167,7 +164,7 @@ export class ScrollView extends Widget {
     const along = dominantAxis(event.delta);
     const scrolls = (/** @type {Widget} */ each) =>
       each instanceof ScrollView && each.axes.includes(along);
-    if (event.button !== 0 || (!scrolls(this) && this.lineage().some(scrolls))) event.decline();
+    if (event.button !== 0 || (!scrolls(this) && this._lineage().some(scrolls))) event.decline();
     else if (!this.#drag) {
       const start = this.toLocal(event.x, event.y);
       this.#drag = { pointer: event.pointer, start, offset: [...this.offset] };
@@ -255,11 +252,11 @@ export class ScrollView extends Widget {
     const [view, ...bars] = this.children;
     const [content] = view.children;
     const shift = this.offset.map((offset) => 0 - offset);
-    if (!same(shift, content.shift)) {
-      content.shift = shift;
-      content.invalidatePlacement();
+    if (!same(shift, content._shift)) {
+      content._shift = shift;
+      content._invalidatePlacement();
     }
-    for (const [index, bar] of bars.entries()) bar.become(this.#bar(this.axes[index]));
+    for (const [index, bar] of bars.entries()) become(bar, this.#bar(this.axes[index]));
   }
 }
 

@@ -1,10 +1,11 @@
 /** What every control shares: hover, press, focus, and a value that the player can change. */
 
 import { equal } from "../../values/equality.js";
-import { ring } from "../draw.js";
 import { Event, execute } from "../events.js";
+import { ring } from "../materials.js";
 import { Binding } from "../nodes/values.js";
-import { NO_PROPS, Widget } from "../widget.js";
+import { NO_PROPS, refresh } from "../reconcile.js";
+import { Widget } from "../widget.js";
 
 /** @import {Props} from "../nodes/node.js" */
 
@@ -26,10 +27,6 @@ export class Selectable extends Widget {
     return true;
   }
 
-  get solid() {
-    return true;
-  }
-
   get hovered() {
     return this.#hovering.size > 0;
   }
@@ -40,11 +37,11 @@ export class Selectable extends Widget {
 
   /** @returns {boolean} */
   get focused() {
-    return this.tree.focus.selected === this;
+    return this.tree._focus.selected === this;
   }
 
   get state() {
-    if (!this.interactable) return "disabled";
+    if (!this.enabled) return "disabled";
     if (this.pressed) return "pressed";
     if (this.focused) return "selected";
     return this.hovered ? "highlighted" : "normal";
@@ -77,36 +74,36 @@ export class Selectable extends Widget {
   }
 
   onSelect() {
-    this.invalidateVertices();
+    this._invalidateVertices();
   }
 
   onDeselect() {
-    this.invalidateVertices();
+    this._invalidateVertices();
   }
 
   shapes() {
     const shapes = super.shapes();
-    if (this.focused && this.tree.focus.visible) {
+    if (this.focused && this.tree._focus.visible) {
       // On a filled control it lies inside the edge, where no clip or neighbor can cover it.
-      shapes.push(ring(this.rect(this.color("", "text")), "color" in this.props ? 0 : 3, 2));
+      shapes.push(ring(this._rect(this.color("", "text")), "color" in this.props ? 0 : 3, 2));
     }
     return shapes;
   }
 
   /** @param {number} seconds */
   tick(seconds) {
-    const goal = this.pressed ? PRESSED : this.hovered && this.live ? HOVERED : 1;
+    const goal = this.pressed ? PRESSED : this.hovered && this._live ? HOVERED : 1;
     this.#faded = Math.min(1, this.#faded + seconds / FADE + 1e-9);
     const shade = goal + (this.#fadeFrom - goal) * (1 - this.#faded);
-    if (shade !== this.shade) {
-      this.shade = shade;
-      this.invalidatePlacement();
+    if (shade !== this._shade) {
+      this._shade = shade;
+      this._invalidatePlacement();
     }
     return this.#faded < 1;
   }
 
   #startFade() {
-    this.#fadeFrom = this.shade;
+    this.#fadeFrom = this._shade;
     this.#faded = 0;
     this.tree.animate(this);
   }
@@ -121,8 +118,8 @@ export class Selectable extends Widget {
 export class Control extends Selectable {
   /** @type {any} */
   held = null;
-  /** @type {number | null} */
-  #revertIn = null;
+  /** @type {number | null} By the clock, since a hidden tab draws few frames. */
+  #revertAt = null;
 
   get value() {
     return this.held;
@@ -148,7 +145,7 @@ export class Control extends Selectable {
   /** @param {unknown} value It is set without an event. */
   assign(value) {
     this.held = value;
-    this.refresh();
+    refresh(this);
   }
 
   /** @param {unknown} value It is set as the player does. Return whether it differs. */
@@ -162,19 +159,20 @@ export class Control extends Selectable {
 
   awaitField() {
     if (!(this.node.props.value instanceof Binding)) return;
-    this.#revertIn = PATIENCE;
+    this.#revertAt = this.tree._host.localTime() + PATIENCE;
     this.tree.animate(this);
   }
 
   /** @param {number} seconds */
   tick(seconds) {
-    if (this.#revertIn !== null) {
-      this.#revertIn = this.engaged ? PATIENCE : this.#revertIn - seconds;
-      if (this.#revertIn <= 0) {
-        this.#revertIn = null;
+    if (this.#revertAt !== null) {
+      const now = this.tree._host.localTime();
+      if (this.engaged) this.#revertAt = now + PATIENCE;
+      else if (now >= this.#revertAt) {
+        this.#revertAt = null;
         this.assign(this.props.value ?? null);
       }
     }
-    return super.tick(seconds) || this.#revertIn !== null;
+    return super.tick(seconds) || this.#revertAt !== null;
   }
 }

@@ -29,12 +29,12 @@ export class Track extends Control {
     return this.#holder !== null;
   }
 
-  get hugs() {
+  get _hugs() {
     return false;
   }
 
-  get stretches() {
-    return super.stretches && this.axis === 0;
+  get _stretches() {
+    return super._stretches && this.axis === 0;
   }
 
   get thickness() {
@@ -118,7 +118,7 @@ export class Track extends Control {
   }
 
   /** @type {(x: number, y: number) => boolean} */
-  takeMove(x, y) {
+  _takeMove(x, y) {
     const step = this.axis ? y : x;
     if (step) this.commit(this.valueAt(clamp(this.share() + step * this.keyStep(), 0, 1)));
     return step !== 0;

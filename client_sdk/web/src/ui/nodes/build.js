@@ -1,7 +1,7 @@
 /** Checks a constructor's arguments, and puts them in the form that a Node holds. */
 
 import { FunctionHandler } from "../../handler.js";
-import { parseColor } from "../draw.js";
+import { parseColor } from "../materials.js";
 import { accept } from "../props.js";
 import { COLORS } from "../theme.js";
 import { Node } from "./node.js";
@@ -39,7 +39,8 @@ export function build(kind, allowed, given, fixed = {}) {
     if (value === null || value === undefined) continue;
     /** @type {string[]} */
     const names = PAIRS.get(name) ?? [name.replace(/[A-Z]/g, "_$&").toLowerCase()];
-    const values = PAIRS.has(name) ? value : [value];
+    const isSquare = name === "size" && typeof value === "number";
+    const values = isSquare ? [value, value] : PAIRS.has(name) ? value : [value];
     const problem =
       Array.isArray(values) && values.length === names.length
         ? names.map((each, i) => problemWith(each, values[i], allowed[name])).find(Boolean)
@@ -61,8 +62,12 @@ function problemWith(name, value, { choices }) {
     const runs = typeof value === "function" || value instanceof FunctionHandler;
     return runs ? undefined : "expected a function or a FunctionHandler";
   }
-  if (value instanceof Binding)
-    return ["name", "key"].includes(name) ? "it cannot be bound" : undefined;
+  if (value instanceof Binding) {
+    if (["name", "key"].includes(name)) return "it cannot be bound";
+    const picks = value.format ? [] : (value.table ?? []).map(([, pick]) => pick);
+    const literals = [...picks, value.default].filter((each) => each !== null);
+    return literals.map((each) => problemWith(name, each, { choices })).find(Boolean);
+  }
   if (choices && !choices.includes(value)) return `expected one of ${choices.join(", ")}`;
   if (name.endsWith("color")) return colorProblem(value);
   return accept(name, value) === null ? "it has the wrong type, or is out of range" : undefined;

@@ -1,11 +1,12 @@
 /** One constructor for each type of node, and one for each material modifier. */
 
 import { build, checkColor } from "./build.js";
+import { checkKey } from "./keys.js";
 import { Node } from "./node.js";
 import * as p from "./props.js";
 import { Binding, isPlainObject } from "./values.js";
 
-/** @import {Modifier} from "../draw.js" */
+/** @import {Modifier} from "../materials.js" */
 /** @import {Child} from "./build.js" */
 /** @import {Property, PropsOf} from "./props.js" */
 
@@ -102,14 +103,15 @@ export function Dropdown(options, props) {
 }
 
 /**
- * Bind keys, named as a browser names them: "w", "ArrowUp", "Enter", "Space".
+ * Bind keys, each a character or a browser's name: "w", "ArrowUp", "Enter", "Space".
  * @param {[string, ...string[], PropsOf<typeof p.key>]} given
  */
 export function Key(...given) {
   const keys = given.slice(0, -1);
-  if (!keys.length || !keys.every((key) => typeof key === "string" && key)) {
+  if (!keys.length || !keys.every((key) => typeof key === "string")) {
     throw new TypeError("ui.Key needs the name of at least one key, and then its properties");
   }
+  for (const key of keys) checkKey(String(key));
   return build("Key", p.key, given.slice(-1), { keys });
 }
 

@@ -4,7 +4,7 @@
  */
 
 /** @import {FunctionHandler} from "../../handler.js" */
-/** @import {Modifier} from "../draw.js" */
+/** @import {Modifier} from "../materials.js" */
 /** @import {Event} from "../events.js" */
 /** @import {Binding} from "./values.js" */
 
@@ -34,6 +34,8 @@ const text = {};
 const pair = {};
 /** @type {Property<readonly [number | Binding, number | Binding]>} */
 const halves = {};
+/** @type {Property<number | readonly [number | Binding, number | Binding]>} */
+const size = {};
 /** @type {Property<number | readonly [number, number]>} */
 const numberOrPair = {};
 /** @type {Property<number | string>} */
@@ -79,7 +81,7 @@ export const common = {
   position: halves,
   x: number,
   y: number,
-  size: halves,
+  size,
   width: number,
   height: number,
   margin: number,
@@ -172,6 +174,7 @@ export const grid = {
 export const list = {
   ...group,
   horizontal: flag,
+  columns: number,
   keyBy: text,
   sortBy: text,
   descending: flag,

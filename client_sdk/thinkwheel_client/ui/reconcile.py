@@ -1,0 +1,150 @@
+"""Keeps widgets in step with their nodes, and dirties as little as each change allows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from thinkwheel_client.ui import props as kinds
+from thinkwheel_client.ui.bindings import Scope
+from thinkwheel_protocol.ui.node import Node, identities
+from thinkwheel_protocol.ui.values import Binding
+
+if TYPE_CHECKING:
+    from thinkwheel_client.ui.widget import Widget
+
+
+def become(widget: Widget, node: Node) -> None:
+    if node is not widget.node:
+        widget.node = node
+        refresh(widget)
+
+
+def refresh(widget: Widget) -> None:
+    """Evaluate the properties and compose the children again, and dirty what has changed."""
+    if widget._removed:  # by the handler of the event that it is still dealing with
+        return
+    bindings = widget.tree._bindings
+    bindings.forget(widget)
+    before, props = widget.props, dict(widget.defaults)
+    for name, value in widget.node.props.items():
+        if isinstance(value, Binding):
+            value = kinds.accept(name, bindings.evaluate(widget, value))
+        if value is not None:
+            props[name] = value
+    widget.props = props
+    if hasattr(widget, "_layer"):
+        _dirty(widget, before)
+    else:
+        _locate(widget)
+    widget.changed(before)
+    widget._adopt(widget.compose())
+
+
+def _dirty(widget: Widget, before: Mapping[str, Any]) -> None:
+    props = widget.props
+    if before.get("label") != props.get("label"):
+        widget.tree._scene.dirty = True  # a frontend mirrors it with the next list
+    for name in {**before, **props}:
+        if name in kinds.INERT or name.startswith("on_"):
+            continue
+        old, new = before.get(name), props.get(name)
+        if old == new and type(old) is type(new):
+            continue
+        if name in kinds.STRUCTURE:
+            relocate(widget)
+        elif name in kinds.MATERIAL:
+            widget._invalidate_material()
+        elif name in widget._redrawn_by:
+            widget._invalidate_vertices()
+        elif name in kinds.PLACEMENT:
+            widget._invalidate_placement()
+            widget._invalidate_material()
+            widget._invalidate_bounds()
+            if name == "scale" and widget.parent and widget.parent.props.get("use_scale"):
+                widget._invalidate_layout()
+        else:
+            widget._invalidate_layout()
+            widget._invalidate_placement()
+            widget._invalidate_vertices()
+
+
+def _locate(widget: Widget) -> None:
+    """Work out where the widget belongs, and dirty it at every level."""
+    parent = widget.parent
+    widget.visible = (parent is None or parent.visible) and widget.props.get("visible", True)
+    widget._space = widget if widget._is_space or not parent else parent._space  # type: ignore[assignment]
+    widget._layer = widget if widget._is_layer or not parent else parent._layer
+    widget._needs, widget._stale = [None, None], [True, True]
+    widget._drawn = widget._bounds = widget._buckets = None
+    widget.tree._scene.enrol(widget)
+    if widget._is_space:
+        widget._invalidate_layout()
+    widget._invalidate_placement()
+    widget._invalidate_vertices()
+
+
+def relocate(root: Widget) -> None:
+    for widget in root.walk():
+        _locate(widget)
+    if root.parent:
+        _dirty_parent(root.parent)
+
+
+def _dirty_parent(parent: Widget) -> None:
+    parent._invalidate_layout()
+    parent._invalidate_drawn()
+    parent._invalidate_bounds()
+
+
+def adopt(parent: Widget, nodes: Sequence[Node]) -> None:
+    """Make the children match `nodes`. A child that stays keeps its state."""
+    children = parent.children
+    if len(nodes) == len(children) and all(map(_in_place, children, nodes)):
+        for child, node in zip(children, nodes, strict=True):
+            become(child, node)
+    else:
+        reconcile(parent, identities(nodes), nodes, lambda index, child: parent._scope)
+
+
+def _in_place(child: Widget, node: Node) -> bool:
+    old = child.node
+    return old is node or (
+        old.type == node.type
+        and all(old.props.get(n) == node.props.get(n) for n in ("key", "name"))
+    )
+
+
+def reconcile(
+    parent: Widget,
+    names: Sequence[str],
+    nodes: Sequence[Node],
+    scope_for: Callable[[int, Widget | None], Scope],
+) -> None:
+    """Give each node the child that had its name before, or a new one."""
+    before = parent.children
+    spare = {child._identity: child for child in before}
+    children = []
+    for index, (name, node) in enumerate(zip(names, nodes, strict=True)):
+        child = spare.pop(name, None)
+        scope = scope_for(index, child)
+        if child is None:
+            child = parent.tree._create(parent, node, scope)
+            child._identity = name
+        else:
+            become(child, node)
+        child._index = index
+        children.append(child)
+    parent.children = children
+    for child in spare.values():
+        remove(child)
+    if children != before:
+        _dirty_parent(parent)
+        parent.tree._scene.reordered()
+
+
+def remove(root: Widget) -> None:
+    for widget in root.walk():
+        widget.visible, widget._removed = False, True
+        root.tree._bindings.forget(widget)
+        root.tree._scene.enrol(widget)

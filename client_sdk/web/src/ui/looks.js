@@ -1,0 +1,82 @@
+/** The entities in view: their looks, and the camera that shows them until a tree has its own. */
+
+import { Scope } from "./bindings.js";
+import { Node } from "./nodes/node.js";
+import { become, remove } from "./reconcile.js";
+
+/** @import {Camera} from "./camera.js" */
+/** @import {UiTree} from "./tree.js" */
+/** @import {Widget} from "./widget.js" */
+
+const FREE_CAMERA = { pan: true, zoom_range: [0.25, 4] };
+
+export class Looks {
+  /** @type {Map<number, Widget>} */
+  roots = new Map();
+  #tree;
+  #scene;
+  #bindings;
+  /** @type {Set<number>} */
+  #mine = new Set();
+
+  /** @param {UiTree} tree */
+  constructor(tree) {
+    this.#tree = tree;
+    this.#scene = tree._scene;
+    this.#bindings = tree._bindings;
+    const holder = tree._create(null, new Node("Canvas", {}, [new Node("Camera", FREE_CAMERA)]));
+    this.#scene.useByDefault(/** @type {Camera} */ (holder.children[0]));
+  }
+
+  /**
+   * Note an entity that came into view, or whose look or owner changed. Until a Camera is shown,
+   * the view follows the first entity with a look that is `mine`.
+   * @param {number} entity
+   * @param {Node | null} [look]
+   */
+  appeared(entity, look = null, x = 0, y = 0, mine = false) {
+    const at = Object.assign(this.#scene.positions.get(entity) ?? [x, y], [x, y]);
+    this.#scene.positions.set(entity, at);
+    this.#scene.dirty = true;
+    this.#bindings.cameOrWent(entity);
+    this.#setMine(entity, mine && look !== null);
+    if (!look) return this.#remove(entity);
+    const canvas = look.type === "Canvas" ? look : new Node("Canvas", {}, [look]);
+    const root = new Node("Canvas", { ...canvas.props, world: true }, canvas.children);
+    const widget = this.roots.get(entity) ?? this.#tree._create(null, root, new Scope(entity));
+    become(widget, root);
+    widget._space.at = at;
+    this.roots.set(entity, widget);
+  }
+
+  /** @type {(entity: number, fields: Iterable<string>) => void} */
+  changed(entity, fields) {
+    this.#bindings.changed(entity, fields);
+  }
+
+  /** @param {number} entity */
+  left(entity) {
+    this.#scene.positions.delete(entity);
+    this.#bindings.cameOrWent(entity);
+    this.#setMine(entity, false);
+    this.#remove(entity);
+  }
+
+  /** @param {number} entity */
+  #remove(entity) {
+    const root = this.roots.get(entity);
+    if (root) remove(root);
+    this.roots.delete(entity);
+  }
+
+  /** @type {(entity: number, mine: boolean) => void} */
+  #setMine(entity, mine) {
+    if (mine) this.#mine.add(entity);
+    else this.#mine.delete(entity);
+    const camera = this.#scene.defaultCamera;
+    const [follow] = this.#mine;
+    if (follow !== undefined && follow !== camera.props.follow) {
+      become(camera, new Node("Camera", { ...FREE_CAMERA, follow }));
+    }
+  }
+}

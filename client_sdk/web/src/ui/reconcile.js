@@ -1,0 +1,153 @@
+/** Keeps widgets in step with their nodes, and dirties as little as each change allows. */
+
+import { equal } from "../values/equality.js";
+import { identities } from "./nodes/node.js";
+import { Binding } from "./nodes/values.js";
+import * as kinds from "./props.js";
+
+/** @import {Scope} from "./bindings.js" */
+/** @import {Node, Props} from "./nodes/node.js" */
+/** @import {Widget} from "./widget.js" */
+
+/** @type {Props} What a widget has before its first refresh. */
+export const NO_PROPS = Object.freeze({ __proto__: null });
+
+/** @type {(widget: Widget, node: Node) => void} */
+export function become(widget, node) {
+  if (node === widget.node) return;
+  widget.node = node;
+  refresh(widget);
+}
+
+/**
+ * Evaluate the properties and compose the children again, and dirty what has changed.
+ * @param {Widget} widget
+ */
+export function refresh(widget) {
+  if (widget._removed) return; // by the handler of the event that it is still dealing with
+  const bindings = widget.tree._bindings;
+  bindings.forget(widget);
+  const before = widget.props;
+  /** @type {Props} */
+  const props = { __proto__: null, ...widget.defaults };
+  for (const name in widget.node.props) {
+    let value = widget.node.props[name];
+    if (value instanceof Binding) value = kinds.accept(name, bindings.evaluate(widget, value));
+    if (value !== null && value !== undefined) props[name] = value;
+  }
+  widget.props = props;
+  if (before === NO_PROPS) locate(widget);
+  else {
+    for (const name in before) if (!equal(before[name], props[name] ?? null)) dirty(widget, name);
+    for (const name in props) if (!(name in before)) dirty(widget, name);
+  }
+  widget.changed(before);
+  widget._adopt(widget.compose());
+}
+
+/** @type {(widget: Widget, name: string) => void} */
+function dirty(widget, name) {
+  if (name === "label") widget.tree._scene.dirty = true; // a frontend mirrors it with the next list
+  if (kinds.INERT.has(name) || name.startsWith("on_")) return;
+  if (kinds.STRUCTURE.has(name)) relocate(widget);
+  else if (kinds.MATERIAL.has(name)) widget._invalidateMaterial();
+  else if (widget._isRedrawnBy(name)) widget._invalidateVertices();
+  else if (kinds.PLACEMENT.has(name)) {
+    widget._invalidatePlacement();
+    widget._invalidateMaterial();
+    widget._invalidateBounds();
+    if (name === "scale" && widget.parent?.props.use_scale) widget._invalidateLayout();
+  } else {
+    widget._invalidateLayout();
+    widget._invalidatePlacement();
+    widget._invalidateVertices();
+  }
+}
+
+/**
+ * Work out where the widget belongs, and dirty it at every level.
+ * @param {Widget} widget
+ */
+function locate(widget) {
+  const { parent } = widget;
+  widget.visible = (parent?.visible ?? true) && (widget.props.visible ?? true);
+  widget._space = widget._isSpace || !parent ? /** @type {any} */ (widget) : parent._space;
+  widget._layer = widget._isLayer || !parent ? widget : parent._layer;
+  widget._forgetLayout();
+  widget._drawn = widget._bounds = widget._buckets = null;
+  widget.tree._scene.enrol(widget);
+  if (widget._isSpace) widget._invalidateLayout();
+  widget._invalidatePlacement();
+  widget._invalidateVertices();
+}
+
+/** @param {Widget} root */
+export function relocate(root) {
+  for (const widget of root.walk()) locate(widget);
+  if (root.parent) dirtyParent(root.parent);
+}
+
+/** @param {Widget} parent */
+function dirtyParent(parent) {
+  parent._invalidateLayout();
+  parent._invalidateDrawn();
+  parent._invalidateBounds();
+}
+
+/**
+ * Make the children match `nodes`. A child that stays keeps its state.
+ * @type {(parent: Widget, nodes: readonly Node[]) => void}
+ */
+export function adopt(parent, nodes) {
+  const { children } = parent;
+  if (
+    nodes.length === children.length &&
+    children.every(({ node }, i) => inPlace(node, nodes[i]))
+  ) {
+    for (const [index, child] of children.entries()) become(child, nodes[index]);
+  } else reconcile(parent, identities(nodes), nodes, () => parent._scope);
+}
+
+/** @type {(old: Node, node: Node) => boolean} */
+function inPlace(old, node) {
+  return (
+    old.type === node.type && old.props.key === node.props.key && old.props.name === node.props.name
+  );
+}
+
+/**
+ * Give each node the child that had its name before, or a new one.
+ * @param {Widget} parent
+ * @param {readonly string[]} names
+ * @param {readonly Node[]} nodes
+ * @param {(index: number, child: Widget | undefined) => Scope} scopeFor
+ */
+export function reconcile(parent, names, nodes, scopeFor) {
+  const before = parent.children;
+  const spare = new Map(before.map((child) => [child._identity, child]));
+  parent.children = names.map((name, index) => {
+    const kept = spare.get(name);
+    spare.delete(name);
+    const scope = scopeFor(index, kept);
+    if (kept) become(kept, nodes[index]);
+    const child = kept ?? parent.tree._create(parent, nodes[index], scope);
+    child._identity = name;
+    child._index = index;
+    return child;
+  });
+  for (const child of spare.values()) remove(child);
+  if (spare.size || parent.children.some((child, index) => child !== before[index])) {
+    dirtyParent(parent);
+    parent.tree._scene.reordered();
+  }
+}
+
+/** @param {Widget} root */
+export function remove(root) {
+  for (const widget of root.walk()) {
+    widget.visible = false;
+    widget._removed = true;
+    root.tree._bindings.forget(widget);
+    root.tree._scene.enrol(widget);
+  }
+}
