@@ -24,7 +24,7 @@ SET_UP = """async () => {
   };
   const show = async (...nodes) => {
     tree.show("test", ui.Canvas(nodes));
-    while (!view.metrics.spriteSize("half.svg")) await frames(1);
+    while (!tree.metrics.spriteSize("half.svg")) await frames(1);
     await frames();
   };
   const context = view.canvas.getContext("2d");

@@ -3,9 +3,12 @@
 import sys
 from types import ModuleType
 
+from thinkwheel.saves import names
 from thinkwheel.saves.format import read_segments
+from thinkwheel.screens.paths import Paths
 from thinkwheel.storage import archive
 
+DESCENDANTS, CLASSES_OF = names._descendants, Paths.classes_of
 PRELUDE = """\
 from typing import Annotated
 from msgspec import Struct
@@ -29,17 +32,14 @@ def version(monkeypatch, source, beside=None):
 
     Earlier versions are forgotten, and so are other tests' classes, but for the module `beside`.
     """
-    from thinkwheel.saves import names
-
     module = ModuleType("versioned_game")
     monkeypatch.setitem(sys.modules, module.__name__, module)
     exec(PRELUDE + source, vars(module))
 
-    def loaded(cls):
-        for subclass in type.__subclasses__(cls):
-            is_ours = subclass.__module__.startswith(("thinkwheel.", "thinkwheel_protocol."))
-            if is_ours or subclass.__module__ == beside or subclass in vars(module).values():
-                yield from (subclass, *loaded(subclass))
+    def is_loaded(cls):
+        is_ours = cls.__module__.startswith(("thinkwheel.", "thinkwheel_protocol."))
+        return is_ours or cls.__module__ == beside or cls in vars(module).values()
 
-    monkeypatch.setattr(names, "_descendants", loaded)
+    monkeypatch.setattr(names, "_descendants", lambda cls: filter(is_loaded, DESCENDANTS(cls)))
+    monkeypatch.setattr(Paths, "classes_of", lambda *given: filter(is_loaded, CLASSES_OF(*given)))
     return module

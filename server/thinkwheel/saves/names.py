@@ -19,18 +19,23 @@ class Names:
         self._prefixes: dict[type | None, list[str]] = {
             None: [old.rpartition(".")[0] + "." for old in self.pending if old.count(".") == 1]
         }
-        module = getattr(sys.modules.get(world_class.__module__), "__dict__", {})
+        lineage = world_class.__mro__[: world_class.__mro__.index(World)]
+        modules = [base.__module__ for base in reversed(lineage)]
+        in_scope = [
+            value
+            for name in modules
+            for value in getattr(sys.modules.get(name), "__dict__", {}).values()
+        ]
         self._preferred = {
             cls.__name__: cls
-            for cls in (*module.values(), world_class._player_class, world_class)
+            for cls in (*in_scope, world_class._player_class, world_class)
             if isinstance(cls, type)
         }
         self._loaded: dict[str, list[type]] = {}
         for cls in (*_descendants(Actor), *_descendants(ClientInterface)):
             self._loaded.setdefault(cls.__name__, []).append(cls)
         self._chosen: dict[str, type] = {}
-        self._other_games = {cls.__module__ for cls in _descendants(World)}
-        self._other_games -= {base.__module__ for base in world_class.__mro__}
+        self._other_games = {cls.__module__ for cls in _descendants(World)} - set(modules)
         self._home = world_class.__qualname__.rpartition(".")[0]
 
     def class_name(self, saved: str) -> str | None:

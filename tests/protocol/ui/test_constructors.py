@@ -40,7 +40,7 @@ def test_entities_and_enums_become_plain_data():
         (lambda: ui.Box(width="wide"), "bad width 'wide'"),
         (lambda: ui.Box(padding=(1, 2, 3)), "bad padding"),
         (lambda: ui.Box(anchor="middle"), "bad anchor 'middle'"),
-        (lambda: ui.Box(size=5), "size must be a pair"),
+        (lambda: ui.Box(size=(5, 5, 5)), "size must be a pair"),
         (lambda: ui.Box(name=ui.bind(BLOB, "name")), "cannot be bound"),
         (lambda: ui.Box(modifiers=[ui.Fade("half")]), "expected a list of ui.Tint"),
         (lambda: ui.Button(on_click="hit"), "expected a FunctionHandler"),

@@ -13,7 +13,7 @@ from subprocess import PIPE
 import pytest
 import trustme
 
-from thinkwheel_client import connect
+from thinkwheel_client import FunctionHandler, connect
 
 SERVE = [sys.executable, "-m", "thinkwheel", "serve"]
 GAME = """\
@@ -81,7 +81,7 @@ async def test_tls_and_limits_come_from_the_command_line():
     flags = ["--cert", "cert.pem", "--key", "key.pem", "--limit", "message_bytes=500"]
     with serving("game.py", *flags) as (_, url):
         async with connect(url, "Arena", ssl=trusting) as client:
-            client.world.send("x" * 500)
+            client.send(FunctionHandler("Arena", "x" * 500))
             assert (await client.wait_closed()).code == "over_limit"
 
 

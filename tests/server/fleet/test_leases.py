@@ -63,7 +63,7 @@ async def test_a_cut_off_owner_stops_before_another_starts(postgres, postgres_ur
         assert await visitor.world.call("jot") == 1
         is_plugged_in.set()
         await customer.audit()
-        await eventually(lambda: owner.host.is_ready and thoughts[-1] is new)
+        await eventually(lambda: owner._host.is_ready and thoughts[-1] is new)
         assert old in thoughts and old not in thoughts[thoughts.index(new) :]
         assert (await visitor.world.call("jot"), visitor.statuses) == (2, [])
         await crowd.close()

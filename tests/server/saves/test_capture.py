@@ -260,12 +260,12 @@ def test_a_handler_that_never_worked_does_not_make_the_save_unloadable(sim, hand
 def test_only_changes_are_written(sim):
     crates = [sim.world.spawn(Crate(notes=["x" * 100])) for _ in range(500)]
     sim.restart()
-    [whole], _ = stored(sim)
+    [whole] = stored(sim).segments
     sim.advance(60)
-    assert stored(sim)[0] == [whole]
+    assert stored(sim).segments == [whole]
     sim.world.entities[crates[7].id].weight = 1
     sim.advance(1)
-    assert len(stored(sim)[0][1]) < len(whole) / 100
+    assert len(stored(sim).segments[1]) < len(whole) / 100
 
 
 @pytest.mark.parametrize(("sleepers", "letters"), [(0, 10), (3000, 10), (3000, 100_000)])
@@ -274,13 +274,13 @@ def test_a_save_stays_within_a_few_times_the_size_of_its_world(sim, sleepers, le
         sim.world.spawn(Crate())
     busy = sim.world.spawn(Crate(notes=["x" * letters])).id
     sim.restart()
-    whole, largest = len(stored(sim)[0][0]), 0
+    whole, largest = len(stored(sim).segments[0]), 0
     for _ in range(60 if letters > 10 else 400):
         sim.world.entities[busy].weight += 1
         sim.world.spawn(Crate()).despawn()
         sim.world.random.random()
         sim.advance(1)
-        largest = max(largest, sum(map(len, stored(sim)[0])))
+        largest = max(largest, sum(map(len, stored(sim).segments)))
     assert largest < 10 * whole + 64_000
     weight = sim.world.entities[busy].weight
     sim.crash()

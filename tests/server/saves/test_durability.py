@@ -144,10 +144,10 @@ def test_a_store_that_has_lost_its_last_commits_never_holds_a_mixture(sim, then,
     client, chip = sim.join(), sim.world.spawn(Chip())
     sim.advance(1)
     with closing(sqlite3.connect(":memory:")) as replica:
-        sim.store._connection.backup(replica)
+        sim.store._database._connection.backup(replica)
         chip.despawn()
         call(sim, client, Bank.deposit)
-        replica.backup(sim.store._connection)
+        replica.backup(sim.store._database._connection)
     if then == "a shutdown":
         sim.restart()
     else:

@@ -14,6 +14,7 @@ from tests.support.logs import errors
 from tests.support.screens import click, texts
 from tests.support.workers import eventually
 from thinkwheel import FunctionHandler, WorldAddress, serve
+from thinkwheel.model.actor import ONCE
 from thinkwheel_client import connect, list_worlds
 
 EXPORTS = [FIXTURE / "castle.json", FIXTURE / "keep.json"]
@@ -68,6 +69,7 @@ def check_fields(world):
     assert (ledger.ally, ledger.scratch) == (WorldAddress("Keep", "~east"), 0)
     assert ledger.chores == [FunctionHandler("Moat", "fill", {"with": [1, None]})]
     assert [(stub.id, stub.alive) for stub in world.lost] == [(9, False)]
+    assert world.gate == [True, False]  # the key that was down in the crash has been let go
     assert world.random.random() == [random.random(), random.random()][1]
     assert world.spawn(Knight(x=999)).id > ledger.id
 
@@ -77,6 +79,8 @@ def check_timers(world):
     batches = world._schedule.batches
     due = [getattr(timer, "name", None) or type(timer) for timer in batches[600 * 20].compact()]
     assert due == ["heal", Knight, "rest", "main"]
+    [once] = batches[650 * 20].compact()
+    assert once.name.startswith(ONCE)
     assert cy._seat.grace._due / 20 == pytest.approx(700, abs=1)
     assert [timer.name for timer in batches[max(batches)].compact()] == ["never"]
 

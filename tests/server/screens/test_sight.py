@@ -91,6 +91,6 @@ def test_the_rows_that_the_server_accepts_are_those_that_the_client_offers(seed)
         buttons = [w for w in rows.walk() if w.name == "pick" and w.visible and w.enabled]
         token = rows.node.children[0].children[0].props["on_click"].token
         accepted = {unit.id for unit in units if is_accepted(token, unit)}
-        assert accepted == {button.scope.handle.id for button in buttons}
+        assert accepted == {button._scope.handle.id for button in buttons}
         offers += len(accepted)
     assert 0 < offers < 50 * 6

@@ -133,6 +133,7 @@ class Castle(World[Lord]):
     lost: list[Relic] = []
     ledger: Ledger | None = None
     news: set[str] = set()
+    gate: list[bool] = []
 
     class Options(Struct, frozen=True):
         towers: int = 1
@@ -154,6 +155,9 @@ class Castle(World[Lord]):
 
     def note(self, text: str) -> None:
         self.news.add(text)
+
+    def hold_gate(self, is_held: bool) -> None:
+        self.gate.append(is_held)
 
     def move(self, relic: Relic, x: float) -> None:
         pass
@@ -177,6 +181,9 @@ class Castle(World[Lord]):
         self.lost.append(self.spawn(Relic(title="Ring")))
         heal = ui.Button("Heal", name="heal", on_click=FunctionHandler.of(knight.heal, by=10))
         ann.show("hud", ui.Canvas(ui.Column(ui.Text(ui.bind(knight, "health")), heal)))
+        down, up = (FunctionHandler.of(self.hold_gate, is_held=held) for held in (True, False))
+        ann.show("keys", ui.Canvas(ui.Key("g", on_press=down, on_release=up)))
+        self.add_think_once(FunctionHandler.of(self.note, text="dusk"), 650)
         ann.ask(FunctionHandler.of(Prompts.confirm, question="Yield?"), then=self.hear, timeout=900)
         cy.show("all", self.every_node(knight))
         self.set_next_think(600)

@@ -27,12 +27,13 @@ class Undecided:
 
 def play(store):
     sim = Simulation(Castle, seed=1, saves=True, options={"towers": 4}, other_worlds=[Keep])
-    database = sim.store
+    database = sim.store._database
     ann = sim.join(token="ann", options={"banner": "red"}, provide=[Undecided()])
     bo, cy, _ = (sim.join(token=name) for name in ("bo", "cy", "di"))
     creating = sim.world.create_world(Keep, name="~east", options={"floors": 2}, seats=["ann"])
     sim.call(ann, FunctionHandler.of(Castle.furnish, keep=sim.run(creating)))
     sim.leave(bo)
+    ann.ui.key_down("g")
     sim.network(cy).drop(100)
     sim.advance(1)
     ann.send(FunctionHandler.of(Castle.lose))
