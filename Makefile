@@ -11,7 +11,7 @@ demo: .venv/installed
 	$(BIN)/thinkwheel demo
 
 test: .venv/dev-installed $(WEB_TOOLS)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=2 --dist=worksteal
 
 lint: .venv/dev-installed $(if $(WEB_TOOLS),lint-web)
 	$(BIN)/ruff check .

@@ -82,8 +82,9 @@ def test_a_package_shows_exactly_what_it_lists(name):
 
 
 @pytest.mark.parametrize("name", PUBLIC)
-def test_the_manual_mentions_every_public_name(name):
-    words = {word for p in ROOT.glob("docs/*.md") for word in re.findall(r"\w+", p.read_text())}
+def test_a_topic_page_mentions_every_public_name(name):
+    pages = [page for page in ROOT.glob("docs/*.md") if not page.name.startswith("api")]
+    words = {word for page in pages for word in re.findall(r"\w+", page.read_text())}
     assert set(importlib.import_module(name).__all__) - words == set()
 
 

@@ -67,7 +67,7 @@ class BadValue(ValueError, TypeError):
         self.problem = problem
         self.path = ""
 
-    def inside(self, step: str) -> Self:
+    def _inside(self, step: str) -> Self:
         """Put one more step in front of the path to the bad value."""
         self.path = step + self.path
         return self

@@ -98,10 +98,12 @@ class FunctionHandler(
 
     @staticmethod
     def from_toml(text: str | bytes, classes: Iterable[type]) -> FunctionHandler[Any]:
+        """As `from_json`."""
         return _load(lambda: tomllib.loads(_without_bom(text)), classes)
 
     @staticmethod
     def from_msgpack(data: bytes, classes: Iterable[type]) -> FunctionHandler[Any]:
+        """As `from_json`."""
         return _load(lambda: msgspec.msgpack.decode(data), classes)
 
     @staticmethod
@@ -114,9 +116,11 @@ class FunctionHandler(
         return handler if cls is None else handler._revised(handler._resolve(cls), {})
 
     def to_json(self) -> str:
+        """What `from_json` reads."""
         return msgspec.json.encode(self).decode()
 
     def to_msgpack(self) -> bytes:
+        """What `from_msgpack` reads."""
         return msgspec.msgpack.encode(self)
 
     @property

@@ -78,7 +78,7 @@ class Signature(Struct, dict=True):
 
 
 def invalid_parameter(function: str, name: str, error: BadValue) -> HandlerError:
-    problem = f"parameter {error.inside(name)}"
+    problem = f"parameter {error._inside(name)}"
     return HandlerError(ErrorCode.INVALID_PARAMETER, function, problem, name)
 
 

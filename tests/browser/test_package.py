@@ -15,13 +15,16 @@ SOURCES = {file.relative_to(WEB / "src").as_posix() for file in (WEB / "src").rg
 
 CONSUMER = """
 import { type Client, connect, FunctionHandler, type Status } from "thinkwheel";
-import { mount } from "thinkwheel/browser";
+import { mount, UiTree, ui } from "thinkwheel/browser";
 
 const client: Client = await connect("ws://localhost", { token: async () => "t" });
 export const status: Status = client.snapshot();
 export const health: number = client.entities.of("Blob")[0].health;
 await client.call(new FunctionHandler("Blob", "hit", { damage: 1 }), { timeout: 1 });
 (await mount(document.body, { world: "Arena" }).ready).ui.update();
+const tree = new UiTree();
+tree.show("a", ui.Column(ui.List(["a"], ui.Text(ui.item)), ui.ProgressBar(1), ui.Dropdown(["a"])));
+export const found: string[] = [tree.find("a").text, tree.findAll("a")[0].text];
 // @ts-expect-error
 await connect("ws://localhost", { wrold: "Arena" });
 """

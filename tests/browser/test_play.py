@@ -38,6 +38,29 @@ async def test_two_pages_and_a_python_client_see_each_others_clicks(start_server
             assert {"Clicks 3", "Rung 2"} <= set(await drawn_text(page))
 
 
+async def test_a_key_that_is_held_through_a_drop_is_pressed_again(start_server, open_page):
+    class Track(World):
+        story: list[str] = []
+
+        def note(self, what: str) -> None:
+            self.story.append(what)
+
+        def on_join(self, player):
+            down, up = (FunctionHandler.of(self.note, what) for what in ("down", "up"))
+            player.show("keys", ui.Key("d", on_press=down, on_release=up))
+
+    server = await start_server(Track)
+    page = await open_page(server)
+    await joined(page)
+    await page.keyboard.down("d")
+    await until(page, "client.world.story.length == 1")
+    cut_connections(server)
+    await until(page, "client.world.story.length == 3")
+    await page.keyboard.up("d")
+    await until(page, "client.world.story.length == 4")
+    assert story(server.worlds[0]) == "down up down up"
+
+
 async def test_a_refused_click_is_shown_as_text(start_server, open_page):
     page = await open_page(await start_server(Square))
     await joined(page)

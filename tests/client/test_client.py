@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.calls import fails, seat
 from tests.support.logs import errors
-from thinkwheel import ClientInterface, Entity, FunctionHandler, World, rpc
+from thinkwheel import ClientInterface, Entity, FunctionHandler, RpcError, World, rpc
 from thinkwheel.testing import Simulation
 
 
@@ -49,6 +49,42 @@ def test_callbacks_hear_of_spawns_changes_and_despawns_of_their_kind(sim):
     pet.despawn()
     sim.step()
     assert heard == [("spawn", cat.id), ("spawn", pet.id), ({"hunger": 5}, 7), ("died", False)]
+
+
+def test_a_callback_added_or_removed_inside_a_frame_hears_each_spawn_at_most_once(sim):
+    client, added, removed = sim.join(), [], []
+
+    def on_first_cat(cat):
+        client.on_spawn(lambda pet: added.append(pet.id), "Pet")
+        stop()
+
+    client.on_spawn(on_first_cat, "Cat")
+    stop = client.on_spawn(removed.append, "Pet")
+    cat, pet = sim.world.spawn(Cat()), sim.world.spawn(Pet())
+    sim.step()
+    assert (added, removed) == ([cat.id, pet.id], [])
+
+
+def test_a_send_that_the_server_would_refuse_unheard_raises(sim):
+    pet = sim.world.spawn(Pet())
+    replica = sim.join().entities[pet.id]
+    with pytest.raises(RpcError, match="no rpc 'napp'; did you mean 'nap'"):
+        replica.send("napp")
+    with pytest.raises(AttributeError, match=r"is an rpc: use .call\('nap'"):
+        replica.nap()
+
+
+def test_a_provider_can_be_withdrawn(sim):
+    class Parrot:
+        def say(self):
+            return "hello"
+
+    client, player = seat(sim)
+    withdraw = client.provide(Parrot())
+    assert sim.run(player.call(FunctionHandler.of(Speaker.say))) == "hello"
+    withdraw()
+    with fails("not_provided"):
+        sim.run(player.call(FunctionHandler.of(Speaker.say)))
 
 
 def test_a_resume_reports_no_change_where_there_was_none(sim):

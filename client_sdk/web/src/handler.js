@@ -47,6 +47,7 @@ export class FunctionHandler {
   }
 
   /**
+   * @internal
    * @param {unknown} plain An object or a Map, with the names that Python gives the fields.
    * @returns {FunctionHandler}
    */
@@ -59,6 +60,7 @@ export class FunctionHandler {
     return new FunctionHandler(targetClass, name, parameters, target);
   }
 
+  /** @internal */
   get title() {
     return `${this.targetClass}.${this.function}`;
   }

@@ -33,7 +33,7 @@ def _convert_at(place: object, convert: Convert, value: Any, scope: Scope) -> An
     try:
         return convert(value, scope)
     except BadValue as error:
-        raise error.inside(f"[{shown(place)}]") from None
+        raise error._inside(f"[{shown(place)}]") from None
 
 
 def _convert_each(convert: Convert, values: Iterable[Any], scope: Scope) -> list[Any]:
@@ -220,7 +220,7 @@ class StructType(BaseType, tag="struct"):
                         given[member.name], scope
                     )
                 except BadValue as error:
-                    raise error.inside(f".{member.name}") from None
+                    raise error._inside(f".{member.name}") from None
             elif member.required:
                 raise BadValue(f"{self.name} needs a value for {member.name!r}")
         try:

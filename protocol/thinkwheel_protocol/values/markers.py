@@ -8,14 +8,23 @@ from msgspec import Meta
 T = TypeVar("T")
 
 F32 = Annotated[float, Meta(extra={"format": "f32"})]
+"""A float of 32 bits. It is rounded at assignment."""
 I8 = Annotated[int, Meta(extra={"format": "i8"})]
+"""A signed integer of 8 bits."""
 I16 = Annotated[int, Meta(extra={"format": "i16"})]
+"""A signed integer of 16 bits."""
 I32 = Annotated[int, Meta(extra={"format": "i32"})]
+"""A signed integer of 32 bits."""
 I64 = Annotated[int, Meta(extra={"format": "i64"})]
+"""A signed integer of 64 bits."""
 U8 = Annotated[int, Meta(extra={"format": "u8"})]
+"""An unsigned integer of 8 bits."""
 U16 = Annotated[int, Meta(extra={"format": "u16"})]
+"""An unsigned integer of 16 bits."""
 U32 = Annotated[int, Meta(extra={"format": "u32"})]
+"""An unsigned integer of 32 bits."""
 U64 = Annotated[int, Meta(extra={"format": "u64"})]
+"""An unsigned integer of 64 bits."""
 
 OwnerOnly = Annotated[T, Meta(extra={"visibility": "owner"})]
 """A field that only the entity's owner, and those in its `shared_with`, receive."""

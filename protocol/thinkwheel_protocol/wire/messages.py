@@ -21,6 +21,7 @@ from msgspec import Meta, Struct
 from .schema import ClassSchema, InterfaceSchema
 
 PROTOCOL_VERSION = 1
+"""The version of the wire protocol."""
 
 PING_SECONDS = 3.0
 MISSED_PINGS = 3
@@ -242,6 +243,8 @@ class Redirect(Message, tag=5):
 
 
 class WorldInfo(Message):
+    """One public world in a `Listing`."""
+
     name: str
     labels: dict[str, str]
     players: int
@@ -250,6 +253,8 @@ class WorldInfo(Message):
 
 
 class Listing(Message, tag=6):
+    """One page of worlds, from `list_worlds`."""
+
     worlds: list[WorldInfo]
     next: str | None
     """The `after` of the next page, if there is one."""

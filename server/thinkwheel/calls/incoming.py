@@ -159,7 +159,7 @@ class Calls:
             result = rpc.signature.result.check(result, self.runtime.registry)
             reply = Reply(serial, result if rpc.has_plain_result else to_wire(result))
         except BadValue as error:
-            self._fail(serial, target, rpc, error.inside("result"))
+            self._fail(serial, target, rpc, error._inside("result"))
         else:
             if rpc.durable and self.runtime.journal.recorder:
                 self._reply_once_saved(rpc, reply)

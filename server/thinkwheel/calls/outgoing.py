@@ -122,7 +122,7 @@ class Requests:
             result_type, scope = pending.signature.result, world._scope()
             pending.default = None if default is None else result_type.check(default, scope)
         except BadValue as error:
-            raise error.inside(f"the default for {handler._title}") from None
+            raise error._inside(f"the default for {handler._title}") from None
         self._start(pending, timeout)
 
     def restore_ask(
@@ -152,7 +152,7 @@ class Requests:
         try:
             result = pending.signature.result.load(to_canonical(answer.result), scope)
         except BadValue as error:
-            problem = f"{pending.signature.title}: {error.inside('answer')}"
+            problem = f"{pending.signature.title}: {error._inside('answer')}"
             pending.fail(RpcError(problem, ErrorCode.INVALID_RESULT))
         else:
             pending.succeed(result)

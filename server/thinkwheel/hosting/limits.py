@@ -6,6 +6,8 @@ from thinkwheel_protocol.values.plain import MAX_DEPTH
 
 
 class Limits(Struct, frozen=True, kw_only=True):
+    """What clients may cost. Pass one to `serve`."""
+
     message_bytes: int = 64 * 1024
     """Of one message from a client."""
     nesting: int = MAX_DEPTH
@@ -15,6 +17,7 @@ class Limits(Struct, frozen=True, kw_only=True):
     calls_in_flight: int = 64
     """Async and durable calls of one client that have not ended."""
     connections: int = 10_000
+    """Open at once, for each worker."""
     handshake_seconds: float = 10
     """From accepting the socket to being seated, `authenticate` included."""
     worlds: int = 1000

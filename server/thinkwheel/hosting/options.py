@@ -15,4 +15,4 @@ def load_options(declared: type[Struct], given: object) -> Any:
         plain = {} if given is None else to_canonical(given)
         return call_type(declared, finite=True).load(plain, NO_WORLD)
     except BadValue as error:
-        raise error.inside("options") from None
+        raise error._inside("options") from None

@@ -69,7 +69,7 @@ def build_property(field: Field, *, is_coordinate: bool) -> property:
         try:
             return field.type.check(value, actor._value_scope())
         except BadValue as error:
-            raise error.inside(f"{actor!r}.{field.name}") from None
+            raise error._inside(f"{actor!r}.{field.name}") from None
 
     if has_collections(field.type):
         return property(attrgetter(field.slot), _collection_setter(field, accept))

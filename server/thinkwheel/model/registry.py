@@ -137,7 +137,7 @@ class Registry(Scope):
             try:
                 field.type.check(getattr(entity, field.slot), self)
             except BadValue as error:
-                raise error.inside(f"{entity!r}.{field.name}") from None
+                raise error._inside(f"{entity!r}.{field.name}") from None
 
     def _detach(self, entity: Entity[Any]) -> None:
         """Take it off others' lists. Its own `owner` and `parent` stay readable."""

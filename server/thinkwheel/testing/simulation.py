@@ -36,6 +36,7 @@ class Simulation(Generic[W]):
     """
 
     world: W
+    """The world that it opened. After `crash` or `restart`, it is a new object."""
 
     def __init__(
         self,
@@ -56,6 +57,7 @@ class Simulation(Generic[W]):
         self._networks: dict[Client, Network] = {}
         self._is_up = False
         self.store = SimulatedStore(self._loop.time, COMMIT_SECONDS if saves else 0)
+        """The controls for the store."""
         self.run(self._start())
 
     @property
@@ -69,11 +71,13 @@ class Simulation(Generic[W]):
         return self._loop.now
 
     def advance(self, seconds: float) -> None:
+        """Let virtual time pass. Idle time costs next to nothing."""
         if not 0 <= seconds < float("inf"):
             raise ValueError(f"cannot advance by {seconds} seconds")
         self._loop.run(self._loop.now + seconds)
 
     def step(self, ticks: int = 1) -> None:
+        """Advance by so many ticks."""
         self.advance(ticks / self._class.tick_rate)
 
     def stall(self, seconds: float) -> None:
@@ -131,6 +135,24 @@ class Simulation(Generic[W]):
     def call(self, client: Client, handler: FunctionHandler[R]) -> R:
         """Advance until a call returns or raises."""
         return self.run(self._ours(client).submit(handler))
+
+    def click(self, client: Client, name: str, index: int = 0) -> None:
+        """Click a UI node through the raycast, and advance until the client sees the effects.
+
+        `index` picks among nodes of one name, such as a List's rows. A node that is disabled or
+        covered gets no click, as it would get none from a player.
+        """
+        tree = self._ours(client).ui
+        tree.update()
+        found = tree.find_all(name) or [tree.find(name)]  # which says what is missing
+        if not -len(found) <= index < len(found):
+            raise LookupError(f"there are {len(found)} nodes named {name!r}, so no index {index}")
+        x, y = found[index].screen_center
+        tree.pointer_down(x, y)
+        tree.pointer_up(x, y)
+        network = self._networks[client]
+        self.advance(2 * (network.latency + network.jitter + self.store.commit_seconds))
+        self.step()
 
     def leave(self, client: Client) -> None:
         """Close a client, and advance until the server has heard."""

@@ -47,6 +47,13 @@ def test_entities_and_enums_become_plain_data():
         (lambda: ui.Row(5), "a child must be a node"),
         (lambda: ui.Dropdown("abc"), "must be a list of strings"),
         (lambda: ui.Key(), "at least one key"),
+        (lambda: ui.Key("KeyW"), "did you mean 'w'"),
+        (lambda: ui.Key("Esc"), "did you mean 'Escape'"),
+        (lambda: ui.Key(["w", "a"]), "each name on its own"),
+        (lambda: ui.Button(disabled=True), "use enabled=False"),
+        (lambda: ui.Box(color=ui.bind(BLOB, "a", table={1: "greenish"})), "in its table"),
+        (lambda: ui.Box(visible=ui.bind(BLOB, "a", default="no")), "table or default"),
+        (lambda: len(ui.bind(BLOB, "a")), "keep the number in a field"),
         (lambda: ui.bind(object(), "health"), "needs a spawned entity"),
         (lambda: ui.bind(BLOB, "a.__class__"), "not a dotted path"),
         (lambda: ui.bind(BLOB, "a", format="{0.__class__}"), "exactly one field"),
@@ -55,6 +62,16 @@ def test_entities_and_enums_become_plain_data():
 def test_mistakes_are_named(make, message):
     with pytest.raises((TypeError, ValueError), match=message):
         make()
+
+
+def test_one_number_is_a_square_size():
+    assert ui.Box(size=5) == ui.Box(size=(5, 5))
+
+
+@pytest.mark.parametrize("placeholder", [ui.item, ui.this])
+def test_reading_a_part_of_a_placeholder_says_how_to_bind_to_it(placeholder):
+    with pytest.raises(AttributeError, match=r"use ui.bind\(ui.\w+, 'rank'\)"):
+        _ = placeholder.rank
 
 
 def test_a_trail_is_described_by_names_and_indexes():

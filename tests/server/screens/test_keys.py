@@ -73,6 +73,21 @@ def test_the_server_lets_go_for_a_client_that_is_lost(sim, client, loss):
     assert driver(sim).log == ["down", "up"]
 
 
+@pytest.mark.parametrize("loss", ["drop", "restart", "crash"])
+@pytest.mark.parametrize("is_held_throughout", [True, False])
+def test_a_client_that_returns_presses_what_is_still_down(sim, client, loss, is_held_throughout):
+    client.ui.key_down("d")
+    sim.advance(2)
+    LOSSES[loss](sim, client)
+    if not is_held_throughout:
+        client.ui.key_up("d")
+    sim.advance(5)
+    assert driver(sim).log == ["down", "up", "down"][: 2 + is_held_throughout]
+    client.ui.key_up("d")
+    sim.step()
+    assert driver(sim).log == ["down", "up"] * (1 + is_held_throughout)
+
+
 def test_a_release_that_the_server_has_run_is_not_run_again(sim, client):
     sim.call(client, grant(client, "on_press"))
     sim.network(client).drop(1)

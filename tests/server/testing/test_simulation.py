@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from tests.support.calls import call
-from thinkwheel import Player, World, rpc
+from thinkwheel import FunctionHandler, Player, World, rpc, ui
 from thinkwheel.testing import Simulation
 from thinkwheel_client import ConnectionClosed
 
@@ -29,6 +29,37 @@ def test_asyncio_in_game_code_takes_virtual_time_and_latency_counts_each_way():
     client, began = sim.join(), sim.now
     assert call(sim, client, Room.race) == [1, 2, 3]
     assert sim.now - began == pytest.approx(3.5)
+
+
+class Shop(World):
+    bought: list[str] = []
+
+    @rpc(who="anyone", durable=True)
+    def buy(self, what: str) -> None:
+        self.bought.append(what)
+
+    def on_join(self, player):
+        row = ui.Button(ui.item, name="buy", on_click=FunctionHandler.of(self.buy, ui.item))
+        player.show("shop", ui.List(["hat", "cape"], row))
+
+
+@pytest.mark.parametrize("latency", [0, 0.3])
+def test_a_click_returns_once_the_client_sees_its_effects(latency):
+    sim = Simulation(Shop, latency=latency, saves=True)
+    client = sim.join()
+    sim.click(client, "buy", 1)
+    assert client.world.bought == ["cape"]
+    sim.world.players[client.player_id].show("ad", ui.Modal("Sale"))
+    sim.advance(1)
+    sim.click(client, "buy")
+    assert sim.world.bought == ["cape"]
+
+
+@pytest.mark.parametrize(("name", "index", "why"), [("by", 0, "mean 'buy'"), ("buy", 2, "are 2")])
+def test_a_click_on_nothing_says_what_there_is(name, index, why):
+    sim = Simulation(Shop)
+    with pytest.raises(LookupError, match=why):
+        sim.click(sim.join(), name, index)
 
 
 def test_a_step_is_a_tick():

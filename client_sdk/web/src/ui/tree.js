@@ -228,7 +228,7 @@ export class UiTree {
    * The first widget of that name, in any tree or in the look of one entity id.
    * @type {(name: string, entity?: number) => Widget}
    */
-  find(name, entity) {
+  find(name, entity = undefined) {
     this._rebuild();
     for (const root of this._roots()) {
       const found = (entity === undefined || entity === root._scope.entity) && root.find(name);
@@ -241,7 +241,7 @@ export class UiTree {
    * Every widget that `find` could give, such as one for each row of a List.
    * @type {(name: string, entity?: number) => Widget[]}
    */
-  findAll(name, entity) {
+  findAll(name, entity = undefined) {
     this._rebuild();
     return this._roots()
       .filter((root) => entity === undefined || entity === root._scope.entity)

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { connect, listWorlds } from "../../src/index.js";
+import { encode } from "../../src/wire/msgpack.js";
 import { frame, joined, welcome } from "../support/game.js";
 import { Rig } from "../support/rig.js";
 
@@ -23,6 +24,34 @@ test("a first connection that fails is not tried again", async (t) => {
   const rig = await Object.assign(new Rig(t), { isReachable: false }).start();
   assert.equal(rig.failure.message, "lost: cannot connect to ws://game.test/play");
   assert.equal(rig.timers.size, 0);
+});
+
+test("a misspelt option is refused before anything is dialled", async (t) => {
+  for (const start of [connect, listWorlds]) {
+    const rig = await new Rig(t).start({ wrold: "Arena" }, start);
+    assert.match(rig.failure.message, /has no option wrold; it has world, /);
+    assert.equal(rig.sockets.length, 0);
+  }
+});
+
+test("a send that the server would refuse unheard throws", async (t) => {
+  const rig = await joined(t, "calls.json", BLOB);
+  assert.throws(() => rig.client.entities.get(3).send("hti"), { code: "unknown_function" });
+  assert.deepEqual(rig.takeSent(), []);
+});
+
+test("bytes are counted, and onReply hears how each call ended", async (t) => {
+  const rig = await joined(t, "calls.json", BLOB);
+  const { client } = rig;
+  const [sent, received, heard] = [client.bytesSent, client.bytesReceived, []];
+  client.onReply((handler, seconds, error) => heard.push([handler.function, seconds, error.code]));
+  const refused = assert.rejects(client.entities.get(3).call("hit", {}, { timeout: 2 }));
+  await rig.advance(3);
+  await refused;
+  await rig.receive(frame(""));
+  assert.deepEqual(heard, [["hit", 2, "timeout"]]);
+  assert.ok(client.bytesSent > sent);
+  assert.equal(client.bytesReceived - received, encode(frame("")).length);
 });
 
 test("a token function is asked on each attempt, and may fail for a while", async (t) => {

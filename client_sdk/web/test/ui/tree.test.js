@@ -45,7 +45,17 @@ test("a mistake in a constructor is named", () => {
   assert.throws(() => ui.Box({ onClick: "go" }), /expected a function/);
   assert.throws(() => ui.Box(3), /a child must be/);
   assert.throws(() => ui.Key({}), /at least one key/);
+  assert.throws(() => ui.Key("KeyW", {}), /neither one character nor/);
+  assert.throws(() => ui.Box({ color: ui.bind(ENTITY, "a", { table: [[1, "red"]] }) }), /a color/);
   assert.throws(() => ui.bind(ENTITY, "a", { format: "{:x}" }), /exactly one field/);
+});
+
+test("findAll gives each row's widget", () => {
+  const tree = showing(ui.List(["a", "b"], ui.Button(ui.item, { name: "row" })));
+  assert.deepEqual(
+    tree.findAll("row").map((row) => row.text),
+    ["a", "b"],
+  );
 });
 
 test("a handler is a function or a FunctionHandler", () => {

@@ -72,14 +72,14 @@ export function Spacer() {
  * Repeat `row` for each element of a collection. In the row, `ui.item` is the element.
  * @type {(items: Iterable<unknown> | Binding, row: Node, props?: PropsOf<typeof p.list>) => Node}
  */
-export function List(items, row, props) {
+export function List(items, row, props = {}) {
   if (!(row instanceof Node)) throw new TypeError(`ui.List: row must be a node, not ${row}`);
   const kept = items instanceof Binding || items instanceof Map;
   return build("List", p.list, [row, props], { items: kept ? items : [...items] });
 }
 
 /** @type {(text: string | number | Binding, props?: PropsOf<typeof p.label>) => Node} */
-export function Text(text, props) {
+export function Text(text, props = {}) {
   return build("Text", p.label, [props], { text });
 }
 
@@ -87,7 +87,7 @@ export function Text(text, props) {
  * Show `value` as a share of `max`, which is 1 unless given.
  * @type {(value: number | Binding, props?: PropsOf<typeof p.progress>) => Node}
  */
-export function ProgressBar(value, props) {
+export function ProgressBar(value, props = {}) {
   return build("ProgressBar", p.progress, [props], { value });
 }
 
@@ -95,7 +95,7 @@ export function ProgressBar(value, props) {
  * Pick one of `options`. `value` is an option or its index, and an event's `value` is the option.
  * @type {(options: readonly string[] | Binding, props?: PropsOf<typeof p.dropdown>) => Node}
  */
-export function Dropdown(options, props) {
+export function Dropdown(options, props = {}) {
   if (!(Array.isArray(options) || options instanceof Binding)) {
     throw new TypeError(`ui.Dropdown: options must be a list of strings, not ${options}`);
   }
