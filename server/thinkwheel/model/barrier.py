@@ -10,10 +10,12 @@ constants. For `health: U8` it reads:
             value = accept(self, value)
         if value != self._field_health:
             self._field_health = value
-            dirty = self._dirty
-            if not dirty:
-                self.world._note_change(self)
-            self._dirty = dirty | 8
+            if self._dirty:
+                self._dirty |= 8
+            else:
+                note_change = self.world._note_change
+                note_change(self)
+                self._dirty = 8
 
 Whatever fails the quick test goes to `accept`, which has the last word and writes the error.
 """
@@ -51,11 +53,14 @@ def set_field(self, value):
     if value != self.{slot}:
         self.{slot} = value
 """
+# The interpreter has a fast path for reading a slot, but none for calling one as a method.
 _MARK_DIRTY = """\
-        dirty = self._dirty
-        if not dirty:
-            self.world._note_change(self)
-        self._dirty = dirty | {bits}
+        if self._dirty:
+            self._dirty |= {bits}
+        else:
+            note_change = self.world._note_change
+            note_change(self)
+            self._dirty = {bits}
 """
 _KEEP_INDEXED = """\
         zone = self._zone

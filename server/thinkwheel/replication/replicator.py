@@ -215,22 +215,23 @@ class Replicator:
         access.privy &= privy  # for now: only those who stay get this frame's changes
 
     def _write_changes(self) -> None:
-        written = self._written
         cls: type | None = None  # neighbours in the list mostly changed alike
-        last_mask, encode = 0, cast(Encoder, None)
+        mask, encode = 0, cast("Encoder | None", None)
         for entity in self.changed:
-            mask, group = entity._dirty, entity._group
-            if mask & NEEDS_CARE:
+            if entity._dirty != mask or type(entity) is not cls:
+                if not entity._dirty:  # it was settled
+                    continue
+                cls, mask = type(entity), entity._dirty
+                encode = None if mask & NEEDS_CARE else entity._encoders[mask]
+            group = entity._group
+            if encode is None:
                 self._write_with_care(entity, group)
                 continue
             entity._dirty = 0
-            if mask and group is not NOBODY:  # no mask: it was settled
-                rows = group.rows
-                if not rows:
-                    written.append(group)
-                if mask != last_mask or type(entity) is not cls:
-                    cls, last_mask, encode = type(entity), mask, entity._encoders[mask]
-                rows.append(encode(entity))
+            if group is not NOBODY:
+                if not group.rows:
+                    self._written.append(group)
+                group.rows.append(encode(entity))
         self.changed.clear()
 
     def _write_with_care(self, entity: Actor, group: Group) -> None:

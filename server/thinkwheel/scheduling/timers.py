@@ -44,7 +44,12 @@ class Timer:
     def set_next_think(self, time: float | None) -> None:
         """Think at this world time, instead of any time set before. 0 or None cancels."""
         try:
-            known = self._schedule.recent.get(time)
+            schedule = self._schedule
+            if time == schedule.last_time:  # a third of the cost of hashing a float
+                known = schedule.last_known
+            else:
+                known = schedule.last_known = schedule.recent.get(time)
+                schedule.last_time = time
         except (AttributeError, TypeError):
             known = None
         if known is None or self._due:
@@ -89,6 +94,8 @@ class Schedule(Wheel[Timer]):
         "_errors",
         "_placed",
         "_wake",
+        "last_known",
+        "last_time",
         "meter",
         "recent",
         "ticks_per_second",
@@ -102,6 +109,8 @@ class Schedule(Wheel[Timer]):
         self.ticks_per_second = tick_rate * (1 - RELATIVE_SLACK)
         # Most thinks of a tick ask for one of a few times. This has their ticks and batches.
         self.recent: dict[float | None, tuple[int, list[Timer]]] = {}
+        self.last_time: float | None = None  # the latest look into `recent`, and what it found
+        self.last_known: tuple[int, list[Timer]] | None = None
         self.unsaved: set[Timer] | None = None  # kept only in a world that has a store
         # A profiler. It is given each slice and the batch's size, and hands the timers back.
         self.meter: Callable[[list[Timer], int], Iterable[Timer]] | None = None
@@ -114,7 +123,7 @@ class Schedule(Wheel[Timer]):
         for batch in self.batches.values():
             for timer in batch.compact():
                 self._placed = timer._order = self._placed + 1
-        self.recent.clear()
+        self._forget_times()
         self.unsaved = set()
         return self.unsaved
 
@@ -132,7 +141,8 @@ class Schedule(Wheel[Timer]):
             self.unsaved.add(timer)
             self._placed = timer._order = self._placed + 1
         elif len(self.recent) < RECENT_TIMES:
-            self.recent[time] = tick, batch
+            self.last_time = time
+            self.recent[time] = self.last_known = tick, batch
         return tick
 
     def withdraw(self, timer: Timer, tick: int) -> None:
@@ -140,7 +150,7 @@ class Schedule(Wheel[Timer]):
         if tick > self.now:  # else it is in the batch being drained, which skips it
             self.remove(timer, tick)
             if tick not in self.batches:
-                self.recent.clear()
+                self._forget_times()
 
     def begin(self, tick: int) -> int:
         """Returns how many thinks are due."""
@@ -150,8 +160,12 @@ class Schedule(Wheel[Timer]):
         return len(self._draining)
 
     def advance(self, tick: int) -> list[Timer]:
-        self.recent.clear()
+        self._forget_times()
         return super().advance(tick)
+
+    def _forget_times(self) -> None:
+        self.recent.clear()
+        self.last_known = None
 
     def drain(self, clock: Callable[[], float], until: float) -> bool:
         """Run this tick's thinks, but stop once the clock reaches `until`. True if all have run."""
