@@ -45,6 +45,11 @@ class Link(Protocol):
 
 
 class Connection:
+    __slots__ = (
+        "_deadline", "_handshake", "_inbox", "_is_leaving", "_is_paused", "_is_resuming",
+        "_silent_pings", "host", "is_open", "link", "session",
+    )  # fmt: skip
+
     def __init__(self, host: Host, link: Link) -> None:
         self.host, self.link = host, link
         self.session: Session | None = None

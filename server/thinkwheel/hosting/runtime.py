@@ -42,6 +42,13 @@ TICKS_REMEMBERED = 256
 
 
 class Runtime:
+    __slots__ = (
+        "_alarm", "_alarm_tick", "_busy_seconds", "_pace", "_seconds_late", "_waiting", "caller",
+        "calls_class", "clock", "closing", "host", "is_suspended", "journal", "mid_tick", "on_tick",
+        "online", "registry", "replicator", "schedule", "seating", "steered", "talking", "tasks",
+        "tick_seconds", "uid", "world",
+    )  # fmt: skip
+
     def __init__(
         self, host: Host, world: World[Any], name: str, uid: str, options: Any, tick: int = 1
     ) -> None:

@@ -37,6 +37,12 @@ if TYPE_CHECKING:
 class Session(Scope):
     """As a Scope, it lets the client's values refer only to what the client can see."""
 
+    __slots__ = (
+        "_catalog", "_catalog_sent", "_events_sent", "_has_gap", "_last_call_sent",
+        "_unacknowledged", "_unsent", "allowance", "calls", "connection", "holds", "id",
+        "is_joined", "last_call", "limits", "player", "runtime", "view",
+    )  # fmt: skip
+
     def __init__(self, runtime: Runtime, player: Player[Any]) -> None:
         self.runtime, self.player, self.limits = runtime, player, runtime.host.limits
         self.id = secrets.token_hex(8)

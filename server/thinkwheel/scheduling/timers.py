@@ -57,6 +57,8 @@ class Timer:
         else:
             self._due, batch = known
             batch.append(self)
+            if schedule.unsaved is not None:
+                schedule.number(self)
 
     def _reschedule(self, time: float | None) -> None:
         if not time:
@@ -123,7 +125,6 @@ class Schedule(Wheel[Timer]):
         for batch in self.batches.values():
             for timer in batch.compact():
                 self._placed = timer._order = self._placed + 1
-        self._forget_times()
         self.unsaved = set()
         return self.unsaved
 
@@ -138,12 +139,17 @@ class Schedule(Wheel[Timer]):
         tick = max(tick, self.now + 1)
         batch = self.add(timer, tick)
         if self.unsaved is not None:
-            self.unsaved.add(timer)
-            self._placed = timer._order = self._placed + 1
-        elif len(self.recent) < RECENT_TIMES:
+            self.number(timer)
+        if len(self.recent) < RECENT_TIMES:
             self.last_time = time
             self.recent[time] = self.last_known = tick, batch
         return tick
+
+    def number(self, timer: Timer) -> None:
+        """Note a new deadline for the next save, with its place among those of its tick."""
+        assert self.unsaved is not None
+        self.unsaved.add(timer)
+        self._placed = timer._order = self._placed + 1
 
     def withdraw(self, timer: Timer, tick: int) -> None:
         self.touch(timer)

@@ -49,6 +49,11 @@ _MEDIUM_HEADER, _LONG_HEADER = Struct("!BBH").pack, Struct("!BBQ").pack
 class WebSocket(asyncio.Protocol):
     _transport: asyncio.Transport
 
+    __slots__ = (
+        "_connection", "_deadline", "_fragments", "_is_admitted", "_is_writable", "_library",
+        "_limits", "_site", "_sockets", "_transport", "_unread", "_unwritten",
+    )  # fmt: skip
+
     def __init__(self, sockets: Sockets, site: Site) -> None:
         self._sockets, self._site, self._limits = sockets, site, sockets.limits
         self._library = ServerProtocol(max_size=self._limits.message_bytes, logger=logger)
