@@ -156,7 +156,7 @@ def test_any_bits_for_a_flag_get_an_answer(sim, flags):
 
 @pytest.mark.parametrize(
     "note",
-    [b"\x91" * 5000 + b"\x01", b"\xa1\xff", b"\x81\x80\x01", b"\xdd\xff\xff\xff\xff"],
+    [b"\x91" * 60_000 + b"\x01", b"\xa1\xff", b"\x81\x80\x01", b"\xdd\xff\xff\xff\xff"],
     ids=["deep", "not utf-8", "a map as a key", "a false length"],
 )
 def test_what_the_decoder_chokes_on_closes_with_a_reason(sim, note):
