@@ -1,6 +1,6 @@
 """Every control, wired to the server: `thinkwheel serve thinkwheel.examples.gallery`."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from thinkwheel import FunctionHandler, OwnerOnly, Player, RpcError, Smooth, World, ui
 
@@ -15,6 +15,7 @@ class Visitor(Player):
     clicks: int = 0
     volume: Smooth[float] = 0.6
     is_armed: bool = False
+    pace: Pace = "slow"
     gem: str = "Jade"
     ready_at: float = 0
 
@@ -40,6 +41,7 @@ class Visitor(Player):
         self.volume = volume
 
     def set_pace(self, pace: Pace) -> None:
+        self.pace = pace
         self.note(f"Pace: {pace}")
 
     def choose(self, gem: str) -> None:
@@ -87,27 +89,24 @@ def buttons(me: Visitor) -> ui.Node:
 
 
 def toggles(me: Visitor) -> ui.Node:
+    armed = ui.bind(me, "is_armed")
     launch = ui.Button(
-        "Launch",
-        name="launch",
-        color="danger",
-        enabled=ui.bind(me, "is_armed"),
-        on_click=of(me.launch),
+        "Launch", name="launch", color="danger", enabled=armed, on_click=of(me.launch)
     )
+    paces = [
+        ui.Toggle(pace.title(), name=pace, value=ui.bind(me, "pace", table={pace: True}))
+        for pace in get_args(Pace)
+    ]
     return card(
         "TOGGLES",
         ui.Row(
-            ui.Toggle("Armed", name="armed", on_change=of(me.arm, ui.value())),
+            ui.Toggle("Armed", name="armed", value=armed, on_change=of(me.arm, ui.value())),
             ui.Spacer(),
             ui.Text(ui.bind(me, "ready_at", countdown=True, format="{:clock}")),
             launch,
             align="left",
         ),
-        ui.ToggleGroup(
-            [ui.Toggle(pace.title(), name=pace) for pace in ("slow", "steady", "fast")],
-            horizontal=True,
-            on_change=of(me.set_pace, ui.value()),
-        ),
+        ui.ToggleGroup(paces, horizontal=True, on_change=of(me.set_pace, ui.value())),
     )
 
 
