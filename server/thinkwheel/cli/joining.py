@@ -28,7 +28,7 @@ def add_join_arguments(parser: argparse.ArgumentParser) -> None:
     add("address", type=_address, metavar="URL", help="as `serve` prints it, or HOST:PORT")
     add("--world", help="a World class's name, if the server has several")
     add("--name", help="one instance of that world")
-    add("--labels", type=_json_object, metavar="JSON", help="join any instance with these labels")
+    add("--labels", type=_labels, metavar="JSON", help="join any instance with these labels")
     add("--create", type=_json_object, metavar="JSON", help="open a private one with these Options")
     add("--options", type=_json_object, metavar="JSON", help="the world's JoinOptions")
 
@@ -68,3 +68,12 @@ def _json_object(text: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise argparse.ArgumentTypeError('expected an object, such as {"nick": "Moss"}')
     return value
+
+
+def _labels(text: str) -> dict[str, str]:
+    labels = _json_object(text)
+    for key, value in labels.items():
+        if not isinstance(value, str):
+            problem = f"the label {key!r} must be text in quotes, not {json.dumps(value)}"
+            raise argparse.ArgumentTypeError(problem)
+    return labels

@@ -61,6 +61,13 @@ def test_a_wrong_address_is_refused_before_anything_is_dialled(command, typed, c
     assert cause in outcome.err
 
 
+@pytest.mark.parametrize("command", [["play"], ["loadtest", "--clients=1"]])
+def test_a_label_that_is_not_text_is_named(command):
+    outcome = thinkwheel(*command, "--labels", '{"map": "ice", "level": 3}')
+    assert (outcome.code, outcome.out) == (2, "")
+    assert "the label 'level' must be text in quotes, not 3" in outcome.err
+
+
 async def test_a_pages_address_joins_what_the_page_would_and_a_flag_wins(monkeypatch):
     monkeypatch.setenv("THINKWHEEL_TOKEN", "ada")
     async with serve(Lobby, Hall, port=0) as server:
