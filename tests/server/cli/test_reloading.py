@@ -80,6 +80,12 @@ async def test_state_and_pending_thinks_outlive_an_edit_and_errors_change_nothin
         assert statuses == ["reconnecting", "connected"]
 
 
+async def test_a_trial_of_new_code_reports_no_drop_of_a_player_who_plays_on(game):
+    async with dev_server(game) as dev, connect(dev.url):
+        edit(game, "first", "second")
+        assert (await dev.said("restored Coop 'main'")).count("dropped from") == 1
+
+
 async def test_code_that_cannot_load_the_saves_is_not_let_in(game):
     async with dev_server(game) as dev, connect(dev.url) as client:
         statuses = []

@@ -125,7 +125,13 @@ class _Resident:
 
     def try_saves(self) -> None:
         trial = try_saves(self._game.worlds, self._options.store, self._carried)
-        self._carried = asyncio.run(trial)
+        level = logger.level
+        # A copy's players drop as it is restored, while the real ones play on.
+        logger.setLevel(max(logger.getEffectiveLevel(), logging.WARNING))
+        try:
+            self._carried = asyncio.run(trial)
+        finally:
+            logger.setLevel(level)
 
     def serve(self, port: int) -> None:
         """It replies once it is serving. Its return is the reply to `pause`."""
