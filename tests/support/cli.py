@@ -1,6 +1,7 @@
 """The `thinkwheel` command, run in this process for speed."""
 
 import io
+import logging
 import sys
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
@@ -24,6 +25,8 @@ def commands():
 def thinkwheel(*arguments):
     """Afterwards the user's modules are forgotten, as they would be by a process that ends."""
     out, err, before, path = io.StringIO(), io.StringIO(), set(sys.modules), list(sys.path)
+    sdk_logger = logging.getLogger("thinkwheel_client")  # which `loadtest` quiets
+    level = sdk_logger.level
     with (
         redirect_stdout(out),
         redirect_stderr(err),
@@ -34,6 +37,8 @@ def thinkwheel(*arguments):
             code = main([str(argument) for argument in arguments])
         except SystemExit as stop:
             code = stop.code
+        finally:
+            sdk_logger.setLevel(level)
     users = {Path(folder) for folder in path if folder not in sys.path}
     for name in set(sys.modules) - before:
         if users & set(Path(getattr(sys.modules[name], "__file__", None) or "").parents):
