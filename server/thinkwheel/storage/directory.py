@@ -222,22 +222,26 @@ async def _named(tx: Transaction, world: str, name: str) -> Any:
 
 
 async def _with_free_seat(tx: Transaction, me: WorkerInfo, wanted: Wanted) -> Any:
-    """The fullest, so that games start. One with no cap is never passed over for another."""
-    has_labels, lines = _label_test(wanted.labels, 3)
+    """The fullest, so that games start. One with no cap is never passed over for another.
+
+    An imported world's row has no cap until the world has run, so its class's counts.
+    """
+    has_labels, lines = _label_test(wanted.labels, 4)
+    cap = "coalesce(max_players, $3)"
     rows = await tx.run(
         f"""SELECT uid, name, owner, url FROM (
-            SELECT uid, name, owner, url, seen_at, max_players, players + (
+            SELECT uid, name, owner, url, seen_at, {cap} AS cap, players + (
                 SELECT count(*) FROM thinkwheel_tickets t
                 WHERE t.uid = w.uid AND expires_at > now_seconds()
             ) AS taken
             FROM {_WORLDS_WITH_OWNERS}
             WHERE class = $1 AND NOT is_private AND NOT locked {has_labels}
-            AND (max_players IS NULL OR players < max_players AND state <> 'refused')
+            AND ({cap} IS NULL OR players < {cap} AND state <> 'refused')
         ) open
-        WHERE max_players IS NULL OR taken < max_players
+        WHERE cap IS NULL OR taken < cap
             AND (owner IS NULL OR owner = $2 OR seen_at > now_seconds() - {STALE_SECONDS})
         ORDER BY taken DESC, name LIMIT 1""",
-        *(wanted.world, me.id, *lines),
+        *(wanted.world, me.id, wanted.max_players, *lines),
     )
     return rows[0] if rows else None
 

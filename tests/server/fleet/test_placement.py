@@ -10,6 +10,7 @@ import pytest
 from tests.server.fleet.support import comes_to_list, ending_of, listed
 from tests.server.fleet.town import Bank, Park, SavedTable, Table, token_for
 from tests.support.calls import fails
+from tests.support.cli import thinkwheel
 from tests.support.logs import errors
 from tests.support.workers import eventually
 from thinkwheel import FunctionHandler, WorldAddress, serve
@@ -221,6 +222,25 @@ async def test_a_refused_save_is_listed_and_matched_again_after_the_next_start(
             assert await listed(server, "SavedTable") == {}
     caplog.clear()
     assert (await crowd.join(await start(), "SavedTable")).world.stakes == 5
+
+
+@on("sqlite", "postgres")
+async def test_an_imported_world_that_is_refused_is_not_matched_again(
+    start, store, crowd, caplog, tmp_path
+):
+    async with await start() as server:
+        await server.open(SavedTable, "kept", {"stakes": 5})
+    file = tmp_path / "table.json"
+    export = ["export", "SavedTable", "--name=kept", "--output", file]
+    assert (await asyncio.to_thread(thinkwheel, *export, "--store", store)).code == 0
+    file.write_text(file.read_text().replace('"stakes": 5', '"stakes": "high"'))
+    outcome = await asyncio.to_thread(thinkwheel, "import", file, "--replace", "--store", store)
+    assert outcome.code == 0
+    server = await start()
+    with refused("join_failed"):
+        await crowd.join(server, "SavedTable", name="kept")
+    assert len(errors(caplog)) == 1
+    assert (await crowd.join(server, "SavedTable")).world_name == "main"
 
 
 @on("sqlite", "postgres")
