@@ -54,8 +54,8 @@ class Placement:
     async def for_client(self, cls: WorldClass, hello: Hello) -> tuple[Place, Runtime | None]:
         """Where a client's world is and, if that is here, the world. Raises Refusal."""
         wanted = self._wanted_by(cls, hello)
-        if self._host.clock.now() < self._refused.get((cls.__name__, wanted.name or ""), 0):
-            raise Refusal(CloseCode.JOIN_FAILED, "the world failed to open")
+        if wanted.name in wanted.refused:
+            raise _refusal("refused", cls, hello)
         try:
             for _ in range(ATTEMPTS):
                 place = await self._place(wanted)
@@ -201,8 +201,13 @@ class Placement:
         except ValueError as error:
             if hello.create is not None:
                 raise Refusal(CloseCode.INVALID_OPTIONS, str(error)) from None
-        limit = self._host.limits.worlds
-        return self._wanted(cls, name, plan, labels=hello.labels, max_worlds=limit)
+        limit, refused = self._host.limits.worlds, self._just_refused(cls)
+        return self._wanted(cls, name, plan, labels=hello.labels, max_worlds=limit, refused=refused)
+
+    def _just_refused(self, cls: WorldClass) -> frozenset[str]:
+        now = self._host.clock.now()
+        self._refused = {key: until for key, until in self._refused.items() if now < until}
+        return frozenset(name for world, name in self._refused if world == cls.__name__)
 
     def _wanted(self, cls: WorldClass, name: str | None, plan: Plan | None, **more: Any) -> Wanted:
         return Wanted(
@@ -229,6 +234,8 @@ def _refusal_without_store() -> Refusal:
 
 
 def _refusal(kind: str, cls: WorldClass, hello: Hello) -> Refusal:
+    if kind == "refused":
+        return Refusal(CloseCode.JOIN_FAILED, "the world failed to open")
     if kind == "too_many":
         return Refusal(CloseCode.OVER_LIMIT, "the server has too many worlds to open another")
     if kind == "no_worker":

@@ -31,6 +31,8 @@ class Wanted(Struct, frozen=True):
     only_here: bool = False
     former_classes: tuple[str, ...] = ()
     """Names that its class has had. Older workers may still be running worlds under them."""
+    refused: frozenset[str] = frozenset()
+    """Names of worlds that have just failed to load, and are not to be given an owner yet."""
 
 
 class Place(Struct, frozen=True):
@@ -43,7 +45,7 @@ class Place(Struct, frozen=True):
 
 
 class NoPlace(Exception):
-    """`kind` is "missing", "too_many" or "no_worker"."""
+    """`kind` is "missing", "refused", "too_many" or "no_worker"."""
 
     def __init__(self, kind: str) -> None:
         self.kind = kind
@@ -96,6 +98,8 @@ async def place(tx: Transaction, me: WorkerInfo, wanted: Wanted) -> Place:
         uid, name, (worker, url) = await _create(tx, me, wanted)
     elif row["owner"] is None:
         uid, name = row["uid"], row["name"]
+        if name in wanted.refused:
+            raise NoPlace("refused")
         worker, url = await _choose_worker(tx, me, wanted)
         await _assign(tx, uid, worker)
     else:

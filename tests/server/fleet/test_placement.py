@@ -14,6 +14,7 @@ from tests.support.cli import thinkwheel
 from tests.support.logs import errors
 from tests.support.workers import eventually
 from thinkwheel import FunctionHandler, WorldAddress, serve
+from thinkwheel.fleet.placement import REFUSED_SECONDS
 from thinkwheel_client import ConnectionClosed, connect, list_worlds
 
 WORLDS = (Bank, Park, Table, SavedTable)
@@ -241,6 +242,23 @@ async def test_an_imported_world_that_is_refused_is_not_matched_again(
         await crowd.join(server, "SavedTable", name="kept")
     assert len(errors(caplog)) == 1
     assert (await crowd.join(server, "SavedTable")).world_name == "main"
+
+
+@on("sqlite", "postgres")
+async def test_joins_with_no_name_do_not_load_a_refused_save_over_and_over(
+    start, crowd, monkeypatch, caplog
+):
+    async with await start() as server:
+        await server.open(Bank)
+    server = await start()
+    with monkeypatch.context() as broken:
+        broken.setattr(Bank, "on_restore", lambda world: 1 / 0)
+        for _ in range(3):
+            with refused("join_failed"):
+                await crowd.join(server, "Bank")
+    assert sum("is refused" in message for message in errors(caplog)) == 1
+    server._host.worker.placement._refused["Bank", "main"] -= REFUSED_SECONDS
+    assert (await crowd.join(server, "Bank")).world_name == "main"
 
 
 @on("sqlite", "postgres")
