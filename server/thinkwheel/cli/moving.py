@@ -46,6 +46,10 @@ def register(add_command: Callable[..., argparse.ArgumentParser]) -> None:
 
 def _export(options: argparse.Namespace) -> None:
     world, name, output = options.world, options.name, options.output
+    try:
+        _check_address(world, name)
+    except ValueError as error:
+        raise Failure(f"cannot export: {error}") from None
 
     async def read(database: Database) -> archive.Copy:
         if not await database.transact(partial(tables.version_of, database)):
@@ -70,9 +74,7 @@ def _import(options: argparse.Namespace) -> None:
         export = exchange.from_json(options.file.read_bytes())
         world = export.world if options.world is None else options.world
         name = export.name if options.name is None else options.name
-        check_name(name)
-        if not world.isidentifier():
-            raise ValueError(f"{world!r} is not the name of a class")
+        _check_address(world, name)
     except (SaveError, OSError, ValueError) as error:
         raise Failure(f"cannot import {options.file}: {error}") from None
     notice = Notice(pack_labels(export.header.labels), 0, None, export.header.locked)
@@ -88,6 +90,12 @@ def _import(options: argparse.Namespace) -> None:
 
     _using(options.store, write, only_reads=False)
     print(f"Imported {world} {name!r} with {len(export.entities) - 1} entities")
+
+
+def _check_address(world: str, name: str) -> None:
+    check_name(name)
+    if not world.isidentifier():
+        raise ValueError(f"{world!r} is not the name of a class")
 
 
 def _using(store: str, work: Callable[[Database], Awaitable[R]], *, only_reads: bool) -> R:

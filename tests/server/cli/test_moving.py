@@ -85,6 +85,12 @@ def test_an_export_says_what_is_missing(copy, tmp_path):
     assert "no such file" in thinkwheel("export", "Castle", "--store", tmp_path / "none.db").err
 
 
+def test_an_export_refuses_a_name_that_no_world_can_have(copy):
+    command = ["export", "--store", copy]
+    assert "printable characters" in thinkwheel(*command, "Castle", "--name=caf\udce9").err
+    assert "'game.py' is not the name of a class" in thinkwheel(*command, "game.py").err
+
+
 def test_an_export_changes_nothing_but_its_output(copy, tmp_path):
     notes, foreign = tmp_path / "notes.txt", tmp_path / "other.db"
     notes.write_text("Buy milk\n")
