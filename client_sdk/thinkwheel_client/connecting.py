@@ -65,6 +65,11 @@ def connect(
     `guest_key`, a secret of 16 characters or more, lets a guest return as itself on a later run.
     After a drop the client tries to resume for `reconnect_seconds`.
     """
+    if name is not None and create is not None:
+        raise ValueError("give name or create, not both: the server names a private world")
+    for label, value in (labels or {}).items():
+        if not isinstance(value, str):
+            raise TypeError(f"the label {label!r} must be text, not {value!r}")
     plain_options = {} if options is None else to_canonical(options)
     key = guest_key or secrets.token_urlsafe(24)
     hello = Hello(PROTOCOL_VERSION, world, name, None, plain_options, key)

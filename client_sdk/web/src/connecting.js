@@ -45,6 +45,12 @@ export async function connect(url, options = {}) {
  */
 export function prepare(url, options) {
   checkOptions("connect", options, CONNECT_OPTIONS);
+  if (options.name != null && options.create != null) {
+    throw new TypeError("give name or create, not both: the server names a private world");
+  }
+  for (const [label, value] of Object.entries(options.labels ?? {})) {
+    if (typeof value !== "string") throw new TypeError(`the label ${label} must be text`);
+  }
   return new Conversation({
     Socket: socketClass(options.WebSocket),
     url: websocketUrl(url, globalThis.location?.href),

@@ -27,9 +27,12 @@ def add_join_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("address", type=_address, metavar="URL", help="as `serve` prints it, or HOST:PORT")
     add("--world", help="a World class's name, if the server has several")
-    add("--name", help="one instance of that world")
+    add_one_of = parser.add_mutually_exclusive_group().add_argument
+    add_one_of("--name", help="one instance of that world")
     add("--labels", type=_labels, metavar="JSON", help="join any instance with these labels")
-    add("--create", type=_json_object, metavar="JSON", help="open a private one with these Options")
+    add_one_of(
+        "--create", type=_json_object, metavar="JSON", help="open a private one with these Options"
+    )
     add("--options", type=_json_object, metavar="JSON", help="the world's JoinOptions")
 
 
@@ -37,6 +40,8 @@ def connector(options: argparse.Namespace) -> Callable[..., Connecting]:
     """`connect`, with what the command line says. A flag wins over the URL's query."""
     flags = {n: getattr(options, n) for n in ("world", "name", "labels", "create", "options")}
     choices = options.address.choices | {n: v for n, v in flags.items() if v is not None}
+    if options.create is not None:
+        choices.pop("name", None)
     token = os.environ.get(TOKEN_VARIABLE) or None
     return partial(connect, options.address.url, token=token, **choices)
 

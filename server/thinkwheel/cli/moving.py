@@ -3,10 +3,12 @@
 import argparse
 import asyncio
 import secrets
+import shutil
 import sys
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from ..saves import exchange
@@ -64,7 +66,7 @@ def _export(options: argparse.Namespace) -> None:
         elif _is_same_file(output, options.store):
             raise Failure("--output is the store itself, and would overwrite it")
         else:
-            output.write_bytes(text)
+            _write_whole(output, text)
     except (SaveError, OSError) as error:
         raise Failure(f"cannot export {world} {name!r}: {error}") from None
 
@@ -113,5 +115,21 @@ def _using(store: str, work: Callable[[Database], Awaitable[R]], *, only_reads: 
         raise Failure(str(error)) from None
 
 
+def _write_whole(output: Path, text: bytes) -> None:
+    """A write that fails, as on a full disk, must spare the last export."""
+    if output.exists() and not output.is_file():  # a device or a pipe
+        output.write_bytes(text)
+        return
+    target = output.resolve()
+    with TemporaryDirectory(dir=target.parent) as folder:
+        draft = Path(folder, target.name)
+        draft.write_bytes(text)
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+
+
 def _is_same_file(output: Path, store: str) -> bool:
-    return "://" not in store and output.exists() and output.samefile(store)
+    if "://" in store or not output.exists():
+        return False
+    return output.samefile(store) or output.resolve() == Path(f"{Path(store).resolve()}-wal")

@@ -119,7 +119,7 @@ class Meadow(World):
         player.show("hud", hud(walker))
 
     def on_drop(self, player: Player) -> None:
-        """The release of a key that was held may never arrive."""
+        """The server lets go of held keys by itself, but not of a place that was tapped."""
         for walker in player.owned(Walker):
             walker.stop()
 

@@ -193,3 +193,10 @@ def test_traffic_and_replies_are_measured():
     assert replies[1][2].code == "unknown_function"
     assert client.bytes_received - received_before == sum(map(len, received))
     assert 20 < client.bytes_sent - sent_before < 60
+
+
+def test_options_that_cannot_be_honoured_are_refused_before_anything_is_dialled():
+    with pytest.raises(ValueError, match="name or create, not both"):
+        connect("ws://127.0.0.1:1", name="eu-1", create={})
+    with pytest.raises(TypeError, match="the label 'level' must be text, not 3"):
+        connect("ws://127.0.0.1:1", labels={"level": 3})

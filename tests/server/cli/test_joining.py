@@ -68,6 +68,11 @@ def test_a_label_that_is_not_text_is_named(command):
     assert "the label 'level' must be text in quotes, not 3" in outcome.err
 
 
+def test_a_new_private_world_cannot_be_given_a_name():
+    outcome = thinkwheel("play", "127.0.0.1:1", "--name", "eu-1", "--create", "{}")
+    assert outcome.code == 2 and "not allowed with argument --name" in outcome.err
+
+
 async def test_a_pages_address_joins_what_the_page_would_and_a_flag_wins(monkeypatch):
     monkeypatch.setenv("THINKWHEEL_TOKEN", "ada")
     async with serve(Lobby, Hall, port=0) as server:

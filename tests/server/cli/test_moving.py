@@ -91,6 +91,18 @@ def test_an_export_refuses_a_name_that_no_world_can_have(copy):
     assert "'game.py' is not the name of a class" in thinkwheel(*command, "game.py").err
 
 
+def test_an_export_that_fails_half_way_spares_the_last_one(copy, tmp_path, monkeypatch):
+    def fill_the_disk(path, data):
+        path.write_text(data[:10].decode())
+        raise OSError("No space left on device")
+
+    (file := tmp_path / "nightly.json").write_text("last night's")
+    before = contents(tmp_path)
+    monkeypatch.setattr(type(file), "write_bytes", fill_the_disk)
+    assert "No space left" in thinkwheel("export", "Castle", "--store", copy, "--output", file).err
+    assert contents(tmp_path) == before
+
+
 def test_an_export_changes_nothing_but_its_output(copy, tmp_path):
     notes, foreign = tmp_path / "notes.txt", tmp_path / "other.db"
     notes.write_text("Buy milk\n")

@@ -34,6 +34,13 @@ test("a misspelt option is refused before anything is dialled", async (t) => {
   }
 });
 
+test("options that cannot be honoured are refused", async (t) => {
+  const both = await new Rig(t).start({ name: "eu-1", create: {} });
+  assert.match(both.failure.message, /name or create, not both/);
+  const numbered = await new Rig(t).start({ labels: { level: 3 } });
+  assert.match(numbered.failure.message, /the label level must be text/);
+});
+
 test("a send that the server would refuse unheard throws", async (t) => {
   const rig = await joined(t, "calls.json", BLOB);
   assert.throws(() => rig.client.entities.get(3).send("hti"), { code: "unknown_function" });
