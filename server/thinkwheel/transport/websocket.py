@@ -222,10 +222,13 @@ class WebSocket(asyncio.Protocol):
             return
         self._cut_after(seconds)
         self._transport.resume_reading()
-        if self._transport.can_write_eof():
-            self._transport.write_eof()
-        else:
+        if not self._transport.can_write_eof():
             self._transport.close()
+            return
+        try:
+            self._transport.write_eof()
+        except OSError:  # the peer has gone, and asyncio's own loop has yet to notice
+            self.abort()
 
     def _cut_after(self, seconds: float | None) -> None:
         if self._deadline is not None:

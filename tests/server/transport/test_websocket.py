@@ -226,6 +226,18 @@ async def test_only_a_normal_close_is_a_leave(last_words, hook):
 
 
 @on_both_loops
+async def test_a_peer_that_has_gone_unnoticed_can_be_closed():
+    async with echo_server() as server:
+        with socket.create_connection(("127.0.0.1", server.port)) as plain:
+            plain.sendall(request(server))
+            plain.setblocking(False)
+            assert b" 101 " in await asyncio.get_running_loop().sock_recv(plain, 4096)
+        [connection] = server._host.connections
+        connection.close(None)  # the close frame draws a reset
+        assert not server._host.connections
+
+
+@on_both_loops
 async def test_a_client_that_stops_reading_is_dropped_and_slows_nobody():
     async with echo_server(queued_bytes=200_000) as server, AsyncExitStack() as stack:
         stalled = await stack.enter_async_context(dial(server, join=True))
