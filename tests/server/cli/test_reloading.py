@@ -109,11 +109,12 @@ async def test_code_that_cannot_load_the_saves_is_not_let_in(game):
         assert [egg.yolks for egg in client.entities.of("Egg")] == [2, 2]
 
 
-async def test_a_world_class_can_be_renamed_by_a_migration(game):
+@pytest.mark.parametrize("migrations", [{"Coop": "Barn"}, {"Coop": "Shed", "Shed": "Barn"}])
+async def test_a_world_class_can_be_renamed_by_a_migration(game, migrations):
     async with dev_server(game) as dev:
         async with connect(dev.url) as client:
             await client.world.call("lay")
-        edit(game, "class Coop(World):", "class Barn(World):\n    migrations = {'Coop': 'Barn'}")
+        edit(game, "class Coop(World):", f"class Barn(World):\n    migrations = {migrations}")
         await dev.said("restored Barn 'main'")
         async with connect(dev.url) as client:
             assert [egg.yolks for egg in client.entities.of("Egg")] == [2]

@@ -9,6 +9,7 @@ from ...fleet.starting import restore_world
 from ...model.address import WorldAddress
 from ...model.world import World
 from ...saves.format import SaveError, read_segments
+from ...saves.names import former_names
 from ...serving.server import start_host
 from ...storage import archive
 from ...storage.archive import Copy
@@ -21,7 +22,7 @@ from ..loading import user_failure
 
 def classes_by_saved_name(worlds: Collection[type[World[Any]]]) -> dict[str, type[World[Any]]]:
     """A save may be under a name that its world's `migrations` have since changed."""
-    former = {old: w for w in worlds for old, new in w.migrations.items() if new == w.__name__}
+    former = {name: world for world in worlds for name in former_names(world)}
     return former | {world.__name__: world for world in worlds}
 
 
