@@ -11,6 +11,7 @@ from threading import Thread
 
 from thinkwheel_client import connect
 
+from ..operations.logs import configure_logging
 from ..serving.server import Server
 from .failure import Failure
 from .loading import load_worlds
@@ -33,6 +34,7 @@ def _run(options: argparse.Namespace) -> None:
     if options.seconds is not None and options.game != "blob":
         raise Failure("--seconds works only with the blob game")
     alongside = _open_page if options.seconds is None else partial(_report, options.seconds)
+    configure_logging(options.log_level, options.log_format)
     run_server(load_worlds(f"thinkwheel.examples.{options.game}"), options, alongside)
 
 

@@ -11,7 +11,6 @@ from typing import Any
 from ...hosting.world_classes import check_worlds
 from ...inspector.serving import PAGE_PATH, Inspector
 from ...model.world import World
-from ...operations.logs import configure_logging
 from ...serving.server import Server
 from ...storage.database import StoreError
 from ...transport.settings import Settings
@@ -33,7 +32,6 @@ def run_server(
     alongside: Callable[[Server], Awaitable[None]] = Server.serve_forever,
 ) -> None:
     """Serve until Ctrl-C or SIGTERM, or until `alongside` returns."""
-    configure_logging(options.log_level, options.log_format)
     settings = settings_of(options)
     try:
         check_worlds(worlds)
