@@ -135,3 +135,10 @@ def test_looks_that_come_and_go_leave_nothing_behind():
     for entity in range(1, 50):
         tree._looks.left(entity)
     assert live_widgets() == before
+
+
+def test_world_to_screen_follows_the_camera():
+    tree = UiTree()
+    tree.show("view", ui.Camera(position=(100, 50), zoom=2))
+    assert tree.world_to_screen(110, 45) == (420, 290)
+    assert tree.screen_to_world(420, 290) == (110, 45)

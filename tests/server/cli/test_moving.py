@@ -115,3 +115,11 @@ def test_an_export_changes_nothing_but_its_output(copy, tmp_path):
     assert "would overwrite it" in thinkwheel(*command, copy, "--output", copy).err
     assert thinkwheel(*command, copy, "--output", tmp_path / "out.json").code == 0
     assert contents(tmp_path) == before | {"out.json": EXPORT.encode()}
+
+
+def test_an_export_does_not_overwrite_the_log_of_a_store_that_is_open(copy):
+    with closing(sqlite3.connect(copy)) as database:
+        database.execute("PRAGMA journal_mode = WAL")
+        database.execute("CREATE TABLE pets (name)")
+        outcome = thinkwheel("export", "Castle", "--store", copy, "--output", f"{copy}-wal")
+    assert "would overwrite it" in outcome.err
