@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from urllib.parse import quote, urlsplit, urlunsplit
 
 from thinkwheel_protocol import ErrorCode, FunctionHandler, RpcError
+from thinkwheel_protocol.handler import placeholders_of
 from thinkwheel_protocol.wire.messages import GRANT, STEERING_MARK, Call
 
 from .conversation import Conversation
@@ -236,7 +237,7 @@ class Client:
     ) -> None:
         if self.closed is not None:
             raise RpcError(f"the connection has ended ({self.closed})", ErrorCode.DISCONNECTED)
-        if not isinstance(handler, FunctionHandler) or handler._placeholders:
+        if not isinstance(handler, FunctionHandler) or placeholders_of(handler):
             raise TypeError(f"expected a FunctionHandler with no placeholders, not {handler!r}")
         name, wants_reply = handler.function, future is not None
         call = Call(0, handler.target_class, name, handler.parameters, handler.target, wants_reply)

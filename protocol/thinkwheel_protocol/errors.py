@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 from enum import StrEnum
-from typing import Self
 
 
 class ErrorCode(StrEnum):
@@ -67,13 +66,14 @@ class BadValue(ValueError, TypeError):
         self.problem = problem
         self.path = ""
 
-    def _inside(self, step: str) -> Self:
-        """Put one more step in front of the path to the bad value."""
-        self.path = step + self.path
-        return self
-
     def __str__(self) -> str:
         return f"{self.path}: {self.problem}" if self.path else self.problem
+
+
+def located(error: BadValue, step: str) -> BadValue:
+    """Put one more step in front of the path to the bad value."""
+    error.path = step + error.path
+    return error
 
 
 def shown(value: object) -> str:

@@ -15,8 +15,6 @@ from .signature import Signature, canonical_parameters, class_and_name, signatur
 from .values.plain import NO_WORLD, Placeholder, Referent, Scope
 from .values.readonly import read_only
 
-__all__ = ["FunctionHandler", "Placeholder"]
-
 P = ParamSpec("P")
 R = TypeVar("R")
 Result_co = TypeVar("Result_co", covariant=True)
@@ -46,8 +44,10 @@ class FunctionHandler(
         if not all(isinstance(name, str) and name.isprintable() for name in names):
             raise HandlerError(ErrorCode.MALFORMED, "handler", "its names must be printable text")
         if self.target is not None and not (type(self.target) is int and 0 < self.target < 2**53):
-            raise HandlerError(ErrorCode.MALFORMED, self._title, "its target must be an entity id")
-        plain = canonical_parameters(self._title, self.parameters)
+            raise HandlerError(
+                ErrorCode.MALFORMED, title_of(self), "its target must be an entity id"
+            )
+        plain = canonical_parameters(title_of(self), self.parameters)
         msgspec.structs.force_setattr(self, "parameters", read_only(plain))
 
     def __hash__(self) -> int:
@@ -106,15 +106,6 @@ class FunctionHandler(
         """As `from_json`."""
         return _load(lambda: msgspec.msgpack.decode(data), classes)
 
-    @staticmethod
-    def _from_plain(plain: object, scope: Scope = NO_WORLD) -> FunctionHandler[Any]:
-        try:
-            handler: FunctionHandler[Any] = msgspec.convert(plain, FunctionHandler)
-        except msgspec.ValidationError as error:
-            raise HandlerError(ErrorCode.MALFORMED, "handler", str(error)) from None
-        cls = scope.find_class(handler.target_class)
-        return handler if cls is None else handler._revised(handler._resolve(cls), {})
-
     def to_json(self) -> str:
         """What `from_json` reads."""
         return msgspec.json.encode(self).decode()
@@ -123,37 +114,22 @@ class FunctionHandler(
         """What `from_msgpack` reads."""
         return msgspec.msgpack.encode(self)
 
-    @property
-    def _title(self) -> str:
-        names = (self.target_class, self.function)
-        return ".".join(n if n.isidentifier() and len(n) < 80 else shown(n) for n in names)
-
-    @property
-    def _signature(self) -> Signature | None:
-        """The method's parameters and result, if this handler knows the method."""
-        return self._method and signature_of(self._method)
-
-    @property
-    def _placeholders(self) -> dict[str, Placeholder]:
-        """The parameters that a client is to fill in."""
-        return {n: value for n, value in self.parameters.items() if isinstance(value, Placeholder)}
-
     def get_parameter(self, name: str) -> Any:
         """A parameter as the method would receive it, except that an entity is its id."""
         values = self.get_parameters()
         if name in values:
             return values[name]
-        signature = self._signature
+        signature = known_signature(self)
         if signature is None:
             problem = f"does not set {shown(name)}"
-            raise HandlerError(ErrorCode.MISSING_PARAMETER, self._title, problem, name)
+            raise HandlerError(ErrorCode.MISSING_PARAMETER, title_of(self), problem, name)
         raise signature.missing(name) if name in signature.types else signature.unknown(name)
 
     def get_parameters(self) -> dict[str, Any]:
         """Every parameter that is set or has a default."""
-        method, placeholders = self._method, self._placeholders
+        method, placeholders = method_of(self), placeholders_of(self)
         if method is None:
-            return canonical_parameters(self._title, self.parameters)
+            return canonical_parameters(title_of(self), self.parameters)
         declared = inspect.signature(method).parameters.values()
         defaults = {p.name: p.default for p in declared if p.default is not p.empty}
         filled = {n: value for n, value in self.parameters.items() if n not in placeholders}
@@ -161,43 +137,13 @@ class FunctionHandler(
 
     def with_parameters(self, /, **parameters: Any) -> Self:
         """A copy with these parameters set."""
-        return self._revised(self._method, parameters)
+        return self._revised(method_of(self), parameters)
 
     def execute(self, target: object) -> Result_co:
         """Call the method on `target`, looked up by name, so that an override wins."""
-        function, arguments = self._prepare(target)
+        function, arguments = prepare_call(self, target)
         result: Result_co = function(target, **arguments)
         return result
-
-    def _prepare(self, target: object) -> tuple[Callable[..., Any], dict[str, Any]]:
-        """The function and keyword arguments that `execute` would use. Runs no game code."""
-        function = self._resolve(type(target))
-        try:
-            scope = target._scope() if isinstance(target, Referent) else NO_WORLD
-        except BadValue as error:
-            raise HandlerError(ErrorCode.NO_TARGET, self._title, str(error)) from None
-        return function, signature_of(function).load(self.parameters, scope)
-
-    def _resolve(self, cls: type) -> Callable[..., Any]:
-        """This handler's function on a class. Only public, plain methods can be named."""
-        if all(base.__name__ != self.target_class for base in cls.__mro__):
-            problem = f"cannot run on a {cls.__name__}"
-            raise HandlerError(ErrorCode.WRONG_TARGET, self._title, problem)
-        function = _public_method(cls, self.function)
-        if function is None:
-            known = [name for name in dir(cls) if _public_method(cls, name)]
-            problem = f"no such function{nearest(self.function, known)}"
-            raise HandlerError(ErrorCode.UNKNOWN_FUNCTION, self._title, problem)
-        try:
-            signature_of(function)
-        except TypeError as error:
-            problem = f"cannot be called by a handler ({error})"
-            raise HandlerError(ErrorCode.UNKNOWN_FUNCTION, self._title, problem) from None
-        return function
-
-    @property
-    def _method(self) -> Callable[..., Any] | None:
-        return vars(self).get("method")
 
     def _revised(self, method: Callable[..., Any] | None, changes: dict[str, Any]) -> Self:
         parameters = self.parameters | changes
@@ -206,10 +152,72 @@ class FunctionHandler(
             for name, given in changes.items():
                 if name not in method.__annotations__ and parameters[name] != given:
                     problem = f"annotate {name!r}, or it would arrive as {shown(parameters[name])}"
-                    raise HandlerError(ErrorCode.INVALID_PARAMETER, self._title, problem, name)
+                    raise HandlerError(ErrorCode.INVALID_PARAMETER, title_of(self), problem, name)
         revised = type(self)(self.target_class, self.function, parameters, self.target)
         vars(revised)["method"] = method
         return revised
+
+
+# For Thinkwheel's own use. As methods, these would be part of the public API.
+
+
+def title_of(handler: FunctionHandler[Any]) -> str:
+    names = (handler.target_class, handler.function)
+    return ".".join(n if n.isidentifier() and len(n) < 80 else shown(n) for n in names)
+
+
+def known_signature(handler: FunctionHandler[Any]) -> Signature | None:
+    """The method's parameters and result, if the handler knows the method."""
+    method = method_of(handler)
+    return method and signature_of(method)
+
+
+def placeholders_of(handler: FunctionHandler[Any]) -> dict[str, Placeholder]:
+    """The parameters that a client is to fill in."""
+    return {n: value for n, value in handler.parameters.items() if isinstance(value, Placeholder)}
+
+
+def handler_from_plain(plain: object, scope: Scope = NO_WORLD) -> FunctionHandler[Any]:
+    try:
+        handler: FunctionHandler[Any] = msgspec.convert(plain, FunctionHandler)
+    except msgspec.ValidationError as error:
+        raise HandlerError(ErrorCode.MALFORMED, "handler", str(error)) from None
+    cls = scope.find_class(handler.target_class)
+    return handler if cls is None else handler._revised(resolve_function(handler, cls), {})
+
+
+def prepare_call(
+    handler: FunctionHandler[Any], target: object
+) -> tuple[Callable[..., Any], dict[str, Any]]:
+    """The function and keyword arguments that `execute` would use. Runs no game code."""
+    function = resolve_function(handler, type(target))
+    try:
+        scope = target._scope() if isinstance(target, Referent) else NO_WORLD
+    except BadValue as error:
+        raise HandlerError(ErrorCode.NO_TARGET, title_of(handler), str(error)) from None
+    return function, signature_of(function).load(handler.parameters, scope)
+
+
+def resolve_function(handler: FunctionHandler[Any], cls: type) -> Callable[..., Any]:
+    """A handler's function on a class. Only public, plain methods can be named."""
+    if all(base.__name__ != handler.target_class for base in cls.__mro__):
+        problem = f"cannot run on a {cls.__name__}"
+        raise HandlerError(ErrorCode.WRONG_TARGET, title_of(handler), problem)
+    function = _public_method(cls, handler.function)
+    if function is None:
+        known = [name for name in dir(cls) if _public_method(cls, name)]
+        problem = f"no such function{nearest(handler.function, known)}"
+        raise HandlerError(ErrorCode.UNKNOWN_FUNCTION, title_of(handler), problem)
+    try:
+        signature_of(function)
+    except TypeError as error:
+        problem = f"cannot be called by a handler ({error})"
+        raise HandlerError(ErrorCode.UNKNOWN_FUNCTION, title_of(handler), problem) from None
+    return function
+
+
+def method_of(handler: FunctionHandler[Any]) -> Callable[..., Any] | None:
+    return vars(handler).get("method")
 
 
 def _public_method(cls: type, name: str) -> FunctionType | None:
@@ -226,9 +234,9 @@ def _load(decode: Callable[[], object], classes: Iterable[type]) -> FunctionHand
         plain = decode()
     except (ValueError, RecursionError) as error:
         raise HandlerError(ErrorCode.MALFORMED, "handler", str(error)) from None
-    handler = FunctionHandler._from_plain(plain)
+    handler = handler_from_plain(plain)
     by_name = {cls.__name__: cls for cls in classes}
     if handler.target_class not in by_name:
         problem = f"no such class{nearest(handler.target_class, by_name)}"
-        raise HandlerError(ErrorCode.UNKNOWN_CLASS, handler._title, problem)
-    return handler._revised(handler._resolve(by_name[handler.target_class]), {})
+        raise HandlerError(ErrorCode.UNKNOWN_CLASS, title_of(handler), problem)
+    return handler._revised(resolve_function(handler, by_name[handler.target_class]), {})

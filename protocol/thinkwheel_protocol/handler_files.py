@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .errors import BadValue, HandlerError, nearest, shown
-from .handler import FunctionHandler
+from .handler import FunctionHandler, handler_from_plain, resolve_function
 from .signature import signature_of
 from .values.plain import Scope
 
@@ -45,7 +45,7 @@ def load_handlers(
         problems += [f"{path}: entry {name!r}: {problem}" for problem in found]
         if not found:
             entry.pop("filled_later", None)
-            handlers[name] = FunctionHandler._from_plain(entry, scope)
+            handlers[name] = handler_from_plain(entry, scope)
     if problems:
         raise HandlerFileError(*problems)
     return handlers
@@ -93,7 +93,7 @@ def _is_entry(value: object) -> bool:
 def _call_problems(entry: dict[str, Any], scope: _FileScope) -> Iterator[str]:
     try:
         blank = FunctionHandler[Any](entry["target_class"], entry["function"])
-        signature = signature_of(blank._resolve(scope.find_class(blank.target_class)))
+        signature = signature_of(resolve_function(blank, scope.find_class(blank.target_class)))
     except (HandlerError, BadValue) as error:
         yield str(error)
         return

@@ -7,7 +7,7 @@ from typing import Any, get_type_hints
 
 from msgspec import Struct
 
-from .errors import BadValue, ErrorCode, HandlerError, nearest, shown
+from .errors import BadValue, ErrorCode, HandlerError, located, nearest, shown
 from .values.annotations import call_type
 from .values.composites import Convert, Member, ValueType
 from .values.plain import Placeholder, Scope, to_canonical
@@ -78,7 +78,7 @@ class Signature(Struct, dict=True):
 
 
 def invalid_parameter(function: str, name: str, error: BadValue) -> HandlerError:
-    problem = f"parameter {error._inside(name)}"
+    problem = f"parameter {located(error, name)}"
     return HandlerError(ErrorCode.INVALID_PARAMETER, function, problem, name)
 
 

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from thinkwheel_client.ui.geometry import Point
-from thinkwheel_protocol.handler import FunctionHandler, Placeholder
+from thinkwheel_protocol.handler import FunctionHandler, placeholders_of
 from thinkwheel_protocol.ui import values
+from thinkwheel_protocol.values.plain import Placeholder
 
 if TYPE_CHECKING:
     from thinkwheel_client.ui.widget import Widget
@@ -123,7 +124,7 @@ def run(widget: Widget, handler: Any, event: Event) -> None:
 def _send(handler: values.Grant | FunctionHandler[Any], event: Event) -> None:
     widget = event.target
     blanks: Mapping[str, Placeholder]
-    blanks = handler.fill if isinstance(handler, values.Grant) else handler._placeholders
+    blanks = handler.fill if isinstance(handler, values.Grant) else placeholders_of(handler)
     if event.dragged is None and any(isinstance(b, values.Dragged) for b in blanks.values()):
         return  # what was dropped carries no data, so the handler is not meant for it
     host = widget.tree._host

@@ -6,7 +6,7 @@ from typing import Any, Literal, NoReturn, Protocol
 
 import msgspec
 
-from thinkwheel_protocol.handler import Placeholder
+from thinkwheel_protocol.values.plain import Placeholder
 
 # Text around one field: {} {:,} {:03d} {:.1f} {:,.2f} {:.0%} {:clock}
 FORMAT = re.compile(r"([^{}]*)\{(?::(clock|,|0[1-9]d|,?\.[0-6][f%]))?\}([^{}]*)")

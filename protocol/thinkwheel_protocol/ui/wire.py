@@ -20,9 +20,10 @@ from typing import Any
 
 import msgspec
 
-from thinkwheel_protocol.handler import FunctionHandler, Placeholder
+from thinkwheel_protocol.handler import FunctionHandler
 from thinkwheel_protocol.ui.node import Node, identities
 from thinkwheel_protocol.ui.values import Binding, Blank, Grant, plain
+from thinkwheel_protocol.values.plain import Placeholder
 
 Patch = dict[str, Any]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct, defstruct
 
-from ..errors import BadValue, HandlerError, nearest, shown
+from ..errors import BadValue, HandlerError, located, nearest, shown
 from .plain import Scope, to_canonical
 from .records import Record
 from .scalars import (
@@ -33,7 +33,7 @@ def _convert_at(place: object, convert: Convert, value: Any, scope: Scope) -> An
     try:
         return convert(value, scope)
     except BadValue as error:
-        raise error._inside(f"[{shown(place)}]") from None
+        raise located(error, f"[{shown(place)}]") from None
 
 
 def _convert_each(convert: Convert, values: Iterable[Any], scope: Scope) -> list[Any]:
@@ -220,7 +220,7 @@ class StructType(BaseType, tag="struct"):
                         given[member.name], scope
                     )
                 except BadValue as error:
-                    raise error._inside(f".{member.name}") from None
+                    raise located(error, f".{member.name}") from None
             elif member.required:
                 raise BadValue(f"{self.name} needs a value for {member.name!r}")
         try:
@@ -235,19 +235,19 @@ class HandlerType(BaseType, tag="handler"):
     # Handlers are made of values and are values, so this one import has to wait until it is used.
 
     def check(self, value: Any, scope: Scope) -> Any:
-        from ..handler import FunctionHandler
+        from ..handler import FunctionHandler, placeholders_of
 
         if not isinstance(value, FunctionHandler):
             raise expected("a FunctionHandler", value)
-        if value._placeholders:
+        if placeholders_of(value):
             raise BadValue("only a handler on a UI node may hold placeholders")
         return value
 
     def load(self, plain: Any, scope: Scope) -> Any:
-        from ..handler import FunctionHandler
+        from ..handler import handler_from_plain
 
         try:
-            return FunctionHandler._from_plain(to_canonical(plain), scope)
+            return handler_from_plain(to_canonical(plain), scope)
         except HandlerError as error:
             raise BadValue(str(error)) from None
 

@@ -7,6 +7,7 @@ from types import MethodType
 from typing import TYPE_CHECKING, Any
 
 from thinkwheel_protocol import FunctionHandler
+from thinkwheel_protocol.handler import resolve_function, title_of
 from thinkwheel_protocol.signature import signature_of
 from thinkwheel_protocol.values.plain import NO_WORLD
 
@@ -32,14 +33,14 @@ class Callback:
         self.answer_as: str | None = None
         if isinstance(action, FunctionHandler):
             self.target = holder._runtime.registry.target_of(action, holder)
-            function = action._resolve(type(self.target))
+            function = resolve_function(action, type(self.target))
             signature = signature_of(function)
             scope = NO_WORLD if is_restored else self.target._scope()
             signature.load(action.parameters, scope, partial=takes_answer)
             if takes_answer:
                 unset = [name for name in signature.types if name not in action.parameters]
                 if not unset:
-                    raise TypeError(f"{action._title} has no parameter left for the answer")
+                    raise TypeError(f"{title_of(action)} has no parameter left for the answer")
                 self.answer_as = unset[0]
         elif _is_named_method(action):
             self.target, function = action.__self__, action.__func__
@@ -63,7 +64,7 @@ class Callback:
         if not isinstance(self.action, FunctionHandler):
             self.action(*answer)
             return
-        function = self.action._resolve(type(self.target))
+        function = resolve_function(self.action, type(self.target))
         scope = self.target._scope()
         arguments = signature_of(function).load(self.action.parameters, scope, partial=bool(answer))
         if self.answer_as is not None:

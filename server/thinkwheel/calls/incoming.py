@@ -7,7 +7,7 @@ import logging
 from typing import TYPE_CHECKING, Any
 
 from thinkwheel_protocol import ErrorCode, HandlerError, RpcError
-from thinkwheel_protocol.errors import BadValue, nearest, shown
+from thinkwheel_protocol.errors import BadValue, located, nearest, shown
 from thinkwheel_protocol.values.plain import to_wire
 from thinkwheel_protocol.wire.messages import GRANT, Call, Failure, Reply
 
@@ -159,7 +159,7 @@ class Calls:
             result = rpc.signature.result.check(result, self.runtime.registry)
             reply = Reply(serial, result if rpc.has_plain_result else to_wire(result))
         except BadValue as error:
-            self._fail(serial, target, rpc, error._inside("result"))
+            self._fail(serial, target, rpc, located(error, "result"))
         else:
             if rpc.durable and self.runtime.journal.recorder:
                 self._reply_once_saved(rpc, reply)

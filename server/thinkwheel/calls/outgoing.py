@@ -8,7 +8,8 @@ from math import inf
 from typing import TYPE_CHECKING, Any
 
 from thinkwheel_protocol import ErrorCode, FunctionHandler, HandlerError, RpcError
-from thinkwheel_protocol.errors import BadValue
+from thinkwheel_protocol.errors import BadValue, located
+from thinkwheel_protocol.handler import handler_from_plain, known_signature, title_of
 from thinkwheel_protocol.signature import Signature
 from thinkwheel_protocol.values.plain import NO_WORLD, Scope, to_canonical
 from thinkwheel_protocol.wire.messages import Answer, Request
@@ -27,12 +28,12 @@ def request_for(handler: FunctionHandler[Any], registry: Registry) -> tuple[Requ
     """The checked, one-way form of a handler, with its defaults written out for the client."""
     if not isinstance(handler, FunctionHandler):
         raise TypeError(f"expected a FunctionHandler, not {handler!r}")
-    if handler._signature is None:
-        handler = FunctionHandler._from_plain(to_canonical(handler), registry)
-    signature = handler._signature
+    if known_signature(handler) is None:
+        handler = handler_from_plain(to_canonical(handler), registry)
+    signature = known_signature(handler)
     if signature is None or not registry.catalog.declare_function(handler):
         problem = "is not a function of a ClientInterface"
-        raise HandlerError(ErrorCode.UNKNOWN_FUNCTION, handler._title, problem)
+        raise HandlerError(ErrorCode.UNKNOWN_FUNCTION, title_of(handler), problem)
     signature.load(handler.parameters, NO_WORLD)
     parameters = signature.normalize(handler.get_parameters(), NO_WORLD)
     return Request(0, handler.target_class, handler.function, parameters), signature
@@ -122,7 +123,7 @@ class Requests:
             result_type, scope = pending.signature.result, world._scope()
             pending.default = None if default is None else result_type.check(default, scope)
         except BadValue as error:
-            raise error._inside(f"the default for {handler._title}") from None
+            raise located(error, f"the default for {title_of(handler)}") from None
         self._start(pending, timeout)
 
     def restore_ask(
@@ -152,7 +153,7 @@ class Requests:
         try:
             result = pending.signature.result.load(to_canonical(answer.result), scope)
         except BadValue as error:
-            problem = f"{pending.signature.title}: {error._inside('answer')}"
+            problem = f"{pending.signature.title}: {located(error, 'answer')}"
             pending.fail(RpcError(problem, ErrorCode.INVALID_RESULT))
         else:
             pending.succeed(result)

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from thinkwheel_protocol.errors import BadValue
+from thinkwheel_protocol.errors import BadValue, located
 from thinkwheel_protocol.values.annotations import call_type
 from thinkwheel_protocol.values.plain import NO_WORLD, to_canonical
 
@@ -15,4 +15,4 @@ def load_options(declared: type[Struct], given: object) -> Any:
         plain = {} if given is None else to_canonical(given)
         return call_type(declared, finite=True).load(plain, NO_WORLD)
     except BadValue as error:
-        raise error._inside("options") from None
+        raise located(error, "options") from None

@@ -14,6 +14,7 @@ import msgspec
 
 from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.errors import shown
+from thinkwheel_protocol.handler import placeholders_of, title_of
 
 from ..model.actor import Actor
 
@@ -40,7 +41,7 @@ def display(value: object) -> Node:
     room = MAX_NODES
     while waiting:  # level by level, so that one big item does not crowd out its neighbours
         value, node, path, depth = waiting.popleft()
-        if isinstance(value, FunctionHandler) and not value._placeholders:
+        if isinstance(value, FunctionHandler) and not placeholders_of(value):
             node |= {"json": value.to_json(), "path": path}
         if "size" not in node or depth == MAX_DEPTH:
             continue
@@ -73,7 +74,7 @@ def outline(value: Any) -> Node:
         case Actor():
             return {"kind": "entity", "text": repr(value), "id": value.id, "alive": value.alive}
         case FunctionHandler():
-            text = value._title + (f" on #{value.target}" if value.target else "")
+            text = title_of(value) + (f" on #{value.target}" if value.target else "")
             return {"kind": "handler", "text": text, "size": len(value.parameters)}
     if names := member_names(value):
         return {"kind": "struct", "text": type(value).__name__, "size": len(names)}

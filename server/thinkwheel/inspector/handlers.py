@@ -12,6 +12,7 @@ import msgspec
 
 from thinkwheel_protocol import FunctionHandler, HandlerError, RpcError
 from thinkwheel_protocol.errors import BadValue
+from thinkwheel_protocol.handler import known_signature, prepare_call, title_of
 from thinkwheel_protocol.signature import signature_of
 
 from ..hosting.runtime import Runtime
@@ -31,8 +32,9 @@ def check(runtime: Runtime, text: str) -> dict[str, Any]:
     try:
         handler = _load(runtime, text)
         checked["json"] = handler.to_json()
-        assert handler._signature is not None
-        handler._signature.load(handler.parameters, runtime.registry)
+        signature = known_signature(handler)
+        assert signature is not None
+        signature.load(handler.parameters, runtime.registry)
     except HandlerError as error:
         checked |= {"problem": str(error), "parameter": error.parameter}
     return checked
@@ -41,20 +43,20 @@ def check(runtime: Runtime, text: str) -> dict[str, Any]:
 def execute(runtime: Runtime, request: Execute) -> asyncio.Future[Outcome]:
     """No `who` applies, whichever player stands as `world.caller`."""
     handler, target = _load(runtime, request.handler), runtime.registry.find(request.target)
-    function, arguments = handler._prepare(target)
+    function, arguments = prepare_call(handler, target)
     caller = None if request.caller is None else runtime.registry.players.get(request.caller)
     if caller is None and request.caller is not None:
         raise Problem(f"caller: there is no player {request.caller} in this world")
     outcome: asyncio.Future[Outcome] = runtime.clock.loop.create_future()
     on_behalf = "" if caller is None else f" as {caller!r}"
-    logger.info("executing %s on %r%s in %s", handler._title, target, on_behalf, runtime)
+    logger.info("executing %s on %r%s in %s", title_of(handler), target, on_behalf, runtime)
     runtime.wake()
     began = runtime.clock.now()
 
     def finish(result: Any, error: BaseException | None) -> None:
         about = {"seconds": runtime.clock.now() - began, "tick": runtime.current_tick()}
         if error is not None and not isinstance(error, RpcError | asyncio.CancelledError):
-            logger.error("%s on %r failed", handler._title, target, exc_info=error)
+            logger.error("%s on %r failed", title_of(handler), target, exc_info=error)
         if not outcome.cancelled():
             told = _success(function, result, runtime) if error is None else _failure(error)
             outcome.set_result(about | told)
@@ -105,7 +107,7 @@ def store(runtime: Runtime, request: Store) -> str:
     except LookupError:
         raise Problem(f"{actor!r}.{request.field} has changed since it was opened") from None
     setattr(actor, request.field, value)
-    logger.info("stored %s in %r.%s in %s", handler._title, actor, request.field, runtime)
+    logger.info("stored %s in %r.%s in %s", title_of(handler), actor, request.field, runtime)
     return handler.to_json()
 
 

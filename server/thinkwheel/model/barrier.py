@@ -26,7 +26,7 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-from thinkwheel_protocol.errors import BadValue
+from thinkwheel_protocol.errors import BadValue, located
 from thinkwheel_protocol.values.composites import OptionalType, ValueType
 from thinkwheel_protocol.values.scalars import BoolType, EntityType, FloatType, IntType, StrType
 
@@ -74,7 +74,7 @@ def build_property(field: Field, *, is_coordinate: bool) -> property:
         try:
             return field.type.check(value, actor._value_scope())
         except BadValue as error:
-            raise error._inside(f"{actor!r}.{field.name}") from None
+            raise located(error, f"{actor!r}.{field.name}") from None
 
     if has_collections(field.type):
         return property(attrgetter(field.slot), _collection_setter(field, accept))

@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 from thinkwheel_protocol import ClientInterface, FunctionHandler
+from thinkwheel_protocol.handler import method_of
 from thinkwheel_protocol.interface import declared_functions, interface_of
 from thinkwheel_protocol.wire.messages import Schema
 from thinkwheel_protocol.wire.rows import Op, varint
@@ -44,7 +45,7 @@ class Catalog:
     def declare_function(self, handler: FunctionHandler[Any]) -> bool:
         """Make sure that clients know of a handler's function. False if it is not for them."""
         key = (handler.target_class, handler.function)
-        if key not in self._functions and (interface := interface_of(handler._method)):
+        if key not in self._functions and (interface := interface_of(method_of(handler))):
             self._declare_interface(interface)
         return key in self._functions
 

@@ -7,7 +7,8 @@ from math import inf
 from typing import TYPE_CHECKING, Any
 
 from thinkwheel_protocol import ErrorCode, FunctionHandler, HandlerError
-from thinkwheel_protocol.errors import BadValue
+from thinkwheel_protocol.errors import BadValue, located
+from thinkwheel_protocol.handler import title_of
 from thinkwheel_protocol.values.plain import Referent, Scope
 from thinkwheel_protocol.wire.rows import varint
 
@@ -105,7 +106,7 @@ class Registry(Scope):
         try:
             return self.find(handler.target)
         except BadValue as error:
-            raise HandlerError(ErrorCode.NO_TARGET, handler._title, str(error)) from None
+            raise HandlerError(ErrorCode.NO_TARGET, title_of(handler), str(error)) from None
 
     def find(self, entity_id: int) -> Actor:
         actor = self._world if entity_id == self._world.id else self.entities.get(entity_id)
@@ -137,7 +138,7 @@ class Registry(Scope):
             try:
                 field.type.check(getattr(entity, field.slot), self)
             except BadValue as error:
-                raise error._inside(f"{entity!r}.{field.name}") from None
+                raise located(error, f"{entity!r}.{field.name}") from None
 
     def _detach(self, entity: Entity[Any]) -> None:
         """Take it off others' lists. Its own `owner` and `parent` stay readable."""

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Set
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
-from thinkwheel_protocol.errors import BadValue
+from thinkwheel_protocol.errors import BadValue, located
 from thinkwheel_protocol.values.composites import (
     DictType,
     ListType,
@@ -97,7 +97,7 @@ class Tracked:
         try:
             return value_type.check(value, self._log.actor._value_scope())
         except BadValue as error:
-            raise self._named(error if place is None else error._inside(f"[{place!r}]")) from None
+            raise self._named(error if place is None else located(error, f"[{place!r}]")) from None
 
     def _adopt(self, item: Any, place: Any) -> Any:
         return track(item, self._type.item, self._log, self, place) if self._nests else item
@@ -121,7 +121,7 @@ class Tracked:
         self._log.record(root, path[::-1], edit, arguments)
 
     def _named(self, error: BadValue) -> BadValue:
-        return error._inside(f"{self._log.actor!r}.{self._log.field.name}")
+        return located(error, f"{self._log.actor!r}.{self._log.field.name}")
 
 
 _STATE = ("_key", "_log", "_nests", "_parent", "_type")

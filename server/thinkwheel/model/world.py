@@ -22,6 +22,7 @@ from typing import (
 import msgspec
 
 from thinkwheel_protocol import FunctionHandler
+from thinkwheel_protocol.handler import placeholders_of
 
 from ..calls.outgoing import request_for
 from ..scheduling.tasks import task_caller
@@ -214,7 +215,7 @@ class World(Actor, Generic[P]):
 
     def send_to(self, to: WorldAddress, handler: FunctionHandler[Any]) -> None:
         """Have another world execute a handler. Between saved worlds it does so exactly once."""
-        if not isinstance(handler, FunctionHandler) or handler._placeholders:
+        if not isinstance(handler, FunctionHandler) or placeholders_of(handler):
             raise TypeError(f"expected a FunctionHandler with no placeholders, not {handler!r}")
         if not (to.world.isidentifier() and to.name.isprintable()):
             raise ValueError(f"{to!r} cannot name a world")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct, msgpack, structs
 
 from thinkwheel_protocol import FunctionHandler
+from thinkwheel_protocol.handler import known_signature
 from thinkwheel_protocol.values.composites import HandlerType
 from thinkwheel_protocol.values.plain import to_canonical, to_wire
 from thinkwheel_protocol.values.scalars import BoolType, BytesType, FloatType, IntType, StrType
@@ -185,7 +186,7 @@ def _reader(cls: type[Actor]) -> Reader:
 
 def _has_unchecked_handler(value: Any) -> bool:
     if isinstance(value, FunctionHandler):
-        return value._signature is None
+        return known_signature(value) is None
     if isinstance(value, Struct):
         value = structs.astuple(value)
     elif isinstance(value, dict):

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import msgpack
 
 from thinkwheel_protocol import FunctionHandler, HandlerError
+from thinkwheel_protocol.handler import handler_from_plain, prepare_call
 
 from ..model.world import World
 from .migrating import Dropped, Migrator
@@ -16,19 +17,19 @@ from .names import Names
 def execute_letter(world: World[Any], data: bytes) -> None:
     """A letter does not say which migrations it is past, so they apply only if it needs them."""
     plain = msgpack.decode(data)
-    handler = FunctionHandler._from_plain(plain)
+    handler = handler_from_plain(plain)
     if world.migrations and not _fits(world, handler):
         try:
             plain = Migrator(Names(type(world), {}), lambda _: type(world)).handler(plain)
         except Dropped:
             return
-        handler = FunctionHandler._from_plain(plain)
+        handler = handler_from_plain(plain)
     if iscoroutine(result := world.execute(handler)):
         world.start_task(result)
 
 
 def _fits(world: World[Any], handler: FunctionHandler[Any]) -> bool:
     with suppress(HandlerError):
-        handler._prepare(world._driver.registry.target_of(handler, world))
+        prepare_call(handler, world._driver.registry.target_of(handler, world))
         return True
     return False

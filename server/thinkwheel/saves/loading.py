@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.errors import BadValue
+from thinkwheel_protocol.handler import handler_from_plain
 from thinkwheel_protocol.values.annotations import call_type
 from thinkwheel_protocol.values.composites import OptionalType
 from thinkwheel_protocol.values.plain import Scope
@@ -91,7 +92,7 @@ class Loader(Scope):
             return Callback(target.think, target, is_restored=True)  # it does nothing, as before
         action: Callable[..., Any] | FunctionHandler[Any]
         if saved.handler is not None:
-            action = FunctionHandler._from_plain(self.migrator.handler(saved.handler), self)
+            action = handler_from_plain(self.migrator.handler(saved.handler), self)
         elif (name := self.names.member_name(type(target), saved.method or "")) is None:
             raise Dropped
         elif name.startswith("__") or not callable(getattr(type(target), name, None)):

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
-from thinkwheel_protocol import FunctionHandler
+from thinkwheel_protocol.handler import handler_from_plain, known_signature
 
 from ..hosting.seating import Grace
 from ..model.player import Player, Seat
@@ -60,9 +60,9 @@ def _restore_asks(loader: Loader, player: Player[Any], asks: list[SavedAsk]) -> 
     for ask in asks:
         with suppress(Dropped):
             then = loader.callback(ask.then, player.world, takes_answer=True)
-            question = FunctionHandler._from_plain(loader.migrator.handler(ask.question), loader)
+            question = handler_from_plain(loader.migrator.handler(ask.question), loader)
             default = ask.default
-            if question._signature is not None:
-                default = loader.migrator.value(question._signature.result, default)
+            if signature := known_signature(question):
+                default = loader.migrator.value(signature.result, default)
             pending = player._seat.requests.restore_ask(question, then, default, loader)
             loader.deadlines.append((ask.due, pending))

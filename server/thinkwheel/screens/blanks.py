@@ -5,6 +5,7 @@ from typing import Any
 
 from thinkwheel_protocol import FunctionHandler, HandlerError
 from thinkwheel_protocol.errors import nearest
+from thinkwheel_protocol.handler import placeholders_of
 from thinkwheel_protocol.signature import Signature
 from thinkwheel_protocol.ui.node import Node, Trail
 from thinkwheel_protocol.ui.values import Item, Point, Value
@@ -35,7 +36,7 @@ Named = Mapping[str, list[Trail]]
 def check_parameters(
     handler: FunctionHandler[Any], signature: Signature, trail: Trail, named: Named
 ) -> None:
-    blanks = handler._placeholders
+    blanks = placeholders_of(handler)
     given = {name: value for name, value in handler.parameters.items() if name not in blanks}
     try:
         signature.load(given, NO_WORLD, partial=True)

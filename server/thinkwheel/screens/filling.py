@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from thinkwheel_protocol import ErrorCode, HandlerError, RpcError
 from thinkwheel_protocol.errors import BadValue, shown
+from thinkwheel_protocol.handler import placeholders_of
 from thinkwheel_protocol.signature import canonical_parameters
 from thinkwheel_protocol.ui.formatting import is_number
 from thinkwheel_protocol.ui.node import Node, Trail, walk
@@ -27,7 +28,7 @@ def arguments_for(
     grant: Granted, filled: Mapping[str, Any], session: Session
 ) -> tuple[Actor, dict[str, Any]]:
     """Raises RpcError, in words that say nothing of the parameters that the server bound."""
-    registry, blanks = session.runtime.registry, grant.handler._placeholders
+    registry, blanks = session.runtime.registry, placeholders_of(grant.handler)
     if extra := [name for name in filled if name not in blanks]:
         raise RpcError(f"{shown(extra[0])} is not yours to fill in", ErrorCode.UNKNOWN_PARAMETER)
     if lacking := [name for name in blanks if name not in filled]:
@@ -56,7 +57,9 @@ def arguments_for(
 def _check_shown(grant: Granted, filled: Mapping[str, Any], sight: Sight) -> None:
     """In a List, one node is many controls. The values must all fit the same one."""
     misfit = None
-    blanks = sorted(grant.handler._placeholders.items(), key=lambda b: not isinstance(b[1], Item))
+    blanks = sorted(
+        placeholders_of(grant.handler).items(), key=lambda b: not isinstance(b[1], Item)
+    )
     for row in sight.rows(grant.trail):
         misfits = (n for n, blank in blanks if not _fits(grant, n, blank, filled[n], row, sight))
         misfit = next(misfits, None)

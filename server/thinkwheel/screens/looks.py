@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from thinkwheel_protocol import FunctionHandler
+from thinkwheel_protocol.handler import title_of
 from thinkwheel_protocol.signature import Signature
 from thinkwheel_protocol.ui.values import Binding
 from thinkwheel_protocol.ui.wire import to_wire
@@ -54,7 +55,7 @@ def _rpc_signature(
     """A look's handler runs on its entity, or else on the world or the player who fired it."""
     kind = handler.target_class
     if handler.target is not None:
-        raise Fault(f"{handler._title} is bound to one entity, but a look is shared")
+        raise Fault(f"{title_of(handler)} is bound to one entity, but a look is shared")
     if kind in cls._kinds:
         targets = [cls]
     else:
@@ -65,5 +66,5 @@ def _rpc_signature(
     if paths.is_early and kind not in cls._kinds:
         return None
     if not targets:
-        raise Fault(f"{handler._title} must be an rpc of {cls.__name__}, a world or a player")
-    raise Fault(f"{handler._title} must be an @rpc, since any client can call what is in a look")
+        raise Fault(f"{title_of(handler)} must be an rpc of {cls.__name__}, a world or a player")
+    raise Fault(f"{title_of(handler)} must be an @rpc, since any client can call what is in a look")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import structs
 
 from thinkwheel_protocol import FunctionHandler, HandlerError
+from thinkwheel_protocol.handler import placeholders_of, resolve_function, title_of
 from thinkwheel_protocol.signature import Signature, signature_of
 from thinkwheel_protocol.ui.node import Node, Trail, identities
 from thinkwheel_protocol.ui.values import Binding, Dragged, Grant, Item, This, Value
@@ -110,7 +111,7 @@ class Screen:
     def _grant(
         self, handler: FunctionHandler[Any], trail: Trail, place: Place, previous: Screen | None
     ) -> Grant:
-        blanks: Any = handler._placeholders
+        blanks: Any = placeholders_of(handler)
         if is_switched_off(trail):
             return Grant(NO_TOKEN, blanks)
         target = self._target_of(handler)
@@ -147,25 +148,27 @@ class Screen:
         for actor in actors:
             if actor.is_a(handler.target_class):
                 return actor
-        raise Fault(f"{handler._title} has no target; pass FunctionHandler.of an entity's method")
+        raise Fault(
+            f"{title_of(handler)} has no target; pass FunctionHandler.of an entity's method"
+        )
 
     def _signature_of(self, handler: FunctionHandler[Any]) -> Signature | None:
-        if any(isinstance(blank, This) for blank in handler._placeholders.values()):
+        if any(isinstance(blank, This) for blank in placeholders_of(handler).values()):
             raise Fault("ui.this means nothing outside a look")
         target = self._target_of(handler)
         if target is None:
             if self._is_restored:
                 return None
-            raise Fault(f"{handler._title}: there is no entity {handler.target} in this world")
+            raise Fault(f"{title_of(handler)}: there is no entity {handler.target} in this world")
         try:
-            rpc, function = _rpc_for(handler, target), handler._resolve(type(target))
+            rpc, function = _rpc_for(handler, target), resolve_function(handler, type(target))
         except HandlerError as error:
             raise Fault(str(error)) from None
         if handler.function not in target._layout.for_grants:  # an rpc has all its annotations
-            for name, blank in handler._placeholders.items():
+            for name, blank in placeholders_of(handler).items():
                 if isinstance(blank, Item | Dragged) and name not in function.__annotations__:
                     problem = "or an entity would arrive as its id and a Struct as a dict"
-                    raise Fault(f"{handler._title}: annotate {name!r}, {problem}")
+                    raise Fault(f"{title_of(handler)}: annotate {name!r}, {problem}")
         return rpc.signature
 
     def _class_of(self, binding: Binding) -> type[Actor] | None:
@@ -185,7 +188,7 @@ class Screen:
 
 
 def _rpc_for(handler: FunctionHandler[Any], target: Actor) -> Rpc:
-    function = handler._resolve(type(target))
+    function = resolve_function(handler, type(target))
     if declared := target._layout.for_grants.get(handler.function):
         return declared
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from thinkwheel_client import Client, ConnectionClosed, ErrorCode, FunctionHandler, RpcError
+from thinkwheel_protocol.handler import title_of
 
 from ..loading import user_failure
 from .tally import Tally
@@ -139,7 +140,7 @@ class Swarm:
         if self._is_over or code == ErrorCode.SUPERSEDED or handler.function == LAST_CALL:
             return
         is_probe = handler.function == PROBE
-        name = PROBE if is_probe else handler._title if handler.target_class else "(UI handler)"
+        name = PROBE if is_probe else title_of(handler) if handler.target_class else "(UI handler)"
         if code not in _UNANSWERED:  # a time-out counts, or the slowest calls would be left out
             self.tally.calls.add(seconds)
             self.tally.calls_by_function[name].add(seconds)
