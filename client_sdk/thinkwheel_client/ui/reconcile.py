@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from thinkwheel_client.ui import props as kinds
-from thinkwheel_client.ui.bindings import Scope
+from thinkwheel_client.ui.bindings import Reader, Scope
 from thinkwheel_protocol.ui.node import Node, identities
 from thinkwheel_protocol.ui.values import Binding
 
@@ -24,12 +24,13 @@ def refresh(widget: Widget) -> None:
     """Evaluate the properties and compose the children again, and dirty what has changed."""
     if widget._removed:  # by the handler of the event that it is still dealing with
         return
-    bindings = widget.tree._bindings
+    bindings, scope = widget.tree._bindings, widget._scope
     bindings.forget(widget)
     before, props = widget.props, dict(widget.defaults)
     for name, value in widget.node.props.items():
         if isinstance(value, Binding):
-            value = kinds.accept(name, bindings.evaluate(widget, value))
+            value = Reader(bindings, widget).evaluate(value, scope.entity, scope.item)
+            value = kinds.accept(name, value)
         if value is not None:
             props[name] = value
     widget.props = props

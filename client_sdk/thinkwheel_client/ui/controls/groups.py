@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from enum import Enum
-from typing import Any
 
 from thinkwheel_client.ui import grid, layout, theme
-from thinkwheel_client.ui.bindings import Scope
+from thinkwheel_client.ui.bindings import Reader, Scope
 from thinkwheel_client.ui.layout import Need
 from thinkwheel_client.ui.reconcile import reconcile
 from thinkwheel_client.ui.widget import Widget
-from thinkwheel_protocol.ui.formatting import is_number, to_text
+from thinkwheel_protocol.ui.formatting import to_text
 from thinkwheel_protocol.ui.node import Node, numbered
 
 
@@ -88,47 +86,23 @@ class List(Column):
             if child is None:
                 return row
             if child._scope.item != row.item:
-                child._scope.item, child._scope.handle = row.item, row.handle
+                child._scope.item = row.item
                 self.tree._bindings.outdated.update(dict.fromkeys(child.walk()))
             return child._scope
 
         reconcile(self, names, list(nodes[:1]) * len(rows), scope_for)
 
     def _rows(self) -> list[Scope]:
-        props, entity = self.props, self._scope.entity
-        items = props.get("items")
-        if isinstance(items, dict):
-            rows = [Scope(entity, {"key": k, "value": value}, k) for k, value in items.items()]
-        elif isinstance(items, list | tuple | set | frozenset):
-            present = (item for item in items if self._follow(item, "") is not None)
-            rows = [Scope(entity, item, item) for item in present]
-            if isinstance(items, set | frozenset):
-                rows.sort(key=lambda row: self._rank(row.item))
-        else:
-            return []
-        if "sort_by" in props:
-            rows.sort(
-                key=lambda row: self._rank(self._follow(row.item, props["sort_by"])),
-                reverse=bool(props.get("descending")),
-            )
-        elif props.get("descending"):
-            rows.reverse()
-        return rows[: props.get("limit")]
-
-    def _follow(self, item: Any, path: str) -> Any:
-        return self.tree._bindings.follow(self, item, path.split(".") if path else ())
-
-    def _rank(self, value: Any) -> tuple[int, float, str]:
-        """Order any values: nothing first, then numbers and entities, then text."""
-        entity = self.tree._host.entity_id(value)
-        value = value.value if isinstance(value, Enum) else value if entity is None else entity
-        if is_number(value):
-            return 1, value, ""
-        return (0, 0, "") if value is None else (2, 0, to_text(value))
+        get = self.props.get
+        elements = Reader(self.tree._bindings, self).elements(
+            get("items"), get("sort_by"), bool(get("descending")), get("limit")
+        )
+        return [Scope(self._scope.entity, element) for element in elements]
 
     def _key(self, row: Scope) -> str:
         """Elements that cannot be told apart, such as Structs, are matched by position."""
-        by = self.props.get("key_by")
-        key = row.handle if by is None else self._follow(row.item, by)
-        entity = self.tree._host.entity_id(key)
+        by, reader = self.props.get("key_by"), Reader(self.tree._bindings, self)
+        path = by.split(".") if by else ()
+        key = row.handle if by is None else reader.follow(row.item, path)
+        entity = reader.entity_id(key)
         return to_text(key) if entity is None else f"#{entity}"
