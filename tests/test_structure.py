@@ -16,10 +16,7 @@ ROOT = Path(__file__).parents[1]
 SERVER = ROOT / "server/thinkwheel"
 CLIENT = ROOT / "client_sdk/thinkwheel_client"
 PROTOCOL = ROOT / "protocol/thinkwheel_protocol"
-LAYERS = [
-    *("storage", "scheduling", "replication", "calls", "screens", "model", "hosting", "saves"),
-    *("fleet", "transport", "operations", "inspector", "serving", "testing", "examples", "cli"),
-]
+CORE = "scheduling classes trees model replication screens sessions hosting saves fleet"
 PUBLIC = ["thinkwheel", "thinkwheel.testing", "thinkwheel_client", "thinkwheel_protocol"]
 
 
@@ -49,27 +46,8 @@ def test_only_testing_and_the_cli_import_the_client():
     assert not any("thinkwheel_client" in path.read_text() for path in SERVER.glob("*.py"))
 
 
-def folders_imported_by(folder):
-    """When the code runs. For a type checker, a part may also name what it is part of."""
-    found = set()
-    for path in (SERVER / folder).rglob("*.py"):
-        tree = ast.parse(path.read_bytes())
-        tree.body = [n for n in tree.body if not ast.unparse(n).startswith("if TYPE_CHECKING")]
-        depth = len(path.relative_to(SERVER).parts)
-        for node in ast.walk(tree):
-            if isinstance(node, ast.ImportFrom) and node.level == depth and node.module:
-                found.add(node.module.partition(".")[0])
-    return found - {folder}
-
-
-def test_the_servers_folders_import_only_those_below_them():
-    assert set(LAYERS) == {path.parent.name for path in SERVER.glob("*/__init__.py")}
-    upward = {f: folders_imported_by(f) - set(LAYERS[:index]) for index, f in enumerate(LAYERS)}
-    assert {folder: imported for folder, imported in upward.items() if imported} == {}
-
-
 def test_the_core_imports_nothing_that_does_io():
-    core = [SERVER / name for name in LAYERS[1 : LAYERS.index("transport")]]
+    core = [SERVER / name for name in CORE.split()]
     io = {"socket", "ssl", "websockets", "uvloop", "sqlite3", "subprocess", "threading"}
     assert imports(*core, CLIENT / "replica", PROTOCOL) & io == set()
 

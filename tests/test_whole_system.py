@@ -12,6 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.support.inside import runtime_of
 from tests.support.logs import errors
 from tests.support.oracle import Oracle
 from thinkwheel import (
@@ -25,6 +26,7 @@ from thinkwheel import (
     World,
     rpc,
 )
+from thinkwheel.scheduling.ticker import TICKING
 from thinkwheel.testing import Simulation
 
 SEEDS = [int(os.environ["SEED"])] if "SEED" in os.environ else range(int(os.getenv("SEEDS", 200)))
@@ -135,7 +137,7 @@ class Play:
         self.sim.stall(self.random.choice([0.05, 0.4, 2]))
 
     def slow_tick(self):
-        if not self.sim.world._driver.mid_tick:
+        if runtime_of(self.sim.world).ticker.state is not TICKING:
             for entity in self.sim.world.entities.values():
                 if isinstance(entity, Carrier):
                     entity.set_next_think(self.sim.world.time)
@@ -154,7 +156,7 @@ class Play:
         self.oracle.verify()
         assert max(self.runs.values(), default=0) <= 1, "a call ran twice"
         assert len(set(self.spawned)) == len(self.spawned), "an id was used twice"
-        if not world._driver.mid_tick:
+        if runtime_of(world).ticker.state is not TICKING:
             assert world.gold + sum(getattr(e, "gold", 0) for e in world.entities.values()) == GOLD
 
     def run(self):

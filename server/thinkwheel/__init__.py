@@ -28,16 +28,15 @@ from thinkwheel_protocol import (
     ui,
 )
 
-from .calls.rpc import rpc
-from .hosting.limits import Limits
+from .classes.rpc import rpc
 from .model.address import WorldAddress
-from .model.entities import Entities
 from .model.entity import Entity, Spatial
 from .model.player import Player
-from .model.world import GUEST, World
+from .model.world import GUEST, Entities, World
 from .saves.format import SaveError
 from .serving.asgi import AsgiApp, asgi
 from .serving.server import Server, serve
+from .sessions.limits import Limits
 from .storage.database import StoreError
 
 __all__ = [

@@ -31,14 +31,14 @@ class Probe:
         cpu = time.process_time()
         runtimes = self.server._host.runtimes.values()
         figures = {
-            "tick_ms": [1000 * seconds for r in runtimes for seconds in r.tick_seconds],
-            "ticks": sum(r.current_tick() for r in runtimes) / len(runtimes),
+            "tick_ms": [1000 * seconds for r in runtimes for seconds in r.ticker.durations],
+            "ticks": sum(r.ticker.current_tick() for r in runtimes) / len(runtimes),
             "rss": int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize(),
             "gc_ms": 1000 * self.longest_gc,
         }
         self.longest_gc = 0.0
         for runtime in runtimes:
-            runtime.tick_seconds.clear()
+            runtime.ticker.durations.clear()
         return figures | {"cpu": cpu if is_last else time.process_time(), "at": time.monotonic()}
 
     def freeze(self):

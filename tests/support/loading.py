@@ -5,8 +5,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from tests.server.saves.format_1 import game
-from thinkwheel.fleet.starting import restore_world
-from thinkwheel.saves.capture import Recorder
+from thinkwheel.fleet.journal import Journal
+from thinkwheel.fleet.starting import NOT_STARTED, restore_world
+from thinkwheel.saves.capture import SegmentWriter
 from thinkwheel.saves.exchange import from_json, to_json
 from thinkwheel.saves.format import SaveError, read_segments, write_segment
 from thinkwheel.testing import Simulation
@@ -44,12 +45,13 @@ class Loader:
             runtime = self._restore(game.Castle if len(segments[-1]) % 2 else Migrated, segments)
         except SaveError:
             return False
-        runtime.replicator.publish()
-        again, _, _ = Recorder(runtime).capture(1, is_last=True)
-        runtime.stop()
-        self._restore(type(runtime.world), [again]).stop()
+        runtime.publish()
+        writer = SegmentWriter(runtime.registry, runtime.seating, runtime.ticker, runtime.changes)
+        again, _, _ = writer.capture(1, is_last=True)
+        runtime.stop(NOT_STARTED)
+        self._restore(type(runtime.world), [again]).stop(NOT_STARTED)
         return True
 
     def _restore(self, cls, segments):
         saved = read_segments(segments, 0)
-        return self.sim.run(restore_world(self.sim._host, cls, "loaded", "uid", saved))
+        return self.sim.run(restore_world(self.sim._host, Journal(), cls, "loaded", "uid", saved))

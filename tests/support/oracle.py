@@ -17,6 +17,7 @@ from typing import get_type_hints
 
 import thinkwheel
 import thinkwheel_client
+from tests.support.inside import runtime_of
 
 SLACK_CELLS = 1.5
 """How far past a watch's radius, on either axis, the manual lets an entity still be seen."""
@@ -102,14 +103,14 @@ class Oracle:
         self.world = world
         self.history = {}
         """By tick and player id, the view at the end of each tick that has run."""
-        replicator = world._driver.replicator  # the one look inside: when a tick's thinks are over
-        publish = replicator.publish
+        runtime = runtime_of(world)  # the one look inside: when a tick's thinks are over
+        publish = runtime.publish
 
         def record_and_publish():
             self.history[world.tick] = {p.id: self.view(p) for p in world.players.values()}
             publish()
 
-        replicator.publish = record_and_publish
+        runtime.publish = record_and_publish
 
     def watch(self, player, entity, radius):
         player.watch(entity, radius)

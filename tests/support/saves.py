@@ -5,8 +5,8 @@ from types import ModuleType
 
 from thinkwheel.saves import names
 from thinkwheel.saves.format import read_segments
-from thinkwheel.screens.paths import Paths
 from thinkwheel.storage import archive
+from thinkwheel.trees.paths import Paths
 
 DESCENDANTS, CLASSES_OF = names._descendants, Paths.classes_of
 PRELUDE = """\

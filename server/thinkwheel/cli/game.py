@@ -9,8 +9,8 @@ from thinkwheel_protocol.interface import declared_functions
 
 from ..hosting.world_classes import check_worlds
 from ..model.actor import Actor
+from ..model.catalog import schema_of
 from ..model.entity import Entity
-from ..model.layout import layout_of
 from ..model.world import World
 from ..transport.assets import Assets
 from .loading import load_worlds, user_failure
@@ -43,7 +43,7 @@ def load_game(name: str) -> Game:
         check_worlds(worlds)
         Assets(worlds)
         for actor in actors:
-            _ = layout_of(actor).schema
+            schema_of(actor)
         interfaces = [cls for cls in declared if declared_functions(cls)]
     except (TypeError, ValueError, NameError) as error:
         raise user_failure("cannot serve this game", error) from None

@@ -17,7 +17,7 @@ from ..storage import archive, tables
 from ..storage.database import Database, StoreError
 from ..storage.directory import FIRST_NAME
 from ..storage.opening import database_for
-from ..storage.rows import Notice, check_name, pack_labels
+from ..storage.rows import Status, check_name, pack_labels
 from .failure import Failure
 
 R = TypeVar("R")
@@ -79,14 +79,14 @@ def _import(options: argparse.Namespace) -> None:
         _check_address(world, name)
     except (SaveError, OSError, ValueError) as error:
         raise Failure(f"cannot import {options.file}: {error}") from None
-    notice = Notice(pack_labels(export.header.labels), 0, None, export.header.locked)
+    status = Status(pack_labels(export.header.labels), 0, None, export.header.locked)
     segment, mail = write_segment(export.saved), [letter.to_msgpack() for letter in export.mail]
 
     async def write(database: Database) -> None:
         await tables.migrate(database)
         await database.transact(
             lambda tx: archive.write(
-                tx, world, name, notice, segment, mail, replace=options.replace
+                tx, world, name, status, segment, mail, replace=options.replace
             )
         )
 

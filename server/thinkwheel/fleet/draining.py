@@ -11,8 +11,7 @@ from math import inf
 
 from thinkwheel_protocol import CloseCode
 
-from ..hosting.refusal import Refusal
-from ..saves.capture import Recorder
+from ..scheduling.lifecycle import Refusal
 from ..storage import directory, ledger
 from ..storage.database import StoreError, Transaction
 from ..storage.directory import Candidates
@@ -57,7 +56,7 @@ async def drain(worker: Worker, seconds: float) -> list[str]:
     for task, journal in saving.items():
         error = task.exception() if task.done() else worker.failure or "it took too long"
         task.cancel()
-        journal.runtime.abandon(Refusal(CloseCode.SHUTDOWN, REASON, retry=True))
+        journal.runtime.stop(Refusal(CloseCode.SHUTDOWN, REASON, retry=True))
         if error is not None and journal.lease.is_saved:
             unsaved.append(f"{journal.lease.world} {journal.lease.name!r}")
             logger.error("%s was not saved, and keeps its last save: %s", unsaved[-1], error)
@@ -92,10 +91,12 @@ async def _put_away(
     worker: Worker, journal: Journal, others: Candidates, turns: asyncio.Semaphore
 ) -> None:
     runtime = journal.runtime
-    await runtime.tick_ended()
-    if runtime.closing or not (journal.lease.is_saved or others.host(journal.lease.world)):
-        runtime.request_close(REASON, CloseCode.SHUTDOWN)
-        runtime.settle()
+    await runtime.ticker.tick_ended()
+    if runtime.lifecycle.goodbye or not (
+        journal.lease.is_saved or others.host(journal.lease.world)
+    ):
+        runtime.lifecycle.request_close(REASON, CloseCode.SHUTDOWN)
+        runtime.flush()
         async with turns:
             while journal.lease.uid in worker.journals and worker.database.is_shared:
                 await worker.file([journal])
@@ -107,7 +108,7 @@ async def _put_away(
     async with turns:
         if journal.is_writing:
             await _file(worker, journal)
-        journal.recorder = journal.recorder or Recorder(runtime)
+        journal.start_saving()
         hand_over = partial(directory.hand_over, me=worker.info, lease=journal.lease)
         while True:  # twice, if the store turns out to have lost what the last save builds on
             journal.prepare(is_last=True)
@@ -115,7 +116,7 @@ async def _put_away(
             if journal.is_committed:
                 break
     del worker.journals[journal.lease.uid]
-    runtime.abandon(goodbye)
+    runtime.stop(goodbye)
 
 
 async def _file(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, TypeVar
 
 from thinkwheel_protocol import CloseCode
@@ -12,16 +12,17 @@ from thinkwheel_protocol.errors import nearest, shown
 from thinkwheel_protocol.wire.messages import PING_SECONDS
 
 from ..hosting.connection import Connection, Link
-from ..hosting.counters import Counters
-from ..hosting.limits import Limits
-from ..hosting.refusal import Refusal
 from ..hosting.runtime import Runtime
 from ..hosting.world_classes import check_worlds
+from ..model.address import WorldAddress
 from ..model.world import World
 from ..scheduling.clock import Clock
+from ..scheduling.lifecycle import Refusal
+from ..sessions.counters import Counters
+from ..sessions.limits import Limits
 from ..storage.database import Database
 from .draining import REASON, drain
-from .journal import Journal
+from .handshake import Handshake
 from .worker import Worker
 
 logger = logging.getLogger("thinkwheel")
@@ -73,7 +74,7 @@ class Host:
         return opened
 
     def connect(self, link: Link) -> Connection:
-        connection = Connection(self, link)
+        connection = Connection(self, link, lambda new: Handshake(self, new), self.connections.pop)
         self.connections[connection] = None
         if self.worker.is_draining:
             connection.close(Refusal(CloseCode.SHUTDOWN, REASON, retry=True))
@@ -103,24 +104,33 @@ class Host:
             raise Refusal(CloseCode.UNKNOWN_WORLD, problem)
         return self.classes[name]
 
-    def journal_for(self, runtime: Runtime) -> Journal:
-        return Journal(runtime)
-
     def run(self, runtime: Runtime) -> None:
         self.runtimes[type(runtime.world).__name__, runtime.world.name] = runtime
         self.on_loaded(runtime.world)
+        runtime.ticker.observers.append(self._observe_tick)
         runtime.start()
 
-    def forget(self, runtime: Runtime) -> None:
-        key = (type(runtime.world).__name__, runtime.world.name)
-        if self.runtimes.get(key) is runtime:
+    def forget(self, world: World[Any]) -> None:
+        key = (type(world).__name__, world.name)
+        if key in self.runtimes and self.runtimes[key].world is world:
             del self.runtimes[key]
-            self.on_closed(runtime.world)
+            self.on_closed(world)
 
-    def note_slow(self, runtime: Runtime, lost_seconds: float) -> None:
+    def create_world(self, *arguments: Any) -> Awaitable[WorldAddress]:
+        return self.worker.placement.create(*arguments)
+
+    def check_lease(self) -> None:
+        if self.clock.now() >= self.worker.lease_ends:
+            self.worker.lose_lease()
+
+    def note_slow(self, world: str, lost_seconds: float) -> None:
         if self.clock.now() - self._slow_warned_at > SLOW_WARNING_SECONDS:
             self._slow_warned_at = self.clock.now()
-            logger.warning("%s cannot keep up: its time fell %.2f s behind", runtime, lost_seconds)
+            logger.warning("%s cannot keep up: its time fell %.2f s behind", world, lost_seconds)
+
+    def _observe_tick(self, seconds: float, seconds_late: float) -> None:
+        if self.counters.on_tick is not None:
+            self.counters.on_tick(seconds, seconds_late)
 
     def _ping(self) -> None:
         for connection in list(self.connections):

@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from ..saves.capture import Recorder
-from ..saves.letters import execute_letter
-from ..storage.rows import Lease, Letter, Notice, Report, Write, pack_labels
-
-if TYPE_CHECKING:
-    from ..hosting.runtime import Runtime
+from ..hosting.runtime import Runtime
+from ..saves.capture import SegmentWriter
+from ..saves.mail import execute_mail
+from ..scheduling.inputs import Input, Kind
+from ..storage.ledger import Claim
+from ..storage.rows import Lease, Mail, Report, Status, Write, pack_labels
 
 logger = logging.getLogger("thinkwheel")
 
 EAGER_BACKLOG = 12_000
 """Entities. With this many unsaved, a save comes early, so that capturing one stays short."""
-MAX_LETTERS = 10_000
+MAX_OUTBOX = 10_000
 
 Outcome = Callable[[bool], None]
 
@@ -27,39 +26,50 @@ Outcome = Callable[[bool], None]
 class Journal:
     """At most one Write is under way. While it fails, changes gather in the world, not here."""
 
+    runtime: Runtime
     lease: Lease
 
-    def __init__(self, runtime: Runtime) -> None:
-        self.runtime = runtime
-        self.recorder: Recorder | None = None
+    def __init__(self) -> None:
+        self._segments: SegmentWriter | None = None
         self.is_failing = False
         self.has_ended = False
         self._cannot_capture = False  # the fault is in the world, not the store
         self._hurry: Callable[[Journal], None] = lambda journal: None
         self._sequence = self._acknowledged = 0  # of the last write made, and the last committed
-        self._notice: Notice | None = None  # as the store has it
+        self._status: Status | None = None  # as the store has it
         self._labels: tuple[dict[str, str], str] = ({}, pack_labels({}))
         self._tickets: list[str] = []
-        self._letters: list[Letter] = []
-        self._letters_seen: set[int] = set()  # run, or about to be, and not yet deleted
-        self._letters_read: list[int] = []
+        self._outbox: list[Mail] = []
+        self._mail_seen: set[int] = set()  # run, or about to be, and not yet deleted
+        self._mail_read: list[int] = []
         self._waiting: list[Outcome] = []
         # The write that is under way, and what goes with it:
         self._write: Write | None = None
         self._tick = self._id_ceiling = 0
         self._covered: list[Outcome] = []
 
-    def begin(
-        self, lease: Lease, sequence: int, tick: int, hurry: Callable[[Journal], None]
-    ) -> None:
+    def begin(self, runtime: Runtime, claim: Claim, hurry: Callable[[Journal], None]) -> None:
         """The world has been built. What it posted meanwhile goes with its first write."""
-        self.lease, self._sequence, self._hurry = lease, sequence, hurry
-        self._tick, self._acknowledged = tick, sequence
-        self.recorder = Recorder(self.runtime) if lease.is_saved else None
+        self.runtime, self.lease, self._hurry = runtime, claim.lease, hurry
+        self._tick = claim.tick
+        self._sequence = self._acknowledged = claim.sequence
+        if claim.lease.is_saved:
+            self.start_saving()
+
+    def start_saving(self) -> None:
+        if self._segments is None:
+            runtime = self.runtime
+            parts = runtime.registry, runtime.seating, runtime.ticker, runtime.changes
+            self._segments = SegmentWriter(*parts)
+            runtime.ticker.observers.append(self._after_tick)
 
     def end(self) -> None:
         self.has_ended = True
         self.hurry()
+
+    @property
+    def is_saving(self) -> bool:
+        return self._segments is not None
 
     @property
     def is_writing(self) -> bool:
@@ -74,15 +84,11 @@ class Journal:
     def has_urgent_news(self) -> bool:
         if self._cannot_capture and not self.has_ended:
             return False  # the next full round tries again
-        unwritten = self._waiting or self._letters or self._letters_read or self._tickets
+        unwritten = self._waiting or self._outbox or self._mail_read or self._tickets
         return bool(unwritten or self._write or self.has_ended)
 
     def hurry(self) -> None:
         self._hurry(self)
-
-    def after_tick(self) -> None:
-        if self.recorder is not None and self.recorder.backlog >= EAGER_BACKLOG:
-            self.hurry()
 
     def after_commit(self, outcome: Outcome) -> None:
         """Learn whether everything up to now has been committed, or may not have been."""
@@ -96,42 +102,42 @@ class Journal:
         self._tickets.append(ticket)
         self.hurry()
 
-    def post(self, letter: Letter) -> None:
-        if len(self._letters) >= MAX_LETTERS:
-            raise RuntimeError(f"{MAX_LETTERS} handlers are waiting for the store already")
-        self._letters.append(letter)
+    def send_mail(self, world: str, name: str, handler: bytes) -> None:
+        if len(self._outbox) >= MAX_OUTBOX:
+            raise RuntimeError(f"{MAX_OUTBOX} handlers are waiting for the store already")
+        self._outbox.append(Mail(world, name, handler))
         self.hurry()
 
-    def deliver(self, letter_id: int, handler: bytes) -> None:
-        """A letter is deleted by the write that holds its effects, so it takes effect once."""
-        if letter_id not in self._letters_seen:
-            self._letters_seen.add(letter_id)
-            self.runtime.between_ticks(lambda: self._read(letter_id, handler))
+    def deliver(self, mail_id: int, handler: bytes) -> None:
+        """Mail is deleted by the write that holds its effects, so it takes effect once."""
+        if mail_id not in self._mail_seen:
+            self._mail_seen.add(mail_id)
+            self.runtime.ticker.between_ticks(lambda: self._read(mail_id, handler))
 
     def prepare(self, *, is_last: bool = False) -> None:
         """Take the next Write. The world must be between ticks. Only the last can raise."""
         if self._write is not None:
             return
         segment, oldest_needed = None, 0
-        if self.recorder is not None and not self.has_ended:
+        if self._segments is not None and not self.has_ended:
             sequence = self._sequence + 1
             try:
-                captured = self.recorder.capture(sequence, is_last=is_last)
+                captured = self._segments.capture(sequence, is_last=is_last)
             except Exception:  # the other worlds are still saved
                 if not self._cannot_capture:
                     logger.exception("%s could not be saved", self.runtime)
                 self._cannot_capture = True
-                self.recorder.start_over()
+                self._segments.start_over()
                 self.failed()
                 if is_last:
                     raise
                 return
             self._cannot_capture = False
             segment, oldest_needed, self._id_ceiling = captured
-            self._tick = self.runtime.current_tick()
+            self._tick = self.runtime.ticker.current_tick()
         self._covered += self._waiting
         self._waiting.clear()
-        if segment or self._letters or self._letters_read:
+        if segment or self._outbox or self._mail_read:
             self._start_write(segment, oldest_needed)
 
     def forget_save(self) -> None:
@@ -139,30 +145,30 @@ class Journal:
         self._start_write(None, self._sequence + 1)
 
     def report(self) -> Report:
-        notice = self._current_notice()
+        status = self._current_status()
         return Report(
             self.lease,
-            notice,
-            notice != self._notice,
+            status,
+            status != self._status,
             tuple(self._tickets),
             self._tick,
             self._write,
-            self.has_ended and not (self._letters or self._letters_read),
-            self._acknowledged if self.recorder is not None else 0,
+            self.has_ended and not (self._outbox or self._mail_read),
+            self._acknowledged if self._segments is not None else 0,
         )
 
     def committed(self, report: Report) -> None:
         if self.is_failing and not self._cannot_capture:
             self.hurry()  # that was an old write, and changes have gathered since
-        self._notice, self.is_failing = report.notice, self._cannot_capture
+        self._status, self.is_failing = report.status, self._cannot_capture
         del self._tickets[: len(report.tickets_used)]
         if report.write is not self._write:
             return  # it was prepared after this report was made
         if self._write is not None:
-            self._letters_seen.difference_update(self._write.letters_read)
+            self._mail_seen.difference_update(self._write.mail_read)
             self._acknowledged = self._write.sequence
         self._write = None
-        if self.recorder is not None:
+        if self._segments is not None:
             self.runtime.registry.id_ceiling = self._id_ceiling
         self._conclude(self._covered, True)
 
@@ -173,48 +179,53 @@ class Journal:
 
     def relisted(self) -> None:
         """The store had lost this world, and its mail, whose ids it may now give out again."""
-        self._letters_seen.clear()
-        self._letters_read.clear()
+        self._mail_seen.clear()
+        self._mail_read.clear()
         if self._write is not None:
-            self._write = structs.replace(self._write, letters_read=())
+            self._write = structs.replace(self._write, mail_read=())
         self.start_over()
 
     def start_over(self) -> None:
         """The store did not take the last report, and the next write must hold the whole world."""
         if self._write is not None:
-            self._letters[:0] = self._write.letters
-            self._letters_read[:0] = self._write.letters_read
+            self._outbox[:0] = self._write.mail_sent
+            self._mail_read[:0] = self._write.mail_read
         self._waiting[:0] = self._covered
         self._covered.clear()
-        self._write, self._notice, self._acknowledged = None, None, 0
-        if self.recorder is not None:
-            self.recorder.start_over()
+        self._write, self._status, self._acknowledged = None, None, 0
+        if self._segments is not None:
+            self._segments.start_over()
         self.hurry()
+
+    def _after_tick(self, *_: float) -> None:
+        if self._segments is not None and self._segments.backlog >= EAGER_BACKLOG:
+            self.hurry()
 
     def _start_write(self, segment: bytes | None, oldest_needed: int) -> None:
         self._sequence += 1
-        letters, read = tuple(self._letters), tuple(self._letters_read)
-        self._write = Write(self._sequence, segment, oldest_needed, letters, read)
-        self._letters.clear()
-        self._letters_read.clear()
+        sent, read = tuple(self._outbox), tuple(self._mail_read)
+        self._write = Write(self._sequence, segment, oldest_needed, sent, read)
+        self._outbox.clear()
+        self._mail_read.clear()
 
     def _conclude(self, waiting: list[Outcome], is_committed: bool) -> None:
         if waiting:
             for outcome in waiting:
                 outcome(is_committed)
             waiting.clear()
-            self.runtime.settle()
+            self.runtime.flush()
 
-    def _read(self, letter_id: int, handler: bytes) -> None:
+    def _read(self, mail_id: int, handler: bytes) -> None:
         if self.runtime.is_running:
-            self.runtime.run_hook(execute_letter, self.runtime.world, handler)
-            self._letters_read.append(letter_id)
+            inputs, input = self.runtime.inputs, Input(None, Kind.MAIL, arguments=handler)
+            inputs.run(input, inputs.run_hook, execute_mail, self.runtime.world, handler)
+            self._mail_read.append(mail_id)
             self.hurry()
 
-    def _current_notice(self) -> Notice:
+    def _current_status(self) -> Status:
         world = self.runtime.world
         # Labels that are no dict fail this world's save. They must not fail the whole round.
         if world.labels != self._labels[0] and isinstance(world.labels, Mapping):
             self._labels = dict(world.labels), pack_labels(world.labels)
         taken = self.runtime.seating.seats_taken
-        return Notice(self._labels[1], taken, world.max_players, bool(world.locked))
+        return Status(self._labels[1], taken, world.max_players, bool(world.locked))

@@ -16,10 +16,12 @@ from thinkwheel_protocol.values.plain import to_canonical
 from thinkwheel_protocol.wire.messages import Browse, Hello, Listing
 
 from ..hosting.options import load_options
-from ..hosting.refusal import Refusal
+from ..hosting.runtime import Runtime
 from ..model.address import WorldAddress
+from ..model.world import World
 from ..saves.format import SaveError
 from ..saves.names import former_names
+from ..scheduling.lifecycle import Refusal
 from ..storage import directory
 from ..storage.database import StoreError, Transaction
 from ..storage.directory import NoPlace, Place, Wanted
@@ -27,14 +29,12 @@ from ..storage.rows import PRIVATE_PREFIX, Plan, check_name
 from .starting import start_world
 
 if TYPE_CHECKING:
-    from ..hosting.runtime import Runtime
-    from ..model.world import World
     from .worker import Worker
 
 logger = logging.getLogger("thinkwheel")
 
 R = TypeVar("R")
-WorldClass = type["World[Any]"]
+WorldClass = type[World[Any]]
 
 ATTEMPTS = 5
 STARTS_AT_ONCE = 3
@@ -139,11 +139,11 @@ class Placement:
             question = partial(directory.place, me=worker.info, wanted=wanted)
             place = await self._ask(question, is_by_name=wanted.name is not None)
             journal = worker.journals.get(place.uid)
-            if journal is None or not journal.runtime.closing:
+            if journal is None or not journal.runtime.lifecycle.goodbye:
                 return place
             if worker.is_draining:
                 raise NoPlace("no_worker")
-            await journal.runtime.tick_ended()  # it closes, and its name is free again
+            await journal.runtime.ticker.tick_ended()  # it closes, and its name is free again
             await asyncio.sleep(0)
 
     async def _ask(self, question: Callable[[Transaction], Awaitable[R]], is_by_name: bool) -> R:

@@ -6,21 +6,27 @@ import asyncio
 import logging
 from typing import TYPE_CHECKING, Any
 
+from thinkwheel_protocol import CloseCode
+
 from ..hosting.options import load_options
-from ..hosting.runtime import Runtime
+from ..hosting.runtime import Process, Runtime
+from ..hosting.seating import seat_of
 from ..model.world import World
 from ..saves.format import SavedWorld, SaveError, read_segments
 from ..saves.restore import Restorer, scaled
+from ..scheduling.inputs import Input, Kind
+from ..scheduling.lifecycle import Refusal
 from ..storage import directory, ledger
 from ..storage.directory import FIRST_NAME
+from .journal import Journal
 
 if TYPE_CHECKING:
-    from .host import Host
     from .worker import Worker
 
 logger = logging.getLogger("thinkwheel")
 
 STEPS_PER_TURN = 2000
+NOT_STARTED = Refusal(CloseCode.JOIN_FAILED, "the world failed to open")
 
 
 async def start_world(worker: Worker, cls: type[World[Any]], name: str) -> Runtime:
@@ -32,13 +38,13 @@ async def start_world(worker: Worker, cls: type[World[Any]], name: str) -> Runti
     )
     if claim is None:
         raise directory.NoPlace("no_worker")
-    lease = claim.lease
+    lease, journal = claim.lease, Journal()
     try:
         if claim.segments:
             saved = read_segments(claim.segments, claim.tick)
-            runtime = await restore_world(host, cls, name, lease.uid, saved)
+            runtime = await restore_world(host, journal, cls, name, lease.uid, saved)
         else:
-            runtime = _create(host, cls, claim)
+            runtime = _create(host, journal, cls, claim)
     except Exception:
         if claim.segments:
             await database.transact(lambda tx: directory.release(tx, lease, "refused"))
@@ -48,16 +54,15 @@ async def start_world(worker: Worker, cls: type[World[Any]], name: str) -> Runti
 
     if claim.plan.for_client and not is_saved and name != FIRST_NAME:
         runtime.seating.mark_spare()
-    runtime.replicator.publish()  # or all that was just built would count as changed again
-    journal = runtime.journal
-    journal.begin(lease, claim.sequence, claim.tick, worker.hurry)
+    runtime.publish()  # or all that was just built would count as changed again
+    journal.begin(runtime, claim, worker.hurry)
     if claim.segments and not is_saved:
         journal.forget_save()
     try:
         # Nobody sees a world until the store has it, and has allowed it the ids that it will use.
         await worker.enlist(journal)
     except BaseException:
-        runtime.stop()
+        runtime.stop(NOT_STARTED)
         raise
     logger.info("%s %s", "restored" if claim.segments else "opened", runtime)
     host.run(runtime)
@@ -65,40 +70,42 @@ async def start_world(worker: Worker, cls: type[World[Any]], name: str) -> Runti
 
 
 async def restore_world(
-    host: Host, cls: type[World[Any]], name: str, uid: str, saved: SavedWorld
+    host: Process, journal: Journal, cls: type[World[Any]], name: str, uid: str, saved: SavedWorld
 ) -> Runtime:
     """Raises SaveError. The world is whole and has run its hooks, but its clock stands still."""
     tick = scaled(saved.header.tick, saved.header.tick_rate, cls.tick_rate)
-    runtime = Runtime(host, cls(), name, uid, None, tick)
+    runtime = Runtime(host, journal, cls(), name, uid, tick)
     world = runtime.world
     try:
-        for count, _ in enumerate(Restorer(runtime, saved).steps(), 1):
+        for count, _ in enumerate(Restorer(runtime.registry, runtime.seating, saved).steps(), 1):
             if count % STEPS_PER_TURN == 0:
                 await asyncio.sleep(0)
         try:
             for actor in (*world.entities.values(), world):
                 if actor.alive:
-                    actor.on_restore()
+                    runtime.inputs.run(Input(None, Kind.RESTORE, actor), actor.on_restore)
         except Exception as error:
             logger.exception("on_restore failed in %r", world)
             raise SaveError(f"on_restore raised {error!r}") from error
     except BaseException:
-        runtime.stop()
+        runtime.stop(NOT_STARTED)
         raise
     for player in list(runtime.seating.present):
-        if player._seat.grace is None:
-            runtime.seating.drop(player)
+        if seat_of(player).grace is None:
+            runtime.inputs.run(Input(None, Kind.DROP, player), runtime.seating.drop, player)
     return runtime
 
 
-def _create(host: Host, cls: type[World[Any]], claim: ledger.Claim) -> Runtime:
+def _create(host: Process, journal: Journal, cls: type[World[Any]], claim: ledger.Claim) -> Runtime:
     plan, lease = claim.plan, claim.lease
-    runtime = Runtime(host, cls(), lease.name, lease.uid, load_options(cls.Options, plan.options))
+    options = load_options(cls.Options, plan.options)
+    runtime = Runtime(host, journal, cls(), lease.name, lease.uid)
+    runtime.world.options = options
     runtime.world.labels.update(plan.labels)
     runtime.seating.expect(plan.reserved, plan.for_client)
     try:
-        runtime.world.on_create()
+        runtime.inputs.run(Input(None, Kind.CREATE, arguments=plan), runtime.world.on_create)
     except BaseException:
-        runtime.stop()
+        runtime.stop(NOT_STARTED)
         raise
     return runtime

@@ -18,8 +18,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from thinkwheel_protocol import CloseCode
 
-from ..hosting.refusal import Refusal
 from ..scheduling.clock import EARLINESS
+from ..scheduling.lifecycle import CLOSED, SUSPENDED, Refusal
+from ..scheduling.ticker import TICKING
 from ..storage import directory, ledger
 from ..storage.database import Database, StoreError, Transaction
 from ..storage.rows import Report, WorkerInfo
@@ -125,17 +126,16 @@ class Worker:
         if self.failure is None:  # else the next full round is the retry
             self._roused.set()
 
-    def check_lease(self, now: float) -> None:
+    def lose_lease(self) -> None:
         """Past the lease's end another worker may have our saved worlds, so they stop here.
 
         One that is suspended serves nobody, and its epoch decides whether its last save counts.
         """
-        if now >= self.lease_ends:
-            self.lease_ends, self._has_lease = inf, False
-            for journal in list(self.journals.values()):
-                is_serving = not (journal.has_ended or journal.runtime.is_suspended)
-                if journal.lease.is_saved and is_serving:
-                    self._evict(journal, "its lease ran out")
+        self.lease_ends, self._has_lease = inf, False
+        for journal in list(self.journals.values()):
+            is_serving = not (journal.has_ended or journal.runtime.lifecycle.stage is SUSPENDED)
+            if journal.lease.is_saved and is_serving:
+                self._evict(journal, "its lease ran out")
 
     async def round(self, *, is_full: bool) -> None:
         """Never raises: a failure is logged, kept in `failure`, and mended by a later round."""
@@ -166,10 +166,10 @@ class Worker:
     ) -> None:
         """Write these worlds' news in one transaction. Raises StoreError."""
         for journal in journals:
-            if not journal.runtime.mid_tick:
+            if journal.runtime.ticker.state is not TICKING:
                 journal.prepare()
             elif not journal.is_writing:  # it gets a round of its own when its tick has ended
-                journal.runtime.between_ticks(partial(self._prepare_late, journal))
+                journal.runtime.ticker.between_ticks(partial(self._prepare_late, journal))
         reports, me, database = [journal.report() for journal in journals], self.info, self.database
 
         def has_lease() -> bool:
@@ -187,7 +187,7 @@ class Worker:
 
         began = self.host.clock.now()
         peers, receipt = await database.transact(work)
-        self.check_lease(self.host.clock.now())
+        self.host.check_lease()
         if is_full:
             self._renewed(began)
             self._learn_of(peers)
@@ -212,7 +212,7 @@ class Worker:
                 await self.round(is_full=is_full)
 
     def _prepare_late(self, journal: Journal) -> None:
-        if journal.runtime.world.alive:
+        if journal.runtime.lifecycle.stage is not CLOSED:
             journal.prepare()
             self.hurry(journal)
 
@@ -235,13 +235,11 @@ class Worker:
                 self.hurry(journal)
 
     def _act_on(self, receipt: ledger.Receipt, is_full: bool) -> None:
-        for letter in receipt.undeliverable:
-            logger.warning(
-                "a handler for %s %r is dropped: no such world", letter.world, letter.name
-            )
-        for letter_id, uid, handler in receipt.mail:
+        for mail in receipt.undeliverable:
+            logger.warning("a handler for %s %r is dropped: no such world", mail.world, mail.name)
+        for mail_id, uid, handler in receipt.mail:
             if (journal := self.journals.get(uid)) and journal.runtime.is_running:
-                journal.deliver(letter_id, handler)
+                journal.deliver(mail_id, handler)
         if is_full and not self.is_draining:
             self.placement.start_missing(receipt.assigned)
 
@@ -255,7 +253,7 @@ class Worker:
             self.lease_ends = at + LEASE_SHARE * self.database.lease_seconds
             if self._lease_alarm is not None:
                 self._lease_alarm.cancel()
-            self._lease_alarm = clock.call_at(self.lease_ends, lambda: self.check_lease(inf))
+            self._lease_alarm = clock.call_at(self.lease_ends, self.lose_lease)
 
     def _learn_of(self, peers: list[str]) -> None:
         """A game can outlast every worker that its clients were told of when they joined."""
@@ -282,6 +280,4 @@ class Worker:
         if not journal.has_ended:
             logger.warning("stopped %s %r: %s", lease.world, lease.name, why)
             code = CloseCode.UNAVAILABLE if lease.is_saved else CloseCode.WORLD_CLOSED
-            journal.runtime.abandon(
-                Refusal(code, f"the world stopped: {why}", retry=lease.is_saved)
-            )
+            journal.runtime.stop(Refusal(code, f"the world stopped: {why}", retry=lease.is_saved))

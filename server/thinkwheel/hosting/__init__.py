@@ -1,1 +1,1 @@
-"""Running worlds and seating clients in them, with no I/O."""
+"""Running a world, and seating clients in it."""

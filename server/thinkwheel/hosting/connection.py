@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import logging
 from collections import deque
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Callable
+from typing import Protocol
 
 from msgspec import msgpack
 
@@ -17,16 +18,16 @@ from thinkwheel_protocol.wire.messages import (
     Call,
     ClientMessage,
     Goodbye,
-    Message,
     Ping,
 )
 
-from .handshake import Handshake
-from .refusal import Refusal
-
-if TYPE_CHECKING:
-    from ..fleet.host import Host
-    from .session import Session
+from ..scheduling.inputs import Input, Kind
+from ..scheduling.lifecycle import RUNNING, Refusal
+from ..scheduling.ticker import ASLEEP, TICKING
+from ..sessions.limits import has_too_deep, is_too_deep
+from ..sessions.session import Session
+from .runtime import Process, Runtime
+from .seating import seat_of
 
 logger = logging.getLogger("thinkwheel")
 
@@ -44,21 +45,38 @@ class Link(Protocol):
     def set_reading(self, reading: bool) -> None: ...
 
 
+class Greeter(Protocol):
+    """Takes a connection from its first message to its seat."""
+
+    has_begun: bool
+
+    def begin(self, data: bytes) -> None: ...
+    def abandon(self) -> None: ...
+
+
 class Connection:
     __slots__ = (
-        "_deadline", "_handshake", "_inbox", "_is_leaving", "_is_paused", "_is_resuming",
-        "_silent_pings", "host", "is_open", "link", "session",
+        "_deadline", "_greeter", "_inbox", "_is_leaving", "_is_paused", "_is_resuming",
+        "_on_closed", "_process", "_runtime", "_silent_pings", "is_open", "link", "session",
     )  # fmt: skip
 
-    def __init__(self, host: Host, link: Link) -> None:
-        self.host, self.link = host, link
+    _runtime: Runtime  # once it is seated
+
+    def __init__(
+        self,
+        process: Process,
+        link: Link,
+        greeter: Callable[[Connection], Greeter],
+        on_closed: Callable[[Connection], object],
+    ) -> None:
+        self._process, self.link, self._on_closed = process, link, on_closed
         self.session: Session | None = None
         self.is_open = True
-        self._handshake: Handshake | None = Handshake(self)
+        self._greeter: Greeter | None = greeter(self)
         self._inbox: deque[bytes] = deque()
         self._is_paused = self._is_resuming = self._is_leaving = False
         self._silent_pings = 0
-        self._deadline = host.clock.call_later(host.limits.handshake_seconds, self._time_out)
+        self._deadline = process.clock.call_later(process.limits.handshake_seconds, self._time_out)
 
     def receive(self, messages: list[bytes]) -> None:
         """Take the messages of one read. Their replies leave together."""
@@ -66,9 +84,9 @@ class Connection:
             return
         self._silent_pings = 0
         self._inbox += messages
-        self.host.counters.bytes_received += sum(map(len, messages))
-        if self._handshake is not None and not self._handshake.has_begun:
-            self._handshake.begin(self._inbox.popleft())
+        self._process.counters.bytes_received += sum(map(len, messages))
+        if self._greeter is not None and not self._greeter.has_begun:
+            self._greeter.begin(self._inbox.popleft())
         self._take_turn()
 
     def lost(self, *, on_purpose: bool = False) -> None:
@@ -85,10 +103,9 @@ class Connection:
         """The client broke the protocol or a limit, and has lost its seat."""
         self._end(Refusal(code, reason))
 
-    def send(self, message: Message) -> None:
-        data = msgpack.encode(message)
-        self.host.counters.bytes_sent += len(data)
-        self.link.send(data)
+    def send(self, message: bytes) -> None:
+        self._process.counters.bytes_sent += len(message)
+        self.link.send(message)
 
     def close(self, why: Refusal | None) -> None:
         """With None, the client needs no more word."""
@@ -100,14 +117,14 @@ class Connection:
         if why is not None and why.code not in (CloseCode.LEFT, CloseCode.LOST):
             reason = why.reason.encode(errors="replace").decode()
             logger.debug("closing a connection: %s %r", why.code, reason)
-            self.send(Goodbye(why.code, reason, why.retry, why.moved_to))
+            self.send(msgpack.encode(Goodbye(why.code, reason, why.retry, why.moved_to)))
         self.link.close()
-        del self.host.connections[self]
-        if self._handshake is not None:
-            self._handshake.abandon()
+        self._on_closed(self)
+        if self._greeter is not None:
+            self._greeter.abandon()
 
-    def seated(self) -> None:
-        self._handshake = None
+    def seated(self, runtime: Runtime) -> None:
+        self._runtime, self._greeter = runtime, None
         self._deadline.cancel()
 
     def ping(self) -> None:
@@ -121,14 +138,14 @@ class Connection:
 
     def tell_of(self, peers: list[str]) -> None:
         if self.session is not None:
-            runtime = self.session.runtime
-            self.send(Ping(runtime.current_tick() / runtime.world.tick_rate, peers))
+            time = self._runtime.ticker.current_tick() / self._runtime.world.tick_rate
+            self.send(msgpack.encode(Ping(time, peers)))
 
     def resume_soon(self) -> None:
         """Go on with the inbox, after everyone else has had a turn."""
         if (self._inbox or self._is_leaving) and not self._is_resuming:
             self._is_resuming = True
-            self.host.clock.call_later(0, self._resume)
+            self._process.clock.call_later(0, self._resume)
 
     def _resume(self) -> None:
         self._is_resuming = False
@@ -137,32 +154,28 @@ class Connection:
     def _take_turn(self) -> None:
         session, inbox = self.session, self._inbox
         if session is not None and not self._is_resuming:
-            runtime = session.runtime
-            if runtime.mid_tick:
+            runtime = self._runtime
+            if runtime.ticker.state is TICKING:
                 self._is_resuming = True
-                runtime.between_ticks(self._resume)
+                runtime.ticker.between_ticks(self._resume)
             else:
                 if session.is_joined:
                     self._handle_inbox(session)
-                if self._is_leaving and self.session and not inbox and not runtime.closing:
-                    runtime.seating.leave(session.player)
-                if runtime.talking or runtime.closing:
-                    runtime.settle()
+                if self._is_leaving and self.session and not inbox and runtime.is_running:
+                    self._unseat(Kind.LEAVE, session)
+                runtime.flush()
         if (len(inbox) >= INBOX_PAUSE) != self._is_paused and self.is_open:
             self._is_paused = not self._is_paused
             self.link.set_reading(not self._is_paused)
 
     def _handle_inbox(self, session: Session) -> None:
-        inbox, runtime, limits = self._inbox, session.runtime, session.limits
-        clock, allowance, any_depth = (
-            runtime.clock.now,
-            session.allowance,
-            limits.nesting == MAX_DEPTH,
-        )
+        inbox, runtime, process = self._inbox, self._runtime, self._process
+        clock, limits, rate_limit = process.clock.now, process.limits, session.rate_limit
+        any_depth = limits.nesting == MAX_DEPTH
         began = clock()
-        self.host.worker.check_lease(began)
-        allowance.fill(began)
-        while inbox and not session.holds and not runtime.closing:
+        process.check_lease()
+        rate_limit.fill(began)
+        while inbox and not session.holds and runtime.lifecycle.stage is RUNNING:
             try:
                 message = _decode(inbox.popleft())
             except (ValueError, TypeError, RecursionError) as error:
@@ -174,14 +187,14 @@ class Connection:
                 self.reject(CloseCode.MALFORMED, "call serials must rise")
             else:
                 session.last_call = message.serial
-                if not runtime.world._time:
-                    runtime.wake()
-                if allowance.tokens < 1:
-                    self._refuse(session, message, f"more than {allowance.rate:g} calls a second")
-                elif any_depth or not limits._is_too_deep(message.parameters, -1):
-                    allowance.tokens -= 1
-                    self.host.counters.calls += 1
-                    session.calls.receive(message)
+                if runtime.ticker.state is ASLEEP:  # even a refused call is owed a frame
+                    runtime.ticker.wake()
+                if rate_limit.tokens < 1:
+                    self._refuse(session, message, f"more than {rate_limit.rate:g} calls a second")
+                elif any_depth or not has_too_deep(message.parameters, limits.nesting):
+                    rate_limit.tokens -= 1
+                    process.counters.calls += 1
+                    runtime.calls.receive(session, message)
                 else:
                     self._refuse(session, message, f"nested more than {limits.nesting} deep")
             if inbox and clock() - began > limits.turn_seconds:
@@ -191,25 +204,28 @@ class Connection:
     def _handle_other(self, session: Session, message: ClientMessage) -> None:
         """What the server asked for does not count against the client's rate."""
         if isinstance(message, Answer):
-            if session.limits._is_too_deep(message.result):
+            if is_too_deep(message.result, self._process.limits.nesting):
                 message = Answer(message.serial, None, ErrorCode.INVALID_RESULT, "nested too deep")
-            was_wanted = session.player._seat.requests.receive(message, session)
+            input = Input(None, Kind.ANSWER, session.player, arguments=message)
+            receive = seat_of(session.player).requests.receive
+            was_wanted = self._runtime.inputs.run(input, receive, message, session.viewer)
         else:
             was_wanted = isinstance(message, Ack) and session.acknowledge(message.events_heard)
         if not was_wanted:
             self._note_waste(session)
 
     def _refuse(self, session: Session, call: Call, problem: str) -> None:
-        session.calls.refuse(call.serial * call.wants_reply, ErrorCode.OVER_LIMIT, problem)
+        serial = call.serial * call.wants_reply
+        self._runtime.calls.refuse(session, serial, ErrorCode.OVER_LIMIT, problem)
         self._note_waste(session)
 
     def _note_waste(self, session: Session) -> None:
-        if session.allowance.note_waste():
-            rate = session.allowance.rate
+        if session.rate_limit.note_waste():
+            rate = session.rate_limit.rate
             self.reject(CloseCode.OVER_LIMIT, f"far more than {rate:g} messages a second")
 
     def _time_out(self) -> None:
-        seconds = self.host.limits.handshake_seconds
+        seconds = self._process.limits.handshake_seconds
         self.close(
             Refusal(CloseCode.OVER_LIMIT, f"the handshake took over {seconds:g} s", retry=True)
         )
@@ -223,11 +239,14 @@ class Connection:
         def unseat() -> None:
             if session.connection is not self:
                 return  # the client is back already
-            if session.runtime.closing:
-                session.disconnect(why)
-            elif why.retry:
-                session.runtime.seating.drop(session.player)
+            if self._runtime.is_running:
+                self._unseat(Kind.DROP if why.retry else Kind.LEAVE, session)
             else:
-                session.runtime.seating.leave(session.player)
+                session.disconnect(why)
 
-        session.runtime.between_ticks(unseat)
+        self._runtime.ticker.between_ticks(unseat)
+
+    def _unseat(self, kind: Kind, session: Session) -> None:
+        seating, player = self._runtime.seating, session.player
+        action = seating.drop if kind is Kind.DROP else seating.leave
+        self._runtime.inputs.run(Input(None, kind, player), action, player)

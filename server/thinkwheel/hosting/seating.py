@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable
+from typing import Any, cast
 
-from thinkwheel_protocol import CloseCode, RpcError
-from thinkwheel_protocol.wire.messages import Destination, Resume
+from thinkwheel_protocol import CloseCode, FunctionHandler, RpcError
+from thinkwheel_protocol.wire.messages import Event, Resume
 
-from ..model.player import Player, Seat
-from ..scheduling.timers import GAME_FAULTS, IDLE, Timer
-from .refusal import Refusal
-from .session import Session
-
-if TYPE_CHECKING:
-    from .connection import Connection
-    from .runtime import Runtime
+from ..classes.changes import touch
+from ..model.entity import Entity
+from ..model.player import Player
+from ..model.registry import Registry
+from ..replication.replicator import Replicator
+from ..replication.viewer import Viewer
+from ..scheduling.inputs import Inputs
+from ..scheduling.lifecycle import Refusal
+from ..scheduling.timers import GAME_FAULTS, OwnedTimer, retire
+from ..screens.screens import Screens
+from ..sessions.calls import Calls
+from ..sessions.requests import Requests, request_for
+from ..sessions.session import Session, Sessions
 
 logger = logging.getLogger("thinkwheel")
 
@@ -28,41 +33,59 @@ SPARE_SECONDS = 300
 ENDINGS_REMEMBERED = 256
 
 
-class Grace(Timer):
-    """Ends a dropped player's wait."""
+class Timeout(OwnedTimer):
+    __slots__ = ("_action",)
 
-    __slots__ = ("player",)
-
-    def __init__(self, player: Player[Any]) -> None:
-        self._due, self._schedule, self.player = IDLE, player._schedule, player
-
-    @property
-    def _saved_with(self) -> Timer:
-        return self.player
+    def __init__(self, owner: Any, action: Callable[[], None]) -> None:
+        super().__init__(owner)
+        self._action = action
 
     def think(self) -> None:
-        self.player._runtime.seating.leave(self.player)
+        self._action()
 
 
-class Vacancy(Timer):
-    """Ends a world's wait for players."""
+class Seat:
+    """A player's place in the game. It outlasts sessions, as a session outlasts connections."""
 
-    __slots__ = ("world",)
+    screens: Screens
+    requests: Requests
 
-    def __init__(self, runtime: Runtime) -> None:
-        self._due, self._schedule, self.world = IDLE, runtime.schedule, runtime.world
+    def __init__(self, identity: str, options: Any, viewer: Viewer) -> None:
+        self.identity, self.options, self.viewer = identity, options, viewer
+        self.owned: dict[Any, None] = {}
+        self.session: Session | None = None
+        self.grace: Timeout | None = None
 
-    @property
-    def _saved_with(self) -> Timer:
-        return self.world
+    def emit(self, event: Event) -> None:
+        if self.session is not None:
+            self.session.emit(event)
 
-    def think(self) -> None:
-        self.world._runtime.seating.stop_waiting()
+    def greet_new_client(self) -> None:
+        """A client that has heard nothing so far has taken the seat."""
+        self.screens.repeat()
+        self.requests.repeat()
+
+
+def seat_of(player: Player[Any]) -> Seat:
+    """All of it, where the model knows only a part."""
+    return cast("Seat", player._seat)
 
 
 class Seating:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime, self._world = runtime, runtime.world
+    def __init__(
+        self,
+        registry: Registry,
+        inputs: Inputs,
+        replicator: Replicator,
+        sessions: Sessions,
+        calls: Calls,
+        on_change: Callable[[], None],
+    ) -> None:
+        """`on_change` hears that matchmaking's count of seats is out of date."""
+        self._world, self._registry, self._inputs = registry.world, registry, inputs
+        self._replicator, self._sessions, self._calls = replicator, sessions, calls
+        self._on_change = on_change
+        self._title = f"{type(self._world).__name__} {self._world.name!r}"
         self.by_identity: dict[str, Player[Any]] = {}
         self.present: dict[Player[Any], None] = {}
         """Those with a seat: connected, or dropped and within the grace period."""
@@ -71,8 +94,8 @@ class Seating:
         """A client's join created the world, and it closes again unless someone gets in."""
         self.is_spare = False
         """A client's join created it, it is not saved, and it is not its class's main world."""
-        self.knocking: set[object] = set()  # handshakes under way
-        self._vacancy = Vacancy(runtime)
+        self.handshakes: set[object] = set()  # under way
+        self._vacancy = Timeout(self._world, self._stop_waiting)
         # For a client that was offline when its session ended, and must not just come back in:
         self._endings: dict[str, Refusal] = {}
 
@@ -90,20 +113,37 @@ class Seating:
         if not (self.seats_taken or self.awaits_first_player):  # it has moved here, empty
             self._vacancy.set_next_think(self._world.time + SPARE_SECONDS)
 
-    def stop_waiting(self) -> None:
+    def _stop_waiting(self) -> None:
         self.reserved.clear()
-        self._runtime.journal.hurry()
+        self._on_change()
         if not self.present and (self.awaits_first_player or self._closes_when_empty(in_time=True)):
             self._world.close("nobody is in it")
 
     def gave_up(self, handshake: object) -> None:
-        self.knocking.discard(handshake)
-        if self.awaits_first_player and not self.knocking:
+        self.handshakes.discard(handshake)
+        if self.awaits_first_player and not self.handshakes:
             self._world.close("nobody got in")  # or those who cannot could use up `limits.worlds`
 
-    def seat(
-        self, connection: Connection, identity: str, options: Any, resume: Resume | None
-    ) -> None:
+    def add_seat(self, player: Player[Any], identity: str, options: Any) -> Seat:
+        seat = player._seat = Seat(identity, options, self._replicator.new_viewer(player))
+        seat.screens = Screens(seat.viewer, self._registry, seat.emit)
+        seat.requests = Requests(
+            player, self._registry, self._inputs, seat.emit,
+            lambda: player in self.present, self._sessions.clock.loop.create_future,
+        )  # fmt: skip
+        return seat
+
+    def add_grace(self, player: Player[Any]) -> Timeout:
+        """The end of a dropped player's wait. The caller sets its time."""
+        grace = seat_of(player).grace = Timeout(player, lambda: self.leave(player))
+        return grace
+
+    def broadcast(self, handler: FunctionHandler[Any]) -> None:
+        request, _ = request_for(handler, self._registry)
+        for player in self.present:
+            seat_of(player).emit(request)
+
+    def seat(self, identity: str, options: Any, resume: Resume | None) -> Session:
         """Raises Refusal. Nothing in here waits, so a seat is counted exactly once."""
         world, player = self._world, self.by_identity.get(identity)
         if resume is not None and resume.session in self._endings:
@@ -114,60 +154,53 @@ class Seating:
             limit = world.max_players
             if player not in self.present and limit is not None and self.seats_taken >= limit:
                 raise Refusal(CloseCode.FULL, f"all {limit} seats are taken")
-        self._runtime.wake()
         session = (
             self._join(identity, options)
             if player is None
             else self._resume(player, options, resume)
         )
-        if session.player._seat.session is not session:  # its hook has sent it away again
+        if seat_of(session.player).session is not session:  # its hook has sent it away again
             raise self._endings.pop(session.id, Refusal(CloseCode.KICKED, ""))
         self.reserved.discard(identity)
         self.awaits_first_player = False
         if not self.reserved:
             self._vacancy.set_next_think(None)
-        self._runtime.journal.hurry()
-        session.attach(connection)
+        self._on_change()
+        return session
 
     def drop(self, player: Player[Any]) -> None:
         """The connection is gone, but the client may be back."""
-        if session := player._seat.session:
+        if session := seat_of(player).session:
             session.disconnect(Refusal(CloseCode.LOST, ""))
         player.connected = False
-        player._seat.grace = Grace(player)
-        player._seat.grace.set_next_think(self._world.time + self._world.grace_period)
-        logger.info("%r dropped from %s", player, self._runtime)
-        player._seat.screens.keys.let_go()
+        self.add_grace(player).set_next_think(self._world.time + self._world.grace_period)
+        logger.info("%r dropped from %s", player, self._title)
+        self._release_keys(player)
         if player in self.present:  # unless a release has sent it away
-            self._runtime.run_hook(self._world.on_drop, player)
+            self._inputs.run_hook(self._world.on_drop, player)
 
     def leave(self, player: Player[Any], why: Refusal | None = None) -> None:
         """With a reason, the game is sending it away."""
         if player not in self.present:
             return
         self._unseat(player, why)
-        logger.info("%r left %s", player, self._runtime)
-        player._seat.screens.keys.let_go()
-        self._runtime.run_hook(self._world.on_leave, player)
+        logger.info("%r left %s", player, self._title)
+        self._release_keys(player)
+        self._inputs.run_hook(self._world.on_leave, player)
         if not self._world.keep_players:
-            self._runtime.registry.despawn(player)
+            self._registry.despawn(player)
         if not self.seats_taken and self._closes_when_empty(in_time=False):
             self._world.close("everyone has left")
         elif not self.seats_taken and self._closes_when_empty(in_time=True):
             self._vacancy.set_next_think(self._world.time + SPARE_SECONDS)
 
-    def kick(self, player: Player[Any], reason: str) -> None:
-        self.leave(player, Refusal(CloseCode.KICKED, reason))
-
-    def transfer(self, player: Player[Any], to: Destination) -> None:
-        self.leave(player, Refusal(CloseCode.MOVED, f"sent on to {to.world}", moved_to=to))
-
-    def forget(self, player: Player[Any]) -> None:
-        """The player is despawning."""
-        self._unseat(player, None)
-        del self.by_identity[player.identity]
-        for entity in list(player._seat.watches):
-            player.unwatch(entity)
+    def forget(self, entity: Entity[Any]) -> None:
+        """An entity is despawning."""
+        if isinstance(entity, Player):
+            self._unseat(entity, None)
+            del self.by_identity[entity.identity]
+            for watched in list(seat_of(entity).viewer.watches):
+                entity.unwatch(watched)
 
     def _closes_when_empty(self, *, in_time: bool) -> bool:
         declared = self._world.close_when_empty
@@ -176,12 +209,11 @@ class Seating:
         return declared
 
     def _join(self, identity: str, options: Any) -> Session:
-        registry = self._runtime.registry
+        registry = self._registry
         first_id = registry.last_id + 1
         try:
             player = self._world._player_class(connected=True)
-            player._seat = Seat(player, identity, options)
-            session = player._seat.session = Session(self._runtime, player)
+            session = self._new_session(self.add_seat(player, identity, options))
             self.by_identity[identity], self.present[player] = player, None
             registry.spawn(player, None, None, None)
             self._world.on_join(player)
@@ -191,46 +223,57 @@ class Seating:
                     registry.despawn(entity)
             if isinstance(error, RpcError):
                 raise Refusal(CloseCode.REFUSED, error.message) from None
-            logger.exception("a join to %s failed", self._runtime)
-            self._runtime.host.on_join_failed(error)
-            raise Refusal(CloseCode.JOIN_FAILED, "the join failed on the server") from None
-        logger.info("%r joined %s", player, self._runtime)
+            logger.exception("a join to %s failed", self._title)
+            raise Refusal(CloseCode.JOIN_FAILED, "the join failed on the server") from error
+        logger.info("%r joined %s", player, self._title)
         return session
 
     def _resume(self, player: Player[Any], options: Any, resume: Resume | None) -> Session:
-        seat = player._seat
+        seat = seat_of(player)
         if seat.session is not None:
             replaced = Refusal(CloseCode.REPLACED, "this player has connected again")
             seat.session.disconnect(replaced)
             if resume is None:
                 self._remember_ending(seat.session, replaced)
-            seat.session.calls.run_steering()  # before a new session's calls
-        if seat.session is None or not seat.session.rewind(resume):
-            seat.session = Session(self._runtime, player)
-            seat.greet_new_client()
+            self._calls.run_latest(seat.session)  # before a new session's calls
         session = seat.session
+        if session is None or not session.rewind(resume):
+            session = self._new_session(seat)
+            seat.greet_new_client()
         self._end_grace(seat)
         self.present[player] = None
         seat.options, player.connected = options, True
-        player._touch()
-        logger.info("%r resumed in %s", player, self._runtime)
-        seat.screens.keys.let_go()
-        self._runtime.run_hook(self._world.on_resume, player)
+        touch(player)
+        logger.info("%r resumed in %s", player, self._title)
+        self._release_keys(player)
+        self._inputs.run_hook(self._world.on_resume, player)
         return session
 
+    def _new_session(self, seat: Seat) -> Session:
+        seat.session = Session(self._sessions, seat.viewer, seat.screens)
+        return seat.session
+
+    def _release_keys(self, player: Player[Any]) -> None:
+        seat = seat_of(player)
+        releases = seat.screens.keys.let_go()
+        if releases and seat.session is not None:
+            self._calls.run_latest(seat.session)  # a press may still be waiting for the tick
+        for release in releases:
+            self._inputs.run_hook(release.run, caller=player)
+
     def _unseat(self, player: Player[Any], why: Refusal | None) -> None:
-        seat = player._seat
+        seat = seat_of(player)
         self.present.pop(player, None)
         if seat.session is not None:
             seat.session.disconnect(why or Refusal(CloseCode.LEFT, ""))
-            seat.session.calls.steering.clear()
+            seat.session.latest_calls.clear()
             if why is not None:
                 self._remember_ending(seat.session, why)
         seat.session, player.connected = None, False
         self._end_grace(seat)
         seat.requests.abandon()
-        player._touch()
-        self._runtime.journal.hurry()
+        touch(player)
+        self._on_change()
 
     def _remember_ending(self, session: Session, why: Refusal) -> None:
         self._endings[session.id] = why
@@ -239,5 +282,5 @@ class Seating:
 
     def _end_grace(self, seat: Seat) -> None:
         if seat.grace is not None:
-            seat.grace._retire()
+            retire(seat.grace)
             seat.grace = None

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from ..classes.layout import layout_of
 from ..model.catalog import Catalog
-from ..model.layout import layout_of
 from ..model.world import World
 
 

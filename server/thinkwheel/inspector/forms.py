@@ -22,9 +22,9 @@ from thinkwheel_protocol.values import composites, scalars
 from thinkwheel_protocol.values.composites import Member, ValueType
 from thinkwheel_protocol.values.plain import to_canonical
 
+from ..classes.layout import layout_of
 from ..hosting.runtime import Runtime
 from ..model.actor import Actor
-from ..model.layout import layout_of
 
 _FRAMEWORK = ("thinkwheel.model.", "thinkwheel.scheduling.", "thinkwheel_protocol.values.")
 _USEFUL_BUILT_INS = frozenset(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import traceback
+from functools import partial
 from inspect import iscoroutine
 from typing import Any
 
@@ -16,12 +17,16 @@ from thinkwheel_protocol.handler import known_signature, prepare_call, title_of
 from thinkwheel_protocol.signature import signature_of
 
 from ..hosting.runtime import Runtime
+from ..scheduling.inputs import Input, Kind
 from ..scheduling.timers import GAME_FAULTS
 from .display import display, member_names
 from .forms import classes_of, type_name
 from .messages import Execute, Problem, Store
 
 logger = logging.getLogger("thinkwheel.inspector")
+
+OUR_FRAMES = 2
+"""At the top of a traceback: the one that caught it, and the door's."""
 
 Outcome = dict[str, Any]
 
@@ -47,23 +52,25 @@ def execute(runtime: Runtime, request: Execute) -> asyncio.Future[Outcome]:
     caller = None if request.caller is None else runtime.registry.players.get(request.caller)
     if caller is None and request.caller is not None:
         raise Problem(f"caller: there is no player {request.caller} in this world")
-    outcome: asyncio.Future[Outcome] = runtime.clock.loop.create_future()
+    outcome: asyncio.Future[Outcome] = runtime.ticker.clock.loop.create_future()
     on_behalf = "" if caller is None else f" as {caller!r}"
     logger.info("executing %s on %r%s in %s", title_of(handler), target, on_behalf, runtime)
-    runtime.wake()
-    began = runtime.clock.now()
+    began = runtime.ticker.clock.now()
 
     def finish(result: Any, error: BaseException | None) -> None:
-        about = {"seconds": runtime.clock.now() - began, "tick": runtime.current_tick()}
+        about = {
+            "seconds": runtime.ticker.clock.now() - began,
+            "tick": runtime.ticker.current_tick(),
+        }
         if error is not None and not isinstance(error, RpcError | asyncio.CancelledError):
             logger.error("%s on %r failed", title_of(handler), target, exc_info=error)
         if not outcome.cancelled():
             told = _success(function, result, runtime) if error is None else _failure(error)
             outcome.set_result(about | told)
 
-    outer, runtime.caller = runtime.caller, caller
+    input = Input(caller, Kind.INSPECTOR, target, handler.function, arguments)
     try:
-        result = function(target, **arguments)
+        result = runtime.inputs.run(input, partial(function, target, **arguments))
     except GAME_FAULTS as error:
         finish(None, error)
     else:
@@ -71,8 +78,6 @@ def execute(runtime: Runtime, request: Execute) -> asyncio.Future[Outcome]:
             runtime.tasks.start(target, result, caller, finish)
         else:
             finish(result, None)
-    finally:
-        runtime.caller = outer
     return outcome
 
 
@@ -106,7 +111,8 @@ def store(runtime: Runtime, request: Store) -> str:
         value = replaced(getattr(actor, request.field), request.path)
     except LookupError:
         raise Problem(f"{actor!r}.{request.field} has changed since it was opened") from None
-    setattr(actor, request.field, value)
+    input = Input(None, Kind.INSPECTOR, actor, request.field, value)
+    runtime.inputs.run(input, setattr, actor, request.field, value)
     logger.info("stored %s in %r.%s in %s", title_of(handler), actor, request.field, runtime)
     return handler.to_json()
 
@@ -134,7 +140,9 @@ def _failure(error: BaseException) -> Outcome:
         return {"error": f"RpcError ({error.code}): {error.message}"}
     if isinstance(error, asyncio.CancelledError):
         return {"error": "It was cancelled."}
-    game_frames = error.__traceback__ and error.__traceback__.tb_next
+    game_frames = error.__traceback__
+    for _ in range(OUR_FRAMES):
+        game_frames = game_frames and game_frames.tb_next
     lines = traceback.format_exception(type(error), error, game_frames)
     summary = f"{type(error).__name__}: {error}".removesuffix(": ")
     return {"error": summary, "traceback": "".join(lines)}

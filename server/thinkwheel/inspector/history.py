@@ -8,6 +8,7 @@ from heapq import nlargest
 from typing import Any
 
 from ..hosting.runtime import Runtime
+from ..sessions.counters import Counters
 from .profiling import Cost, Costs, Profile
 
 SAMPLE_SECONDS = 0.5
@@ -19,8 +20,9 @@ NAMES_SHOWN = 12
 
 
 class History:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime, self._profile = runtime, Profile(runtime)
+    def __init__(self, runtime: Runtime, counters: Counters) -> None:
+        self._clock, self._counters = runtime.ticker.clock, counters
+        self._profile = Profile(runtime.ticker, runtime.inputs)
         self._points: deque[dict[str, float]] = deque(maxlen=SAMPLES_PLOTTED)
         self._recent: deque[tuple[float, Costs, Costs]] = deque(maxlen=SAMPLES_RANKED)
         self._ranks: dict[str, list[dict[str, Any]]] = {"thinks": [], "calls": []}
@@ -34,16 +36,15 @@ class History:
         return {"points": list(self._points), **self._ranks}
 
     def _traffic(self) -> tuple[int, int]:
-        counters = self._runtime.host.counters
-        return counters.bytes_sent, counters.bytes_received
+        return self._counters.bytes_sent, self._counters.bytes_received
 
     def _begin_sample(self) -> None:
-        clock = self._runtime.clock
+        clock = self._clock
         self._began, self._traffic_before = clock.now(), self._traffic()
         self._alarm = clock.call_later(SAMPLE_SECONDS, self._end_sample)
 
     def _end_sample(self) -> None:
-        seconds = self._runtime.clock.now() - self._began
+        seconds = self._clock.now() - self._began
         ticks, thinks, calls = self._profile.take()
         (sent, received), (sent_before, received_before) = self._traffic(), self._traffic_before
         self._points.append(

@@ -17,9 +17,9 @@ from thinkwheel_protocol.errors import nearest
 from thinkwheel_protocol.values.composites import OptionalType
 from thinkwheel_protocol.values.scalars import FloatType, StrType
 
+from ..classes.layout import layout_of
 from ..hosting.runtime import Runtime
 from ..model.actor import Actor
-from ..model.layout import layout_of
 from .messages import Problem, Search
 from .views import entity_row
 
@@ -47,7 +47,7 @@ async def search(runtime: Runtime, request: Search) -> dict[str, Any]:
         verdicts = [request.kind in (None, *cls._kinds), *(term(cls) for term in terms)]
         return [test for test in verdicts if callable(test)] if all(verdicts) else None
 
-    now = runtime.clock.now
+    now = runtime.ticker.clock.now
     began, busy = now(), 0.0
     actors: list[Actor] = [runtime.world, *runtime.registry.entities.values()]
     found: list[Actor] = []

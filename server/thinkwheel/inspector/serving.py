@@ -49,7 +49,6 @@ class Inspector:
         self._settings = settings
         self._site: Site | None = None
         self._token = None if settings.admin_token is None else Token(settings.admin_token)
-        self._watches = Watches()
         self._visits: set[Visit] = set()
         self._listener: asyncio.Server | None = None
         self._private_port: int | None = None
@@ -68,6 +67,7 @@ class Inspector:
     async def start(self, host: Host, sockets: Sockets, game_site: Site, game_port: int) -> None:
         settings = self._settings
         self._host, self._site = host, game_site
+        self._watches = Watches(host.counters)
         self._pages = local_authorities(settings.host, game_port)
         game_site.routes.append(self._route)
         if self._token is not None:

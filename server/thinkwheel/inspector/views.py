@@ -10,10 +10,11 @@ from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.values.composites import HandlerType, OptionalType
 from thinkwheel_protocol.values.scalars import FloatType
 
+from ..classes.fields import Field
 from ..hosting.runtime import Runtime
+from ..hosting.seating import seat_of
 from ..model.actor import Actor
 from ..model.entity import Entity
-from ..model.fields import Field
 from ..model.player import Player
 from ..model.world import World
 from ..scheduling.timers import IDLE, Timer
@@ -39,24 +40,19 @@ def world_row(runtime: Runtime, *, is_paused: bool) -> dict[str, Any]:
 
 
 def world_view(runtime: Runtime, poll: Poll) -> dict[str, Any]:
-    selected = None if poll.entity is None else find(runtime, poll.entity)
+    selected = None if poll.entity is None else runtime.registry.get(poll.entity)
     players = islice(runtime.registry.players.values(), PLAYERS_LISTED)
     return {
-        "tick": runtime.current_tick(),
+        "tick": runtime.ticker.current_tick(),
         "tickRate": runtime.world.tick_rate,
         "classCount": len(runtime.registry.catalog.by_name),
         "players": [
             {"id": player.id, "identity": player.identity[:100], "connected": player.connected}
             for player in players
         ],
-        "rows": [entity_row(actor) for each in poll.rows if (actor := find(runtime, each))],
+        "rows": [entity_row(actor) for each in poll.rows if (actor := runtime.registry.get(each))],
         "entity": selected and _entity_view(selected),
     }
-
-
-def find(runtime: Runtime, actor_id: int) -> Actor | None:
-    world = runtime.world
-    return world if actor_id == world.id else runtime.registry.entities.get(actor_id)
 
 
 def entity_row(actor: Actor) -> dict[str, Any]:
@@ -125,8 +121,8 @@ def _thinks(actor: Actor) -> Iterator[dict[str, Any]]:
 
     if actor._due > IDLE:
         yield row("think", actor)
-    if isinstance(actor, Player) and actor._seat.grace is not None:
-        yield row("grace period", actor._seat.grace, "leaves the world")
+    if isinstance(actor, Player) and (grace := seat_of(actor).grace):
+        yield row("grace period", grace, "leaves the world")
     for name, context in islice((actor._contexts or {}).items(), MAX_ITEMS):
         action, target = context.callback.action, context.callback.target
         if isinstance(action, FunctionHandler):

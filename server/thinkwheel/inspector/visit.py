@@ -131,16 +131,18 @@ class Visit:
             case messages.Check():
                 return handlers.check(runtime, request.handler)
             case messages.Execute():
-                outcome = await _between_ticks(runtime, lambda: handlers.execute(runtime, request))
+                outcome = await self._between_ticks(
+                    runtime, lambda: handlers.execute(runtime, request)
+                )
                 return await outcome
             case messages.Store():
-                return await _between_ticks(runtime, lambda: handlers.store(runtime, request))
+                return await self._between_ticks(runtime, lambda: handlers.store(runtime, request))
             case messages.Step():
-                return await _between_ticks(
+                return await self._between_ticks(
                     runtime, lambda: self._watches.pause(self, runtime).step(request.ticks)
                 )
             case messages.SetPaused(paused=True):
-                await _between_ticks(runtime, lambda: self._watches.pause(self, runtime))
+                await self._between_ticks(runtime, lambda: self._watches.pause(self, runtime))
             case messages.SetPaused():
                 self._watches.resume(runtime)
         return None
@@ -153,7 +155,7 @@ class Visit:
         world = None
         if runtime is not None and history is not None:
             try:
-                world = await _between_ticks(runtime, lambda: views.world_view(runtime, poll))
+                world = await self._between_ticks(runtime, lambda: views.world_view(runtime, poll))
                 world["costs"] = history.report()
             except Problem:  # it closed during that tick
                 pass
@@ -169,21 +171,20 @@ class Visit:
     def _find(self, uid: str | None) -> Runtime | None:
         return next((each for each in self._host.runtimes.values() if each.uid == uid), None)
 
+    def _between_ticks(self, runtime: Runtime, work: Callable[[], T]) -> asyncio.Future[T]:
+        """`work` runs in the very step that ends the tick. A waiting task could miss the gap."""
+        done: asyncio.Future[T] = self._host.clock.loop.create_future()
 
-def _between_ticks(runtime: Runtime, work: Callable[[], T]) -> asyncio.Future[T]:
-    """`work` runs in the very step that ends the tick. A task that waited could miss the gap."""
-    done: asyncio.Future[T] = runtime.clock.loop.create_future()
+        def run() -> None:
+            if done.cancelled():
+                return
+            try:
+                if not runtime.is_running:
+                    raise Problem("that world is closing")
+                done.set_result(work())
+            except Exception as error:
+                done.set_exception(error)
 
-    def run() -> None:
-        if done.cancelled():
-            return
-        try:
-            if not runtime.is_running:
-                raise Problem("that world is closing")
-            done.set_result(work())
-        except Exception as error:
-            done.set_exception(error)
-
-    runtime.check_lease()
-    runtime.between_ticks(run)
-    return done
+        self._host.check_lease()
+        runtime.ticker.between_ticks(run)
+        return done

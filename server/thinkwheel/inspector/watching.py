@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from ..hosting.pausing import Pause
 from ..hosting.runtime import Runtime
+from ..sessions.counters import Counters
 from .history import History
+from .pausing import Pause
 
 
 class Watches:
-    def __init__(self) -> None:
+    def __init__(self, counters: Counters) -> None:
+        self._counters = counters
         self._looking: dict[object, Runtime] = {}
         self._histories: dict[Runtime, History] = {}
         self._pauses: dict[Runtime, tuple[object, Pause]] = {}
@@ -19,7 +21,7 @@ class Watches:
         if runtime is not None:
             self._looking[page] = runtime
             if runtime not in self._histories:
-                self._histories[runtime] = History(runtime)
+                self._histories[runtime] = History(runtime, self._counters)
         for unseen in self._histories.keys() - self._looking.values():
             self._histories.pop(unseen).stop()
         for ended in [paused for paused in self._pauses if not paused.is_running]:

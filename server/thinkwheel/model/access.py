@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, MutableSet
 from typing import TYPE_CHECKING, Any
 
+from .engine import engine_of
+from .views import NOBODY
+
 if TYPE_CHECKING:
-    from ..replication.groups import View
     from .entity import Entity
     from .player import Player
 
-NO_VIEWS: frozenset[View] = frozenset()
-
 
 class Access:
-    __slots__ = ("audience", "children", "owner", "parent", "privy", "revealed_to", "shared_with")
+    __slots__ = (
+        "audience", "children", "owner", "owner_views", "parent", "revealed_to", "shared_with",
+    )  # fmt: skip
 
     def __init__(self) -> None:
         self.owner: Player[Any] | None = None
@@ -23,7 +25,12 @@ class Access:
         self.audience: PlayerSet | None = None
         self.shared_with: PlayerSet | None = None
         self.revealed_to: PlayerSet | None = None
-        self.privy = NO_VIEWS  # the views that hold its OwnerOnly fields
+        self.owner_views = NOBODY.views  # the views that hold its OwnerOnly fields
+
+
+def note_access(entity: Entity[Any]) -> None:
+    if entity.alive:
+        engine_of(entity).changes.note_visibility(entity)
 
 
 class PlayerSet(MutableSet["Player[Any]"]):
@@ -37,11 +44,11 @@ class PlayerSet(MutableSet["Player[Any]"]):
 
     def add(self, value: Player[Any]) -> None:
         self._players[self._entity._check_player(value)] = None
-        self._entity._unsettle()
+        note_access(self._entity)
 
     def discard(self, value: Player[Any]) -> None:
         self._players.pop(value, None)
-        self._entity._unsettle()
+        note_access(self._entity)
 
     def update(self, players: Iterable[Player[Any]]) -> None:
         for player in players:

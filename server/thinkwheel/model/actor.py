@@ -3,55 +3,32 @@
 from __future__ import annotations
 
 import asyncio
-import logging
 from collections.abc import Callable, Coroutine
-from typing import TYPE_CHECKING, Any, ClassVar, Never
+from typing import Any, Never
 
 from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.errors import BadValue, nearest
-from thinkwheel_protocol.values.plain import NO_WORLD, Referent, Scope
+from thinkwheel_protocol.values.plain import Scope
 
-from ..calls.callback import Callback
-from ..replication.encoding import NEEDS_CARE, RowEncoders
-from ..replication.groups import NOBODY, Group
-from ..replication.zones import NOWHERE, Zone
-from ..scheduling.timers import IDLE, RETIRED, Timer
-from .fields import Declaration
-from .layout import Layout, layout_of
+from ..classes.changes import EVERYTHING, touch
+from ..classes.fields import scope_of
+from ..classes.layout import Layout, layout_of
+from ..scheduling.timers import IDLE, RETIRED, cancel, retire
+from .callback import ONCE, Callback, ThinkContext
+from .engine import engine_of
 from .metaclass import ActorMeta
+from .slots import Slots
+from .views import NOBODY, NOWHERE
 
-if TYPE_CHECKING:
-    from ..hosting.runtime import Runtime
-    from .access import Access
-
-logger = logging.getLogger("thinkwheel")
-
-EVERYTHING = -1
-"""The dirty mask of what no client has been sent yet."""
-ONCE = "<once> "
-"""Starts the name of a context that is removed when it runs. Saves hold such names."""
 _FOR_SPAWN = ("owner", "parent", "audience")
 
 
-class Actor(Timer, Referent, metaclass=ActorMeta):
-    __slots__ = ("_access", "_contexts", "_dirty", "_group", "_key", "_zone", "id", "world")
+class Actor(Slots, metaclass=ActorMeta):
+    __slots__ = ("id", "world")
 
     id: int
     """Unique in its world, and never used again. 0 until it is spawned."""
     world: Any
-    _key: bytes  # its id as rows spell it
-    _dirty: int  # a bit for each field that changed since the last frame
-    _group: Group  # the views that hold it
-    _zone: Zone
-    _access: Access | None
-    _contexts: dict[str, ThinkContext] | None
-
-    _declarations: ClassVar[dict[str, Declaration]]
-    _kinds: ClassVar[frozenset[str]]
-    _layout: ClassVar[Layout]
-    _encoders: ClassVar[RowEncoders]
-    _has_owner: ClassVar[bool] = False
-    _axes: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, *by_position: Never, **values: Any) -> None:
         layout = layout_of(type(self))
@@ -117,7 +94,7 @@ class Actor(Timer, Referent, metaclass=ActorMeta):
         context = ThinkContext(self, name, Callback(callback, self))
         context.set_next_think(time)
         self._contexts[name] = context
-        self._touch()
+        touch(self)
 
     def add_think_once(
         self, callback: Callable[[], object] | FunctionHandler[Any], time: float
@@ -126,7 +103,7 @@ class Actor(Timer, Referent, metaclass=ActorMeta):
         self._require_alive("think")
         if not time:
             raise ValueError(f"{self!r} needs a world time to think once at, not {time!r}")
-        self.add_think_ctx(f"{ONCE}{self._runtime.registry.new_id()}", callback, time)
+        self.add_think_ctx(f"{ONCE}{engine_of(self).new_id()}", callback, time)
 
     def set_next_think_ctx(self, name: str, time: float | None) -> None:
         """Run a context at this world time, instead of any time set before. 0 or None cancels."""
@@ -135,36 +112,25 @@ class Actor(Timer, Referent, metaclass=ActorMeta):
 
     def remove_think_ctx(self, name: str) -> None:
         """Cancel a context, and free its name."""
-        self._context(name)._retire()
+        retire(self._context(name))
         assert self._contexts is not None
         del self._contexts[name]
-        self._touch()
+        touch(self)
 
     def clear_think(self) -> None:
         """Cancel `think`, and remove every context."""
-        self._cancel()
+        cancel(self)
         for context in (self._contexts or {}).values():
-            context._retire()
+            retire(context)
         self._contexts = None
-        self._touch()
+        touch(self)
 
     def start_task(self, coroutine: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         """Run a coroutine between ticks, until it ends or this entity does."""
         if not self.alive:
             coroutine.close()
         self._require_alive("start a task")
-
-        def finish(_: object, error: BaseException | None) -> None:
-            if isinstance(error, Exception):
-                self._runtime.host.counters.errors["task"] += 1
-                logger.error("task of %r failed", self, exc_info=error)
-
-        return self._runtime.tasks.start(self, coroutine, self.world.caller, finish)
-
-    @property
-    def _runtime(self) -> Runtime:
-        runtime: Runtime = self.world._driver
-        return runtime
+        return engine_of(self).start_task(self, coroutine, self.world.caller)
 
     def _context(self, name: str) -> ThinkContext:
         contexts = self._contexts or {}
@@ -178,44 +144,10 @@ class Actor(Timer, Referent, metaclass=ActorMeta):
             why = "it has despawned" if self.id else "it is not spawned yet"
             raise RuntimeError(f"{self!r} cannot {to}: {why}")
 
-    def _mark(self, bit: int) -> None:
-        """Note a change that the write barrier did not make."""
-        if not self._dirty:
-            self.world._note_change(self)
-        self._dirty |= bit | NEEDS_CARE
-
-    def _touch(self) -> None:
-        """Note a change that no client hears of through rows, but that a save must hold."""
-        if self.id:
-            self._schedule.touch(self)
-
     def _scope(self) -> Scope:
         if self.id and not self.alive:
             raise BadValue(f"{self!r} has despawned")
-        return self._value_scope()
-
-    def _value_scope(self) -> Scope:
-        return self._runtime.registry if self.id else NO_WORLD
-
-
-class ThinkContext(Timer):
-    __slots__ = ("callback", "name", "owner")
-
-    def __init__(self, owner: Actor, name: str, callback: Callback) -> None:
-        self._due, self._schedule = IDLE, owner._schedule
-        self.owner, self.name, self.callback = owner, name, callback
-
-    def __repr__(self) -> str:
-        return f"{self.owner!r} (context {self.name!r})"
-
-    @property
-    def _saved_with(self) -> Timer:
-        return self.owner
-
-    def think(self) -> None:
-        if self.name.startswith(ONCE):
-            self.owner.remove_think_ctx(self.name)
-        self.callback.run()
+        return scope_of(self)
 
 
 class Unspawned:

@@ -8,11 +8,12 @@ from thinkwheel_protocol.handler import method_of
 from thinkwheel_protocol.interface import declared_functions, interface_of
 from thinkwheel_protocol.wire.messages import Schema
 from thinkwheel_protocol.wire.rows import Op, varint
-from thinkwheel_protocol.wire.schema import ClassSchema, InterfaceSchema
+from thinkwheel_protocol.wire.schema import ClassSchema, FieldSchema, InterfaceSchema
 
+from ..classes.layout import layout_of
+from ..trees.looks import look_for_clients
 from .actor import Actor
 from .entity import Entity
-from .layout import layout_of
 
 
 class Catalog:
@@ -38,7 +39,7 @@ class Catalog:
 
     def declare(self, cls: type[Actor]) -> None:
         if cls not in self.enter_headers:
-            self.entries.append(layout_of(cls).schema)
+            self.entries.append(schema_of(cls))
             self.enter_headers[cls] = bytes([0, Op.ENTER]) + varint(len(self.enter_headers))
             self.by_name[cls.__name__] = cls
 
@@ -65,3 +66,19 @@ class Catalog:
                     self._functions |= keys
                     self.entries.append(InterfaceSchema(base.__name__, functions))
                     self.by_name[base.__name__] = base
+
+
+def schema_of(cls: type[Actor]) -> ClassSchema:
+    """A class as clients hear of it."""
+    layout = layout_of(cls)
+    layout.schema = layout.schema or ClassSchema(
+        name=cls.__name__,
+        bases=tuple(sorted(cls._kinds - {cls.__name__})),
+        fields=tuple(
+            FieldSchema(f.name, f.type, f.visibility == "owner", f.smooth) for f in layout.sent
+        ),
+        rpcs={name: rpc.signature for name, rpc in layout.rpcs.items()},
+        latest=tuple(name for name, rpc in layout.rpcs.items() if rpc.latest),
+        look=look_for_clients(cls),
+    )
+    return layout.schema

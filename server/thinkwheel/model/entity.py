@@ -10,8 +10,11 @@ import msgspec
 
 from thinkwheel_protocol import F32
 
-from .access import Access, PlayerSet
+from ..classes.changes import mark_dirty
+from ..classes.fields import scope_of
+from .access import Access, PlayerSet, note_access
 from .actor import Actor
+from .engine import engine_of
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -53,7 +56,7 @@ class Entity(Actor, Generic[W_co]):
     def despawn(self) -> None:
         """Remove it from the world, with everything inside it. Doing so twice is harmless."""
         if self.alive:
-            self._runtime.registry.despawn(self)
+            engine_of(self).despawn(self)
 
     @property
     def owner(self: Entity[World[P]]) -> P | None:
@@ -66,8 +69,8 @@ class Entity(Actor, Generic[W_co]):
             return
         self._require_alive("change owner (pass owner= to spawn)")
         self._assign_owner(None if player is None else self._check_player(player))
-        self._mark(self._layout.bits["owner"])
-        self._unsettle()
+        mark_dirty(self, self._layout.bits["owner"])
+        note_access(self)
 
     @property
     def parent(self) -> Entity[Any] | None:
@@ -80,9 +83,9 @@ class Entity(Actor, Generic[W_co]):
             return
         self._require_alive("change parent (pass parent= to spawn)")
         self._assign_parent(None if parent is None else self._check_parent(parent))
-        self._mark(self._layout.bits["parent"])
-        self._runtime.replicator.relocate(self)
-        self._unsettle()
+        mark_dirty(self, self._layout.bits["parent"])
+        engine_of(self).relocate(self)
+        note_access(self)
 
     @property
     def children(self) -> list[Entity[Any]]:
@@ -98,7 +101,7 @@ class Entity(Actor, Generic[W_co]):
     def audience(self, players: Iterable[Player[Any]] | None) -> None:
         if players is not self.audience:
             self._rules().audience = None if players is None else PlayerSet(self, players)
-            self._unsettle()
+            note_access(self)
 
     @property
     def shared_with(self) -> PlayerSet:
@@ -112,16 +115,12 @@ class Entity(Actor, Generic[W_co]):
     def shared_with(self, players: Iterable[Player[Any]]) -> None:
         if players is not self._rules().shared_with:
             self._rules().shared_with = PlayerSet(self, players)
-            self._unsettle()
+            note_access(self)
 
     def _rules(self) -> Access:
         if self._access is None:
             self._access = Access()
         return self._access
-
-    def _unsettle(self) -> None:
-        if self.alive:
-            self._runtime.replicator.unsettle(self)
 
     def _assign_owner(self, player: Player[Any] | None) -> None:
         rules = self._rules()
@@ -173,7 +172,7 @@ class Spatial(Entity[W_co]):
 
     def teleport(self, x: float, y: float) -> None:
         """Move without clients showing the way there."""
-        self._layout.fields["y"].type.check(y, self._value_scope())  # so that both move, or neither
+        self._layout.fields["y"].type.check(y, scope_of(self))  # so that both move, or neither
         self.x, self.y = x, y
         if self.alive:
-            self._runtime.replicator.note_teleport(self)
+            engine_of(self).changes.note_teleport(self)

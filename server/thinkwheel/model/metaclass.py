@@ -3,21 +3,17 @@
 import sys
 from contextlib import suppress
 from dataclasses import replace
-from inspect import (
-    get_annotations,
-)
+from inspect import get_annotations
 from types import FunctionType
 from typing import Any
 
 from thinkwheel_protocol.signature import lend_names
 
-from .fields import NO_DEFAULT, Declaration, is_class_variable, slot_of
-from .layout import Layout, layout_of
+from ..classes.fields import NO_DEFAULT, Declaration, is_class_variable, slot_of
+from ..classes.layout import layout_of
+from ..trees.looks import check_look
 from .mistakes import Draft
 from .names import is_ours
-
-_HIDDEN_BASES = ("Actor", "Seated")
-"""Ours alone, so a game may have classes with these names."""
 
 
 class ActorMeta(type):
@@ -53,10 +49,8 @@ class ActorMeta(type):
                 lend_names(member, local_names)
         with suppress(NameError):
             layout_of(cls)
+            check_look(cls)
         return cls
-
-    def _laid_out(cls: Any) -> Layout:
-        return layout_of(cls)
 
     def __setattr__(cls, name: str, value: Any) -> None:
         if name == "__dataclass_fields__":
@@ -65,7 +59,8 @@ class ActorMeta(type):
 
 
 def _is_a_kind(cls: type) -> bool:
-    return isinstance(cls, ActorMeta) and not (cls.__name__ in _HIDDEN_BASES and is_ours(cls))
+    """Our Actor is not, so a game may have a class of that name."""
+    return isinstance(cls, ActorMeta) and not (cls.__name__ == "Actor" and is_ours(cls))
 
 
 def _annotations(body: dict[str, Any]) -> dict[str, Any]:

@@ -118,11 +118,11 @@ class Draft:
         variants |= {
             habit: name for habit, name in HABITS.items() if self._ours(name) is not ABSENT
         }
-        by_letters = {_letters(name): name for name in ours}
+        by_spelling = {_spelling(name): name for name in ours}
         for member in self.body:
             if member.startswith("_") or member.isupper() or member in TAKEN:
                 continue
-            meant = variants.get(member) or by_letters.get(_letters(member))
+            meant = variants.get(member) or by_spelling.get(_spelling(member))
             if meant and self.member(meant) is self._ours(meant):
                 problem = f"means nothing to Thinkwheel; did you mean {meant!r}?"
                 warnings.warn(f"{self.name}.{member} {problem}", stacklevel=4)
@@ -133,6 +133,6 @@ class Draft:
                 warnings.warn(f"{self.name}.{hook} runs only on a World", stacklevel=4)
 
 
-def _letters(name: str) -> str:
+def _spelling(name: str) -> str:
     """The same for `on_join`, `onJoin` and `on_jion`. Mere likeness would flag `on_respawn`."""
     return "".join(sorted(name.replace("_", "").casefold()))

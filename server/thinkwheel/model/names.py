@@ -25,12 +25,10 @@ _MEMBERS = (
 )  # fmt: skip
 
 _PRIVATE = (
-    "_access", "_assign_owner", "_assign_parent", "_axes", "_blank", "_cancel", "_check_neighbour",
-    "_check_parent", "_check_player", "_context", "_contexts", "_declarations", "_dirty", "_driver",
-    "_due", "_encoders", "_group", "_has_owner", "_key", "_kinds", "_laid_out", "_layout", "_mark",
-    "_note_change", "_order", "_player_class", "_require_alive", "_reschedule", "_retire", "_rules",
-    "_runtime", "_saved_with", "_schedule", "_scope", "_seat", "_time", "_touch", "_unsettle",
-    "_value_scope", "_zone",
+    "_access", "_assign_owner", "_assign_parent", "_axes", "_blank", "_check_neighbour",
+    "_check_parent", "_check_player", "_context", "_contexts", "_declarations", "_dirty", "_due",
+    "_encoders", "_group", "_has_owner", "_key", "_kinds", "_layout", "_order", "_player_class",
+    "_require_alive", "_reschedule", "_rules", "_schedule", "_scope", "_seat", "_zone",
 )  # fmt: skip
 
 TAKEN = frozenset((*HOOKS, *SETTINGS, *_MEMBERS, *_PRIVATE))

@@ -3,65 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Coroutine
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import Any, TypeVar, overload
 
-from thinkwheel_protocol import FunctionHandler
+from thinkwheel_protocol import CloseCode, FunctionHandler
 from thinkwheel_protocol.ui import Node
 from thinkwheel_protocol.values.plain import to_canonical
 from thinkwheel_protocol.wire.messages import Destination
 
-from ..calls.outgoing import Requests
-from ..screens.screens import Screens
+from ..scheduling.lifecycle import Refusal
 from .access import PlayerSet
 from .address import WorldAddress
+from .engine import engine_of
 from .entity import Entity, Spatial, W_co, by_id
-
-if TYPE_CHECKING:
-    from ..hosting.session import Session
-    from ..replication.groups import View
-    from ..replication.watches import Watch
-    from ..scheduling.timers import Timer
 
 E = TypeVar("E", bound=Entity[Any])
 R = TypeVar("R")
 
 
-class Seat:
-    """The server's own state for a player, kept out of the names that a subclass may want."""
-
-    def __init__(self, player: Player[Any], identity: str, options: Any) -> None:
-        self.identity = identity
-        self.options = options
-        self.owned: dict[Entity[Any], None] = {}
-        self.revealed: dict[Entity[Any], None] = {}
-        self.watches: dict[Spatial[Any], Watch] = {}
-        self.requests = Requests(player)
-        self.screens = Screens(player)
-        self.session: Session | None = None
-        self.view: View | None = None
-        self.grace: Timer | None = None
-
-    def greet_new_client(self) -> None:
-        """A client that has heard nothing so far has taken the seat."""
-        self.screens.repeat()
-        self.requests.repeat()
-
-
-class Seated(Entity[W_co]):
-    """Player's one private slot, on a base of its own so that type checkers see no field in it."""
+class Player(Entity[W_co]):
+    """Subclass it to add fields and rpcs, and name the subclass as in `World[Hero]`."""
 
     __slots__ = ("_seat",)
-
-    if TYPE_CHECKING:
-
-        @property
-        def _seat(self) -> Seat: ...
-        @_seat.setter
-        def _seat(self, seat: Seat) -> None: ...
-
-
-class Player(Seated[W_co]):
-    """Subclass it to add fields and rpcs, and name the subclass as in `World[Hero]`."""
 
     connected: bool = False
     """Whether its client is there now. Every client receives it."""
@@ -90,11 +52,11 @@ class Player(Seated[W_co]):
         self._require_alive("watch")
         if isinstance(entity, Player) and not isinstance(entity, Spatial):
             raise TypeError(f"{entity!r} has no place to watch from; spawn a Spatial that it owns")
-        self._runtime.replicator.watches.add(self, self._check_neighbour(entity, "Spatial"), radius)
+        self._seat.viewer.watch(self._check_neighbour(entity, "Spatial"), radius)
 
     def unwatch(self, entity: Spatial[Any]) -> None:
         """End a watch, if there is one."""
-        self._runtime.replicator.watches.remove(self, entity)
+        self._seat.viewer.unwatch(entity)
 
     def reveal(self, entity: Entity[Any]) -> None:
         """See an entity at any distance. Its audience and its parent still apply."""
@@ -102,13 +64,13 @@ class Player(Seated[W_co]):
         if rules.revealed_to is None:
             rules.revealed_to = PlayerSet(entity)
         rules.revealed_to.add(self)
-        self._seat.revealed[entity] = None
+        self._seat.viewer.revealed[entity] = None
 
     def unreveal(self, entity: Entity[Any]) -> None:
         """Undo `reveal`."""
         if entity._access and entity._access.revealed_to is not None:
             entity._access.revealed_to.discard(self)
-        self._seat.revealed.pop(entity, None)
+        self._seat.viewer.revealed.pop(entity, None)
 
     def show(self, key: str, tree: Node) -> None:
         """Put a UI tree on this player's screen. With a key in use, only the difference is sent.
@@ -143,12 +105,13 @@ class Player(Seated[W_co]):
 
     def kick(self, reason: str = "") -> None:
         """End this player's connection, and make it leave."""
-        self._runtime.seating.kick(self, str(reason))
+        engine_of(self).send_away(self, Refusal(CloseCode.KICKED, str(reason)))
 
     def transfer(self, to: WorldAddress, *, options: object = None) -> None:
         """Make this player leave, and its client join another world with these JoinOptions."""
         destination = Destination(to.world, to.name, to_canonical(options or {}))
-        self._runtime.seating.transfer(self, destination)
+        why = Refusal(CloseCode.MOVED, f"sent on to {to.world}", moved_to=destination)
+        engine_of(self).send_away(self, why)
 
     def despawn(self) -> None:
         """Kick the player, and remove it even from a world that keeps its players."""
@@ -156,7 +119,7 @@ class Player(Seated[W_co]):
         super().despawn()
 
     def _assign_owner(self, player: Player[Any] | None) -> None:
-        if player is not self and self.id in self._runtime.registry.entities:
+        if player is not self and self.id in self.world.entities:
             raise ValueError(f"{self!r} is always its own owner")
         super()._assign_owner(player)
 

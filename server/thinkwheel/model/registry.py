@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from thinkwheel_protocol import ErrorCode, FunctionHandler, HandlerError
 from thinkwheel_protocol.errors import BadValue, located
@@ -12,24 +12,34 @@ from thinkwheel_protocol.handler import title_of
 from thinkwheel_protocol.values.plain import Referent, Scope
 from thinkwheel_protocol.wire.rows import varint
 
+from ..classes.changes import Changes
+from ..classes.layout import layout_of
+from ..scheduling.inputs import Inputs, current_caller
+from ..scheduling.timers import Schedule, retire
 from .actor import Actor
 from .catalog import Catalog
 from .entity import Entity
 from .player import Player
-
-if TYPE_CHECKING:
-    from ..hosting.runtime import Runtime
+from .world import World
 
 
 class Registry(Scope):
-    def __init__(self, runtime: Runtime, catalog: Catalog) -> None:
-        self.catalog = catalog
+    def __init__(
+        self,
+        world: World[Any],
+        schedule: Schedule,
+        changes: Changes,
+        inputs: Inputs,
+        place: Callable[[Actor], None],
+    ) -> None:
+        self.world, self.catalog = world, Catalog(type(world), world._player_class)
         self.entities: dict[int, Entity[Any]] = {}
         self.players: dict[int, Player[Any]] = {}
         self.last_id = 0
         self.id_ceiling: float = inf
-        self._runtime = runtime
-        self._world = runtime.world
+        self.on_despawn: list[Callable[[Entity[Any]], None]] = []
+        """How each part that holds entities lets go of one."""
+        self._schedule, self._changes, self._inputs, self._place = schedule, changes, inputs, place
 
     def new_id(self) -> int:
         if self.last_id >= self.id_ceiling:  # a crash now could give the id out a second time
@@ -44,7 +54,12 @@ class Registry(Scope):
 
     def tie(self, actor: Actor, actor_id: int) -> None:
         actor.id, actor._key = actor_id, varint(actor_id)
-        actor.world, actor._schedule = self._world, self._runtime.schedule
+        actor.world, actor._schedule = self.world, self._schedule
+
+    def place(self, actor: Actor) -> None:
+        """Put it in the grid, where viewers find it."""
+        self._place(actor)
+        self._changes.note_visibility(actor)
 
     def spawn(
         self,
@@ -57,7 +72,7 @@ class Registry(Scope):
             raise TypeError(f"spawn() needs an instance of an Entity subclass, not {entity!r}")
         if entity.id:
             raise ValueError(f"{entity!r} has been spawned already; make a new one")
-        self._world._require_alive("spawn")
+        self.world._require_alive("spawn")
         self._check_references(entity, owner, parent)
         if audience is not None:
             entity.audience = audience
@@ -69,8 +84,7 @@ class Registry(Scope):
             entity._assign_owner(owner)
         if parent is not None:
             entity._assign_parent(parent)
-        self._runtime.replicator.grid.place(entity)
-        self._runtime.replicator.unsettle(entity)
+        self.place(entity)
         try:
             entity.on_spawn()
         except Exception:
@@ -85,19 +99,33 @@ class Registry(Scope):
             if self.entities.pop(entity.id, None) is None:
                 continue  # it is on its way out already
             if with_hooks or entity is not first:
-                self._runtime.run_hook(entity.on_despawn, caller=self._runtime.caller)
+                self._inputs.run_hook(entity.on_despawn, caller=current_caller())
             doomed += entity.children
             if isinstance(entity, Player):
                 doomed += entity.owned()
-                self._runtime.seating.forget(entity)
                 del self.players[entity.id]
+            for let_go in self.on_despawn:
+                let_go(entity)
             self._detach(entity)
             self._retire(entity)
-            self._runtime.replicator.remove(entity)
+            self._changes.note_visibility(entity)
+
+    def restore(self, cls: type[Entity[Any]], entity_id: int) -> Entity[Any]:
+        """Bring an entity back from a save, with no hook run. Its fields are yet to be set."""
+        entity = cls.__new__(cls)
+        entity._blank(layout_of(cls))
+        self.enroll(entity, entity_id)
+        return entity
+
+    def restore_ties(self, entity: Entity[Any], owner: Any, parent: Any) -> None:
+        if owner is not None:
+            entity._assign_owner(entity._check_player(owner))
+        if parent is not None:
+            entity._assign_parent(entity._check_parent(parent))
 
     def retire_all(self) -> None:
         """The world has ended. Its entities stay readable, but none is alive."""
-        for actor in (*self.entities.values(), self._world):
+        for actor in (*self.entities.values(), self.world):
             self._retire(actor)
 
     def target_of(self, handler: FunctionHandler[Any], if_unbound: Actor) -> Actor:
@@ -108,16 +136,18 @@ class Registry(Scope):
         except BadValue as error:
             raise HandlerError(ErrorCode.NO_TARGET, title_of(handler), str(error)) from None
 
+    def get(self, entity_id: int) -> Actor | None:
+        return self.world if entity_id == self.world.id else self.entities.get(entity_id)
+
     def find(self, entity_id: int) -> Actor:
-        actor = self._world if entity_id == self._world.id else self.entities.get(entity_id)
-        if actor is None:
+        if (actor := self.get(entity_id)) is None:
             raise BadValue(f"there is no entity {entity_id}")
         return actor
 
     def admit(self, entity: Referent) -> None:
         if not isinstance(entity, Actor):
             raise BadValue(f"{entity!r} is a client's copy; use world.entities[{entity.id}]")
-        if entity.world is not self._world:
+        if entity.world is not self.world:
             raise BadValue(f"{entity!r} is in another world")
 
     def find_class(self, name: str) -> type | None:
@@ -125,8 +155,7 @@ class Registry(Scope):
 
     def _retire(self, actor: Actor) -> None:
         actor.clear_think()
-        actor._retire()
-        self._runtime.tasks.cancel(actor)
+        retire(actor)
 
     def _check_references(self, entity: Entity[Any], owner: Any, parent: Any) -> None:
         """The entity was built with no world at hand, so what it refers to is checked now."""
@@ -148,7 +177,7 @@ class Registry(Scope):
             if access.parent is not None:
                 (access.parent._rules().children or {}).pop(entity, None)
             for player in access.revealed_to or ():
-                player._seat.revealed.pop(entity, None)
+                player._seat.viewer.revealed.pop(entity, None)
 
 
 def _depends_on_the_dead(entity: Entity[Any]) -> bool:

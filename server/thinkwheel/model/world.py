@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Iterable, Iterator, Mapping, ValuesView
 from contextlib import suppress
 from inspect import get_annotations
 from math import inf
@@ -24,19 +24,15 @@ import msgspec
 from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.handler import placeholders_of
 
-from ..calls.outgoing import request_for
-from ..scheduling.tasks import task_caller
-from ..storage.rows import Letter
+from ..scheduling.inputs import current_caller
+from ..scheduling.ticker import ASLEEP
 from .actor import Actor
 from .address import WorldAddress
-from .entities import Entities, require_class
 from .entity import Entity, Spatial
 from .player import Player
 
 if TYPE_CHECKING:
     import typing_extensions
-
-    from ..hosting.runtime import Runtime
 
     P = typing_extensions.TypeVar("P", bound=Player[Any], default=Player[Any])
 else:
@@ -55,6 +51,38 @@ class NoOptions(msgspec.Struct, frozen=True):
     pass
 
 
+class Entities(Mapping[int, Entity[Any]]):
+    """A world's entities by id, read-only. The world is not among them."""
+
+    __slots__ = ("_by_id",)
+
+    def __init__(self, by_id: dict[int, Entity[Any]]) -> None:
+        self._by_id = by_id
+
+    def __getitem__(self, entity_id: int) -> Entity[Any]:
+        return self._by_id[entity_id]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._by_id)
+
+    def __len__(self) -> int:
+        return len(self._by_id)
+
+    def values(self) -> ValuesView[Entity[Any]]:
+        """A live view: copy it before you spawn or despawn in a loop over it."""
+        return self._by_id.values()
+
+    def of(self, kind: type[E]) -> list[E]:
+        """Those of a class or its subclasses, by rising id. It looks at every entity."""
+        _require_class(kind)
+        return [entity for entity in self._by_id.values() if isinstance(entity, kind)]
+
+
+def _require_class(kind: object) -> None:
+    if isinstance(kind, str):
+        raise TypeError(f"expected an entity class, not its name {kind!r}")
+
+
 @dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(msgspec.field,))
 class World(Actor, Generic[P]):
     """One instance is one room. Like an entity, it has fields, thinks and rpcs.
@@ -63,8 +91,8 @@ class World(Actor, Generic[P]):
     """
 
     __slots__ = (
-        "_driver", "_note_change", "_time",
-        "entities", "labels", "locked", "name", "options", "players", "random",
+        "_thinkwheel_engine", "entities", "labels", "locked", "name", "options", "players",
+        "random",
     )  # fmt: skip
 
     tick_rate: ClassVar[float] = 20
@@ -89,7 +117,7 @@ class World(Actor, Generic[P]):
     """A Struct for `world.options`."""
     JoinOptions: ClassVar[type[msgspec.Struct]] = NoOptions
     """A Struct for `player.options`."""
-    _player_class: ClassVar[type[Player[Any]]] = Player
+    _player_class = Player
 
     name: str
     """Of this instance."""
@@ -105,9 +133,6 @@ class World(Actor, Generic[P]):
     """By id."""
     players: Mapping[int, P]
     """By id, connected or not."""
-    _driver: Runtime
-    _time: float  # 0 while the world sleeps
-    _note_change: Callable[[Actor], object]
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -159,12 +184,15 @@ class World(Actor, Generic[P]):
     @property
     def time(self) -> float:
         """Seconds. It is a whole number of ticks, and never 0."""
-        return self._time or self._driver.wake()
+        ticker = self._thinkwheel_engine.ticker
+        if ticker.state is ASLEEP:
+            ticker.wake()
+        return ticker.time
 
     @property
     def tick(self) -> int:
         """World time as a count of ticks."""
-        self._driver.wake()
+        self._thinkwheel_engine.ticker.wake()
         return self._schedule.now
 
     @property
@@ -176,7 +204,7 @@ class World(Actor, Generic[P]):
     def caller(self) -> P | Any:
         """The player whose call is running, or None for the server's own work."""
         # Any, in place of None, spares every rpc an assert, and typos are still caught.
-        player: Any = self._driver.caller or task_caller.get()
+        player = current_caller()
         return player if player is not None and player.world is self else None
 
     def spawn(
@@ -190,7 +218,7 @@ class World(Actor, Generic[P]):
         """Give a new entity its id, run its `on_spawn`, and return it."""
         if isinstance(entity, Player):
             raise TypeError("the server spawns a Player when its client joins")
-        self._driver.registry.spawn(entity, owner, parent, audience)
+        self._thinkwheel_engine.spawn(entity, owner, parent, audience)
         return entity
 
     @overload
@@ -199,19 +227,16 @@ class World(Actor, Generic[P]):
     def near(self, x: float, y: float, radius: float, kind: type[S]) -> list[S]: ...
     def near(self, x: float, y: float, radius: float, kind: type[Any] = Spatial) -> list[Any]:
         """The entities on the map within `radius` of a point, nearest first."""
-        require_class(kind)
-        return self._driver.replicator.grid.near(x, y, radius, kind)
+        _require_class(kind)
+        return self._thinkwheel_engine.near(x, y, radius, kind)
 
     def execute(self, handler: FunctionHandler[R]) -> R:
         """Run a handler on its target. One with no target runs on the world."""
-        return handler.execute(self._driver.registry.target_of(handler, self))
+        return handler.execute(self._thinkwheel_engine.target_of(handler, self))
 
     def broadcast(self, handler: FunctionHandler[Any]) -> None:
         """Run a ClientInterface function on every player's client, and don't wait."""
-        request, _ = request_for(handler, self._driver.registry)
-        for player in self._driver.seating.present:
-            if session := player._seat.session:
-                session.emit(request)
+        self._thinkwheel_engine.broadcast(handler)
 
     def send_to(self, to: WorldAddress, handler: FunctionHandler[Any]) -> None:
         """Have another world execute a handler. Between saved worlds it does so exactly once."""
@@ -219,7 +244,7 @@ class World(Actor, Generic[P]):
             raise TypeError(f"expected a FunctionHandler with no placeholders, not {handler!r}")
         if not (to.world.isidentifier() and to.name.isprintable()):
             raise ValueError(f"{to!r} cannot name a world")
-        self._driver.journal.post(Letter(to.world, to.name, handler.to_msgpack()))
+        self._thinkwheel_engine.send_mail(to.world, to.name, handler.to_msgpack())
 
     async def create_world(
         self,
@@ -235,12 +260,13 @@ class World(Actor, Generic[P]):
         `seats` are held for those players, or identities, for a minute.
         """
         identities = [seat.identity if isinstance(seat, Player) else seat for seat in seats]
-        placement = self._driver.host.worker.placement
-        return await placement.create(world, name, options, labels or {}, identities)
+        return await self._thinkwheel_engine.create_world(
+            world, name, options, labels or {}, identities
+        )
 
     def close(self, reason: str = "") -> None:
         """End the world, and delete its save, once the running call or tick has ended."""
-        self._driver.request_close(reason)
+        self._thinkwheel_engine.close(reason)
 
 
 def _joining_class(world: type[World[Any]]) -> type:

@@ -75,7 +75,7 @@ class Metrics(Collector):
         for class_name in host.classes:
             runtimes = [runtime for key, runtime in host.runtimes.items() if key[0] == class_name]
             worlds.add_metric([class_name], len(runtimes))
-            players.add_metric([class_name], sum(len(runtime.online) for runtime in runtimes))
+            players.add_metric([class_name], sum(len(r.sessions.online) for r in runtimes))
             entities.add_metric([class_name], sum(len(r.world.entities) for r in runtimes))
         yield from (worlds, players, entities)
 

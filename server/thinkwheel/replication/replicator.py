@@ -1,36 +1,37 @@
 """Turning a tick's changes into each view's rows.
 
-Every entity points at the Group of views that hold it. Between frames, two lists grow:
+Every entity points at the Group of views that hold it. A frame is made of two kinds of change:
 
-- `changed`: a field was written. Its row is encoded once, into its group.
-- `unsettled`: its viewers may differ. It spawned, died, changed cell or rules, or a watch reached
-  or left its cell. Comparing its old group with its new one says who gets ENTER and who LEAVE.
+- A field was written. The entity's delta is encoded once, into its group.
+- Its viewers may differ. It spawned, died, changed cell or rules, or a watch reached or left its
+  cell. Comparing its old group with its new one says who gets ENTER and who LEAVE.
 
-A join is the same thing, only spread over ticks: it adds to the backlog, a queue of entities to
-settle. So there is one way for a view to gain or lose an entity, and a tick never looks at an
-entity that is in none of the three.
+A snapshot is the second kind, only spread over ticks: a join adds to the backlog, a queue of
+entities to regroup. So there is one way for a view to gain or lose an entity, and a tick never
+looks at an entity that has not changed and is not queued.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import groupby, repeat
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
+from weakref import WeakValueDictionary
 
 from thinkwheel_protocol.wire.rows import Op
 
-from .encoding import NEEDS_CARE, Encoder
-from .groups import NOBODY, Group, Groups, View
-from .visibility import viewers_of
+from ..classes.changes import SLOW_PATH, Changes
+from ..classes.encoding import Encoder
+from ..model.access import Access
+from ..model.actor import Actor
+from ..model.player import Player
+from ..model.registry import Registry
+from ..model.views import NOBODY, NOWHERE, Group, View, Zone
+from .grid import Grid
+from .viewer import Viewer
+from .visibility import Views, visibility
 from .watches import Watches
-from .zones import NOWHERE, Grid, Zone
-
-if TYPE_CHECKING:
-    from ..model.access import Access
-    from ..model.actor import Actor
-    from ..model.catalog import Catalog
-    from ..model.player import Player
 
 STREAMED_PER_TICK = 4096
 
@@ -38,107 +39,80 @@ _LEAVE, _DIE, _CONCEAL, _TELEPORT = (
     bytes([0, op]) for op in (Op.LEAVE, Op.DIE, Op.CONCEAL, Op.TELEPORT)
 )
 _key = attrgetter("_key")
-_settling_key = attrgetter("_group", "_zone", "_access", "_dirty", "__class__")
+_alike = attrgetter("_group", "_zone", "_access", "_dirty", "__class__")
 
 
 class Replicator:
-    def __init__(
-        self, cell_size: float | None, catalog: Catalog, wake: Callable[[], object]
-    ) -> None:
-        self.grid = Grid(cell_size)
-        self.watches = Watches(cell_size, wake)
-        self.changed: list[Actor] = []
-        self.unsettled: dict[Actor, None] = {}
+    def __init__(self, registry: Registry, grid: Grid, changes: Changes) -> None:
         self.streamed = 0  # entities ever taken from the backlog
+        self._registry, self._grid, self._changes = registry, grid, changes
+        self._watches = Watches(grid.cell_size, changes.wake)
         self._streaming: list[Actor] = []  # the backlog's older part, with its front at the end
         self._backlog: dict[Any, None] = {}
-        self._teleported: dict[Actor, None] = {}
-        self._catalog = catalog
-        self._wake = wake
-        self._groups = Groups()
+        self._groups: WeakValueDictionary[Views, Group] = WeakValueDictionary()
         # Scratch space for one frame:
-        self._written: list[Group] = []
+        self._with_rows: list[Group] = []
         self._private_rows: list[tuple[View, bytes]] = []
         self._splits: dict[tuple[Group, Group], tuple[Group, Group, Group]] = {}
 
     @property
-    def has_changes(self) -> bool:
-        return bool(self.changed or self.unsettled or self.watches.edited)
+    def has_rows(self) -> bool:
+        """Whether the next frame may have any, besides a snapshot's."""
+        return bool(self._changes.written or self._changes.visibility or self._watches.edited)
 
     @property
     def backlog_size(self) -> int:
         return len(self._streaming) + len(self._backlog)
 
-    def unsettle(self, entity: Actor) -> None:
-        self.unsettled[entity] = None
-        self._wake()
+    def new_viewer(self, player: Player[Any]) -> Viewer:
+        return Viewer(player, self._registry, self._changes, self._watches)
 
-    def relocate(self, entity: Actor) -> None:
-        self.grid.place(entity)
-        if entity._zone.group is not entity._group or entity._access is not None:
-            self.unsettle(entity)
+    def forget(self, entity: Actor) -> None:
+        self._grid.move(entity, NOWHERE)
+        self._watches.forget(entity)
 
-    def remove(self, entity: Actor) -> None:
-        self.grid.move(entity, NOWHERE)
-        self.watches.forget(entity)
-        self.unsettle(entity)
-
-    def note_teleport(self, entity: Actor) -> None:
-        self._teleported[entity] = None
-        self._wake()
-
-    def open_view(self, player: Player[Any]) -> View:
-        seat = player._seat
-        view = seat.view = View()
-        self._aim(view, self._zones_of(player), self._backlog)
-        self._backlog |= seat.owned
-        self._backlog |= seat.revealed
+    def open_view(self, viewer: Viewer) -> None:
+        view = viewer.view = View()
+        self._queue_snapshot(viewer, view, self._zones_of(viewer))
         view.complete_at = self.streamed + self.backlog_size
-        self._wake()
-        return view
 
-    def close_view(self, player: Player[Any]) -> None:
-        seat = player._seat
-        view, seat.view = seat.view, None
+    def close_view(self, viewer: Viewer) -> None:
+        view, viewer.view = viewer.view, None
         if view is not None:
-            # Nothing more is sent to it, so its groups can let go of it at leisure.
-            view.is_open = False
-            self._aim(view, (), self._backlog)
-            self._backlog |= seat.owned
-            self._backlog |= seat.revealed
-            self._wake()
+            view.is_open = False  # nothing more is sent to it, so its groups can let go at leisure
+            self._queue_snapshot(viewer, view, ())
 
-    def may_see(self, view: View, entity: Actor) -> bool:
-        """Whether the view holds the entity, and no rule has hidden it since the last frame."""
-        if view not in entity._group.views:
-            return False
-        access = entity._access
-        if access is not None and (self.unsettled or access.parent is not None):
-            return view in viewers_of(entity, access)[0]
-        return access is not None or view in entity._zone.group.views
-
-    def publish(self) -> None:
+    def write_rows(self) -> None:
         """Append this frame's rows to each view's parts."""
-        for player in self.watches.take_moved():
-            if view := player._seat.view:
-                self._refocus(view, player)
-        if self.unsettled:
-            unsettled, self.unsettled = self.unsettled, {}
-            self._settle(unsettled)
-        self._write_changes()
+        changes = self._changes
+        affected = changes.visibility.copy()
+        for viewer in self._watches.take_moved():
+            if viewer.view is not None:
+                self._aim(viewer.view, self._zones_of(viewer), affected)
+        if affected:
+            self._update_viewers(affected)
+        self._write_deltas(changes.written)
         if self._streaming or self._backlog:
             self._stream()
-        if self._teleported:
-            for entity in self._teleported:
-                self._write(entity._group, entity._key + _TELEPORT)
-            self._teleported.clear()
+        for entity in changes.teleported:
+            self._write(entity._group, entity._key + _TELEPORT)
         self._deliver()
 
-    def _zones_of(self, player: Player[Any]) -> list[Zone]:
-        return [self.grid.everywhere, *map(self.grid.zone_at, self.watches.cells_of(player))]
+    def _queue_snapshot(self, viewer: Viewer, view: View, zones: Iterable[Zone]) -> None:
+        self._aim(view, zones, self._backlog)
+        self._backlog |= viewer.player._seat.owned
+        self._backlog |= viewer.revealed
+        self._changes.wake()
 
-    def _refocus(self, view: View, player: Player[Any]) -> None:
-        self._aim(view, self._zones_of(player), self.unsettled)
+    def _zones_of(self, viewer: Viewer) -> list[Zone]:
+        return [self._grid.everywhere, *map(self._grid.zone_at, self._watches.cells_of(viewer))]
+
+    def _group_of(self, views: Views) -> Group:
+        """Equal sets are one Group, so that groups compare by identity."""
+        group = self._groups.get(views) if views else NOBODY
+        if group is None:
+            group = self._groups[views] = Group(views)
+        return group
 
     def _aim(self, view: View, zones: Iterable[Zone], affected: dict[Actor, None]) -> None:
         """Have a view look at these zones, and queue the members of those it gains or loses."""
@@ -146,9 +120,9 @@ class Replicator:
         gained = [zone for zone in view.zones if zone not in before]
         lost = [zone for zone in before if zone not in view.zones]
         for zone in gained + lost:
-            zone.group = self._groups.of(zone.group.views ^ {view})
+            zone.group = self._group_of(zone.group.views ^ {view})
             affected |= zone.members
-            self.grid.drop_if_unused(zone)
+            self._grid.drop_if_unused(zone)
 
     def _stream(self) -> None:
         if not self._streaming:
@@ -156,12 +130,12 @@ class Replicator:
         batch = self._streaming[: -STREAMED_PER_TICK - 1 : -1]
         del self._streaming[-STREAMED_PER_TICK:]
         self.streamed += len(batch)
-        self._settle(batch)
+        self._update_viewers(batch)
 
-    def _settle(self, entities: Iterable[Actor]) -> None:
+    def _update_viewers(self, entities: Iterable[Actor]) -> None:
         """A cell that comes into view is a long run of entities that all go the same way."""
         special: list[Actor] = []
-        for (before, zone, access, dirty, _), run in groupby(entities, _settling_key):
+        for (before, zone, access, dirty, _), run in groupby(entities, _alike):
             if access is not None or dirty:
                 special += run
             elif zone.group is not before:
@@ -169,16 +143,16 @@ class Replicator:
         for entity in special:  # it grows: children follow their parent's OwnerOnly fields
             after, access = entity._zone.group, entity._access
             if access is not None:
-                views, privy = viewers_of(entity, access) if entity.alive else (NOBODY.views,) * 2
-                after = after if views is after.views else self._groups.of(views)
-                if privy != access.privy:
+                views, owner_views = visibility(entity) if entity.alive else (NOBODY.views,) * 2
+                after = after if views is after.views else self._group_of(views)
+                if owner_views != access.owner_views:
                     special += access.children or ()
-                    self._change_privy(entity, access, privy, views)
+                    self._change_owner_views(entity, access, owner_views, views)
             stayed = after if after is entity._group else self._regroup([entity], after)
             if entity._dirty:
-                self._write_with_care(entity, stayed)
+                self._write_slow_path(entity, stayed)
             if access is not None:
-                access.privy = privy
+                access.owner_views = owner_views
 
     def _regroup(self, alike: list[Actor], after: Group) -> Group:
         """Move entities of one class, group and zone. Returns the views that keep them."""
@@ -190,7 +164,7 @@ class Replicator:
             op = _LEAVE if first.alive else _DIE
             self._write(left, op.join(map(_key, alike)) + op)
         if entered is not NOBODY:
-            headers = repeat(self._catalog.enter_headers[type(first)])
+            headers = repeat(self._registry.catalog.enter_headers[type(first)])
             self._write(entered, b"".join(map(first._encoders.enter_row, alike, headers)))
         return stayed
 
@@ -198,50 +172,50 @@ class Replicator:
         """Who loses, keeps and gains an entity. Neighbours mostly share the answer."""
         split = self._splits.get((before, after))
         if split is None:
-            old, new, group = before.views, after.views, self._groups.of
+            old, new, group = before.views, after.views, self._group_of
             split = group(old - new), group(old & new), group(new - old)
             self._splits[before, after] = split
         return split
 
-    def _change_privy(
-        self, entity: Actor, access: Access, privy: frozenset[View], views: frozenset[View]
+    def _change_owner_views(
+        self, entity: Actor, access: Access, owner_views: Views, views: Views
     ) -> None:
         if entity._encoders.private:
-            if gained := privy - access.privy:
+            if gained := owner_views - access.owner_views:
                 row = entity._encoders.private_row(entity)
                 self._private_rows += [(view, row) for view in gained]
-            lost = (access.privy - privy) & views
+            lost = (access.owner_views - owner_views) & views
             self._private_rows += [(view, entity._key + _CONCEAL) for view in lost]
-        access.privy &= privy  # for now: only those who stay get this frame's changes
+        access.owner_views &= owner_views  # for now: only those who stay get this frame's changes
 
-    def _write_changes(self) -> None:
+    def _write_deltas(self, written: list[Actor]) -> None:
+        """The hottest loop of a tick, so `_write` is inlined, and an encoder is kept for a run."""
         cls: type | None = None  # neighbours in the list mostly changed alike
         mask, encode = 0, cast("Encoder | None", None)
-        for entity in self.changed:
+        for entity in written:
             if entity._dirty != mask or type(entity) is not cls:
-                if not entity._dirty:  # it was settled
+                if not entity._dirty:  # it was written with its new viewers
                     continue
                 cls, mask = type(entity), entity._dirty
-                encode = None if mask & NEEDS_CARE else entity._encoders[mask]
+                encode = None if mask & SLOW_PATH else entity._encoders[mask]
             group = entity._group
             if encode is None:
-                self._write_with_care(entity, group)
+                self._write_slow_path(entity, group)
                 continue
             entity._dirty = 0
             if group is not NOBODY:
                 if not group.rows:
-                    self._written.append(group)
+                    self._with_rows.append(group)
                 group.rows.append(encode(entity))
-        self.changed.clear()
 
-    def _write_with_care(self, entity: Actor, group: Group) -> None:
+    def _write_slow_path(self, entity: Actor, group: Group) -> None:
         mask, encoders, access = entity._dirty, entity._encoders, entity._access
         entity._dirty = 0
         if group is not NOBODY and (public := mask & encoders.public):
             self._write(group, encoders[public](entity))
-        if access is not None and access.privy and (private := mask & encoders.private):
+        if access is not None and access.owner_views and (private := mask & encoders.private):
             row = encoders[private](entity)
-            self._private_rows += [(view, row) for view in access.privy]
+            self._private_rows += [(view, row) for view in access.owner_views]
         for field in entity._layout.collections:
             if mask & field.bit and (log := getattr(getattr(entity, field.slot), "_log", None)):
                 log.edits = []
@@ -249,11 +223,11 @@ class Replicator:
     def _write(self, group: Group, row: bytes) -> None:
         if group is not NOBODY:
             if not group.rows:
-                self._written.append(group)
+                self._with_rows.append(group)
             group.rows.append(row)
 
     def _deliver(self) -> None:
-        for group in self._written:
+        for group in self._with_rows:
             run = b"".join(group.rows)
             group.rows.clear()
             for view in group.views:
@@ -262,6 +236,6 @@ class Replicator:
         for view, row in self._private_rows:  # last, so that they follow their entity's ENTER
             if view.is_open:
                 view.parts.append(row)
-        self._written.clear()
+        self._with_rows.clear()
         self._private_rows.clear()
         self._splits.clear()

@@ -7,11 +7,11 @@ from itertools import product
 from math import floor
 from typing import TYPE_CHECKING, Any
 
-from .zones import MARGIN, Cell
+from ..model.entity import Spatial
+from ..model.views import MARGIN, Cell
 
 if TYPE_CHECKING:
-    from ..model.entity import Spatial
-    from ..model.player import Player
+    from .viewer import Viewer
 
 MAX_RADIUS_IN_CELLS = 64
 
@@ -78,53 +78,58 @@ class Watches:
     def __init__(self, cell_size: float | None, wake: Callable[[], object]) -> None:
         self._cell_size = cell_size
         self._wake = wake
-        self._by_entity: dict[object, dict[Player[Any], Watch]] = {}
-        self.edited: dict[Player[Any], None] = {}
+        self._by_entity: dict[object, dict[Viewer, Watch]] = {}
+        self.edited: dict[Viewer, None] = {}
 
-    def add(self, player: Player[Any], entity: Spatial[Any], radius: float) -> None:
+    def add(self, viewer: Viewer, entity: Spatial[Any], radius: float) -> bool:
+        """False if it had that watch already."""
         size = self._cell_size
         if not radius >= 0:
-            raise ValueError(f"{player!r} cannot watch with a radius of {radius}")
+            raise ValueError(f"{viewer.player!r} cannot watch with a radius of {radius}")
         if size is not None and radius > MAX_RADIUS_IN_CELLS * size:
             raise ValueError(
                 f"a radius of {radius} is more than {MAX_RADIUS_IN_CELLS} cells; raise cell_size"
             )
-        watch = player._seat.watches.get(entity)
-        if watch is None or watch.radius != radius:
-            watch = player._seat.watches[entity] = Watch(entity, radius)
-            self._by_entity.setdefault(entity, {})[player] = watch
-            self._note_edit(player)
+        watch = viewer.watches.get(entity)
+        if watch is not None and watch.radius == radius:
+            return False
+        watch = viewer.watches[entity] = Watch(entity, radius)
+        self._by_entity.setdefault(entity, {})[viewer] = watch
+        self._note_edit(viewer)
+        return True
 
-    def remove(self, player: Player[Any], entity: Any) -> None:
-        if player._seat.watches.pop(entity, None):
-            watchers = self._by_entity[entity]
-            del watchers[player]
-            if not watchers:
-                del self._by_entity[entity]
-            self._note_edit(player)
+    def remove(self, viewer: Viewer, entity: Any) -> bool:
+        """False if it had no such watch."""
+        if not viewer.watches.pop(entity, None):
+            return False
+        watchers = self._by_entity[entity]
+        del watchers[viewer]
+        if not watchers:
+            del self._by_entity[entity]
+        self._note_edit(viewer)
+        return True
 
     def forget(self, entity: object) -> None:
-        for player in list(self._by_entity.get(entity, ())):
-            self.remove(player, entity)
+        for viewer in list(self._by_entity.get(entity, ())):
+            viewer.unwatch(entity)
 
-    def take_moved(self) -> dict[Player[Any], None]:
-        """The players whose reach may have changed since the last frame."""
+    def take_moved(self) -> dict[Viewer, None]:
+        """The viewers whose reach may have changed since the last frame."""
         moved, self.edited = self.edited, {}
         if size := self._cell_size:
             for watchers in self._by_entity.values():
-                for player, watch in watchers.items():
+                for viewer, watch in watchers.items():
                     if watch.follow(size):
-                        moved[player] = None
+                        moved[viewer] = None
         return moved
 
-    def cells_of(self, player: Player[Any]) -> Iterator[Cell]:
+    def cells_of(self, viewer: Viewer) -> Iterator[Cell]:
         if size := self._cell_size:
-            for watch in player._seat.watches.values():
+            for watch in viewer.watches.values():
                 watch.follow(size)
                 yield from watch.cells()
 
-    def _note_edit(self, player: Player[Any]) -> None:
-        player._touch()
+    def _note_edit(self, viewer: Viewer) -> None:
         if self._cell_size:
-            self.edited[player] = None
+            self.edited[viewer] = None
             self._wake()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import Struct, msgpack, structs
 
@@ -14,11 +14,15 @@ from thinkwheel_protocol.values.composites import HandlerType
 from thinkwheel_protocol.values.plain import to_canonical, to_wire
 from thinkwheel_protocol.values.scalars import BoolType, BytesType, FloatType, IntType, StrType
 
-from ..calls.callback import Callback
-from ..calls.outgoing import PendingAsk
+from ..classes.changes import Changes
+from ..hosting.seating import Seating, seat_of
 from ..model.actor import Actor
+from ..model.callback import Callback
 from ..model.player import Player
-from ..scheduling.timers import IDLE, Timer
+from ..model.registry import Registry
+from ..scheduling.ticker import Ticker
+from ..scheduling.timers import IDLE, OwnedTimer, Timer
+from ..sessions.requests import PendingAsk
 from .format import (
     FORMAT_VERSION,
     LAST_TICK,
@@ -35,9 +39,6 @@ from .format import (
     Ties,
 )
 
-if TYPE_CHECKING:
-    from ..hosting.runtime import Runtime
-
 SPARE_IDS = 2**22
 """How many ids a world may use before a save that allows more is committed. A crash skips them."""
 SWEEP_STEP = 2000
@@ -47,14 +48,18 @@ SWEEP_AFTER = 3
 SMALLEST_SWEEP = 8192
 
 
-class Recorder:
+class SegmentWriter:
     """Saves only append, so now and then a sweep writes every entity again, a few in each segment.
     Once it is through, all that came before it can go. That keeps a save within a few times the
     size of its world, and nothing ever has to read it back or stop for all of it."""
 
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-        self._unsaved = runtime.schedule.keep_unsaved()
+    def __init__(
+        self, registry: Registry, seating: Seating, ticker: Ticker, changes: Changes
+    ) -> None:
+        self._world, self._registry, self._seating = registry.world, registry, seating
+        self._ticker, self._changes = ticker, changes
+        self._unsaved = ticker.schedule.track()  # it adds the timers whose deadlines change
+        changes.readers.append(self._read)
         self._readers: dict[type, Reader] = {}
         self._last_header: Header | None = None
         self._last_random: object = None
@@ -63,8 +68,8 @@ class Recorder:
         self._sweep_began = 0  # the sequence number of its first segment
         self._bytes = self._bytes_of_sweep = 0  # since the last sweep began, and until it ended
         self._leavers = {
-            timer.requests.player: None
-            for batch in runtime.schedule.batches.values()
+            timer.owner: None
+            for batch in ticker.schedule.batches.values()
             for timer in batch.items
             if type(timer) is PendingAsk
         }
@@ -80,9 +85,9 @@ class Recorder:
 
     def capture(self, sequence: int, *, is_last: bool = False) -> tuple[bytes | None, int, int]:
         """The segment, if anything changed; the oldest segment still needed, or 0; the ceiling."""
-        runtime, world = self._runtime, self._runtime.world
-        runtime.note_unsaved()
-        changed = {timer._saved_with for timer in self._unsaved}
+        world = self._world
+        self._read(self._changes)  # those since the last tick
+        changed = {t.owner if isinstance(t, OwnedTimer) else t for t in self._unsaved}
         self._unsaved.clear()
         header = self._header(is_last)
         if not (changed or self._is_whole or self._is_news(header)):
@@ -107,33 +112,36 @@ class Recorder:
             self._bytes_of_sweep = self._bytes
         return segment, oldest_needed, header.id_ceiling
 
+    def _read(self, changes: Changes) -> None:
+        self._unsaved.update(changes.written, changes.visibility, changes.touched)
+
     def _header(self, is_last: bool) -> Header:
-        runtime, world = self._runtime, self._runtime.world
+        world = self._world
         return Header(
             float(world.tick_rate),
-            runtime.current_tick(),
-            runtime.registry.last_id + (0 if is_last else SPARE_IDS),
+            self._ticker.current_tick(),
+            self._registry.last_id + (0 if is_last else SPARE_IDS),
             to_canonical(world.options),
             {str(key): str(value) for key, value in world.labels.items()},
             bool(world.locked),
-            sorted(runtime.seating.reserved),
-            runtime.seating.awaits_first_player,
+            sorted(self._seating.reserved),
+            self._seating.awaits_first_player,
         )
 
     def _is_news(self, header: Header) -> bool:
         last = self._last_header
         if last is None or _settings(header) != _settings(last):
             return True
-        return self._runtime.world.random.getstate() != self._last_random
+        return self._world.random.getstate() != self._last_random
 
     def _complete(self, header: Header) -> None:
         self._last_header = header
-        if (state := self._runtime.world.random.getstate()) != self._last_random:
+        if (state := self._world.random.getstate()) != self._last_random:
             header.random = self._last_random = state
-        classes = self._runtime.registry.catalog.by_name
+        classes = self._registry.catalog.by_name
         if len(classes) != self._last_classes:
             header.classes, self._last_classes = sorted(classes), len(classes)
-            header.migrations = dict(self._runtime.world.migrations) or None
+            header.migrations = dict(self._world.migrations) or None
         self._leavers = {p: None for p in self._leavers if not p.alive and _asks(p)}
         header.leavers = [Leaver(p.id, p.identity, _asks(p)) for p in self._leavers]
 
@@ -156,6 +164,8 @@ class Recorder:
             ties = None
             if actor._access or actor._contexts or handler_fields:
                 ties = _ties(actor, handler_fields)
+                if isinstance(actor, Player):
+                    ties.seat = _seat(actor, actor in self._seating.present)
             due = actor._due if actor._due < LAST_TICK else LAST_TICK
             order = actor._order if due else 0
             records.append(Record(actor.id, number, read(actor), due, order, ties))
@@ -205,19 +215,17 @@ def _ties(actor: Actor, handler_fields: list[str]) -> Ties:
         ties.audience = None if access.audience is None else [p.id for p in access.audience]
         ties.shared_with = [player.id for player in access.shared_with or ()]
         ties.revealed_to = [player.id for player in access.revealed_to or ()]
-    if isinstance(actor, Player):
-        ties.seat = _seat(actor)
     return ties
 
 
-def _seat(player: Player[Any]) -> SavedSeat:
-    seat = player._seat
+def _seat(player: Player[Any], is_present: bool) -> SavedSeat:
+    seat = seat_of(player)
     return SavedSeat(
         seat.identity,
         to_canonical(seat.options),
-        player in player._runtime.seating.present,
+        is_present,
         _deadline(seat.grace),
-        [(entity.id, float(watch.radius)) for entity, watch in seat.watches.items()],
+        [(entity.id, float(watch.radius)) for entity, watch in seat.viewer.watches.items()],
         seat.screens.export(),
         _asks(player),
         [_callback(release) for release in seat.screens.keys.owed()],
@@ -225,7 +233,7 @@ def _seat(player: Player[Any]) -> SavedSeat:
 
 
 def _asks(player: Player[Any]) -> list[SavedAsk]:
-    waiting = player._seat.requests.waiting.values()
+    waiting = seat_of(player).requests.waiting.values()
     return [_ask(ask) for ask in waiting if isinstance(ask, PendingAsk)]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.errors import BadValue
@@ -12,17 +12,15 @@ from thinkwheel_protocol.values.annotations import call_type
 from thinkwheel_protocol.values.composites import OptionalType
 from thinkwheel_protocol.values.plain import Scope
 
-from ..calls.callback import Callback
 from ..hosting.options import load_options
 from ..model.actor import Actor
+from ..model.callback import Callback
 from ..model.entity import Entity
+from ..model.registry import Registry
 from ..scheduling.timers import RETIRED, Timer
 from .format import WORLD_ID, Deadline, Header, SavedCallback
 from .migrating import Dropped, Migrator
 from .names import Names
-
-if TYPE_CHECKING:
-    from ..hosting.runtime import Runtime
 
 E = TypeVar("E", bound=Entity[Any])
 
@@ -35,12 +33,12 @@ class Departed(Entity[Any]):
 
 
 class Loader(Scope):
-    def __init__(self, runtime: Runtime, header: Header) -> None:
-        self.names = Names(type(runtime.world), header.migrations or {})
+    def __init__(self, registry: Registry, header: Header) -> None:
+        self.names = Names(type(registry.world), header.migrations or {})
         self.migrator = Migrator(self.names, lambda entity_id: type(self.find(entity_id)))
         self.deadlines: list[tuple[Deadline, Timer]] = []
         """They are set last and together, so that each tick keeps its order."""
-        self._registry, self._header = runtime.registry, header
+        self._registry, self._header = registry, header
         self._checks_handlers = True
         self._departed: dict[int, Entity[Any]] = {}
 

@@ -5,23 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from math import ceil
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from thinkwheel_protocol.errors import BadValue
 
+from ..hosting.seating import Seating
 from ..model.access import PlayerSet
-from ..model.actor import Actor, ThinkContext
+from ..model.actor import Actor
+from ..model.callback import ThinkContext
 from ..model.entity import Entity
-from ..model.layout import layout_of
-from ..model.player import Player, Seat
+from ..model.player import Player
+from ..model.registry import Registry
 from ..scheduling.timers import ABSOLUTE_SLACK
 from .format import WORLD_ID, SavedEntity, SavedWorld, SaveError, Ties
 from .loading import Loader
 from .migrating import Dropped
 from .seats import restore_leaver, restore_seat
-
-if TYPE_CHECKING:
-    from ..hosting.runtime import Runtime
 
 PROBLEMS_SHOWN = 10
 
@@ -32,9 +31,9 @@ def scaled(tick: int, saved_rate: float, rate: float) -> int:
 
 
 class Restorer:
-    def __init__(self, runtime: Runtime, saved: SavedWorld) -> None:
-        self._runtime, self._registry, self._world = runtime, runtime.registry, runtime.world
-        self._saved, self._loader = saved, Loader(runtime, saved.header)
+    def __init__(self, registry: Registry, seating: Seating, saved: SavedWorld) -> None:
+        self._world, self._registry, self._seating = registry.world, registry, seating
+        self._saved, self._loader = saved, Loader(registry, saved.header)
         self._names = self._loader.names
         self._problems: dict[str, None] = {}
 
@@ -53,7 +52,7 @@ class Restorer:
             yield
         for leaver in self._saved.header.leavers:
             with self._noting("a player who has left"):
-                restore_leaver(self._loader, self._world, leaver)
+                restore_leaver(self._loader, self._seating, self._world, leaver)
         if not self._saved.entities or self._saved.entities[0].id != WORLD_ID:
             self._problems["it has no record of the world itself"] = None
         # Seats and UI may refer to any field or tie, so each pass ends before the next begins.
@@ -67,8 +66,7 @@ class Restorer:
             raise SaveError("; ".join(problems[:PROBLEMS_SHOWN]) + more)
         self._schedule()
         for actor, _ in made:
-            self._runtime.replicator.relocate(actor)
-            self._runtime.replicator.unsettle(actor)
+            self._registry.place(actor)
             yield
 
     @contextmanager
@@ -93,7 +91,7 @@ class Restorer:
         return set(dropped)
 
     def _restore_header(self) -> None:
-        header, world, seating = self._saved.header, self._world, self._runtime.seating
+        header, world, seating = self._saved.header, self._world, self._seating
         self._registry.last_id = header.id_ceiling
         world.options = self._loader.options(world.Options, header.options)
         world.labels, world.locked = header.labels, header.locked
@@ -114,13 +112,11 @@ class Restorer:
             raise ValueError("unknown class; declare it in the world's `migrations`")
         if entity.id > self._registry.last_id or entity.id in self._registry.entities:
             raise ValueError(f"the id {entity.id} is out of range, or used twice")
-        actor: Entity[Any] = cls.__new__(cls)
-        actor._blank(layout_of(cls))
-        self._registry.enroll(actor, entity.id)
+        actor = self._registry.restore(cls, entity.id)
         if isinstance(actor, Player):
             assert entity.ties and entity.ties.seat
-            actor._seat = Seat(actor, entity.ties.seat.identity, None)
-            actor._assign_owner(actor)
+            self._seating.add_seat(actor, entity.ties.seat.identity, None)
+            self._registry.restore_ties(actor, actor, None)
             self._registry.players[entity.id] = actor
         self._registry.entities[entity.id] = actor
         return actor
@@ -165,11 +161,9 @@ class Restorer:
                     self._loader.deadlines.append((saved.due, context))
         if not isinstance(actor, Entity) or entity.ties is None:
             return
-        if not isinstance(actor, Player):
-            for owner in self._loader.living([ties.owner]):
-                actor._assign_owner(actor._check_player(owner))
-        for parent in self._loader.living([ties.parent]):
-            actor._assign_parent(actor._check_parent(parent))
+        entities = self._registry.entities
+        owner = None if isinstance(actor, Player) else entities.get(ties.owner or 0)
+        self._registry.restore_ties(actor, owner, entities.get(ties.parent or 0))
         if ties.audience is not None:
             actor.audience = self._loader.living(ties.audience)
         if ties.shared_with:
@@ -180,7 +174,7 @@ class Restorer:
     def _restore_seat(self, actor: Actor, entity: SavedEntity) -> None:
         if isinstance(actor, Player):
             assert entity.ties is not None and entity.ties.seat is not None
-            restore_seat(self._loader, actor, entity.ties.seat)
+            restore_seat(self._loader, self._seating, actor, entity.ties.seat)
 
     def _schedule(self) -> None:
         saved_rate, rate = self._saved.header.tick_rate, self._world.tick_rate

@@ -5,24 +5,23 @@ from typing import Any
 
 from thinkwheel_protocol.handler import handler_from_plain, known_signature
 
-from ..hosting.seating import Grace
-from ..model.player import Player, Seat
+from ..hosting.seating import Seat, Seating, seat_of
+from ..model.player import Player
 from ..model.world import World
 from .format import Leaver, SavedAsk, SavedSeat
 from .loading import Loader
 from .migrating import Dropped
 
 
-def restore_seat(loader: Loader, player: Player[Any], saved: SavedSeat) -> None:
-    seat, seating = player._seat, player._runtime.seating
+def restore_seat(loader: Loader, seating: Seating, player: Player[Any], saved: SavedSeat) -> None:
+    seat = seat_of(player)
     seat.options = loader.options(player.world.JoinOptions, saved.options)
     if seating.by_identity.setdefault(saved.identity, player) is not player:
         raise ValueError("two players have one identity")
     if saved.is_present:
         seating.present[player] = None
     if saved.grace is not None:
-        seat.grace = Grace(player)
-        loader.deadlines.append((saved.grace, seat.grace))
+        loader.deadlines.append((saved.grace, seating.add_grace(player)))
     for watched_id, radius in saved.watches:
         for watched in loader.living([watched_id]):
             player.watch(watched, radius)
@@ -38,9 +37,9 @@ def restore_seat(loader: Loader, player: Player[Any], saved: SavedSeat) -> None:
             seat.screens.keys.restored.append(loader.callback(release, player))
 
 
-def restore_leaver(loader: Loader, world: World[Any], leaver: Leaver) -> None:
+def restore_leaver(loader: Loader, seating: Seating, world: World[Any], leaver: Leaver) -> None:
     player = loader.bury(world._player_class(), leaver.id)
-    player._seat = Seat(player, leaver.identity, None)
+    seating.add_seat(player, leaver.identity, None)
     _restore_asks(loader, player, leaver.asks)
 
 
@@ -64,5 +63,5 @@ def _restore_asks(loader: Loader, player: Player[Any], asks: list[SavedAsk]) -> 
             default = ask.default
             if signature := known_signature(question):
                 default = loader.migrator.value(signature.result, default)
-            pending = player._seat.requests.restore_ask(question, then, default, loader)
+            pending = seat_of(player).requests.restore_ask(question, then, default, loader)
             loader.deadlines.append((ask.due, pending))

@@ -1,1 +1,1 @@
-"""When things run: the wheel, think contexts, real time and tasks."""
+"""When game code runs: thinks on the wheel, inputs and tasks, and a world's lifecycle."""

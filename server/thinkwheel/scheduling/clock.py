@@ -30,13 +30,13 @@ class Clock:
         self._context = Context()  # an alarm that a task sets must not inherit the task's caller
 
     def call_at(self, deadline: float, callback: Callable[[], object]) -> asyncio.Handle:
-        return self.loop.call_later(deadline - self.now(), callback, context=self._context)
+        return self.call_later(deadline - self.now(), callback)
 
     def create_task(self, work: Coroutine[Any, Any, R]) -> asyncio.Task[R]:
         return self.loop.create_task(work, context=Context())
 
     def call_later(self, delay: float, callback: Callable[[], object]) -> asyncio.Handle:
-        return self.call_at(self.now() + delay, callback)
+        return self.loop.call_later(delay, callback, context=self._context)
 
 
 class Pace:

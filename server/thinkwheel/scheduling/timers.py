@@ -5,6 +5,7 @@ from asyncio import CancelledError
 from collections import Counter
 from collections.abc import Callable, Iterable
 from math import ceil
+from typing import Any
 
 from .wheel import Wheel
 
@@ -29,14 +30,9 @@ class Timer:
     """One pending `think`. An entity is its own timer, so a sleeper costs one list entry."""
 
     __slots__ = ("_due", "_order", "_schedule")
-    _due: int  # a tick, IDLE or RETIRED
-    _order: int  # its place among those of its tick; kept only where it is saved
+    _due: int  # model/slots.py explains these
+    _order: int
     _schedule: "Schedule"
-
-    @property
-    def _saved_with(self) -> "Timer":
-        """The entity or world whose record holds this deadline."""
-        return self
 
     def think(self) -> None:
         """Runs once each time that a deadline set by `set_next_think` comes."""
@@ -57,12 +53,12 @@ class Timer:
         else:
             self._due, batch = known
             batch.append(self)
-            if schedule.unsaved is not None:
+            if schedule.rescheduled is not None:
                 schedule.number(self)
 
     def _reschedule(self, time: float | None) -> None:
         if not time:
-            self._cancel()
+            cancel(self)
             return
         if self._due == RETIRED:
             raise RuntimeError(f"{self!r} cannot think: it has despawned")
@@ -74,17 +70,29 @@ class Timer:
             raise ValueError(f"{self!r} cannot think at {time}") from None
         except TypeError:
             raise TypeError(f"{self!r} needs a world time in seconds, not {time!r}") from None
-        self._cancel()
+        cancel(self)
         self._due = self._schedule.place(self, tick, time)
 
-    def _cancel(self) -> None:
-        if self._due > IDLE:
-            self._schedule.withdraw(self, self._due)
-            self._due = IDLE
 
-    def _retire(self) -> None:
-        self._cancel()
-        self._due = RETIRED
+class OwnedTimer(Timer):
+    """A deadline besides an entity's own. A save holds it in that entity's record."""
+
+    __slots__ = ("owner",)
+
+    def __init__(self, owner: Any) -> None:
+        self._due, self._schedule, self.owner = IDLE, owner._schedule, owner
+
+
+def cancel(timer: Timer) -> None:
+    if timer._due > IDLE:
+        timer._schedule.withdraw(timer, timer._due)
+        timer._due = IDLE
+
+
+def retire(timer: Timer) -> None:
+    """Cancel it for good."""
+    cancel(timer)
+    timer._due = RETIRED
 
 
 class Schedule(Wheel[Timer]):
@@ -100,8 +108,8 @@ class Schedule(Wheel[Timer]):
         "last_time",
         "meter",
         "recent",
+        "rescheduled",
         "ticks_per_second",
-        "unsaved",
     )
 
     def __init__(
@@ -113,32 +121,27 @@ class Schedule(Wheel[Timer]):
         self.recent: dict[float | None, tuple[int, list[Timer]]] = {}
         self.last_time: float | None = None  # the latest look into `recent`, and what it found
         self.last_known: tuple[int, list[Timer]] | None = None
-        self.unsaved: set[Timer] | None = None  # kept only in a world that has a store
+        self.rescheduled: set[Timer] | None = None  # kept only once `track` is called
         # A profiler. It is given each slice and the batch's size, and hands the timers back.
         self.meter: Callable[[list[Timer], int], Iterable[Timer]] | None = None
         self._wake, self._errors = wake, errors
         self._draining: list[Timer] = []
         self._drained = self._placed = 0
 
-    def keep_unsaved(self) -> set[Timer]:
+    def track(self) -> set[Timer]:
         """From now on, collect the timers that change, and number them as they are scheduled."""
         for batch in self.batches.values():
             for timer in batch.compact():
                 self._placed = timer._order = self._placed + 1
-        self.unsaved = set()
-        return self.unsaved
-
-    def touch(self, timer: Timer) -> None:
-        if self.unsaved is not None:
-            self.unsaved.add(timer)
-            self._wake()
+        self.rescheduled = set()
+        return self.rescheduled
 
     def place(self, timer: Timer, tick: int, time: float) -> int:
         """Returns the tick that the timer got: now or the past means the next one."""
         self._wake()  # a sleeping world's `now` is stale, and its alarm may be too late
         tick = max(tick, self.now + 1)
         batch = self.add(timer, tick)
-        if self.unsaved is not None:
+        if self.rescheduled is not None:
             self.number(timer)
         if len(self.recent) < RECENT_TIMES:
             self.last_time = time
@@ -146,13 +149,15 @@ class Schedule(Wheel[Timer]):
         return tick
 
     def number(self, timer: Timer) -> None:
-        """Note a new deadline for the next save, with its place among those of its tick."""
-        assert self.unsaved is not None
-        self.unsaved.add(timer)
+        """Note a new deadline, with its place among those of its tick."""
+        assert self.rescheduled is not None
+        self.rescheduled.add(timer)
         self._placed = timer._order = self._placed + 1
 
     def withdraw(self, timer: Timer, tick: int) -> None:
-        self.touch(timer)
+        if self.rescheduled is not None:
+            self.rescheduled.add(timer)
+            self._wake()
         if tick > self.now:  # else it is in the batch being drained, which skips it
             self.remove(timer, tick)
             if tick not in self.batches:
@@ -161,8 +166,8 @@ class Schedule(Wheel[Timer]):
     def begin(self, tick: int) -> int:
         """Returns how many thinks are due."""
         self._draining, self._drained = self.advance(tick), 0
-        if self.unsaved is not None:
-            self.unsaved.update(self._draining)
+        if self.rescheduled is not None:
+            self.rescheduled.update(self._draining)
         return len(self._draining)
 
     def advance(self, tick: int) -> list[Timer]:

@@ -1,1 +1,1 @@
-"""The UI that a server shows: trees for one player, their grants, and entities' looks."""
+"""The UI trees on a player's screen, and the grants in them."""

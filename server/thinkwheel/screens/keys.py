@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import structs
 
-from ..calls.callback import Callback
-
-if TYPE_CHECKING:
-    from ..model.player import Player
-    from .screen import Granted
+from ..classes.changes import touch
+from ..model.callback import Callback
+from ..model.player import Player
+from .screen import Granted
 
 MAX_HELD = 64
 """More than a keyboard can hold. Past it, a press is not remembered."""
@@ -29,32 +28,27 @@ class HeldKeys:
     def press(self, release: Granted) -> None:
         if len(self._held) < MAX_HELD:
             self._held[release.place] = release
-            self._player._touch()
+            touch(self._player)
 
     def release(self, token: str, shown: Granted | None) -> Granted | None:
         """What a token is owed, if anything. Its Key may have changed or gone since the press."""
         for place, owed in self._held.items():
             if owed.token == token or (shown is not None and shown.place == place):
-                self._player._touch()
+                touch(self._player)
                 return self._held.pop(place)
         return None
 
     def owed(self) -> list[Callback]:
-        registry, world = self._player._runtime.registry, self._player.world
+        world = self._player.world
         return self.restored + [
             Callback(structs.replace(each.handler, target=each.target_id), world, is_restored=True)
             for each in self._held.values()
-            if each.target_id == world.id or each.target_id in registry.entities
+            if each.target_id == world.id or each.target_id in world.entities
         ]
 
-    def let_go(self) -> None:
-        """The client that pressed them is gone."""
-        if not (releases := self.owed()):
-            return
-        self._held, self.restored = {}, []
-        player = self._player
-        player._touch()
-        if session := player._seat.session:
-            session.calls.run_steering()  # a press may still be waiting for the tick
-        for release in releases:
-            player._runtime.run_hook(release.run, caller=player)
+    def let_go(self) -> list[Callback]:
+        """The client that pressed them is gone. Returns the releases to run."""
+        if releases := self.owed():
+            self._held, self.restored = {}, []
+            touch(self._player)
+        return releases

@@ -5,7 +5,7 @@ from __future__ import annotations
 import secrets
 from dataclasses import dataclass
 from inspect import iscoroutinefunction
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import structs
 
@@ -17,16 +17,14 @@ from thinkwheel_protocol.ui.values import Binding, Dragged, Grant, Item, This, V
 from thinkwheel_protocol.values.scalars import NoneType
 from thinkwheel_protocol.wire.messages import STEERING_MARK
 
-from ..calls.rpc import Rpc
-from .blanks import CONTROLS, control_for
-from .checking import check_tree
-from .paths import Paths
-from .shape import Fault, is_switched_off
-from .sight import is_hidden_from, is_insider
-
-if TYPE_CHECKING:
-    from ..model.actor import Actor
-    from ..model.player import Player
+from ..classes.rpc import Rpc
+from ..model.actor import Actor
+from ..model.registry import Registry
+from ..replication.viewer import Viewer
+from ..trees.checking import check_tree
+from ..trees.paths import Paths
+from ..trees.placeholders import CONTROLS, control_for
+from ..trees.structure import Fault, is_switched_off
 
 TOKEN_BYTES = 9
 NO_TOKEN = ""
@@ -57,7 +55,8 @@ class Granted:
 class Screen:
     def __init__(
         self,
-        player: Player[Any],
+        viewer: Viewer,
+        registry: Registry,
         key: str,
         tree: Node,
         previous: Screen | None,
@@ -65,9 +64,9 @@ class Screen:
         is_restored: bool = False,
     ) -> None:
         """A restored tree was right when it was shown, though its entities may have gone since."""
-        self._player, self._is_restored = player, is_restored
-        self._registry = player._runtime.registry
-        paths = Paths(type(player), self._class_of)
+        self._viewer, self._player, self._registry = viewer, viewer.player, registry
+        self._is_restored = is_restored
+        paths = Paths(type(self._player), self._class_of)
         self._named = check_tree(f"show({key!r})", tree, paths, self._signature_of)
 
         self.written = tree
@@ -111,9 +110,9 @@ class Screen:
     def _grant(
         self, handler: FunctionHandler[Any], trail: Trail, place: Place, previous: Screen | None
     ) -> Grant:
-        blanks: Any = placeholders_of(handler)
+        placeholders: Any = placeholders_of(handler)
         if is_switched_off(trail):
-            return Grant(NO_TOKEN, blanks)
+            return Grant(NO_TOKEN, placeholders)
         target = self._target_of(handler)
         rpc = None if target is None else _rpc_for(handler, target)
         # The same handler in the same place keeps its token, so a click on its way still counts.
@@ -123,13 +122,13 @@ class Screen:
             token = mark + secrets.token_urlsafe(TOKEN_BYTES)
         self._tokens[place] = (token, handler)
         controls = {
-            name: control_for(blank, trail, self._named)
-            for name, blank in blanks.items()
-            if isinstance(blank, Value)
+            name: control_for(placeholder, trail, self._named)
+            for name, placeholder in placeholders.items()
+            if isinstance(placeholder, Value)
         }
         target_id = 0 if target is None else target.id
         self.grants[token] = Granted(token, place, handler, trail, target_id, rpc, controls)
-        return Grant(token, blanks)
+        return Grant(token, placeholders)
 
     def _pair(self, on_press: Grant, on_release: Grant) -> None:
         """The server can stand in for the client only where it needs nothing filled in."""
@@ -137,13 +136,9 @@ class Screen:
         if release and release.rpc and not (release.rpc.is_async or on_release.fill):
             self.grants[str(on_press.token)].release, release.is_release = release, True
 
-    def _find(self, entity_id: int) -> Actor | None:
-        world: Actor = self._player.world
-        return world if entity_id == world.id else self._registry.entities.get(entity_id)
-
     def _target_of(self, handler: FunctionHandler[Any]) -> Actor | None:
         if handler.target is not None:
-            return self._find(handler.target)
+            return self._registry.get(handler.target)
         actors: list[Actor] = [self._player.world, self._player]
         for actor in actors:
             if actor.is_a(handler.target_class):
@@ -153,7 +148,7 @@ class Screen:
         )
 
     def _signature_of(self, handler: FunctionHandler[Any]) -> Signature | None:
-        if any(isinstance(blank, This) for blank in placeholders_of(handler).values()):
+        if any(isinstance(placeholder, This) for placeholder in placeholders_of(handler).values()):
             raise Fault("ui.this means nothing outside a look")
         target = self._target_of(handler)
         if target is None:
@@ -165,8 +160,8 @@ class Screen:
         except HandlerError as error:
             raise Fault(str(error)) from None
         if handler.function not in target._layout.for_grants:  # an rpc has all its annotations
-            for name, blank in placeholders_of(handler).items():
-                if isinstance(blank, Item | Dragged) and name not in function.__annotations__:
+            for name, placeholder in placeholders_of(handler).items():
+                if isinstance(placeholder, Item | Dragged) and name not in function.__annotations__:
                     problem = "or an entity would arrive as its id and a Struct as a dict"
                     raise Fault(f"{title_of(handler)}: annotate {name!r}, {problem}")
         return rpc.signature
@@ -174,15 +169,15 @@ class Screen:
     def _class_of(self, binding: Binding) -> type[Actor] | None:
         if not isinstance(binding.source, int):
             raise Fault("ui.this means nothing outside a look")
-        player, actor = self._player, self._find(binding.source)
+        player, actor = self._player, self._registry.get(binding.source)
         if self._is_restored:
             return None if actor is None else type(actor)
         if actor is None:
             raise Fault(f"there is no entity {binding.source}; it has despawned or is not spawned")
-        if is_hidden_from(player, actor):
+        if not self._viewer.may_see(actor):
             raise Fault(f"{player!r} may not see {actor!r}")
         field = actor._layout.fields.get(binding.path[0]) if binding.path else None
-        if field and field.visibility == "owner" and not is_insider(player, actor):
+        if field and field.visibility == "owner" and not self._viewer.may_see(actor, field.name):
             raise Fault(f"{actor!r}.{field.name} is OwnerOnly, and {player!r} may not see it")
         return type(actor)
 

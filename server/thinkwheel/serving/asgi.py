@@ -18,9 +18,9 @@ from thinkwheel_protocol import CloseCode
 
 from ..fleet.host import Host
 from ..hosting.connection import Connection
-from ..hosting.limits import Limits
 from ..hosting.world_classes import check_worlds
 from ..model.world import World
+from ..sessions.limits import Limits
 from ..storage.directory import FIRST_NAME
 from ..storage.opening import LEASE_SECONDS
 from ..transport.settings import Settings

@@ -10,11 +10,11 @@ from ssl import SSLContext
 from typing import Any, Self, TypeVar
 
 from ..fleet.host import Host
-from ..hosting.limits import Limits
 from ..inspector.serving import Inspector
 from ..model.address import WorldAddress
 from ..model.world import World
 from ..scheduling.clock import Clock
+from ..sessions.limits import Limits
 from ..storage.directory import FIRST_NAME
 from ..storage.opening import LEASE_SECONDS, database_for
 from ..transport.handoff import Receiver

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from . import directory
 from .database import StoreError, Transaction
-from .rows import Lease, Letter, Notice, Plan, insert_letter, insert_segments, insert_world
+from .rows import Lease, Mail, Plan, Status, insert_mail, insert_segments, insert_world
 
 NAMES_SHOWN = 20
 
@@ -43,7 +43,7 @@ async def write(
     tx: Transaction,
     world: str,
     name: str,
-    notice: Notice,
+    status: Status,
     segment: bytes,
     mail: list[bytes],
     *,
@@ -60,7 +60,7 @@ async def write(
             raise StoreError(f"the store has {world} {name!r} already; pass --replace or --name")
         await tx.run("DELETE FROM thinkwheel_worlds WHERE uid = $1", uid)
     lease = Lease(secrets.token_hex(8), world, name, 0, is_saved=True)
-    await insert_world(tx, lease, None, notice, Plan())
+    await insert_world(tx, lease, None, status, Plan())
     await insert_segments(tx, [(lease.uid, 0, segment)])
     for handler in mail:
-        await insert_letter(tx, Letter(world, name, handler))
+        await insert_mail(tx, Mail(world, name, handler))

@@ -9,7 +9,7 @@ from msgspec import Struct
 from thinkwheel_protocol.wire.messages import Listing, WorldInfo
 
 from .database import Transaction
-from .rows import Lease, Notice, Plan, WorkerInfo, insert_world, pack_labels, unpack_labels
+from .rows import Lease, Plan, Status, WorkerInfo, insert_world, pack_labels, unpack_labels
 
 FIRST_NAME = "main"
 TICKET_SECONDS = 15
@@ -276,8 +276,8 @@ async def _create(
     owner = await _choose_worker(tx, me, wanted)
     lease = Lease(secrets.token_hex(8), wanted.world, name, 0, wanted.is_saved)
     plan = wanted.plan
-    notice = Notice(pack_labels(plan.labels), len(plan.reserved), wanted.max_players, False)
-    if not await insert_world(tx, lease, owner[0], notice, plan):
+    status = Status(pack_labels(plan.labels), len(plan.reserved), wanted.max_players, False)
+    if not await insert_world(tx, lease, owner[0], status, plan):
         raise NoPlace("no_worker")  # a worker that was cut off has just listed it again
     return lease.uid, name, owner
 

@@ -8,12 +8,12 @@ from .database import Transaction
 from .directory import STALE_SECONDS
 from .rows import (
     Lease,
-    Letter,
+    Mail,
     Plan,
     Report,
     WorkerInfo,
     Write,
-    insert_letter,
+    insert_mail,
     insert_segments,
     insert_world,
 )
@@ -38,7 +38,7 @@ class Receipt(Struct):
     behind: set[str] = set()
     """The uids of worlds whose latest writes it has lost, as a replica that takes over may have.
     Their reports were not taken: changes on top of an older save would make a mixture."""
-    undeliverable: list[Letter] = []
+    undeliverable: list[Mail] = []
     assigned: list[tuple[str, str]] = []
     """The class and name of each world that is ours."""
     mail: list[tuple[int, str, bytes]] = []
@@ -109,7 +109,7 @@ async def file_reports(
         lease, row = report.lease, by_uid.get(report.lease.uid)
         if row is None and not report.has_ended:
             may_return = not lease.is_saved or has_lease()
-            is_back = may_return and await insert_world(tx, lease, worker, report.notice, Plan())
+            is_back = may_return and await insert_world(tx, lease, worker, report.status, Plan())
             (receipt.relisted if is_back else receipt.lost).add(lease.uid)
         elif row is None or row["epoch"] != lease.epoch:
             receipt.lost.add(lease.uid)
@@ -135,7 +135,7 @@ async def file_reports(
         receipt.undeliverable += await _delete(tx, lease)
 
     receipt.assigned = [(row["class"], row["name"]) for row in owned if row["uid"] not in ended]
-    if is_full or any(write.letters for _, write in writes):
+    if is_full or any(write.mail_sent for _, write in writes):
         mail = await tx.run(
             f"""SELECT id, uid, handler FROM thinkwheel_mail JOIN thinkwheel_worlds USING (uid)
             WHERE owner = $1 ORDER BY id LIMIT {MAX_MAIL}""",
@@ -145,8 +145,8 @@ async def file_reports(
     return receipt
 
 
-async def _apply(tx: Transaction, writes: list[tuple[str, Write]]) -> list[Letter]:
-    """Returns the letters for worlds that do not exist."""
+async def _apply(tx: Transaction, writes: list[tuple[str, Write]]) -> list[Mail]:
+    """Returns the mail for worlds that do not exist."""
     await insert_segments(tx, [(uid, w.sequence, w.segment) for uid, w in writes if w.segment])
     await tx.run_many(
         "DELETE FROM thinkwheel_segments WHERE uid = $1 AND sequence < $2",
@@ -154,17 +154,17 @@ async def _apply(tx: Transaction, writes: list[tuple[str, Write]]) -> list[Lette
     )
     await tx.run_many(
         "DELETE FROM thinkwheel_mail WHERE uid = $1 AND id = $2",
-        [(uid, letter_id) for uid, write in writes for letter_id in write.letters_read],
+        [(uid, mail_id) for uid, write in writes for mail_id in write.mail_read],
     )
-    letters = [letter for _, write in writes for letter in write.letters]
-    return [letter for letter in letters if not await insert_letter(tx, letter)]
+    sent = [mail for _, write in writes for mail in write.mail_sent]
+    return [mail for mail in sent if not await insert_mail(tx, mail)]
 
 
-async def _delete(tx: Transaction, lease: Lease) -> list[Letter]:
-    """Returns the letters that the world never read."""
+async def _delete(tx: Transaction, lease: Lease) -> list[Mail]:
+    """Returns the mail that the world never read."""
     unread = await tx.run("SELECT handler FROM thinkwheel_mail WHERE uid = $1", lease.uid)
     await tx.run("DELETE FROM thinkwheel_worlds WHERE uid = $1", lease.uid)
-    return [Letter(lease.world, lease.name, handler) for (handler,) in unread]
+    return [Mail(lease.world, lease.name, handler) for (handler,) in unread]
 
 
 async def _post_notices(tx: Transaction, reports: list[Report]) -> None:
@@ -173,9 +173,9 @@ async def _post_notices(tx: Transaction, reports: list[Report]) -> None:
         """UPDATE thinkwheel_worlds SET labels = $2, players = $3, max_players = $4, locked = $5
         WHERE uid = $1""",
         [
-            (r.lease.uid, r.notice.labels, r.notice.players, r.notice.max_players, r.notice.locked)
+            (r.lease.uid, r.status.labels, r.status.players, r.status.max_players, r.status.locked)
             for r in reports
-            if r.notice_changed
+            if r.status_changed
         ],
     )
     await tx.run_many(

@@ -32,7 +32,7 @@ class Plan(Struct, frozen=True):
     """If so, it closes again unless someone gets in."""
 
 
-class Notice(Struct, frozen=True):
+class Status(Struct, frozen=True):
     """What matchmaking knows of a world."""
 
     labels: str
@@ -51,7 +51,7 @@ class Lease(Struct, frozen=True):
     is_saved: bool
 
 
-class Letter(Struct, frozen=True):
+class Mail(Struct, frozen=True):
     world: str
     name: str
     handler: bytes
@@ -64,16 +64,16 @@ class Write(Struct, frozen=True):
     segment: bytes | None
     oldest_needed: int
     """Segments before this one hold nothing current."""
-    letters: tuple[Letter, ...]
-    letters_read: tuple[int, ...]
+    mail_sent: tuple[Mail, ...]
+    mail_read: tuple[int, ...]
 
 
 class Report(Struct, frozen=True):
     """One world's part in a transaction."""
 
     lease: Lease
-    notice: Notice
-    notice_changed: bool
+    status: Status
+    status_changed: bool
     tickets_used: tuple[str, ...]
     tick: int
     write: Write | None
@@ -98,7 +98,7 @@ def unpack_labels(packed: str) -> dict[str, str]:
 
 
 async def insert_world(
-    tx: Transaction, lease: Lease, owner: str | None, notice: Notice, plan: Plan
+    tx: Transaction, lease: Lease, owner: str | None, status: Status, plan: Plan
 ) -> bool:
     """False if its name, or its uid, is taken."""
     inserted = await tx.run(
@@ -108,7 +108,7 @@ async def insert_world(
         ON CONFLICT DO NOTHING RETURNING uid""",
         *(lease.uid, lease.world, lease.name, "owned" if owner else "dormant", owner, lease.epoch),
         *(lease.is_saved, lease.name.startswith(PRIVATE_PREFIX), msgpack.encode(plan)),
-        *(notice.labels, notice.players, notice.max_players, notice.locked),
+        *(status.labels, status.players, status.max_players, status.locked),
     )
     return bool(inserted)
 
@@ -119,11 +119,11 @@ async def insert_segments(tx: Transaction, segments: Sequence[tuple[str, int, by
     )
 
 
-async def insert_letter(tx: Transaction, letter: Letter) -> bool:
+async def insert_mail(tx: Transaction, mail: Mail) -> bool:
     """False if there is no such world."""
     inserted = await tx.run(
         """INSERT INTO thinkwheel_mail (uid, handler)
         SELECT uid, $3 FROM thinkwheel_worlds WHERE class = $1 AND name = $2 RETURNING id""",
-        *(letter.world, letter.name, letter.handler),
+        *(mail.world, mail.name, mail.handler),
     )
     return bool(inserted)

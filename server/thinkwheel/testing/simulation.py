@@ -14,10 +14,10 @@ from thinkwheel_protocol.values.plain import to_canonical
 from thinkwheel_protocol.wire.messages import Hello
 
 from ..fleet.host import Host
-from ..hosting.limits import Limits
-from ..hosting.refusal import Refusal
 from ..model.world import World
 from ..scheduling.clock import Clock
+from ..scheduling.lifecycle import Refusal
+from ..sessions.limits import Limits
 from ..storage.directory import FIRST_NAME
 from .loop import VirtualLoop
 from .network import Network
@@ -171,7 +171,7 @@ class Simulation(Generic[W]):
             network.drop(max(0, network._down_until - self.now))
         self._host.worker.halt()
         for runtime in list(self._host.runtimes.values()):
-            runtime.abandon(Refusal(CloseCode.LOST, ""))
+            runtime.stop(Refusal(CloseCode.LOST, ""))
         self._come_back(downtime, world)
 
     def restart(self, downtime: float = 0, *, world: type[W] | None = None) -> None:

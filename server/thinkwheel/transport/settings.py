@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from os import PathLike
 from ssl import SSLContext
 
-from ..hosting.limits import Limits
+from ..sessions.limits import Limits
 from ..storage.opening import LEASE_SECONDS
 
 BACKLOG = 1024

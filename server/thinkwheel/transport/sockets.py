@@ -2,7 +2,7 @@
 
 import asyncio
 
-from ..hosting.limits import Limits
+from ..sessions.limits import Limits
 from .websocket import CLOSE_SECONDS, WebSocket
 
 

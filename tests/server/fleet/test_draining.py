@@ -6,9 +6,11 @@ from functools import partial
 import pytest
 
 from tests.server.fleet.town import Bank
+from tests.support.inside import runtime_of
 from tests.support.logs import errors
 from tests.support.workers import eventually
 from thinkwheel import Limits, serve
+from thinkwheel.scheduling.lifecycle import SUSPENDED
 from thinkwheel.storage import directory, ledger
 
 patiently = partial(serve, Bank, port=0, limits=Limits(shutdown_seconds=30))
@@ -29,7 +31,7 @@ async def test_a_drain_waits_out_a_brief_outage(postgres, postgres_url):
         postgres.stop()
         bank.scribble = 7
         closing = asyncio.create_task(server.close())
-        await eventually(lambda: bank._driver.is_suspended)
+        await eventually(lambda: runtime_of(bank).lifecycle.stage is SUSPENDED)
         await asyncio.to_thread(postgres.start)
         await closing
     async with patiently(store=postgres_url) as later:

@@ -12,6 +12,7 @@ from tests.server.inspector.support import TOKEN, Page, Refused, get, socket_por
 from tests.server.inspector.tower import Tower, Wizard
 from tests.support.cli import thinkwheel
 from tests.support.dev import dev_server
+from tests.support.inside import runtime_of
 from thinkwheel import FunctionHandler, Limits, serve
 from thinkwheel_client import connect as join
 
@@ -115,7 +116,7 @@ async def test_nothing_runs_before_the_token_or_after_a_wrong_one(first):
     async with serve(Tower, port=0, admin_token=TOKEN) as server:
         world = await server.open(Tower)
         handler = FunctionHandler.of(Wizard.meditate).to_json()
-        call = {"op": "execute", "id": 2, "world": world._driver.uid, "handler": handler}
+        call = {"op": "execute", "id": 2, "world": runtime_of(world).uid, "handler": handler}
         right = {"op": "hello", "id": 3, "token": TOKEN}
         async with dial(server.port) as line:
             for message in [

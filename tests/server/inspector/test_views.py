@@ -7,9 +7,11 @@ import pytest
 
 from tests.server.inspector.support import Refused
 from tests.server.inspector.tower import Element, Goblin, Pebble
+from tests.support.inside import runtime_of
 from thinkwheel.inspector import search
 from thinkwheel.inspector.display import display
 from thinkwheel.inspector.messages import Search
+from thinkwheel.scheduling.ticker import ASLEEP
 from thinkwheel_client import connect
 
 QUERIES = {
@@ -61,7 +63,7 @@ async def test_a_bad_query_says_why(page, query, problem):
 async def test_a_search_lets_the_world_change_under_it(world, monkeypatch):
     monkeypatch.setattr(search, "SLICE_SECONDS", 0)
     pebbles = [world.spawn(Pebble(weight=1)) for _ in range(1000)]
-    searching = asyncio.create_task(search.search(world._driver, Search("", "weight=1", id=1)))
+    searching = asyncio.create_task(search.search(runtime_of(world), Search("", "weight=1", id=1)))
     await asyncio.sleep(0)
     assert not searching.done()
     pebbles[0].despawn()
@@ -99,12 +101,12 @@ async def test_players_are_listed_and_a_closed_world_is_not(server, page, world)
 async def test_looking_does_not_wake_a_world(page, world):
     for goblin in list(world.entities.values())[1:]:
         goblin.despawn()
-    await page.until(lambda _: not world._time)
-    ticks = len(world._driver.tick_seconds)
+    await page.until(lambda _: runtime_of(world).ticker.state is ASLEEP)
+    ticks = len(runtime_of(world).ticker.durations)
     await page.ask("search", query="mana>1")
     await page.poll(entity=1, rows=[1, 2])
     await page.poll(entity=2, at_once=False)
-    assert len(world._driver.tick_seconds) == ticks
+    assert len(runtime_of(world).ticker.durations) == ticks
 
 
 class Touchy:

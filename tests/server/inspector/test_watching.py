@@ -7,11 +7,11 @@ import pytest
 
 from tests.server.inspector.support import visit
 from tests.server.inspector.tower import Goblin, Tower, Wizard
+from tests.support.inside import runtime_of
 from thinkwheel import Entity, FunctionHandler, Limits, World, serve
-from thinkwheel.calls.incoming import Calls
-from thinkwheel.hosting.pausing import Pause
 from thinkwheel.inspector import history, profiling
 from thinkwheel.inspector import visit as visits
+from thinkwheel.inspector.pausing import Pause
 from thinkwheel.testing import Simulation
 from thinkwheel_client import connect
 
@@ -29,7 +29,7 @@ def test_time_stands_still_then_steps_exactly_then_goes_on_without_catching_up(c
     world = sim.world
     start = world.tick
     world.set_next_think(world.time + 3 / world.tick_rate)
-    pause = Pause(world._driver)
+    pause = Pause(runtime_of(world))
     sim.advance(100)
     assert (world.tick, world.rung) == (start, [])
     assert caplog.text.count("is paused") == 4
@@ -46,7 +46,7 @@ def test_time_stands_still_then_steps_exactly_then_goes_on_without_catching_up(c
 
 def test_clients_join_call_steer_and_stay_connected_while_it_is_paused():
     sim = Simulation(Tower)
-    pause, tick = Pause(sim.world._driver), sim.world.tick
+    pause, tick = Pause(runtime_of(sim.world)), sim.world.tick
     client = sim.join()
     wizard, goblin = sim.world.entities[2], sim.world.entities[3]
     x = goblin.x
@@ -61,7 +61,7 @@ def test_clients_join_call_steer_and_stay_connected_while_it_is_paused():
 
 def test_a_paused_world_can_close():
     sim = Simulation(Bell)
-    Pause(sim.world._driver)
+    Pause(runtime_of(sim.world))
     sim.world.close()
     sim.advance(1)
     assert sim.worlds == []
@@ -134,13 +134,14 @@ async def test_it_reads_and_runs_only_between_ticks():
 
 async def test_costs_are_reported_and_the_profiler_leaves_with_the_page(server, world, monkeypatch):
     monkeypatch.setattr(history, "SAMPLE_SECONDS", 0.1)
-    runtime = world._driver
+    runtime = runtime_of(world)
 
     def hooks():
-        return {runtime.schedule.meter, runtime.on_tick, *(type(s.calls) for s in runtime.online)}
+        return runtime.ticker.schedule.meter, [*runtime.ticker.observers, *runtime.inputs.observers]
 
+    before = hooks()
     async with connect(server.url) as early, visit(server.port) as page:
-        assert hooks() == {None, Calls}
+        assert hooks() == before
         await page.poll()
         async with connect(server.url) as late:
             assert await early.entities[2].call("meditate") == 51
@@ -150,7 +151,7 @@ async def test_costs_are_reported_and_the_profiler_leaves_with_the_page(server, 
             assert [think["name"] for think in costs["thinks"]] == ["Goblin.wander"]
             assert all(any(point[key] for point in costs["points"]) for key in costs["points"][0])
             await page.socket.close()
-            assert hooks() == {None, Calls}
+            assert hooks() == before
 
 
 def test_a_sample_of_a_big_tick_stands_for_all_of_it(monkeypatch):
@@ -158,7 +159,8 @@ def test_a_sample_of_a_big_tick_stands_for_all_of_it(monkeypatch):
     sim = Simulation(Tower)
     for _ in range(997):
         sim.world.spawn(Goblin())
-    profile = profiling.Profile(sim.world._driver)
+    runtime = runtime_of(sim.world)
+    profile = profiling.Profile(runtime.ticker, runtime.inputs)
     profile._random.seed(1)
     sim.step(100)
     ticks, thinks, _ = profile.take()

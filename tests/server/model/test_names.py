@@ -36,7 +36,7 @@ def test_our_private_names_are_taken_or_out_of_any_games_way():
     assert {name for name in ours - TAKEN if not name.startswith(apart)} == set()
 
 
-@pytest.mark.parametrize("name", ["_cancel", "_touch", "_runtime", "_order"])
+@pytest.mark.parametrize("name", ["_reschedule", "_context", "_scope", "_order"])
 def test_a_private_method_cannot_replace_ours_unnoticed(name):
     mixin = type("Mixin", (), {"__slots__": (), name: lambda self: None})
     with pytest.raises(TypeError, match=rf"Made\.{name}: that name is taken"):

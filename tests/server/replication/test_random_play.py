@@ -11,6 +11,7 @@ import pytest
 from msgspec import Struct, msgpack
 
 from tests.support.edits import dict_edit, list_edit, outcome, set_edit
+from tests.support.inside import runtime_of
 from tests.support.logs import errors
 from tests.support.oracle import Oracle
 from thinkwheel import (
@@ -278,7 +279,7 @@ class Play:
     def step(self):
         self.sim.step()
         self.oracle.verify()
-        if self.world._driver.replicator.has_changes:
+        if runtime_of(self.world)._replicator.has_rows:
             return  # someone came or went after the tick
         for client in self.clients.values():
             if client.status == "connected" and not self.sim.network(client).latency:

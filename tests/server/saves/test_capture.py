@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from tests.support.calls import call, seat
+from tests.support.inside import runtime_of
 from tests.support.logs import errors
 from tests.support.saves import saved_world, stored
 from tests.support.screens import click, texts
@@ -297,9 +298,9 @@ def test_an_overloaded_world_is_saved_once_a_round_and_never_in_mid_tick():
     sim = Simulation(Yard, saves=True)
     for _ in range(8):
         sim.world.spawn(Slow()).set_next_think(sim.world.time)
-    before = sim.world._driver.journal._sequence
+    before = runtime_of(sim.world)._store._sequence
     sim.advance(20)
-    assert 19 <= sim.world._driver.journal._sequence - before <= 27
+    assert 19 <= runtime_of(sim.world)._store._sequence - before <= 27
     weights = {entity.fields["weight"] for entity in saved_world(sim).entities[1:]}
     assert len(weights) == 1 and weights.pop() > 100
 

@@ -9,12 +9,13 @@ import pytest
 
 from tests.server.saves.format_1.game import ENTRIES, Castle, Gem, Keep, Knight, Mood
 from tests.support.cli import thinkwheel
+from tests.support.inside import runtime_of
 from tests.support.loading import FIXTURE
 from tests.support.logs import errors
 from tests.support.screens import click, texts
 from tests.support.workers import eventually
 from thinkwheel import FunctionHandler, WorldAddress, serve
-from thinkwheel.model.actor import ONCE
+from thinkwheel.model.callback import ONCE
 from thinkwheel_client import connect, list_worlds
 
 EXPORTS = [FIXTURE / "castle.json", FIXTURE / "keep.json"]
@@ -49,7 +50,7 @@ async def test_a_format_1_world_opens_with_all_its_state(store, caplog):
         await eventually(lambda: len(world.news) == 3 and len(keep.letters) == 2)
         assert world.news == {"di True", "a letter", "hello"}
         assert (keep.letters, keep.options.floors) == (["first", "second"], 2)
-        assert keep._driver.seating.reserved == {"ann"}
+        assert runtime_of(keep).seating.reserved == {"ann"}
     assert errors(caplog) == []
 
 
@@ -113,7 +114,7 @@ async def test_a_format_1_world_that_was_only_placed_is_created_as_planned(store
         [info] = (await list_worlds(server.url, "Keep", labels={"side": "west"})).worlds
         keep = await server.open(Keep, info.name)
         assert (keep.name, keep.options.floors, keep.labels) == ("west", 3, {"side": "west"})
-        assert keep._driver.seating.reserved == {"bo"}
+        assert runtime_of(keep).seating.reserved == {"bo"}
 
 
 def test_a_format_1_world_exports_as_it_always_has(store, tmp_path):

@@ -6,10 +6,12 @@ import pytest
 from msgspec import Struct
 
 from tests.server.replication.test_random_play import Hero, Idea, Map, Play, Thing
+from tests.support.inside import runtime_of
 from tests.support.logs import errors
 from tests.support.oracle import Oracle, frozen
 from tests.support.saves import saved_world
 from thinkwheel import Entity, FunctionHandler, Prompts, ui
+from thinkwheel.hosting.seating import Timeout
 from thinkwheel.saves import capture, exchange
 from thinkwheel.saves.format import read_segments, write_segment
 from thinkwheel.testing import Simulation
@@ -41,14 +43,14 @@ class Passing(Kept):
 
 def portrait(world):
     """All that a restore must bring back, read with none of the code that saves it."""
-    runtime, batches = world._driver, world._schedule.batches
+    runtime, batches = runtime_of(world), world._schedule.batches
     picture = {
-        "clock": runtime.current_tick(),
+        "clock": runtime.ticker.current_tick(),
         "random": world.random.getstate(),
         "listing": (dict(world.labels), world.locked),
         "entities": list(world.entities),
         "thinks": [
-            (tick, [repr(getattr(timer, "player", timer)) for timer in batches[tick].compact()])
+            (tick, [name_of(timer) for timer in batches[tick].compact()])
             for tick in sorted(batches)
         ],
     }
@@ -65,13 +67,17 @@ def portrait(world):
     return picture
 
 
+def name_of(timer):
+    return repr(timer.owner if isinstance(timer, Timeout) else getattr(timer, "player", timer))
+
+
 def seat_of(player):
-    seat = player._seat
+    seat, present = player._seat, runtime_of(player.world).seating.present
     return {
-        "who": (player.identity, player.options, player in player._runtime.seating.present),
+        "who": (player.identity, player.options, player in present),
         "owned": frozen(player.owned()),
-        "revealed": {entity.id for entity in seat.revealed},
-        "watches": {entity.id: watch.radius for entity, watch in seat.watches.items()},
+        "revealed": {entity.id for entity in seat.viewer.revealed},
+        "watches": {entity.id: watch.radius for entity, watch in seat.viewer.watches.items()},
         "screens": [(key, screen.written) for key, screen in seat.screens._shown.items()],
         "asks": [
             (ask.request.parameters, action(ask.then), ask.default)
@@ -175,14 +181,13 @@ class SavedPlay(Play):
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", "6"))))
 def test_a_restored_world_is_the_world_at_one_instant_of_its_last_second(seed, monkeypatch, caplog):
-    instants, restored, real_capture = [], [], capture.Recorder.capture
+    instants, restored, real_capture = [], [], capture.SegmentWriter.capture
 
-    def capture_and_look(recorder, *arguments, **options):
-        runtime = recorder._runtime
-        instants.append((runtime.clock.now(), portrait(runtime.world)))
-        return real_capture(recorder, *arguments, **options)
+    def capture_and_look(writer, *arguments, **options):
+        instants.append((writer._ticker.clock.now(), portrait(writer._world)))
+        return real_capture(writer, *arguments, **options)
 
-    monkeypatch.setattr(capture.Recorder, "capture", capture_and_look)
+    monkeypatch.setattr(capture.SegmentWriter, "capture", capture_and_look)
     monkeypatch.setattr(capture, "SWEEP_STEP", 2)
     monkeypatch.setattr(Kept, "restored", staticmethod(restored.append), raising=False)
     play = SavedPlay(Kept if seed % 2 else Passing, seed)

@@ -4,6 +4,7 @@ from math import inf, nan
 
 import pytest
 
+from tests.support.inside import runtime_of
 from tests.support.logs import errors
 from thinkwheel import Entity, FunctionHandler, HandlerError, Limits, Transient, World, rpc
 from thinkwheel.examples.blob import Dish
@@ -269,7 +270,7 @@ def test_a_long_tick_yields_but_nothing_sees_it_half_done():
 def test_an_idle_world_does_not_tick(sim, bell):
     client = sim.join()
     bell.set_next_think(3000)
-    ticks_run = sim.world._driver.tick_seconds
+    ticks_run = runtime_of(sim.world).ticker.durations
     sim.step(2)
     ticks_run.clear()
     sim.advance(3600)

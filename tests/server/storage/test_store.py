@@ -15,7 +15,7 @@ from thinkwheel import StoreError, World, serve
 from thinkwheel.storage import directory, ledger, tables
 from thinkwheel.storage.directory import Wanted
 from thinkwheel.storage.opening import database_for
-from thinkwheel.storage.rows import Letter, Notice, Plan, Report, WorkerInfo, Write, pack_labels
+from thinkwheel.storage.rows import Mail, Plan, Report, Status, WorkerInfo, Write, pack_labels
 from thinkwheel.storage.tables import migrate
 
 only_postgres = pytest.mark.parametrize("store", ["postgres"], indirect=True)
@@ -68,9 +68,9 @@ class Peer:
         )
 
 
-def report(lease, sequence, segment=None, *, oldest=0, letters=(), read=(), ended=False):
-    write = Write(sequence, segment, oldest, letters, read)
-    return Report(lease, Notice(pack_labels({}), 0, None, False), True, (), sequence, write, ended)
+def report(lease, sequence, segment=None, *, oldest=0, mail=(), read=(), ended=False):
+    write = Write(sequence, segment, oldest, mail, read)
+    return Report(lease, Status(pack_labels({}), 0, None, False), True, (), sequence, write, ended)
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -139,9 +139,9 @@ async def test_a_transaction_that_fails_leaves_nothing(start):
 async def test_a_write_that_is_tried_again_takes_effect_once(start):
     a, b = await start("ab")
     sender, receiver = await a.open("sender"), await b.open("receiver")
-    letters = Letter("Bank", "receiver", b"hello"), Letter("Bank", "nobody", b"lost")
-    sent = report(sender, 1, b"one", letters=letters)
-    assert (await a.file(sent)).undeliverable == [letters[1]]
+    mail = Mail("Bank", "receiver", b"hello"), Mail("Bank", "nobody", b"lost")
+    sent = report(sender, 1, b"one", mail=mail)
+    assert (await a.file(sent)).undeliverable == [mail[1]]
     await a.file(sent)
     [(letter_id, uid, handler)] = (await b.file()).mail
     assert (uid, handler) == (receiver.uid, b"hello")
@@ -195,9 +195,9 @@ async def test_a_stale_owner_can_write_nothing(start, heir):
         await b.rescue()
     await owner.claim("bank")
 
-    letters = (Letter("Bank", "other", b"late"),)
+    mail = (Mail("Bank", "other", b"late"),)
     for late in (
-        report(stale, 2, b"late", oldest=2, letters=letters),
+        report(stale, 2, b"late", oldest=2, mail=mail),
         report(stale, 2, ended=True),
     ):
         assert (await a.file(late)).lost == {stale.uid}

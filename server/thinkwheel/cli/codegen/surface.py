@@ -14,9 +14,8 @@ from thinkwheel_protocol.values.composites import OptionalType, StructType, Valu
 from thinkwheel_protocol.values.scalars import BaseType, EntityType
 
 from ...model.actor import Actor
+from ...model.catalog import schema_of
 from ...model.entity import Entity
-from ...model.layout import layout_of
-from ...model.player import Seated
 from ...model.world import World
 from ..failure import Failure
 from ..game import Game
@@ -75,7 +74,7 @@ class Surface:
         self._actors[cls.__name__] = cls
         for base in _visible_bases(cls):
             self._meet_actor(base)
-        schema = layout_of(cls).schema
+        schema = schema_of(cls)
         self.member_names.update(field.name for field in schema.fields)
         self._meet_types(field.type for field in schema.fields)
         self._meet_functions(schema.rpcs)
@@ -96,7 +95,7 @@ class Surface:
     def _describe(self, name: str) -> ClassSurface:
         if name not in self.classes:
             cls = self._actors[name]
-            schema = layout_of(cls).schema
+            schema = schema_of(cls)
             bases = [self._describe(base.__name__) for base in _visible_bases(cls)]
             fields = {f.name: _nullable(f.type) if f.owner_only else f.type for f in schema.fields}
             if issubclass(cls, Entity) and len(self._players) == 1:
@@ -148,7 +147,7 @@ def _world_surface(world: type[World[Any]]) -> WorldSurface:
 def _visible_bases(cls: type) -> list[type[Actor]]:
     def nearest(child: type) -> Iterator[type[Actor]]:
         for base in child.__bases__:
-            if base is Seated or base.__name__ == cls.__name__:
+            if base.__name__ == cls.__name__:
                 yield from nearest(base)
             elif issubclass(base, Actor) and base is not Actor:
                 yield base

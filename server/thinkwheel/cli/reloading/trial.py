@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from ...fleet.host import Host
-from ...fleet.starting import restore_world
+from ...fleet.journal import Journal
+from ...fleet.starting import NOT_STARTED, restore_world
 from ...model.address import WorldAddress
 from ...model.world import World
 from ...saves.format import SaveError, read_segments
@@ -70,9 +71,9 @@ async def _try(host: Host, address: WorldAddress, save: Copy) -> None:
         raise Failure(f"{what}: it has no world of that name")
     try:
         saved = read_segments(save.segments, save.tick)
-        runtime = await restore_world(host, cls, address.name, "trial", saved)
+        runtime = await restore_world(host, Journal(), cls, address.name, "trial", saved)
     except SaveError as error:
         raise Failure(f"{what}: {error}") from None
     except Exception as error:
         raise user_failure(what, error) from None
-    runtime.stop()
+    runtime.stop(NOT_STARTED)

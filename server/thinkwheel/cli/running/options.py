@@ -9,8 +9,8 @@ import msgspec
 
 from thinkwheel_protocol.errors import nearest
 
-from ...hosting.limits import Limits
 from ...inspector.access import Token
+from ...sessions.limits import Limits
 from ...storage.opening import LEASE_SECONDS, MIN_LEASE_SECONDS
 from ...transport.settings import Settings
 from ...transport.site import Site

@@ -4,45 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from itertools import product
-from math import floor, inf, isfinite
+from math import floor, isfinite
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from .groups import NOBODY
-
-if TYPE_CHECKING:
-    from ..model.actor import Actor
-
-Cell = tuple[int, int]
-
-MARGIN = 1 / 8
-"""Of a cell's side. An entity stays in its cell until it is this far out, so jitter on a border
-does not move it back and forth."""
-
-
-class Zone:
-    __slots__ = ("cell", "group", "max_x", "max_y", "members", "min_x", "min_y")
-
-    def __init__(self, cell: Cell | None = None, size: float = 0) -> None:
-        self.cell = cell
-        self.members: dict[Actor, None] = {}
-        self.group = NOBODY
-        self.min_x = self.min_y = -inf  # the write barrier keeps each member within these
-        self.max_x = self.max_y = inf
-        if cell is not None:
-            self.min_x, self.min_y = ((index - MARGIN) * size for index in cell)
-            self.max_x, self.max_y = ((index + 1 + MARGIN) * size for index in cell)
-
-
-NOWHERE = Zone()
-"""Before a spawn, after a despawn, and inside a parent. It lists no members."""
+from ..classes.changes import Changes
+from ..model.actor import Actor
+from ..model.views import MARGIN, NOBODY, NOWHERE, Cell, Zone
 
 
 class Grid:
     """Cells exist only while something is in them or looks at them, so the map has no edge."""
 
-    def __init__(self, cell_size: float | None) -> None:
-        self.cell_size = cell_size
+    def __init__(self, cell_size: float | None, changes: Changes) -> None:
+        self.cell_size, self._changes = cell_size, changes
         self.everywhere = Zone()  # for what distance does not hide
         self.cells: dict[Cell, Zone] = {}
 
@@ -55,6 +30,12 @@ class Grid:
             self.move(entity, self.everywhere)
         else:
             self.move(entity, self.zone_at((floor(entity.x / size), floor(entity.y / size))))
+
+    def relocate(self, entity: Actor) -> None:
+        """It has left its cell, or changed parent."""
+        self.place(entity)
+        if entity._zone.group is not entity._group or entity._access is not None:
+            self._changes.note_visibility(entity)
 
     def move(self, entity: Actor, zone: Zone) -> None:
         old, entity._zone = entity._zone, zone

@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from thinkwheel_protocol import ErrorCode, FunctionHandler, HandlerError, RpcError
 from thinkwheel_protocol.errors import BadValue, located
 from thinkwheel_protocol.handler import handler_from_plain, known_signature, title_of
 from thinkwheel_protocol.signature import Signature
 from thinkwheel_protocol.values.plain import NO_WORLD, Scope, to_canonical
-from thinkwheel_protocol.wire.messages import Answer, Request
+from thinkwheel_protocol.wire.messages import Answer, Event, Request
 
-from ..scheduling.timers import IDLE, Timer
-from .callback import Callback
-
-if TYPE_CHECKING:
-    from ..model.player import Player
-    from ..model.registry import Registry
+from ..model.callback import Callback
+from ..model.player import Player
+from ..model.registry import Registry
+from ..scheduling.inputs import Inputs
+from ..scheduling.timers import OwnedTimer, retire
 
 _CLIENT_CODES = (ErrorCode.REFUSED, ErrorCode.NOT_PROVIDED, ErrorCode.INVALID_RESULT)
 
@@ -39,22 +38,18 @@ def request_for(handler: FunctionHandler[Any], registry: Registry) -> tuple[Requ
     return Request(0, handler.target_class, handler.function, parameters), signature
 
 
-class Pending(Timer):
+class Pending(OwnedTimer):
     """A request that awaits its answer. Its think is the time-out."""
 
     __slots__ = ("error", "request", "requests", "signature")
 
     def __init__(self, requests: Requests, request: Request, signature: Signature) -> None:
-        self._due, self._schedule = IDLE, requests.player._schedule
+        super().__init__(requests.player)
         self.requests, self.request, self.signature = requests, request, signature
         self.error = RpcError(f"{signature.title}: no answer in time", ErrorCode.TIMEOUT)
 
     def __repr__(self) -> str:
-        return f"{self.requests.player!r} (waiting for {self.signature.title})"
-
-    @property
-    def _saved_with(self) -> Timer:
-        return self.requests.player
+        return f"{self.owner!r} (waiting for {self.signature.title})"
 
     def think(self) -> None:
         self.requests.waiting.pop(self.request.serial, None)
@@ -86,28 +81,34 @@ class PendingAsk(Pending):
     default: Any
 
     def succeed(self, result: Any) -> None:
-        player = self.requests.player
-        player._runtime.run_hook(self.then.run, result, caller=player)
+        self.requests._inputs.run_hook(self.then.run, result, caller=self.owner)
 
     def fail(self, error: RpcError) -> None:
         self.succeed(self.default)
 
 
 class Requests:
-    def __init__(self, player: Player[Any]) -> None:
-        self.player = player
+    def __init__(
+        self,
+        player: Player[Any],
+        registry: Registry,
+        inputs: Inputs,
+        emit: Callable[[Event], None],
+        is_present: Callable[[], bool],
+        create_future: Callable[[], asyncio.Future[Any]],
+    ) -> None:
+        self.player, self._registry, self._inputs = player, registry, inputs
+        self._emit, self._is_present, self._create_future = emit, is_present, create_future
         self.waiting: dict[int, Pending] = {}
         self.last_serial = 0
 
     def send(self, handler: FunctionHandler[Any]) -> None:
-        request, _ = request_for(handler, self.player._runtime.registry)
-        if session := self.player._seat.session:
-            session.emit(request)
+        request, _ = request_for(handler, self._registry)
+        self._emit(request)
 
     def call(self, handler: FunctionHandler[Any], timeout: float) -> Coroutine[Any, Any, Any]:
-        runtime = self.player._runtime
-        pending = PendingCall(self, *request_for(handler, runtime.registry))
-        pending.future = runtime.clock.loop.create_future()
+        pending = PendingCall(self, *request_for(handler, self._registry))
+        pending.future = self._create_future()
         self._start(pending, timeout)
 
         async def answer() -> Any:
@@ -117,7 +118,7 @@ class Requests:
 
     def ask(self, handler: FunctionHandler[Any], then: Any, timeout: float, default: Any) -> None:
         world = self.player.world
-        pending = PendingAsk(self, *request_for(handler, world._runtime.registry))
+        pending = PendingAsk(self, *request_for(handler, self._registry))
         pending.then = Callback(then, world, takes_answer=True)
         try:
             result_type, scope = pending.signature.result, world._scope()
@@ -130,7 +131,7 @@ class Requests:
         self, question: FunctionHandler[Any], then: Callback, default: Any, scope: Scope
     ) -> Pending:
         """The caller sets its time-out. It is put again to whichever client takes the seat."""
-        pending = PendingAsk(self, *request_for(question, self.player._runtime.registry))
+        pending = PendingAsk(self, *request_for(question, self._registry))
         pending.then = then
         pending.default = None if default is None else pending.signature.result.load(default, scope)
         self._enlist(pending)
@@ -141,7 +142,7 @@ class Requests:
         pending = self.waiting.pop(answer.serial, None)
         if pending is None:
             return False
-        pending._retire()
+        retire(pending)
         self._conclude(pending, answer, scope)
         return True
 
@@ -160,9 +161,8 @@ class Requests:
 
     def repeat(self) -> None:
         """A new client has taken the seat, and has not heard the open requests."""
-        if session := self.player._seat.session:
-            for pending in self.waiting.values():
-                session.emit(pending.request)
+        for pending in self.waiting.values():
+            self._emit(pending.request)
 
     def abandon(self) -> None:
         """The player has left. Everything that waits for it fails on the next tick."""
@@ -174,9 +174,8 @@ class Requests:
             raise ValueError(f"a time-out must be a number of seconds above 0, not {timeout}")
         self._enlist(pending)
         pending.set_next_think(self.player.world.time + timeout)
-        if session := self.player._seat.session:
-            session.emit(pending.request)
-        elif self.player not in self.player._runtime.seating.present:
+        self._emit(pending.request)
+        if not self._is_present():
             self._give_up(pending)
 
     def _enlist(self, pending: Pending) -> None:

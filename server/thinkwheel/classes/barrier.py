@@ -13,8 +13,10 @@ constants. For `health: U8` it reads:
             if self._dirty:
                 self._dirty |= 8
             else:
-                note_change = self.world._note_change
-                note_change(self)
+                changes = self.world._thinkwheel_engine.changes
+                if not changes.written:
+                    changes.wake()
+                changes.written.append(self)
                 self._dirty = 8
 
 Whatever fails the quick test goes to `accept`, which has the last word and writes the error.
@@ -24,18 +26,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from thinkwheel_protocol.errors import BadValue, located
 from thinkwheel_protocol.values.composites import OptionalType, ValueType
 from thinkwheel_protocol.values.scalars import BoolType, EntityType, FloatType, IntType, StrType
 
-from ..replication.encoding import NEEDS_CARE, pack
-from .fields import Field
+from .changes import SLOW_PATH, mark_dirty
+from .encoding import pack
+from .fields import Field, scope_of
 from .tracked import EditLog, Tracked, has_collections, track
-
-if TYPE_CHECKING:
-    from .actor import Actor
 
 # Veltkamp's split: for a float32's normal range it is exactly a round trip through one.
 _ROUND_TO_F32 = "scaled = value * 536870913.0; value = scaled - (scaled - value)"
@@ -53,26 +53,27 @@ def set_field(self, value):
     if value != self.{slot}:
         self.{slot} = value
 """
-# The interpreter has a fast path for reading a slot, but none for calling one as a method.
 _MARK_DIRTY = """\
         if self._dirty:
             self._dirty |= {bits}
         else:
-            note_change = self.world._note_change
-            note_change(self)
+            changes = self.world._thinkwheel_engine.changes
+            if not changes.written:
+                changes.wake()
+            changes.written.append(self)
             self._dirty = {bits}
 """
 _KEEP_INDEXED = """\
         zone = self._zone
         if value < zone.min_{axis} or value > zone.max_{axis}:
-            self._runtime.replicator.relocate(self)
+            self.world._thinkwheel_engine.relocate(self)
 """
 
 
 def build_property(field: Field, *, is_coordinate: bool) -> property:
-    def accept(actor: Actor, value: Any) -> Any:
+    def accept(actor: Any, value: Any) -> Any:
         try:
-            return field.type.check(value, actor._value_scope())
+            return field.type.check(value, scope_of(actor))
         except BadValue as error:
             raise located(error, f"{actor!r}.{field.name}") from None
 
@@ -81,8 +82,8 @@ def build_property(field: Field, *, is_coordinate: bool) -> property:
     quick_test, rounding = _quick_path(field.type)
     source = _SETTER.format(quick_test=quick_test, rounding=rounding, slot=field.slot)
     if field.bit:
-        care = NEEDS_CARE if field.visibility == "owner" else 0
-        source += _MARK_DIRTY.format(bits=field.bit | care)
+        slow = SLOW_PATH if field.visibility == "owner" else 0
+        source += _MARK_DIRTY.format(bits=field.bit | slow)
     if is_coordinate:
         source += _KEEP_INDEXED.format(axis=field.name)
     namespace: dict[str, Any] = {"accept": accept}
@@ -119,7 +120,7 @@ def _getter(field: Field) -> Callable[[Any], Any]:
     if not (isinstance(field.type, OptionalType) and isinstance(field.type.item, EntityType)):
         return read
 
-    def read_if_alive(actor: Actor) -> Any:
+    def read_if_alive(actor: Any) -> Any:
         entity = read(actor)
         return entity if entity is not None and entity.alive else None
 
@@ -127,9 +128,9 @@ def _getter(field: Field) -> Callable[[Any], Any]:
 
 
 def _collection_setter(
-    field: Field, accept: Callable[[Actor, Any], Any]
-) -> Callable[[Actor, Any], None]:
-    def set_field(actor: Actor, value: Any) -> None:
+    field: Field, accept: Callable[[Any, Any], Any]
+) -> Callable[[Any, Any], None]:
+    def set_field(actor: Any, value: Any) -> None:
         old = getattr(actor, field.slot)
         if value is old and value is not None:  # the second half of `self.items += more`
             return
@@ -138,6 +139,6 @@ def _collection_setter(
         setattr(actor, field.slot, value)
         if field.bit and (value != old or pack(value) != pack(old)):  # == ignores a dict's order
             log.edits = None
-            actor._mark(field.bit)
+            mark_dirty(actor, field.bit)
 
     return set_field

@@ -13,7 +13,7 @@ import msgspec
 from thinkwheel_protocol.errors import BadValue
 from thinkwheel_protocol.values.annotations import field_type
 from thinkwheel_protocol.values.composites import ValueType
-from thinkwheel_protocol.values.plain import NO_WORLD
+from thinkwheel_protocol.values.plain import NO_WORLD, Scope
 from thinkwheel_protocol.values.scalars import AnyType, FloatType, IntType
 
 Visibility = Literal["public", "owner", "server", "transient"]
@@ -41,7 +41,7 @@ class Field:
     default: Any = NO_DEFAULT
     factory: Callable[[], Any] | None = None
     bit: int = 0
-    """Its bit in an entity's dirty mask: NEEDS_CARE if it is ServerOnly, 0 if Transient."""
+    """Its bit in an entity's dirty mask: SLOW_PATH if it is ServerOnly, 0 if Transient."""
 
     @property
     def slot(self) -> str:
@@ -58,6 +58,11 @@ class Field:
 def slot_of(name: str) -> str:
     """The attribute that reaches a field's storage without passing its write barrier."""
     return f"_field_{name}"
+
+
+def scope_of(entity: Any) -> Scope:
+    """What the values in an entity's fields may refer to."""
+    return entity.world._thinkwheel_engine.scope if entity.id else NO_WORLD
 
 
 def is_class_variable(annotation: Any) -> bool:

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from inspect import CO_VARARGS, iscoroutinefunction
 from types import MethodType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.handler import resolve_function, title_of
 from thinkwheel_protocol.signature import signature_of
 from thinkwheel_protocol.values.plain import NO_WORLD
 
-from ..scheduling.timers import Timer
+from ..scheduling.timers import OwnedTimer, Timer
+from .engine import engine_of
 
-if TYPE_CHECKING:
-    from ..model.actor import Actor
+ONCE = "<once> "
+"""Starts the name of a context that is removed when it runs. Saves hold such names."""
 
 
 class Callback:
@@ -23,7 +24,7 @@ class Callback:
     __slots__ = ("action", "answer_as", "target")
 
     def __init__(
-        self, action: Any, holder: Actor, *, takes_answer: bool = False, is_restored: bool = False
+        self, action: Any, holder: Any, *, takes_answer: bool = False, is_restored: bool = False
     ) -> None:
         """An unbound handler runs on `holder`. Whatever can be refused is refused now.
 
@@ -32,7 +33,7 @@ class Callback:
         self.action = action
         self.answer_as: str | None = None
         if isinstance(action, FunctionHandler):
-            self.target = holder._runtime.registry.target_of(action, holder)
+            self.target = engine_of(holder).target_of(action, holder)
             function = resolve_function(action, type(self.target))
             signature = signature_of(function)
             scope = NO_WORLD if is_restored else self.target._scope()
@@ -70,6 +71,22 @@ class Callback:
         if self.answer_as is not None:
             arguments[self.answer_as] = answer[0]
         function(self.target, **arguments)
+
+
+class ThinkContext(OwnedTimer):
+    __slots__ = ("callback", "name")
+
+    def __init__(self, owner: Any, name: str, callback: Callback) -> None:
+        super().__init__(owner)
+        self.name, self.callback = name, callback
+
+    def __repr__(self) -> str:
+        return f"{self.owner!r} (context {self.name!r})"
+
+    def think(self) -> None:
+        if self.name.startswith(ONCE):
+            self.owner.remove_think_ctx(self.name)
+        self.callback.run()
 
 
 def _takes(function: Any, count: int) -> bool:

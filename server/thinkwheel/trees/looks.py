@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.handler import title_of
@@ -10,15 +10,13 @@ from thinkwheel_protocol.signature import Signature
 from thinkwheel_protocol.ui.values import Binding
 from thinkwheel_protocol.ui.wire import to_wire
 
+from ..classes.layout import layout_of
 from .checking import check_tree
-from .paths import Paths
-from .shape import Fault
-
-if TYPE_CHECKING:
-    from ..model.actor import Actor
+from .paths import ActorClass, Paths
+from .structure import Fault
 
 
-def check_look(cls: type[Actor], *, is_early: bool = True) -> None:
+def check_look(cls: ActorClass, *, is_early: bool = True) -> None:
     """What involves classes that may be defined later is left until it is no longer early."""
     look = _look_of(cls)
     if look is None:
@@ -27,7 +25,7 @@ def check_look(cls: type[Actor], *, is_early: bool = True) -> None:
     if not cls._axes:
         raise TypeError(f"{title}: only a Spatial has a place to be drawn at")
 
-    def class_of(binding: Binding) -> type[Actor]:
+    def class_of(binding: Binding) -> ActorClass:
         if binding.source != "this":
             raise Fault("a look is shared by every instance, so it binds only to ui.this")
         return cls
@@ -39,18 +37,18 @@ def check_look(cls: type[Actor], *, is_early: bool = True) -> None:
         raise TypeError(str(error)) from None
 
 
-def look_for_clients(cls: type[Actor]) -> list[Any] | None:
+def look_for_clients(cls: ActorClass) -> list[Any] | None:
     check_look(cls, is_early=False)
     look = _look_of(cls)
     return None if look is None else to_wire(look)
 
 
-def _look_of(cls: type[Actor]) -> Any:
+def _look_of(cls: ActorClass) -> Any:
     return getattr(cls, "look", None) if cls._has_owner else None  # on a world, it is a free name
 
 
 def _rpc_signature(
-    cls: type[Actor], handler: FunctionHandler[Any], paths: Paths
+    cls: ActorClass, handler: FunctionHandler[Any], paths: Paths
 ) -> Signature | None:
     """A look's handler runs on its entity, or else on the world or the player who fired it."""
     kind = handler.target_class
@@ -61,7 +59,7 @@ def _rpc_signature(
     else:
         targets = [c for c in paths.classes_of(kind) if c._kinds & {"World", "Player"}]
     for target in targets:
-        if rpc := target._laid_out().rpcs.get(handler.function):
+        if rpc := layout_of(target).rpcs.get(handler.function):
             return rpc.signature
     if paths.is_early and kind not in cls._kinds:
         return None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from thinkwheel_protocol.errors import nearest
 from thinkwheel_protocol.ui.node import Trail
@@ -20,17 +20,18 @@ from thinkwheel_protocol.values.composites import (
 )
 from thinkwheel_protocol.values.scalars import AnyType, EntityType, EnumType, FloatType, IntType
 
-from .shape import Fault, enclosing_list
+from ..classes.layout import layout_of
+from .structure import Fault, enclosing_list
 
-if TYPE_CHECKING:
-    from ..model.actor import Actor
+ActorClass = Any
+"""A class of entity or world. Its metaclass checks its look with this module."""
 
 
 class Paths:
     def __init__(
         self,
-        relative: type[Actor],
-        class_of: Callable[[Binding], type[Actor] | None],
+        relative: ActorClass,
+        class_of: Callable[[Binding], ActorClass | None],
         *,
         is_early: bool = False,
     ) -> None:
@@ -54,7 +55,7 @@ class Paths:
         elif name == "text" and isinstance(found, StructType | EntityType):
             raise Fault(f"{_spelled(binding)} is a {found.name}; bind to one of its fields")
 
-    def classes_of(self, kind: str) -> Iterator[type[Actor]]:
+    def classes_of(self, kind: str) -> Iterator[ActorClass]:
         """Every class that is a `kind`, since a reference may hold an instance of any of them."""
         lineage: Any = self._relative.__mro__
         family = [next(base for base in reversed(lineage) if hasattr(base, "_kinds"))]
@@ -131,10 +132,10 @@ class Paths:
         known = {field for cls in self.classes_of(kind) for field in cls._declarations}
         raise fault or Fault(f"no {kind} has a field {name!r}{nearest(name, known)}")
 
-    def _field(self, cls: type[Actor], name: str) -> ValueType:
+    def _field(self, cls: ActorClass, name: str) -> ValueType:
         if name == "id":
             return IntType(1, 2**53)
-        layout = cls._laid_out()
+        layout = layout_of(cls)
         for field in layout.sent:
             if field.name == name:
                 return field.type

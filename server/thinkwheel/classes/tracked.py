@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Set
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, Self, SupportsIndex
+from typing import Any, Self, SupportsIndex
 
 from thinkwheel_protocol.errors import BadValue, located
 from thinkwheel_protocol.values.composites import (
@@ -23,9 +23,8 @@ from thinkwheel_protocol.values.plain import to_wire
 from thinkwheel_protocol.values.scalars import BaseType, EntityType, IntType, StrType
 from thinkwheel_protocol.wire.rows import Edit
 
-if TYPE_CHECKING:
-    from .actor import Actor
-    from .fields import Field
+from .changes import mark_dirty
+from .fields import Field, scope_of
 
 _GONE: Any = object()
 _READ_ONLY: Any = object()  # the parent of a collection inside a tuple or a frozen Struct
@@ -43,7 +42,7 @@ class EditLog:
 
     __slots__ = ("actor", "edits", "field")
 
-    def __init__(self, actor: Actor, field: Field) -> None:
+    def __init__(self, actor: Any, field: Field) -> None:
         self.actor = actor
         self.field = field
         self.edits: list[list[Any]] | None = None  # None: send the whole value
@@ -55,7 +54,7 @@ class EditLog:
             self.edits.append([to_wire(path), int(edit), *map(to_wire, arguments)])
             if len(self.edits) > 64 + len(root):  # by now the whole value is likely smaller
                 self.edits = None
-        self.actor._mark(self.field.bit)
+        mark_dirty(self.actor, self.field.bit)
 
 
 def track(value: Any, value_type: BaseType, log: EditLog, parent: Any = None, key: Any = 0) -> Any:
@@ -95,7 +94,7 @@ class Tracked:
 
     def _accept(self, value: Any, value_type: BaseType, place: Any = None) -> Any:
         try:
-            return value_type.check(value, self._log.actor._value_scope())
+            return value_type.check(value, scope_of(self._log.actor))
         except BadValue as error:
             raise self._named(error if place is None else located(error, f"[{place!r}]")) from None
 

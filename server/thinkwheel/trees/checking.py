@@ -11,9 +11,9 @@ from thinkwheel_protocol.ui.node import Node, Trail, describe
 from thinkwheel_protocol.ui.values import Binding
 from thinkwheel_protocol.ui.wire import to_wire
 
-from .blanks import Named, check_parameters
 from .paths import Paths
-from .shape import MAX_BYTES, Fault, trails
+from .placeholders import Named, check_parameters
+from .structure import MAX_BYTES, Fault, trails
 
 SignatureOf = Callable[[FunctionHandler[Any]], Signature | None]
 """Checks a handler's target and function. None if it is too early to tell."""

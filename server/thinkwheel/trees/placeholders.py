@@ -21,7 +21,7 @@ from thinkwheel_protocol.values.scalars import (
 )
 
 from .paths import required
-from .shape import Fault, enclosing_list, shared_depth
+from .structure import Fault, enclosing_list, shared_depth
 
 CONTROLS = ("Toggle", "ToggleGroup", "Slider", "Scrollbar", "Dropdown", "InputField")
 _VALUELESS = (
@@ -36,39 +36,41 @@ Named = Mapping[str, list[Trail]]
 def check_parameters(
     handler: FunctionHandler[Any], signature: Signature, trail: Trail, named: Named
 ) -> None:
-    blanks = placeholders_of(handler)
-    given = {name: value for name, value in handler.parameters.items() if name not in blanks}
+    placeholders = placeholders_of(handler)
+    given = {name: value for name, value in handler.parameters.items() if name not in placeholders}
     try:
         signature.load(given, NO_WORLD, partial=True)
-        if unknown := [name for name in blanks if name not in signature.types]:
+        if unknown := [name for name in placeholders if name not in signature.types]:
             raise signature.unknown(unknown[0])
         for parameter in signature.parameters:
             if parameter.required and parameter.name not in handler.parameters:
                 raise signature.missing(parameter.name)
     except HandlerError as error:
         raise Fault(str(error)) from None
-    for name, blank in blanks.items():
-        what, fitting = _filling(blank, trail, named)
+    for name, placeholder in placeholders.items():
+        what, fitting = _value_for(placeholder, trail, named)
         if fitting and not isinstance(required(signature.types[name]), (AnyType, *fitting)):
             raise Fault(f"{signature.title}: parameter {name!r} cannot take {what}")
 
 
-def control_for(blank: Value, trail: Trail, named: Named) -> Trail:
-    """The trail to the control whose value fills a blank."""
-    if blank.control is None:
+def control_for(placeholder: Value, trail: Trail, named: Named) -> Trail:
+    """The trail to the control whose value fills a placeholder."""
+    if placeholder.control is None:
         found = trail
-    elif blank.control in named:  # the nearest, so that each row of a list has its own
-        found = max(named[blank.control], key=lambda other: shared_depth(trail, other))
+    elif placeholder.control in named:  # the nearest, so that each row of a list has its own
+        found = max(named[placeholder.control], key=lambda other: shared_depth(trail, other))
     else:
-        raise Fault(f"no node is named {blank.control!r}{nearest(blank.control, named)}")
+        raise Fault(
+            f"no node is named {placeholder.control!r}{nearest(placeholder.control, named)}"
+        )
     if found[-1].type in _VALUELESS:
         raise Fault(f"a {found[-1].type} has no value; name a control, as in ui.value('amount')")
     return found
 
 
-def _filling(blank: object, trail: Trail, named: Named) -> tuple[str, tuple[type, ...]]:
-    """What a blank is filled with, and the types that can take it. None listed: any might."""
-    match blank:
+def _value_for(placeholder: object, trail: Trail, named: Named) -> tuple[str, tuple[type, ...]]:
+    """What a placeholder is filled with, and the types that can take it. None listed: any might."""
+    match placeholder:
         case Item():
             enclosing_list(trail)
         case Point() if trail[-1].type == "Key":
@@ -78,7 +80,7 @@ def _filling(blank: object, trail: Trail, named: Named) -> tuple[str, tuple[type
         case Point():
             return "a coordinate, which is a float", (FloatType,)
         case Value():
-            return _value_of(control_for(blank, trail, named)[-1])
+            return _value_of(control_for(placeholder, trail, named)[-1])
     return "", ()
 
 

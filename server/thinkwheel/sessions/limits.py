@@ -40,9 +40,15 @@ class Limits(Struct, frozen=True, kw_only=True):
         if self.nesting > MAX_DEPTH:
             raise ValueError(f"the limit nesting can be at most {MAX_DEPTH}")
 
-    def _is_too_deep(self, value: object, depth: int = 0) -> bool:
-        """For a lowered limit. Loading a value enforces the highest one by itself."""
-        if self.nesting == MAX_DEPTH or not isinstance(value, list | dict):
-            return False
-        items = value.values() if isinstance(value, dict) else value
-        return depth >= self.nesting or any(self._is_too_deep(item, depth + 1) for item in items)
+
+def is_too_deep(value: object, nesting: int) -> bool:
+    """For a lowered limit. Loading a value enforces the highest one by itself."""
+    if nesting >= MAX_DEPTH or not isinstance(value, list | dict):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return nesting <= 0 or any(is_too_deep(item, nesting - 1) for item in items)
+
+
+def has_too_deep(values: dict[str, object] | None, nesting: int) -> bool:
+    """Whether any of some parameters or options is."""
+    return any(is_too_deep(value, nesting) for value in (values or {}).values())

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from functools import cached_property
 from itertools import groupby
 from struct import Struct
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import msgpack
 
@@ -19,14 +19,10 @@ from thinkwheel_protocol.values.plain import to_wire
 from thinkwheel_protocol.values.scalars import FloatType, StrType
 from thinkwheel_protocol.wire.rows import Encoding, encoding_of, struct_code, varint
 
-if TYPE_CHECKING:
-    from ..model.fields import Field
+from .changes import FIRST_FIELD_BIT
+from .fields import Field
 
 Encoder = Callable[[Any], bytes]
-
-NEEDS_CARE = 1
-"""The lowest bit of a dirty mask: a private field or a collection is among the changes."""
-FIRST_FIELD_BIT = 2
 
 MAX_ENCODERS = 1024
 """For each class. Its fields could change in more combinations than memory holds."""

@@ -1,28 +1,24 @@
-"""Everything that follows from a class's declarations: its storage, its rpcs and its schema."""
+"""Everything that follows from a class's declarations: its storage, its setters and its rpcs."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from thinkwheel_protocol.values.composites import OptionalType
 from thinkwheel_protocol.values.scalars import EntityType, FloatType
-from thinkwheel_protocol.wire.schema import ClassSchema, FieldSchema
+from thinkwheel_protocol.wire.schema import ClassSchema
 
-from ..calls.rpc import Rpc, collect_rpcs
-from ..replication.encoding import FIRST_FIELD_BIT, NEEDS_CARE, RowEncoders
-from ..screens.looks import check_look, look_for_clients
 from .barrier import build_property
+from .changes import FIRST_FIELD_BIT, SLOW_PATH
+from .encoding import RowEncoders
 from .fields import Field, read_field
+from .rpc import Rpc, collect_rpcs
 from .tracked import has_collections
-
-if TYPE_CHECKING:
-    from .actor import Actor
 
 
 class Layout:
-    def __init__(self, cls: type[Actor]) -> None:
+    def __init__(self, cls: Any) -> None:
         """Raises NameError if an annotation names a class that is not defined yet."""
         self.cls = cls
         self.fields = _read_fields(cls)
@@ -40,7 +36,7 @@ class Layout:
             field.bit = FIRST_FIELD_BIT << index
         for field in self.fields.values():
             if field.visibility == "server":  # no row holds it, but a save must learn of it
-                field.bit = NEEDS_CARE
+                field.bit = SLOW_PATH
         self.bits = {field.name: field.bit for field in self.sent}
         self.encoders = RowEncoders(self.sent)
 
@@ -50,6 +46,8 @@ class Layout:
         self.built = [f for f in fields if f.required or f.factory or has_collections(f.type)]
         """Fields whose first value each instance must make, or be given."""
         self.initial = [(f.slot, None if f in self.built else f.default) for f in fields]
+        self.schema: ClassSchema | None = None
+        """Kept here by the first catalog that lists the class."""
 
     def install(self) -> None:
         for field in self.fields.values():
@@ -60,29 +58,16 @@ class Layout:
         self.cls._layout = self
         self.cls._encoders = self.encoders
 
-    @cached_property
-    def schema(self) -> ClassSchema:
-        return ClassSchema(
-            name=self.cls.__name__,
-            bases=tuple(sorted(self.cls._kinds - {self.cls.__name__})),
-            fields=tuple(
-                FieldSchema(f.name, f.type, f.visibility == "owner", f.smooth) for f in self.sent
-            ),
-            rpcs={name: rpc.signature for name, rpc in self.rpcs.items()},
-            latest=tuple(name for name, rpc in self.rpcs.items() if rpc.latest),
-            look=look_for_clients(self.cls),
-        )
 
-
-def layout_of(cls: type[Actor]) -> Layout:
+def layout_of(cls: Any) -> Layout:
     """A class's layout, which waits for first use if its annotations refer to later classes."""
     if "_layout" not in vars(cls):
         Layout(cls).install()
-        check_look(cls)
-    return cls._layout
+    layout: Layout = cls._layout
+    return layout
 
 
-def _read_fields(cls: type[Actor]) -> dict[str, Field]:
+def _read_fields(cls: Any) -> dict[str, Field]:
     fields, too_early = {}, None
     for name, declaration in cls._declarations.items():
         is_axis = name in cls._axes
@@ -107,7 +92,7 @@ def _read_fields(cls: type[Actor]) -> dict[str, Field]:
     return fields
 
 
-def _is_secret_in_a_base(cls: type[Actor], name: str) -> bool:
+def _is_secret_in_a_base(cls: Any, name: str) -> bool:
     """To a type checker `OwnerOnly[int]` is `int`, so it would let a subclass drop the marker."""
     inherited = (vars(base).get("_declarations", {}).get(name) for base in cls.__bases__)
     return any(

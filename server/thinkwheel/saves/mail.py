@@ -9,13 +9,14 @@ from msgspec import msgpack
 from thinkwheel_protocol import FunctionHandler, HandlerError
 from thinkwheel_protocol.handler import handler_from_plain, prepare_call
 
+from ..model.engine import engine_of
 from ..model.world import World
 from .migrating import Dropped, Migrator
 from .names import Names
 
 
-def execute_letter(world: World[Any], data: bytes) -> None:
-    """A letter does not say which migrations it is past, so they apply only if it needs them."""
+def execute_mail(world: World[Any], data: bytes) -> None:
+    """Mail does not say which migrations it is past, so they apply only if it needs them."""
     plain = msgpack.decode(data)
     handler = handler_from_plain(plain)
     if world.migrations and not _fits(world, handler):
@@ -30,6 +31,6 @@ def execute_letter(world: World[Any], data: bytes) -> None:
 
 def _fits(world: World[Any], handler: FunctionHandler[Any]) -> bool:
     with suppress(HandlerError):
-        prepare_call(handler, world._driver.registry.target_of(handler, world))
+        prepare_call(handler, engine_of(world).target_of(handler, world))
         return True
     return False

@@ -6,7 +6,7 @@ MAX_SAVED_UP = 1024
 """Calls that an SDK may queue while it is offline, and then send at once."""
 
 
-class Allowance:
+class RateLimit:
     """A token bucket. Refused messages are counted apart, so they use up no tokens."""
 
     __slots__ = ("_excess", "_filled_at", "rate", "tokens")

@@ -16,13 +16,16 @@ import msgspec
 from thinkwheel_protocol import PROTOCOL_VERSION, CloseCode, RpcError
 from thinkwheel_protocol.wire.messages import Greeting, Hello, Message, Redirect
 
+from ..hosting.connection import Connection
+from ..hosting.options import load_options
+from ..hosting.runtime import Runtime
 from ..model.world import GUEST
-from .options import load_options
-from .refusal import Refusal
+from ..scheduling.inputs import Input, Kind
+from ..scheduling.lifecycle import Refusal
+from ..sessions.limits import has_too_deep
 
 if TYPE_CHECKING:
-    from .connection import Connection
-    from .runtime import Runtime
+    from .host import Host
 
 logger = logging.getLogger("thinkwheel")
 
@@ -46,8 +49,8 @@ def read_hello(data: bytes) -> Hello:
 class Handshake:
     """Its steps run in the order they are written. Any may refuse the client."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection, self._host = connection, connection.host
+    def __init__(self, host: Host, connection: Connection) -> None:
+        self._host, self._connection = host, connection
         self._task: asyncio.Task[Any] | None = None
         self._runtime: Runtime | None = None
         self._ticket: str | None = None
@@ -61,7 +64,7 @@ class Handshake:
     def abandon(self) -> None:
         if self._task is not None:
             self._task.cancel()
-        self._leave_the_door()
+        self._withdraw()
 
     def _step(self, step: Callable[..., None], *arguments: Any) -> None:
         if self._connection.is_open:
@@ -73,7 +76,9 @@ class Handshake:
     def _read(self, data: bytes) -> None:
         self._hello = hello = read_hello(data)
         self._class = self._host.world_class(hello.world)
-        if any(self._host.limits._is_too_deep(part, -1) for part in (hello.options, hello.create)):
+        if any(
+            has_too_deep(part, self._host.limits.nesting) for part in (hello.options, hello.create)
+        ):
             raise Refusal(CloseCode.INVALID_OPTIONS, "the options are nested too deep")
         if hello.browse is None:
             try:
@@ -82,12 +87,12 @@ class Handshake:
                 raise Refusal(CloseCode.INVALID_OPTIONS, str(error)) from None
         self._ticket = hello.ticket
         runtime = self._host.runtimes.get((self._class.__name__, hello.name or ""))
-        if runtime is None or runtime.closing or hello.create is not None or hello.browse:
+        if runtime is None or not runtime.is_running or hello.create is not None or hello.browse:
             self._task = self._host.clock.create_task(self._ask_the_store())
         elif hello.resume and hello.resume.world_uid != runtime.uid:
             raise Refusal(CloseCode.WORLD_CLOSED, "the world ended while you were away")
         else:
-            self._knock(runtime)
+            self._enter(runtime)
 
     async def _ask_the_store(self) -> None:
         hello, placement = self._hello, self._host.worker.placement
@@ -106,18 +111,21 @@ class Handshake:
         if runtime is None:
             self._finish(Redirect(place.url, place.name, self._ticket))
         else:
-            self._knock(runtime)
+            self._enter(runtime)
 
-    def _knock(self, runtime: Runtime) -> None:
+    def _enter(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        runtime.seating.knocking.add(self)
-        runtime.between_ticks(lambda: self._step(self._authenticate, runtime))
+        runtime.seating.handshakes.add(self)
+        runtime.ticker.between_ticks(lambda: self._step(self._authenticate, runtime))
 
     def _authenticate(self, runtime: Runtime) -> None:
         self._require_open(runtime)
         world = runtime.world
         try:
-            identity = world.authenticate(self._hello.token, self._options)
+            input = Input(None, Kind.AUTHENTICATE, arguments=self._options)  # never the token
+            identity = runtime.inputs.run(
+                input, world.authenticate, self._hello.token, self._options
+            )
         except Exception as error:
             self._seat(runtime, None, error)
             return
@@ -144,13 +152,22 @@ class Handshake:
         if identity == GUEST:
             key = self._hello.guest_key or secrets.token_hex()
             identity = "guest:" + hashlib.sha256(key.encode()).hexdigest()[:32]
-        runtime.seating.seat(self._connection, identity, self._options, self._hello.resume)
-        self._leave_the_door()
-        self._connection.seated()
+        input = Input(None, Kind.JOIN, name=identity, arguments=self._options)
+        try:
+            session = runtime.inputs.run(
+                input, runtime.seating.seat, identity, self._options, self._hello.resume
+            )
+        except Refusal as refusal:
+            if refusal.__cause__ is not None:
+                self._host.on_join_failed(refusal.__cause__)
+            raise
+        session.attach(self._connection, self._host.worker.peers)
+        self._withdraw()
+        self._connection.seated(runtime)
 
     def _finish(self, last_word: Message) -> None:
         self._task = None
-        self._connection.send(last_word)
+        self._connection.send(msgspec.msgpack.encode(last_word))
         self._connection.close(None)
 
     def _refuse(self, refusal: Refusal) -> None:
@@ -158,21 +175,21 @@ class Handshake:
         if not (self._ticket and refusal.code in _TRY_ANOTHER and self._rematches < MAX_REMATCHES):
             self._connection.close(refusal)
             return
-        self._leave_the_door()
+        self._withdraw()
         self._rematches += 1
         self._hello = msgspec.structs.replace(self._hello, name=None, ticket=None)
         self._task = self._host.clock.create_task(self._ask_the_store())
 
-    def _leave_the_door(self) -> None:
+    def _withdraw(self) -> None:
         runtime, ticket, self._runtime, self._ticket = self._runtime, self._ticket, None, None
         if runtime is not None:
             runtime.seating.gave_up(self)
-            if ticket is not None:
-                runtime.journal.use_ticket(ticket)
+            if ticket is not None and (journal := self._host.worker.journals.get(runtime.uid)):
+                journal.use_ticket(ticket)
 
     def _require_open(self, runtime: Runtime) -> None:
-        runtime.check_lease()
-        if why := runtime.closing:
+        self._host.check_lease()
+        if why := runtime.lifecycle.goodbye:
             raise Refusal(why.code, why.reason, retry=why.retry)
 
     def _log_failure(self, error: BaseException) -> None:

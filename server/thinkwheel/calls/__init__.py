@@ -1,1 +1,0 @@
-"""Calls from clients, and to them."""

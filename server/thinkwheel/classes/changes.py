@@ -1,0 +1,65 @@
+"""What has happened to a world's entities since its last frame.
+
+Game code writes it, as a side effect of all that it does. At the end of a tick each reader is
+given it, and then it is emptied. No reader knows of another.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+# An entity's `_dirty` mask has a bit for each field that is sent, above this one:
+SLOW_PATH = 1
+"""A collection, or a field that not every viewer gets, is among the changes."""
+FIRST_FIELD_BIT = 2
+EVERYTHING = -1
+"""The mask of an entity that is new, and that no client has been sent yet."""
+
+
+class Changes:
+    """The first change wakes the world, so one that sleeps has none."""
+
+    __slots__ = ("readers", "teleported", "touched", "visibility", "wake", "written")
+
+    def __init__(self, wake: Callable[[], object]) -> None:
+        self.written: list[Any] = []
+        """Entities with a field that was written. Their `_dirty` says which."""
+        self.visibility: dict[Any, None] = {}
+        """Those that spawned, despawned, or changed cell, owner, parent or audience."""
+        self.teleported: dict[Any, None] = {}
+        self.touched: set[Any] = set()
+        """Those with other state that changed, which no row holds: a seat, a watch, a context."""
+        self.readers: list[Callable[[Changes], object]] = []
+        """Besides replication, which reads last because it resets each `_dirty` as it goes."""
+        self.wake = wake
+
+    def note_visibility(self, entity: Any) -> None:
+        self.visibility[entity] = None
+        self.wake()
+
+    def note_teleport(self, entity: Any) -> None:
+        self.teleported[entity] = None
+        self.wake()
+
+    def clear(self) -> None:
+        self.written.clear()
+        self.visibility.clear()
+        self.teleported.clear()
+        self.touched.clear()
+
+
+def mark_dirty(entity: Any, bit: int) -> None:
+    """Note a write that a generated setter did not make. barrier.py has the same lines, inlined."""
+    if not entity._dirty:
+        changes = entity.world._thinkwheel_engine.changes
+        changes.wake()
+        changes.written.append(entity)
+    entity._dirty |= bit | SLOW_PATH
+
+
+def touch(entity: Any) -> None:
+    """Note a change that no client hears of through rows."""
+    if entity.id and (changes := entity.world._thinkwheel_engine.changes).readers:
+        changes.touched.add(entity)
+        changes.wake()

@@ -1,0 +1,79 @@
+"""All that World, Entity and Player can ask of what runs them."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from thinkwheel_protocol import FunctionHandler
+from thinkwheel_protocol.ui import Node
+from thinkwheel_protocol.values.plain import Scope
+
+from ..classes.changes import Changes
+from ..scheduling.lifecycle import Refusal
+from ..scheduling.ticker import Ticker
+from .address import WorldAddress
+from .views import View
+
+
+@dataclass(frozen=True, slots=True)
+class Engine:
+    """Each function is a part's own method, so nothing only passes a call on, and no part can be
+    reached through it. `Runtime` wires them."""
+
+    ticker: Ticker
+    changes: Changes
+    scope: Scope
+    new_id: Callable[[], int]
+    spawn: Callable[[Any, Any, Any, Any], None]
+    despawn: Callable[[Any], None]
+    target_of: Callable[[FunctionHandler[Any], Any], Any]
+    relocate: Callable[[Any], None]
+    near: Callable[[float, float, float, type[Any]], list[Any]]
+    start_task: Callable[[Any, Coroutine[Any, Any, Any], Any], asyncio.Task[Any]]
+    broadcast: Callable[[FunctionHandler[Any]], None]
+    send_away: Callable[[Any, Refusal], None]
+    send_mail: Callable[[str, str, bytes], None]
+    create_world: Callable[..., Awaitable[WorldAddress]]
+    close: Callable[[str], None]
+
+
+def engine_of(actor: Any) -> Engine:
+    engine: Engine = actor.world._thinkwheel_engine
+    return engine
+
+
+class Viewer(Protocol):
+    view: View | None
+    revealed: dict[Any, None]
+
+    def watch(self, entity: Any, radius: float) -> None: ...
+    def unwatch(self, entity: Any) -> None: ...
+
+
+class Screens(Protocol):
+    def show(self, key: str, tree: Node) -> None: ...
+    def hide(self, key: str) -> None: ...
+
+
+class Requests(Protocol):
+    def send(self, handler: FunctionHandler[Any]) -> None: ...
+    def call(self, handler: FunctionHandler[Any], timeout: float) -> Coroutine[Any, Any, Any]: ...
+    def ask(
+        self, handler: FunctionHandler[Any], then: Any, timeout: float, default: Any
+    ) -> None: ...
+
+
+class Seat(Protocol):
+    """The engine's side of one player."""
+
+    identity: str
+    options: Any
+    owned: dict[Any, None]
+
+    @property
+    def viewer(self) -> Viewer: ...
+    @property
+    def screens(self) -> Screens: ...
+    @property
+    def requests(self) -> Requests: ...

@@ -1,0 +1,109 @@
+"""The one door to game code. All that starts any, but for thinks, is an Input and passes here.
+
+A world is its first state and its inputs, in order. To learn of every one, add an observer.
+"""
+
+import logging
+from collections import Counter
+from collections.abc import Callable
+from contextvars import ContextVar
+from enum import Enum, auto
+from time import perf_counter
+from typing import Any, TypeVar
+
+from msgspec import Struct
+
+from .ticker import ASLEEP, Ticker
+from .timers import GAME_FAULTS
+
+logger = logging.getLogger("thinkwheel")
+
+R = TypeVar("R")
+
+
+class Kind(Enum):
+    CREATE = auto()
+    RESTORE = auto()
+    CLOSE = auto()
+    AUTHENTICATE = auto()
+    JOIN = auto()
+    DROP = auto()
+    LEAVE = auto()
+    CALL = auto()
+    ANSWER = auto()
+    MAIL = auto()
+    TASK = auto()
+    """Each waking of one."""
+    INSPECTOR = auto()
+
+
+CALL, TASK = Kind.CALL, Kind.TASK  # reading an Enum's member is slow, and calls are hot
+
+
+class Cause(Struct):
+    caller: Any
+    """The player that `world.caller` gives, or None."""
+
+
+class Input(Cause):
+    kind: Kind
+    target: Any = None
+    """The entity, player or world that it is for."""
+    name: str = ""
+    """Of the rpc, function or field; for a join, the identity."""
+    arguments: Any = None
+    tick: int = 0
+    place: int = 0
+    """Among the inputs between that tick and the next, from 1."""
+
+
+# A context variable, so that what an async call awaits, as in `gather`, has its caller too.
+_cause: ContextVar[Cause] = ContextVar("cause", default=Cause(None))  # noqa: B039 - never changed
+
+
+def current_caller() -> Any:
+    return _cause.get().caller
+
+
+class Inputs:
+    __slots__ = ("_errors", "_place", "_tick", "_ticker", "_world", "observers")
+
+    def __init__(self, world: object, ticker: Ticker, errors: Counter[str]) -> None:
+        self.observers: list[Callable[[Input, float], object]] = []
+        """Each takes an input that has just run, and the seconds that it took."""
+        self._world, self._ticker, self._errors = world, ticker, errors
+        self._tick = self._place = 0
+
+    def run(self, input: Input, action: Callable[..., R], *arguments: Any) -> R:
+        """Run an input now, which must be between ticks. It raises what the action raises."""
+        ticker = self._ticker
+        if ticker.state is ASLEEP:
+            ticker.wake()
+        if self._tick != ticker.schedule.now:
+            self._tick, self._place = ticker.schedule.now, 0
+        input.tick = self._tick
+        input.place = self._place = self._place + 1
+        began = perf_counter() if self.observers else 0
+        outer = _cause.set(input)
+        try:
+            return action(*arguments)
+        finally:
+            _cause.reset(outer)
+            if began:
+                for observe in self.observers:
+                    observe(input, perf_counter() - began)
+            if input.kind is not TASK:
+                input.caller = None  # what it has left with asyncio is not the caller's doing
+
+    def run_hook(self, hook: Callable[..., object], *arguments: Any, caller: Any = None) -> None:
+        """Within an input or a think, run game code whose failure must not stop the rest."""
+        cause = Cause(caller)
+        outer = _cause.set(cause)
+        try:
+            hook(*arguments)
+        except GAME_FAULTS:
+            self._errors["hook"] += 1
+            logger.exception("%s failed in %r", hook.__qualname__, self._world)
+        finally:
+            _cause.reset(outer)
+            cause.caller = None

@@ -1,0 +1,1 @@
+"""Conversations with clients: frames, calls in both directions, and their limits."""

@@ -1,0 +1,229 @@
+"""Clients' calls: finding the target, checking the rules, running the method, replying."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from thinkwheel_protocol import ErrorCode, HandlerError, RpcError
+from thinkwheel_protocol.errors import BadValue, located, nearest, shown
+from thinkwheel_protocol.values.plain import to_wire
+from thinkwheel_protocol.wire.messages import GRANT, Call, Failure, Reply
+
+from ..classes.rpc import Rpc
+from ..model.actor import Actor
+from ..model.registry import Registry
+from ..scheduling.inputs import CALL, Input, Inputs
+from ..scheduling.lifecycle import SUSPENDED, Lifecycle
+from ..scheduling.tasks import Tasks
+from ..scheduling.timers import GAME_FAULTS
+from .counters import Counters
+from .limits import Limits
+from .session import Session
+
+logger = logging.getLogger("thinkwheel")
+
+NO_REPLY = 0
+_CODES = frozenset(ErrorCode)
+
+
+class Commits(Protocol):
+    """What a durable call needs of the store."""
+
+    is_failing: bool
+
+    @property
+    def is_saving(self) -> bool: ...
+    def after_commit(self, outcome: Callable[[bool], None]) -> None: ...
+
+
+class Calls:
+    """A `serial` here is the one to reply to, or NO_REPLY."""
+
+    def __init__(
+        self,
+        registry: Registry,
+        inputs: Inputs,
+        tasks: Tasks,
+        lifecycle: Lifecycle,
+        commits: Commits,
+        limits: Limits,
+        counters: Counters,
+    ) -> None:
+        self._registry, self._inputs, self._tasks = registry, inputs, tasks
+        self._lifecycle, self._commits = lifecycle, commits
+        self._limits, self._counters = limits, counters
+        self._with_latest: dict[Session, None] = {}
+
+    def receive(self, session: Session, call: Call) -> None:
+        serial = call.serial if call.wants_reply else NO_REPLY
+        try:
+            if call.target_class == GRANT:
+                found = session.screens.redeem(call.function, call.parameters)
+            else:
+                found = self._find(session, call)
+        except RpcError as error:
+            self.refuse(session, serial, error.code, error.message)
+            return
+        if found is None:
+            if serial:
+                session.emit(Reply(serial, None))
+        elif found[1].latest:
+            self._keep_latest(session, serial, *found)
+        else:
+            self._run(session, serial, *found)
+
+    def run_latest(self, session: Session) -> None:
+        """Run the `latest` calls that a session has waiting."""
+        waiting, session.latest_calls = session.latest_calls, {}
+        for (target, _), (serial, rpc, arguments) in waiting.items():
+            if target.alive:
+                self._run(session, serial, target, rpc, arguments)
+            else:
+                self.refuse(session, serial, ErrorCode.NO_TARGET, f"{target!r} has despawned")
+
+    def run_all_latest(self) -> None:
+        sessions, self._with_latest = self._with_latest, {}
+        for session in sessions:
+            self.run_latest(session)
+
+    def refuse(self, session: Session, serial: int, code: str, message: str) -> None:
+        self._counters.refusals[code if code in _CODES else ErrorCode.REFUSED] += 1
+        if serial:
+            session.emit(Failure(serial, code, message.encode(errors="replace").decode()))
+        else:
+            logger.debug("a one-way call from %r failed: %r", session.player, message)
+
+    def _find(self, session: Session, call: Call) -> tuple[Actor, Rpc, dict[str, Any]]:
+        """What a call runs, and with what. Raises RpcError."""
+        target = self._registry.world if call.target is None else session.viewer.seen(call.target)
+        if target is None:
+            # The same words whether it is dead, hidden or made up, so that they give nothing away.
+            problem = f"{shown(call.function)}: no entity {call.target} in view"
+            raise RpcError(problem, ErrorCode.NO_TARGET)
+        if call.target_class not in target._kinds:
+            problem = f"{shown(call.function)}: {target!r} is no {shown(call.target_class)}"
+            raise RpcError(problem, ErrorCode.WRONG_TARGET)
+        rpcs = target._layout.rpcs
+        rpc = rpcs.get(call.function)
+        if rpc is None:
+            advice = nearest(call.function, rpcs) or "; a client can call only @rpc methods"
+            problem = f"{target!r} has no rpc {shown(call.function)}{advice}"
+            raise RpcError(problem, ErrorCode.UNKNOWN_FUNCTION)
+        try:
+            return target, rpc, rpc.signature.load(call.parameters, session.viewer)
+        except HandlerError as error:
+            raise RpcError(str(error), error.code) from None
+        except Exception as error:  # from a Struct's own __post_init__
+            raise self._for_client(session, target, rpc, error) from None
+
+    def _keep_latest(
+        self, session: Session, serial: int, target: Actor, rpc: Rpc, arguments: dict[str, Any]
+    ) -> None:
+        """Keep a call until the next tick starts, unless a newer one replaces it."""
+        key = (target, rpc.signature.name)
+        if older := session.latest_calls.pop(key, None):
+            problem = f"{rpc.signature.title}: a newer call came"
+            self.refuse(session, older[0], ErrorCode.SUPERSEDED, problem)
+        session.latest_calls[key] = (serial, rpc, arguments)
+        self._with_latest[session] = None
+
+    def _run(
+        self, session: Session, serial: int, target: Actor, rpc: Rpc, arguments: dict[str, Any]
+    ) -> None:
+        input = Input(session.player, CALL, target, rpc.signature.name, arguments)
+        try:
+            result = self._inputs.run(input, self._execute, session, serial, target, rpc, arguments)
+        except GAME_FAULTS as error:
+            self._fail(session, serial, target, rpc, error)
+        else:
+            if (serial or rpc.durable) and not rpc.is_async:
+                self._reply(session, serial, target, rpc, result)
+
+    def _execute(
+        self, session: Session, serial: int, target: Actor, rpc: Rpc, arguments: dict[str, Any]
+    ) -> Any:
+        who = rpc.who
+        if who != "anyone" and not (
+            target._access is not None and target._access.owner is session.player
+            if isinstance(who, str)
+            else who(target, session.player)
+        ):
+            raise RpcError(f"{rpc.signature.title}: not allowed", ErrorCode.FORBIDDEN)
+        if rpc.durable or rpc.is_async:
+            self._require_room(session, rpc)
+        result = rpc.function(target, **arguments)
+        if rpc.is_async:
+            self._start(session, serial, target, rpc, result)
+        return result
+
+    def _require_room(self, session: Session, rpc: Rpc) -> None:
+        if session.calls_in_flight >= self._limits.calls_in_flight:
+            problem = f"more than {session.calls_in_flight} calls in flight"
+            raise RpcError(problem, ErrorCode.OVER_LIMIT)
+        if rpc.durable and self._commits.is_failing and self._commits.is_saving:
+            problem = f"{rpc.signature.title}: not run, since the world cannot be saved just now"
+            raise RpcError(problem, ErrorCode.UNAVAILABLE)
+
+    def _start(self, session: Session, serial: int, target: Actor, rpc: Rpc, steps: Any) -> None:
+        def finish(result: Any, error: BaseException | None) -> None:
+            session.calls_in_flight -= 1
+            if error is not None:
+                self._fail(session, serial, target, rpc, error)
+            elif serial or rpc.durable:
+                self._reply(session, serial, target, rpc, result)
+
+        session.calls_in_flight += 1
+        # A task starts on the loop's next turn. The client's later calls must not overtake it.
+        session.hold()
+        self._tasks.start(
+            target, steps, session.player, finish,
+            rpc=rpc.signature.name, after_first_step=session.release,
+        )  # fmt: skip
+
+    def _reply(self, session: Session, serial: int, target: Actor, rpc: Rpc, result: Any) -> None:
+        try:
+            result = rpc.signature.result.check(result, self._registry)
+            reply = Reply(serial, result if rpc.has_plain_result else to_wire(result))
+        except BadValue as error:
+            self._fail(session, serial, target, rpc, located(error, "result"))
+        else:
+            if rpc.durable and self._commits.is_saving:
+                self._reply_once_saved(session, rpc, reply)
+            elif serial:
+                session.emit(reply)
+
+    def _reply_once_saved(self, session: Session, rpc: Rpc, reply: Reply) -> None:
+        def conclude(is_committed: bool) -> None:
+            session.calls_in_flight -= 1
+            if not is_committed:
+                problem = f"{rpc.signature.title}: it ran, but may not have been saved"
+                self.refuse(session, reply.serial, ErrorCode.OUTCOME_UNKNOWN, problem)
+            elif reply.serial:
+                session.emit(reply)
+
+        session.calls_in_flight += 1
+        self._commits.after_commit(conclude)
+
+    def _fail(
+        self, session: Session, serial: int, target: Actor, rpc: Rpc, error: BaseException
+    ) -> None:
+        told = self._for_client(session, target, rpc, error)
+        self.refuse(session, serial, told.code, told.message)
+
+    def _for_client(
+        self, session: Session, target: Actor, rpc: Rpc, error: BaseException
+    ) -> RpcError:
+        """What a client may hear of an exception. A fault is logged, and stays on the server."""
+        title = rpc.signature.title
+        if isinstance(error, RpcError):
+            return error
+        if isinstance(error, asyncio.CancelledError) and self._lifecycle.stage is SUSPENDED:
+            return RpcError(f"{title}: the server is shutting down", ErrorCode.OUTCOME_UNKNOWN)
+        if isinstance(error, asyncio.CancelledError):
+            return RpcError(f"{title}: it was cancelled", ErrorCode.CANCELLED)
+        self._counters.errors["call"] += 1
+        logger.error("%s on %r failed for %r", title, target, session.player, exc_info=error)
+        return RpcError(f"{title}: it failed on the server", ErrorCode.INTERNAL)

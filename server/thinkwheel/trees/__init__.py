@@ -1,0 +1,1 @@
+"""Checking a UI tree before it is sent, as a look or as a screen."""
