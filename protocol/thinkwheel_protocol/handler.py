@@ -12,6 +12,7 @@ import msgspec
 
 from .errors import BadValue, ErrorCode, HandlerError, nearest, shown
 from .signature import Signature, canonical_parameters, class_and_name, signature_of
+from .values.composites import HandlerType
 from .values.plain import NO_WORLD, Placeholder, Referent, Scope
 from .values.readonly import read_only
 
@@ -88,8 +89,8 @@ class FunctionHandler(
         by_position = dict(zip(signature.types, args, strict=False))
         if len(args) > len(by_position) or by_position.keys() & kwargs.keys():
             raise TypeError(f"{signature.title}: too many parameters, or one given twice")
-        blank = FunctionHandler[Any](class_name, name, target=target)
-        return blank._revised(function, by_position | kwargs)
+        empty = FunctionHandler[Any](class_name, name, target=target)
+        return empty._revised(function, by_position | kwargs)
 
     @staticmethod
     def from_json(text: str | bytes, classes: Iterable[type]) -> FunctionHandler[Any]:
@@ -184,6 +185,9 @@ def handler_from_plain(plain: object, scope: Scope = NO_WORLD) -> FunctionHandle
         raise HandlerError(ErrorCode.MALFORMED, "handler", str(error)) from None
     cls = scope.find_class(handler.target_class)
     return handler if cls is None else handler._revised(resolve_function(handler, cls), {})
+
+
+HandlerType.handler_class, HandlerType.from_plain = FunctionHandler, handler_from_plain
 
 
 def prepare_call(

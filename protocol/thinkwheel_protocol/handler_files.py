@@ -92,8 +92,8 @@ def _is_entry(value: object) -> bool:
 
 def _call_problems(entry: dict[str, Any], scope: _FileScope) -> Iterator[str]:
     try:
-        blank = FunctionHandler[Any](entry["target_class"], entry["function"])
-        signature = signature_of(resolve_function(blank, scope.find_class(blank.target_class)))
+        empty = FunctionHandler[Any](entry["target_class"], entry["function"])
+        signature = signature_of(resolve_function(empty, scope.find_class(empty.target_class)))
     except (HandlerError, BadValue) as error:
         yield str(error)
         return

@@ -50,7 +50,7 @@ class Point(Placeholder, frozen=True, tag="point", tag_field="$", omit_defaults=
         return Point(1)
 
 
-Blank = Value | Item | Dragged | This | Point
+AnyPlaceholder = Value | Item | Dragged | This | Point
 
 item: Any = Item()
 """The element that a row of a `List` shows. In a handler, a dict's row gives its key."""
@@ -71,7 +71,7 @@ class Grant(msgspec.Struct, frozen=True, tag="grant", tag_field="$", omit_defaul
     """A server's handler as the client sees it: a token, and the parameters left to fill in."""
 
     token: int | str
-    fill: dict[str, Blank] = {}
+    fill: dict[str, AnyPlaceholder] = {}
 
 
 class Binding(msgspec.Struct, frozen=True, tag="bind", tag_field="$", omit_defaults=True):

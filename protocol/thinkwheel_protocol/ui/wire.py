@@ -3,11 +3,12 @@
     node      [type, {name: value}, [node, ...]]      empty trailing parts are left out
     value     null, a bool, a number, a string, a list, or an object tagged by "$":
                 {"$": "bind", "source": id | "this" | "item", "path": [...], ...}
-                {"$": "grant", "token": ..., "fill": {parameter: blank}}
+                {"$": "grant", "token": ..., "fill": {parameter: placeholder}}
                 {"$": "call", "class": ..., "function": ..., "target": id | null,
-                 "parameters": {...}, "fill": {parameter: blank}}
+                 "parameters": {...}, "fill": {parameter: placeholder}}
                 {"$": "data", "value": {...}}          an object that is plain data
-    blank     {"$": "value", "control"?: name} | {"$": "point", "axis"?: 0 | 1}
+    placeholder
+              {"$": "value", "control"?: name} | {"$": "point", "axis"?: 0 | 1}
               | {"$": "item"} | {"$": "dragged"} | {"$": "this"}
     patch     {"node": node}                           replaces the tree
               | {"set"?: {name: value}, "unset"?: [name], "children"?: [step, ...]}
@@ -22,7 +23,7 @@ import msgspec
 
 from thinkwheel_protocol.handler import FunctionHandler
 from thinkwheel_protocol.ui.node import Node, identities
-from thinkwheel_protocol.ui.values import Binding, Blank, Grant, plain
+from thinkwheel_protocol.ui.values import AnyPlaceholder, Binding, Grant, plain
 from thinkwheel_protocol.values.plain import Placeholder
 
 Patch = dict[str, Any]
@@ -134,6 +135,6 @@ def _read(value: Any) -> Any:
     if value["$"] == "data":
         return value["value"]
     if value["$"] == "call":
-        parameters = value["parameters"] | msgspec.convert(value["fill"], dict[str, Blank])
+        parameters = value["parameters"] | msgspec.convert(value["fill"], dict[str, AnyPlaceholder])
         return FunctionHandler(value["class"], value["function"], parameters, value["target"])
     return msgspec.convert(value, Binding | Grant)

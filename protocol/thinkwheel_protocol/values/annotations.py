@@ -136,9 +136,7 @@ class _Reader:
         return key
 
     def _read_struct(self, cls: Any, fields: tuple[inspect.Field, ...]) -> ValueType:
-        from ..handler import FunctionHandler  # see HandlerType
-
-        if issubclass(cls, FunctionHandler):
+        if issubclass(cls, composites.HandlerType.handler_class):
             return composites.HandlerType()
         if cls in self.enclosing:
             raise TypeError(f"{cls.__name__} contains itself")

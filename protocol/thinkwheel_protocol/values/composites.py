@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Set
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from msgspec import Struct, defstruct
 
 from ..errors import BadValue, HandlerError, located, nearest, shown
-from .plain import Scope, to_canonical
+from .plain import Placeholder, Scope, to_canonical
 from .records import Record
 from .scalars import (
     AnyType,
@@ -232,22 +232,21 @@ class StructType(BaseType, tag="struct"):
 
 
 class HandlerType(BaseType, tag="handler"):
-    # Handlers are made of values and are values, so this one import has to wait until it is used.
+    """A handler is a value that is made of values, so `handler`, above, supplies these two."""
+
+    handler_class: ClassVar[type[Any]]
+    from_plain: ClassVar[Callable[[object, Scope], object]]
 
     def check(self, value: Any, scope: Scope) -> Any:
-        from ..handler import FunctionHandler, placeholders_of
-
-        if not isinstance(value, FunctionHandler):
+        if not isinstance(value, self.handler_class):
             raise expected("a FunctionHandler", value)
-        if placeholders_of(value):
+        if any(isinstance(each, Placeholder) for each in value.parameters.values()):
             raise BadValue("only a handler on a UI node may hold placeholders")
         return value
 
     def load(self, plain: Any, scope: Scope) -> Any:
-        from ..handler import handler_from_plain
-
         try:
-            return handler_from_plain(to_canonical(plain), scope)
+            return HandlerType.from_plain(to_canonical(plain), scope)
         except HandlerError as error:
             raise BadValue(str(error)) from None
 

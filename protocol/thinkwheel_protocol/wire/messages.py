@@ -30,8 +30,8 @@ ACK_EVERY = 64
 
 GRANT = ""
 """The `target_class` of a Call that uses a grant. Its `function` is the token."""
-STEERING_MARK = "~"
-"""Starts the token of a grant that is for steering, and so is never sent again after a resume."""
+LATEST_MARK = STEERING_MARK = "~"
+"""Starts the token of a grant of a `latest` rpc, which is never sent again after a resume."""
 
 Serial = Annotated[int, Meta(ge=1, le=2**53 - 1)]
 Label = Annotated[str, Meta(max_length=64, pattern=r"^[^\x00]*$")]

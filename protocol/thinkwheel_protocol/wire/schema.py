@@ -22,7 +22,7 @@ class ClassSchema(Struct, omit_defaults=True):
     """In wire order: field n is bit n of a row's mask."""
     rpcs: dict[str, Signature]
     latest: tuple[str, ...] = ()
-    """The rpcs that are for steering, which a client never sends again after a resume."""
+    """The rpcs whose newest call replaces the others. None is sent again after a resume."""
     look: Any = None
 
 
