@@ -10,7 +10,7 @@ from thinkwheel_protocol import (
 )
 from thinkwheel_protocol.wire.messages import Listing, WorldInfo
 
-from .client import Client, Status
+from .client import Client
 from .connecting import Connecting, connect
 from .errors import ConnectionClosed
 from .listing import list_worlds
@@ -18,6 +18,7 @@ from .motion.clock import WorldClock
 from .polling import Polled
 from .replica.entities import Entities
 from .replica.entity import Entity
+from .session import Status
 
 __all__ = [
     "Client",

@@ -1,48 +1,47 @@
 """Ties a UI tree to a client: the replica feeds it, and its handlers become calls."""
 
-from __future__ import annotations
-
+import asyncio
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import structs
 
-from thinkwheel_protocol import FunctionHandler
+from thinkwheel_protocol import ErrorCode, FunctionHandler, RpcError
 from thinkwheel_protocol.wire.messages import GRANT
 
-from .replica.entity import Entity
+from .replica.entity import Entity, look_of, smooth_fields, stored_values
 from .replica.replica import Changes
-from .ui import UiTree
-
-if TYPE_CHECKING:
-    from .client import Client, Status
+from .session import Session, Status
+from .ui.tree import hosted_tree, press_keys_again
 
 MAX_FRAMES_UNDRAWN = 32
 """A tree keeps its pending work until it is updated, and a bot may never do that."""
 
 
-class Stage:
-    """The tree's Host."""
+class UiPresenter:
+    """The tree's Host, and the session's Presenter."""
 
-    def __init__(self, client: Client) -> None:
-        self._client, self._replica, self._tracks = client, client._replica, client._tracks()
-        self.world_time, self.local_time = client.clock.now, client.clock._local_time
-        self.tree = UiTree()._attach(self)
+    def __init__(self, session: Session) -> None:
+        self._session, self._replica, self._tracks = session, session.replica, session.tracks
+        self.world_time, self.local_time = session.sync.now, session.sync.local_time
+        self.tree, self._looks = hosted_tree(self)
         self._frames_undrawn = 0
         self._place_all()
-        client.on_status(self._follow_status)
+        session.presenter = self
+        session.on_status.add(self._follow_status)
+        session.screens.attach(self.tree)
 
     def follow(self, changes: Changes, *, is_snapshot: bool) -> None:
         self._frames_undrawn += 1
         for entity in changes.despawned:
-            self.tree._looks.left(entity.id)
+            self._looks.left(entity.id)
         if is_snapshot:  # the server may have restarted with other looks
             self._place_all()
             return
         for entity in changes.spawned:
             self._place(entity)
         for entity, before in changes.changed.items():
-            self.tree._looks.changed(entity.id, before)
+            self._looks.changed(entity.id, before)
             if "owner" in before or "parent" in before:
                 self._place(entity)
         if self._frames_undrawn > MAX_FRAMES_UNDRAWN:
@@ -50,12 +49,12 @@ class Stage:
 
     def read(self, entity: int, field: str) -> Any:
         found = self._replica.find(entity)
-        if found is None or field not in found._values:
+        if found is None or field not in stored_values(found):
             return None
-        if field not in found._smooth:
+        if field not in smooth_fields(found):
             return getattr(found, field)
         value = found.interpolated(field)
-        return round(value) if type(found._values[field]) is int else value
+        return round(value) if type(stored_values(found)[field]) is int else value
 
     def entity_id(self, value: object) -> int | None:
         return value.id if isinstance(value, Entity) else None
@@ -64,7 +63,7 @@ class Stage:
         tracks, moved, self._frames_undrawn = self._tracks, [], 0
         shown = tracks.shown_tick()
         for entity in tracks.take_moving(shown):
-            self.tree._looks.changed(entity.id, entity._smooth)
+            self._looks.changed(entity.id, smooth_fields(entity))
             if entity.is_a("Spatial"):
                 x, y = tracks.read(entity, "x", shown), tracks.read(entity, "y", shown)
                 moved.append((entity.id, x, y))
@@ -72,32 +71,47 @@ class Stage:
 
     def fire(self, token: int | str, values: dict[str, Any]) -> None:
         if token:
-            self._client._post_for_ui(FunctionHandler(GRANT, str(token), values))
+            self._post(FunctionHandler(GRANT, str(token), values))
 
     def call(self, handler: FunctionHandler[Any]) -> None:
         """A handler with no target, or a look's that is of another class, is for the world or
         for our own player."""
-        client = self._client
-        for target in (self._replica.find(handler.target or 0), client.world, client.player):
+        candidates = handler.target or 0, self._replica.world_id, self._session.current.player_id
+        for target in map(self._replica.find, candidates):
             if target is not None and target.is_a(handler.target_class):
                 handler = structs.replace(handler, target=target.id)
                 break
-        client._post_for_ui(handler)
+        self._post(handler)
+
+    def _post(self, handler: FunctionHandler[Any]) -> None:
+        """Asks for a reply only if someone would hear of a refusal."""
+
+        def report(outcome: asyncio.Future[Any]) -> None:
+            error = outcome.exception()
+            if isinstance(error, RpcError) and error.code != ErrorCode.SUPERSEDED:
+                self._session.on_refusal(error)
+
+        try:
+            if self._session.on_refusal:
+                self._session.submit(handler, None).add_done_callback(report)
+            else:
+                self._session.send(handler)
+        except RpcError as error:
+            self._session.on_refusal(error)
 
     def _follow_status(self, status: Status) -> None:
         if status == "connected":
-            self.tree._rebuild()
-            self.tree._keyboard.press_again()
+            press_keys_again(self.tree)
 
     def _place_all(self) -> None:
-        for entity in (self._client.world, *self._client.entities.values()):
+        for entity in (self._replica.world, *self._replica.entities.values()):
             self._place(entity)
 
     def _place(self, entity: Entity) -> None:
         if not entity.is_a("Spatial"):
-            self.tree._looks.appeared(entity.id)
+            self._looks.appeared(entity.id)
             return
-        look = entity._look if entity._values["parent"] is None else None
-        is_mine = entity._values["owner"] == self._client.player_id
+        look = look_of(entity) if stored_values(entity)["parent"] is None else None
+        is_mine = stored_values(entity)["owner"] == self._session.current.player_id
         x, y = entity.interpolated("x"), entity.interpolated("y")
-        self.tree._looks.appeared(entity.id, look, x, y, is_mine)
+        self._looks.appeared(entity.id, look, x, y, is_mine)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 class Screens:
     def __init__(self) -> None:
         self._trees: dict[str, Node] = {}
-        self._doubtful: set[str] = set()
+        self._unconfirmed: set[str] = set()
         self._ui: UiTree | None = None
 
     def attach(self, ui: UiTree) -> None:
@@ -25,7 +25,7 @@ class Screens:
 
     def handle(self, event: Show | Amend | Hide) -> None:
         key = event.key
-        self._doubtful.discard(key)
+        self._unconfirmed.discard(key)
         if isinstance(event, Hide):
             del self._trees[key]
             if self._ui is not None:
@@ -40,8 +40,8 @@ class Screens:
 
     def lose_session(self) -> None:
         """The server will show again what still stands, which keeps its half-typed text."""
-        self._doubtful = set(self._trees)
+        self._unconfirmed = set(self._trees)
 
     def drop_unconfirmed(self) -> None:
-        for key in list(self._doubtful):
+        for key in list(self._unconfirmed):
             self.handle(Hide(key))

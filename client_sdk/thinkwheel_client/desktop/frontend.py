@@ -6,7 +6,8 @@ from os import PathLike
 import pygame
 from pygame.event import Event
 
-from ..client import Client, Status
+from ..client import Client, session_of
+from ..session import Status
 from ..ui.draw import Command
 from .input import Input
 from .prompts import Dialogs
@@ -27,10 +28,10 @@ class Frontend:
     ) -> None:
         self.density = density
         self._ui = client.ui
-        self._sprites = Sprites(client.asset_url, client._ssl)
+        self._sprites = Sprites(client.asset_url, session_of(client).ssl)
         self._input = Input(self._ui)
         self._ui.metrics = self.renderer = Renderer(self._sprites.get, font)
-        client._providers.provide(Dialogs(client), is_fallback=True)
+        session_of(client).providers.provide(Dialogs(client), is_fallback=True)
         client.on_status(self._follow_status)
 
     @property

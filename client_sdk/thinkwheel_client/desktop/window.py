@@ -6,9 +6,10 @@ import pygame
 
 from thinkwheel_protocol import ErrorCode, RpcError, ui
 
-from ..client import Client, Status
+from ..client import Client, session_of
 from ..connecting import Connecting
 from ..polling import Polled
+from ..session import Status
 from .frontend import Frontend
 
 FRAME_RATE = 60
@@ -65,13 +66,13 @@ class Notices:
     """Says in words that the connection is down, or why the game refused a click."""
 
     def __init__(self, client: Client) -> None:
-        self._client = client
+        self._client, self._now = client, session_of(client).sync.local_time
         self._until: float | None = None
         client.on_status(self._follow_status)
         client.on_refusal(self._follow_refusal)
 
     def expire(self) -> None:
-        if self._until is not None and self._client.clock._local_time() >= self._until:
+        if self._until is not None and self._now() >= self._until:
             self._hide()
 
     def _follow_status(self, status: Status) -> None:
@@ -82,7 +83,7 @@ class Notices:
 
     def _follow_refusal(self, error: RpcError) -> None:
         if error.code == ErrorCode.REFUSED:
-            self._show(error.message, "danger", self._client.clock._local_time() + NOTICE_SECONDS)
+            self._show(error.message, "danger", self._now() + NOTICE_SECONDS)
 
     def _show(self, text: str, color: str, until: float | None) -> None:
         self._until = until

@@ -1,16 +1,12 @@
 """The recent values of smooth fields, and reading between them."""
 
-from __future__ import annotations
-
 from collections import deque
 from math import isfinite
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ..replica.entity import Entity, smooth_fields, stored_values
+from ..replica.replica import Changes
 from .clock import WorldClock
-
-if TYPE_CHECKING:
-    from ..replica.entity import Entity
-    from ..replica.replica import Changes
 
 Track = deque[tuple[int, float]]
 """Ticks, rising, and the value at each. There are always at least two."""
@@ -24,7 +20,7 @@ class Tracks:
         self._moving: dict[Entity, dict[str, Track]] = {}
 
     def shown_tick(self) -> float:
-        return self._clock.shown_time() / self._clock._tick_seconds
+        return self._clock.shown_time() / self._clock._sync.tick_seconds
 
     def record(self, tick: int, changes: Changes, *, is_snapshot: bool) -> None:
         for entity in changes.despawned:
@@ -35,7 +31,7 @@ class Tracks:
             return
         shown = self.shown_tick()
         for entity, before in changes.changed.items():
-            for name in entity._smooth.intersection(before):
+            for name in smooth_fields(entity).intersection(before):
                 self._extend(entity, name, tick, before[name], shown)
             if "parent" in before and entity in self._moving:  # it was off the map
                 self._moving[entity].clear()
@@ -48,7 +44,7 @@ class Tracks:
         tracks = self._moving.get(entity)
         track = tracks and tracks.get(name)
         if not track:
-            return entity._values[name]
+            return stored_values(entity)[name]
         start, low = track[0]
         if shown <= start:
             return low
@@ -67,7 +63,7 @@ class Tracks:
         return moving
 
     def _extend(self, entity: Entity, name: str, tick: int, old: Any, shown: float) -> None:
-        tracks, new = self._moving.setdefault(entity, {}), entity._values[name]
+        tracks, new = self._moving.setdefault(entity, {}), stored_values(entity)[name]
         if old is None or new is None or not isfinite(new - old):  # concealed, or not a number
             tracks.pop(name, None)
             return

@@ -18,7 +18,7 @@ MAX_QUEUED = 1024
 @dataclass(slots=True)
 class Outgoing:
     call: Call
-    is_steering: bool
+    is_latest: bool
     future: asyncio.Future[Any] | None = None
     convert: Callable[[Any], Any] = lambda result: result
     was_sent: bool = False
@@ -41,7 +41,7 @@ class Outbox:
             problem = f"no reply in {timeout:g} s"
             timer = self._loop.call_later(timeout, self._fail, outgoing, ErrorCode.TIMEOUT, problem)
             outgoing.future.add_done_callback(lambda _: self._forget(serial, timer))
-        if self._send is None and outgoing.is_steering:
+        if self._send is None and outgoing.is_latest:
             self._fail(outgoing, ErrorCode.DISCONNECTED, "there is no connection")
             return
         self._unconfirmed.append(outgoing)
@@ -72,7 +72,7 @@ class Outbox:
         self._send = send
         unconfirmed, self._unconfirmed = self._unconfirmed, deque()
         for outgoing in unconfirmed:
-            if outgoing.is_steering:
+            if outgoing.is_latest:
                 self._fail(outgoing, ErrorCode.DISCONNECTED, "it was lost with the connection")
             elif outgoing.future is None or not outgoing.future.done():
                 self._unconfirmed.append(outgoing)

@@ -15,7 +15,7 @@ from thinkwheel_protocol.values.scalars import EntityType
 from thinkwheel_protocol.wire.schema import ClassSchema, FieldSchema
 
 if TYPE_CHECKING:
-    from ..client import Client
+    from .replica import Replica
 
 
 class Entity(Referent):
@@ -26,7 +26,7 @@ class Entity(Referent):
     """
 
     # A field hides a member of its name, so the SDK relies on none that is not in REPLICA_NAMES.
-    __slots__ = ("_client", "_values", "alive", "id")
+    __slots__ = ("_replica", "_values", "alive", "id")
 
     id: int
     """The same as on the server, and never reused."""
@@ -39,8 +39,8 @@ class Entity(Referent):
     alive: bool
     """False once it has died or left the view. If it comes back, it is a new object."""
 
-    def __init__(self, client: Client, entity_id: int) -> None:
-        self._client = client
+    def __init__(self, replica: Replica, entity_id: int) -> None:
+        self._replica = replica
         self.id, self.alive = entity_id, True
         self._values: dict[str, Any] = {}  # a reference is held as its id
 
@@ -62,8 +62,7 @@ class Entity(Referent):
         """A field as it should be drawn now. `x`, `y` and Smooth fields glide between frames."""
         if name not in self._smooth:
             return getattr(self, name)
-        tracks = self._client._tracks()
-        return tracks.read(self, name, tracks.shown_tick())
+        return self._replica.host.interpolate(self, name)
 
     def call(self, function: str, /, **parameters: Any) -> Coroutine[Any, Any, Any]:
         """Send a call now, and await its result. Raises RpcError.
@@ -73,7 +72,7 @@ class Entity(Referent):
         signature = self._schema.rpcs.get(function)
         is_parameter = signature is not None and "timeout" in signature.types
         timeout = None if is_parameter else parameters.pop("timeout", None)
-        return self._client.call(self._handler(function, parameters), timeout=timeout)
+        return self._replica.host.call(self._handler(function, parameters), timeout)
 
     def send(self, function: str, /, **parameters: Any) -> None:
         """Send a call that wants no reply. Raises RpcError if its class has no such rpc."""
@@ -81,15 +80,34 @@ class Entity(Referent):
         if function not in (rpcs := self._schema.rpcs):  # the server's refusal would go unheard
             problem = f"{self.class_name} has no rpc {function!r}{nearest(function, rpcs)}"
             raise RpcError(problem, ErrorCode.UNKNOWN_FUNCTION)
-        self._client.send(handler)
+        self._replica.host.send(handler)
 
     def _handler(self, function: str, parameters: dict[str, Any]) -> FunctionHandler[Any]:
-        if self._world_uid != self._client._replica.world_uid:
+        if self._world_uid != self._replica.world_uid:
             raise RpcError(f"{self!r} is in a world that we have left", ErrorCode.NO_TARGET)
         try:
             return FunctionHandler(self.class_name, function, parameters, self.id)
         except HandlerError as error:  # what the server would have said
             raise RpcError(str(error), error.code) from None
+
+
+# For the SDK's own use. As members, these would be public, and a field could hide them.
+
+
+def stored_values(entity: Entity) -> dict[str, Any]:
+    return entity._values
+
+
+def smooth_fields(entity: Entity) -> frozenset[str]:
+    return entity._smooth
+
+
+def schema_of(entity: Entity) -> ClassSchema:
+    return entity._schema
+
+
+def look_of(entity: Entity) -> Node | None:
+    return entity._look
 
 
 def name_of(kind: str | type) -> str:
@@ -119,6 +137,6 @@ def _field_property(field: FieldSchema) -> property:
         value = entity._values[name]  # looked up on each read, since its entities come and go
         if value is None:
             return None
-        return read_only(value_type.load(to_wire(value), entity._client._replica))
+        return read_only(value_type.load(to_wire(value), entity._replica))
 
     return property(read_with_references if value_type.holds(EntityType) else read)

@@ -1,10 +1,10 @@
 """The entities that a client can see, kept current by rows."""
 
-from __future__ import annotations
-
+from collections.abc import Coroutine
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, Protocol
 
+from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.values.plain import Scope
 from thinkwheel_protocol.wire.rows import Op, read_varint
 from thinkwheel_protocol.wire.schema import ClassSchema
@@ -12,9 +12,6 @@ from thinkwheel_protocol.wire.schema import ClassSchema
 from .entities import Entities
 from .entity import Entity
 from .kind import Kind
-
-if TYPE_CHECKING:
-    from ..client import Client
 
 Departure = Literal["died", "left"]
 """Why an entity is gone: it was despawned, or it only left the view."""
@@ -31,17 +28,31 @@ class Changes:
     teleported: set[int] = field(default_factory=set)
 
 
+class ReplicaHost(Protocol):
+    """What the methods of an entity need from the client around its replica."""
+
+    def call(
+        self, handler: FunctionHandler[Any], timeout: float | None
+    ) -> Coroutine[Any, Any, Any]: ...
+    def send(self, handler: FunctionHandler[Any]) -> None: ...
+    def interpolate(self, entity: Entity, name: str) -> Any: ...
+
+
 class Replica(Scope):
-    def __init__(self, client: Client) -> None:
+    def __init__(self, host: ReplicaHost) -> None:
         self.entities = Entities()
         self.world_id, self.world_uid = 0, ""
-        self._client = client
+        self.host = host
         self._kinds: list[Kind] = []
-        self._held: dict[int, tuple[Entity, Kind]] = {}
+        self._by_id: dict[int, tuple[Entity, Kind]] = {}
+
+    @property
+    def world(self) -> Entity:
+        return self._by_id[self.world_id][0]
 
     def find(self, entity_id: int) -> Entity | None:
-        held = self._held.get(entity_id)
-        return held and held[0]
+        found = self._by_id.get(entity_id)
+        return found and found[0]
 
     def restart(self, world_id: int, world_uid: str) -> None:
         """A new connection numbers its classes afresh."""
@@ -52,9 +63,9 @@ class Replica(Scope):
 
     def apply(self, rows: bytes, *, is_snapshot: bool = False) -> Changes:
         """After a resume, the snapshot updates what is still there, and the rest has left."""
-        changes, evicted = Changes(), self._evict_strangers() if is_snapshot else {}
+        changes, evicted = Changes(), self._evict_old_world() if is_snapshot else {}
         if is_snapshot:
-            changes.despawned = {entity: "left" for entity, _ in self._held.values()}
+            changes.despawned = {entity: "left" for entity, _ in self._by_id.values()}
         at, size = 0, len(rows)
         while at < size:
             entity_id, at = read_varint(rows, at)
@@ -62,7 +73,7 @@ class Replica(Scope):
             if not mask:
                 at = self._apply_op(entity_id, rows, at, changes)
                 continue
-            entity, kind = self._held[entity_id]
+            entity, kind = self._by_id[entity_id]
             values, before = entity._values, changes.changed.setdefault(entity, {})
             for name, read in kind.readers_for(mask):
                 before.setdefault(name, values[name])
@@ -71,19 +82,19 @@ class Replica(Scope):
             for entity, before in changes.changed.items():
                 for name in [n for n, old in before.items() if _is_same(old, entity._values[n])]:
                     del before[name]
-        self._conclude(changes)
+        self._net_changes(changes)
         changes.despawned |= evicted
         return changes
 
-    def _evict_strangers(self) -> dict[Entity, Departure]:
+    def _evict_old_world(self) -> dict[Entity, Departure]:
         """After a move, the new world has the same ids for other entities."""
-        strangers = [e for e, _ in self._held.values() if e._world_uid != self.world_uid]
-        for entity in strangers:
-            del self._held[entity.id]
+        old = [e for e, _ in self._by_id.values() if e._world_uid != self.world_uid]
+        for entity in old:
+            del self._by_id[entity.id]
             if entity.id in self.entities:
                 self.entities._remove(entity)
             entity.alive = False
-        return dict.fromkeys(strangers, "left")
+        return dict.fromkeys(old, "left")
 
     def _apply_op(self, entity_id: int, rows: bytes, at: int, changes: Changes) -> int:
         op = Op(rows[at])
@@ -92,7 +103,7 @@ class Replica(Scope):
         if op is Op.TELEPORT:  # the only row that may come before its entity's ENTER
             changes.teleported.add(entity_id)
             return at + 1
-        entity, kind = self._held[entity_id]
+        entity, kind = self._by_id[entity_id]
         if op is Op.CONCEAL:
             self._overwrite(entity, dict.fromkeys(kind.private), changes)
         else:
@@ -107,7 +118,7 @@ class Replica(Scope):
             values[name], at = read(rows, at, None)
         entity = self.find(entity_id)
         if entity is None:
-            entity = kind.entity_class(self._client, entity_id)
+            entity = kind.entity_class(self, entity_id)
             entity._values = values
             changes.spawned[entity] = None
         else:
@@ -115,7 +126,7 @@ class Replica(Scope):
             self._list(entity, False)
             entity.__class__ = kind.entity_class
             self._overwrite(entity, values, changes)
-        self._held[entity_id] = (entity, kind)
+        self._by_id[entity_id] = (entity, kind)
         self._list(entity, True)
         return at
 
@@ -129,10 +140,10 @@ class Replica(Scope):
         if entity.id != self.world_id:
             (self.entities._add if is_listed else self.entities._remove)(entity)
 
-    def _conclude(self, changes: Changes) -> None:
+    def _net_changes(self, changes: Changes) -> None:
         """Boil the rows down to their net effect."""
         for entity in list(changes.despawned):
-            del self._held[entity.id]
+            del self._by_id[entity.id]
             self._list(entity, False)
             entity.alive = False
             if entity in changes.spawned:  # both within one streamed snapshot

@@ -44,7 +44,7 @@ def describe(widget: Widget) -> Iterator[Accessible]:
     if role and (label or role not in ("text", "img")):
         secret = isinstance(widget, InputField) and widget.props["content"] == "password"
         value = None if secret else widget.value
-        selected = widget.tree._focus.selected is widget
+        selected = widget.tree._context.focus.selected is widget
         yield Accessible(widget, role, label, value, widget.enabled, selected, widget.screen_box)
     if not widget.selectable:
         for child in widget.children:

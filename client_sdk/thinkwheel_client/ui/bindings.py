@@ -1,18 +1,13 @@
 """Remembers which widgets read which fields."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Generic, TypeVar
 
 from thinkwheel_client.ui.host import Host
 from thinkwheel_protocol.ui.bindings import Evaluator, handle_of
 
-if TYPE_CHECKING:
-    from thinkwheel_client.ui.widget import Widget
-
-Readers = dict["Widget", None]  # a set that keeps its order
+W = TypeVar("W")  # a widget, which is only ever a key here
 
 
 @dataclass(slots=True)
@@ -27,23 +22,22 @@ class Scope:
         return handle_of(self.item)
 
 
-class Bindings:
-    def __init__(self, host: Host) -> None:
-        self.host = host
-        self.outdated: Readers = {}
-        self.readers: dict[int, dict[str, Readers]] = {}
-        self.counting: Readers = {}
-        self.waiting: Readers = {}  # met a None, which may be a reference to an unseen entity
+class Bindings(Generic[W]):
+    def __init__(self) -> None:
+        self.watched: dict[W, list[tuple[int, str]]] = {}
+        self.outdated: dict[W, None] = {}
+        self.readers: dict[int, dict[str, dict[W, None]]] = {}
+        self.counting: dict[W, None] = {}
+        self.waiting: dict[W, None] = {}  # met a None, which may be a reference to an unseen entity
 
-    def forget(self, widget: Widget) -> None:
-        for entity, field in widget._watched:
+    def forget(self, widget: W) -> None:
+        for entity, field in self.watched.pop(widget, ()):
             fields = self.readers[entity]
             del fields[field][widget]
             if not fields[field]:
                 del fields[field]
             if not fields:
                 del self.readers[entity]
-        widget._watched.clear()
         for readers in (self.outdated, self.counting, self.waiting):
             readers.pop(widget, None)
 
@@ -61,11 +55,11 @@ class Bindings:
         self.outdated.update(self.counting)
 
 
-class Reader(Evaluator):
+class Reader(Evaluator, Generic[W]):
     """Evaluates for one widget, which is outdated once anything that it read changes."""
 
-    def __init__(self, bindings: Bindings, widget: Widget) -> None:
-        self._bindings, self._host, self._widget = bindings, bindings.host, widget
+    def __init__(self, host: Host, bindings: Bindings[W], widget: W) -> None:
+        self._bindings, self._host, self._widget = bindings, host, widget
 
     def read(self, entity: int, field: str) -> Any:
         self._watch(entity, field)
@@ -96,4 +90,4 @@ class Reader(Evaluator):
         readers = self._bindings.readers.setdefault(entity, {}).setdefault(field, {})
         if self._widget not in readers:
             readers[self._widget] = None
-            self._widget._watched.append((entity, field))
+            self._bindings.watched.setdefault(self._widget, []).append((entity, field))

@@ -6,19 +6,18 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from thinkwheel_client.ui.canvas import Viewpoint
 from thinkwheel_client.ui.events import Event, execute
 from thinkwheel_client.ui.geometry import Point, clamp
-from thinkwheel_client.ui.widget import Widget
 from thinkwheel_protocol.ui.formatting import is_number
 
 _STEER_INTERVAL = 0.05  # seconds
 _WHEEL_TO_DOUBLE = 400  # pixels of wheel
 
 
-class Camera(Widget):
+class Camera(Viewpoint):
     defaults = {"ignore_layout": True, "raycast": False, "zoom": 1}
 
-    view: tuple[float, float, float] = (0, 0, 1)  # the world's origin on screen, and the scale
     zoom: float = 1
     pan: Point = (0, 0)  # how far the player has moved it, in world units
     _target: Point | None = None  # where the followed entity was last seen
@@ -32,14 +31,13 @@ class Camera(Widget):
             self.zoom = self.props["zoom"]
         if any(before.get(name) != self.props.get(name) for name in ("follow", "x", "y")):
             self.pan = (0, 0)
-        self.tree._scene.dirty = True
+        self.tree._context.scene.dirty = True
 
     def aim(self) -> None:
-        """Work out `view`."""
         props, tree = self.props, self.tree
         follow = props.get("follow")
-        entity = follow if is_number(follow) else tree._host.entity_id(follow)
-        if entity is not None and (seen := tree._scene.positions.get(int(entity))):
+        entity = follow if is_number(follow) else tree._context.host.entity_id(follow)
+        if entity is not None and (seen := tree._context.scene.positions.get(int(entity))):
             self._target = seen[0], seen[1]
         target = self._target if self._target and "follow" in self.node.props else (0, 0)
         if "zoom_range" in props:
@@ -62,10 +60,6 @@ class Camera(Widget):
             origin.append(half - center * scale)
         self.pan = pan[0], pan[1]
         self.view = origin[0], origin[1], scale
-
-    def to_local(self, x: float, y: float) -> Point:
-        left, top, scale = self.view
-        return (x - left) / scale, (y - top) / scale
 
     def _hears(self, event: str) -> bool:
         props = self.props
@@ -102,11 +96,11 @@ class Camera(Widget):
 
     def tick(self, seconds: float) -> bool:
         """Steer. The pointer's place in the world also changes when only the camera moves."""
-        at = None if self._steerer is None else self.tree._pointers.position(self._steerer)
+        at = None if self._steerer is None else self.tree._context.pointer_position(self._steerer)
         if at is None or self._steerer is None:
             self._steerer = None
             return False
-        now, point = self.tree._host.local_time(), self.to_local(*at)
+        now, point = self.tree._context.host.local_time(), self.to_local(*at)
         if point != self._steered and now - self._steered_at >= _STEER_INTERVAL - 1e-9:
             self._steered, self._steered_at = point, now
             execute(self, Event("steer", *at, pointer=self._steerer))
@@ -142,4 +136,4 @@ class Camera(Widget):
         """Drag the world by so many pixels."""
         self.pan = self.pan[0] - x / self.view[2], self.pan[1] - y / self.view[2]
         self.aim()
-        self.tree._scene.dirty = True
+        self.tree._context.scene.dirty = True

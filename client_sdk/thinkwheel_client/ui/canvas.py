@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from thinkwheel_client.ui import layout, theme
 from thinkwheel_client.ui.geometry import Matrix, Point, clamp
@@ -11,17 +11,27 @@ from thinkwheel_client.ui.layout import Need
 from thinkwheel_client.ui.widget import Widget
 from thinkwheel_protocol.ui.formatting import is_number
 
-if TYPE_CHECKING:
-    from thinkwheel_client.ui.camera import Camera
-
 _UNITS_PER_INCH = {"cm": 2.54, "mm": 25.4, "in": 1, "pt": 72, "pica": 6}
+
+
+class Viewpoint(Widget):
+    """A camera, as canvases and the scene know it."""
+
+    view: tuple[float, float, float] = (0, 0, 1)  # the world's origin on screen, and the scale
+
+    def aim(self) -> None:
+        """Work out `view`."""
+
+    def to_local(self, x: float, y: float) -> Point:
+        left, top, scale = self.view
+        return (x - left) / scale, (y - top) / scale
 
 
 class Canvas(Widget):
     """At the root, or with `world`, it starts a space. Elsewhere it fills its parent."""
 
     scale: float = 1  # pixels to a unit, for an overlay
-    camera: Camera | None = None  # for a canvas in the world; the scene sets it
+    camera: Viewpoint | None = None  # for a canvas in the world; the scene sets it
     at: Sequence[float] = (0, 0)  # where in the world its origin is
 
     @property
@@ -45,7 +55,7 @@ class Canvas(Widget):
         return "center" if self._is_space else "fill"
 
     @property
-    def _confines(self) -> bool:
+    def _shrinks_children(self) -> bool:
         return self._is_screen
 
     @property
@@ -53,14 +63,14 @@ class Canvas(Widget):
         return theme.SCREEN_MARGIN if self._is_screen else 0
 
     @property
-    def _hugs(self) -> bool:
-        return not self._is_space and super()._hugs
+    def _depends_on_content(self) -> bool:
+        return not self._is_space and super()._depends_on_content
 
     def content_size(self, axis: int) -> Need:
         return Need() if self._is_space else super().content_size(axis)
 
     def changed(self, before: Mapping[str, Any]) -> None:
-        self.tree._scene.dirty = True
+        self.tree._context.scene.dirty = True
 
     def take_room(self, axis: int) -> None:
         """Size a canvas that is a space."""
@@ -68,7 +78,7 @@ class Canvas(Widget):
             layout.anchor(self, None, axis)
         else:
             self.scale = self._overlay_scale()
-            self.tree._scene.dirty = True
+            self.tree._context.scene.dirty = True
             self._put(axis, 0, self.tree.screen[axis] / self.scale)
 
     def _overlay_scale(self) -> float:
@@ -81,7 +91,7 @@ class Canvas(Widget):
                 return float(wide ** (1 - match) * tall**match)
             return float(max(wide, tall) if match == "shrink" else min(wide, tall))
         if props.get("unit") in _UNITS_PER_INCH:
-            return tree._dpi / _UNITS_PER_INCH[props["unit"]]
+            return tree._context.dpi / _UNITS_PER_INCH[props["unit"]]
         return float(props.get("scale_factor", 1) * tree.density)
 
     @property

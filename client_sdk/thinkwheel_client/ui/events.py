@@ -5,17 +5,15 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
 from thinkwheel_client.ui.geometry import Point
+from thinkwheel_client.ui.widget import Widget, lineage
 from thinkwheel_protocol.handler import FunctionHandler, placeholders_of
 from thinkwheel_protocol.ui import values
 from thinkwheel_protocol.values.plain import Placeholder
-
-if TYPE_CHECKING:
-    from thinkwheel_client.ui.widget import Widget
 
 logger = logging.getLogger("thinkwheel_client")
 
@@ -110,7 +108,7 @@ def execute(widget: Widget | None, event: Event) -> None:
 
 
 def run(widget: Widget, handler: Any, event: Event) -> None:
-    """Run one handler, or None, whatever has become of its widget."""
+    """Run one handler, or None, whatever has set_node of its widget."""
     event.target = widget
     try:
         if isinstance(handler, values.Grant | FunctionHandler):
@@ -123,12 +121,12 @@ def run(widget: Widget, handler: Any, event: Event) -> None:
 
 def _send(handler: values.Grant | FunctionHandler[Any], event: Event) -> None:
     widget = event.target
-    blanks: Mapping[str, Placeholder]
-    blanks = handler.fill if isinstance(handler, values.Grant) else placeholders_of(handler)
-    if event.dragged is None and any(isinstance(b, values.Dragged) for b in blanks.values()):
+    placeholders: Mapping[str, Placeholder]
+    placeholders = handler.fill if isinstance(handler, values.Grant) else placeholders_of(handler)
+    if event.dragged is None and any(isinstance(p, values.Dragged) for p in placeholders.values()):
         return  # what was dropped carries no data, so the handler is not meant for it
-    host = widget.tree._host
-    filled = {name: _fill(blank, event) for name, blank in blanks.items()}
+    host = widget.tree._context.host
+    filled = {name: _fill(placeholder, event) for name, placeholder in placeholders.items()}
     filled = msgspec.json.decode(msgspec.json.encode(filled, enc_hook=host.entity_id))
     if isinstance(handler, values.Grant):
         host.fire(handler.token, filled)
@@ -138,22 +136,26 @@ def _send(handler: values.Grant | FunctionHandler[Any], event: Event) -> None:
         host.call(FunctionHandler(handler.target_class, handler.function, parameters, target))
 
 
-def _fill(blank: Placeholder, event: Event) -> Any:
+def _fill(placeholder: Placeholder, event: Event) -> Any:
     widget = event.target
-    if isinstance(blank, values.Value):
-        return widget.value if blank.control is None else _control(widget, blank.control).value
-    if isinstance(blank, values.Point):
-        return event.point if blank.axis is None else event.point[blank.axis]
-    if isinstance(blank, values.Dragged) and event.dragged:
+    if isinstance(placeholder, values.Value):
+        return (
+            widget.value
+            if placeholder.control is None
+            else _control(widget, placeholder.control).value
+        )
+    if isinstance(placeholder, values.Point):
+        return event.point if placeholder.axis is None else event.point[placeholder.axis]
+    if isinstance(placeholder, values.Dragged) and event.dragged:
         if event.dragged.node.props["drag_data"] == values.Binding("item"):
             return event.dragged._scope.handle
         return event.dragged.props["drag_data"]
-    return widget._scope.entity if isinstance(blank, values.This) else widget._scope.handle
+    return widget._scope.entity if isinstance(placeholder, values.This) else widget._scope.handle
 
 
 def _control(widget: Widget, name: str) -> Widget:
     """Find the nearest control of that name, so that each row of a list has its own."""
-    for ancestor in widget._lineage():
+    for ancestor in lineage(widget):
         if found := ancestor.find(name):
             return found
     raise LookupError(f"ui.value({name!r}): no control in this tree has that name")

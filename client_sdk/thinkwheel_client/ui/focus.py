@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
+from thinkwheel_client.ui import dirty
 from thinkwheel_client.ui.events import Event, execute, route
 from thinkwheel_client.ui.geometry import apply
-from thinkwheel_client.ui.widget import Widget
-
-if TYPE_CHECKING:
-    from thinkwheel_client.ui.tree import UiTree
+from thinkwheel_client.ui.scene import Scene
+from thinkwheel_client.ui.widget import Widget, lineage
 
 _EXPLICIT = {(-1, 0): "nav_left", (1, 0): "nav_right", (0, -1): "nav_up", (0, 1): "nav_down"}
 
 
 class Focus:
-    def __init__(self, tree: UiTree) -> None:
+    def __init__(
+        self, scene: Scene, roots: Callable[[], list[Widget]], rebuild: Callable[[], None]
+    ) -> None:
         self.selected: Widget | None = None
         self.visible = False  # the keyboard put it there, so a ring shows it
-        self._tree = tree
+        self._scene, self._roots, self._rebuild = scene, roots, rebuild
         self._last: Widget | None = None
         self._changing = False
 
@@ -34,7 +35,7 @@ class Focus:
 
     def show_ring(self, visible: bool) -> None:
         if visible != self.visible and self.selected:
-            self.selected._invalidate_vertices()
+            dirty.vertices(self.selected)
         self.visible = visible
 
     def jump(self, widget: Widget | None) -> None:
@@ -45,8 +46,8 @@ class Focus:
             self.reveal(widget)
 
     def reveal(self, widget: Widget) -> None:
-        for ancestor in widget._lineage():
-            self._tree._rebuild()
+        for ancestor in lineage(widget):
+            self._rebuild()
             ancestor._reveal(widget)
             if ancestor._layer is ancestor:
                 break
@@ -58,9 +59,9 @@ class Focus:
             wanted = found and button == 0 and found.props.get("navigation") != "none"
             self.select(found if wanted and self.reachable(found) else None)
 
-    def settle(self) -> None:
+    def update(self) -> None:
         """Follow the tree: drop a selection that is out of reach, and honour `autofocus`."""
-        scene = self._tree._scene
+        scene = self._scene
         wanted, scene.autofocus = scene.autofocus, None
         if wanted and self.reachable(wanted):
             self.select(wanted)
@@ -68,10 +69,10 @@ class Focus:
             self.select(None)
 
     def reachable(self, widget: Widget | None) -> bool:
-        trap = self._tree._scene.trap
+        trap = self._scene.trap
         if widget is None or not widget._live:
             return False
-        return trap is None or trap in widget._lineage()
+        return trap is None or trap in lineage(widget)
 
     def resume(self) -> None:
         """With nothing selected, go back to the last selection, or start at the first control."""
@@ -100,7 +101,7 @@ class Focus:
     def _candidates(self) -> list[Widget]:
         return [
             widget
-            for root in self._tree._roots()
+            for root in self._roots()
             for widget in root.walk()
             if _takes_focus(widget)
             and widget.props.get("navigation") != "none"

@@ -2,6 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
 
 Point = tuple[float, float]
 Box = tuple[float, float, float, float]
@@ -81,3 +84,32 @@ def overlaps(a: Box, b: Box) -> bool:
 
 def contains(box: Box, x: float, y: float) -> bool:
     return box[0] <= x < box[2] and box[1] <= y < box[3]
+
+
+class Buckets(Generic[T]):
+    """A grid over `box`, with cells about as large as the average item."""
+
+    def __init__(self, box: Box, items: Sequence[T], boxes: Sequence[Box]) -> None:
+        self._box = box
+        cells = []
+        for axis in (0, 1):
+            total = sum(max(0, each[axis + 2] - each[axis]) for each in boxes)
+            fitting = (box[axis + 2] - box[axis]) * len(boxes) / total if total else 1
+            cells.append(math.ceil(clamp(fitting, 1, len(boxes))))
+        # Small items far apart would ask for far more cells than there are items.
+        excess = math.sqrt(max(1, cells[0] * cells[1] / (4 * len(boxes) + 1)))
+        self._counts = [math.ceil(count / excess) for count in cells]
+        self._cells: dict[int, list[T]] = {}
+        for item, (left, top, right, bottom) in zip(items, boxes, strict=True):
+            if left <= right:
+                columns = range(self._index(0, left), self._index(0, right) + 1)
+                for row in range(self._index(1, top), self._index(1, bottom) + 1):
+                    for column in columns:
+                        self._cells.setdefault(row * self._counts[0] + column, []).append(item)
+
+    def at(self, x: float, y: float) -> Sequence[T]:
+        return self._cells.get(self._index(1, y) * self._counts[0] + self._index(0, x), ())
+
+    def _index(self, axis: int, value: float) -> int:
+        low, high, count = self._box[axis], self._box[axis + 2], self._counts[axis]
+        return int(clamp((value - low) / (high - low) * count, 0, count - 1)) if high > low else 0

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
 
 from thinkwheel_client.ui.geometry import pair
-from thinkwheel_client.ui.layout import Need, alignment, measure, padding
-
-if TYPE_CHECKING:
-    from thinkwheel_client.ui.widget import Widget
+from thinkwheel_client.ui.layout import Need, alignment, flow, measure, padding
+from thinkwheel_client.ui.widget import Widget
 
 
 def grid_size(widget: Widget, axis: int) -> Need:
-    count = len(widget._flow())
+    count = len(flow(widget))
     columns, rows = widget.props.get("columns"), widget.props.get("rows")
     if columns:
         least = preferred = math.ceil(count / columns) if axis else columns
@@ -28,7 +25,7 @@ def grid_size(widget: Widget, axis: int) -> Need:
 
 
 def arrange_grid(widget: Widget, axis: int) -> None:
-    props, children = widget.props, widget._flow()
+    props, children = widget.props, flow(widget)
     if axis == 0 or not children:  # where a cell goes can depend on the grid's height
         width = _cell(widget, 0)
         for child in children:
@@ -68,7 +65,7 @@ def arrange_grid(widget: Widget, axis: int) -> None:
 def _cell(widget: Widget, axis: int) -> float:
     if "cell" in widget.props:
         return max(0, pair(widget.props["cell"])[axis])
-    return max((measure(child, axis).preferred for child in widget._flow()), default=0)
+    return max((measure(child, axis).preferred for child in flow(widget)), default=0)
 
 
 def _span(widget: Widget, axis: int, cells: int) -> float:

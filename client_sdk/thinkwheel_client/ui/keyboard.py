@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from thinkwheel_client.ui.events import Event, execute, run
-from thinkwheel_client.ui.scene import tree_order
-from thinkwheel_client.ui.widget import Widget
+from thinkwheel_client.ui.focus import Focus
+from thinkwheel_client.ui.scene import Scene, tree_order
+from thinkwheel_client.ui.widget import Context, Widget
 from thinkwheel_protocol.ui.values import Grant
-
-if TYPE_CHECKING:
-    from thinkwheel_client.ui.tree import UiTree
 
 _ARROWS = {"arrowleft": (-1, 0), "arrowright": (1, 0), "arrowup": (0, -1), "arrowdown": (0, 1)}
 _DEAD_ZONE = 0.6
@@ -47,14 +45,14 @@ class Press:
 
 
 class Keyboard:
-    def __init__(self, tree: UiTree) -> None:
-        self._tree = tree
+    def __init__(self, context: Context, scene: Scene, focus: Focus) -> None:
+        self._context, self._scene, self._focus = context, scene, focus
         self._held: dict[str, list[Press]] = {}  # each key that is down, with what it pressed
         self._direction: tuple[int, int] | None = None
         self._repeat_at = 0.0
 
     def down(self, key: str, shift: bool, ctrl: bool) -> bool:
-        focus, trap = self._tree._focus, self._tree._scene.trap
+        focus, trap = self._focus, self._scene.trap
         selected = focus.selected
         if key == "enter" and key in self._held:  # a repeat would submit a field over and over
             return True
@@ -110,13 +108,13 @@ class Keyboard:
             self._move(_FIRST_REPEAT)
 
     def tick(self) -> None:
-        if self._direction and self._tree._host.local_time() >= self._repeat_at - 1e-9:
+        if self._direction and self._context.host.local_time() >= self._repeat_at - 1e-9:
             self._move(_NEXT_REPEAT)
 
     def _move(self, wait: float) -> None:
         if self._direction:
-            self._repeat_at = self._tree._host.local_time() + wait
-            self._tree._focus.move(*self._direction)
+            self._repeat_at = self._context.host.local_time() + wait
+            self._focus.move(*self._direction)
 
     def press_again(self) -> None:
         """The server let go of this player's keys when the connection dropped."""
@@ -127,9 +125,9 @@ class Keyboard:
             self._press(key, only_granted=True)
 
     def _press(self, key: str, only_granted: bool = False) -> bool:
-        for binding in sorted(self._tree._scene.keys, key=tree_order):
+        for binding in sorted(self._scene.keys, key=tree_order):
             press = Press(binding, binding.props)
-            if key not in press.keys or not self._tree._focus.reachable(binding):
+            if key not in press.keys or not self._focus.reachable(binding):
                 continue
             if press.is_granted or not only_granted:
                 earlier = next((each for each in self._presses() if each.is_like(press)), None)

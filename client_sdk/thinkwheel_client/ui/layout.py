@@ -9,7 +9,7 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from thinkwheel_client.ui.geometry import Point, clamp, insets, pair
+from thinkwheel_client.ui.geometry import Box, Point, clamp, insets, pair
 
 if TYPE_CHECKING:
     from thinkwheel_client.ui.widget import Widget
@@ -68,6 +68,23 @@ def measure(widget: Widget, axis: int) -> Need:
     return need
 
 
+def remeasure(widget: Widget) -> bool:
+    """Measure again what has been measured, and return whether it differs."""
+    needs, widget._needs = widget._needs, [None, None]
+    return any(need and need != measure(widget, axis) for axis, need in enumerate(needs))
+
+
+def flow(widget: Widget) -> list[Widget]:
+    """Return the children that it lays out."""
+    return [child for child in widget.children if child._flows]
+
+
+def local_box(widget: Widget, inset_by: str = "") -> Box:
+    """Return its rectangle from its own corner, less the insets that a property holds."""
+    left, top, right, bottom = insets(widget.props.get(inset_by, 0))
+    return left, top, widget.size[0] - right, widget.size[1] - bottom
+
+
 def given_size(props: dict[str, Any], axis: int) -> float | None:
     size = props.get(SIZE[axis])
     return None if size is None or props.get(_FIT[axis], "none") != "none" else max(0, size)
@@ -123,7 +140,9 @@ def anchor(widget: Widget, parent: Widget | None, axis: int) -> None:
     elif size is None:
         need = measure(widget, axis)
         size = (
-            clamp(room, need.min, need.preferred) if parent and parent._confines else need.preferred
+            clamp(room, need.min, need.preferred)
+            if parent and parent._shrinks_children
+            else need.preferred
         )
     size = max(room if props.get("cover") else 0, size, 0)  # a ScrollView's content fills it
     point = start + room * (low + (high - low) * pivot) + props.get(_POSITION[axis], 0)
@@ -131,7 +150,7 @@ def anchor(widget: Widget, parent: Widget | None, axis: int) -> None:
 
 
 def stack_size(widget: Widget, axis: int) -> Need:
-    needs = [measure(child, axis) for child in widget._flow()]
+    needs = [measure(child, axis) for child in flow(widget)]
     padded = padding(widget, axis)[1]
     return Need(
         padded + max((need.min for need in needs), default=0),
@@ -167,7 +186,7 @@ def arrange_line(widget: Widget, axis: int, main: int) -> None:
     controls = props.get(_CONTROL[axis], True)
     members = _members(widget, axis)
 
-    def settle(child: Widget, need: Need, start: float, slot: float, scale: float) -> None:
+    def place(child: Widget, need: Need, start: float, slot: float, scale: float) -> None:
         own = slot if controls else need.preferred
         start += (slot - own) * align
         if scale != 1:  # the child is scaled about its pivot, and its scaled edge must be at start
@@ -181,7 +200,7 @@ def arrange_line(widget: Widget, axis: int, main: int) -> None:
         for child, need, scale in members:
             grows = need.flex > 0 or (stretches and child._stretches)
             slot = clamp(room, need.min, size if grows else need.preferred)
-            settle(child, need, cursor + (room - slot * scale) * align, slot, scale)
+            place(child, need, cursor + (room - slot * scale) * align, slot, scale)
         return
 
     total = line_size(widget, axis, main)
@@ -195,7 +214,7 @@ def arrange_line(widget: Widget, axis: int, main: int) -> None:
         slot = need.min + (need.preferred - need.min) * share
         if total.flex:
             slot += surplus * need.flex / total.flex
-        settle(child, need, cursor, slot, scale)
+        place(child, need, cursor, slot, scale)
         cursor += slot * scale + spacing
 
 
@@ -204,7 +223,7 @@ def _members(widget: Widget, axis: int) -> list[tuple[Widget, Need, float]]:
     controls, expands = props.get(_CONTROL[axis], True), props.get(_EXPAND[axis])
     scales = props.get("use_scale")
     members = []
-    for child in widget._flow():
+    for child in flow(widget):
         need = measure(child, axis)
         if not controls:
             given = given_size(child.props, axis)

@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from thinkwheel_client.ui.bindings import Scope
-from thinkwheel_client.ui.reconcile import become, remove
-from thinkwheel_client.ui.widget import Widget
+from thinkwheel_client.ui.reconcile import remove, set_node
+from thinkwheel_client.ui.scene import Scene
+from thinkwheel_client.ui.widget import Context, Widget
 from thinkwheel_protocol.ui.node import Node
-
-if TYPE_CHECKING:
-    from thinkwheel_client.ui.tree import UiTree
 
 _FREE_CAMERA = {"pan": True, "zoom_range": (0.25, 4)}
 
 
 class Looks:
-    def __init__(self, tree: UiTree) -> None:
+    def __init__(self, context: Context, scene: Scene) -> None:
         self.roots: dict[int, Widget] = {}
-        self._tree, self._scene, self._bindings = tree, tree._scene, tree._bindings
+        self._create, self._scene, self._bindings = context.create, scene, context.bindings
         self._mine: dict[int, None] = {}
-        holder = tree._create(None, Node("Canvas", {}, (Node("Camera", _FREE_CAMERA),)), Scope())
+        holder = self._create(None, Node("Canvas", {}, (Node("Camera", _FREE_CAMERA),)), Scope())
         self._scene.use_by_default(holder.children[0])
 
     def appeared(
@@ -43,9 +40,9 @@ class Looks:
         props = {**look.props, "world": True} if is_canvas else {"world": True}
         root = Node("Canvas", props, look.children if is_canvas else (look,))
         if entity in self.roots:
-            become(self.roots[entity], root)
+            set_node(self.roots[entity], root)
         else:
-            self.roots[entity] = self._tree._create(None, root, Scope(entity))
+            self.roots[entity] = self._create(None, root, Scope(entity))
             self.roots[entity]._space.at = at
 
     def changed(self, entity: int, fields: Iterable[str]) -> None:
@@ -68,4 +65,4 @@ class Looks:
             self._mine.pop(entity, None)
         camera, first = self._scene.default_camera, next(iter(self._mine), None)
         if first is not None and first != camera.props.get("follow"):
-            become(camera, Node("Camera", {**_FREE_CAMERA, "follow": first}))
+            set_node(camera, Node("Camera", {**_FREE_CAMERA, "follow": first}))

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from thinkwheel_client.ui.events import Event, execute, execute_hierarchy, find_handler, route
+from thinkwheel_client.ui.focus import Focus
 from thinkwheel_client.ui.geometry import Point
-from thinkwheel_client.ui.widget import Widget
-
-if TYPE_CHECKING:
-    from thinkwheel_client.ui.tree import UiTree
+from thinkwheel_client.ui.scene import Scene
+from thinkwheel_client.ui.widget import Tree, Widget
 
 _DRAG_THRESHOLD = 10  # density-independent units
 _DOUBLE_CLICK = 0.3  # seconds
@@ -53,8 +52,10 @@ class Pointer:
 
 
 class Pointers:
-    def __init__(self, tree: UiTree) -> None:
-        self._tree = tree
+    def __init__(
+        self, tree: Tree, scene: Scene, focus: Focus, hit: Callable[[float, float], Widget | None]
+    ) -> None:
+        self._tree, self._scene, self._focus, self._hit = tree, scene, focus, hit
         self._pointers: dict[int, Pointer] = {}
         self._last_press: dict[int, tuple[Widget | None, float, int]] = {}  # by button
 
@@ -66,7 +67,7 @@ class Pointers:
         delta = at[0] - pointer.at[0], at[1] - pointer.at[1]
         arrived = not pointer.hovered
         pointer.at, pointer.touch = at, touch
-        self._hover(pointer, self._tree._hit(*at))
+        self._hover(pointer, self._hit(*at))
         if delta != (0, 0) or (arrived and not touch):
             for widget in pointer.hovered:
                 execute(widget, pointer.event("pointer_move", None, delta))
@@ -82,12 +83,12 @@ class Pointers:
             return
         hit = pointer.hit
         press = pointer.presses[button] = Press(button, at)
-        self._tree._focus.pressed(hit, button)
+        self._focus.pressed(hit, button)
         receiver = _if_live(find_handler(hit, "down", "up"))
         press.click_target = _if_live(find_handler(hit, _CLICKS[button]))
         press.target = receiver or press.click_target
 
-        now, clicked = self._tree._host.local_time(), press.click_target or receiver
+        now, clicked = self._tree._context.host.local_time(), press.click_target or receiver
         before, then, clicks = self._last_press.get(button, (None, -math.inf, 0))
         if clicked is before and now - then < _DOUBLE_CLICK:
             press.clicks = clicks + 1
@@ -117,14 +118,12 @@ class Pointers:
             self.cancel(identity)
 
     def wheel(self, at: Point, delta: Point) -> bool:
-        return (
-            execute_hierarchy(self._tree._hit(*at), Event("scroll", *at, delta=delta)) is not None
-        )
+        return execute_hierarchy(self._hit(*at), Event("scroll", *at, delta=delta)) is not None
 
     def rehover(self) -> None:
         """Follow what has moved under pointers that have not."""
         for pointer in list(self._pointers.values()):
-            self._hover(pointer, self._tree._hit(*pointer.at))
+            self._hover(pointer, self._hit(*pointer.at))
 
     def _hover(self, pointer: Pointer, hit: Widget | None) -> None:
         before, pointer.hovered = pointer.hovered, list(route(hit))
@@ -144,8 +143,8 @@ class Pointers:
         if press.dragging:
             event = pointer.event("drag", press, delta)
             if event.dragged:
-                self._tree._scene.ghosts[event.dragged] = moved
-                self._tree._scene.dirty = True
+                self._scene.drag_offsets[event.dragged] = moved
+                self._scene.dirty = True
             execute(press.drag_target, event)
 
     def _start_drag(self, pointer: Pointer, press: Press, moved: Point) -> None:
@@ -173,8 +172,8 @@ class Pointers:
         if press.click_target and press.click_target is find_handler(hit, _CLICKS[button]):
             execute(press.click_target, pointer.event(_CLICKS[button], press))
         if press.dragging and press.drag_target:
-            if self._tree._scene.ghosts.pop(press.drag_target, None):
-                self._tree._scene.dirty = True
+            if self._scene.drag_offsets.pop(press.drag_target, None):
+                self._scene.dirty = True
             execute_hierarchy(hit, pointer.event("drop", press))
             execute(press.drag_target, pointer.event("drag_end", press))
 

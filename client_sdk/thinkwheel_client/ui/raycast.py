@@ -7,14 +7,11 @@ of buckets. Both are built on demand, so a frame with no pointer in it pays for 
 from __future__ import annotations
 
 import logging
-import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
-from thinkwheel_client.ui.geometry import NOWHERE, Box, clamp, contains, enclose, unapply
-
-if TYPE_CHECKING:
-    from thinkwheel_client.ui.widget import Widget
+from thinkwheel_client.ui.geometry import NOWHERE, Box, Buckets, contains, enclose, unapply
+from thinkwheel_client.ui.layout import local_box
+from thinkwheel_client.ui.widget import Widget, lineage
 
 logger = logging.getLogger("thinkwheel_client")
 
@@ -24,9 +21,9 @@ _FEW = 16  # children that are quicker to scan than to index
 def bounds(widget: Widget) -> Box:
     """Return a box around all that a subtree draws or can be hit on, without the layers inside."""
     if widget._bounds is None:
-        boxes = [enclose(widget._matrix, widget._local_box())]
+        boxes = [enclose(widget._matrix, local_box(widget))]
         if "raycast_padding" in widget.props:
-            boxes.append(enclose(widget._matrix, widget._local_box("raycast_padding")))
+            boxes.append(enclose(widget._matrix, local_box(widget, "raycast_padding")))
         boxes += (child._bounds or bounds(child) for child in _members(widget))
         lefts, tops, rights, bottoms = zip(*boxes, strict=True)
         widget._bounds = min(lefts), min(tops), max(rights), max(bottoms)
@@ -46,7 +43,7 @@ def hits_in(widget: Widget, x: float, y: float) -> Iterator[Widget]:
 def is_hit(widget: Widget, x: float, y: float) -> bool:
     """Test one widget: its own rectangle, then the filters on it and above it in its layer."""
     local = unapply(widget._matrix, x, y)
-    if local is None or not contains(widget._local_box("raycast_padding"), *local):
+    if local is None or not contains(local_box(widget, "raycast_padding"), *local):
         return False
     if (
         widget._culled
@@ -54,10 +51,10 @@ def is_hit(widget: Widget, x: float, y: float) -> bool:
         or (widget._clip and not contains(widget._clip, x, y))
     ):
         return False
-    if widget._reversed and not any(each.props.get("hit_reversed") for each in widget._lineage()):
+    if widget._reversed and not any(each.props.get("hit_reversed") for each in lineage(widget)):
         return False
     grouped = True
-    for each in widget._lineage():
+    for each in lineage(widget):
         if grouped and not each.props.get("blocks_raycasts", True):
             return False
         grouped = grouped and not each.props.get("ignore_parent_groups")
@@ -69,7 +66,7 @@ def is_hit(widget: Widget, x: float, y: float) -> bool:
 
 
 def _is_target(widget: Widget) -> bool:
-    return bool(widget.props.get("raycast", widget._solid))
+    return bool(widget.props.get("raycast", widget._blocks_pointer))
 
 
 def _passes(widget: Widget, x: float, y: float, is_candidate: bool) -> bool:
@@ -79,7 +76,7 @@ def _passes(widget: Widget, x: float, y: float, is_candidate: bool) -> bool:
     if not (mask or user_filter or threshold > 0):
         return True
     local = unapply(widget._matrix, x, y)
-    if local is None or (mask and not contains(widget._local_box(), *local)):
+    if local is None or (mask and not contains(local_box(widget), *local)):
         return False
     if threshold > 0 and (is_candidate or (mask and _is_target(widget))):
         alpha = widget._alpha_at(*local)
@@ -100,35 +97,6 @@ def _near(widget: Widget, x: float, y: float) -> Sequence[Widget]:
     if len(widget.children) <= _FEW:
         return _members(widget)
     if widget._buckets is None:
-        widget._buckets = Buckets(bounds(widget), _members(widget))
+        box, members = bounds(widget), _members(widget)
+        widget._buckets = Buckets(box, members, [each._bounds or NOWHERE for each in members])
     return widget._buckets.at(x, y)
-
-
-class Buckets:
-    """A grid over `box`, with cells about as large as the average child."""
-
-    def __init__(self, box: Box, children: Sequence[Widget]) -> None:
-        boxes = [child._bounds or NOWHERE for child in children]
-        self._box = box
-        cells = []
-        for axis in (0, 1):
-            total = sum(max(0, each[axis + 2] - each[axis]) for each in boxes)
-            fitting = (box[axis + 2] - box[axis]) * len(boxes) / total if total else 1
-            cells.append(math.ceil(clamp(fitting, 1, len(boxes))))
-        # Small children far apart would ask for far more cells than there are children.
-        excess = math.sqrt(max(1, cells[0] * cells[1] / (4 * len(boxes) + 1)))
-        self._counts = [math.ceil(count / excess) for count in cells]
-        self._cells: dict[int, list[Widget]] = {}
-        for child, (left, top, right, bottom) in zip(children, boxes, strict=True):
-            if left <= right:
-                columns = range(self._index(0, left), self._index(0, right) + 1)
-                for row in range(self._index(1, top), self._index(1, bottom) + 1):
-                    for column in columns:
-                        self._cells.setdefault(row * self._counts[0] + column, []).append(child)
-
-    def at(self, x: float, y: float) -> Sequence[Widget]:
-        return self._cells.get(self._index(1, y) * self._counts[0] + self._index(0, x), ())
-
-    def _index(self, axis: int, value: float) -> int:
-        low, high, count = self._box[axis], self._box[axis + 2], self._counts[axis]
-        return int(clamp((value - low) / (high - low) * count, 0, count - 1)) if high > low else 0

@@ -6,9 +6,8 @@ import logging
 import math
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import TYPE_CHECKING
 
-from thinkwheel_client.ui import draw, layout, materials
+from thinkwheel_client.ui import dirty, draw, layout, materials
 from thinkwheel_client.ui.draw import Command
 from thinkwheel_client.ui.geometry import (
     IDENTITY,
@@ -21,12 +20,10 @@ from thinkwheel_client.ui.geometry import (
     overlaps,
     pair,
 )
+from thinkwheel_client.ui.layout import local_box
 from thinkwheel_client.ui.materials import Material
 from thinkwheel_client.ui.reconcile import refresh
-
-if TYPE_CHECKING:
-    from thinkwheel_client.ui.bindings import Bindings
-    from thinkwheel_client.ui.widget import Widget
+from thinkwheel_client.ui.widget import Context, Widget, own_rect
 
 logger = logging.getLogger("thinkwheel_client")
 
@@ -46,45 +43,30 @@ class Work:
 
 
 class Rebuilder:
-    def __init__(self, bindings: Bindings) -> None:
-        self.layouts: dict[Widget, None] = {}
-        self.placements: dict[Widget, None] = {}
-        self.graphics: dict[Widget, None] = {}
+    def __init__(self, context: Context) -> None:
         self.work = Work()
-        self._bindings = bindings
+        self._context = context
         self._just_laid_out: list[Widget] = []
 
-    @property
-    def pending(self) -> bool:
-        return bool(self._bindings.outdated or self.layouts or self.placements or self.graphics)
-
-    def queue_layout(self, widget: Widget) -> None:
-        """Dirty the widget and each ancestor that its size matters to, and queue the topmost."""
-        while True:
-            widget._needs, widget._stale = [None, None], [True, True]
-            if not (widget.parent and widget._flows and widget.parent._hugs):
-                break
-            widget = widget.parent
-        self.layouts[widget] = None
-
     def run(self) -> None:
+        context, outdated = self._context, self._context.bindings.outdated
         for _ in range(_MAX_PASSES):
-            if not self.pending:
+            if not (outdated or context.layouts or context.placements or context.graphics):
                 return
-            for widget in sorted(self._bindings.outdated, key=_depth):
-                if widget in self._bindings.outdated:
+            for widget in sorted(outdated, key=_depth):
+                if widget in outdated:
                     refresh(widget)
             self._run_layouts()
-            for widget in sorted(self.placements, key=_depth):
-                if widget in self.placements:
+            for widget in sorted(context.placements, key=_depth):
+                if widget in context.placements:
                     self._place(widget)
-            graphics, self.graphics = self.graphics, {}
+            graphics, context.graphics = context.graphics, {}
             for widget in graphics:
                 if widget.visible and not widget._culled and widget._painted is None:
                     self._paint(widget)
 
     def _run_layouts(self) -> None:
-        roots, self.layouts = self.layouts, {}
+        roots, self._context.layouts = self._context.layouts, {}
         for root in sorted(roots, key=_depth):
             if not root.visible or not any(root._stale):
                 continue
@@ -116,7 +98,7 @@ class Rebuilder:
 
     def _place(self, widget: Widget) -> None:
         """Work out all that a widget inherits. Go down only as far as something changes."""
-        self.placements.pop(widget, None)
+        self._context.placements.pop(widget, None)
         if not widget.visible:
             return
         self.work.placements += 1
@@ -133,7 +115,7 @@ class Rebuilder:
         turned = "yaw" in props and math.cos(math.radians(props["yaw"])) < 0
         clip = inner_clip = masker._inner_clip if masker else None
         if props.get("clip"):
-            own = enclose(matrix, widget._local_box("clip_padding"))
+            own = enclose(matrix, local_box(widget, "clip_padding"))
             inner_clip = intersect(clip, own) if clip else own
         placed = (
             matrix,
@@ -146,7 +128,7 @@ class Rebuilder:
             (masker._stencil if masker else 0) + bool(props.get("mask")),
         )
         if matrix != widget._matrix:
-            widget._invalidate_bounds()
+            dirty.bounds(widget)
         if placed != _placed(widget):
             (
                 widget._matrix,
@@ -164,11 +146,11 @@ class Rebuilder:
         widget._culled = (
             clip is not None
             and not props.get("mask")
-            and not overlaps(clip, enclose(matrix, widget._local_box()))
+            and not overlaps(clip, enclose(matrix, local_box(widget)))
         )
         if widget._painted is None:
-            self.graphics[widget] = None
-        widget._invalidate_drawn()
+            self._context.graphics[widget] = None
+        dirty.drawn(widget)
 
     def _paint(self, widget: Widget) -> None:
         shade, stencil = widget._brightness, widget._stencil - bool(widget.props.get("mask"))
@@ -181,12 +163,12 @@ class Rebuilder:
             else:
                 mesh = widget._mesh
             for modifier in widget.props.get("modifiers", ()):
-                material = materials.modify(material, modifier, widget.tree._colors)
+                material = materials.modify(material, modifier, self._context.colors)
             widget._painted = materials.paint(mesh, widget._matrix, material) if mesh else []
         except Exception:
             logger.exception("drawing %r failed", widget)
             widget._painted = []
-        widget._invalidate_drawn()
+        dirty.drawn(widget)
 
 
 _placed = attrgetter(
@@ -222,7 +204,7 @@ def commands(widget: Widget) -> list[Command]:
             inner += commands(child) if child._drawn is None else child._drawn
     if inner and mask:
         shapes = materials.paint(
-            widget._mesh or [widget._rect(draw.WHITE)], widget._matrix, Material()
+            widget._mesh or [own_rect(widget, draw.WHITE)], widget._matrix, Material()
         )
         inner = [draw.PushMask(tuple(shapes)), *inner, draw.PopMask()]
     if inner and widget.props.get("clip") and widget._inner_clip:

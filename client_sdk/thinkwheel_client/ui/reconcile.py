@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from thinkwheel_client.ui import dirty
 from thinkwheel_client.ui import props as kinds
 from thinkwheel_client.ui.bindings import Reader, Scope
+from thinkwheel_protocol.ui.bindings import Evaluator
 from thinkwheel_protocol.ui.node import Node, identities
 from thinkwheel_protocol.ui.values import Binding
 
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
     from thinkwheel_client.ui.widget import Widget
 
 
-def become(widget: Widget, node: Node) -> None:
+def set_node(widget: Widget, node: Node) -> None:
     if node is not widget.node:
         widget.node = node
         refresh(widget)
@@ -24,12 +26,12 @@ def refresh(widget: Widget) -> None:
     """Evaluate the properties and compose the children again, and dirty what has changed."""
     if widget._removed:  # by the handler of the event that it is still dealing with
         return
-    bindings, scope = widget.tree._bindings, widget._scope
-    bindings.forget(widget)
+    context, scope = widget.tree._context, widget._scope
+    context.bindings.forget(widget)
     before, props = widget.props, dict(widget.defaults)
     for name, value in widget.node.props.items():
         if isinstance(value, Binding):
-            value = Reader(bindings, widget).evaluate(value, scope.entity, scope.item)
+            value = reader_for(widget).evaluate(value, scope.entity, scope.item)
             value = kinds.accept(name, value)
         if value is not None:
             props[name] = value
@@ -42,10 +44,15 @@ def refresh(widget: Widget) -> None:
     widget._adopt(widget.compose())
 
 
+def reader_for(widget: Widget) -> Evaluator:
+    context = widget.tree._context
+    return Reader(context.host, context.bindings, widget)
+
+
 def _dirty(widget: Widget, before: Mapping[str, Any]) -> None:
     props = widget.props
     if before.get("label") != props.get("label"):
-        widget.tree._scene.dirty = True  # a frontend mirrors it with the next list
+        widget.tree._context.scene.dirty = True  # a frontend mirrors it with the next list
     for name in {**before, **props}:
         if name in kinds.INERT or name.startswith("on_"):
             continue
@@ -55,19 +62,19 @@ def _dirty(widget: Widget, before: Mapping[str, Any]) -> None:
         if name in kinds.STRUCTURE:
             relocate(widget)
         elif name in kinds.MATERIAL:
-            widget._invalidate_material()
+            dirty.material(widget)
         elif name in widget._redrawn_by:
-            widget._invalidate_vertices()
+            dirty.vertices(widget)
         elif name in kinds.PLACEMENT:
-            widget._invalidate_placement()
-            widget._invalidate_material()
-            widget._invalidate_bounds()
+            dirty.placement(widget)
+            dirty.material(widget)
+            dirty.bounds(widget)
             if name == "scale" and widget.parent and widget.parent.props.get("use_scale"):
-                widget._invalidate_layout()
+                dirty.layout(widget)
         else:
-            widget._invalidate_layout()
-            widget._invalidate_placement()
-            widget._invalidate_vertices()
+            dirty.layout(widget)
+            dirty.placement(widget)
+            dirty.vertices(widget)
 
 
 def _locate(widget: Widget) -> None:
@@ -78,11 +85,11 @@ def _locate(widget: Widget) -> None:
     widget._layer = widget if widget._is_layer or not parent else parent._layer
     widget._needs, widget._stale = [None, None], [True, True]
     widget._drawn = widget._bounds = widget._buckets = None
-    widget.tree._scene.enrol(widget)
+    widget.tree._context.scene.track(widget)
     if widget._is_space:
-        widget._invalidate_layout()
-    widget._invalidate_placement()
-    widget._invalidate_vertices()
+        dirty.layout(widget)
+    dirty.placement(widget)
+    dirty.vertices(widget)
 
 
 def relocate(root: Widget) -> None:
@@ -93,9 +100,9 @@ def relocate(root: Widget) -> None:
 
 
 def _dirty_parent(parent: Widget) -> None:
-    parent._invalidate_layout()
-    parent._invalidate_drawn()
-    parent._invalidate_bounds()
+    dirty.layout(parent)
+    dirty.drawn(parent)
+    dirty.bounds(parent)
 
 
 def adopt(parent: Widget, nodes: Sequence[Node]) -> None:
@@ -103,9 +110,25 @@ def adopt(parent: Widget, nodes: Sequence[Node]) -> None:
     children = parent.children
     if len(nodes) == len(children) and all(map(_in_place, children, nodes)):
         for child, node in zip(children, nodes, strict=True):
-            become(child, node)
+            set_node(child, node)
     else:
-        reconcile(parent, identities(nodes), nodes, lambda index, child: parent._scope)
+        _reconcile(parent, identities(nodes), nodes, lambda index, child: parent._scope)
+
+
+def repeat(
+    parent: Widget, nodes: Sequence[Node], names: Sequence[str], items: Sequence[Any]
+) -> None:
+    """Show the first node once for each item. A row follows its name."""
+
+    def scope_for(index: int, child: Widget | None) -> Scope:
+        if child is None:
+            return Scope(parent._scope.entity, items[index])
+        if child._scope.item != items[index]:
+            child._scope.item = items[index]
+            parent.tree._context.bindings.outdated.update(dict.fromkeys(child.walk()))
+        return child._scope
+
+    _reconcile(parent, names, list(nodes[:1]) * len(items), scope_for)
 
 
 def _in_place(child: Widget, node: Node) -> bool:
@@ -116,7 +139,7 @@ def _in_place(child: Widget, node: Node) -> bool:
     )
 
 
-def reconcile(
+def _reconcile(
     parent: Widget,
     names: Sequence[str],
     nodes: Sequence[Node],
@@ -130,10 +153,10 @@ def reconcile(
         child = spare.pop(name, None)
         scope = scope_for(index, child)
         if child is None:
-            child = parent.tree._create(parent, node, scope)
+            child = parent.tree._context.create(parent, node, scope)
             child._identity = name
         else:
-            become(child, node)
+            set_node(child, node)
         child._index = index
         children.append(child)
     parent.children = children
@@ -141,11 +164,11 @@ def reconcile(
         remove(child)
     if children != before:
         _dirty_parent(parent)
-        parent.tree._scene.reordered()
+        parent.tree._context.scene.reordered()
 
 
 def remove(root: Widget) -> None:
     for widget in root.walk():
         widget.visible, widget._removed = False, True
-        root.tree._bindings.forget(widget)
-        root.tree._scene.enrol(widget)
+        root.tree._context.bindings.forget(widget)
+        root.tree._context.scene.track(widget)

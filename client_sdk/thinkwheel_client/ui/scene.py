@@ -6,23 +6,23 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from thinkwheel_client.ui.camera import Camera
+from thinkwheel_client.ui.canvas import Viewpoint
 from thinkwheel_client.ui.draw import Command, Origin
 from thinkwheel_client.ui.geometry import Point
 from thinkwheel_client.ui.raycast import bounds, hits_in
 from thinkwheel_client.ui.rebuild import commands
-from thinkwheel_client.ui.widget import Widget
+from thinkwheel_client.ui.widget import Widget, lineage
 
 _OVERDRAW = 32  # how far a shadow or an overflowing text may reach past its node, in units
 
 
 def tree_order(widget: Widget) -> list[int]:
-    return [each._index for each in widget._lineage()][::-1]
+    return [each._index for each in lineage(widget)][::-1]
 
 
 class Scene:
-    camera: Camera  # the main one: it shows the looks, and hears the ground
-    default_camera: Camera
+    camera: Viewpoint  # the main one: it shows the looks, and hears the ground
+    default_camera: Viewpoint
 
     def __init__(self) -> None:
         self.dirty = True  # the draw list is out of date
@@ -31,18 +31,18 @@ class Scene:
         self.trap: Widget | None = None  # the topmost layer that keys cannot leave
         self.keys: dict[Widget, None] = {}
         self.autofocus: Widget | None = None
-        self.ghosts: dict[Widget, Point] = {}  # nodes being dragged, and how far in pixels
+        self.drag_offsets: dict[Widget, Point] = {}  # nodes being dragged, and how far in pixels
         self._layers: dict[Widget, tuple[Any, ...] | None] = {}  # with their cached sort keys
-        self._cameras: dict[Camera, None] = {}
+        self._cameras: dict[Viewpoint, None] = {}
         self._sorted = False
 
-    def enrol(self, widget: Widget) -> None:
+    def track(self, widget: Widget) -> None:
         """Note that a widget has come, gone or changed its place in the order."""
         active = widget.visible
         if widget in self._layers or (active and widget._layer is widget):
             _enter(self._layers, widget, active and widget._layer is widget)
             self._sorted, self.dirty = False, True
-        if isinstance(widget, Camera):
+        if isinstance(widget, Viewpoint):
             _enter(self._cameras, widget, active)
             self._layers = dict.fromkeys(self._layers)
             self._sorted, self.dirty = False, True
@@ -52,7 +52,7 @@ class Scene:
             self.autofocus = widget
 
     def use_by_default(self, camera: Widget) -> None:
-        assert isinstance(camera, Camera)
+        assert isinstance(camera, Viewpoint)
         self.default_camera = camera
         del self._cameras[camera]
 
@@ -63,7 +63,7 @@ class Scene:
         """Note that siblings have changed places. Their order breaks ties between layers."""
         self._sorted = False
 
-    def settle(self) -> None:
+    def update(self) -> None:
         if not self._sorted:
             self._sort()
         if self.dirty:
@@ -85,10 +85,10 @@ class Scene:
         self.layers = [layer for _, layer in keyed]
         self.trap = next((each for each in reversed(self.layers) if "trap" in each.props), None)
 
-    def _sort_key(self, layer: Widget, named: dict[str | None, Camera]) -> tuple[Any, ...]:
+    def _sort_key(self, layer: Widget, named: dict[str | None, Viewpoint]) -> tuple[Any, ...]:
         """Return an empty key for a layer that no camera sees."""
         space = layer._space
-        sorter = next(w for w in layer._lineage() if "order" in w.props or w is space)
+        sorter = next(w for w in lineage(layer) if "order" in w.props or w is space)
         order = sorter.props.get("order", 0)
         if not space.in_world:
             space.camera = None
@@ -132,7 +132,7 @@ class Scene:
             if own := layer._drawn or commands(layer):
                 drawn.append(Origin(x, y, scale))
                 drawn += own
-        for widget, (shift_x, shift_y) in self.ghosts.items():
+        for widget, (shift_x, shift_y) in self.drag_offsets.items():
             if widget.visible:
                 scale, _, _, _, x, y = widget._space.to_screen
                 drawn += (Origin(x + shift_x, y + shift_y, scale), *commands(widget))

@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from itertools import count
 from typing import Self
 
-from thinkwheel_client.ui import theme
-from thinkwheel_client.ui.bindings import Bindings, Scope
+from thinkwheel_client.ui import dirty
+from thinkwheel_client.ui.accessibility import Accessible, describe
+from thinkwheel_client.ui.bindings import Scope
 from thinkwheel_client.ui.camera import Camera
 from thinkwheel_client.ui.canvas import Canvas
 from thinkwheel_client.ui.controls.buttons import Button, Toggle, ToggleGroup
@@ -22,17 +23,16 @@ from thinkwheel_client.ui.draw import WHITE, Color, Command
 from thinkwheel_client.ui.events import Event, execute
 from thinkwheel_client.ui.focus import Focus
 from thinkwheel_client.ui.geometry import Point, clamp
-from thinkwheel_client.ui.host import Host, NoHost
+from thinkwheel_client.ui.host import Host
 from thinkwheel_client.ui.keyboard import Key, Keyboard, key_name
 from thinkwheel_client.ui.looks import Looks
 from thinkwheel_client.ui.materials import parse_color
-from thinkwheel_client.ui.mirror import Accessible, describe
 from thinkwheel_client.ui.pointers import Pointers
 from thinkwheel_client.ui.rebuild import Rebuilder, Work
-from thinkwheel_client.ui.reconcile import become, refresh, relocate, remove
+from thinkwheel_client.ui.reconcile import refresh, relocate, remove, set_node
 from thinkwheel_client.ui.scene import Scene
 from thinkwheel_client.ui.text import FixedMetrics, Metrics
-from thinkwheel_client.ui.widget import Widget
+from thinkwheel_client.ui.widget import Context, Widget
 from thinkwheel_protocol.errors import nearest
 from thinkwheel_protocol.ui.node import Node
 
@@ -57,16 +57,13 @@ class UiTree:
     """The density that `resize` last gave."""
 
     def __init__(self, *, metrics: Metrics | None = None) -> None:
-        self._host: Host = NoHost()
-        self._colors = dict(theme.COLORS)
         self.screen, self.density = (800, 600), 1
-        self._dpi: float = 96
-        self._bindings = Bindings(self._host)
-        self._rebuilder = Rebuilder(self._bindings)
-        self._scene = Scene()
-        self._focus = Focus(self)
-        self._pointers = Pointers(self)
-        self._keyboard = Keyboard(self)
+        self._scene = scene = Scene()
+        self._focus = focus = Focus(scene, self._roots, self._rebuild)
+        self._pointers = Pointers(self, scene, focus, self._hit)
+        self._context = Context(scene, focus, self._create, self._rebuild, self._pointers.position)
+        self._keyboard = Keyboard(self._context, scene, focus)
+        self._rebuilder = Rebuilder(self._context)
         self._metrics: Metrics = metrics or FixedMetrics()
         self._types = {kind.__name__: kind for kind in _BUILT_IN}
         self._types["Box"] = Widget
@@ -76,10 +73,10 @@ class UiTree:
         self._drawn: list[Command] = []
         self._updated_at: float | None = None
         self._rebuilding = False
-        self._looks = Looks(self)
+        self._looks = Looks(self._context, scene)
 
     def _attach(self, host: Host) -> Self:
-        self._host = self._bindings.host = host
+        self._context.host = host
         return self
 
     # Content
@@ -90,7 +87,7 @@ class UiTree:
             raise TypeError(f"show needs a node, such as ui.Text(...), not {node!r}")
         root = node if node.type == "Canvas" else Node("Canvas", {}, (node,))
         if key in self._shown:
-            become(self._shown[key], root)
+            set_node(self._shown[key], root)
         else:
             self._shown[key] = self._create(None, root, Scope())
 
@@ -120,11 +117,11 @@ class UiTree:
         if not (width >= 0 and height >= 0 and density > 0 and (dpi is None or dpi > 0)):
             raise ValueError(f"cannot resize to {width} x {height} at density {density}, dpi {dpi}")
         metrics = (width, height), density, dpi or 96 * density
-        if metrics != (self.screen, self.density, self._dpi):
-            self.screen, self.density, self._dpi = metrics
+        if metrics != (self.screen, self.density, self._context.dpi):
+            self.screen, self.density, self._context.dpi = metrics
             self._scene.dirty = True
             for overlay in self._scene.overlays():
-                overlay._invalidate_layout()
+                dirty.layout(overlay)
 
     @property
     def metrics(self) -> Metrics:
@@ -138,16 +135,17 @@ class UiTree:
 
     def set_colors(self, colors: Mapping[str, str]) -> None:
         """Change some of the theme's named colors."""
+        known = self._context.colors
         for name, color in colors.items():
-            if name not in self._colors or parse_color(color, {}) is None:
-                raise ValueError(f"{name}={color!r}: give a hex color for one of {[*self._colors]}")
-        self._colors.update(colors)
+            if name not in known or parse_color(color, {}) is None:
+                raise ValueError(f"{name}={color!r}: give a hex color for one of {[*known]}")
+        known.update(colors)
         self.invalidate()
 
     @property
     def background(self) -> Color:
         """What a renderer clears the screen to."""
-        return parse_color("background", self._colors) or WHITE
+        return parse_color("background", self._context.colors) or WHITE
 
     def invalidate(self) -> None:
         """Rebuild everything, as when a font or an image has loaded."""
@@ -158,11 +156,11 @@ class UiTree:
 
     def update(self) -> list[Command]:
         """Run one frame and return the draw list: the very same list if nothing has changed."""
-        now = self._host.local_time()
+        now = self._context.host.local_time()
         seconds = 0 if self._updated_at is None else now - self._updated_at
         self._updated_at = now
-        self._scene.move(self._host.positions())
-        self._bindings.time_passed()
+        self._scene.move(self._context.host.positions())
+        self._context.bindings.time_passed()
         self._rebuild()
         self._keyboard.tick()
         animating, self._animating = self._animating, {}
@@ -183,10 +181,10 @@ class UiTree:
         self._rebuilding = True
         try:
             self._rebuilder.run()
-            self._scene.settle()
-            self._focus.settle()
+            self._scene.update()
+            self._focus.update()
             self._rebuilder.run()
-            self._scene.settle()
+            self._scene.update()
         finally:
             self._rebuilding = False
 
@@ -344,3 +342,17 @@ class UiTree:
             widget._index = next(self._serial)
         refresh(widget)
         return widget
+
+
+# For the client. As methods, these would be public API.
+
+
+def hosted_tree(host: Host) -> tuple[UiTree, Looks]:
+    """Return a new tree that pulls from the host, and what the host pushes to it through."""
+    tree = UiTree()._attach(host)
+    return tree, tree._looks
+
+
+def press_keys_again(tree: UiTree) -> None:
+    tree._rebuild()
+    tree._keyboard.press_again()

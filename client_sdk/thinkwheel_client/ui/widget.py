@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
-from thinkwheel_client.ui import layout
+from thinkwheel_client.ui import dirty, layout, theme
 from thinkwheel_client.ui import props as kinds
-from thinkwheel_client.ui.bindings import Scope
+from thinkwheel_client.ui.bindings import Bindings, Scope
 from thinkwheel_client.ui.draw import WHITE, Color, Command, Rect, Shape
-from thinkwheel_client.ui.geometry import IDENTITY, Box, Matrix, Point, enclose, insets, unapply
-from thinkwheel_client.ui.layout import Need
+from thinkwheel_client.ui.geometry import IDENTITY, Box, Buckets, Matrix, Point, enclose, unapply
+from thinkwheel_client.ui.host import Host, NoHost
+from thinkwheel_client.ui.layout import Need, flow, local_box
 from thinkwheel_client.ui.materials import parse_color
 from thinkwheel_client.ui.reconcile import adopt, refresh
+from thinkwheel_client.ui.text import Metrics
 from thinkwheel_protocol.ui.node import Node
 
 if TYPE_CHECKING:
     from thinkwheel_client.ui.canvas import Canvas
-    from thinkwheel_client.ui.raycast import Buckets
-    from thinkwheel_client.ui.tree import UiTree
 
 
 class Widget:
@@ -36,7 +37,7 @@ class Widget:
     selectable: ClassVar[bool] = False
     """Whether it takes the focus."""
 
-    tree: UiTree
+    tree: Tree
     """The tree that shows it."""
     parent: Widget | None
     """The widget that it is in, or None for a root."""
@@ -61,7 +62,7 @@ class Widget:
     # Slots keep attribute reads fast: CPython stops sharing dict keys at 30 attributes.
     __slots__ = (
         *("tree", "parent", "children", "node", "props", "size", "visible", "enabled", "_scope"),
-        *("_identity", "_index", "_watched", "_depth", "_removed", "_space", "_layer", "_position"),
+        *("_identity", "_index", "_depth", "_removed", "_space", "_layer", "_position"),
         *("_needs", "_stale", "_shift", "_shade", "_matrix", "_clip", "_inner_clip", "_opacity"),
         *("_brightness", "_reversed", "_stencil", "_culled", "_mesh", "_painted", "_drawn"),
         *("_bounds", "_buckets"),
@@ -70,21 +71,20 @@ class Widget:
     def __init_subclass__(cls) -> None:
         cls._has_listeners = any(name.startswith("on_") for name in dir(cls))
 
-    def __init__(self, tree: UiTree, parent: Widget | None, node: Node, scope: Scope) -> None:
+    def __init__(self, tree: Tree, parent: Widget | None, node: Node, scope: Scope) -> None:
         self.tree, self.parent, self.node = tree, parent, node
         self.props, self.children, self.size = {}, [], [0, 0]
         self.visible, self.enabled = False, True
         self._scope = scope
         self._identity = ""
         self._index = 0  # among its siblings; for a root, the order in which it was shown
-        self._watched: list[tuple[int, str]] = []
         self._depth: int = parent._depth + 1 if parent else 0
         self._removed = False
         # Layout
         self._position: list[float] = [0, 0]  # of the top left corner, from the parent's
         self._needs: list[Need | None] = [None, None]
         self._stale = [True, True]
-        # Placement. After setting `_shift` or `_shade`, call `_invalidate_placement`.
+        # Placement
         self._shift: Point = (0, 0)
         self._shade: float = 1
         self._matrix: Matrix = IDENTITY
@@ -100,7 +100,7 @@ class Widget:
         self._painted: list[Shape] | None = None
         self._drawn: list[Command] | None = None  # with its descendants
         self._bounds: Box | None = None  # with its descendants
-        self._buckets: Buckets | None = None
+        self._buckets: Buckets[Widget] | None = None
 
     def __repr__(self) -> str:
         return f"<{self.node.type} {self.name!r}>" if self.name else f"<{self.node.type}>"
@@ -120,7 +120,7 @@ class Widget:
     @property
     def screen_box(self) -> Box:
         """Left, top, right and bottom on the screen, as of the tree's last update or query."""
-        return enclose(self._space.to_screen, enclose(self._matrix, self._local_box()))
+        return enclose(self._space.to_screen, enclose(self._matrix, local_box(self)))
 
     @property
     def screen_center(self) -> Point:
@@ -134,7 +134,7 @@ class Widget:
 
     def color(self, name: str, otherwise: str = "white") -> Color:
         """Return the color that a property holds, or else `otherwise`, for use in a shape."""
-        colors = self.tree._colors
+        colors = self.tree._context.colors
         return parse_color(self.props.get(name), colors) or parse_color(otherwise, colors) or WHITE
 
     def walk(self) -> Iterator[Widget]:
@@ -169,8 +169,8 @@ class Widget:
 
     def shapes(self) -> list[Shape]:
         """Override it to give what to draw, from the widget's top left corner."""
-        fill: list[Shape] = [self._rect(self.color("color"))] if "color" in self.props else []
-        return fill + self._border()
+        fill: list[Shape] = [own_rect(self, self.color("color"))] if "color" in self.props else []
+        return fill + border_shapes(self)
 
     def tick(self, seconds: float) -> bool:
         """Override it to advance what `tree.animate` started. Return whether that goes on."""
@@ -183,10 +183,10 @@ class Widget:
     def invalidate(self) -> None:
         """Have `compose`, `content_size` and `shapes` asked again, after a change of its state."""
         refresh(self)
-        self._invalidate_layout()
-        self._invalidate_vertices()
+        dirty.layout(self)
+        dirty.vertices(self)
 
-    # What the built-in types also override
+    # What the built-in types also override. Without the underscore they would be public API.
 
     _controls_children: ClassVar[bool] = False
     _default_anchor: ClassVar[str | None] = None
@@ -195,8 +195,8 @@ class Widget:
         adopt(self, nodes)
 
     def _arrange(self, axis: int) -> None:
-        """Place the children that `_flow` returns."""
-        for child in self._flow():
+        """Place the children that `flow` returns."""
+        for child in flow(self):
             layout.anchor(child, self, axis)
 
     def _laid_out(self) -> None:
@@ -217,7 +217,7 @@ class Widget:
         """Bring a descendant that took the focus into view."""
 
     @property
-    def _solid(self) -> bool:
+    def _blocks_pointer(self) -> bool:
         """Does it stop the pointer, if `raycast` does not say?"""
         props = self.props
         if self._has_listeners or self.selectable or "color" in props or "drag_data" in props:
@@ -225,7 +225,7 @@ class Widget:
         return any(name[:3] == "on_" for name in props)
 
     @property
-    def _hugs(self) -> bool:
+    def _depends_on_content(self) -> bool:
         """Can a change of size inside it matter to it?"""
         return layout.given_size(self.props, 0) is None or layout.given_size(self.props, 1) is None
 
@@ -235,7 +235,7 @@ class Widget:
         return "width" not in self.props and "max_width" not in self.props
 
     @property
-    def _confines(self) -> bool:
+    def _shrinks_children(self) -> bool:
         """Do children that fit their content shrink to stay inside it?"""
         return True
 
@@ -262,73 +262,111 @@ class Widget:
     def _flows(self) -> bool:
         return self.visible and not self._is_space and not self.props.get("ignore_layout")
 
-    def _flow(self) -> list[Widget]:
-        return [child for child in self.children if child._flows]
-
     def _put(self, axis: int, position: float, size: float) -> None:
         if size != self.size[axis]:
             self.size[axis] = size
             self._stale[axis] = True
-            self._invalidate_vertices()
-            self._invalidate_bounds()
+            dirty.vertices(self)
+            dirty.bounds(self)
         elif position == self._position[axis]:
             return
         self._position[axis] = position
-        self._invalidate_placement()
+        dirty.placement(self)
 
     @property
     def _live(self) -> bool:
         return self.visible and self.enabled
 
-    def _local_box(self, padding: str = "") -> Box:
-        left, top, right, bottom = insets(self.props.get(padding, 0))
-        return left, top, self.size[0] - right, self.size[1] - bottom
 
-    def _rect(self, color: Color, border: float = 0) -> Rect:
-        width, height = self.size
-        radius = max(0, min(self.props.get("radius", 0), width / 2, height / 2))
-        return Rect(0, 0, width, height, color, radius, border)
+class Tree(Protocol):
+    """A UiTree as a widget sees it: without what only a frontend calls."""
 
-    def _border(self) -> list[Shape]:
-        width = self.props.get("border", 0)
-        return [self._rect(self.color("border_color", "line"), width)] if width > 0 else []
+    screen: Point
+    density: float
+    _context: Context
 
-    def _lineage(self) -> Iterator[Widget]:
-        """Yield it and its ancestors."""
-        widget: Widget | None = self
-        while widget:
-            yield widget
-            widget = widget.parent
+    @property
+    def metrics(self) -> Metrics: ...
+    @property
+    def selected(self) -> Widget | None: ...
+    @property
+    def background(self) -> Color: ...
+    def show(self, key: str, node: Node) -> None: ...
+    def hide(self, key: str) -> None: ...
+    def register(self, type_name: str, kind: type[Widget]) -> None: ...
+    def set_colors(self, colors: Mapping[str, str]) -> None: ...
+    def find(self, name: str, entity: int | None = None) -> Widget: ...
+    def find_all(self, name: str, entity: int | None = None) -> list[Widget]: ...
+    def raycast(self, x: float, y: float) -> list[Widget]: ...
+    def screen_to_world(self, x: float, y: float) -> Point: ...
+    def world_to_screen(self, x: float, y: float) -> Point: ...
+    def select(self, widget: Widget | None) -> None: ...
+    def activate(self, widget: Widget) -> None: ...
+    def animate(self, widget: Widget) -> None: ...
+    def invalidate(self) -> None: ...
 
-    # Dirtying
 
-    def _invalidate_layout(self) -> None:
-        self.tree._rebuilder.queue_layout(self)
+class SceneLike(Protocol):
+    dirty: bool
+    positions: dict[int, list[float]]
 
-    def _invalidate_placement(self) -> None:
-        self.tree._rebuilder.placements[self] = None
+    def track(self, widget: Widget) -> None: ...
+    def reordered(self) -> None: ...
 
-    def _invalidate_vertices(self) -> None:
-        self._mesh = None
-        self._invalidate_material()
 
-    def _invalidate_material(self) -> None:
-        self._painted = None
-        self.tree._rebuilder.graphics[self] = None
+class FocusLike(Protocol):
+    selected: Widget | None
+    visible: bool
 
-    # An ancestor's cache is built from its children's, so climbing can stop at one that has none.
+    def select(self, widget: Widget | None) -> None: ...
+    def reveal(self, widget: Widget) -> None: ...
 
-    def _invalidate_drawn(self) -> None:
-        self.tree._scene.dirty = True
-        widget = self
-        widget._drawn = None
-        while widget.parent and widget._layer is not widget and widget.parent._drawn is not None:
-            widget = widget.parent
-            widget._drawn = None
 
-    def _invalidate_bounds(self) -> None:
-        widget = self
-        widget._bounds = widget._buckets = None
-        while widget.parent and widget._layer is not widget and widget.parent._bounds is not None:
-            widget = widget.parent
-            widget._bounds = widget._buckets = None
+@dataclass(slots=True)
+class Context:
+    """What the widgets of one tree share, and all that they can ask of its other parts."""
+
+    scene: SceneLike
+    focus: FocusLike
+    create: Callable[[Widget | None, Node, Scope], Widget]
+    rebuild: Callable[[], None]
+    pointer_position: Callable[[int], Point | None]
+    host: Host = field(default_factory=NoHost)
+    colors: dict[str, str] = field(default_factory=lambda: dict(theme.COLORS))
+    dpi: float = 96
+    bindings: Bindings[Widget] = field(default_factory=Bindings)
+    # The work that waits for the next rebuild, as sets that keep their order.
+    layouts: dict[Widget, None] = field(default_factory=dict)
+    placements: dict[Widget, None] = field(default_factory=dict)
+    graphics: dict[Widget, None] = field(default_factory=dict)
+
+
+# For the built-in types. As methods, these would be public API.
+
+
+def context_of(widget: Widget) -> Context:
+    return widget.tree._context
+
+
+def screen_scale(widget: Widget) -> float:
+    """Return the pixels to a unit of its canvas."""
+    return widget._space.to_screen[0]
+
+
+def lineage(start: Widget) -> Iterator[Widget]:
+    """Yield a widget and its ancestors."""
+    widget: Widget | None = start
+    while widget:
+        yield widget
+        widget = widget.parent
+
+
+def own_rect(widget: Widget, color: Color, border: float = 0) -> Rect:
+    width, height = widget.size
+    radius = max(0, min(widget.props.get("radius", 0), width / 2, height / 2))
+    return Rect(0, 0, width, height, color, radius, border)
+
+
+def border_shapes(widget: Widget) -> list[Shape]:
+    width = widget.props.get("border", 0)
+    return [own_rect(widget, widget.color("border_color", "line"), width)] if width > 0 else []

@@ -145,10 +145,10 @@ def test_history_stays_short_though_nobody_reads_it(game):
     sim, client, ball, seen = game
     ball.roll()
     sim.advance(60)
-    assert len(client._motion._moving[seen]["x"]) <= 4
+    assert len(client._session._tracks._moving[seen]["x"]) <= 4
     ball.despawn()
     sim.advance(1)
-    assert client._motion._moving == {}
+    assert client._session._tracks._moving == {}
 
 
 def test_a_client_that_draws_nothing_keeps_no_tree_and_no_history():
@@ -156,5 +156,5 @@ def test_a_client_that_draws_nothing_keeps_no_tree_and_no_history():
     sim.world.spawn(Ball()).roll()
     player.show("hud", ui.Text("Hello"))
     sim.advance(1)
-    assert (client._stage, client._motion) == (None, None)
+    assert (client._session.presenter, client._session._tracks) == (None, None)
     assert texts(client) == ["0", "Hello"]

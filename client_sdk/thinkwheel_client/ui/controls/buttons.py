@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from thinkwheel_client.ui import theme
+from thinkwheel_client.ui import dirty, theme
 from thinkwheel_client.ui.controls.groups import Column, Row
 from thinkwheel_client.ui.controls.selectable import Control, Selectable
 from thinkwheel_client.ui.events import Event, execute
 from thinkwheel_client.ui.props import truthy
+from thinkwheel_client.ui.widget import lineage
 from thinkwheel_protocol.ui.node import Node
 
 
@@ -45,7 +46,7 @@ class Toggle(Control, Row):
 
     @property
     def group(self) -> ToggleGroup | None:
-        return next((each for each in self._lineage() if isinstance(each, ToggleGroup)), None)
+        return next((each for each in lineage(self) if isinstance(each, ToggleGroup)), None)
 
     def normalize(self, value: Any) -> bool:
         return truthy(value)
@@ -106,7 +107,7 @@ class ToggleGroup(Column):
         return None
 
     @property
-    def _solid(self) -> bool:
+    def _blocks_pointer(self) -> bool:
         return "color" in self.props
 
     def flip(self, toggle: Toggle) -> None:
@@ -122,7 +123,7 @@ class ToggleGroup(Column):
     def review(self, winner: Toggle | None) -> None:
         """Have the toggles checked once all of them have their new values."""
         self._winner = winner or self._winner
-        self._invalidate_layout()
+        dirty.layout(self)
 
     def _laid_out(self) -> None:
         toggles = self.toggles

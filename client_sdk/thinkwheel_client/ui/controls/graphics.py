@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from thinkwheel_client.ui import draw, layout, theme
+from thinkwheel_client.ui import dirty, draw, layout, theme
 from thinkwheel_client.ui.draw import Rect, Shape, Sprite
 from thinkwheel_client.ui.geometry import Box, clamp, contains, insets, intersect
-from thinkwheel_client.ui.layout import Need
+from thinkwheel_client.ui.layout import Need, flow, local_box
+from thinkwheel_client.ui.props import VERTICES
 from thinkwheel_client.ui.text import wrap
-from thinkwheel_client.ui.widget import Widget
+from thinkwheel_client.ui.widget import Widget, border_shapes, own_rect
 from thinkwheel_protocol.ui.formatting import is_number, to_text
 from thinkwheel_protocol.ui.node import Node
 
@@ -22,11 +23,11 @@ class Image(Widget):
     role = "img"
 
     @property
-    def _solid(self) -> bool:
+    def _blocks_pointer(self) -> bool:
         return True
 
     @property
-    def _confines(self) -> bool:
+    def _shrinks_children(self) -> bool:
         return False
 
     @property
@@ -35,7 +36,7 @@ class Image(Widget):
 
     def content_size(self, axis: int) -> Need:
         props, need = self.props, super().content_size(axis)
-        if self._flow():
+        if flow(self):
             return need
         natural = self._natural()
         other = layout.given_size(props, 1 - axis)
@@ -56,9 +57,9 @@ class Image(Widget):
             left, top, right, bottom = self._filled()
             if left < right and top < bottom:
                 width, height = right - left, bottom - top
-                radius = min(self._rect(color).radius, width / 2, height / 2)
+                radius = min(own_rect(self, color).radius, width / 2, height / 2)
                 shapes.append(Rect(left, top, width, height, color, radius))
-        return shapes + self._border()
+        return shapes + border_shapes(self)
 
     def _alpha_at(self, x: float, y: float) -> float:
         if "sprite" not in self.props:
@@ -123,24 +124,23 @@ def _remap(value: float, start: float, end: float, low: float, high: float) -> f
 class Text(Widget):
     defaults = {"font_size": theme.FONT_SIZE, "wrap": True}
     role = "text"
-    _redrawn_by = Widget._redrawn_by | {"text"}
+    _redrawn_by = VERTICES | {"text"}
 
     text = ""
 
     @property
-    def _solid(self) -> bool:
+    def _blocks_pointer(self) -> bool:
         return True
 
     @property
-    def _hugs(self) -> bool:
+    def _depends_on_content(self) -> bool:
         return False
 
     def changed(self, before: Mapping[str, Any]) -> None:
         self.text = to_text(self.props.get("text")).replace("\r\n", "\n")
         # A counter mostly keeps its size as it ticks, and then nothing around it has to move.
-        needs, self._needs = self._needs, [None, None]
-        if any(need and need != layout.measure(self, axis) for axis, need in enumerate(needs)):
-            self._invalidate_layout()
+        if layout.remeasure(self):
+            dirty.layout(self)
 
     def content_size(self, axis: int) -> Need:
         padded, size = layout.padding(self, axis)[1], self.props["font_size"]
@@ -159,7 +159,7 @@ class Text(Widget):
             return []
         props, lines = self.props, self._lines()
         size, bold, color = props["font_size"], bool(props.get("bold")), self.color("color", "text")
-        left, top, right, bottom = self._local_box("padding")
+        left, top, right, bottom = local_box(self, "padding")
         align_x, align_y = layout.alignment(self, "left")
         step = size * theme.LINE_HEIGHT
         top += (bottom - top - step * len(lines)) * align_y
@@ -185,7 +185,7 @@ class ProgressBar(Widget):
     role = "progressbar"
 
     @property
-    def _hugs(self) -> bool:
+    def _depends_on_content(self) -> bool:
         return False
 
     def content_size(self, axis: int) -> Need:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from thinkwheel_client.ui import grid, layout, theme
-from thinkwheel_client.ui.bindings import Reader, Scope
 from thinkwheel_client.ui.layout import Need
-from thinkwheel_client.ui.reconcile import reconcile
+from thinkwheel_client.ui.reconcile import reader_for, repeat
 from thinkwheel_client.ui.widget import Widget
+from thinkwheel_protocol.ui.bindings import Evaluator, handle_of
 from thinkwheel_protocol.ui.formatting import to_text
 from thinkwheel_protocol.ui.node import Node, numbered
 
@@ -22,7 +23,7 @@ class Column(Widget):
         return 0 if self.props.get("horizontal") else 1
 
     @property
-    def _hugs(self) -> bool:
+    def _depends_on_content(self) -> bool:
         return True
 
     def content_size(self, axis: int) -> Need:
@@ -51,7 +52,7 @@ class Grid(Widget):
     _controls_children = True
 
     @property
-    def _hugs(self) -> bool:
+    def _depends_on_content(self) -> bool:
         return "cell" not in self.props
 
     def content_size(self, axis: int) -> Need:
@@ -78,31 +79,16 @@ class List(Column):
             super()._arrange(axis)
 
     def _adopt(self, nodes: Sequence[Node]) -> None:
-        rows = self._rows() if nodes else []
-        names = numbered(f"{nodes[0].type}:{self._key(row)}" for row in rows)
+        get, reader = self.props.get, reader_for(self)
+        items = get("items") if nodes else None
+        elements = reader.elements(items, get("sort_by"), bool(get("descending")), get("limit"))
+        names = numbered(f"{nodes[0].type}:{self._key(reader, each)}" for each in elements)
+        repeat(self, nodes, names, elements)
 
-        def scope_for(index: int, child: Widget | None) -> Scope:
-            row = rows[index]
-            if child is None:
-                return row
-            if child._scope.item != row.item:
-                child._scope.item = row.item
-                self.tree._bindings.outdated.update(dict.fromkeys(child.walk()))
-            return child._scope
-
-        reconcile(self, names, list(nodes[:1]) * len(rows), scope_for)
-
-    def _rows(self) -> list[Scope]:
-        get = self.props.get
-        elements = Reader(self.tree._bindings, self).elements(
-            get("items"), get("sort_by"), bool(get("descending")), get("limit")
-        )
-        return [Scope(self._scope.entity, element) for element in elements]
-
-    def _key(self, row: Scope) -> str:
+    def _key(self, reader: Evaluator, element: Any) -> str:
         """Elements that cannot be told apart, such as Structs, are matched by position."""
-        by, reader = self.props.get("key_by"), Reader(self.tree._bindings, self)
+        by = self.props.get("key_by")
         path = by.split(".") if by else ()
-        key = row.handle if by is None else reader.follow(row.item, path)
+        key = handle_of(element) if by is None else reader.follow(element, path)
         entity = reader.entity_id(key)
         return to_text(key) if entity is None else f"#{entity}"

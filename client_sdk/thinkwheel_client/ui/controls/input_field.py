@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any, Protocol
 
-from thinkwheel_client.ui import theme
+from thinkwheel_client.ui import dirty, theme
 from thinkwheel_client.ui.controls.field_view import FieldView
 from thinkwheel_client.ui.controls.selectable import Control
 from thinkwheel_client.ui.draw import Shape
@@ -18,6 +18,7 @@ from thinkwheel_client.ui.geometry import Box
 from thinkwheel_client.ui.layout import Need
 from thinkwheel_client.ui.reconcile import refresh
 from thinkwheel_client.ui.text import clusters
+from thinkwheel_client.ui.widget import context_of, own_rect
 from thinkwheel_protocol.ui.formatting import to_text
 from thinkwheel_protocol.ui.node import Node
 
@@ -97,7 +98,7 @@ class InputField(Control):
         return self.editing
 
     @property
-    def _hugs(self) -> bool:
+    def _depends_on_content(self) -> bool:
         return False
 
     def normalize(self, value: Any) -> str:
@@ -207,8 +208,8 @@ class InputField(Control):
     def _leave(self) -> None:
         """Stop editing. A field that the player clicked hands the keys back to the game."""
         self._end()
-        if not self.tree._focus.visible:
-            self.tree._focus.select(None)
+        if not context_of(self).focus.visible:
+            context_of(self).focus.select(None)
 
     def _begin(self) -> None:
         if not self.editing:
@@ -216,7 +217,7 @@ class InputField(Control):
             self._select(0, len(self.text))
 
     def _end(self) -> None:
-        self._invalidate_vertices()
+        dirty.vertices(self)
         if self.editing:
             self.editing = False
             self._select(0, 0)
@@ -225,7 +226,7 @@ class InputField(Control):
 
     def _select(self, anchor: int, caret: int) -> None:
         self.anchor, self.caret = anchor, caret
-        self._invalidate_vertices()
+        dirty.vertices(self)
         refresh(self)
 
     def _target(self, key: str, shift: bool, ctrl: bool) -> int | None:
@@ -262,7 +263,10 @@ class InputField(Control):
 
     def shapes(self) -> list[Shape]:
         if self.editing:
-            return [self._rect(self.color("color")), self._rect(self.color("", "accent"), 2)]
+            return [
+                own_rect(self, self.color("color")),
+                own_rect(self, self.color("", "accent"), 2),
+            ]
         return super().shapes()
 
     def _laid_out(self) -> None:

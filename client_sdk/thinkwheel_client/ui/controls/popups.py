@@ -14,6 +14,7 @@ from thinkwheel_client.ui.events import Event, execute
 from thinkwheel_client.ui.geometry import clamp
 from thinkwheel_client.ui.layout import Need
 from thinkwheel_client.ui.reconcile import refresh
+from thinkwheel_client.ui.widget import context_of, screen_scale
 from thinkwheel_protocol.ui.formatting import is_number, to_text
 from thinkwheel_protocol.ui.node import Node
 
@@ -39,7 +40,7 @@ class Dropdown(Control):
         return [to_text(each) for each in given] if isinstance(given, list | tuple) else []
 
     @property
-    def _hugs(self) -> bool:
+    def _depends_on_content(self) -> bool:
         return False
 
     def normalize(self, value: Any) -> str | None:
@@ -116,14 +117,14 @@ class Dropdown(Control):
             return
         _, top, _, bottom = self.screen_box
         below = self.tree.screen[1] - bottom
-        self._upward = below < (self._list_height() + 4) * self._space.to_screen[0] and top > below
+        self._upward = below < (self._list_height() + 4) * screen_scale(self) and top > below
         self.open = True
         refresh(self)
-        self.tree._rebuild()
+        context_of(self).rebuild()
         rows = [each for each in self.walk() if each.node.type == "Button"]
         current = rows[self.options.index(self.value)]
-        self.tree._focus.select(current)
-        self.tree._focus.reveal(current)
+        context_of(self).focus.select(current)
+        context_of(self).focus.reveal(current)
 
     def on_submit(self, event: Event) -> None:
         self.on_click(event)
@@ -136,7 +137,7 @@ class Dropdown(Control):
     def _close(self, event: Event) -> None:
         self.open = False
         refresh(self)
-        self.tree._focus.select(self)
+        context_of(self).focus.select(self)
 
 
 class Modal(Canvas):

@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from thinkwheel_client.ui import layout, theme
+from thinkwheel_client.ui import dirty, layout, theme
 from thinkwheel_client.ui.controls.tracks import Scrollbar
 from thinkwheel_client.ui.events import Event
 from thinkwheel_client.ui.geometry import Point, clamp
 from thinkwheel_client.ui.layout import Need
-from thinkwheel_client.ui.reconcile import become
-from thinkwheel_client.ui.widget import Widget
+from thinkwheel_client.ui.reconcile import set_node
+from thinkwheel_client.ui.widget import Widget, lineage, screen_scale
 from thinkwheel_protocol.ui.node import Node
 
 _LONGEST, _SHORTEST = 240, 48  # along an axis that scrolls, when it is given no size
@@ -49,7 +49,7 @@ class ScrollView(Widget):
         return [self.offset[i] / self._reach[i] if self._reach[i] else 0 for i in (0, 1)]
 
     @property
-    def _hugs(self) -> bool:
+    def _depends_on_content(self) -> bool:
         return True
 
     def changed(self, before: Mapping[str, Any]) -> None:
@@ -125,7 +125,7 @@ class ScrollView(Widget):
 
     def _reveal(self, descendant: Widget) -> None:
         window = self.children[0]
-        if window not in descendant._lineage():
+        if window not in lineage(descendant):
             return
         box = descendant.screen_box
         start, end = window.to_local(box[0], box[1]), window.to_local(box[2], box[3])
@@ -144,7 +144,7 @@ class ScrollView(Widget):
         dominant = x if abs(x) > abs(y) else y
         for axis in self.axes:
             pixels = event.delta[axis] if len(self.axes) == 2 else dominant
-            distance = pixels * self.props["sensitivity"] / self._space.to_screen[0]
+            distance = pixels * self.props["sensitivity"] / screen_scale(self)
             self.scroll_to(axis, self.offset[axis] + distance)
 
     def on_drag_ready(self, event: Event) -> None:
@@ -219,13 +219,9 @@ class ScrollView(Widget):
         return self.offset[axis] - clamp(self.offset[axis], 0, self._reach[axis])
 
     def _outer_scrolls(self, axis: int) -> bool:
-        return any(isinstance(each, ScrollView) and axis in each.axes for each in self._lineage())
+        return any(isinstance(each, ScrollView) and axis in each.axes for each in lineage(self))
 
     def _show(self) -> None:
-        content = self.children[0].children[0]
-        shift = 0 - self.offset[0], 0 - self.offset[1]
-        if shift != content._shift:
-            content._shift = shift
-            content._invalidate_placement()
+        dirty.set_shift(self.children[0].children[0], (0 - self.offset[0], 0 - self.offset[1]))
         for axis, bar in zip(self.axes, self.children[1:], strict=False):
-            become(bar, self._bar(axis))
+            set_node(bar, self._bar(axis))

@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from thinkwheel_client.ui import dirty
 from thinkwheel_client.ui.draw import Shape
 from thinkwheel_client.ui.events import Event, execute
 from thinkwheel_client.ui.materials import ring
 from thinkwheel_client.ui.reconcile import refresh
-from thinkwheel_client.ui.widget import Widget
+from thinkwheel_client.ui.widget import Widget, context_of, own_rect
 from thinkwheel_protocol.ui.values import Binding
 
 _FADE = 0.1  # seconds
 _PRESSED, _HOVERED = 0.8, 1.15  # brightness
-_PATIENCE = 1  # seconds that a bound control waits for its field to follow the player's change
+_REVERT_AFTER = 1  # seconds that a bound control waits for its field to follow the player's change
 
 
 class Selectable(Widget):
@@ -22,6 +23,7 @@ class Selectable(Widget):
 
     _hovering: frozenset[int] = frozenset()  # pointers
     _pressing: frozenset[int] = frozenset()
+    _level: float = 1  # of brightness
     _fade_from: float = 1
     _faded: float = 1  # how much of the fade is done
 
@@ -35,7 +37,7 @@ class Selectable(Widget):
 
     @property
     def focused(self) -> bool:
-        return self.tree._focus.selected is self
+        return context_of(self).focus.selected is self
 
     @property
     def state(self) -> str:
@@ -64,30 +66,29 @@ class Selectable(Widget):
             self._start_fade()
 
     def on_select(self, event: Event) -> None:
-        self._invalidate_vertices()
+        dirty.vertices(self)
 
     def on_deselect(self, event: Event) -> None:
-        self._invalidate_vertices()
+        dirty.vertices(self)
 
     def shapes(self) -> list[Shape]:
         shapes = super().shapes()
-        if self.focused and self.tree._focus.visible:
+        if self.focused and context_of(self).focus.visible:
             # On a filled control it lies inside the edge, where no clip or neighbor can cover it.
             reach = 0 if "color" in self.props else 3
-            shapes.append(ring(self._rect(self.color("", "text")), reach, 2))
+            shapes.append(ring(own_rect(self, self.color("", "text")), reach, 2))
         return shapes
 
     def tick(self, seconds: float) -> bool:
-        goal = _PRESSED if self.pressed else _HOVERED if self.hovered and self._live else 1
+        lit = self.hovered and self.visible and self.enabled
+        goal = _PRESSED if self.pressed else _HOVERED if lit else 1
         self._faded = min(1, self._faded + seconds / _FADE + 1e-9)
-        shade = goal + (self._fade_from - goal) * (1 - self._faded)
-        if shade != self._shade:
-            self._shade = shade
-            self._invalidate_placement()
+        self._level = goal + (self._fade_from - goal) * (1 - self._faded)
+        dirty.set_shade(self, self._level)
         return self._faded < 1
 
     def _start_fade(self) -> None:
-        self._fade_from, self._faded = self._shade, 0
+        self._fade_from, self._faded = self._level, 0
         self.tree.animate(self)
 
 
@@ -136,14 +137,14 @@ class Control(Selectable):
 
     def await_field(self) -> None:
         if isinstance(self.node.props.get("value"), Binding):
-            self._revert_at = self.tree._host.local_time() + _PATIENCE
+            self._revert_at = context_of(self).host.local_time() + _REVERT_AFTER
             self.tree.animate(self)
 
     def tick(self, seconds: float) -> bool:
         if self._revert_at is not None:
-            now = self.tree._host.local_time()
+            now = context_of(self).host.local_time()
             if self.engaged:
-                self._revert_at = now + _PATIENCE
+                self._revert_at = now + _REVERT_AFTER
             elif now >= self._revert_at:
                 self._revert_at = None
                 self.assign(self.props.get("value"))

@@ -34,7 +34,7 @@ class Track(Control):
         return self._holder is not None
 
     @property
-    def _hugs(self) -> bool:
+    def _depends_on_content(self) -> bool:
         return False
 
     @property
