@@ -104,7 +104,11 @@ async def test_a_finger_taps_and_scrolls_without_clicking(play):
     x, y = await center(page, "dialog")
     await swipe(page, [(x, y)], [(x, y - 30)], [(x, y - 50)], [(x, y - 50.5)])
     assert (await center(page, "dialog"))[1] < y - 15
-    await page.evaluate("game.ui.find('dialog')._lineage().at(-2).scrollTo(1, 0)")
+    await page.evaluate(
+        """let view = game.ui.find("dialog");
+        while (view.parent.parent) view = view.parent;
+        view.scrollTo(1, 0)"""
+    )
     await page.touchscreen.tap(*await center(page, "click"))
     await until(page, "client.player.clicks === 1")
     assert "Modal" not in await drawn_text(page)

@@ -1,8 +1,8 @@
 import { CloseCode, ConnectionClosed } from "./errors.js";
-import { heldOf } from "./replica/entity.js";
+import { stateOf } from "./replica/entity.js";
 
 /**
- * @import {Conversation, Status} from "./conversation.js"
+ * @import {Session, Status} from "./session.js"
  * @import {RpcError} from "./errors.js"
  * @import {FunctionHandler} from "./handler.js"
  * @import {AnyEntity} from "./replica/entity.js"
@@ -12,16 +12,16 @@ import { heldOf } from "./replica/entity.js";
 
 /** A replica, calls both ways, and callbacks. Made by `connect`. */
 export class Client {
-  #conversation;
+  #session;
 
   /**
    * @internal
-   * @param {Conversation} conversation
+   * @param {Session} session
    */
-  constructor(conversation) {
-    this.#conversation = conversation;
-    this.entities = conversation.replica.entities;
-    this.clock = conversation.clock;
+  constructor(session) {
+    this.#session = session;
+    this.entities = session.replica.entities;
+    this.clock = session.clock;
     /** @type {(callback: () => unknown) => Unsubscribe} Call back when the status changes. */
     this.subscribe = (callback) => this.onStatus(() => callback());
     /** @type {() => Status} */
@@ -29,35 +29,35 @@ export class Client {
   }
 
   get status() {
-    return this.#conversation.status;
+    return this.#session.status;
   }
 
   /** Why the connection ended, once it has. */
   get closed() {
-    return this.#conversation.closed;
+    return this.#session.closed;
   }
 
   /** The tick of the last frame. */
   get tick() {
-    return this.#conversation.tick;
+    return this.#session.tick;
   }
 
   /** The world's own fields and rpcs. */
   get world() {
-    const { replica } = this.#conversation;
+    const { replica } = this.#session;
     return /** @type {AnyEntity} */ (replica.find(replica.worldId));
   }
 
   get worldName() {
-    return this.#conversation.current.worldName;
+    return this.#session.current.worldName;
   }
 
   get tickRate() {
-    return this.#conversation.current.tickRate;
+    return this.#session.current.tickRate;
   }
 
   get playerId() {
-    return this.#conversation.current.playerId;
+    return this.#session.current.playerId;
   }
 
   get player() {
@@ -66,11 +66,11 @@ export class Client {
 
   /** The bytes of the messages sent, over all connections, without websocket framing. */
   get bytesSent() {
-    return this.#conversation.line.bytesSent;
+    return this.#session.line.bytesSent;
   }
 
   get bytesReceived() {
-    return this.#conversation.line.bytesReceived;
+    return this.#session.line.bytesReceived;
   }
 
   /**
@@ -78,8 +78,8 @@ export class Client {
    * @param {string} name
    */
   assetUrl(name) {
-    const { origin, pathname } = new URL(this.#conversation.line.joinedUrl.replace(/^ws/, "http"));
-    const path = [heldOf(this.world).kind.name, ...name.split("/")]
+    const { origin, pathname } = new URL(this.#session.line.joinedUrl.replace(/^ws/, "http"));
+    const path = [stateOf(this.world).kind.name, ...name.split("/")]
       .map(encodeURIComponent)
       .join("/");
     return `${origin}${pathname.replace(/\/$/, "")}/assets/${path}`;
@@ -92,7 +92,7 @@ export class Client {
    * @param {{timeout?: number}} [settings] In seconds.
    */
   call(handler, settings) {
-    return this.#conversation.call(handler, settings?.timeout);
+    return this.#session.call(handler, settings?.timeout);
   }
 
   /**
@@ -100,7 +100,7 @@ export class Client {
    * @param {FunctionHandler} handler
    */
   send(handler) {
-    this.#conversation.post(handler, null);
+    this.#session.send(handler);
   }
 
   /**
@@ -110,7 +110,7 @@ export class Client {
    * @returns {Unsubscribe}
    */
   provide(provider) {
-    return this.#conversation.providers.provide(provider);
+    return this.#session.providers.provide(provider);
   }
 
   /**
@@ -122,7 +122,7 @@ export class Client {
     // If this runs inside a frame's callbacks, that frame may have yet to announce these.
     const present = new WeakSet(this.entities.of(kind));
     for (const entity of this.entities.of(kind)) callback(entity);
-    return this.#conversation.onSpawn.add(
+    return this.#session.onSpawn.add(
       (entity) => isA(entity, kind) && !present.has(entity) && callback(entity),
     );
   }
@@ -133,7 +133,7 @@ export class Client {
    * @param {string} [kind]
    */
   onChange(callback, kind) {
-    return this.#conversation.onChange.add(
+    return this.#session.onChange.add(
       (entity, before) => (!kind || isA(entity, kind)) && callback(entity, before),
     );
   }
@@ -144,7 +144,7 @@ export class Client {
    * @param {string} [kind]
    */
   onDespawn(callback, kind = "Entity") {
-    return this.#conversation.onDespawn.add(
+    return this.#session.onDespawn.add(
       (entity, departure) => isA(entity, kind) && callback(entity, departure),
     );
   }
@@ -154,7 +154,7 @@ export class Client {
    * @param {(handler: FunctionHandler, seconds: number, error: RpcError | null) => unknown} callback
    */
   onReply(callback) {
-    return this.#conversation.onReply.add(callback);
+    return this.#session.onReply.add(callback);
   }
 
   /**
@@ -162,12 +162,12 @@ export class Client {
    * @param {() => unknown} callback
    */
   onFrame(callback) {
-    return this.#conversation.onFrame.add(callback);
+    return this.#session.onFrame.add(callback);
   }
 
   /** @param {(status: Status) => unknown} callback */
   onStatus(callback) {
-    return this.#conversation.onStatus.add(callback);
+    return this.#session.onStatus.add(callback);
   }
 
   /**
@@ -175,12 +175,12 @@ export class Client {
    * @param {(error: RpcError) => unknown} callback
    */
   onRefusal(callback) {
-    return this.#conversation.onRefusal.add(callback);
+    return this.#session.onRefusal.add(callback);
   }
 
   /** Leave the world at once. It resolves when the server has heard. */
   close() {
-    return this.#conversation.line.end(new ConnectionClosed(CloseCode.LEFT, ""));
+    return this.#session.line.end(new ConnectionClosed(CloseCode.LEFT, ""));
   }
 
   /** @returns {Promise<ConnectionClosed>} */
@@ -194,4 +194,4 @@ export class Client {
 }
 
 /** @type {(entity: AnyEntity, kind: string) => boolean} */
-const isA = (entity, kind) => heldOf(entity).kind.names.includes(kind);
+const isA = (entity, kind) => stateOf(entity).kind.names.includes(kind);

@@ -1,10 +1,10 @@
 /** `connect`: a Client over a websocket. */
 
 import { Client } from "./client.js";
-import { Conversation } from "./conversation.js";
 import { websocketUrl } from "./network/address.js";
 import { socketClass } from "./network/websocket.js";
 import { checkOptions } from "./options.js";
+import { Session } from "./session.js";
 import { toCanonical } from "./values/plain.js";
 
 /**
@@ -35,8 +35,8 @@ export const CONNECT_OPTIONS =
  * @returns {Promise<Client>}
  */
 export async function connect(url, options = {}) {
-  const conversation = prepare(url, options);
-  return join(conversation, new Client(conversation), options);
+  const session = prepare(url, options);
+  return join(session, new Client(session), options);
 }
 
 /**
@@ -51,7 +51,7 @@ export function prepare(url, options) {
   for (const [label, value] of Object.entries(options.labels ?? {})) {
     if (typeof value !== "string") throw new TypeError(`the label ${label} must be text`);
   }
-  return new Conversation({
+  return new Session({
     Socket: socketClass(options.WebSocket),
     url: websocketUrl(url, globalThis.location?.href),
     hello: {
@@ -70,12 +70,12 @@ export function prepare(url, options) {
 
 /**
  * @template {Client} C
- * @param {Conversation} conversation
+ * @param {Session} session
  * @param {C} client
  * @param {ConnectOptions} options
  * @returns {Promise<C>}
  */
-export function join(conversation, client, { provide = [], signal }) {
+export function join(session, client, { provide = [], signal }) {
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     for (const provider of provide) client.provide(provider);
@@ -87,7 +87,7 @@ export function join(conversation, client, { provide = [], signal }) {
       signal?.removeEventListener("abort", abort);
       reject(signal?.aborted ? signal.reason : client.closed);
     });
-    conversation.line.dial();
+    session.line.dial();
   });
 }
 

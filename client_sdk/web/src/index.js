@@ -18,7 +18,7 @@ export { Entity } from "./replica/entity.js";
 
 /**
  * @typedef {import("./connecting.js").ConnectOptions} ConnectOptions
- * @typedef {import("./conversation.js").Status} Status
+ * @typedef {import("./session.js").Status} Status
  * @typedef {import("./listing.js").Listing} Listing
  * @typedef {import("./listing.js").WorldInfo} WorldInfo
  * @typedef {import("./replica/entity.js").AnyEntity} AnyEntity

@@ -13,7 +13,7 @@ export class Screens {
   /** @type {Map<string, Node>} */
   #trees = new Map();
   /** @type {Set<string>} Shown in a session that was lost, and not yet in this one. */
-  #doubtful = new Set();
+  #unconfirmed = new Set();
 
   /** @param {UiTree} ui */
   constructor(ui) {
@@ -27,12 +27,12 @@ export class Screens {
       else if (tag === EventTag.AMEND) this.#amend(key, data);
       else if (tag === EventTag.HIDE) this.#hide(key);
     }
-    for (const key of this.#doubtful) this.#hide(key);
+    for (const key of this.#unconfirmed) this.#hide(key);
   }
 
   /** The server will show again what still stands, which keeps its half-typed text. */
   loseSession() {
-    this.#doubtful = new Set(this.#trees.keys());
+    this.#unconfirmed = new Set(this.#trees.keys());
   }
 
   hideAll() {
@@ -42,7 +42,7 @@ export class Screens {
   /** @type {(key: string, tree: Node) => void} */
   #show(key, tree) {
     this.#trees.set(key, tree);
-    this.#doubtful.delete(key);
+    this.#unconfirmed.delete(key);
     this.#ui.show(key, tree);
   }
 
@@ -56,7 +56,7 @@ export class Screens {
   /** @param {string} key */
   #hide(key) {
     this.#trees.delete(key);
-    this.#doubtful.delete(key);
+    this.#unconfirmed.delete(key);
     this.#ui.hide(key);
   }
 }

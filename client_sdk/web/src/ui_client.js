@@ -2,11 +2,11 @@
 
 import { Client } from "./client.js";
 import { join, prepare } from "./connecting.js";
-import { Stage } from "./stage.js";
+import { UiPresenter } from "./presenter.js";
 
 /**
  * @import {ConnectOptions} from "./connecting.js"
- * @import {Conversation} from "./conversation.js"
+ * @import {Session} from "./session.js"
  */
 
 /**
@@ -16,20 +16,18 @@ import { Stage } from "./stage.js";
  * @returns {Promise<UiClient>}
  */
 export async function connect(url, options = {}) {
-  const conversation = prepare(url, options);
-  return join(conversation, new UiClient(conversation), options);
+  const session = prepare(url, options);
+  return join(session, new UiClient(session), options);
 }
 
 export class UiClient extends Client {
   /**
    * @internal
-   * @param {Conversation} conversation
+   * @param {Session} session
    */
-  constructor(conversation) {
-    super(conversation);
-    const stage = new Stage(conversation);
-    conversation.presenter = stage;
+  constructor(session) {
+    super(session);
     /** What the server shows, with the looks of the entities in view. */
-    this.ui = stage.tree;
+    this.ui = new UiPresenter(session).tree;
   }
 }

@@ -8,19 +8,14 @@ const SLEW = 0.1;
 const JUMP = 0.5;
 
 /**
- * The world's time, as near as a client can tell.
+ * Estimates the world's time from the messages that carry it.
  *
  * Each message that carries a time gives an offset from the local clock. Delay only ever lowers it,
  * so the highest recent offset is the best. Between messages the clock runs on by itself, since a
  * world that sleeps sends nothing.
  */
-export class WorldClock {
-  /** @type {number | null} Seconds that interpolation lags `now()`. Null is one tick and 50 ms. */
-  delay = null;
-  /** @internal */
-  _tickSeconds = 0;
-  /** @internal */
-  _localTime;
+export class ClockSync {
+  tickSeconds = 0;
   #best = -Infinity;
   #bestBefore = -Infinity;
   #spanBegan = -Infinity;
@@ -28,17 +23,13 @@ export class WorldClock {
   #offset = null;
   #readAt = 0;
 
-  /**
-   * @internal
-   * @param {() => number} localTime
-   */
+  /** @param {() => number} localTime */
   constructor(localTime) {
-    this._localTime = localTime;
+    this.localTime = localTime;
   }
 
-  /** World time in seconds, behind the server's by the network's least delay. */
   now() {
-    const local = this._localTime();
+    const local = this.localTime();
     const best = Math.max(this.#best, this.#bestBefore);
     if (this.#offset === null || Math.abs(best - this.#offset) > JUMP) this.#offset = best;
     else {
@@ -49,31 +40,24 @@ export class WorldClock {
     return local + this.#offset;
   }
 
-  /** The moment of the past that interpolated values show. */
-  shownTime() {
-    return this.now() - (this.delay ?? this._tickSeconds + JITTER_ALLOWANCE);
-  }
-
   /**
    * A new connection may have another delay, or lead to a world that was stopped.
    * @param {number} tickRate
-   * @internal
    */
-  _restart(tickRate) {
-    this._tickSeconds = 1 / tickRate;
+  restart(tickRate) {
+    this.tickSeconds = 1 / tickRate;
     this.#best = this.#bestBefore = this.#spanBegan = -Infinity;
   }
 
   /**
    * @param {number} worldTime
    * @param {boolean} isExact A frame with rows leaves as its tick ends; all else, up to a tick later.
-   * @internal
    */
-  _observe(worldTime, isExact) {
-    const local = this._localTime();
+  observe(worldTime, isExact) {
+    const local = this.localTime();
     let offset = worldTime - local;
     if (!isExact) {
-      offset = Math.min(Math.max(this.#best, this.#bestBefore, offset), offset + this._tickSeconds);
+      offset = Math.min(Math.max(this.#best, this.#bestBefore, offset), offset + this.tickSeconds);
     }
     const age = local - this.#spanBegan;
     if (age > MEMORY) {
@@ -81,5 +65,28 @@ export class WorldClock {
       this.#best = offset;
       this.#spanBegan = local;
     } else if (offset > this.#best) this.#best = offset;
+  }
+}
+
+/** The world's time, as near as a client can tell. */
+export class WorldClock {
+  /** @type {number | null} Seconds that interpolation lags `now()`. Null is one tick and 50 ms. */
+  delay = null;
+  /** @internal */
+  _sync;
+
+  /** @internal @param {ClockSync} sync */
+  constructor(sync) {
+    this._sync = sync;
+  }
+
+  /** World time in seconds, behind the server's by the network's least delay. */
+  now() {
+    return this._sync.now();
+  }
+
+  /** The moment of the past that interpolated values show. */
+  shownTime() {
+    return this.now() - (this.delay ?? this._sync.tickSeconds + JITTER_ALLOWANCE);
   }
 }

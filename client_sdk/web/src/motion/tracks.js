@@ -1,7 +1,7 @@
 /** The recent values of smooth fields, and reading between them. */
 
 /**
- * @import {Held} from "../replica/held.js"
+ * @import {EntityState} from "../replica/state.js"
  * @import {Field} from "../replica/kind.js"
  * @import {Changes} from "../replica/replica.js"
  * @import {WorldClock} from "./clock.js"
@@ -11,7 +11,7 @@
 /** Only what is on the move has a track. Everything else is read from the replica. */
 export class Tracks {
   #clock;
-  /** @type {Map<Held, (Track | undefined)[]>} By the field's index. */
+  /** @type {Map<EntityState, (Track | undefined)[]>} By the field's index. */
   #moving = new Map();
 
   /** @param {WorldClock} clock */
@@ -20,7 +20,7 @@ export class Tracks {
   }
 
   shownTick() {
-    return this.#clock.shownTime() / this.#clock._tickSeconds;
+    return this.#clock.shownTime() / this.#clock._sync.tickSeconds;
   }
 
   /**
@@ -29,32 +29,33 @@ export class Tracks {
    * @param {boolean} isSnapshot
    */
   record(tick, changes, isSnapshot) {
-    for (const held of changes.despawned.keys()) this.#moving.delete(held);
+    for (const state of changes.despawned.keys()) this.#moving.delete(state);
     if (isSnapshot) {
       // There is no telling when, or by which way, things got where they are.
-      for (const held of this.#moving.keys()) this.#snap(held);
+      for (const state of this.#moving.keys()) this.#snap(state);
       return;
     }
     const shown = this.shownTick();
-    for (const [held, before] of changes.changed) {
-      for (const field of held.kind.smooth) {
+    for (const [state, before] of changes.changed) {
+      for (const field of state.kind.smooth) {
         const old = before[field.index];
-        if (old !== held.values[field.index]) this.#extend(held, field, tick, old, shown);
+        if (old !== state.values[field.index]) this.#extend(state, field, tick, old, shown);
       }
-      if (held.hasChanged("parent", before)) this.#snap(held); // it was off the map
+      if (state.hasChanged("parent", before)) this.#snap(state); // it was off the map
     }
     if (!changes.teleported.size) return;
-    for (const held of this.#moving.keys()) if (changes.teleported.has(held.id)) this.#snap(held);
+    for (const state of this.#moving.keys())
+      if (changes.teleported.has(state.id)) this.#snap(state);
   }
 
   /**
-   * @param {Held} held
+   * @param {EntityState} state
    * @param {Field} field
    * @param {number} shown
    * @returns {number | undefined} Undefined if the field is at rest.
    */
-  read(held, field, shown) {
-    const track = this.#moving.get(held)?.[field.index];
+  read(state, field, shown) {
+    const track = this.#moving.get(state)?.[field.index];
     if (!track) return undefined;
     if (shown <= track[0]) return track[1];
     for (let at = 2; at < track.length; at += 2) {
@@ -72,30 +73,30 @@ export class Tracks {
    */
   takeMoving(shown) {
     const moving = [...this.#moving.keys()];
-    for (const [held, tracks] of this.#moving) {
-      if (tracks.every((t) => !t || t[t.length - 2] <= shown)) this.#moving.delete(held);
+    for (const [state, tracks] of this.#moving) {
+      if (tracks.every((t) => !t || t[t.length - 2] <= shown)) this.#moving.delete(state);
     }
     return moving;
   }
 
-  /** @param {Held} held */
-  #snap(held) {
-    if (this.#moving.has(held)) this.#moving.set(held, []);
+  /** @param {EntityState} state */
+  #snap(state) {
+    if (this.#moving.has(state)) this.#moving.set(state, []);
   }
 
   /**
-   * @param {Held} held
+   * @param {EntityState} state
    * @param {Field} field
    * @param {number} tick
    * @param {any} old
    * @param {number} shown
    */
-  #extend(held, { index }, tick, old, shown) {
-    const value = held.values[index];
-    let tracks = this.#moving.get(held);
+  #extend(state, { index }, tick, old, shown) {
+    const value = state.values[index];
+    let tracks = this.#moving.get(state);
     if (!tracks) {
       tracks = [];
-      this.#moving.set(held, tracks);
+      this.#moving.set(state, tracks);
     }
     if (!Number.isFinite(old) || !Number.isFinite(value)) {
       tracks[index] = undefined; // concealed, a bigint, or not a number

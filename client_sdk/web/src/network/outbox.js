@@ -18,7 +18,7 @@ const MAX_QUEUED = 1024;
  * @typedef {object} Outgoing
  * @property {number} serial
  * @property {FunctionHandler} handler
- * @property {boolean} isSteering
+ * @property {boolean} isLatest
  * @property {Awaited | null} awaited
  * @property {boolean} wasSent
  * @property {() => void} [stopTimer]
@@ -35,23 +35,23 @@ export class Outbox {
 
   /**
    * @param {FunctionHandler} handler
-   * @param {boolean} isSteering
+   * @param {boolean} isLatest
    * @param {Awaited | null} awaited
    */
-  post(handler, isSteering, awaited) {
+  post(handler, isLatest, awaited) {
     if (!this.#send && this.#unconfirmed.length >= MAX_QUEUED) {
       throw new RpcError("too many calls await a connection", ErrorCode.OVER_LIMIT);
     }
     const serial = ++this.#lastSerial;
     /** @type {Outgoing} */
-    const outgoing = { serial, handler, isSteering, awaited, wasSent: false };
+    const outgoing = { serial, handler, isLatest, awaited, wasSent: false };
     if (awaited) {
       this.#pending.set(serial, outgoing);
       outgoing.stopTimer = later(awaited.timeout, () =>
         this.#fail(outgoing, ErrorCode.TIMEOUT, `no reply in ${awaited.timeout} s`),
       );
     }
-    if (this.#send || !isSteering) this.#transmit(outgoing);
+    if (this.#send || !isLatest) this.#transmit(outgoing);
     else this.#fail(outgoing, ErrorCode.DISCONNECTED, "there is no connection");
   }
 
@@ -99,7 +99,7 @@ export class Outbox {
   goOnline(send) {
     this.#send = send;
     for (const outgoing of this.#unconfirmed.splice(0)) {
-      if (outgoing.isSteering) {
+      if (outgoing.isLatest) {
         this.#fail(outgoing, ErrorCode.DISCONNECTED, "it was lost with the connection");
       } else if (!outgoing.awaited || this.#pending.has(outgoing.serial)) this.#transmit(outgoing);
     }

@@ -2,8 +2,8 @@
 
 import { ErrorCode, messageOf, RpcError } from "../errors.js";
 import { publicMethod } from "../handler.js";
+import { loadMembers } from "../load.js";
 import { later, localTime } from "../time.js";
-import { loadMembers } from "../values/load.js";
 import { toCanonical } from "../values/plain.js";
 import { ToServer } from "../wire/messages.js";
 
@@ -11,7 +11,7 @@ import { ToServer } from "../wire/messages.js";
 const PROVIDE_SECONDS = 1;
 
 /**
- * @import {Scope} from "../values/load.js"
+ * @import {Scope} from "../load.js"
  * @import {InterfaceSchema, Signature} from "../wire/schema.js"
  *
  * @typedef {object} Request

@@ -116,15 +116,15 @@ export class Game {
       ...options
     } = this.#options;
     const { signal } = this.#life;
-    const conversation = prepare(url, { ...options, ...place, guestKey });
-    const client = new UiClient(conversation);
+    const session = prepare(url, { ...options, ...place, guestKey });
+    const client = new UiClient(session);
     client.onStatus((status) => {
-      if (status === "connected") this.#memory.keepPlace(conversation.line.hello);
+      if (status === "connected") this.#memory.keepPlace(session.line.hello);
       else if (client.closed && !INTERRUPTIONS.includes(client.closed.code))
         this.#memory.forgetPlace();
     });
     client.provide({ Prompts: this.#dialog.functions });
-    await join(conversation, client, { provide, signal });
+    await join(session, client, { provide, signal });
     signal.throwIfAborted();
     if (client.closed) throw client.closed;
     this.client = client;

@@ -1,8 +1,9 @@
 /** Ties a tree to the page's input, and keeps the page's focus where the tree's is. */
 
+import { editedField, rebuild } from "../ui/tree.js";
 import { Keys } from "./keys.js";
 import { cursorOver, listenToPointers } from "./pointing.js";
-import { Reader } from "./reader.js";
+import { ScreenReader } from "./screen_reader.js";
 import { Typing } from "./typing.js";
 
 /** @import {UiTree} from "../ui/tree.js" */
@@ -35,7 +36,7 @@ export class Controls {
     this.#root = root;
     this.#canvas = canvas;
     this.#tree = tree;
-    this.#reader = new Reader(tree, () => this.#settle(this.#hasFocus()));
+    this.#reader = new ScreenReader(tree, () => this.#sync(this.#hasFocus()));
     root.append(this.#reader.element);
     const { signal } = this.#life;
     const keys = new Keys(tree);
@@ -46,7 +47,7 @@ export class Controls {
       this.#typing?.sync();
       if (event.target === this.#typing?.element && this.#typing.keeps(event)) return;
       if (keys.down(event)) event.preventDefault();
-      this.#settle(true);
+      this.#sync(true);
     };
     const onFocusOut = (/** @type {FocusEvent} */ { relatedTarget }) => {
       if (this.#rearranging || root.contains(/** @type {Node | null} */ (relatedTarget))) return;
@@ -80,9 +81,9 @@ export class Controls {
     if (
       due ||
       tree.selected !== mirrored.selected ||
-      tree._field !== (this.#typing?.field ?? null)
+      editedField(tree) !== (this.#typing?.field ?? null)
     ) {
-      this.#settle(this.#hasFocus());
+      this.#sync(this.#hasFocus());
     }
     const cursor = cursorOver(tree);
     if (cursor !== this.#cursor) this.#canvas.style.cursor = cursor;
@@ -107,7 +108,7 @@ export class Controls {
       start && !this.#finger && Math.hypot(event.x - start.x, event.y - start.y) > LONGEST_TAP;
     // A swipe that only began on a field does not ask for the keyboard.
     if (swiped && this.#tree.editing && !this.#isKeyboardOpen()) this.#tree.select(null);
-    this.#settle(true);
+    this.#sync(true);
   }
 
   #isKeyboardOpen() {
@@ -132,13 +133,13 @@ export class Controls {
    * Bring the elements up to date with the tree.
    * @param {boolean} takesFocus
    */
-  #settle(takesFocus) {
+  #sync(takesFocus) {
     if (this.#rearranging || this.#life.signal.aborted) return;
     this.#rearranging = true;
     try {
       const tree = this.#tree;
-      tree._rebuild();
-      const { _field: editing, selected } = tree;
+      rebuild(tree);
+      const [editing, selected] = [editedField(tree), tree.selected];
       const ended = this.#typing?.field === editing ? null : this.#typing;
       if (ended) this.#typing = null;
       if (editing && !this.#typing) {

@@ -1,5 +1,7 @@
 /** Feeds a tree the keyboard. */
 
+import { tabbing } from "../ui/tree.js";
+
 /** @import {UiTree} from "../ui/tree.js" */
 
 export class Keys {
@@ -45,11 +47,11 @@ export class Keys {
    */
   #crossesEdge(backward) {
     const tree = this.#tree;
-    const order = tree._focus.candidates();
+    const { order, ringShows, isTrapped } = tabbing(tree);
     if (backward) order.reverse();
     const entering = this.#tabbedOut && !tree.selected && order.length > 0;
-    const atEnd = tree._focus.visible && tree.selected === order.at(-1);
-    this.#tabbedOut = atEnd && !tree._scene.trap;
+    const atEnd = ringShows && tree.selected === order.at(-1);
+    this.#tabbedOut = atEnd && !isTrapped;
     if (entering) tree.select(order[0]);
     else if (this.#tabbedOut) tree.select(null);
     return entering || this.#tabbedOut;

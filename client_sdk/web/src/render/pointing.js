@@ -1,6 +1,6 @@
 /** Feeds a tree the mouse, the wheel, fingers and pens. */
 
-import { findHandler } from "../ui/events.js";
+import { hoveredBy, scrollTarget } from "../ui/tree.js";
 
 /** @import {UiTree} from "../ui/tree.js" */
 
@@ -50,7 +50,7 @@ export function listenToPointers(canvas, tree, signal, afterButton) {
   on("wheel", (event) => {
     const [x, y] = locate(event);
     // Anywhere but on a camera that zooms, Ctrl and the wheel zoom the page.
-    if (event.ctrlKey && findHandler(tree._hit(x, y), "scroll")?.node.type !== "Camera") return;
+    if (event.ctrlKey && scrollTarget(tree, x, y)?.node.type !== "Camera") return;
     const unit = [tree.density, LINE * tree.density, canvas.height][event.deltaMode];
     const scale = event.ctrlKey && Math.abs(event.deltaY) < LINE ? unit * PINCH_GAIN : unit;
     if (tree.wheel(x, y, event.deltaX * scale, event.deltaY * scale)) event.preventDefault();
@@ -64,10 +64,11 @@ function idOf({ pointerType, pointerId }) {
 
 /** @param {UiTree} tree Return the CSS cursor for what is under the mouse. */
 export function cursorOver(tree) {
-  const found = tree._pointers
-    .hovered(MOUSE)
-    .find(({ selectable, props }) => selectable || "on_click" in props || "drag_data" in props);
-  if (!found?._live || found.node.type === "Camera" || found.node.type === "Canvas") return "";
+  const found = hoveredBy(tree, MOUSE).find(
+    ({ selectable, props }) => selectable || "on_click" in props || "drag_data" in props,
+  );
+  if (!found?.visible || !found.enabled || ["Camera", "Canvas"].includes(found.node.type))
+    return "";
   if (found.role === "textbox") return "text";
   if ("drag_data" in found.props) return "grab";
   return found.node.type === "Panel" && found.parent?.role === "dialog" ? "" : "pointer";

@@ -1,6 +1,6 @@
 /** A real input element behind the field being edited, for IMEs, paste, undo and phone keyboards. */
 
-import { labelOf } from "../ui/mirror.js";
+import { labelOf } from "../ui/accessibility.js";
 import { codePoints, cut } from "../ui/text.js";
 import { lay, UNSEEN } from "./overlay.js";
 

@@ -1,6 +1,6 @@
 /** Reading a field's value from a row. */
 
-import { load, STORED } from "../values/load.js";
+import { load, STORED } from "../load.js";
 import { Edit } from "../wire/messages.js";
 import { decode } from "../wire/msgpack.js";
 import { notOptional } from "../wire/schema.js";

@@ -1,4 +1,4 @@
-import { heldOf } from "./entity.js";
+import { stateOf } from "./entity.js";
 
 /**
  * @import {Stores} from "../stores.js"
@@ -6,7 +6,7 @@ import { heldOf } from "./entity.js";
  */
 
 /** The entities in view, indexed by id and by class. */
-export class Roster {
+export class EntityIndex {
   /** @type {Map<number, AnyEntity>} */
   byId = new Map();
   /** @type {Map<string, {members: Set<AnyEntity>, sorted: readonly AnyEntity[] | null}>} */
@@ -19,7 +19,7 @@ export class Roster {
   list(entity, isListed) {
     if (isListed) this.byId.set(entity.id, entity);
     else this.byId.delete(entity.id);
-    for (const name of heldOf(entity).kind.names) {
+    for (const name of stateOf(entity).kind.names) {
       const group = this.#group(name);
       if (isListed) group.members.add(entity);
       else group.members.delete(entity);
@@ -44,15 +44,15 @@ export class Roster {
 
 /** The entities in view. The world is not among them: it is `client.world`. */
 export class Entities {
-  #roster;
+  #index;
 
   /**
    * @internal
-   * @param {Roster} roster
+   * @param {EntityIndex} index
    * @param {Stores} stores
    */
-  constructor(roster, stores) {
-    this.#roster = roster;
+  constructor(index, stores) {
+    this.#index = index;
     const store = stores.create(() => this.of("Entity"));
     /** Call back after each frame in which an entity comes or goes. */
     this.subscribe = store.subscribe;
@@ -61,17 +61,17 @@ export class Entities {
   }
 
   get size() {
-    return this.#roster.byId.size;
+    return this.#index.byId.size;
   }
 
   /** @param {number} id */
   get(id) {
-    return this.#roster.byId.get(id);
+    return this.#index.byId.get(id);
   }
 
   /** @param {number} id */
   has(id) {
-    return this.#roster.byId.has(id);
+    return this.#index.byId.has(id);
   }
 
   /**
@@ -79,10 +79,10 @@ export class Entities {
    * @param {string} kind
    */
   of(kind) {
-    return this.#roster.sorted(kind);
+    return this.#index.sorted(kind);
   }
 
   [Symbol.iterator]() {
-    return this.#roster.byId.values();
+    return this.#index.byId.values();
   }
 }

@@ -5,13 +5,13 @@ import { FunctionHandler } from "../handler.js";
 import { SENT_AS } from "../values/plain.js";
 
 /**
- * @import {Held} from "./held.js"
+ * @import {EntityState} from "./state.js"
  * @import {Field} from "./kind.js"
  * @typedef {Entity & {readonly [field: string]: any}} AnyEntity An entity with a game's fields.
  */
 
 /** A game's field hides a member of its name, so the SDK itself goes through this symbol. */
-const HELD = Symbol("held");
+const STATE = Symbol("state");
 
 /**
  * Its fields are read-only properties. An OwnerOnly field that is not ours to see is null.
@@ -21,17 +21,17 @@ const HELD = Symbol("held");
 export class Entity {
   /**
    * @internal
-   * @param {Held} held
+   * @param {EntityState} state
    */
-  constructor(held) {
+  constructor(state) {
     /** @readonly */
-    this.id = held.id;
-    Object.defineProperty(this, HELD, { value: held });
+    this.id = state.id;
+    Object.defineProperty(this, STATE, { value: state });
   }
 
   /** @returns {string} */
   get className() {
-    return heldOf(this).kind.name;
+    return stateOf(this).kind.name;
   }
 
   /**
@@ -39,7 +39,7 @@ export class Entity {
    * @returns {boolean}
    */
   get alive() {
-    return heldOf(this).alive;
+    return stateOf(this).alive;
   }
 
   /**
@@ -47,7 +47,7 @@ export class Entity {
    * @returns {(callback: () => unknown) => () => void}
    */
   get subscribe() {
-    return heldOf(this).store.subscribe;
+    return stateOf(this).store.subscribe;
   }
 
   /**
@@ -55,7 +55,7 @@ export class Entity {
    * @returns {() => Readonly<Record<string, any>>}
    */
   get snapshot() {
-    return heldOf(this).store.snapshot;
+    return stateOf(this).store.snapshot;
   }
 
   /**
@@ -64,7 +64,7 @@ export class Entity {
    * @returns {boolean}
    */
   isA(kind) {
-    return heldOf(this).kind.names.includes(kind);
+    return stateOf(this).kind.names.includes(kind);
   }
 
   /**
@@ -73,12 +73,11 @@ export class Entity {
    * @returns {any}
    */
   interpolated(name) {
-    const held = heldOf(this);
-    const field = held.kind.byName.get(name);
-    if (!field) throw new TypeError(`${held.kind.name} has no field ${JSON.stringify(name)}`);
-    if (!field.isSmooth) return held.read(field);
-    const { tracks } = held.replica.conversation;
-    return tracks.read(held, field, tracks.shownTick()) ?? held.read(field);
+    const state = stateOf(this);
+    const field = state.kind.byName.get(name);
+    if (!field) throw new TypeError(`${state.kind.name} has no field ${JSON.stringify(name)}`);
+    if (!field.isSmooth) return state.read(field);
+    return state.replica.host.interpolate(state, field) ?? state.read(field);
   }
 
   /**
@@ -89,8 +88,8 @@ export class Entity {
    * @returns {Promise<any>}
    */
   async call(name, parameters, settings) {
-    const held = heldOf(this);
-    return held.replica.conversation.call(handlerFor(held, name, parameters), settings?.timeout);
+    const state = stateOf(this);
+    return state.replica.host.call(handlerFor(state, name, parameters), settings?.timeout);
   }
 
   /**
@@ -99,19 +98,19 @@ export class Entity {
    * @param {Record<string, unknown>} [parameters]
    */
   send(name, parameters) {
-    const held = heldOf(this);
-    const handler = handlerFor(held, name, parameters);
-    if (!held.kind.rpcs.has(name)) {
+    const state = stateOf(this);
+    const handler = handlerFor(state, name, parameters);
+    if (!state.kind.rpcs.has(name)) {
       // The server's refusal would go unheard.
-      const problem = `${held.kind.name} has no rpc ${JSON.stringify(name)}`;
+      const problem = `${state.kind.name} has no rpc ${JSON.stringify(name)}`;
       throw new RpcError(problem, ErrorCode.UNKNOWN_FUNCTION);
     }
-    held.replica.conversation.post(handler, null);
+    state.replica.host.send(handler);
   }
 
   /** @returns {string} */
   toString() {
-    return heldOf(this).title;
+    return stateOf(this).title;
   }
 
   /** @internal */
@@ -122,10 +121,10 @@ export class Entity {
 
 /**
  * @param {Entity} entity
- * @returns {Held}
+ * @returns {EntityState}
  */
-export function heldOf(entity) {
-  return /** @type {any} */ (entity)[HELD];
+export function stateOf(entity) {
+  return /** @type {any} */ (entity)[STATE];
 }
 
 /**
@@ -138,7 +137,7 @@ export function entityClass(fields) {
     Object.defineProperty(subclass.prototype, field.name, {
       enumerable: true,
       get() {
-        return heldOf(this).read(field);
+        return stateOf(this).read(field);
       },
     });
   }
@@ -146,16 +145,16 @@ export function entityClass(fields) {
 }
 
 /**
- * @param {Held} held
+ * @param {EntityState} state
  * @param {string} name
  * @param {Record<string, unknown>} [parameters]
  */
-function handlerFor(held, name, parameters) {
-  if (held.isStranger) {
-    throw new RpcError(`${held.title} is in a world that we have left`, ErrorCode.NO_TARGET);
+function handlerFor(state, name, parameters) {
+  if (state.isFromOldWorld) {
+    throw new RpcError(`${state.title} is in a world that we have left`, ErrorCode.NO_TARGET);
   }
   try {
-    return new FunctionHandler(held.kind.name, name, parameters, held.id);
+    return new FunctionHandler(state.kind.name, name, parameters, state.id);
   } catch (error) {
     // What the server would have said.
     throw error instanceof HandlerError ? new RpcError(error.message, error.code) : error;

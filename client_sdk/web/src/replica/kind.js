@@ -1,13 +1,13 @@
 /** One of the server's classes, as a replica needs it. */
 
 import { BadValue, messageOf } from "../errors.js";
-import { load, mayBeHuge } from "../values/load.js";
+import { load, mayBeHuge } from "../load.js";
 import { holds, notOptional } from "../wire/schema.js";
 import { readerFor } from "./decoding.js";
 import { entityClass } from "./entity.js";
 
 /**
- * @import {Scope} from "../values/load.js"
+ * @import {Scope} from "../load.js"
  * @import {ClassSchema, FieldSchema} from "../wire/schema.js"
  */
 
@@ -53,7 +53,7 @@ export class Kind {
     this.names = [schema.name, ...schema.bases];
     this.look = schema.look ?? null;
     this.rpcs = new Map(Object.entries(schema.rpcs));
-    this.steering = new Set(schema.latest);
+    this.latest = new Set(schema.latest);
     this.fields = schema.fields.map((field, index) => new Field(field, index));
     this.smooth = this.fields.filter((field) => field.isSmooth);
     this.byName = new Map(this.fields.map((field) => [field.name, field]));

@@ -10,30 +10,36 @@ import { Stores } from "../stores.js";
 import { equal } from "../values/equality.js";
 import { Cursor } from "../wire/cursor.js";
 import { Op } from "../wire/messages.js";
-import { Entities, Roster } from "./entities.js";
-import { Held } from "./held.js";
+import { Entities, EntityIndex } from "./entities.js";
 import { Kind } from "./kind.js";
+import { EntityState } from "./state.js";
 
 /**
- * @import {Conversation} from "../conversation.js"
+ * @import {FunctionHandler} from "../handler.js"
+ * @import {Field} from "./kind.js"
  * @import {ClassSchema} from "../wire/schema.js"
  * @typedef {"died" | "left"} Departure
+ *
+ * @typedef {object} ReplicaHost What the methods of an entity need from the client.
+ * @property {(handler: FunctionHandler, timeout?: number) => Promise<any>} call
+ * @property {(handler: FunctionHandler) => void} send
+ * @property {(state: EntityState, field: Field) => unknown} interpolate Null if it is at rest.
  */
 
 /** What one frame did. */
 export class Changes {
-  /** @type {Set<Held>} */
+  /** @type {Set<EntityState>} */
   spawned = new Set();
-  /** @type {Map<Held, unknown[]>} With all the values that each had before. */
+  /** @type {Map<EntityState, unknown[]>} With all the values that each had before. */
   changed = new Map();
-  /** @type {Map<Held, Departure>} */
+  /** @type {Map<EntityState, Departure>} */
   despawned = new Map();
   /** @type {Set<number>} */
   teleported = new Set();
 
-  /** @param {Held} held About to change. */
-  touch(held) {
-    if (!this.changed.has(held)) this.changed.set(held, held.values.slice());
+  /** @param {EntityState} state About to change. */
+  touch(state) {
+    if (!this.changed.has(state)) this.changed.set(state, state.values.slice());
   }
 }
 
@@ -43,23 +49,23 @@ export class Replica {
   worldId = 0;
   worldUid = "";
   /** Rises whenever an entity comes or goes, and so a reference may read differently. */
-  census = 0;
-  /** @type {Map<number, Held>} */
-  held = new Map();
+  generation = 0;
+  /** @type {Map<number, EntityState>} */
+  states = new Map();
   stores = new Stores();
-  #roster = new Roster();
-  entities = new Entities(this.#roster, this.stores);
+  #index = new EntityIndex();
+  entities = new Entities(this.#index, this.stores);
   /** @type {Kind[]} */
   #kinds = [];
 
-  /** @param {Conversation} conversation */
-  constructor(conversation) {
-    this.conversation = conversation;
+  /** @param {ReplicaHost} host */
+  constructor(host) {
+    this.host = host;
   }
 
   /** @param {number} id */
   find(id) {
-    return this.held.get(id)?.entity ?? null;
+    return this.states.get(id)?.entity ?? null;
   }
 
   /**
@@ -85,9 +91,9 @@ export class Replica {
    */
   apply(frames, isSnapshot) {
     const changes = new Changes();
-    for (const held of isSnapshot ? this.held.values() : []) {
-      changes.despawned.set(held, "left");
-      if (held.isStranger) this.#remove(held); // the new world has its id for another entity
+    for (const state of isSnapshot ? this.states.values() : []) {
+      changes.despawned.set(state, "left");
+      if (state.isFromOldWorld) this.#remove(state); // the new world has its id for another entity
     }
     for (const frame of frames) {
       const rows = new Cursor(frame);
@@ -98,20 +104,20 @@ export class Replica {
         else this.#applyOp(id, rows, changes);
       }
     }
-    this.#conclude(changes);
+    this.#netChanges(changes);
     return changes;
   }
 
   /**
    * The mask is read seven bits at a time, since a class may have more fields than a number has bits.
-   * @param {Held} held
+   * @param {EntityState} state
    * @param {Cursor} rows
    * @param {number} maskAt
    * @param {Changes} changes
    */
-  #update(held, rows, maskAt, changes) {
-    changes.touch(held);
-    const { values, kind } = held;
+  #update(state, rows, maskAt, changes) {
+    changes.touch(state);
+    const { values, kind } = state;
     for (let at = maskAt, maskEnd = rows.at; at < maskEnd; at++) {
       let index = 7 * (at - maskAt);
       for (let bits = rows.bytes[at] & 0x7f; bits; bits >>= 1, index++) {
@@ -133,9 +139,9 @@ export class Replica {
     else if (op === Op.LEAVE) changes.despawned.set(this.#known(id), "left");
     else if (op === Op.DIE) changes.despawned.set(this.#known(id), "died");
     else if (op === Op.CONCEAL) {
-      const held = this.#known(id);
-      changes.touch(held);
-      for (const field of held.kind.fields) if (field.isPrivate) held.values[field.index] = null;
+      const state = this.#known(id);
+      changes.touch(state);
+      for (const field of state.kind.fields) if (field.isPrivate) state.values[field.index] = null;
     } else throw new RangeError(`there is no row operation ${op}`);
   }
 
@@ -147,71 +153,71 @@ export class Replica {
   #enter(id, rows, changes) {
     const kind = this.#kinds[rows.varint()];
     const values = kind.fields.map((field) => (field.isPrivate ? null : field.read(rows, null)));
-    let held = this.held.get(id);
-    if (held) {
-      changes.despawned.delete(held);
-      if (held.kind !== kind) this.#reclassify(held, kind);
-      changes.touch(held);
-      held.values = values;
+    let state = this.states.get(id);
+    if (state) {
+      changes.despawned.delete(state);
+      if (state.kind !== kind) this.#reclassify(state, kind);
+      changes.touch(state);
+      state.values = values;
     } else {
-      held = new Held(this, id, kind, values);
-      this.held.set(id, held);
-      this.#list(held, true);
-      changes.spawned.add(held);
+      state = new EntityState(this, id, kind, values);
+      this.states.set(id, state);
+      this.#list(state, true);
+      changes.spawned.add(state);
     }
   }
 
   /**
-   * @param {Held} held
+   * @param {EntityState} state
    * @param {Kind} kind
    */
-  #reclassify(held, kind) {
-    const isListedAlike = equal(held.kind.names, kind.names);
-    if (!isListedAlike) this.#list(held, false);
-    held.become(kind);
-    if (!isListedAlike) this.#list(held, true);
+  #reclassify(state, kind) {
+    const isListedAlike = equal(state.kind.names, kind.names);
+    if (!isListedAlike) this.#list(state, false);
+    state.become(kind);
+    if (!isListedAlike) this.#list(state, true);
   }
 
   /**
-   * @param {Held} held
+   * @param {EntityState} state
    * @param {boolean} isListed
    */
-  #list(held, isListed) {
-    this.census++;
-    if (!held.isWorld) this.#roster.list(held.entity, isListed);
+  #list(state, isListed) {
+    this.generation++;
+    if (!state.isWorld) this.#index.list(state.entity, isListed);
   }
 
-  /** @param {Held} held */
-  #remove(held) {
-    this.held.delete(held.id);
-    this.#list(held, false);
-    held.alive = false;
+  /** @param {EntityState} state */
+  #remove(state) {
+    this.states.delete(state.id);
+    this.#list(state, false);
+    state.alive = false;
   }
 
   /** @param {number} id */
   #known(id) {
-    const held = this.held.get(id);
-    if (!held) throw new RangeError(`a row is for entity ${id}, which is not in view`);
-    return held;
+    const state = this.states.get(id);
+    if (!state) throw new RangeError(`a row is for entity ${id}, which is not in view`);
+    return state;
   }
 
   /**
    * Boil the rows down to their net effect.
    * @param {Changes} changes
    */
-  #conclude({ spawned, changed, despawned }) {
-    for (const held of despawned.keys()) {
-      if (held.alive) this.#remove(held);
-      if (spawned.delete(held)) despawned.delete(held); // both within one streamed snapshot
+  #netChanges({ spawned, changed, despawned }) {
+    for (const state of despawned.keys()) {
+      if (state.alive) this.#remove(state);
+      if (spawned.delete(state)) despawned.delete(state); // both within one streamed snapshot
     }
-    for (const [held, before] of changed) {
-      const { values } = held;
+    for (const [state, before] of changed) {
+      const { values } = state;
       let differs = false;
       for (let index = 0; index < values.length; index++) {
         if (!equal(before[index], values[index])) differs = true;
         else values[index] = before[index]; // so that snapshots stay stable
       }
-      if (!differs || !held.alive || spawned.has(held)) changed.delete(held);
+      if (!differs || !state.alive || spawned.has(state)) changed.delete(state);
     }
   }
 }

@@ -1,110 +1,65 @@
-/** Evaluates bindings, and remembers which widgets read which fields. */
+/** Remembers which widgets read which fields. */
 
-import { equal } from "../values/equality.js";
-import { formatValue, isNumber, toText, unwidened } from "./nodes/formatting.js";
-import { isPlainObject } from "./nodes/values.js";
+import { Evaluator, handleOf } from "./nodes/bindings.js";
 
 /** @import {Host} from "./host.js" */
-/** @import {Binding} from "./nodes/values.js" */
-/** @import {Widget} from "./widget.js" */
 
 /** What `ui.this` and `ui.item` stand for. */
 export class Scope {
   /**
    * @param {number | null} [entity]
    * @param {unknown} [item]
-   * @param {unknown} [handle] What a handler is given for the item: itself, or its key in a Map.
    */
-  constructor(entity = null, item = null, handle = null) {
+  constructor(entity = null, item = null) {
     this.entity = entity;
     this.item = item;
-    this.handle = handle;
+  }
+
+  get handle() {
+    return handleOf(this.item);
   }
 }
 
+/** @template W A widget, which is only ever a key here. */
 export class Bindings {
-  /** @type {Set<Widget>} */
+  /** @type {Set<W>} */
   outdated = new Set();
-  /** @type {Map<number, Map<string, Set<Widget>>>} */
+  /** @type {Set<W>} */
+  counting = new Set();
+  /** @type {Set<W>} They met a null, which may be a reference to an unseen entity. */
+  waiting = new Set();
+  /** @type {Map<number, Map<string, Set<W>>>} */
   #readers = new Map();
-  /** @type {Set<Widget>} */
-  #counting = new Set();
-  /**
-   * They met a null, which may be a reference to an unseen entity.
-   * @type {Set<Widget>}
-   */
-  #waiting = new Set();
+  /** @type {Map<W, [entity: number, field: string][]>} */
+  #watched = new Map();
 
-  /** @param {Host} host */
-  constructor(host) {
-    this.host = host;
+  /** @type {(widget: W, entity: number, field: string) => void} */
+  watch(widget, entity, field) {
+    const fields = this.#readers.get(entity) ?? new Map();
+    const readers = fields.get(field) ?? new Set();
+    if (readers.has(widget)) return;
+    this.#readers.set(entity, fields.set(field, readers.add(widget)));
+    const watched = this.#watched.get(widget);
+    if (watched) watched.push([entity, field]);
+    else this.#watched.set(widget, [[entity, field]]);
   }
 
-  /**
-   * @param {Widget} widget
-   * @param {Binding} binding
-   */
-  evaluate(widget, binding) {
-    const { path } = binding;
-    const source = binding.source === "this" ? widget._scope.entity : binding.source;
-    /** @type {unknown} */
-    let value = source;
-    if (source === "item") value = this.follow(widget, widget._scope.item, path);
-    else if (source !== null && path.length) {
-      value = this.follow(widget, this.#read(widget, source, path[0]), path.slice(1));
-    }
-    if (binding.countdown && isNumber(value)) {
-      const left = Math.max(0, value - this.host.worldTime());
-      if (left > 0) this.#counting.add(widget);
-      value = left;
-    }
-    if (binding.scale !== null && isNumber(value)) value *= binding.scale;
-    if (binding.table) {
-      const wanted = this.host.entityId(value) ?? value;
-      value = binding.table.find(([key]) => key === wanted || equal(key, wanted))?.[1] ?? null;
-    }
-    if (value === null) return binding.default;
-    return binding.format === null ? value : formatValue(binding.format, value);
-  }
-
-  /**
-   * Walk down from a value. The widget is refreshed when any field on the way changes.
-   * @param {Widget} widget
-   * @param {unknown} start
-   * @param {readonly string[]} path
-   */
-  follow(widget, start, path) {
-    let value = start;
-    for (const step of path) {
-      const entity = this.host.entityId(value);
-      value = (entity === null ? part(value, step) : this.#read(widget, entity, step)) ?? null;
-    }
-    const entity = this.host.entityId(value);
-    if (value === null) this.#waiting.add(widget);
-    // A reference reads as null once its entity has left.
-    else if (entity !== null) this.#watch(widget, entity, "");
-    return unwidened(value);
-  }
-
-  /** @param {Widget} widget */
+  /** @param {W} widget */
   forget(widget) {
-    for (const [entity, field] of widget._watched) {
+    for (const [entity, field] of this.#watched.get(widget) ?? []) {
       const fields = this.#readers.get(entity);
       const readers = fields?.get(field);
       readers?.delete(widget);
       if (!readers?.size) fields?.delete(field);
       if (!fields?.size) this.#readers.delete(entity);
     }
-    widget._watched.length = 0;
+    this.#watched.delete(widget);
     this.outdated.delete(widget);
-    this.#counting.delete(widget);
-    this.#waiting.delete(widget);
+    this.counting.delete(widget);
+    this.waiting.delete(widget);
   }
 
-  /**
-   * @param {number} entity
-   * @param {Iterable<string>} fields
-   */
+  /** @type {(entity: number, fields: Iterable<string>) => void} */
   changed(entity, fields) {
     const readers = this.#readers.get(entity);
     if (readers) for (const field of fields) this.outdate(readers.get(field));
@@ -113,54 +68,53 @@ export class Bindings {
   /** @param {number} entity */
   cameOrWent(entity) {
     for (const readers of this.#readers.get(entity)?.values() ?? []) this.outdate(readers);
-    this.outdate(this.#waiting);
-    this.#waiting.clear();
+    this.outdate(this.waiting);
+    this.waiting.clear();
   }
 
   timePassed() {
-    this.outdate(this.#counting);
+    this.outdate(this.counting);
   }
 
-  /** @param {Iterable<Widget> | undefined} widgets */
+  /** @param {Iterable<W> | undefined} widgets */
   outdate(widgets) {
     if (widgets) for (const widget of widgets) this.outdated.add(widget);
   }
-
-  /**
-   * @param {Widget} widget
-   * @param {number} entity
-   * @param {string} field
-   */
-  #read(widget, entity, field) {
-    if (field === "id") return entity;
-    this.#watch(widget, entity, field);
-    return this.host.read(entity, field) ?? null;
-  }
-
-  /**
-   * @param {Widget} widget
-   * @param {number} entity
-   * @param {string} field
-   */
-  #watch(widget, entity, field) {
-    const fields = this.#readers.get(entity) ?? new Map();
-    const readers = fields.get(field) ?? new Set();
-    if (readers.has(widget)) return;
-    this.#readers.set(entity, fields.set(field, readers.add(widget)));
-    widget._watched.push([entity, field]);
-  }
 }
 
-/**
- * @param {unknown} value
- * @param {string} step
- */
-function part(value, step) {
-  if (value instanceof Map) {
-    return value.has(step)
-      ? value.get(step)
-      : [...value].find(([key]) => toText(key) === step)?.[1];
+/** @template W Evaluates for one widget, which is outdated once anything that it read changes. */
+export class Reader extends Evaluator {
+  /**
+   * @param {Host} host
+   * @param {Bindings<W>} bindings
+   * @param {W} widget
+   */
+  constructor(host, bindings, widget) {
+    super(host);
+    this.bindings = bindings;
+    this.widget = widget;
   }
-  if (Array.isArray(value)) return /^\d+$/.test(step) ? value[Number(step)] : null;
-  return isPlainObject(value) && Object.hasOwn(value, step) ? value[step] : null;
+
+  /** @type {Evaluator["read"]} */
+  read(entity, field) {
+    this.bindings.watch(this.widget, entity, field);
+    return super.read(entity, field);
+  }
+
+  /** @type {Evaluator["follow"]} */
+  follow(start, path) {
+    const value = super.follow(start, path);
+    const entity = this.world.entityId(value);
+    if (value === null) this.bindings.waiting.add(this.widget);
+    // A reference reads as null once its entity has left.
+    else if (entity !== null) this.bindings.watch(this.widget, entity, "");
+    return value;
+  }
+
+  /** @param {number} time */
+  secondsUntil(time) {
+    const left = super.secondsUntil(time);
+    if (left > 0) this.bindings.counting.add(this.widget);
+    return left;
+  }
 }

@@ -1,11 +1,11 @@
 /** The view of the world. It is also the ground: it hears the pointer where nothing else does. */
 
-import { Event, execute } from "./events.js";
+import { Viewpoint } from "./canvas.js";
+import { DRAGS, Event, execute } from "./events.js";
 import { AXES, clamp, same } from "./geometry.js";
 import { POSITION } from "./layout.js";
 import { isNumber } from "./nodes/formatting.js";
-import { DRAGS } from "./pointers.js";
-import { Widget } from "./widget.js";
+import { contextOf } from "./widget.js";
 
 /** @import {Point} from "./geometry.js" */
 /** @import {Props} from "./nodes/node.js" */
@@ -13,9 +13,7 @@ import { Widget } from "./widget.js";
 const STEER_INTERVAL = 0.05; // seconds
 const WHEEL_TO_DOUBLE = 400; // pixels of wheel
 
-export class Camera extends Widget {
-  /** The world's origin on screen, and the scale. */
-  view = [0, 0, 1];
+export class Camera extends Viewpoint {
   zoom = 1;
   /** How far the player has moved it, in world units. */
   pan = [0, 0];
@@ -44,14 +42,15 @@ export class Camera extends Widget {
     const { props } = this;
     if (before.zoom !== props.zoom) this.zoom = props.zoom;
     if (["follow", "x", "y"].some((name) => before[name] !== props[name])) this.pan = [0, 0];
-    this.tree._scene.dirty = true;
+    contextOf(this).scene.dirty = true;
   }
 
-  /** Work out `view`. */
   aim() {
     const { props, tree } = this;
-    const entity = isNumber(props.follow) ? props.follow : tree._host.entityId(props.follow);
-    const seen = entity !== null && tree._scene.positions.get(entity);
+    const entity = isNumber(props.follow)
+      ? props.follow
+      : contextOf(this).host.entityId(props.follow);
+    const seen = entity !== null && contextOf(this).scene.positions.get(entity);
     if (seen) this.#target = [seen[0], seen[1]];
     const target = this.#target && "follow" in this.node.props ? this.#target : [0, 0];
     if (props.zoom_range) this.zoom = clamp(this.zoom, props.zoom_range[0], props.zoom_range[1]);
@@ -75,15 +74,6 @@ export class Camera extends Widget {
       this.view[axis] = half - center * scale;
     }
     this.view[2] = scale;
-  }
-
-  /**
-   * @param {number} x
-   * @param {number} y
-   */
-  toLocal(x, y) {
-    const [left, top, scale] = this.view;
-    return [(x - left) / scale, (y - top) / scale];
   }
 
   /** @param {string} type */
@@ -128,12 +118,12 @@ export class Camera extends Widget {
   /** Steer. The pointer's place in the world also changes when only the camera moves. */
   tick() {
     const pointer = this.#steerer;
-    const at = pointer === null ? null : this.tree._pointers.position(pointer);
+    const at = pointer === null ? null : contextOf(this).pointerPosition(pointer);
     if (pointer === null || !at) {
       this.#steerer = null;
       return false;
     }
-    const now = this.tree._host.localTime();
+    const now = contextOf(this).host.localTime();
     const point = this.toLocal(at[0], at[1]);
     if (!same(point, this.#steered) && now - this.#steeredAt >= STEER_INTERVAL - 1e-9) {
       this.#steered = point;
@@ -190,6 +180,6 @@ export class Camera extends Widget {
   #move(x, y) {
     this.pan = [this.pan[0] - x / this.view[2], this.pan[1] - y / this.view[2]];
     this.aim();
-    this.tree._scene.dirty = true;
+    contextOf(this).scene.dirty = true;
   }
 }

@@ -4,13 +4,27 @@ import { AXES, clamp } from "./geometry.js";
 import { anchor, Need } from "./layout.js";
 import { isNumber } from "./nodes/formatting.js";
 import { SCREEN_MARGIN } from "./theme.js";
-import { Widget } from "./widget.js";
+import { contextOf, Widget } from "./widget.js";
 
-/** @import {Camera} from "./camera.js" */
 /** @import {Matrix, Point} from "./geometry.js" */
 
 /** @type {ReadonlyMap<string, number>} */
 const UNITS_PER_INCH = new Map(Object.entries({ cm: 2.54, mm: 25.4, in: 1, pt: 72, pica: 6 }));
+
+/** A camera, as canvases and the scene know it. */
+export class Viewpoint extends Widget {
+  /** The world's origin on screen, and the scale. */
+  view = [0, 0, 1];
+
+  /** Work out `view`. */
+  aim() {}
+
+  /** @type {(x: number, y: number) => Point} */
+  toLocal(x, y) {
+    const [left, top, scale] = this.view;
+    return [(x - left) / scale, (y - top) / scale];
+  }
+}
 
 /** At the root, or with `world`, it starts a space. Elsewhere it fills its parent. */
 export class Canvas extends Widget {
@@ -18,7 +32,7 @@ export class Canvas extends Widget {
   scale = 1;
   /**
    * For a canvas in the world. The scene sets it.
-   * @type {Camera | null}
+   * @type {Viewpoint | null}
    */
   camera = null;
   /**
@@ -49,7 +63,7 @@ export class Canvas extends Widget {
     return this._isSpace ? "center" : "fill";
   }
 
-  get _confines() {
+  get _shrinksChildren() {
     return this._isScreen;
   }
 
@@ -57,8 +71,8 @@ export class Canvas extends Widget {
     return this._isScreen ? SCREEN_MARGIN : 0;
   }
 
-  get _hugs() {
-    return !this._isSpace && super._hugs;
+  get _dependsOnContent() {
+    return !this._isSpace && super._dependsOnContent;
   }
 
   /** @param {number} axis */
@@ -67,7 +81,7 @@ export class Canvas extends Widget {
   }
 
   changed() {
-    this.tree._scene.dirty = true;
+    contextOf(this).scene.dirty = true;
   }
 
   /**
@@ -79,7 +93,7 @@ export class Canvas extends Widget {
       anchor(this, null, axis);
     } else {
       this.scale = this.#overlayScale();
-      this.tree._scene.dirty = true;
+      contextOf(this).scene.dirty = true;
       this._put(axis, 0, this.tree.screen[axis] / this.scale);
     }
   }
@@ -94,7 +108,7 @@ export class Canvas extends Widget {
       return wide ** (1 - match) * tall ** match;
     }
     const perInch = UNITS_PER_INCH.get(props.unit);
-    return perInch ? tree._dpi / perInch : (props.scale_factor ?? 1) * tree.density;
+    return perInch ? contextOf(this).dpi / perInch : (props.scale_factor ?? 1) * tree.density;
   }
 
   /** @returns {Matrix} */

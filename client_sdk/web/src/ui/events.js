@@ -3,13 +3,15 @@
 import { FunctionHandler } from "../handler.js";
 import { toCanonical } from "../values/plain.js";
 import { Call, Grant } from "./nodes/values.js";
+import { contextOf, lineage, methodFor } from "./widget.js";
 
 /** @import {Point} from "./geometry.js" */
-/** @import {Blank} from "./nodes/values.js" */
+/** @import {Placeholder} from "./nodes/values.js" */
 /** @import {Widget} from "./widget.js" */
 
 // Hovering, and the end of whatever has begun, reach a widget even if it is hidden or disabled.
 const ALWAYS = ["enter", "exit", "up", "drag_end", "deselect"];
+export const DRAGS = Object.freeze(["drag_start", "drag", "drag_end"]);
 
 /** What a function that is a handler is given. */
 export class Event {
@@ -68,16 +70,6 @@ export class Event {
   get point() {
     return (this.target._space.camera ?? this.target).toLocal(this.x, this.y);
   }
-}
-
-/**
- * The method by which a widget hears an event, if it has one: `onDragStart` for "drag_start".
- * @param {any} widget
- * @param {string} type
- * @returns {((event: Event) => void) | undefined}
- */
-export function methodFor(widget, type) {
-  return widget[`on_${type}`.replace(/_(.)/g, (_, letter) => letter.toUpperCase())];
 }
 
 /**
@@ -147,24 +139,29 @@ export function run(widget, handler, event) {
  * @param {Event} event
  */
 function send(action, event) {
-  const blanks = [...action.fill];
+  const placeholders = [...action.fill];
   // What was dropped carries no data, so the handler is not meant for it.
-  if (!event.dragged && blanks.some(([, blank]) => blank.kind === "dragged")) return;
-  const { tree, _scope: scope } = event.target;
+  if (!event.dragged && placeholders.some(([, placeholder]) => placeholder.kind === "dragged"))
+    return;
+  const { host } = contextOf(event.target);
+  const { _scope: scope } = event.target;
   const filled = Object.fromEntries(
-    blanks.map(([name, blank]) => [name, toCanonical(fill(blank, event) ?? null)]),
+    placeholders.map(([name, placeholder]) => [
+      name,
+      toCanonical(fill(placeholder, event) ?? null),
+    ]),
   );
   if (action instanceof Grant) {
-    tree._host.fire(action.token, filled);
+    host.fire(action.token, filled);
   } else {
     const { targetClass, function: name, parameters, target } = action.handler;
     const merged = { ...parameters, ...filled };
-    tree._host.call(new FunctionHandler(targetClass, name, merged, target ?? scope.entity));
+    host.call(new FunctionHandler(targetClass, name, merged, target ?? scope.entity));
   }
 }
 
 /**
- * @param {Blank} blank
+ * @param {Placeholder} placeholder
  * @param {Event} event
  */
 function fill({ kind, control, axis }, event) {
@@ -183,9 +180,12 @@ function fill({ kind, control, axis }, event) {
  * @param {string} name
  */
 function nearest(widget, name) {
-  for (const ancestor of widget._lineage()) {
+  for (const ancestor of lineage(widget)) {
     const found = ancestor.find(name);
     if (found) return found;
   }
   throw new Error(`ui.value(${JSON.stringify(name)}): no control in this tree has that name`);
 }
+
+/** @type {(widget: Widget, type: string) => boolean} */
+export const hears = (widget, type) => widget._hears(type);

@@ -1,9 +1,12 @@
 /** The selection, and how it moves between controls. */
 
+import { compareLists } from "../values/equality.js";
+import * as dirty from "./dirty.js";
 import { Event, execute, route } from "./events.js";
-import { apply, compareLists, multiply } from "./geometry.js";
+import { apply, multiply } from "./geometry.js";
+import { lineage } from "./widget.js";
 
-/** @import {UiTree} from "./tree.js" */
+/** @import {Scene} from "./scene.js" */
 /** @import {Widget} from "./widget.js" */
 
 export class Focus {
@@ -14,11 +17,19 @@ export class Focus {
   /** @type {Widget | null} */
   #last = null;
   #changing = false;
-  #tree;
+  #scene;
+  #roots;
+  #rebuild;
 
-  /** @param {UiTree} tree */
-  constructor(tree) {
-    this.#tree = tree;
+  /**
+   * @param {Scene} scene
+   * @param {() => Widget[]} roots
+   * @param {() => void} rebuild
+   */
+  constructor(scene, roots, rebuild) {
+    this.#scene = scene;
+    this.#roots = roots;
+    this.#rebuild = rebuild;
   }
 
   /** @param {Widget | null} widget */
@@ -35,7 +46,7 @@ export class Focus {
 
   /** @param {boolean} visible */
   showRing(visible) {
-    if (visible !== this.visible) this.selected?._invalidateVertices();
+    if (this.selected && visible !== this.visible) dirty.vertices(this.selected);
     this.visible = visible;
   }
 
@@ -52,8 +63,8 @@ export class Focus {
 
   /** @param {Widget} widget */
   reveal(widget) {
-    for (const ancestor of widget._lineage()) {
-      this.#tree._rebuild();
+    for (const ancestor of lineage(widget)) {
+      this.#rebuild();
       ancestor._reveal(widget);
       if (ancestor._layer === ancestor) break;
     }
@@ -72,8 +83,8 @@ export class Focus {
   }
 
   /** Follow the tree: drop a selection that is out of reach, and honour `autofocus`. */
-  settle() {
-    const { _scene: scene } = this.#tree;
+  update() {
+    const scene = this.#scene;
     const wanted = scene.autofocus;
     scene.autofocus = null;
     if (this.reachable(wanted)) this.select(wanted);
@@ -82,9 +93,9 @@ export class Focus {
 
   /** @param {Widget | null} widget */
   reachable(widget) {
-    const { trap } = this.#tree._scene;
+    const { trap } = this.#scene;
     if (!widget?._live) return false;
-    return !trap || widget._lineage().includes(trap);
+    return !trap || lineage(widget).includes(trap);
   }
 
   /** With nothing selected, go back to the last selection, or start at the first control. */
@@ -119,8 +130,7 @@ export class Focus {
 
   /** All that the keyboard can reach, in tab order. */
   candidates() {
-    return this.#tree
-      ._roots()
+    return this.#roots()
       .flatMap((root) => root.walk())
       .filter(
         (each) => takesFocus(each) && each.props.navigation !== "none" && this.reachable(each),

@@ -138,13 +138,53 @@ export function contains(box, x, y) {
   return box[0] <= x && x < box[2] && box[1] <= y && y < box[3];
 }
 
-/**
- * Order two lists of numbers by their first difference. A list comes before those that extend it.
- * @param {readonly number[]} a
- * @param {readonly number[]} b
- */
-export function compareLists(a, b) {
-  const shared = Math.min(a.length, b.length);
-  for (let i = 0; i < shared; i++) if (a[i] !== b[i]) return a[i] - b[i];
-  return a.length - b.length;
+/** @template T A grid over a box, with cells about as large as the average item. */
+export class Buckets {
+  /** @type {Map<number, T[]>} */
+  #cells = new Map();
+  #box;
+  #counts;
+
+  /**
+   * @param {Box} box
+   * @param {T[]} items
+   * @param {Box[]} boxes
+   */
+  constructor(box, items, boxes) {
+    const cells = AXES.map((axis) => {
+      const total = boxes.reduce((sum, each) => sum + Math.max(0, each[axis + 2] - each[axis]), 0);
+      const fitting = total ? ((box[axis + 2] - box[axis]) * boxes.length) / total : 1;
+      return Math.ceil(clamp(fitting, 1, boxes.length));
+    });
+    // Small items far apart would ask for far more cells than there are items.
+    const excess = Math.sqrt(Math.max(1, (cells[0] * cells[1]) / (4 * boxes.length + 1)));
+    this.#box = box;
+    this.#counts = cells.map((count) => Math.ceil(count / excess));
+    for (const [n, item] of items.entries()) {
+      const [left, top, right, bottom] = boxes[n].map((edge, i) => this.#index(i % 2, edge));
+      for (let row = top; row <= bottom; row++) {
+        for (let column = left; column <= right; column++) {
+          const key = row * this.#counts[0] + column;
+          if (!this.#cells.get(key)?.push(item)) this.#cells.set(key, [item]);
+        }
+      }
+    }
+  }
+
+  /**
+   * @param {number} x
+   * @param {number} y
+   */
+  at(x, y) {
+    return this.#cells.get(this.#index(1, y) * this.#counts[0] + this.#index(0, x)) ?? [];
+  }
+
+  /**
+   * @param {number} axis
+   * @param {number} value
+   */
+  #index(axis, value) {
+    const [low, high, count] = [this.#box[axis], this.#box[axis + 2], this.#counts[axis]];
+    return high > low ? Math.floor(clamp(((value - low) / (high - low)) * count, 0, count - 1)) : 0;
+  }
 }

@@ -1,7 +1,7 @@
 /** The layout of a Grid, one axis at a time. */
 
 import { AXES, pair } from "./geometry.js";
-import { alignment, measure, Need, padding } from "./layout.js";
+import { alignment, flow, measure, Need, padding } from "./layout.js";
 
 /** @import {Widget} from "./widget.js" */
 
@@ -10,7 +10,7 @@ import { alignment, measure, Need, padding } from "./layout.js";
  * @param {number} axis
  */
 export function gridSize(widget, axis) {
-  const count = widget._flow().length;
+  const count = flow(widget).length;
   const { columns, rows } = widget.props;
   let cells;
   if (columns) cells = axis ? Math.ceil(count / columns) : columns;
@@ -27,7 +27,7 @@ export function gridSize(widget, axis) {
  */
 export function arrangeGrid(widget, axis) {
   const { props } = widget;
-  const children = widget._flow();
+  const children = flow(widget);
   const count = children.length;
   if (axis === 0 || !count) {
     // Where a cell goes can depend on the grid's height.
@@ -75,7 +75,7 @@ export function arrangeGrid(widget, axis) {
  */
 function cellSize(widget, axis) {
   if ("cell" in widget.props) return Math.max(0, pair(widget.props.cell)[axis]);
-  return widget._flow().reduce((most, child) => Math.max(most, measure(child, axis).preferred), 0);
+  return flow(widget).reduce((most, child) => Math.max(most, measure(child, axis).preferred), 0);
 }
 
 /**

@@ -15,7 +15,7 @@
  * @property {() => number} localTime Seconds on a steady clock, for fades, inertia and clicks.
  * @property {(token: number | string, values: Record<string, unknown>) => void} fire Use a grant.
  *   The values are in a handler's canonical form.
- * @property {(handler: FunctionHandler) => void} call Call an rpc. Its blanks are filled in, and a
+ * @property {(handler: FunctionHandler) => void} call Call an rpc. Its placeholders are filled in, and a
  *   look's has a target.
  */
 

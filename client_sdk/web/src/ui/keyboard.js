@@ -8,7 +8,9 @@ import { inTreeOrder } from "./scene.js";
 import { Widget } from "./widget.js";
 
 /** @import {Point} from "./geometry.js" */
-/** @import {UiTree} from "./tree.js" */
+/** @import {Focus} from "./focus.js" */
+/** @import {Scene} from "./scene.js" */
+/** @import {Context} from "./widget.js" */
 
 /** @type {ReadonlyMap<string, Point>} */
 const ARROWS = new Map(
@@ -58,11 +60,19 @@ export class Keyboard {
   /** @type {Point | null} */
   #direction = null;
   #repeatAt = 0;
-  #tree;
+  #context;
+  #scene;
+  #focus;
 
-  /** @param {UiTree} tree */
-  constructor(tree) {
-    this.#tree = tree;
+  /**
+   * @param {Context} context
+   * @param {Scene} scene
+   * @param {Focus} focus
+   */
+  constructor(context, scene, focus) {
+    this.#context = context;
+    this.#scene = scene;
+    this.#focus = focus;
   }
 
   /**
@@ -71,7 +81,7 @@ export class Keyboard {
    * @param {boolean} ctrl
    */
   down(key, shift, ctrl) {
-    const { _focus: focus, _scene: scene } = this.#tree;
+    const [focus, scene] = [this.#focus, this.#scene];
     const { selected } = focus;
     const held = this.#held.get(key);
     const arrow = ARROWS.get(key);
@@ -131,7 +141,7 @@ export class Keyboard {
   }
 
   tick() {
-    if (this.#direction && this.#tree._host.localTime() >= this.#repeatAt - 1e-9) {
+    if (this.#direction && this.#context.host.localTime() >= this.#repeatAt - 1e-9) {
       this.#move(NEXT_REPEAT);
     }
   }
@@ -139,8 +149,8 @@ export class Keyboard {
   /** @param {number} wait */
   #move(wait) {
     if (!this.#direction) return;
-    this.#repeatAt = this.#tree._host.localTime() + wait;
-    this.#tree._focus.move(this.#direction[0], this.#direction[1]);
+    this.#repeatAt = this.#context.host.localTime() + wait;
+    this.#focus.move(this.#direction[0], this.#direction[1]);
   }
 
   /** The server let go of this player's keys when the connection dropped. */
@@ -157,7 +167,7 @@ export class Keyboard {
 
   /** @param {string} key */
   #press(key, onlyGranted = false) {
-    const { _focus: focus, _scene: scene } = this.#tree;
+    const [focus, scene] = [this.#focus, this.#scene];
     for (const binding of [...scene.keys].sort(inTreeOrder)) {
       const press = new Press(binding);
       if (!press.keys.includes(key) || !focus.reachable(binding)) continue;

@@ -4,9 +4,10 @@
  * All widths are settled before any height, because wrapped text's height depends on its width.
  */
 
+import { equal } from "../values/equality.js";
 import { clamp, insets, pair, same } from "./geometry.js";
 
-/** @import {Point} from "./geometry.js" */
+/** @import {Box, Point} from "./geometry.js" */
 /** @import {Props} from "./nodes/node.js" */
 /** @import {Widget} from "./widget.js" */
 
@@ -142,7 +143,7 @@ export function anchor(widget, parent, axis) {
   else if (size === undefined && fit === "none") size = UNFITTED;
   else if (size === undefined) {
     const need = measure(widget, axis);
-    size = parent?._confines ? clamp(room, need.min, need.preferred) : need.preferred;
+    size = parent?._shrinksChildren ? clamp(room, need.min, need.preferred) : need.preferred;
   }
   size = Math.max(props.cover ? room : 0, size, 0); // a ScrollView's content fills it
   const point =
@@ -156,7 +157,7 @@ export function anchor(widget, parent, axis) {
  */
 export function stackSize(widget, axis) {
   const total = new Need();
-  for (const child of widget._flow()) {
+  for (const child of flow(widget)) {
     const need = measure(child, axis);
     total.min = Math.max(total.min, need.min);
     total.preferred = Math.max(total.preferred, need.preferred);
@@ -243,7 +244,7 @@ export function arrangeLine(widget, axis, main) {
  */
 function members(widget, axis) {
   const { props } = widget;
-  return widget._flow().map((child) => {
+  return flow(widget).map((child) => {
     let need = measure(child, axis);
     if (!(props[CONTROL[axis]] ?? true)) {
       const own = givenSize(child.props, axis) ?? need.preferred;
@@ -252,4 +253,20 @@ function members(widget, axis) {
     if (props[EXPAND[axis]]) need = new Need(need.min, need.preferred, Math.max(need.flex, 1));
     return { child, need, scale: props.use_scale ? pair(child.props.scale ?? 1)[axis] : 1 };
   });
+}
+
+/** @param {Widget} widget Measure again what has been measured, and return whether it differs. */
+export function remeasure(widget) {
+  const { _needs: needs } = widget;
+  widget._needs = [null, null];
+  return needs.some((need, axis) => need && !equal(need, measure(widget, axis)));
+}
+
+/** @type {(widget: Widget) => Widget[]} The children that it lays out. */
+export const flow = (widget) => widget.children.filter((child) => child._flows);
+
+/** @type {(widget: Widget, insetBy?: string) => Box} Less the insets that a property holds. */
+export function localBox({ props, size }, insetBy = "") {
+  const [left, top, right, bottom] = insets(props[insetBy] ?? 0);
+  return [left, top, size[0] - right, size[1] - bottom];
 }

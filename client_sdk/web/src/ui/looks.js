@@ -2,30 +2,33 @@
 
 import { Scope } from "./bindings.js";
 import { Node } from "./nodes/node.js";
-import { become, remove } from "./reconcile.js";
+import { remove, setNode } from "./reconcile.js";
 
-/** @import {Camera} from "./camera.js" */
-/** @import {UiTree} from "./tree.js" */
-/** @import {Widget} from "./widget.js" */
+/** @import {Viewpoint} from "./canvas.js" */
+/** @import {Scene} from "./scene.js" */
+/** @import {Context, Widget} from "./widget.js" */
 
 const FREE_CAMERA = { pan: true, zoom_range: [0.25, 4] };
 
 export class Looks {
   /** @type {Map<number, Widget>} */
   roots = new Map();
-  #tree;
+  #create;
   #scene;
   #bindings;
   /** @type {Set<number>} */
   #mine = new Set();
 
-  /** @param {UiTree} tree */
-  constructor(tree) {
-    this.#tree = tree;
-    this.#scene = tree._scene;
-    this.#bindings = tree._bindings;
-    const holder = tree._create(null, new Node("Canvas", {}, [new Node("Camera", FREE_CAMERA)]));
-    this.#scene.useByDefault(/** @type {Camera} */ (holder.children[0]));
+  /**
+   * @param {Context} context
+   * @param {Scene} scene
+   */
+  constructor({ create, bindings }, scene) {
+    this.#create = create;
+    this.#scene = scene;
+    this.#bindings = bindings;
+    const holder = create(null, new Node("Canvas", {}, [new Node("Camera", FREE_CAMERA)]));
+    this.#scene.useByDefault(/** @type {Viewpoint} */ (holder.children[0]));
   }
 
   /**
@@ -43,8 +46,8 @@ export class Looks {
     if (!look) return this.#remove(entity);
     const canvas = look.type === "Canvas" ? look : new Node("Canvas", {}, [look]);
     const root = new Node("Canvas", { ...canvas.props, world: true }, canvas.children);
-    const widget = this.roots.get(entity) ?? this.#tree._create(null, root, new Scope(entity));
-    become(widget, root);
+    const widget = this.roots.get(entity) ?? this.#create(null, root, new Scope(entity));
+    setNode(widget, root);
     widget._space.at = at;
     this.roots.set(entity, widget);
   }
@@ -76,7 +79,7 @@ export class Looks {
     const camera = this.#scene.defaultCamera;
     const [follow] = this.#mine;
     if (follow !== undefined && follow !== camera.props.follow) {
-      become(camera, new Node("Camera", { ...FREE_CAMERA, follow }));
+      setNode(camera, new Node("Camera", { ...FREE_CAMERA, follow }));
     }
   }
 }

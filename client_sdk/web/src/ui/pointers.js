@@ -1,15 +1,15 @@
 /** Turns presses and moves into hovers, clicks and drags. A mouse and a finger share one path. */
 
-import { Event, execute, executeHierarchy, findHandler, route } from "./events.js";
+import { DRAGS, Event, execute, executeHierarchy, findHandler, route } from "./events.js";
 
 /** @import {Point} from "./geometry.js" */
-/** @import {UiTree} from "./tree.js" */
-/** @import {Widget} from "./widget.js" */
+/** @import {Focus} from "./focus.js" */
+/** @import {Scene} from "./scene.js" */
+/** @import {Context, Tree, Widget} from "./widget.js" */
 
 const DRAG_THRESHOLD = 10; // density-independent units
 const DOUBLE_CLICK = 0.3; // seconds
 const CLICKS = ["click", "middle_click", "right_click"];
-export const DRAGS = Object.freeze(["drag_start", "drag", "drag_end"]);
 
 class Press {
   clicks = 1;
@@ -81,10 +81,21 @@ export class Pointers {
    */
   #lastPress = new Map();
   #tree;
+  #scene;
+  #focus;
+  #hit;
 
-  /** @param {UiTree} tree */
-  constructor(tree) {
+  /**
+   * @param {Tree & {_context: Context}} tree
+   * @param {Scene} scene
+   * @param {Focus} focus
+   * @param {(x: number, y: number) => Widget | null} hit
+   */
+  constructor(tree, scene, focus, hit) {
     this.#tree = tree;
+    this.#scene = scene;
+    this.#focus = focus;
+    this.#hit = hit;
   }
 
   /** @param {number} id */
@@ -113,7 +124,7 @@ export class Pointers {
     const arrived = !pointer.hovered.length;
     pointer.at = at;
     pointer.touch = touch;
-    this.#hover(pointer, this.#tree._hit(at[0], at[1]));
+    this.#hover(pointer, this.#hit(at[0], at[1]));
     if (delta[0] || delta[1] || (arrived && !touch)) {
       for (const each of pointer.hovered) execute(each, pointer.event("pointer_move", null, delta));
       for (const press of [...pointer.presses.values()]) this.#drag(pointer, press, delta);
@@ -134,12 +145,12 @@ export class Pointers {
     const { hit } = pointer;
     const press = new Press(button, at);
     pointer.presses.set(button, press);
-    this.#tree._focus.pressed(hit, button);
+    this.#focus.pressed(hit, button);
     const receiver = ifLive(findHandler(hit, "down", "up"));
     press.clickTarget = ifLive(findHandler(hit, CLICKS[button]));
     press.target = receiver ?? press.clickTarget;
 
-    const time = this.#tree._host.localTime();
+    const time = this.#tree._context.host.localTime();
     const widget = press.clickTarget ?? receiver;
     const last = this.#lastPress.get(button);
     if (last?.widget === widget && time - last.time < DOUBLE_CLICK) press.clicks = last.clicks + 1;
@@ -186,14 +197,14 @@ export class Pointers {
    * @param {Point} delta
    */
   wheel(at, delta) {
-    const hit = this.#tree._hit(at[0], at[1]);
+    const hit = this.#hit(at[0], at[1]);
     return executeHierarchy(hit, new Event("scroll", at, { delta })) !== null;
   }
 
   /** Follow what has moved under pointers that have not. */
   rehover() {
     for (const pointer of [...this.#pointers.values()]) {
-      this.#hover(pointer, this.#tree._hit(pointer.at[0], pointer.at[1]));
+      this.#hover(pointer, this.#hit(pointer.at[0], pointer.at[1]));
     }
   }
 
@@ -215,7 +226,7 @@ export class Pointers {
    * @param {Point} delta
    */
   #drag(pointer, press, delta) {
-    const { density, _scene: scene } = this.#tree;
+    const { density } = this.#tree;
     const moved = [pointer.at[0] - press.start[0], pointer.at[1] - press.start[1]];
     if (press.dragTarget && !press.dragging) {
       if (!press.immediate && Math.hypot(...moved) < DRAG_THRESHOLD * density) return;
@@ -224,8 +235,8 @@ export class Pointers {
     if (!press.dragging) return;
     const event = pointer.event("drag", press, delta);
     if (event.dragged) {
-      scene.ghosts.set(event.dragged, moved);
-      scene.dirty = true;
+      this.#scene.dragOffsets.set(event.dragged, moved);
+      this.#scene.dirty = true;
     }
     execute(press.dragTarget, event);
   }
@@ -267,8 +278,7 @@ export class Pointers {
       execute(press.clickTarget, pointer.event(CLICKS[button], press));
     }
     if (press.dragging && press.dragTarget) {
-      const { _scene: scene } = this.#tree;
-      if (scene.ghosts.delete(press.dragTarget)) scene.dirty = true;
+      if (this.#scene.dragOffsets.delete(press.dragTarget)) this.#scene.dirty = true;
       executeHierarchy(hit, pointer.event("drop", press));
       execute(press.dragTarget, pointer.event("drag_end", press));
     }

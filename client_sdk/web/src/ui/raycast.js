@@ -5,7 +5,9 @@
  * of buckets. Both are built on demand, so a frame with no pointer in it pays for neither.
  */
 
-import { AXES, clamp, contains, enclose, unapply, union } from "./geometry.js";
+import { Buckets, contains, enclose, unapply, union } from "./geometry.js";
+import { localBox } from "./layout.js";
+import { lineage } from "./widget.js";
 
 /** @import {Box} from "./geometry.js" */
 /** @import {Widget} from "./widget.js" */
@@ -19,9 +21,9 @@ const FEW = 16; // children that are quicker to scan than to index
  */
 export function bounds(widget) {
   if (widget._bounds) return widget._bounds;
-  let box = enclose(widget._matrix, widget._localBox());
+  let box = enclose(widget._matrix, localBox(widget));
   if ("raycast_padding" in widget.props) {
-    box = union(box, enclose(widget._matrix, widget._localBox("raycast_padding")));
+    box = union(box, enclose(widget._matrix, localBox(widget, "raycast_padding")));
   }
   for (const child of widget._members()) box = union(box, bounds(child));
   widget._bounds = box;
@@ -47,8 +49,10 @@ export function reaches(widget, x, y) {
  * @returns {Generator<Widget, void>}
  */
 export function* hitsIn(widget, x, y) {
-  if (widget.children.length > FEW)
-    widget._buckets ??= new Buckets(bounds(widget), widget._members());
+  if (widget.children.length > FEW && !widget._buckets) {
+    const members = widget._members();
+    widget._buckets = new Buckets(bounds(widget), members, members.map(bounds));
+  }
   const near = widget._buckets?.at(x, y) ?? widget._members();
   for (let i = near.length - 1; i >= 0; i--) {
     if (reaches(near[i], x, y)) yield* hitsIn(near[i], x, y);
@@ -64,13 +68,13 @@ export function* hitsIn(widget, x, y) {
  */
 export function isHit(widget, x, y) {
   const local = unapply(widget._matrix, x, y);
-  if (!local || !contains(widget._localBox("raycast_padding"), local[0], local[1])) return false;
+  if (!local || !contains(localBox(widget, "raycast_padding"), local[0], local[1])) return false;
   if (widget._culled || !isTarget(widget)) return false;
   if (widget._clip && !contains(widget._clip, x, y)) return false;
-  const lineage = widget._lineage();
-  if (widget._reversed && !lineage.some((each) => each.props.hit_reversed)) return false;
+  const line = lineage(widget);
+  if (widget._reversed && !line.some((each) => each.props.hit_reversed)) return false;
   let grouped = true;
-  for (const each of lineage) {
+  for (const each of line) {
     if (grouped && each.props.blocks_raycasts === false) return false;
     grouped &&= !each.props.ignore_parent_groups;
     if (!passes(each, x, y, each === widget)) return false;
@@ -81,7 +85,7 @@ export function isHit(widget, x, y) {
 
 /** @param {Widget} widget */
 function isTarget(widget) {
-  return Boolean(widget.props.raycast ?? widget._solid);
+  return Boolean(widget.props.raycast ?? widget._blocksPointer);
 }
 
 /**
@@ -94,7 +98,7 @@ function passes(widget, x, y, isCandidate) {
   const { mask, raycast_filter: filter, alpha_threshold: threshold = 0 } = widget.props;
   if (!(mask || filter || threshold > 0)) return true;
   const local = unapply(widget._matrix, x, y);
-  if (!local || (mask && !contains(widget._localBox(), local[0], local[1]))) return false;
+  if (!local || (mask && !contains(localBox(widget), local[0], local[1]))) return false;
   if (threshold > 0 && (isCandidate || (mask && isTarget(widget)))) {
     if (threshold > 1 || widget._alphaAt(local[0], local[1]) < threshold) return false;
   }
@@ -103,56 +107,5 @@ function passes(widget, x, y, isCandidate) {
   } catch (error) {
     console.error(`thinkwheel: the raycast filter of ${widget} failed`, error);
     return false;
-  }
-}
-
-/** A grid over a box, with cells about as large as the average child. */
-export class Buckets {
-  /** @type {Map<number, Widget[]>} */
-  #cells = new Map();
-  #box;
-  #counts;
-
-  /**
-   * @param {Box} box
-   * @param {Widget[]} children
-   */
-  constructor(box, children) {
-    const boxes = children.map(bounds);
-    const cells = AXES.map((axis) => {
-      const total = boxes.reduce((sum, each) => sum + Math.max(0, each[axis + 2] - each[axis]), 0);
-      const fitting = total ? ((box[axis + 2] - box[axis]) * boxes.length) / total : 1;
-      return Math.ceil(clamp(fitting, 1, boxes.length));
-    });
-    // Small children far apart would ask for far more cells than there are children.
-    const excess = Math.sqrt(Math.max(1, (cells[0] * cells[1]) / (4 * boxes.length + 1)));
-    this.#box = box;
-    this.#counts = cells.map((count) => Math.ceil(count / excess));
-    for (const child of children) {
-      const [left, top, right, bottom] = bounds(child).map((edge, i) => this.#index(i % 2, edge));
-      for (let row = top; row <= bottom; row++) {
-        for (let column = left; column <= right; column++) {
-          const key = row * this.#counts[0] + column;
-          if (!this.#cells.get(key)?.push(child)) this.#cells.set(key, [child]);
-        }
-      }
-    }
-  }
-
-  /**
-   * @param {number} x
-   * @param {number} y
-   */
-  at(x, y) {
-    return this.#cells.get(this.#index(1, y) * this.#counts[0] + this.#index(0, x)) ?? [];
-  }
-
-  /**
-   * @param {number} axis
-   * @param {number} value
-   */
-  #index(axis, value) {
-    const [low, high, count] = [this.#box[axis], this.#box[axis + 2], this.#counts[axis]];
-    return high > low ? Math.floor(clamp(((value - low) / (high - low)) * count, 0, count - 1)) : 0;
   }
 }

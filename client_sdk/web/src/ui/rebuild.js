@@ -1,5 +1,6 @@
 /** Brings dirty widgets up to date: bindings, layout, placement and culling, then graphics. */
 
+import * as dirty from "./dirty.js";
 import { WHITE } from "./draw.js";
 import {
   AXES,
@@ -13,15 +14,15 @@ import {
   pair,
   same,
 } from "./geometry.js";
-import { anchor, anchors } from "./layout.js";
+import { anchor, anchors, localBox } from "./layout.js";
 import { modify, PLAIN, paint } from "./materials.js";
 import { refresh } from "./reconcile.js";
+import { ownRect } from "./widget.js";
 
-/** @import {Bindings} from "./bindings.js" */
 /** @import {Command} from "./draw.js" */
 /** @import {Material} from "./materials.js" */
 /** @import {Matrix} from "./geometry.js" */
-/** @import {Widget} from "./widget.js" */
+/** @import {Context, Widget} from "./widget.js" */
 
 const MAX_PASSES = 8; // a widget that dirties itself on every rebuild goes on in the next frame
 const DISABLED_OPACITY = 0.45;
@@ -36,47 +37,31 @@ export class Work {
 }
 
 export class Rebuilder {
-  /** @type {Set<Widget>} */
-  layouts = new Set();
-  /** @type {Set<Widget>} */
-  placements = new Set();
-  /** @type {Set<Widget>} */
-  graphics = new Set();
   work = new Work();
   /** @type {Widget[]} */
   #laidOut = [];
-  #bindings;
+  #context;
 
-  /** @param {Bindings} bindings */
-  constructor(bindings) {
-    this.#bindings = bindings;
+  /** @param {Context} context */
+  constructor(context) {
+    this.#context = context;
   }
 
   get pending() {
-    const { layouts, placements, graphics } = this;
-    return this.#bindings.outdated.size + layouts.size + placements.size + graphics.size > 0;
-  }
-
-  /**
-   * Dirty the widget and each ancestor that its size matters to, and queue the topmost.
-   * @param {Widget} widget
-   */
-  queueLayout(widget) {
-    widget._forgetLayout();
-    if (widget._flows && widget.parent?._hugs) this.queueLayout(widget.parent);
-    else this.layouts.add(widget);
+    const { bindings, layouts, placements, graphics } = this.#context;
+    return bindings.outdated.size + layouts.size + placements.size + graphics.size > 0;
   }
 
   run() {
-    const { outdated } = this.#bindings;
+    const { outdated } = this.#context.bindings;
     for (let pass = 0; pass < MAX_PASSES && this.pending; pass++) {
       for (const widget of byDepth(outdated)) if (outdated.has(widget)) refresh(widget);
       this.#runLayouts();
-      for (const widget of byDepth(this.placements)) {
-        if (this.placements.has(widget)) this.#place(widget);
+      for (const widget of byDepth(this.#context.placements)) {
+        if (this.#context.placements.has(widget)) this.#place(widget);
       }
-      const { graphics } = this;
-      this.graphics = new Set();
+      const { graphics } = this.#context;
+      this.#context.graphics = new Set();
       for (const widget of graphics) {
         if (widget.visible && !widget._culled && !widget._painted) this.#paint(widget);
       }
@@ -84,8 +69,8 @@ export class Rebuilder {
   }
 
   #runLayouts() {
-    const roots = byDepth(this.layouts);
-    this.layouts.clear();
+    const roots = byDepth(this.#context.layouts);
+    this.#context.layouts.clear();
     for (const root of roots) {
       if (!root.visible || !root._stale.includes(true)) continue;
       const { parent } = root;
@@ -124,7 +109,7 @@ export class Rebuilder {
    * @param {Widget} widget
    */
   #place(widget) {
-    this.placements.delete(widget);
+    this.#context.placements.delete(widget);
     if (!widget.visible) return;
     this.work.placements++;
     const { props, parent } = widget;
@@ -139,7 +124,7 @@ export class Rebuilder {
     const clip = masker?._innerClip ?? null;
     let innerClip = clip;
     if (props.clip) {
-      const own = enclose(matrix, widget._localBox("clip_padding"));
+      const own = enclose(matrix, localBox(widget, "clip_padding"));
       innerClip = clip ? intersect(clip, own) : own;
     }
     const brightness = widget._shade * (masker?._brightness ?? 1);
@@ -147,7 +132,7 @@ export class Rebuilder {
     const reversed = turned !== Boolean(outer?._reversed);
     const stencil = (masker?._stencil ?? 0) + (props.mask ? 1 : 0);
     const moved = !same(matrix, widget._matrix);
-    if (moved) widget._invalidateBounds();
+    if (moved) dirty.bounds(widget);
     const unchanged =
       !moved &&
       same(clip, widget._clip) &&
@@ -170,11 +155,9 @@ export class Rebuilder {
       for (const child of widget.children) this.#place(child);
     }
     widget._culled =
-      clip !== null &&
-      !props.mask &&
-      !hasArea(intersect(clip, enclose(matrix, widget._localBox())));
-    if (!widget._painted) this.graphics.add(widget);
-    widget._invalidateDrawn();
+      clip !== null && !props.mask && !hasArea(intersect(clip, enclose(matrix, localBox(widget))));
+    if (!widget._painted) this.#context.graphics.add(widget);
+    dirty.drawn(widget);
   }
 
   /** @param {Widget} widget */
@@ -187,15 +170,15 @@ export class Rebuilder {
     try {
       if (!widget._mesh) this.work.meshes++;
       widget._mesh ??= widget.shapes();
-      const { _mesh: mesh, tree } = widget;
+      const { _mesh: mesh } = widget;
       for (const modifier of props.modifiers ?? [])
-        material = modify(material, modifier, tree._colors);
+        material = modify(material, modifier, this.#context.colors);
       widget._painted = paint(mesh, widget._matrix, material);
     } catch (error) {
       console.error(`thinkwheel: drawing ${widget} failed`, error);
       widget._painted = [];
     }
-    widget._invalidateDrawn();
+    dirty.drawn(widget);
   }
 }
 
@@ -238,7 +221,7 @@ export function commands(widget) {
   let inner = [];
   for (const child of widget._members()) for (const command of commands(child)) inner.push(command);
   if (inner.length && mask) {
-    const mesh = widget._mesh?.length ? widget._mesh : [widget._rect(WHITE)];
+    const mesh = widget._mesh?.length ? widget._mesh : [ownRect(widget, WHITE)];
     inner = [
       { op: "PushMask", shapes: paint(mesh, widget._matrix, PLAIN) },
       ...inner,

@@ -1,11 +1,13 @@
 /** Keeps widgets in step with their nodes, and dirties as little as each change allows. */
 
 import { equal } from "../values/equality.js";
+import { Reader, Scope } from "./bindings.js";
+import * as dirty from "./dirty.js";
 import { identities } from "./nodes/node.js";
 import { Binding } from "./nodes/values.js";
 import * as kinds from "./props.js";
+import { contextOf } from "./widget.js";
 
-/** @import {Scope} from "./bindings.js" */
 /** @import {Node, Props} from "./nodes/node.js" */
 /** @import {Widget} from "./widget.js" */
 
@@ -13,7 +15,7 @@ import * as kinds from "./props.js";
 export const NO_PROPS = Object.freeze({ __proto__: null });
 
 /** @type {(widget: Widget, node: Node) => void} */
-export function become(widget, node) {
+export function setNode(widget, node) {
   if (node === widget.node) return;
   widget.node = node;
   refresh(widget);
@@ -25,42 +27,51 @@ export function become(widget, node) {
  */
 export function refresh(widget) {
   if (widget._removed) return; // by the handler of the event that it is still dealing with
-  const bindings = widget.tree._bindings;
-  bindings.forget(widget);
+  contextOf(widget).bindings.forget(widget);
   const before = widget.props;
   /** @type {Props} */
   const props = { __proto__: null, ...widget.defaults };
   for (const name in widget.node.props) {
     let value = widget.node.props[name];
-    if (value instanceof Binding) value = kinds.accept(name, bindings.evaluate(widget, value));
+    if (value instanceof Binding) {
+      const { entity, item } = widget._scope;
+      value = kinds.accept(name, readerFor(widget).evaluate(value, entity, item));
+    }
     if (value !== null && value !== undefined) props[name] = value;
   }
   widget.props = props;
   if (before === NO_PROPS) locate(widget);
   else {
-    for (const name in before) if (!equal(before[name], props[name] ?? null)) dirty(widget, name);
-    for (const name in props) if (!(name in before)) dirty(widget, name);
+    for (const name in before)
+      if (!equal(before[name], props[name] ?? null)) dirtyFor(widget, name);
+    for (const name in props) if (!(name in before)) dirtyFor(widget, name);
   }
   widget.changed(before);
   widget._adopt(widget.compose());
 }
 
+/** @param {Widget} widget */
+export function readerFor(widget) {
+  const { host, bindings } = contextOf(widget);
+  return new Reader(host, bindings, widget);
+}
+
 /** @type {(widget: Widget, name: string) => void} */
-function dirty(widget, name) {
-  if (name === "label") widget.tree._scene.dirty = true; // a frontend mirrors it with the next list
+function dirtyFor(widget, name) {
+  if (name === "label") contextOf(widget).scene.dirty = true; // a frontend mirrors it with the next list
   if (kinds.INERT.has(name) || name.startsWith("on_")) return;
   if (kinds.STRUCTURE.has(name)) relocate(widget);
-  else if (kinds.MATERIAL.has(name)) widget._invalidateMaterial();
-  else if (widget._isRedrawnBy(name)) widget._invalidateVertices();
+  else if (kinds.MATERIAL.has(name)) dirty.material(widget);
+  else if (widget._isRedrawnBy(name)) dirty.vertices(widget);
   else if (kinds.PLACEMENT.has(name)) {
-    widget._invalidatePlacement();
-    widget._invalidateMaterial();
-    widget._invalidateBounds();
-    if (name === "scale" && widget.parent?.props.use_scale) widget._invalidateLayout();
+    dirty.placement(widget);
+    dirty.material(widget);
+    dirty.bounds(widget);
+    if (name === "scale" && widget.parent?.props.use_scale) dirty.layout(widget);
   } else {
-    widget._invalidateLayout();
-    widget._invalidatePlacement();
-    widget._invalidateVertices();
+    dirty.layout(widget);
+    dirty.placement(widget);
+    dirty.vertices(widget);
   }
 }
 
@@ -73,12 +84,13 @@ function locate(widget) {
   widget.visible = (parent?.visible ?? true) && (widget.props.visible ?? true);
   widget._space = widget._isSpace || !parent ? /** @type {any} */ (widget) : parent._space;
   widget._layer = widget._isLayer || !parent ? widget : parent._layer;
-  widget._forgetLayout();
+  widget._needs.fill(null);
+  widget._stale.fill(true);
   widget._drawn = widget._bounds = widget._buckets = null;
-  widget.tree._scene.enrol(widget);
-  if (widget._isSpace) widget._invalidateLayout();
-  widget._invalidatePlacement();
-  widget._invalidateVertices();
+  contextOf(widget).scene.track(widget);
+  if (widget._isSpace) dirty.layout(widget);
+  dirty.placement(widget);
+  dirty.vertices(widget);
 }
 
 /** @param {Widget} root */
@@ -89,9 +101,9 @@ export function relocate(root) {
 
 /** @param {Widget} parent */
 function dirtyParent(parent) {
-  parent._invalidateLayout();
-  parent._invalidateDrawn();
-  parent._invalidateBounds();
+  dirty.layout(parent);
+  dirty.drawn(parent);
+  dirty.bounds(parent);
 }
 
 /**
@@ -104,8 +116,23 @@ export function adopt(parent, nodes) {
     nodes.length === children.length &&
     children.every(({ node }, i) => inPlace(node, nodes[i]))
   ) {
-    for (const [index, child] of children.entries()) become(child, nodes[index]);
+    for (const [index, child] of children.entries()) setNode(child, nodes[index]);
   } else reconcile(parent, identities(nodes), nodes, () => parent._scope);
+}
+
+/**
+ * Show a node once for each item. A row follows its name.
+ * @type {(parent: Widget, node: Node, names: readonly string[], items: unknown[]) => void}
+ */
+export function repeat(parent, node, names, items) {
+  reconcile(parent, names, Array(items.length).fill(node), (index, child) => {
+    if (!child) return new Scope(parent._scope.entity, items[index]);
+    if (!equal(child._scope.item, items[index])) {
+      child._scope.item = items[index];
+      contextOf(parent).bindings.outdate(child.walk());
+    }
+    return child._scope;
+  });
 }
 
 /** @type {(old: Node, node: Node) => boolean} */
@@ -122,15 +149,15 @@ function inPlace(old, node) {
  * @param {readonly Node[]} nodes
  * @param {(index: number, child: Widget | undefined) => Scope} scopeFor
  */
-export function reconcile(parent, names, nodes, scopeFor) {
+function reconcile(parent, names, nodes, scopeFor) {
   const before = parent.children;
   const spare = new Map(before.map((child) => [child._identity, child]));
   parent.children = names.map((name, index) => {
     const kept = spare.get(name);
     spare.delete(name);
     const scope = scopeFor(index, kept);
-    if (kept) become(kept, nodes[index]);
-    const child = kept ?? parent.tree._create(parent, nodes[index], scope);
+    if (kept) setNode(kept, nodes[index]);
+    const child = kept ?? contextOf(parent).create(parent, nodes[index], scope);
     child._identity = name;
     child._index = index;
     return child;
@@ -138,7 +165,7 @@ export function reconcile(parent, names, nodes, scopeFor) {
   for (const child of spare.values()) remove(child);
   if (spare.size || parent.children.some((child, index) => child !== before[index])) {
     dirtyParent(parent);
-    parent.tree._scene.reordered();
+    contextOf(parent).scene.reordered();
   }
 }
 
@@ -147,7 +174,7 @@ export function remove(root) {
   for (const widget of root.walk()) {
     widget.visible = false;
     widget._removed = true;
-    root.tree._bindings.forget(widget);
-    root.tree._scene.enrol(widget);
+    contextOf(root).bindings.forget(widget);
+    contextOf(root).scene.track(widget);
   }
 }

@@ -1,9 +1,10 @@
 /** Sorts the layers, aims the cameras and joins the draw list. */
 
-import { Camera } from "./camera.js";
-import { compareLists } from "./geometry.js";
+import { compareLists } from "../values/equality.js";
+import { Viewpoint } from "./canvas.js";
 import { bounds, hitsIn, reaches } from "./raycast.js";
 import { commands } from "./rebuild.js";
+import { lineage } from "./widget.js";
 
 /** @import {Command} from "./draw.js" */
 /** @import {Point} from "./geometry.js" */
@@ -13,8 +14,7 @@ const OVERDRAW = 32; // how far a shadow or an overflowing text may reach past i
 
 /** @param {Widget} widget */
 function treeOrder(widget) {
-  return widget
-    ._lineage()
+  return lineage(widget)
     .map((each) => each._index)
     .reverse();
 }
@@ -50,8 +50,8 @@ export class Scene {
    * Nodes being dragged, and how far in pixels.
    * @type {Map<Widget, Point>}
    */
-  ghosts = new Map();
-  /** @type {Camera} */
+  dragOffsets = new Map();
+  /** @type {Viewpoint} */
   defaultCamera = /** @type {any} */ (null);
   /** The main one: it shows the looks, and hears the ground. */
   camera = this.defaultCamera;
@@ -60,7 +60,7 @@ export class Scene {
    * @type {Map<Widget, number[] | null>}
    */
   #layers = new Map();
-  /** @type {Set<Camera>} */
+  /** @type {Set<Viewpoint>} */
   #cameras = new Set();
   #sorted = false;
 
@@ -68,12 +68,12 @@ export class Scene {
    * Note that a widget has come, gone or changed its place in the order.
    * @param {Widget} widget
    */
-  enrol(widget) {
+  track(widget) {
     const { visible: active } = widget;
     let moved = true;
     if (active && widget._layer === widget) this.#layers.set(widget, null);
     else moved = this.#layers.delete(widget);
-    if (widget instanceof Camera) {
+    if (widget instanceof Viewpoint) {
       enter(this.#cameras, widget, active);
       for (const layer of this.#layers.keys()) this.#layers.set(layer, null);
       moved = true;
@@ -82,7 +82,7 @@ export class Scene {
     if (active && widget.props.autofocus) this.autofocus = widget;
   }
 
-  /** @param {Camera} camera */
+  /** @param {Viewpoint} camera */
   useByDefault(camera) {
     this.defaultCamera = this.camera = camera;
     this.#cameras.delete(camera);
@@ -97,7 +97,7 @@ export class Scene {
     this.#sorted = false;
   }
 
-  settle() {
+  update() {
     if (!this.#sorted) this.#sort();
     if (!this.dirty) return;
     for (const camera of this.#cameras.size ? this.#cameras : [this.defaultCamera]) camera.aim();
@@ -125,13 +125,12 @@ export class Scene {
   /**
    * The key is empty for a layer that no camera sees.
    * @param {Widget} layer
-   * @param {Map<string | null, Camera>} named
+   * @param {Map<string | null, Viewpoint>} named
    * @returns {number[]}
    */
   #sortKey(layer, named) {
     const { _space: space } = layer;
-    const sorter =
-      layer._lineage().find((each) => "order" in each.props || each === space) ?? space;
+    const sorter = lineage(layer).find((each) => "order" in each.props || each === space) ?? space;
     const order = sorter.props.order ?? 0;
     space.camera = null;
     if (!space.inWorld) return [1, 0, 0, order, 0, 0, ...treeOrder(layer)];
@@ -188,7 +187,7 @@ export class Scene {
       if (own.length) drawn.push({ op: "Origin", x, y, scale });
       for (const command of own) drawn.push(command);
     }
-    for (const [widget, [shiftX, shiftY]] of this.ghosts) {
+    for (const [widget, [shiftX, shiftY]] of this.dragOffsets) {
       if (!widget.visible) continue;
       const [scale, , , , x, y] = widget._space.toScreen;
       drawn.push({ op: "Origin", x: x + shiftX, y: y + shiftY, scale });

@@ -1,24 +1,24 @@
 /** The UI of one client: nodes and input go in, a draw list and handler calls come out. */
 
-import { Bindings, Scope } from "./bindings.js";
+import { describe } from "./accessibility.js";
+import { Scope } from "./bindings.js";
 import * as builtIn from "./controls/index.js";
+import * as dirty from "./dirty.js";
 import { WHITE } from "./draw.js";
-import { Event, execute } from "./events.js";
+import { Event, execute, findHandler } from "./events.js";
 import { Focus } from "./focus.js";
 import { clamp, contains, same } from "./geometry.js";
-import { NO_HOST } from "./host.js";
 import { Keyboard, keyName } from "./keyboard.js";
 import { Looks } from "./looks.js";
 import { parseColor } from "./materials.js";
-import { describe } from "./mirror.js";
 import { Node } from "./nodes/node.js";
 import { Pointers } from "./pointers.js";
 import { Rebuilder, Work } from "./rebuild.js";
-import { become, refresh, relocate, remove } from "./reconcile.js";
+import { refresh, relocate, remove, setNode } from "./reconcile.js";
 import { Scene } from "./scene.js";
 import { FixedMetrics } from "./text.js";
 import { COLORS } from "./theme.js";
-import { Widget } from "./widget.js";
+import { Context, Widget } from "./widget.js";
 
 /** @import {EditedField} from "./controls/input_field.js" */
 /** @import {Command} from "./draw.js" */
@@ -44,25 +44,25 @@ export class UiTree {
   density = 1;
 
   /** @internal */
-  _dpi = 96;
-  /** @internal @type {Map<string, string>} */
-  _colors = new Map(Object.entries(COLORS));
-  /** @internal */
-  _host = NO_HOST;
-  /** @internal */
-  _bindings = new Bindings(NO_HOST);
-  /** @internal */
-  _rebuilder = new Rebuilder(this._bindings);
-  /** @internal @type {Looks} */
-  _looks;
-  /** @internal */
   _scene = new Scene();
   /** @internal @type {Focus} */
-  _focus = new Focus(this);
+  _focus = new Focus(this._scene, this._roots.bind(this), this._rebuild.bind(this));
   /** @internal @type {Pointers} */
-  _pointers = new Pointers(this);
-  /** @internal @type {Keyboard} */
-  _keyboard = new Keyboard(this);
+  _pointers = new Pointers(this, this._scene, this._focus, this._hit.bind(this));
+  /** @internal @type {Context} */
+  _context = new Context(
+    this._scene,
+    this._focus,
+    this._create.bind(this),
+    this._rebuild.bind(this),
+    (pointer) => this._pointers.position(pointer),
+  );
+  /** @internal */
+  _keyboard = new Keyboard(this._context, this._scene, this._focus);
+  /** @internal */
+  _rebuilder = new Rebuilder(this._context);
+  /** @internal @type {Looks} */
+  _looks;
   #metrics;
   /** @type {Map<string, typeof Widget>} */
   #types = new Map(Object.entries(builtIn));
@@ -80,12 +80,12 @@ export class UiTree {
   /** @param {{metrics?: Metrics}} [options] */
   constructor({ metrics = new FixedMetrics() } = {}) {
     this.#metrics = metrics;
-    this._looks = new Looks(this);
+    this._looks = new Looks(this._context, this._scene);
   }
 
   /** @internal @param {Host} host */
   _attach(host) {
-    this._host = this._bindings.host = host;
+    this._context.host = host;
     return this;
   }
 
@@ -101,7 +101,7 @@ export class UiTree {
     }
     const root = node.type === "Canvas" ? node : new Node("Canvas", {}, [node]);
     const shown = this.#shown.get(key);
-    if (shown) become(shown, root);
+    if (shown) setNode(shown, root);
     else this.#shown.set(key, this._create(null, root));
   }
 
@@ -140,10 +140,12 @@ export class UiTree {
         `cannot resize to ${width} x ${height} at density ${density}, dpi ${dpi}`,
       );
     }
-    if (same([width, height, density, dpi], [...this.screen, this.density, this._dpi])) return;
-    Object.assign(this, { screen: [width, height], density, _dpi: dpi });
+    if (same([width, height, density, dpi], [...this.screen, this.density, this._context.dpi]))
+      return;
+    Object.assign(this, { screen: [width, height], density });
+    this._context.dpi = dpi;
     this._scene.dirty = true;
-    for (const overlay of this._scene.overlays()) overlay._invalidateLayout();
+    for (const overlay of this._scene.overlays()) dirty.layout(overlay);
   }
 
   get metrics() {
@@ -158,16 +160,18 @@ export class UiTree {
   /** @param {Partial<Record<keyof typeof COLORS, string>>} colors Some of the theme's, as hex. */
   setColors(colors) {
     const given = Object.entries(colors);
-    const bad = given.find(([name, color]) => !this._colors.has(name) || !parseColor(color));
+    const bad = given.find(
+      ([name, color]) => !this._context.colors.has(name) || !parseColor(color),
+    );
     if (bad)
       throw new RangeError(`${bad.join("=")}: give a hex color for one of ${Object.keys(COLORS)}`);
-    for (const [name, color] of given) this._colors.set(name, color);
+    for (const [name, color] of given) this._context.colors.set(name, color);
     this.invalidate();
   }
 
   /** What a renderer clears the screen to. */
   get background() {
-    return parseColor("background", this._colors) ?? WHITE;
+    return parseColor("background", this._context.colors) ?? WHITE;
   }
 
   /** Rebuild everything, as when a font or an image has loaded. */
@@ -180,11 +184,11 @@ export class UiTree {
 
   /** Run one frame and return the draw list: the very same list if nothing has changed. */
   update() {
-    const now = this._host.localTime();
+    const now = this._context.host.localTime();
     const seconds = clamp(now - (this.#updatedAt ?? now), 0, LONGEST_FRAME);
     this.#updatedAt = now;
-    this._scene.move(this._host.positions());
-    this._bindings.timePassed();
+    this._scene.move(this._context.host.positions());
+    this._context.bindings.timePassed();
     this._rebuild();
     this._keyboard.tick();
     const animating = [...this.#animating];
@@ -206,10 +210,10 @@ export class UiTree {
     this.#rebuilding = true;
     try {
       this._rebuilder.run();
-      this._scene.settle();
-      this._focus.settle();
+      this._scene.update();
+      this._focus.update();
       this._rebuilder.run();
-      this._scene.settle();
+      this._scene.update();
     } finally {
       this.#rebuilding = false;
     }
@@ -402,4 +406,35 @@ export class UiTree {
     refresh(widget);
     return widget;
   }
+}
+
+// For the client and the renderer. As methods, these would be public API.
+
+/** @param {Host} host A new tree that pulls from it, and what it pushes to that tree through. */
+export function hostedTree(host) {
+  const tree = new UiTree()._attach(host);
+  return { tree, looks: tree._looks };
+}
+
+/** @param {UiTree} tree */
+export function pressKeysAgain(tree) {
+  tree._rebuild();
+  tree._keyboard.pressAgain();
+}
+
+/** @type {(tree: UiTree) => void} */
+export const rebuild = (tree) => tree._rebuild();
+
+/** @type {(tree: UiTree) => builtIn.InputField | null} */
+export const editedField = (tree) => tree._field;
+
+/** @type {(tree: UiTree, pointer: number) => readonly Widget[]} */
+export const hoveredBy = (tree, pointer) => tree._pointers.hovered(pointer);
+
+/** @type {(tree: UiTree, x: number, y: number) => Widget | null} What a wheel there would turn. */
+export const scrollTarget = (tree, x, y) => findHandler(tree._hit(x, y), "scroll");
+
+/** @param {UiTree} tree */
+export function tabbing({ _focus: focus, _scene: scene }) {
+  return { order: focus.candidates(), ringShows: focus.visible, isTrapped: scene.trap !== null };
 }

@@ -1,20 +1,56 @@
 /** The live counterpart of a node. Subclass it to add a type of node. */
 
+import { Bindings } from "./bindings.js";
+import * as dirty from "./dirty.js";
 import { Rect, WHITE } from "./draw.js";
-import { methodFor } from "./events.js";
-import { enclose, IDENTITY, insets, unapply } from "./geometry.js";
+import { enclose, IDENTITY, unapply } from "./geometry.js";
+import { NO_HOST } from "./host.js";
 import * as layout from "./layout.js";
 import { parseColor } from "./materials.js";
 import * as kinds from "./props.js";
 import { adopt, NO_PROPS, refresh } from "./reconcile.js";
+import { COLORS } from "./theme.js";
 
 /** @import {Scope} from "./bindings.js" */
 /** @import {Canvas} from "./canvas.js" */
 /** @import {Color, Command, Shape} from "./draw.js" */
-/** @import {Box, Point} from "./geometry.js" */
+/** @import {Box, Buckets, Point} from "./geometry.js" */
 /** @import {Node, Props} from "./nodes/node.js" */
-/** @import {Buckets} from "./raycast.js" */
-/** @import {UiTree} from "./tree.js" */
+/** @import {Metrics} from "./text.js" */
+
+/**
+ * @typedef {object} Tree A UiTree as a widget sees it: without what only a frontend calls.
+ * @property {Point} screen
+ * @property {number} density
+ * @property {Metrics} metrics
+ * @property {Widget | null} selected
+ * @property {Color} background
+ * @property {(key: string, node: Node) => void} show
+ * @property {(key: string) => void} hide
+ * @property {(typeName: string, kind: typeof Widget) => void} register
+ * @property {(colors: Partial<Record<keyof typeof COLORS, string>>) => void} setColors
+ * @property {(name: string, entity?: number) => Widget} find
+ * @property {(name: string, entity?: number) => Widget[]} findAll
+ * @property {(x: number, y: number) => Widget[]} raycast
+ * @property {(x: number, y: number) => Point} screenToWorld
+ * @property {(x: number, y: number) => Point} worldToScreen
+ * @property {(widget: Widget | null) => void} select
+ * @property {(widget: Widget) => void} activate
+ * @property {(widget: Widget) => void} animate
+ * @property {() => void} invalidate
+ *
+ * @typedef {object} SceneLike
+ * @property {boolean} dirty
+ * @property {Map<number, number[]>} positions
+ * @property {(widget: Widget) => void} track
+ * @property {() => void} reordered
+ *
+ * @typedef {object} FocusLike
+ * @property {Widget | null} selected
+ * @property {boolean} visible
+ * @property {(widget: Widget | null) => void} select
+ * @property {(widget: Widget) => void} reveal
+ */
 
 const POINTER_METHODS = `onEnter onExit onPointerMove onDown onUp onClick onRightClick onMiddleClick
   onDragReady onDragStart onDrag onDragEnd onDrop onScroll`.split(/\s+/);
@@ -46,8 +82,6 @@ export class Widget {
   _index = 0;
   /** @internal */
   _depth = 0;
-  /** @internal @type {[entity: number, field: string][]} */
-  _watched = [];
   /** @internal */
   _removed = false;
   /** @internal The canvas whose coordinates `_matrix` leads to. */
@@ -63,7 +97,7 @@ export class Widget {
   /** @internal */
   _stale = [true, true];
 
-  // Placement. After setting `_shift` or `_shade`, call `_invalidatePlacement`.
+  // Placement
   /** @internal */
   _shift = [0, 0];
   /** @internal */
@@ -94,12 +128,12 @@ export class Widget {
   _drawn = null;
   /** @internal @type {Box | null} With its descendants. */
   _bounds = null;
-  /** @internal @type {Buckets | null} */
+  /** @internal @type {Buckets<Widget> | null} */
   _buckets = null;
 
   /**
    * @internal
-   * @param {UiTree} tree
+   * @param {Tree} tree
    * @param {Widget | null} parent
    * @param {Node} node
    * @param {Scope} scope
@@ -131,7 +165,7 @@ export class Widget {
 
   /** @returns {Box} As of the last rebuild. */
   get screenBox() {
-    return enclose(this._space.toScreen, enclose(this._matrix, this._localBox()));
+    return enclose(this._space.toScreen, enclose(this._matrix, layout.localBox(this)));
   }
 
   /** @returns {Point} */
@@ -148,7 +182,7 @@ export class Widget {
 
   /** @type {(name: string, otherwise?: string) => Color} */
   color(name, otherwise = "white") {
-    const { _colors: colors } = this.tree;
+    const { colors } = contextOf(this);
     return parseColor(this.props[name], colors) ?? parseColor(otherwise, colors) ?? WHITE;
   }
 
@@ -202,8 +236,8 @@ export class Widget {
 
   /** @returns {Shape[]} What to draw, from the widget's top left corner. */
   shapes() {
-    const fill = "color" in this.props ? [this._rect(this.color("color"))] : [];
-    return [...fill, ...this._border()];
+    const fill = "color" in this.props ? [ownRect(this, this.color("color"))] : [];
+    return [...fill, ...borderShapes(this)];
   }
 
   /** @type {(seconds: number) => boolean} A step of `tree.animate`. True goes on. */
@@ -222,11 +256,11 @@ export class Widget {
   /** Have `compose`, `contentSize` and `shapes` asked again, after a change of its state. */
   invalidate() {
     refresh(this);
-    this._invalidateLayout();
-    this._invalidateVertices();
+    dirty.layout(this);
+    dirty.vertices(this);
   }
 
-  // What the built-in types also override
+  // What the built-in types also override. Without the underscore they would be public API.
 
   /** @internal @param {readonly Node[]} nodes */
   _adopt(nodes) {
@@ -238,10 +272,10 @@ export class Widget {
     return kinds.VERTICES.has(name);
   }
 
-  /** @internal @param {number} axis Place the children that `_flow` returns, along this axis. */
+  /** @internal @param {number} axis Place the children that `flow` returns, along this axis. */
   _arrange(axis) {
     if (this._mainAxis !== null) layout.arrangeLine(this, axis, this._mainAxis);
-    else for (const child of this._flow()) layout.anchor(child, this, axis);
+    else for (const child of layout.flow(this)) layout.anchor(child, this, axis);
   }
 
   /** @internal React to a new layout of this widget and all inside it. */
@@ -269,7 +303,7 @@ export class Widget {
   _reveal(_descendant) {}
 
   /** @internal Does it stop the pointer, if `raycast` does not say? */
-  get _solid() {
+  get _blocksPointer() {
     if (this.selectable || POINTER_METHODS.some((name) => name in this)) return true;
     return Object.keys(this.props).some((name) => /^(on_|color$|drag_data$)/.test(name));
   }
@@ -293,7 +327,7 @@ export class Widget {
   }
 
   /** @internal Can a change of size inside it matter to it? */
-  get _hugs() {
+  get _dependsOnContent() {
     const { props } = this;
     const sized = layout.givenSize(props, 0) !== null && layout.givenSize(props, 1) !== null;
     return !sized || this._mainAxis !== null;
@@ -305,7 +339,7 @@ export class Widget {
   }
 
   /** @internal Do children that fit their content shrink to stay inside it? */
-  get _confines() {
+  get _shrinksChildren() {
     return true;
   }
 
@@ -336,11 +370,6 @@ export class Widget {
     return this.visible && !this._isSpace && !this.props.ignore_layout;
   }
 
-  /** @internal */
-  _flow() {
-    return this.children.filter((child) => child._flows);
-  }
-
   /** @internal The children that are drawn and hit with it. */
   _members() {
     return this.children.filter((child) => child.visible && child._layer !== child);
@@ -351,89 +380,91 @@ export class Widget {
     if (size !== this.size[axis]) {
       this.size[axis] = size;
       this._stale[axis] = true;
-      this._invalidateVertices();
-      this._invalidateBounds();
+      dirty.vertices(this);
+      dirty.bounds(this);
     } else if (position === this._position[axis]) return;
     this._position[axis] = position;
-    this._invalidatePlacement();
+    dirty.placement(this);
   }
 
   /** @internal */
   get _live() {
     return this.visible && this.enabled;
   }
+}
 
-  /** @internal @returns {Box} */
-  _localBox(padding = "") {
-    const [left, top, right, bottom] = insets(this.props[padding] ?? 0);
-    return [left, top, this.size[0] - right, this.size[1] - bottom];
+/** What the widgets of one tree share, and all that they can ask of its other parts. */
+export class Context {
+  host = NO_HOST;
+  /** @type {Map<string, string>} */
+  colors = new Map(Object.entries(COLORS));
+  dpi = 96;
+  /** @type {Bindings<Widget>} */
+  bindings = new Bindings();
+  // The work that waits for the next rebuild.
+  /** @type {Set<Widget>} */
+  layouts = new Set();
+  /** @type {Set<Widget>} */
+  placements = new Set();
+  /** @type {Set<Widget>} */
+  graphics = new Set();
+
+  /**
+   * @param {SceneLike} scene
+   * @param {FocusLike} focus
+   * @param {(parent: Widget | null, node: Node, scope?: Scope) => Widget} create
+   * @param {() => void} rebuild
+   * @param {(pointer: number) => Point | null} pointerPosition
+   */
+  constructor(scene, focus, create, rebuild, pointerPosition) {
+    this.scene = scene;
+    this.focus = focus;
+    this.create = create;
+    this.rebuild = rebuild;
+    this.pointerPosition = pointerPosition;
   }
+}
 
-  /** @internal @param {Color} color */
-  _rect(color, border = 0) {
-    const [width, height] = this.size;
-    const radius = Math.max(0, Math.min(this.props.radius ?? 0, width / 2, height / 2));
-    return Rect(0, 0, width, height, color, radius, border);
-  }
+// For the built-in types. As methods, these would be public API.
 
-  /** @internal */
-  _border() {
-    const { border } = this.props;
-    return border > 0 ? [this._rect(this.color("border_color", "line"), border)] : [];
-  }
+/** @param {Widget} widget */
+export function contextOf(widget) {
+  return /** @type {Tree & {_context: Context}} */ (widget.tree)._context;
+}
 
-  /** @internal It and its ancestors. */
-  _lineage() {
-    /** @type {Widget[]} */
-    const line = [this];
-    for (let each = this.parent; each; each = each.parent) line.push(each);
-    return line;
-  }
+/** @type {(widget: Widget) => number} The pixels to a unit of its canvas. */
+export const screenScale = (widget) => widget._space.toScreen[0];
 
-  // Dirtying
+/** @type {(widget: Widget) => number | null} */
+export const mainAxisOf = (widget) => widget._mainAxis;
 
-  /** @internal */
-  _forgetLayout() {
-    this._needs.fill(null);
-    this._stale.fill(true);
-  }
+/** @param {Widget} widget It and its ancestors. */
+export function lineage(widget) {
+  const line = [widget];
+  for (let each = widget.parent; each; each = each.parent) line.push(each);
+  return line;
+}
 
-  /** @internal */
-  _invalidateLayout() {
-    this.tree._rebuilder.queueLayout(this);
-  }
+/** @type {(widget: Widget, color: Color, border?: number) => Rect} */
+export function ownRect({ size: [width, height], props }, color, border = 0) {
+  const radius = Math.max(0, Math.min(props.radius ?? 0, width / 2, height / 2));
+  return Rect(0, 0, width, height, color, radius, border);
+}
 
-  /** @internal */
-  _invalidatePlacement() {
-    this.tree._rebuilder.placements.add(this);
-  }
+/** @param {Widget} widget */
+export function borderShapes(widget) {
+  const { border } = widget.props;
+  return border > 0 ? [ownRect(widget, widget.color("border_color", "line"), border)] : [];
+}
 
-  /** @internal */
-  _invalidateVertices() {
-    this._mesh = null;
-    this._invalidateMaterial();
-  }
-
-  /** @internal */
-  _invalidateMaterial() {
-    this._painted = null;
-    this.tree._rebuilder.graphics.add(this);
-  }
-
-  // An ancestor's cache is built from its children's, so climbing can stop at one that has none.
-
-  /** @internal */
-  _invalidateDrawn() {
-    this.tree._scene.dirty = true;
-    this._drawn = null;
-    if (this._layer !== this && this.parent?._drawn) this.parent._invalidateDrawn();
-  }
-
-  /** @internal */
-  _invalidateBounds() {
-    this._bounds = this._buckets = null;
-    if (this._layer !== this && this.parent?._bounds) this.parent._invalidateBounds();
-  }
+/**
+ * The method by which a widget hears an event, if it has one: `onDragStart` for "drag_start".
+ * @param {any} widget
+ * @param {string} type
+ * @returns {Function | undefined}
+ */
+export function methodFor(widget, type) {
+  return widget[`on_${type}`.replace(/_(.)/g, (_, letter) => letter.toUpperCase())];
 }
 
 /** @type {(widget: Widget, found: Widget[]) => Widget[]} */

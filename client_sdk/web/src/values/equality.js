@@ -135,3 +135,14 @@ export class ValueSet extends Set {
     return super.delete(this.#keys.remove(member));
   }
 }
+
+/**
+ * Order two lists of numbers by their first difference. A list comes before those that extend it.
+ * @param {readonly number[]} a
+ * @param {readonly number[]} b
+ */
+export function compareLists(a, b) {
+  const shared = Math.min(a.length, b.length);
+  for (let i = 0; i < shared; i++) if (a[i] !== b[i]) return a[i] - b[i];
+  return a.length - b.length;
+}

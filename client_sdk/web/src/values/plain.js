@@ -1,8 +1,6 @@
 /** The plain form of a value: null, boolean, number, bigint, text, list, and Map with text keys. */
 
 import { BadValue } from "../errors.js";
-import { narrowed } from "../wire/cursor.js";
-import { checkInteger, checkText } from "../wire/msgpack.js";
 
 const MAX_DEPTH = 32;
 
@@ -72,4 +70,27 @@ export function fromJson(text) {
     return /^-?\d+$/.test(context.source) ? BigInt(context.source) : value;
   };
   return JSON.parse(text.replace(/^\ufeff/, ""), exactly);
+}
+
+/**
+ * A number if that is exact, and else still a bigint.
+ * @param {bigint} integer
+ */
+export function narrowed(integer) {
+  const number = Number(integer);
+  return Number.isSafeInteger(number) ? number : integer;
+}
+
+/** @param {string} text */
+export function checkText(text) {
+  if (/\p{Surrogate}/u.test(text)) throw new BadValue("the text holds a lone surrogate");
+  return text;
+}
+
+/** @param {bigint} integer */
+export function checkInteger(integer) {
+  if (integer < -(2n ** 63n) || integer >= 2n ** 64n) {
+    throw new BadValue(`${integer} does not fit in 64 bits`);
+  }
+  return integer;
 }

@@ -1,3 +1,5 @@
+import { narrowed } from "../values/plain.js";
+
 /** A position in some bytes. Reading past their end throws a RangeError. */
 export class Cursor {
   /** @param {Uint8Array} bytes */
@@ -53,13 +55,4 @@ export class Cursor {
     for (let at = this.at - 1; at >= start; at--) big = (big << 7n) | BigInt(this.bytes[at] & 0x7f);
     return narrowed(big & 1n ? ~(big >> 1n) : big >> 1n);
   }
-}
-
-/**
- * A number if that is exact, and else still a bigint.
- * @param {bigint} integer
- */
-export function narrowed(integer) {
-  const number = Number(integer);
-  return Number.isSafeInteger(number) ? number : integer;
 }

@@ -12,8 +12,8 @@ export const ACK_EVERY = 64;
 
 /** The class of a call that uses a grant. Its function is the token. */
 export const GRANT = "";
-/** Starts the token of a grant that is for steering. */
-export const STEERING_MARK = "~";
+/** Starts the token of a grant of a `latest` rpc. */
+export const LATEST_MARK = "~";
 
 export const ToServer = Object.freeze({ HELLO: 0, CALL: 1, ANSWER: 2, ACK: 3 });
 export const ToClient = Object.freeze({

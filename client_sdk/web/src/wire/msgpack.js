@@ -10,7 +10,8 @@
  */
 
 import { BadValue } from "../errors.js";
-import { Cursor, narrowed } from "./cursor.js";
+import { checkInteger, checkText, narrowed } from "../values/plain.js";
+import { Cursor } from "./cursor.js";
 
 const MAX_DEPTH = 512;
 
@@ -222,18 +223,4 @@ class Writer {
     }
     return this.length - size;
   }
-}
-
-/** @param {string} text */
-export function checkText(text) {
-  if (/\p{Surrogate}/u.test(text)) throw new BadValue("the text holds a lone surrogate");
-  return text;
-}
-
-/** @param {bigint} integer */
-export function checkInteger(integer) {
-  if (integer < -(2n ** 63n) || integer >= 2n ** 64n) {
-    throw new BadValue(`${integer} does not fit in 64 bits`);
-  }
-  return integer;
 }

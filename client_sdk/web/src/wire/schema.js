@@ -22,7 +22,7 @@
  * @property {string[]} bases
  * @property {FieldSchema[]} fields In wire order: field n is bit n of a row's mask.
  * @property {Record<string, Signature>} rpcs
- * @property {string[]} [latest] The rpcs that are for steering.
+ * @property {string[]} [latest] The rpcs whose newest call replaces the others.
  * @property {any} [look]
  */
 

@@ -66,7 +66,7 @@ test("a handler is a function or a FunctionHandler", () => {
   tree.activate(tree.find("row"));
   tree.keyDown("H");
   assert.deepEqual(chosen, ["a"]);
-  assert.deepEqual(tree._host.log, [["call", 7, "hit", { damage: 2 }]]);
+  assert.deepEqual(tree._context.host.log, [["call", 7, "hit", { damage: 2 }]]);
 });
 
 test("a player's text is never looked up in an object", () => {

@@ -1,10 +1,12 @@
 /** Buttons and toggles. */
 
+import * as dirty from "../dirty.js";
 import { Event, execute } from "../events.js";
 import { Node } from "../nodes/node.js";
 import { truthy } from "../props.js";
 import { NO_PROPS } from "../reconcile.js";
 import { RADIUS, SPACING } from "../theme.js";
+import { lineage } from "../widget.js";
 import { Column } from "./groups.js";
 import { Control, Selectable } from "./selectable.js";
 
@@ -59,7 +61,7 @@ export class Toggle extends Control {
 
   /** @returns {ToggleGroup | undefined} */
   get group() {
-    return this._lineage().find((each) => each instanceof ToggleGroup);
+    return lineage(this).find((each) => each instanceof ToggleGroup);
   }
 
   /** @param {unknown} value */
@@ -126,7 +128,7 @@ export class ToggleGroup extends Column {
     return index < 0 ? null : (toggles[index].name ?? index);
   }
 
-  get _solid() {
+  get _blocksPointer() {
     return "color" in this.props;
   }
 
@@ -147,7 +149,7 @@ export class ToggleGroup extends Column {
    */
   review(winner) {
     this.#winner = winner ?? this.#winner;
-    this._invalidateLayout();
+    dirty.layout(this);
   }
 
   _laidOut() {

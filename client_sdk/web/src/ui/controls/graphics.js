@@ -1,14 +1,14 @@
 /** Widgets that only show something. */
 
-import { equal } from "../../values/equality.js";
+import * as dirty from "../dirty.js";
 import * as draw from "../draw.js";
 import { clamp, contains, hasArea, insets, intersect } from "../geometry.js";
-import { alignment, givenSize, measure, Need, padding } from "../layout.js";
+import { alignment, flow, givenSize, localBox, Need, padding, remeasure } from "../layout.js";
 import { isNumber, toText } from "../nodes/formatting.js";
 import { Node } from "../nodes/node.js";
 import { wrap } from "../text.js";
 import { CONTROL_WIDTH, FONT_SIZE, LINE_HEIGHT } from "../theme.js";
-import { Widget } from "../widget.js";
+import { borderShapes, Widget } from "../widget.js";
 
 const PLAIN_IMAGE = 32; // the side of an Image that has nothing to take a size from
 const NARROWEST_TEXT = 8; // times the font size: a longer word is broken before it widens a layout
@@ -18,11 +18,11 @@ export class Image extends Widget {
     return "img";
   }
 
-  get _solid() {
+  get _blocksPointer() {
     return true;
   }
 
-  get _confines() {
+  get _shrinksChildren() {
     return false;
   }
 
@@ -32,7 +32,7 @@ export class Image extends Widget {
 
   /** @param {number} axis */
   contentSize(axis) {
-    if (this._flow().length) return super.contentSize(axis);
+    if (flow(this).length) return super.contentSize(axis);
     const natural = this.#natural();
     const other = givenSize(this.props, 1 - axis);
     if (!natural) return new Need(0, PLAIN_IMAGE);
@@ -41,13 +41,16 @@ export class Image extends Widget {
   }
 
   shapes() {
-    if ("sprite" in this.props) return [...this.#sprites(), ...this._border()];
+    if ("sprite" in this.props) return [...this.#sprites(), ...borderShapes(this)];
     const filled = this.#filled();
-    if (!hasArea(filled)) return this._border();
+    if (!hasArea(filled)) return borderShapes(this);
     const [left, top, right, bottom] = filled;
     const [width, height] = [right - left, bottom - top];
     const radius = clamp(this.props.radius ?? 0, 0, Math.min(width, height) / 2);
-    return [draw.Rect(left, top, width, height, this.color("color"), radius), ...this._border()];
+    return [
+      draw.Rect(left, top, width, height, this.color("color"), radius),
+      ...borderShapes(this),
+    ];
   }
 
   /** @type {(x: number, y: number) => number} */
@@ -125,11 +128,11 @@ export class Text extends Widget {
     return "text";
   }
 
-  get _solid() {
+  get _blocksPointer() {
     return true;
   }
 
-  get _hugs() {
+  get _dependsOnContent() {
     return false;
   }
 
@@ -141,10 +144,7 @@ export class Text extends Widget {
   changed() {
     this.#text = toText(this.props.text).replaceAll("\r\n", "\n");
     // A counter mostly keeps its size as it ticks, and then nothing around it has to move.
-    const { _needs: needs } = this;
-    this._needs = [null, null];
-    if (needs.some((need, axis) => need && !equal(need, measure(this, axis))))
-      this._invalidateLayout();
+    if (remeasure(this)) dirty.layout(this);
   }
 
   /** @param {number} axis */
@@ -164,7 +164,7 @@ export class Text extends Widget {
     const { font_size: size, bold = false } = this.props;
     const lines = this.#lines();
     const color = this.color("color", "text");
-    const [left, top, right, bottom] = this._localBox("padding");
+    const [left, top, right, bottom] = localBox(this, "padding");
     const [alignX, alignY] = alignment(this, "left");
     const step = size * LINE_HEIGHT;
     const start = top + (bottom - top - step * lines.length) * alignY;
@@ -200,7 +200,7 @@ export class ProgressBar extends Widget {
     return "progressbar";
   }
 
-  get _hugs() {
+  get _dependsOnContent() {
     return false;
   }
 

@@ -1,15 +1,13 @@
 /** Widgets that lay their children out. */
 
-import { equal } from "../../values/equality.js";
-import { Scope } from "../bindings.js";
-import { compareLists } from "../geometry.js";
 import { arrangeGrid, gridSize } from "../grid.js";
 import { Need } from "../layout.js";
-import { isNumber, toText } from "../nodes/formatting.js";
+import { handleOf } from "../nodes/bindings.js";
+import { toText } from "../nodes/formatting.js";
 import { numbered } from "../nodes/node.js";
-import { reconcile } from "../reconcile.js";
+import { readerFor, repeat } from "../reconcile.js";
 import { SPACING } from "../theme.js";
-import { Widget } from "../widget.js";
+import { mainAxisOf, Widget } from "../widget.js";
 
 /** @import {Node, Props} from "../nodes/node.js" */
 
@@ -39,7 +37,7 @@ export class Panel extends Column {
 export class Spacer extends Widget {
   /** @param {number} axis */
   contentSize(axis) {
-    return new Need(0, 0, this.parent?._mainAxis === axis ? 1 : 0);
+    return new Need(0, 0, this.parent && mainAxisOf(this.parent) === axis ? 1 : 0);
   }
 }
 
@@ -52,7 +50,7 @@ export class Grid extends Widget {
     return true;
   }
 
-  get _hugs() {
+  get _dependsOnContent() {
     return !("cell" in this.props);
   }
 
@@ -86,63 +84,16 @@ export class List extends Column {
 
   /** @param {readonly Node[]} nodes */
   _adopt([node]) {
-    const rows = node ? this.#rows() : [];
-    const names = numbered(rows.map((row) => `${node.type}:${this.#key(row)}`));
-    reconcile(this, names, Array(rows.length).fill(node), (index, child) => {
-      const { item, handle } = rows[index];
-      if (!child) return rows[index];
-      if (!equal(child._scope.item, item)) {
-        Object.assign(child._scope, { item, handle });
-        this.tree._bindings.outdate(child.walk());
-      }
-      return child._scope;
+    const { items, sort_by: sortBy, descending, limit, key_by: keyBy } = this.props;
+    const reader = readerFor(this);
+    const elements = node ? reader.elements(items, sortBy, descending, limit) : [];
+    const path = keyBy ? keyBy.split(".") : [];
+    // Elements that cannot be told apart, such as Structs, are matched by position.
+    const names = elements.map((element) => {
+      const key = keyBy === undefined ? handleOf(element) : reader.follow(element, path);
+      const entity = reader.world.entityId(key);
+      return `${node.type}:${entity === null ? toText(key) : `#${entity}`}`;
     });
-  }
-
-  #rows() {
-    const { items, sort_by: sortBy, descending, limit } = this.props;
-    const { entity } = this._scope;
-    /** @type {Scope[]} */
-    let rows = [];
-    if (items instanceof Map) {
-      rows = Array.from(items, ([key, value]) => new Scope(entity, { key, value }, key));
-    } else if (Array.isArray(items) || items instanceof Set) {
-      const present = [...items].filter((item) => this.#follow(item, "") !== null);
-      rows = present.map((item) => new Scope(entity, item, item));
-      if (items instanceof Set) rows = this.#sorted(rows, "", 1);
-    }
-    if (sortBy !== undefined) rows = this.#sorted(rows, sortBy, descending ? -1 : 1);
-    else if (descending) rows.reverse();
-    return rows.slice(0, limit);
-  }
-
-  /** @type {(item: unknown, path: string) => unknown} */
-  #follow(item, path) {
-    return this.tree._bindings.follow(this, item, path ? path.split(".") : []);
-  }
-
-  /** @type {(rows: Scope[], path: string, direction: number) => Scope[]} */
-  #sorted(rows, path, direction) {
-    return rows
-      .map((row) => ({ row, rank: this.#rank(this.#follow(row.item, path)) }))
-      .sort((a, b) => direction * compareLists(a.rank, b.rank))
-      .map(({ row }) => row);
-  }
-
-  /** @param {unknown} given Nothing is first, then numbers and entities, then text by code point. */
-  #rank(given) {
-    const value = this.tree._host.entityId(given) ?? given;
-    if (isNumber(value)) return [1, value];
-    return value === null
-      ? [0]
-      : [2, ...Array.from(toText(value), (char) => char.codePointAt(0) ?? 0)];
-  }
-
-  /** @param {Scope} row Elements that cannot be told apart, such as Structs, match by position. */
-  #key(row) {
-    const by = this.props.key_by;
-    const key = by === undefined ? row.handle : this.#follow(row.item, by);
-    const entity = this.tree._host.entityId(key);
-    return entity === null ? toText(key) : `#${entity}`;
+    repeat(this, node, numbered(names), elements);
   }
 }

@@ -1,10 +1,12 @@
 /** Text entry. Positions in the text count code points. */
 
+import * as dirty from "../dirty.js";
 import { Event, execute } from "../events.js";
 import { isNumber, toText } from "../nodes/formatting.js";
 import { refresh } from "../reconcile.js";
 import { clusters, codePoints, cut, stopsOf } from "../text.js";
 import { FONT_SIZE, RADIUS } from "../theme.js";
+import { contextOf, ownRect } from "../widget.js";
 import { FieldView } from "./field_view.js";
 import { Control } from "./selectable.js";
 
@@ -71,7 +73,7 @@ export class InputField extends Control {
     return this.editing;
   }
 
-  get _hugs() {
+  get _dependsOnContent() {
     return false;
   }
 
@@ -205,7 +207,7 @@ export class InputField extends Control {
   /** Stop editing. A field that the player clicked hands the keys back to the game. */
   #leave() {
     this.#end();
-    if (!this.tree._focus.visible) this.tree._focus.select(null);
+    if (!contextOf(this).focus.visible) contextOf(this).focus.select(null);
   }
 
   /** Start editing, with all the text selected. */
@@ -217,7 +219,7 @@ export class InputField extends Control {
   }
 
   #end() {
-    this._invalidateVertices();
+    dirty.vertices(this);
     if (!this.editing) return;
     this.editing = false;
     this.#select(0, 0);
@@ -229,7 +231,7 @@ export class InputField extends Control {
   #select(anchor, caret) {
     this.anchor = anchor;
     this.caret = caret;
-    this._invalidateVertices();
+    dirty.vertices(this);
     refresh(this);
   }
 
@@ -267,7 +269,7 @@ export class InputField extends Control {
 
   shapes() {
     if (!this.editing) return super.shapes();
-    return [this._rect(this.color("color")), this._rect(this.color("", "accent"), 2)];
+    return [ownRect(this, this.color("color")), ownRect(this, this.color("", "accent"), 2)];
   }
 
   _laidOut() {

@@ -10,6 +10,7 @@ import { Node } from "../nodes/node.js";
 import { names } from "../props.js";
 import { refresh } from "../reconcile.js";
 import { CONTROL_HEIGHT, FONT_SIZE, RADIUS } from "../theme.js";
+import { contextOf, screenScale } from "../widget.js";
 import { Control } from "./selectable.js";
 
 /** @import {Props} from "../nodes/node.js" */
@@ -44,7 +45,7 @@ export class Dropdown extends Control {
     return Array.isArray(this.props.options) ? this.props.options.map(toText) : [];
   }
 
-  get _hugs() {
+  get _dependsOnContent() {
     return false;
   }
 
@@ -139,17 +140,17 @@ export class Dropdown extends Control {
 
   onClick() {
     if (this.open || !this.options.length) return;
-    const { tree } = this;
+    const { focus, rebuild } = contextOf(this);
     const [, top, , bottom] = this.screenBox;
-    const below = tree.screen[1] - bottom;
-    this.#upward = below < (this.#listHeight() + 4) * this._space.toScreen[0] && top > below;
+    const below = this.tree.screen[1] - bottom;
+    this.#upward = below < (this.#listHeight() + 4) * screenScale(this) && top > below;
     this.open = true;
     refresh(this);
-    tree._rebuild();
+    rebuild();
     const rows = this.walk().filter((each) => each.node.type === "Button");
     const current = rows[this.options.indexOf(this.value)];
-    tree._focus.select(current);
-    tree._focus.reveal(current);
+    focus.select(current);
+    focus.reveal(current);
   }
 
   onSubmit() {
@@ -159,7 +160,7 @@ export class Dropdown extends Control {
   #close() {
     this.open = false;
     refresh(this);
-    this.tree._focus.select(this);
+    contextOf(this).focus.select(this);
   }
 }
 

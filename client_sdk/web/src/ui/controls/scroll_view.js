@@ -1,11 +1,12 @@
 /** A window onto content that is dragged, flung and scrolled. Scrolling never runs layout on it. */
 
-import { AXES, clamp, same } from "../geometry.js";
+import * as dirty from "../dirty.js";
+import { AXES, clamp } from "../geometry.js";
 import { Need, SIZE } from "../layout.js";
 import { Node } from "../nodes/node.js";
-import { become } from "../reconcile.js";
+import { setNode } from "../reconcile.js";
 import { SPACING } from "../theme.js";
-import { Widget } from "../widget.js";
+import { lineage, screenScale, Widget } from "../widget.js";
 import { BAR_THICKNESS } from "./tracks.js";
 
 /** @import {Event} from "../events.js" */
@@ -51,7 +52,7 @@ export class ScrollView extends Widget {
     return this.#reach.map((reach, axis) => (reach ? this.offset[axis] / reach : 0));
   }
 
-  get _hugs() {
+  get _dependsOnContent() {
     return true;
   }
 
@@ -128,7 +129,7 @@ export class ScrollView extends Widget {
   /** @param {Widget} descendant */
   _reveal(descendant) {
     const [view] = this.children;
-    if (!descendant._lineage().includes(view)) return;
+    if (!lineage(descendant).includes(view)) return;
     const [left, top, right, bottom] = descendant.screenBox;
     const [start, end] = [view.toLocal(left, top), view.toLocal(right, bottom)];
     for (const axis of this.axes) {
@@ -149,7 +150,7 @@ export class ScrollView extends Widget {
       const pixels = delta[this.axes.length === 2 ? axis : dominantAxis(delta)];
       this.scrollTo(
         axis,
-        this.offset[axis] + (pixels * this.props.sensitivity) / this._space.toScreen[0],
+        this.offset[axis] + (pixels * this.props.sensitivity) / screenScale(this),
       );
     }
   }
@@ -164,7 +165,7 @@ export class ScrollView extends Widget {
     const along = dominantAxis(event.delta);
     const scrolls = (/** @type {Widget} */ each) =>
       each instanceof ScrollView && each.axes.includes(along);
-    if (event.button !== 0 || (!scrolls(this) && this._lineage().some(scrolls))) event.decline();
+    if (event.button !== 0 || (!scrolls(this) && lineage(this).some(scrolls))) event.decline();
     else if (!this.#drag) {
       const start = this.toLocal(event.x, event.y);
       this.#drag = { pointer: event.pointer, start, offset: [...this.offset] };
@@ -252,11 +253,8 @@ export class ScrollView extends Widget {
     const [view, ...bars] = this.children;
     const [content] = view.children;
     const shift = this.offset.map((offset) => 0 - offset);
-    if (!same(shift, content._shift)) {
-      content._shift = shift;
-      content._invalidatePlacement();
-    }
-    for (const [index, bar] of bars.entries()) become(bar, this.#bar(this.axes[index]));
+    dirty.setShift(content, shift);
+    for (const [index, bar] of bars.entries()) setNode(bar, this.#bar(this.axes[index]));
   }
 }
 

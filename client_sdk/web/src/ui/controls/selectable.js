@@ -1,24 +1,27 @@
 /** What every control shares: hover, press, focus, and a value that the player can change. */
 
 import { equal } from "../../values/equality.js";
+import * as dirty from "../dirty.js";
 import { Event, execute } from "../events.js";
 import { ring } from "../materials.js";
 import { Binding } from "../nodes/values.js";
 import { NO_PROPS, refresh } from "../reconcile.js";
-import { Widget } from "../widget.js";
+import { contextOf, ownRect, Widget } from "../widget.js";
 
 /** @import {Props} from "../nodes/node.js" */
 
 const FADE = 0.1; // seconds
 const PRESSED = 0.8; // brightness
 const HOVERED = 1.15;
-const PATIENCE = 1; // seconds that a bound control waits for its field to follow the player's change
+const REVERT_AFTER = 1; // seconds that a bound control waits for its field to follow the player's change
 
 export class Selectable extends Widget {
   /** @type {Set<number>} Pointers. */
   #hovering = new Set();
   /** @type {Set<number>} */
   #pressing = new Set();
+  /** Of brightness. */
+  #level = 1;
   #fadeFrom = 1;
   /** How much of the fade is done. */
   #faded = 1;
@@ -37,7 +40,7 @@ export class Selectable extends Widget {
 
   /** @returns {boolean} */
   get focused() {
-    return this.tree._focus.selected === this;
+    return contextOf(this).focus.selected === this;
   }
 
   get state() {
@@ -74,36 +77,34 @@ export class Selectable extends Widget {
   }
 
   onSelect() {
-    this._invalidateVertices();
+    dirty.vertices(this);
   }
 
   onDeselect() {
-    this._invalidateVertices();
+    dirty.vertices(this);
   }
 
   shapes() {
     const shapes = super.shapes();
-    if (this.focused && this.tree._focus.visible) {
+    if (this.focused && contextOf(this).focus.visible) {
       // On a filled control it lies inside the edge, where no clip or neighbor can cover it.
-      shapes.push(ring(this._rect(this.color("", "text")), "color" in this.props ? 0 : 3, 2));
+      shapes.push(ring(ownRect(this, this.color("", "text")), "color" in this.props ? 0 : 3, 2));
     }
     return shapes;
   }
 
   /** @param {number} seconds */
   tick(seconds) {
-    const goal = this.pressed ? PRESSED : this.hovered && this._live ? HOVERED : 1;
+    const lit = this.hovered && this.visible && this.enabled;
+    const goal = this.pressed ? PRESSED : lit ? HOVERED : 1;
     this.#faded = Math.min(1, this.#faded + seconds / FADE + 1e-9);
-    const shade = goal + (this.#fadeFrom - goal) * (1 - this.#faded);
-    if (shade !== this._shade) {
-      this._shade = shade;
-      this._invalidatePlacement();
-    }
+    this.#level = goal + (this.#fadeFrom - goal) * (1 - this.#faded);
+    dirty.setShade(this, this.#level);
     return this.#faded < 1;
   }
 
   #startFade() {
-    this.#fadeFrom = this._shade;
+    this.#fadeFrom = this.#level;
     this.#faded = 0;
     this.tree.animate(this);
   }
@@ -159,15 +160,15 @@ export class Control extends Selectable {
 
   awaitField() {
     if (!(this.node.props.value instanceof Binding)) return;
-    this.#revertAt = this.tree._host.localTime() + PATIENCE;
+    this.#revertAt = contextOf(this).host.localTime() + REVERT_AFTER;
     this.tree.animate(this);
   }
 
   /** @param {number} seconds */
   tick(seconds) {
     if (this.#revertAt !== null) {
-      const now = this.tree._host.localTime();
-      if (this.engaged) this.#revertAt = now + PATIENCE;
+      const now = contextOf(this).host.localTime();
+      if (this.engaged) this.#revertAt = now + REVERT_AFTER;
       else if (now >= this.#revertAt) {
         this.#revertAt = null;
         this.assign(this.props.value ?? null);

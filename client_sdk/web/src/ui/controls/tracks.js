@@ -29,7 +29,7 @@ export class Track extends Control {
     return this.#holder !== null;
   }
 
-  get _hugs() {
+  get _dependsOnContent() {
     return false;
   }
 

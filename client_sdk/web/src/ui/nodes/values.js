@@ -9,14 +9,14 @@ export const FORMAT = /^([^{}]*)\{(?::(clock|,|0[1-9]d|,?\.[0-6][f%]))?\}([^{}]*
 
 /**
  * A parameter that the client fills in.
- * @typedef {{kind: "value" | "item" | "dragged" | "this" | "point", control?: string, axis?: 0 | 1}} Blank
+ * @typedef {{kind: "value" | "item" | "dragged" | "this" | "point", control?: string, axis?: 0 | 1}} Placeholder
  */
 
 /** A server's handler as the client sees it: a token, and the parameters left to fill in. */
 export class Grant {
   /**
    * @param {number | string} token
-   * @param {Map<string, Blank>} fill
+   * @param {Map<string, Placeholder>} fill
    */
   constructor(token, fill) {
     this.token = token;
@@ -28,7 +28,7 @@ export class Grant {
 export class Call {
   /**
    * @param {FunctionHandler} handler
-   * @param {Map<string, Blank>} fill
+   * @param {Map<string, Placeholder>} fill
    */
   constructor(handler, fill) {
     this.handler = handler;

@@ -4,7 +4,7 @@ import { FunctionHandler } from "../../handler.js";
 import { Node } from "./node.js";
 import { Binding, Call, Grant, withMaps } from "./values.js";
 
-/** @import {Blank} from "./values.js" */
+/** @import {Placeholder} from "./values.js" */
 
 /** @typedef {Map<string, any> | Record<string, any>} Patch */
 
@@ -56,10 +56,10 @@ function read(value) {
   const tagged = fields(value);
   if (tagged.$ === "data") return tagged.value;
   if (tagged.$ === "bind") return new Binding(tagged.source, tagged.path, tagged);
-  /** @type {Map<string, Blank>} */
+  /** @type {Map<string, Placeholder>} */
   const fill = new Map();
-  for (const [parameter, blank] of tagged.fill ?? []) {
-    const { $: kind, control, axis } = fields(blank);
+  for (const [parameter, placeholder] of tagged.fill ?? []) {
+    const { $: kind, control, axis } = fields(placeholder);
     fill.set(parameter, { kind, control: control ?? undefined, axis: axis ?? undefined });
   }
   if (tagged.$ === "grant") return new Grant(tagged.token, fill);

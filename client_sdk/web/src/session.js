@@ -3,15 +3,15 @@
 import { ErrorCode, RpcError } from "./errors.js";
 import { FunctionHandler } from "./handler.js";
 import { Listeners } from "./listeners.js";
-import { WorldClock } from "./motion/clock.js";
+import { load } from "./load.js";
+import { ClockSync, WorldClock } from "./motion/clock.js";
 import { Tracks } from "./motion/tracks.js";
 import { Line } from "./network/line.js";
 import { Outbox } from "./network/outbox.js";
 import { Providers } from "./network/providers.js";
 import { Replica } from "./replica/replica.js";
 import { localTime } from "./time.js";
-import { load } from "./values/load.js";
-import { ACK_EVERY, EventTag, GRANT, STEERING_MARK, ToClient, ToServer } from "./wire/messages.js";
+import { ACK_EVERY, EventTag, GRANT, LATEST_MARK, ToClient, ToServer } from "./wire/messages.js";
 import { classSchema, withObjects } from "./wire/schema.js";
 
 const ANSWERS_REMEMBERED = 32;
@@ -32,7 +32,7 @@ const NO_WELCOME = {
  * @import {LineSettings} from "./network/line.js"
  * @import {Awaited} from "./network/outbox.js"
  * @import {AnyEntity} from "./replica/entity.js"
- * @import {Changes, Departure} from "./replica/replica.js"
+ * @import {Changes, Departure, ReplicaHost} from "./replica/replica.js"
  *
  * @typedef {"connecting" | "connected" | "reconnecting" | "closed"} Status
  *
@@ -49,7 +49,8 @@ const NO_WELCOME = {
  * @property {{loseSession(): void, hideAll(): void}} screens
  */
 
-export class Conversation {
+/** It outlasts a connection. It is the line's Listener, and the replica's host. */
+export class Session {
   /** @type {Status} */
   status = "connecting";
   /** @type {ConnectionClosed | null} */
@@ -57,7 +58,8 @@ export class Conversation {
   tick = 0;
   /** @type {Welcome} Of the connection that the replica came from. */
   current = NO_WELCOME;
-  clock = new WorldClock(localTime);
+  sync = new ClockSync(localTime);
+  clock = new WorldClock(this.sync);
   /** @type {Replica} */
   replica = new Replica(this);
   providers = new Providers(this.replica, (answer) => this.#answer(answer));
@@ -103,6 +105,11 @@ export class Conversation {
     return this.#tracks;
   }
 
+  /** @type {ReplicaHost["interpolate"]} */
+  interpolate(state, field) {
+    return this.tracks.read(state, field, this.tracks.shownTick());
+  }
+
   /**
    * @param {FunctionHandler} handler
    * @param {number} [timeout]
@@ -110,7 +117,7 @@ export class Conversation {
    */
   call(handler, timeout = this.callTimeout) {
     const outcome = new Promise((resolve, reject) => {
-      this.post(handler, { timeout, resolve, reject });
+      this.#post(handler, { timeout, resolve, reject });
     });
     if (!this.onReply.size) return outcome;
     const sentAt = localTime();
@@ -120,11 +127,13 @@ export class Conversation {
     return outcome.then(); // a promise of its own, so that a rejection is still an unhandled one
   }
 
-  /**
-   * @param {FunctionHandler} handler
-   * @param {Awaited | null} awaited
-   */
-  post(handler, awaited) {
+  /** @param {FunctionHandler} handler */
+  send(handler) {
+    this.#post(handler, null);
+  }
+
+  /** @type {(handler: FunctionHandler, awaited: Awaited | null) => void} */
+  #post(handler, awaited) {
     if (this.closed) {
       const problem = `the connection has ended (${this.closed.message})`;
       throw new RpcError(problem, ErrorCode.DISCONNECTED);
@@ -133,15 +142,15 @@ export class Conversation {
     const { replica } = this;
     const name = handler.function;
     if (handler.targetClass === GRANT) {
-      this.#outbox.post(handler, name.startsWith(STEERING_MARK), awaited);
+      this.#outbox.post(handler, name.startsWith(LATEST_MARK), awaited);
       return;
     }
-    const kind = replica.held.get(handler.target ?? replica.worldId)?.kind;
+    const kind = replica.states.get(handler.target ?? replica.worldId)?.kind;
     const type = kind?.rpcs.get(name)?.result;
     /** @param {unknown} result */
     const resolve = (result) => awaited?.resolve(type ? load(type, result, replica) : result);
-    const isSteering = kind?.steering.has(name) ?? false;
-    this.#outbox.post(handler, isSteering, awaited && { ...awaited, resolve });
+    const isLatest = kind?.latest.has(name) ?? false;
+    this.#outbox.post(handler, isLatest, awaited && { ...awaited, resolve });
   }
 
   resumePoint() {
@@ -158,7 +167,7 @@ export class Conversation {
       this.replica.declare(message[1].map(classSchema));
       this.providers.declare(withObjects(message[2]));
     } else if (tag === ToClient.PING) {
-      this.clock._observe(message[1], false);
+      this.sync.observe(message[1], false);
       this.#acknowledge();
     }
   }
@@ -214,7 +223,7 @@ export class Conversation {
     this.#outbox.confirm(lastCall);
     if (isSnapshot) {
       this.current = this.#welcome;
-      this.clock._restart(this.current.tickRate);
+      this.sync.restart(this.current.tickRate);
     }
     if (this.#isMoving) {
       this.#isMoving = false;
@@ -222,7 +231,7 @@ export class Conversation {
       this.presenter?.screens.hideAll();
     }
     // What is drawn comes up to date before any callback can look at it.
-    this.clock._observe(tick / this.current.tickRate, rows.length > 0);
+    this.sync.observe(tick / this.current.tickRate, rows.length > 0);
     this.#tracks?.record(tick, changes, isSnapshot);
     this.presenter?.follow(changes, events, isSnapshot);
     if (isSnapshot) this.#join();
@@ -242,10 +251,11 @@ export class Conversation {
 
   /** @param {Changes} changes */
   #announce({ despawned, spawned, changed }) {
-    for (const [held, departure] of despawned) this.onDespawn.emit(held.entity, departure);
-    for (const held of spawned) this.onSpawn.emit(held.entity);
+    for (const [state, departure] of despawned) this.onDespawn.emit(state.entity, departure);
+    for (const state of spawned) this.onSpawn.emit(state.entity);
     if (!this.onChange.size) return;
-    for (const [held, before] of changed) this.onChange.emit(held.entity, held.differences(before));
+    for (const [state, before] of changed)
+      this.onChange.emit(state.entity, state.differences(before));
   }
 
   /** @param {any[]} event */

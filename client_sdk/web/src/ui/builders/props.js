@@ -6,7 +6,7 @@
 /** @import {FunctionHandler} from "../../handler.js" */
 /** @import {Modifier} from "../materials.js" */
 /** @import {Event} from "../events.js" */
-/** @import {Binding} from "./values.js" */
+/** @import {Binding} from "../nodes/values.js" */
 
 /**
  * A property of type T. Only one that is a choice of words has anything to hold.

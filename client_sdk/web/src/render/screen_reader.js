@@ -2,9 +2,12 @@
 
 import { InputField } from "../ui/controls/input_field.js";
 import { Dropdown } from "../ui/controls/popups.js";
+import { hears } from "../ui/events.js";
+import { editedField } from "../ui/tree.js";
+import { lineage } from "../ui/widget.js";
 import { lay, UNSEEN } from "./overlay.js";
 
-/** @import {Accessible} from "../ui/mirror.js" */
+/** @import {Accessible} from "../ui/accessibility.js" */
 /** @import {UiTree} from "../ui/tree.js" */
 /** @import {Widget} from "../ui/widget.js" */
 
@@ -12,7 +15,7 @@ const CONTAINERS = ["dialog", "radiogroup", "list"];
 const RANGES = ["slider", "scrollbar", "progressbar"];
 const NAMED_BY_CONTENT = ["text", "button", "checkbox", "radio"];
 
-export class Reader {
+export class ScreenReader {
   element = document.createElement("div");
   /** @type {Map<Widget, HTMLElement>} */
   #mirrors = new Map();
@@ -37,7 +40,7 @@ export class Reader {
   update() {
     const tree = this.#tree;
     // The field being edited has a real input element to speak for it.
-    const entries = tree.controls().filter(({ widget }) => widget !== tree._field);
+    const entries = tree.controls().filter(({ widget }) => widget !== editedField(tree));
     const before = this.#mirrors;
     this.#mirrors = new Map(
       entries.map((entry) => [entry.widget, before.get(entry.widget) ?? this.#create(entry)]),
@@ -48,8 +51,8 @@ export class Reader {
     const placed = new Map();
     for (const entry of entries) {
       const mirror = /** @type {HTMLElement} */ (this.#mirrors.get(entry.widget));
-      const container = entry.widget.parent
-        ?._lineage()
+      const container = lineage(entry.widget)
+        .slice(1)
         .find((each) => CONTAINERS.includes(each.role ?? ""));
       const parent = this.mirrorOf(container ?? null) ?? this.element;
       const next = placed.has(parent) ? placed.get(parent)?.nextSibling : parent.firstChild;
@@ -83,7 +86,7 @@ export class Reader {
       if (widget instanceof InputField) {
         tree.select(widget);
         if (widget.focused) widget.begin();
-      } else if (widget._hears("click")) tree.activate(widget);
+      } else if (hears(widget, "click")) tree.activate(widget);
       this.#afterInput();
     });
     return mirror;

@@ -1,5 +1,5 @@
 /** UI trees as data, built on a client. Properties come last: `ui.Button("Go", {onClick})`. */
 
+export { Node } from "../nodes/node.js";
+export { bind, item, self as this } from "../nodes/values.js";
 export * from "./constructors.js";
-export { Node } from "./node.js";
-export { bind, item, self as this } from "./values.js";

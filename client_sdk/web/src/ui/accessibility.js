@@ -1,5 +1,7 @@
 /** Describes what is on screen, for a frontend that mirrors it to a screen reader. */
 
+import { contextOf } from "./widget.js";
+
 /** @import {Box} from "./geometry.js" */
 /** @import {Widget} from "./widget.js" */
 
@@ -26,7 +28,7 @@ export function* describe(widget) {
   const label = role ? labelOf(widget) : "";
   if (role && (label || (role !== "text" && role !== "img"))) {
     const value = props.content === "password" ? null : widget.value;
-    const selected = widget.tree._focus.selected === widget;
+    const selected = contextOf(widget).focus.selected === widget;
     yield {
       widget,
       role,

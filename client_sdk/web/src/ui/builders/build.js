@@ -2,12 +2,12 @@
 
 import { FunctionHandler } from "../../handler.js";
 import { parseColor } from "../materials.js";
+import { Node } from "../nodes/node.js";
+import { Binding, bind, Call, isPlainObject, withMaps } from "../nodes/values.js";
 import { accept } from "../props.js";
 import { COLORS } from "../theme.js";
-import { Node } from "./node.js";
-import { Binding, bind, Call, isPlainObject, withMaps } from "./values.js";
 
-/** @import {Props} from "./node.js" */
+/** @import {Props} from "../nodes/node.js" */
 /** @import {Property} from "./props.js" */
 
 /**

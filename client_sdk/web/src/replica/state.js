@@ -4,7 +4,7 @@ import { equal } from "../values/equality.js";
 
 /**
  * @import {Store} from "../stores.js"
- * @import {Scope} from "../values/load.js"
+ * @import {Scope} from "../load.js"
  * @import {AnyEntity} from "./entity.js"
  * @import {Field, Kind} from "./kind.js"
  * @import {Replica} from "./replica.js"
@@ -15,9 +15,9 @@ const WITH_IDS = { find: (id) => id, keepsHuge: false };
 /** @type {Scope} */
 const NOWHERE = { find: () => null, keepsHuge: false };
 
-export class Held {
+export class EntityState {
   alive = true;
-  /** @type {Map<string, {stored: unknown, census: number, value: unknown}> | undefined} */
+  /** @type {Map<string, {stored: unknown, generation: number, value: unknown}> | undefined} */
   #views;
   /** @type {Store<Readonly<Record<string, any>>> | undefined} */
   #store;
@@ -46,7 +46,7 @@ export class Held {
   }
 
   /** Whether it is of a world that the player has moved on from. */
-  get isStranger() {
+  get isFromOldWorld() {
     return this.worldUid !== this.replica.worldUid;
   }
 
@@ -71,17 +71,17 @@ export class Held {
    */
   read(field) {
     const stored = this.values[field.index];
-    const scope = !this.alive && this.isStranger ? NOWHERE : this.replica;
+    const scope = !this.alive && this.isFromOldWorld ? NOWHERE : this.replica;
     if (typeof stored !== "object" || !(field.hasReferences || field.mayBeHuge)) {
       return field.present(stored, scope, this);
     }
-    const census = field.hasReferences ? this.replica.census : 0;
+    const generation = field.hasReferences ? this.replica.generation : 0;
     this.#views ??= new Map();
     const view = this.#views.get(field.name);
-    if (view && view.stored === stored && view.census === census) return view.value;
+    if (view && view.stored === stored && view.generation === generation) return view.value;
     let value = field.present(stored, scope, this);
     if (view && view.stored === stored && equal(view.value, value)) value = view.value;
-    this.#views.set(field.name, { stored, census, value });
+    this.#views.set(field.name, { stored, generation, value });
     return value;
   }
 

@@ -1,10 +1,10 @@
 /** One constructor for each type of node, and one for each material modifier. */
 
+import { Node } from "../nodes/node.js";
+import { Binding, isPlainObject } from "../nodes/values.js";
 import { build, checkColor } from "./build.js";
 import { checkKey } from "./keys.js";
-import { Node } from "./node.js";
 import * as p from "./props.js";
-import { Binding, isPlainObject } from "./values.js";
 
 /** @import {Modifier} from "../materials.js" */
 /** @import {Child} from "./build.js" */

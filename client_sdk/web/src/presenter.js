@@ -5,12 +5,12 @@ import { FunctionHandler } from "./handler.js";
 import { Entity } from "./replica/entity.js";
 import { Screens } from "./screens.js";
 import { fromWire } from "./ui/nodes/wire.js";
-import { UiTree } from "./ui/tree.js";
+import { hostedTree, pressKeysAgain } from "./ui/tree.js";
 import { GRANT } from "./wire/messages.js";
 
 /**
- * @import {Conversation} from "./conversation.js"
- * @import {Held} from "./replica/held.js"
+ * @import {Session} from "./session.js"
+ * @import {EntityState} from "./replica/state.js"
  * @import {Kind} from "./replica/kind.js"
  * @import {Changes} from "./replica/replica.js"
  */
@@ -18,30 +18,31 @@ import { GRANT } from "./wire/messages.js";
 /** A tree keeps its pending work until it is updated, and in a hidden tab no renderer does that. */
 const MAX_FRAMES_UNDRAWN = 32;
 
-/** The tree's Host, and the conversation's Presenter. */
-export class Stage {
-  #conversation;
+/** The tree's Host, and the session's Presenter. */
+export class UiPresenter {
+  #session;
   #replica;
   #tracks;
   /** A tree only writes numbers out, so it can be given one that a number cannot hold. */
   #scope;
   /** @type {WeakMap<Kind, ReturnType<typeof fromWire>>} */
-  #looks = new WeakMap();
+  #lookNodes = new WeakMap();
+  #looks;
   #framesUndrawn = 0;
 
-  /** @param {Conversation} conversation */
-  constructor(conversation) {
-    this.#conversation = conversation;
-    this.#replica = conversation.replica;
-    this.#tracks = conversation.tracks;
+  /** @param {Session} session */
+  constructor(session) {
+    this.#session = session;
+    this.#replica = session.replica;
+    this.#tracks = session.tracks;
     this.#scope = { keepsHuge: true, find: (/** @type {number} */ id) => this.#replica.find(id) };
-    /** @type {UiTree} */
-    this.tree = new UiTree()._attach(this);
+    const { tree, looks } = hostedTree(this);
+    this.tree = tree;
+    this.#looks = looks;
+    session.presenter = this;
     this.screens = new Screens(this.tree);
-    conversation.onStatus.add((status) => {
-      if (status !== "connected") return;
-      this.tree._rebuild();
-      this.tree._keyboard.pressAgain();
+    session.onStatus.add((status) => {
+      if (status === "connected") pressKeysAgain(tree);
     });
   }
 
@@ -51,14 +52,14 @@ export class Stage {
    * @param {boolean} isSnapshot
    */
   follow(changes, events, isSnapshot) {
-    for (const { id } of changes.despawned.keys()) this.tree._looks.left(id);
+    for (const { id } of changes.despawned.keys()) this.#looks.left(id);
     // After a snapshot all are placed, since the server may have restarted with other looks.
-    for (const held of isSnapshot ? this.#replica.held.values() : changes.spawned)
-      this.#place(held);
-    for (const [held, before] of changes.changed) {
-      const names = held.changedFields(before).map((field) => field.name);
-      this.tree._looks.changed(held.id, names);
-      if (names.includes("owner") || names.includes("parent")) this.#place(held);
+    for (const state of isSnapshot ? this.#replica.states.values() : changes.spawned)
+      this.#place(state);
+    for (const [state, before] of changes.changed) {
+      const names = state.changedFields(before).map((field) => field.name);
+      this.#looks.changed(state.id, names);
+      if (names.includes("owner") || names.includes("parent")) this.#place(state);
     }
     this.screens.handle(events);
     if (++this.#framesUndrawn > MAX_FRAMES_UNDRAWN) this.tree.update();
@@ -69,14 +70,14 @@ export class Stage {
    * @param {string} name
    */
   read(id, name) {
-    const held = this.#replica.held.get(id);
-    const field = held?.kind.byName.get(name);
-    if (!held || !field) return null;
+    const state = this.#replica.states.get(id);
+    const field = state?.kind.byName.get(name);
+    if (!state || !field) return null;
     const between = field.isSmooth
-      ? this.#tracks.read(held, field, this.#tracks.shownTick())
+      ? this.#tracks.read(state, field, this.#tracks.shownTick())
       : null;
     if (typeof between === "number") return field.isInteger ? Math.round(between) : between;
-    return field.present(held.values[field.index], this.#scope, held);
+    return field.present(state.values[field.index], this.#scope, state);
   }
 
   /** @param {unknown} value */
@@ -89,19 +90,19 @@ export class Stage {
     const shown = this.#tracks.shownTick();
     /** @type {[number, number, number][]} */
     const moved = [];
-    for (const held of this.#tracks.takeMoving(shown)) {
-      this.tree._looks.changed(held.id, held.kind.smoothNames);
-      if (held.kind.axes) moved.push(this.#position(held, shown));
+    for (const state of this.#tracks.takeMoving(shown)) {
+      this.#looks.changed(state.id, state.kind.smoothNames);
+      if (state.kind.axes) moved.push(this.#position(state, shown));
     }
     return moved;
   }
 
   worldTime() {
-    return this.#conversation.clock.now();
+    return this.#session.clock.now();
   }
 
   localTime() {
-    return this.#conversation.clock._localTime();
+    return this.#session.sync.localTime();
   }
 
   /**
@@ -118,9 +119,9 @@ export class Stage {
    * @param {FunctionHandler} handler
    */
   call({ targetClass, function: name, parameters, target }) {
-    const candidates = [target ?? 0, this.#replica.worldId, this.#conversation.current.playerId];
+    const candidates = [target ?? 0, this.#replica.worldId, this.#session.current.playerId];
     const fitting = candidates.find((id) =>
-      this.#replica.held.get(id)?.kind.names.includes(targetClass),
+      this.#replica.states.get(id)?.kind.names.includes(targetClass),
     );
     this.#post(new FunctionHandler(targetClass, name, parameters, fitting ?? target));
   }
@@ -130,38 +131,38 @@ export class Stage {
    * @param {FunctionHandler} handler
    */
   async #post(handler) {
-    const conversation = this.#conversation;
+    const session = this.#session;
     try {
-      if (conversation.onRefusal.size) await conversation.call(handler);
-      else conversation.post(handler, null);
+      if (session.onRefusal.size) await session.call(handler);
+      else session.send(handler);
     } catch (error) {
       if (!(error instanceof RpcError)) throw error;
-      if (error.code !== ErrorCode.SUPERSEDED) conversation.onRefusal.emit(error);
+      if (error.code !== ErrorCode.SUPERSEDED) session.onRefusal.emit(error);
     }
   }
 
-  /** @param {Held} held */
-  #place(held) {
-    const { kind } = held;
-    if (!kind.axes) return this.tree._looks.appeared(held.id);
-    if (kind.look && !this.#looks.has(kind)) this.#looks.set(kind, fromWire(kind.look));
-    const look = held.stored("parent") ? null : (this.#looks.get(kind) ?? null);
-    const mine = held.stored("owner") === this.#conversation.current.playerId;
-    const [id, x, y] = this.#position(held, this.#tracks.shownTick());
-    this.tree._looks.appeared(id, look, x, y, mine);
+  /** @param {EntityState} state */
+  #place(state) {
+    const { kind } = state;
+    if (!kind.axes) return this.#looks.appeared(state.id);
+    if (kind.look && !this.#lookNodes.has(kind)) this.#lookNodes.set(kind, fromWire(kind.look));
+    const look = state.stored("parent") ? null : (this.#lookNodes.get(kind) ?? null);
+    const mine = state.stored("owner") === this.#session.current.playerId;
+    const [id, x, y] = this.#position(state, this.#tracks.shownTick());
+    this.#looks.appeared(id, look, x, y, mine);
   }
 
   /**
-   * @param {Held} held
+   * @param {EntityState} state
    * @param {number} shown
    * @returns {[number, number, number]}
    */
-  #position(held, shown) {
-    const [x, y] = held.kind.axes ?? [];
+  #position(state, shown) {
+    const [x, y] = state.kind.axes ?? [];
     return [
-      held.id,
-      this.#tracks.read(held, x, shown) ?? held.values[x.index],
-      this.#tracks.read(held, y, shown) ?? held.values[y.index],
+      state.id,
+      this.#tracks.read(state, x, shown) ?? state.values[x.index],
+      this.#tracks.read(state, y, shown) ?? state.values[y.index],
     ];
   }
 }

@@ -1,12 +1,12 @@
 /** From a plain value to the JavaScript type that its schema declares. */
 
-import { BadValue } from "../errors.js";
-import { FunctionHandler } from "../handler.js";
-import { notOptional } from "../wire/schema.js";
-import { ValueMap, ValueSet } from "./equality.js";
+import { BadValue } from "./errors.js";
+import { FunctionHandler } from "./handler.js";
+import { ValueMap, ValueSet } from "./values/equality.js";
+import { notOptional } from "./wire/schema.js";
 
 /**
- * @import {ValueType} from "../wire/schema.js"
+ * @import {ValueType} from "./wire/schema.js"
  *
  * @typedef {object} Scope
  * @property {(id: number) => unknown} find What a reference reads as.
