@@ -1,7 +1,5 @@
 """Describes what is on screen, for a frontend that mirrors it to a screen reader."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any

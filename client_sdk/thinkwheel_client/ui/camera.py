@@ -1,7 +1,5 @@
 """The view of the world. It is also the ground: it hears the pointer where nothing else does."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """Canvases: where coordinates begin, and what gets sorted."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

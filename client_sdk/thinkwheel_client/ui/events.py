@@ -1,7 +1,5 @@
 """Events, and how they reach handlers."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The selection, and how it moves between controls."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from thinkwheel_client.ui import dirty

@@ -1,7 +1,5 @@
 """The layout of a Grid, one axis at a time."""
 
-from __future__ import annotations
-
 import math
 
 from thinkwheel_client.ui.geometry import pair

@@ -1,7 +1,5 @@
 """The entities in view: their looks, and the camera that shows them until a tree has its own."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from thinkwheel_client.ui.bindings import Scope

@@ -1,7 +1,5 @@
 """Turns presses and moves into hovers, clicks and drags. A mouse and a finger share one path."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field

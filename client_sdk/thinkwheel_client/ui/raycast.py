@@ -4,8 +4,6 @@ Each widget caches a box around its subtree, and one with many children sorts th
 of buckets. Both are built on demand, so a frame with no pointer in it pays for neither.
 """
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterator, Sequence
 

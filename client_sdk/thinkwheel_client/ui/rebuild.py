@@ -1,7 +1,5 @@
 """Brings dirty widgets up to date: bindings, layout, placement and culling, then graphics."""
 
-from __future__ import annotations
-
 import logging
 import math
 from dataclasses import dataclass

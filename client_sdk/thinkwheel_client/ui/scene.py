@@ -1,7 +1,5 @@
 """Sorts the layers, aims the cameras and joins the draw list."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """The UI of one client: nodes and input go in, a draw list and handler calls come out."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Mapping
 from itertools import count

@@ -3,8 +3,7 @@ import { websocketUrl } from "./network/address.js";
 import { socketClass, Wire } from "./network/websocket.js";
 import { checkOptions } from "./options.js";
 import { toCanonical } from "./values/plain.js";
-import { helloMessage } from "./wire/hello.js";
-import { ToClient } from "./wire/messages.js";
+import { helloMessage, ToClient } from "./wire/messages.js";
 import { decode, encode } from "./wire/msgpack.js";
 
 /**

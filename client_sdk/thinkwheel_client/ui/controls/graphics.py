@@ -1,7 +1,5 @@
 """Widgets that only show something."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Widgets that lay their children out."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,20 +1,16 @@
 """Text entry. Positions in the text count code points."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from itertools import accumulate
 from typing import Any, Protocol
 
 from thinkwheel_client.ui import dirty, theme
-from thinkwheel_client.ui.controls.field_view import FieldView
 from thinkwheel_client.ui.controls.selectable import Control
 from thinkwheel_client.ui.draw import Shape
 from thinkwheel_client.ui.events import Event, execute
-from thinkwheel_client.ui.geometry import Box
+from thinkwheel_client.ui.geometry import Box, Point, clamp
 from thinkwheel_client.ui.layout import Need
 from thinkwheel_client.ui.reconcile import refresh
 from thinkwheel_client.ui.text import clusters
@@ -22,6 +18,9 @@ from thinkwheel_client.ui.widget import context_of, own_rect
 from thinkwheel_protocol.ui.formatting import to_text
 from thinkwheel_protocol.ui.node import Node
 
+_PADDING = (10, 8)
+_MULTILINE_ROWS = 4
+_CARET = 1.5
 _CONTROL_CHARACTERS = re.compile("[\x00-\x09\x0b-\x1f\x7f\ud800-\udfff]")
 _NUMERIC = {"integer": re.compile("-?[0-9]{0,15}"), "decimal": re.compile(r"-?[0-9]*\.?[0-9]*")}
 
@@ -65,10 +64,7 @@ class InputField(Control):
     anchor = 0  # the end of the selection that stays put
     caret = 0
     _original = ""
-
-    @cached_property
-    def _view(self) -> FieldView:
-        return FieldView(self)
+    _scroll: Point = (0, 0)
 
     @property
     def text(self) -> str:
@@ -156,14 +152,14 @@ class InputField(Control):
             if event.clicks > 1:
                 self._select(0, len(self.text))
             else:
-                self._select(self._view.index_at(event), self._view.index_at(event))
+                self._select(self._index_at(event), self._index_at(event))
 
     def on_drag_start(self, event: Event) -> None:
         if event.touch or event.button != 0:  # a finger scrolls the form
             event.decline()
 
     def on_drag(self, event: Event) -> None:
-        self._select(self.anchor, self._view.index_at(event))
+        self._select(self.anchor, self._index_at(event))
 
     def take_key(self, key: str, shift: bool, ctrl: bool) -> bool:
         if not self.editing:
@@ -240,7 +236,7 @@ class InputField(Control):
         if key == "end":
             return len(text) if ctrl else (text + "\n").index("\n", caret)
         if key in ("arrowup", "arrowdown"):
-            return self._view.index_below(caret, 1 if key == "arrowdown" else -1)
+            return self._index_below(caret, 1 if key == "arrowdown" else -1)
         return None
 
     def _step(self, direction: int, by_word: bool) -> int:
@@ -253,13 +249,96 @@ class InputField(Control):
             return max((stop for stop in stops if stop < self.caret), default=0)
         return min((stop for stop in stops if stop > self.caret), default=len(text))
 
-    # Showing
+    # Showing, and where each character is
+
+    @property
+    def _line_height(self) -> float:
+        return float(self.props["font_size"] * theme.LINE_HEIGHT)
+
+    def _shown(self, text: str) -> str:
+        return "•" * len(text) if self.props["content"] == "password" else text
+
+    def _width(self, text: str) -> float:
+        return self.tree.metrics.text_width(self._shown(text), self.props["font_size"], False)
+
+    def _point_of(self, index: int) -> Point:
+        lines = self.text[:index].split("\n")
+        return self._width(lines[-1]), (len(lines) - 1) * self._line_height
+
+    def _index_at(self, event: Event) -> int:
+        x, y = self.children[0].children[0].to_local(event.x, event.y)
+        last = self.text.count("\n")
+        return self._nearest(x, int(clamp(y // self._line_height, 0, last)))
+
+    def _index_below(self, index: int, rows: int) -> int:
+        """Return where a caret lands that moves down so many lines, or up."""
+        x, y = self._point_of(index)
+        return self._nearest(x, round(y / self._line_height) + rows)
+
+    def _nearest(self, x: float, row: int) -> int:
+        lines = self.text.split("\n")
+        if not 0 <= row < len(lines):
+            return 0 if row < 0 else len(self.text)
+        stops = [0, *accumulate(map(len, clusters(lines[row])))]
+        column = min(stops, key=lambda stop: abs(self._width(lines[row][:stop]) - x))
+        return sum(len(line) + 1 for line in lines[:row]) + column
 
     def content_size(self, axis: int) -> Need:
-        return self._view.content_size(axis)
+        if axis == 0:
+            return Need(60, theme.CONTROL_WIDTH)
+        rows = _MULTILINE_ROWS if self.props.get("multiline") else 1
+        height = rows * self._line_height + 2 * _PADDING[1]
+        return Need(height, height)
 
     def compose(self) -> Sequence[Node]:
-        return self._view.compose()
+        props, height = self.props, self._line_height
+        label = {
+            "key": "text",
+            "anchor": "top-left",
+            "wrap": False,
+            "font_size": props["font_size"],
+            "text": self._shown(self.text) or props.get("placeholder", ""),
+            "color": "text" if self.text else "muted",
+        }
+        parts = [Node("Text", label)]
+        caret = self._point_of(self.caret)
+        if self.editing:
+            parts = [*self._highlights(), *parts, self._mark(*caret, _CARET, "text")]
+        end = (
+            max(map(self._width, self.text.split("\n"))),
+            self.text.count("\n") * height,
+        )
+        scroll = [0.0, 0.0]
+        for axis, extent in enumerate((_CARET, height)) if self.editing else ():
+            room = self.size[axis] - 2 * _PADDING[axis] - extent
+            most = min(caret[axis], end[axis] - room)
+            scroll[axis] = clamp(self._scroll[axis], max(0, caret[axis] - room), most)
+        x, y = self._scroll = scroll[0], scroll[1]
+        page: dict[str, Any] = {
+            "anchor": "top-left",
+            "x": -x,
+            "y": -y,
+            "width": 0,
+            "height": height,
+        }
+        if not props.get("multiline"):
+            page |= {"anchor": "left", "y": 0}
+        window = {"anchor": "fill", "padding": _PADDING, "clip": True, "clip_padding": (8, 4)}
+        return [Node("Box", window, (Node("Box", page, tuple(parts)),))]
+
+    def _highlights(self) -> list[Node]:
+        start, end = self.selection
+        x, y = self._point_of(start)
+        marks = []
+        for row, line in enumerate(self.text[start:end].split("\n")):
+            if line:
+                top = y + row * self._line_height
+                marks.append(self._mark(0 if row else x, top, self._width(line), "accent"))
+        return marks
+
+    def _mark(self, x: float, y: float, width: float, color: str) -> Node:
+        box = {"x": x, "y": y, "width": width, "height": self._line_height}
+        return Node("Image", {"key": color, "anchor": "top-left", "color": color, **box})
 
     def shapes(self) -> list[Shape]:
         if self.editing:

@@ -1,7 +1,5 @@
 """Controls that open above everything else."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial
 from typing import Any

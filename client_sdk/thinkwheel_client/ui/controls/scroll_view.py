@@ -1,7 +1,5 @@
 """A window onto content that is dragged, flung and scrolled. Scrolling never runs layout on it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from functools import partial

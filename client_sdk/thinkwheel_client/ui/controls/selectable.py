@@ -1,7 +1,5 @@
 """What every control shares: hover, press, focus, and a value that the player can change."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Controls with a handle that slides along a track."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

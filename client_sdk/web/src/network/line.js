@@ -2,8 +2,7 @@
 
 import { CloseCode, ConnectionClosed, messageOf } from "../errors.js";
 import { later, localTime } from "../time.js";
-import { helloMessage } from "../wire/hello.js";
-import { ToClient } from "../wire/messages.js";
+import { helloMessage, ToClient } from "../wire/messages.js";
 import { decode, encode } from "../wire/msgpack.js";
 import { offeredUrl } from "./address.js";
 import { Wire } from "./websocket.js";
@@ -13,7 +12,7 @@ const LONGEST_DELAY = 4;
 const MAX_REDIRECTS = 8;
 
 /**
- * @import {Hello} from "../wire/hello.js"
+ * @import {Hello} from "../wire/messages.js"
  * @typedef {string | null | undefined} Token
  *
  * @typedef {object} LineSettings

@@ -5,7 +5,7 @@ import { fromJson, toCanonical, toJson } from "../values/plain.js";
 
 /**
  * @import {ConnectOptions} from "../connecting.js"
- * @import {Hello} from "../wire/hello.js"
+ * @import {Hello} from "../wire/messages.js"
  */
 
 export class Memory {

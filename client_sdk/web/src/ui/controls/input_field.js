@@ -2,12 +2,14 @@
 
 import * as dirty from "../dirty.js";
 import { Event, execute } from "../events.js";
+import { clamp } from "../geometry.js";
+import { Need } from "../layout.js";
 import { isNumber, toText } from "../nodes/formatting.js";
+import { Node } from "../nodes/node.js";
 import { refresh } from "../reconcile.js";
 import { clusters, codePoints, cut, stopsOf } from "../text.js";
-import { FONT_SIZE, RADIUS } from "../theme.js";
+import { CONTROL_WIDTH, FONT_SIZE, LINE_HEIGHT, RADIUS } from "../theme.js";
 import { contextOf, ownRect } from "../widget.js";
-import { FieldView } from "./field_view.js";
 import { Control } from "./selectable.js";
 
 /** @import {Props} from "../nodes/node.js" */
@@ -22,6 +24,9 @@ import { Control } from "./selectable.js";
  * @property {Props} props Its properties, such as `content` and `multiline`.
  */
 
+const PADDING = [10, 8];
+const MULTILINE_ROWS = 4;
+const CARET = 1.5;
 const UNPRINTABLE = /(?![\n\x80-\x9f])[\p{Control}\p{Surrogate}]/gu;
 const NUMERIC = new Map().set("integer", /^-?\d{0,15}$/).set("decimal", /^-?\d*\.?\d*$/);
 
@@ -31,8 +36,7 @@ export class InputField extends Control {
   anchor = 0;
   caret = 0;
   #original = "";
-  /** @type {FieldView} */
-  #view = new FieldView(this);
+  #scroll = [0, 0];
 
   get defaults() {
     return {
@@ -150,7 +154,7 @@ export class InputField extends Control {
     if (event.button !== 0) return;
     this.begin();
     if (event.clicks > 1) this.#select(0, this.#length);
-    else this.#select(this.#view.indexAt(event), this.#view.indexAt(event));
+    else this.#select(this.#indexAt(event), this.#indexAt(event));
   }
 
   /** @param {Event} event */
@@ -160,7 +164,7 @@ export class InputField extends Control {
 
   /** @param {Event} event */
   onDrag(event) {
-    this.#select(this.anchor, this.#view.indexAt(event));
+    this.#select(this.anchor, this.#indexAt(event));
   }
 
   /** @type {(key: string, shift: boolean, ctrl: boolean) => boolean} */
@@ -246,7 +250,7 @@ export class InputField extends Control {
     if (key === "home") return ctrl ? 0 : chars.slice(0, caret).lastIndexOf("\n") + 1;
     if (key === "end") return ctrl ? chars.length : [...chars, "\n"].indexOf("\n", caret);
     if (key !== "arrowup" && key !== "arrowdown") return null;
-    return this.#view.indexBelow(caret, key === "arrowdown" ? 1 : -1);
+    return this.#indexBelow(caret, key === "arrowdown" ? 1 : -1);
   }
 
   /** @type {(forward: boolean, byWord: boolean) => number} */
@@ -258,13 +262,116 @@ export class InputField extends Control {
 
   // Showing
 
+  get #lineHeight() {
+    return this.props.font_size * LINE_HEIGHT;
+  }
+
+  /** @param {string} text */
+  #shown(text) {
+    return this.props.content === "password" ? "•".repeat(codePoints(text)) : text;
+  }
+
+  /** @param {string} text */
+  #width(text) {
+    return this.tree.metrics.textWidth(this.#shown(text), this.props.font_size, false);
+  }
+
+  /** @param {number} index */
+  #pointOf(index) {
+    const lines = cut(this.text, 0, index).split("\n");
+    return [this.#width(lines[lines.length - 1]), (lines.length - 1) * this.#lineHeight];
+  }
+
+  /** @param {Event} event */
+  #indexAt(event) {
+    const [x, y] = this.children[0].children[0].toLocal(event.x, event.y);
+    return this.#nearest(
+      x,
+      clamp(Math.floor(y / this.#lineHeight), 0, this.text.split("\n").length - 1),
+    );
+  }
+
+  /**
+   * Where a caret lands that moves down so many lines, or up.
+   * @type {(index: number, rows: number) => number}
+   */
+  #indexBelow(index, rows) {
+    const [x, y] = this.#pointOf(index);
+    return this.#nearest(x, Math.round(y / this.#lineHeight) + rows);
+  }
+
+  /** @type {(x: number, row: number) => number} */
+  #nearest(x, row) {
+    const lines = this.text.split("\n");
+    if (row < 0 || row >= lines.length) return row < 0 ? 0 : codePoints(this.text);
+    const stops = stopsOf(clusters(lines[row]));
+    const misses = stops.map((stop) => Math.abs(this.#width(cut(lines[row], 0, stop)) - x));
+    return stopsOf(lines)[row] + row + stops[misses.indexOf(Math.min(...misses))];
+  }
+
   /** @param {number} axis */
   contentSize(axis) {
-    return this.#view.contentSize(axis);
+    if (axis === 0) return new Need(60, CONTROL_WIDTH);
+    const height = (this.props.multiline ? MULTILINE_ROWS : 1) * this.#lineHeight + 2 * PADDING[1];
+    return new Need(height, height);
   }
 
   compose() {
-    return this.#view.compose();
+    const { props, text } = this;
+    const height = this.#lineHeight;
+    const label = new Node("Text", {
+      key: "text",
+      anchor: "top-left",
+      wrap: false,
+      font_size: props.font_size,
+      text: this.#shown(text) || props.placeholder,
+      color: text ? "text" : "muted",
+    });
+    const caret = this.#pointOf(this.caret);
+    const lines = text.split("\n");
+    const end = [Math.max(...lines.map((line) => this.#width(line))), (lines.length - 1) * height];
+    this.#scroll = [CARET, height].map((extent, axis) => {
+      const room = this.size[axis] - 2 * PADDING[axis] - extent;
+      const most = Math.min(caret[axis], end[axis] - room);
+      return this.editing ? clamp(this.#scroll[axis], Math.max(0, caret[axis] - room), most) : 0;
+    });
+    const [x, y] = this.#scroll.map((offset) => 0 - offset);
+    const page = {
+      x,
+      width: 0,
+      height,
+      ...(props.multiline ? { anchor: "top-left", y } : { anchor: "left", y: 0 }),
+    };
+    const parts = this.editing
+      ? [...this.#highlights(), label, this.#mark(caret[0], caret[1], CARET, "text")]
+      : [label];
+    const view = { anchor: "fill", padding: PADDING, clip: true, clip_padding: [8, 4] };
+    return [new Node("Box", view, [new Node("Box", page, parts)])];
+  }
+
+  #highlights() {
+    const [start, end] = this.selection;
+    const [x, y] = this.#pointOf(start);
+    return cut(this.text, start, end)
+      .split("\n")
+      .flatMap((line, row) =>
+        line
+          ? this.#mark(row ? 0 : x, y + row * this.#lineHeight, this.#width(line), "accent")
+          : [],
+      );
+  }
+
+  /** @type {(x: number, y: number, width: number, color: string) => Node} */
+  #mark(x, y, width, color) {
+    return new Node("Image", {
+      key: color,
+      anchor: "top-left",
+      color,
+      x,
+      y,
+      width,
+      height: this.#lineHeight,
+    });
   }
 
   shapes() {
