@@ -24,30 +24,36 @@ class Scope:
 
 class Bindings(Generic[W]):
     def __init__(self) -> None:
-        self.watched: dict[W, list[tuple[int, str]]] = {}
+        self._watched: dict[W, list[tuple[int, str]]] = {}
         self.outdated: dict[W, None] = {}
-        self.readers: dict[int, dict[str, dict[W, None]]] = {}
+        self._readers: dict[int, dict[str, dict[W, None]]] = {}
         self.counting: dict[W, None] = {}
         self.waiting: dict[W, None] = {}  # met a None, which may be a reference to an unseen entity
 
+    def watch(self, widget: W, entity: int, field: str) -> None:
+        readers = self._readers.setdefault(entity, {}).setdefault(field, {})
+        if widget not in readers:
+            readers[widget] = None
+            self._watched.setdefault(widget, []).append((entity, field))
+
     def forget(self, widget: W) -> None:
-        for entity, field in self.watched.pop(widget, ()):
-            fields = self.readers[entity]
+        for entity, field in self._watched.pop(widget, ()):
+            fields = self._readers[entity]
             del fields[field][widget]
             if not fields[field]:
                 del fields[field]
             if not fields:
-                del self.readers[entity]
+                del self._readers[entity]
         for readers in (self.outdated, self.counting, self.waiting):
             readers.pop(widget, None)
 
     def changed(self, entity: int, fields: Iterable[str]) -> None:
-        if readers := self.readers.get(entity):
+        if readers := self._readers.get(entity):
             for field in fields:
                 self.outdated.update(readers.get(field, ()))
 
     def came_or_went(self, entity: int) -> None:
-        self.changed(entity, self.readers.get(entity, ()))
+        self.changed(entity, self._readers.get(entity, ()))
         self.outdated.update(self.waiting)
         self.waiting.clear()
 
@@ -62,7 +68,7 @@ class Reader(Evaluator, Generic[W]):
         self._bindings, self._host, self._widget = bindings, host, widget
 
     def read(self, entity: int, field: str) -> Any:
-        self._watch(entity, field)
+        self._bindings.watch(self._widget, entity, field)
         return self._host.read(entity, field)
 
     def entity_id(self, value: object) -> int | None:
@@ -77,7 +83,7 @@ class Reader(Evaluator, Generic[W]):
         if value is None:
             self._bindings.waiting[self._widget] = None
         elif (entity := self._host.entity_id(value)) is not None:
-            self._watch(entity, "")  # a reference reads as None once its entity has left
+            self._bindings.watch(self._widget, entity, "")  # it reads as None once it has left
         return value
 
     def seconds_until(self, time: float) -> float:
@@ -85,9 +91,3 @@ class Reader(Evaluator, Generic[W]):
         if left > 0:
             self._bindings.counting[self._widget] = None
         return left
-
-    def _watch(self, entity: int, field: str) -> None:
-        readers = self._bindings.readers.setdefault(entity, {}).setdefault(field, {})
-        if self._widget not in readers:
-            readers[self._widget] = None
-            self._bindings.watched.setdefault(self._widget, []).append((entity, field))
