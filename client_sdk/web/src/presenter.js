@@ -46,11 +46,7 @@ export class UiPresenter {
     });
   }
 
-  /**
-   * @param {Changes} changes
-   * @param {any[][]} events
-   * @param {boolean} isSnapshot
-   */
+  /** @type {(changes: Changes, events: any[][], isSnapshot: boolean) => void} */
   follow(changes, events, isSnapshot) {
     for (const { id } of changes.despawned.keys()) this.#looks.left(id);
     // After a snapshot all are placed, since the server may have restarted with other looks.
@@ -152,11 +148,7 @@ export class UiPresenter {
     this.#looks.appeared(id, look, x, y, mine);
   }
 
-  /**
-   * @param {EntityState} state
-   * @param {number} shown
-   * @returns {[number, number, number]}
-   */
+  /** @type {(state: EntityState, shown: number) => [number, number, number]} */
   #position(state, shown) {
     const [x, y] = state.kind.axes ?? [];
     return [

@@ -23,11 +23,7 @@ export class Tracks {
     return this.#clock.shownTime() / this.#clock._sync.tickSeconds;
   }
 
-  /**
-   * @param {number} tick
-   * @param {Changes} changes
-   * @param {boolean} isSnapshot
-   */
+  /** @type {(tick: number, changes: Changes, isSnapshot: boolean) => void} */
   record(tick, changes, isSnapshot) {
     for (const state of changes.despawned.keys()) this.#moving.delete(state);
     if (isSnapshot) {
@@ -84,13 +80,7 @@ export class Tracks {
     if (this.#moving.has(state)) this.#moving.set(state, []);
   }
 
-  /**
-   * @param {EntityState} state
-   * @param {Field} field
-   * @param {number} tick
-   * @param {any} old
-   * @param {number} shown
-   */
+  /** @type {(state: EntityState, field: Field, tick: number, old: any, shown: number) => void} */
   #extend(state, { index }, tick, old, shown) {
     const value = state.values[index];
     let tracks = this.#moving.get(state);

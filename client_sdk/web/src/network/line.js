@@ -93,10 +93,7 @@ export class Line {
     this.#wire.send(bytes);
   }
 
-  /**
-   * @param {string} worldName
-   * @param {string[]} peers
-   */
+  /** @type {(worldName: string, peers: string[]) => void} */
   joined(worldName, peers) {
     this.#isJoined = true;
     this.hello = { ...this.hello, name: worldName, create: null };

@@ -33,11 +33,7 @@ export class Outbox {
   /** @type {Map<number, Outgoing>} */
   #pending = new Map();
 
-  /**
-   * @param {FunctionHandler} handler
-   * @param {boolean} isLatest
-   * @param {Awaited | null} awaited
-   */
+  /** @type {(handler: FunctionHandler, isLatest: boolean, awaited: Awaited | null) => void} */
   post(handler, isLatest, awaited) {
     if (!this.#send && this.#unconfirmed.length >= MAX_QUEUED) {
       throw new RpcError("too many calls await a connection", ErrorCode.OVER_LIMIT);
@@ -60,10 +56,7 @@ export class Outbox {
     while (this.#unconfirmed[0]?.serial <= lastCall) this.#unconfirmed.shift();
   }
 
-  /**
-   * @param {number} serial
-   * @param {unknown} result
-   */
+  /** @type {(serial: number, result: unknown) => void} */
   resolve(serial, result) {
     const outgoing = this.#settle(serial);
     try {
@@ -74,11 +67,7 @@ export class Outbox {
     }
   }
 
-  /**
-   * @param {number} serial
-   * @param {string} code
-   * @param {string} message
-   */
+  /** @type {(serial: number, code: string, message: string) => void} */
   reject(serial, code, message) {
     this.#settle(serial)?.awaited?.reject(new RpcError(message, code));
   }
@@ -128,11 +117,7 @@ export class Outbox {
     this.#send([ToServer.CALL, outgoing.serial, ...call, outgoing.awaited !== null]);
   }
 
-  /**
-   * @param {Outgoing} outgoing
-   * @param {string} code
-   * @param {string} problem
-   */
+  /** @type {(outgoing: Outgoing, code: string, problem: string) => void} */
   #fail({ serial, handler }, code, problem) {
     this.reject(serial, code, handler.targetClass ? `${handler.title}: ${problem}` : problem);
   }

@@ -52,10 +52,7 @@ export class Notice {
     this.#stopTimer = later(FLASH_SECONDS, () => this.clear());
   }
 
-  /**
-   * @param {unknown} why
-   * @param {() => void} retry
-   */
+  /** @type {(why: unknown, retry: () => void) => void} */
   ended(why, retry) {
     const isClosed = why instanceof ConnectionClosed;
     this.#show(

@@ -25,10 +25,7 @@ const FIXED = {
   f64: (rows) => rows.view.getFloat64(rows.skip(8), true),
 };
 
-/**
- * @param {ValueType} type
- * @returns {Reader}
- */
+/** @type {(type: ValueType) => Reader} */
 export function readerFor(type) {
   const { kind, format, step } = type;
   if (kind === "bool") return (rows) => rows.byte() !== 0;
@@ -79,12 +76,7 @@ function edited(original, rootType, edits) {
   return root;
 }
 
-/**
- * @param {any} collection
- * @param {ValueType} type
- * @param {number} edit
- * @param {any[]} values
- */
+/** @type {(collection: any, type: ValueType, edit: number, values: any[]) => void} */
 function makeEdit(collection, type, edit, values) {
   if (edit === Edit.SPLICE) {
     // Not one `splice(...items)`: a long list would overflow the stack.

@@ -70,8 +70,7 @@ export class Replica {
 
   /**
    * A new connection numbers its classes afresh.
-   * @param {number} worldId
-   * @param {string} worldUid
+   * @type {(worldId: number, worldUid: string) => void}
    */
   restart(worldId, worldUid) {
     this.worldUid = worldUid;
@@ -126,11 +125,7 @@ export class Replica {
     }
   }
 
-  /**
-   * @param {number} id
-   * @param {Cursor} rows
-   * @param {Changes} changes
-   */
+  /** @type {(id: number, rows: Cursor, changes: Changes) => void} */
   #applyOp(id, rows, changes) {
     const op = rows.byte();
     if (op === Op.ENTER) this.#enter(id, rows, changes);
@@ -145,11 +140,7 @@ export class Replica {
     } else throw new RangeError(`there is no row operation ${op}`);
   }
 
-  /**
-   * @param {number} id
-   * @param {Cursor} rows
-   * @param {Changes} changes
-   */
+  /** @type {(id: number, rows: Cursor, changes: Changes) => void} */
   #enter(id, rows, changes) {
     const kind = this.#kinds[rows.varint()];
     const values = kind.fields.map((field) => (field.isPrivate ? null : field.read(rows, null)));
@@ -167,10 +158,7 @@ export class Replica {
     }
   }
 
-  /**
-   * @param {EntityState} state
-   * @param {Kind} kind
-   */
+  /** @type {(state: EntityState, kind: Kind) => void} */
   #reclassify(state, kind) {
     const isListedAlike = equal(state.kind.names, kind.names);
     if (!isListedAlike) this.#list(state, false);
@@ -178,10 +166,7 @@ export class Replica {
     if (!isListedAlike) this.#list(state, true);
   }
 
-  /**
-   * @param {EntityState} state
-   * @param {boolean} isListed
-   */
+  /** @type {(state: EntityState, isListed: boolean) => void} */
   #list(state, isListed) {
     this.generation++;
     if (!state.isWorld) this.#index.list(state.entity, isListed);

@@ -17,15 +17,9 @@ export class Camera extends Viewpoint {
   zoom = 1;
   /** How far the player has moved it, in world units. */
   pan = [0, 0];
-  /**
-   * Where the followed entity was last seen.
-   * @type {Point | null}
-   */
+  /** @type {Point | null} Where the followed entity was last seen. */
   #target = null;
-  /**
-   * A pointer.
-   * @type {number | null}
-   */
+  /** @type {number | null} A pointer. */
   #steerer = null;
   /** @type {Point | null} */
   #steered = null;
@@ -155,11 +149,7 @@ export class Camera extends Viewpoint {
     if (spread) this.#zoomAbout((x + other[0]) / 2, (y + other[1]) / 2, factor);
   }
 
-  /**
-   * @param {number} x
-   * @param {number} y
-   * @param {number} factor
-   */
+  /** @type {(x: number, y: number, factor: number) => void} */
   #zoomAbout(x, y, factor) {
     const { props } = this;
     if (!props.zoom_range) return;
@@ -174,8 +164,7 @@ export class Camera extends Viewpoint {
 
   /**
    * Drag the world by so many pixels.
-   * @param {number} x
-   * @param {number} y
+   * @type {(x: number, y: number) => void}
    */
   #move(x, y) {
     this.pan = [this.pan[0] - x / this.view[2], this.pan[1] - y / this.view[2]];

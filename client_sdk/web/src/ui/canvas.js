@@ -30,15 +30,9 @@ export class Viewpoint extends Widget {
 export class Canvas extends Widget {
   /** Pixels to a unit, for an overlay. */
   scale = 1;
-  /**
-   * For a canvas in the world. The scene sets it.
-   * @type {Viewpoint | null}
-   */
+  /** @type {Viewpoint | null} For a canvas in the world. The scene sets it. */
   camera = null;
-  /**
-   * Where in the world its origin is.
-   * @type {Point}
-   */
+  /** @type {Point} Where in the world its origin is. */
   at = [0, 0];
 
   get inWorld() {
@@ -118,11 +112,7 @@ export class Canvas extends Widget {
     return [scale, 0, 0, scale, x + this.at[0] * scale, y + this.at[1] * scale];
   }
 
-  /**
-   * @param {number} x
-   * @param {number} y
-   * @returns {Point}
-   */
+  /** @type {(x: number, y: number) => Point} */
   fromScreen(x, y) {
     const [scale, , , , left, top] = this.toScreen;
     return [(x - left) / scale, (y - top) / scale];

@@ -107,8 +107,7 @@ export function executeHierarchy(widget, event) {
 
 /**
  * Run a widget's own method, then the handler on its node. A failure of either is logged.
- * @param {Widget | null} widget
- * @param {Event} event
+ * @type {(widget: Widget | null, event: Event) => void}
  */
 export function execute(widget, event) {
   if (!widget) return;
@@ -134,10 +133,7 @@ export function run(widget, handler, event) {
   }
 }
 
-/**
- * @param {Grant | Call} action
- * @param {Event} event
- */
+/** @type {(action: Grant | Call, event: Event) => void} */
 function send(action, event) {
   const placeholders = [...action.fill];
   // What was dropped carries no data, so the handler is not meant for it.

@@ -70,10 +70,7 @@ export class Focus {
     }
   }
 
-  /**
-   * @param {Widget | null} hit
-   * @param {number} button
-   */
+  /** @type {(hit: Widget | null, button: number) => void} */
   pressed(hit, button) {
     this.showRing(false);
     const found = route(hit).find(takesFocus) ?? null;
@@ -111,10 +108,7 @@ export class Focus {
     else this.jump(candidates.at((index + step) % candidates.length));
   }
 
-  /**
-   * @param {number} x
-   * @param {number} y
-   */
+  /** @type {(x: number, y: number) => void} */
   move(x, y) {
     const current = this.selected;
     if (!current) {

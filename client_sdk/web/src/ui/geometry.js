@@ -23,10 +23,7 @@ export function clamp(value, low, high) {
   return Math.max(low, Math.min(value, high));
 }
 
-/**
- * @param {number | Point} value
- * @returns {Point}
- */
+/** @type {(value: number | Point) => Point} */
 export function pair(value) {
   return typeof value === "number" ? [value, value] : value;
 }
@@ -49,22 +46,14 @@ export function same(a, b) {
   return a === b || (a !== null && b !== null && a.every((each, i) => each === b[i]));
 }
 
-/**
- * @param {Matrix} m
- * @param {number} x
- * @param {number} y
- * @returns {Point}
- */
+/** @type {(m: Matrix, x: number, y: number) => Point} */
 export function apply(m, x, y) {
   return [m[0] * x + m[2] * y + m[4], m[1] * x + m[3] * y + m[5]];
 }
 
 /**
  * The point that `m` takes to (x, y), or null if `m` is flat.
- * @param {Matrix} m
- * @param {number} x
- * @param {number} y
- * @returns {Point | null}
+ * @type {(m: Matrix, x: number, y: number) => Point | null}
  */
 export function unapply(m, x, y) {
   const determinant = m[0] * m[3] - m[1] * m[2];
@@ -74,11 +63,7 @@ export function unapply(m, x, y) {
   return [(m[3] * dx - m[2] * dy) / determinant, (m[0] * dy - m[1] * dx) / determinant];
 }
 
-/**
- * @param {Matrix} outer
- * @param {Matrix} inner
- * @returns {Matrix}
- */
+/** @type {(outer: Matrix, inner: Matrix) => Matrix} */
 export function multiply(outer, inner) {
   const [a, b, c, d] = outer;
   return [
@@ -92,9 +77,7 @@ export function multiply(outer, inner) {
 
 /**
  * The smallest upright box around `box` as `m` transforms it.
- * @param {Matrix} m
- * @param {Box} box
- * @returns {Box}
+ * @type {(m: Matrix, box: Box) => Box}
  */
 export function enclose(m, [left, top, right, bottom]) {
   if (left > right || top > bottom) return NOWHERE;
@@ -106,20 +89,12 @@ export function enclose(m, [left, top, right, bottom]) {
   return corners.map((corner) => [...corner, ...corner]).reduce(union, NOWHERE);
 }
 
-/**
- * @param {Box} a
- * @param {Box} b
- * @returns {Box}
- */
+/** @type {(a: Box, b: Box) => Box} */
 export function union(a, b) {
   return [Math.min(a[0], b[0]), Math.min(a[1], b[1]), Math.max(a[2], b[2]), Math.max(a[3], b[3])];
 }
 
-/**
- * @param {Box} a
- * @param {Box} b
- * @returns {Box}
- */
+/** @type {(a: Box, b: Box) => Box} */
 export function intersect(a, b) {
   return [Math.max(a[0], b[0]), Math.max(a[1], b[1]), Math.min(a[2], b[2]), Math.min(a[3], b[3])];
 }

@@ -52,10 +52,7 @@ class Press {
 }
 
 export class Keyboard {
-  /**
-   * Each key that is down, with what it pressed.
-   * @type {Map<string, Press[]>}
-   */
+  /** @type {Map<string, Press[]>} Each key that is down, with what it pressed. */
   #held = new Map();
   /** @type {Point | null} */
   #direction = null;
@@ -126,10 +123,7 @@ export class Keyboard {
     this.#direction = null;
   }
 
-  /**
-   * @param {number} x
-   * @param {number} y
-   */
+  /** @type {(x: number, y: number) => void} */
   navigate(x, y) {
     let direction = null;
     if (x * x + y * y >= DEAD_ZONE ** 2) {

@@ -54,11 +54,7 @@ export class Need {
   }
 }
 
-/**
- * @param {Widget} widget
- * @param {number} axis
- * @returns {Need}
- */
+/** @type {(widget: Widget, axis: number) => Need} */
 export function measure(widget, axis) {
   const known = widget._needs[axis];
   if (known) return known;
@@ -107,8 +103,7 @@ export function alignment(widget, otherwise = "top-left") {
 
 /**
  * The lower anchor, the upper anchor and the pivot.
- * @param {Widget} widget
- * @returns {Point[]}
+ * @type {(widget: Widget) => Point[]}
  */
 export function anchors(widget) {
   const { props } = widget;
@@ -122,9 +117,7 @@ export function anchors(widget) {
 
 /**
  * Place a widget by its own anchors, in the padded rectangle of `parent` or at the origin.
- * @param {Widget} widget
- * @param {Widget | null} parent
- * @param {number} axis
+ * @type {(widget: Widget, parent: Widget | null, axis: number) => void}
  */
 export function anchor(widget, parent, axis) {
   const { props } = widget;
@@ -186,11 +179,7 @@ export function lineSize(widget, axis, main) {
   return new Need(least + padded, preferred + padded, flex);
 }
 
-/**
- * @param {Widget} widget
- * @param {number} axis
- * @param {number} main
- */
+/** @type {(widget: Widget, axis: number, main: number) => void} */
 export function arrangeLine(widget, axis, main) {
   const { props } = widget;
   const size = widget.size[axis];
@@ -237,11 +226,7 @@ export function arrangeLine(widget, axis, main) {
 
 /** @typedef {{child: Widget, need: Need, scale: number}} Member */
 
-/**
- * @param {Widget} widget
- * @param {number} axis
- * @returns {Member[]}
- */
+/** @type {(widget: Widget, axis: number) => Member[]} */
 function members(widget, axis) {
   const { props } = widget;
   return flow(widget).map((child) => {

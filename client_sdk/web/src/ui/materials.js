@@ -99,11 +99,7 @@ export function paint(shapes, matrix, { tint, opacity, outline, shadow }) {
   return painted.filter((shape) => shape.color[3]);
 }
 
-/**
- * @param {Shape} shape
- * @param {number} width
- * @returns {Shape[]}
- */
+/** @type {(shape: Shape, width: number) => Shape[]} */
 function outlined(shape, width) {
   if (shape.op === "Rect") return shape.border || width <= 0 ? [] : [ring(shape, width, width)];
   return AROUND.map(([x, y]) => ({ ...shape, x: shape.x + x * width, y: shape.y + y * width }));
@@ -111,10 +107,7 @@ function outlined(shape, width) {
 
 /**
  * A line around `rect`, whose outer edge is `reach` away from it.
- * @param {Rect} rect
- * @param {number} reach
- * @param {number} width
- * @returns {Rect}
+ * @type {(rect: Rect, reach: number, width: number) => Rect}
  */
 export function ring(rect, reach, width) {
   return {

@@ -13,10 +13,7 @@ const CLICKS = ["click", "middle_click", "right_click"];
 
 class Press {
   clicks = 1;
-  /**
-   * It is owed an up.
-   * @type {Widget | null}
-   */
+  /** @type {Widget | null} It is owed an up. */
   target = null;
   /** @type {Widget | null} */
   clickTarget = null;
@@ -37,10 +34,7 @@ class Press {
 
 class Pointer {
   touch = false;
-  /**
-   * The hit, then its route.
-   * @type {Widget[]}
-   */
+  /** @type {Widget[]} The hit, then its route. */
   hovered = [];
   /** @type {Map<number, Press>} */
   presses = new Map();
@@ -75,10 +69,7 @@ class Pointer {
 export class Pointers {
   /** @type {Map<number, Pointer>} */
   #pointers = new Map();
-  /**
-   * By button.
-   * @type {Map<number, {widget: Widget | null, time: number, clicks: number}>}
-   */
+  /** @type {Map<number, {widget: Widget | null, time: number, clicks: number}>} By button. */
   #lastPress = new Map();
   #tree;
   #scene;
@@ -105,8 +96,7 @@ export class Pointers {
 
   /**
    * The widget under a pointer, then all that its events bubble to.
-   * @param {number} id
-   * @returns {readonly Widget[]}
+   * @type {(id: number) => readonly Widget[]}
    */
   hovered(id) {
     return this.#pointers.get(id)?.hovered ?? [];
@@ -132,12 +122,7 @@ export class Pointers {
     return pointer;
   }
 
-  /**
-   * @param {number} id
-   * @param {boolean} touch
-   * @param {Point} at
-   * @param {number} button
-   */
+  /** @type {(id: number, touch: boolean, at: Point, button: number) => void} */
   down(id, touch, at, button) {
     const pointer = this.move(id, touch, at);
     this.#release(pointer, button, null); // if its release happened where nobody could see it
@@ -163,12 +148,7 @@ export class Pointers {
     press.immediate = ready.immediate;
   }
 
-  /**
-   * @param {number} id
-   * @param {boolean} touch
-   * @param {Point} at
-   * @param {number} button
-   */
+  /** @type {(id: number, touch: boolean, at: Point, button: number) => void} */
   up(id, touch, at, button) {
     const pointer = this.move(id, touch, at);
     this.#release(pointer, button, pointer.hit);
@@ -208,10 +188,7 @@ export class Pointers {
     }
   }
 
-  /**
-   * @param {Pointer} pointer
-   * @param {Widget | null} hit
-   */
+  /** @type {(pointer: Pointer, hit: Widget | null) => void} */
   #hover(pointer, hit) {
     const before = pointer.hovered;
     const after = route(hit);
@@ -220,11 +197,7 @@ export class Pointers {
     for (const each of after) if (!before.includes(each)) execute(each, pointer.event("enter"));
   }
 
-  /**
-   * @param {Pointer} pointer
-   * @param {Press} press
-   * @param {Point} delta
-   */
+  /** @type {(pointer: Pointer, press: Press, delta: Point) => void} */
   #drag(pointer, press, delta) {
     const { density } = this.#tree;
     const moved = [pointer.at[0] - press.start[0], pointer.at[1] - press.start[1]];
@@ -241,11 +214,7 @@ export class Pointers {
     execute(press.dragTarget, event);
   }
 
-  /**
-   * @param {Pointer} pointer
-   * @param {Press} press
-   * @param {Point} moved
-   */
+  /** @type {(pointer: Pointer, press: Press, moved: Point) => void} */
   #startDrag(pointer, press, moved) {
     press.dragging = true;
     while (press.dragTarget) {
@@ -264,11 +233,7 @@ export class Pointers {
     }
   }
 
-  /**
-   * @param {Pointer} pointer
-   * @param {number} button
-   * @param {Widget | null} hit
-   */
+  /** @type {(pointer: Pointer, button: number, hit: Widget | null) => void} */
   #release(pointer, button, hit) {
     const press = pointer.presses.get(button);
     if (!press) return;

@@ -16,8 +16,7 @@ const FEW = 16; // children that are quicker to scan than to index
 
 /**
  * A box around all that a subtree draws or can be hit on, without the layers inside.
- * @param {Widget} widget
- * @returns {Box}
+ * @type {(widget: Widget) => Box}
  */
 export function bounds(widget) {
   if (widget._bounds) return widget._bounds;

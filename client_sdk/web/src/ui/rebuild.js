@@ -83,10 +83,7 @@ export class Rebuilder {
     for (const widget of this.#laidOut.splice(0)) widget._laidOut();
   }
 
-  /**
-   * @param {Widget} widget
-   * @param {number} axis
-   */
+  /** @type {(widget: Widget, axis: number) => void} */
   #layOut(widget, axis) {
     widget._stale[axis] = false;
     if (widget.children.length) widget._arrange(axis);
@@ -187,11 +184,7 @@ function byDepth(widgets) {
   return [...widgets].sort((a, b) => a._depth - b._depth);
 }
 
-/**
- * @param {Widget} widget
- * @param {Matrix} outer
- * @returns {Matrix}
- */
+/** @type {(widget: Widget, outer: Matrix) => Matrix} */
 function transform(widget, outer) {
   const { props, _position: position, _shift: shift, size } = widget;
   const x = position[0] + shift[0];
@@ -211,8 +204,7 @@ function transform(widget, outer) {
 
 /**
  * The commands of a subtree, without the layers inside it.
- * @param {Widget} widget
- * @returns {readonly Command[]}
+ * @type {(widget: Widget) => readonly Command[]}
  */
 export function commands(widget) {
   if (widget._drawn) return widget._drawn;

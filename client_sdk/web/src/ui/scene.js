@@ -32,33 +32,21 @@ export class Scene {
   dirty = true;
   /** @type {Map<number, number[]>} */
   positions = new Map();
-  /**
-   * Those that a camera or the screen shows, back to front.
-   * @type {Widget[]}
-   */
+  /** @type {Widget[]} Those that a camera or the screen shows, back to front. */
   layers = [];
-  /**
-   * The topmost layer that keys cannot leave.
-   * @type {Widget | null}
-   */
+  /** @type {Widget | null} The topmost layer that keys cannot leave. */
   trap = null;
   /** @type {Set<Widget>} */
   keys = new Set();
   /** @type {Widget | null} */
   autofocus = null;
-  /**
-   * Nodes being dragged, and how far in pixels.
-   * @type {Map<Widget, Point>}
-   */
+  /** @type {Map<Widget, Point>} Nodes being dragged, and how far in pixels. */
   dragOffsets = new Map();
   /** @type {Viewpoint} */
   defaultCamera = /** @type {any} */ (null);
   /** The main one: it shows the looks, and hears the ground. */
   camera = this.defaultCamera;
-  /**
-   * With their cached sort keys.
-   * @type {Map<Widget, number[] | null>}
-   */
+  /** @type {Map<Widget, number[] | null>} With their cached sort keys. */
   #layers = new Map();
   /** @type {Set<Viewpoint>} */
   #cameras = new Set();
@@ -124,9 +112,7 @@ export class Scene {
 
   /**
    * The key is empty for a layer that no camera sees.
-   * @param {Widget} layer
-   * @param {Map<string | null, Viewpoint>} named
-   * @returns {number[]}
+   * @type {(layer: Widget, named: Map<string | null, Viewpoint>) => number[]}
    */
   #sortKey(layer, named) {
     const { _space: space } = layer;

@@ -4,9 +4,7 @@ import { SENT_AS } from "./plain.js";
 
 /**
  * Order counts in a Map, since a program can see it.
- * @param {any} a
- * @param {any} b
- * @returns {boolean}
+ * @type {(a: any, b: any) => boolean}
  */
 export function equal(a, b) {
   if (Object.is(a, b)) return true;
@@ -22,8 +20,7 @@ export function equal(a, b) {
 
 /**
  * Text that is the same for equal keys.
- * @param {any} key
- * @returns {string}
+ * @type {(key: any) => string}
  */
 export function fingerprint(key) {
   if (typeof key === "string") return JSON.stringify(key);
@@ -88,11 +85,7 @@ export class ValueMap extends Map {
     return super.has(this.#keys.find(key));
   }
 
-  /**
-   * @param {unknown} key
-   * @param {unknown} item
-   * @returns {this}
-   */
+  /** @type {(key: unknown, item: unknown) => this} */
   set(key, item) {
     return super.set(this.#keys.add(key), item);
   }
@@ -122,10 +115,7 @@ export class ValueSet extends Set {
     return super.has(this.#keys.find(member));
   }
 
-  /**
-   * @param {unknown} member
-   * @returns {this}
-   */
+  /** @type {(member: unknown) => this} */
   add(member) {
     return super.add(this.#keys.add(member));
   }

@@ -34,8 +34,7 @@ export function toCanonical(value, depthLeft = MAX_DEPTH) {
 
 /**
  * The pairs of a Map or a plain object. A property that is undefined counts as left out.
- * @param {any} value
- * @returns {[any, unknown][]}
+ * @type {(value: any) => [any, unknown][]}
  */
 export function entriesOf(value) {
   if (value instanceof Map) return [...value];
@@ -46,8 +45,7 @@ export function entriesOf(value) {
 
 /**
  * JSON for a canonical value. `JSON.stringify` can write neither a bigint nor a Map.
- * @param {unknown} plain
- * @returns {string}
+ * @type {(plain: unknown) => string}
  */
 export function toJson(plain) {
   if (Array.isArray(plain)) return `[${plain.map(toJson)}]`;

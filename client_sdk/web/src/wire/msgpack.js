@@ -29,11 +29,7 @@ export function decode(bytes) {
   return value;
 }
 
-/**
- * @param {Cursor} cursor
- * @param {number} depthLeft
- * @returns {unknown}
- */
+/** @type {(cursor: Cursor, depthLeft: number) => unknown} */
 function read(cursor, depthLeft) {
   const { view } = cursor;
   const tag = cursor.byte();
@@ -164,11 +160,7 @@ class Writer {
     this.#append(utf8);
   }
 
-  /**
-   * @param {number} count
-   * @param {number} fixedTag
-   * @param {number} tag16
-   */
+  /** @type {(count: number, fixedTag: number, tag16: number) => void} */
   #count(count, fixedTag, tag16) {
     if (count < 16) this.#begin(fixedTag + count, 0);
     else this.#unsigned(count, null, tag16);

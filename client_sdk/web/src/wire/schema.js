@@ -28,8 +28,7 @@
 
 /**
  * Part of a schema, with its Maps as objects. Their keys are names from the game's code.
- * @param {unknown} plain
- * @returns {any}
+ * @type {(plain: unknown) => any}
  */
 export function withObjects(plain) {
   if (Array.isArray(plain)) return plain.map(withObjects);
@@ -46,9 +45,7 @@ export function classSchema(plain) {
 
 /**
  * Whether a type, or any type inside it, passes a test.
- * @param {ValueType} type
- * @param {(part: ValueType) => boolean} test
- * @returns {boolean}
+ * @type {(type: ValueType, test: (part: ValueType) => boolean) => boolean}
  */
 export function holds(type, test) {
   const members = type.kind === "struct" ? type.members.map((member) => member.type) : [];

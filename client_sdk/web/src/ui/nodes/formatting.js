@@ -6,8 +6,7 @@ const LARGEST = 1e15;
 
 /**
  * Is it a number that layout can use? NaN and infinity are not.
- * @param {unknown} value
- * @returns {value is number}
+ * @type {(value: unknown) => value is number}
  */
 export function isNumber(value) {
   return typeof value === "number" && Math.abs(value) <= LARGEST;
@@ -23,8 +22,7 @@ export function unwidened(value) {
 
 /**
  * Show a value with no format: a number has at most two decimals, and null is empty.
- * @param {unknown} value
- * @returns {string}
+ * @type {(value: unknown) => string}
  */
 export function toText(value) {
   if (["string", "boolean", "bigint"].includes(typeof value) || Number.isSafeInteger(value)) {

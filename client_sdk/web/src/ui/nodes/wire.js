@@ -18,9 +18,7 @@ export function fromWire([type, props = {}, children = []]) {
 
 /**
  * Apply a difference that the server sent. Untouched subtrees are shared with `old`.
- * @param {Node} old
- * @param {Patch} changes
- * @returns {Node}
+ * @type {(old: Node, changes: Patch) => Node}
  */
 export function patch(old, changes) {
   const { node, set, unset, children } = fields(changes);
