@@ -17,6 +17,7 @@ lint: .venv/dev-installed $(if $(WEB_TOOLS),lint-web)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 lint-web: $(WEB)/node_modules/.installed
 	cd $(WEB) && npm run --silent check

@@ -1,4 +1,4 @@
-"""Which package may import which, and what each makes public."""
+"""The shape of the source, beyond the layers that import-linter holds, and what is public."""
 
 import ast
 import importlib
@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
+import grimp
 import pytest
 from msgspec import structs
 
@@ -17,6 +18,11 @@ SERVER = ROOT / "server/thinkwheel"
 CLIENT = ROOT / "client_sdk/thinkwheel_client"
 PROTOCOL = ROOT / "protocol/thinkwheel_protocol"
 CORE = "scheduling classes trees model replication screens sessions hosting saves fleet"
+LARGEST_CYCLE = 6
+OF_THE_STANDARD_LIBRARY = {
+    "_AppendAction", "_actions", "_check_value", "_exit", "_field_defaults", "_get_running_loop",
+    "_get_value", "_getframe", "_option_string_actions", "_replace", "_run", "_set_running_loop",
+}  # fmt: skip
 PUBLIC = ["thinkwheel", "thinkwheel.testing", "thinkwheel_client", "thinkwheel_protocol"]
 
 
@@ -36,14 +42,38 @@ def test_the_protocol_imports_only_msgspec():
     assert imports(PROTOCOL) - sys.stdlib_module_names - {"thinkwheel_protocol"} == {"msgspec"}
 
 
-def test_the_client_does_not_import_the_server():
-    assert imports(CLIENT) & {"thinkwheel", "thinkwheel_protocol"} == {"thinkwheel_protocol"}
+@pytest.mark.parametrize("package", [SERVER, CLIENT, PROTOCOL], ids=lambda path: path.name)
+def test_no_cycle_of_imports_is_large(package):
+    graph = grimp.build_graph(package.name, cache_dir=None)
+    for module in graph.modules:
+        others = graph.find_upstream_modules(module) & graph.find_downstream_modules(module)
+        assert len(others | {module}) <= LARGEST_CYCLE, sorted(others)
 
 
-def test_only_testing_and_the_cli_import_the_client():
-    folders = {path.name for path in SERVER.iterdir() if "thinkwheel_client" in imports(path)}
-    assert folders == {"testing", "cli"}
-    assert not any("thinkwheel_client" in path.read_text() for path in SERVER.glob("*.py"))
+def private_names(*paths):
+    """Those that some files define, and those that they read or import."""
+    defined, used = set(), set()
+    for node in (node for path in paths for node in ast.walk(ast.parse(path.read_bytes()))):
+        match node:
+            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+                defined.add(name)
+            case ast.Name(name, ast.Store()) | ast.Attribute(ast.Name("self"), name, ast.Store()):
+                defined.add(name)
+            case ast.Attribute(_, name) | ast.alias(name):
+                used.add(name)
+    return [{name for name in names if re.match("_[^_]", name)} for names in (defined, used)]
+
+
+def test_a_folder_uses_no_private_name_of_another_but_for_the_hidden_slots():
+    slots, _ = private_names(SERVER / "model/slots.py")
+    slots |= {"_field_x", "_field_y"}
+    foreign = {}
+    for package in (SERVER, CLIENT, PROTOCOL):
+        for folder in {path.parent for path in package.rglob("*.py")}:
+            defined, used = private_names(*folder.glob("*.py"))
+            if names := used - defined - slots - OF_THE_STANDARD_LIBRARY:
+                foreign[str(folder.relative_to(ROOT))] = names
+    assert foreign == {}
 
 
 def test_the_core_imports_nothing_that_does_io():

@@ -38,7 +38,7 @@ class Client:
     ) -> None:
         self._session = session = Session(loop, line, call_timeout, ssl)
         self._replica, self._providers = session.replica, session.providers
-        self._line, self._joined = line, session.joined
+        self._line = line
         self._ui: UiTree | None = None
         for provider in provide:
             self._providers.provide(provider)

@@ -32,7 +32,7 @@ class Connecting:
     async def __aenter__(self) -> Client:
         self._client = self._start()
         try:
-            await self._client._joined
+            await self._client._session.joined
         except BaseException:
             await self._client.close()
             raise

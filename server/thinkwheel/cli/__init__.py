@@ -4,11 +4,11 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from . import check, codegen, demo, loadtest, moving, new, play, serve
+from . import check, codegen, demo, export_import, loadtest, new, play, serve
 from .failure import Failure
 from .parsing import Parser
 
-COMMANDS = (new, serve, demo, play, check, codegen, loadtest, moving)
+COMMANDS = (new, serve, demo, play, check, codegen, loadtest, export_import)
 
 
 def build_parser() -> Parser:

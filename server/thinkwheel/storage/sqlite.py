@@ -42,7 +42,7 @@ class Sqlite:
     async def open(self, worker_id: str) -> None:
         self._worker_id = worker_id
         if not hasattr(self, "_connection"):
-            self._connect(":memory:")
+            self.connect(":memory:")
 
     async def transact(self, work: Callable[[Transaction], Awaitable[R]]) -> R:
         return self._transact(work)
@@ -70,16 +70,17 @@ class Sqlite:
     def _is_alive(self, worker_id: str) -> bool:
         return False
 
-    def _connect(self, path: str | Path) -> None:
+    def connect(self, path: str | Path) -> sqlite3.Connection:
         self._connection = sqlite3.connect(
             path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )
         self._connection.row_factory = sqlite3.Row
         self._connection.execute("PRAGMA foreign_keys = ON")
         self._connection.create_function("now_seconds", 0, self._now)
+        return self._connection
 
     def _connect_to_file(self, path: Path) -> None:
-        self._connect(path.absolute())
+        self.connect(path.absolute())
         self._connection.execute("SELECT 1 FROM sqlite_master").fetchall()  # is it a database?
 
     def _transact(self, work: Callable[[Transaction], Awaitable[R]]) -> R:

@@ -8,6 +8,7 @@ from random import Random
 from typing import Any, Generic, TypeVar
 
 from thinkwheel_client import Client, ConnectionClosed
+from thinkwheel_client.client import session_of
 from thinkwheel_client.network.line import Line, Token
 from thinkwheel_protocol import PROTOCOL_VERSION, CloseCode, FunctionHandler
 from thinkwheel_protocol.values.plain import to_canonical
@@ -127,7 +128,7 @@ class Simulation(Generic[W]):
         causes: list[BaseException] = []
         self._host.on_join_failed = causes.append
         try:
-            self.run(client._joined)
+            self.run(session_of(client).joined)
         except ConnectionClosed as refusal:  # a real client is never told why
             raise refusal.with_traceback(None) from next(iter(causes), None)
         return client

@@ -28,12 +28,11 @@ class SimulatedDatabase(Sqlite):
     def __init__(self, now: Callable[[], float], controls: SimulatedStore) -> None:
         super().__init__(now)
         self._controls = controls
-        self._connect(":memory:")
-        weakref.finalize(self, self._connection.close)
+        weakref.finalize(self, self.connect(":memory:").close)
 
     async def transact(self, work: Callable[[Transaction], Awaitable[R]]) -> R:
         await self._travel()
-        result = self._transact(work)
+        result = await super().transact(work)
         await self._travel()
         return result
 

@@ -58,7 +58,7 @@ export class Outbox {
 
   /** @type {(serial: number, result: unknown) => void} */
   resolve(serial, result) {
-    const outgoing = this.#settle(serial);
+    const outgoing = this.#take(serial);
     try {
       outgoing?.awaited?.resolve(result);
     } catch (error) {
@@ -69,7 +69,7 @@ export class Outbox {
 
   /** @type {(serial: number, code: string, message: string) => void} */
   reject(serial, code, message) {
-    this.#settle(serial)?.awaited?.reject(new RpcError(message, code));
+    this.#take(serial)?.awaited?.reject(new RpcError(message, code));
   }
 
   /** The server no longer knows what it did with the calls that it was sent. */
@@ -123,7 +123,7 @@ export class Outbox {
   }
 
   /** @param {number} serial */
-  #settle(serial) {
+  #take(serial) {
     const outgoing = this.#pending.get(serial);
     this.#pending.delete(serial);
     outgoing?.stopTimer?.();

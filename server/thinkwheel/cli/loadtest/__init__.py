@@ -15,8 +15,8 @@ from ..joining import add_join_arguments, connector
 from ..loading import import_code
 from ..parsing import between
 from ..wording import counted
+from .bots import Bots, Script, probe
 from .report import as_table, report_of
-from .swarm import Script, Swarm, probe
 
 MAX_CLIENTS = 20_000
 MAX_SECONDS = 24 * 3600
@@ -42,16 +42,16 @@ def _load_test(options: argparse.Namespace) -> None:
     script = Script(probe) if options.script is None else _load_script(options.script)
     _allow_sockets(options.clients)
     logging.getLogger("thinkwheel_client").setLevel(logging.ERROR)
-    swarm = Swarm(connector(options), script, options.clients)
+    bots = Bots(connector(options), script, options.clients)
     ramp = options.clients / 100 if options.ramp is None else options.ramp
     # Not on uvloop, whose clock counts whole milliseconds. After Ctrl-C there is still a report.
     with suppress(KeyboardInterrupt):
-        asyncio.run(swarm.run(ramp, options.seconds, partial(print, file=sys.stderr, flush=True)))
-    report = report_of(swarm.tally)
+        asyncio.run(bots.run(ramp, options.seconds, partial(print, file=sys.stderr, flush=True)))
+    report = report_of(bots.tally)
     print(json.dumps(report, indent=2) if options.json else as_table(report), flush=True)
     if faults := [error for error in report["errors"] if error["is_fault"]]:
         count = counted(sum(error["count"] for error in faults), "fault")
-        raise Failure(f"{count}, such as {faults[0]['example']!r}", swarm.tally.first_traceback)
+        raise Failure(f"{count}, such as {faults[0]['example']!r}", bots.tally.first_traceback)
 
 
 def _load_script(path: str) -> Script:

@@ -1,11 +1,11 @@
-"""Replacing the running edition of a game, without ever being left with none that works."""
+"""Replacing the process that runs a game, without ever being left with none that works."""
 
 import argparse
 import sys
 from pathlib import Path
 
 from ..failure import Failure
-from .edition import Edition
+from .game_process import GameProcess
 
 CODE_SUFFIXES = (".py", ".toml")
 MIGRATING = (
@@ -18,7 +18,7 @@ class Reloader:
     def __init__(self, options: argparse.Namespace, is_store_temporary: bool) -> None:
         self._options = options
         self._is_store_temporary = is_store_temporary
-        self._running: Edition | None = None
+        self._running: GameProcess | None = None
         self._has_served = False
         self._data_files: set[Path] = set()
         """JSON counts only if the game reads it on import: it may be writing some of its own."""
@@ -38,7 +38,7 @@ class Reloader:
 
     def reload(self) -> None:
         """Raises Failure only for what no edit can mend, such as a port in use at the start."""
-        new = Edition(self._options)
+        new = GameProcess(self._options)
         try:
             if self._is_sound(new):
                 self._hand_over(new)
@@ -50,7 +50,7 @@ class Reloader:
         is_test = path.name.startswith("test_")
         return (path.suffix in CODE_SUFFIXES and not is_test) or path in self._data_files
 
-    def _is_sound(self, new: Edition) -> bool:
+    def _is_sound(self, new: GameProcess) -> bool:
         try:
             new.load(self._data_files.add)
             if self._has_served:
@@ -60,7 +60,7 @@ class Reloader:
             return False
         return True
 
-    def _hand_over(self, new: Edition) -> None:
+    def _hand_over(self, new: GameProcess) -> None:
         old = self._running
         try:
             if old is not None:
@@ -78,7 +78,7 @@ class Reloader:
         if old is not None:
             old.close()
 
-    def _pause(self, old: Edition) -> None:
+    def _pause(self, old: GameProcess) -> None:
         try:
             old.pause()
         except Failure as failure:
@@ -86,7 +86,7 @@ class Reloader:
             old.close()
             self._running = None
 
-    def _try_saves(self, new: Edition) -> None:
+    def _try_saves(self, new: GameProcess) -> None:
         try:
             new.try_saves()
         except Failure as failure:

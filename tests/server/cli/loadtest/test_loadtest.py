@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.cli import thinkwheel
 from thinkwheel import RpcError, World, rpc, serve
-from thinkwheel.cli.loadtest import swarm
+from thinkwheel.cli.loadtest import bots
 
 
 class Hall(World):
@@ -104,7 +104,7 @@ async def test_faults_are_counted_by_kind_and_fail_the_run(load):
 
 
 async def test_a_server_that_stalls_just_before_the_end_does_not_pass(server, monkeypatch):
-    monkeypatch.setattr(swarm, "GRACE_SECONDS", 0.2)
+    monkeypatch.setattr(bots, "GRACE_SECONDS", 0.2)
     with ThreadPoolExecutor() as thread:
         flags = ["--clients", 1, "--seconds", 1.5, "--json"]
         running = thread.submit(thinkwheel, "loadtest", server.url, *flags)

@@ -1,4 +1,4 @@
-"""One edition of a game's code, in a process of its own. Both ends of its pipe are here.
+"""One version of a game's code, in a process of its own. Both ends of its pipe are here.
 
 Each order gets one reply: a result, or a Failure. When the pipe closes, the process saves and ends.
 """
@@ -30,7 +30,7 @@ PATIENCE_SECONDS = 30
 POLL_SECONDS = 0.1
 
 
-class Edition:
+class GameProcess:
     def __init__(self, options: argparse.Namespace) -> None:
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()

@@ -80,7 +80,7 @@ def _import(options: argparse.Namespace) -> None:
     except (SaveError, OSError, ValueError) as error:
         raise Failure(f"cannot import {options.file}: {error}") from None
     status = Status(pack_labels(export.header.labels), 0, None, export.header.locked)
-    segment, mail = write_segment(export.saved), [letter.to_msgpack() for letter in export.mail]
+    segment, mail = write_segment(export.saved), [each.to_msgpack() for each in export.mail]
 
     async def write(database: Database) -> None:
         await tables.migrate(database)

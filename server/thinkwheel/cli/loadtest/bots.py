@@ -38,7 +38,7 @@ async def probe(client: Client, number: int) -> None:
         await asyncio.sleep(PROBE_SECONDS)
 
 
-class Swarm:
+class Bots:
     def __init__(self, join: Callable[..., Awaitable[Client]], script: Script, size: int) -> None:
         self.tally = Tally(size)
         self._join, self._script = join, script
