@@ -89,7 +89,7 @@ class Script:
         hello = Hello(PROTOCOL_VERSION, guest_key="0123456789abcdef")
         line = Line(self._dial, hello, None, 60, Random(0), f"{SERVER}/play")
         self._client = Client(self.loop, line)
-        self._client._joined.add_done_callback(lambda joined: joined.exception())
+        self._client._session.joined.add_done_callback(lambda joined: joined.exception())
         self._tasks, self._dialled = [], []
         self.loop.run(self.loop.now)
 

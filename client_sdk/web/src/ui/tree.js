@@ -435,6 +435,7 @@ export const hoveredBy = (tree, pointer) => tree._pointers.hovered(pointer);
 export const scrollTarget = (tree, x, y) => findHandler(tree._hit(x, y), "scroll");
 
 /** @param {UiTree} tree */
-export function tabbing({ _focus: focus, _scene: scene }) {
+export function tabbing(tree) {
+  const { _focus: focus, _scene: scene } = tree;
   return { order: focus.candidates(), ringShows: focus.visible, isTrapped: scene.trap !== null };
 }
