@@ -30,7 +30,7 @@ ACK_EVERY = 64
 
 GRANT = ""
 """The `target_class` of a Call that uses a grant. Its `function` is the token."""
-LATEST_MARK = STEERING_MARK = "~"
+LATEST_MARK = "~"
 """Starts the token of a grant of a `latest` rpc, which is never sent again after a resume."""
 
 Serial = Annotated[int, Meta(ge=1, le=2**53 - 1)]

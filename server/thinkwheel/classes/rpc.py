@@ -9,6 +9,7 @@ from types import FunctionType
 from typing import Any, Literal, TypeVar, overload
 
 from thinkwheel_protocol.signature import Signature, signature_of
+from thinkwheel_protocol.values.plain import Scope
 from thinkwheel_protocol.values.scalars import BoolType, FloatType, IntType, NoneType, StrType
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -35,6 +36,10 @@ class Rpc:
     durable: bool
     is_async: bool
     has_plain_result: bool
+    # The signature's, at hand: a Struct's attributes are slow to read, and calls are hot.
+    name: str
+    load: Callable[[dict[str, Any], Scope], dict[str, Any]]
+    check_result: Callable[[Any, Scope], Any]
 
     @classmethod
     def of(
@@ -46,7 +51,10 @@ class Rpc:
         durable: bool = False,
     ) -> Rpc:
         plain = isinstance(signature.result, NoneType | BoolType | IntType | FloatType | StrType)
-        return cls(function, signature, who, latest, durable, iscoroutinefunction(function), plain)
+        return cls(
+            function, signature, who, latest, durable, iscoroutinefunction(function), plain,
+            signature.name, signature.load, signature.result.check,
+        )  # fmt: skip
 
 
 @overload

@@ -171,11 +171,12 @@ class Connection:
     def _handle_inbox(self, session: Session) -> None:
         inbox, runtime, process = self._inbox, self._runtime, self._process
         clock, limits, rate_limit = process.clock.now, process.limits, session.rate_limit
+        ticker, lifecycle, counters = runtime.ticker, runtime.lifecycle, process.counters
         any_depth = limits.nesting == MAX_DEPTH
         began = clock()
         process.check_lease()
         rate_limit.fill(began)
-        while inbox and not session.holds and runtime.lifecycle.stage is RUNNING:
+        while inbox and not session.holds and lifecycle.stage is RUNNING:
             try:
                 message = _decode(inbox.popleft())
             except (ValueError, TypeError, RecursionError) as error:
@@ -187,13 +188,13 @@ class Connection:
                 self.reject(CloseCode.MALFORMED, "call serials must rise")
             else:
                 session.last_call = message.serial
-                if runtime.ticker.state is ASLEEP:  # even a refused call is owed a frame
-                    runtime.ticker.wake()
+                if ticker.state is ASLEEP:  # even a refused call is owed a frame
+                    ticker.wake()
                 if rate_limit.tokens < 1:
                     self._refuse(session, message, f"more than {rate_limit.rate:g} calls a second")
                 elif any_depth or not has_too_deep(message.parameters, limits.nesting):
                     rate_limit.tokens -= 1
-                    process.counters.calls += 1
+                    counters.calls += 1
                     runtime.calls.receive(session, message)
                 else:
                     self._refuse(session, message, f"nested more than {limits.nesting} deep")

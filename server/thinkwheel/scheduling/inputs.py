@@ -6,7 +6,7 @@ A world is its first state and its inputs, in order. To learn of every one, add 
 import logging
 from collections import Counter
 from collections.abc import Callable
-from contextvars import ContextVar
+from contextvars import ContextVar, Token
 from enum import Enum, auto
 from time import perf_counter
 from typing import Any, TypeVar
@@ -55,6 +55,7 @@ class Input(Cause):
     tick: int = 0
     place: int = 0
     """Among the inputs between that tick and the next, from 1."""
+    began: float = 0
 
 
 # A context variable, so that what an async call awaits, as in `gather`, has its caller too.
@@ -76,24 +77,30 @@ class Inputs:
 
     def run(self, input: Input, action: Callable[..., R], *arguments: Any) -> R:
         """Run an input now, which must be between ticks. It raises what the action raises."""
-        ticker = self._ticker
-        if ticker.state is ASLEEP:
-            ticker.wake()
-        if self._tick != ticker.schedule.now:
-            self._tick, self._place = ticker.schedule.now, 0
-        input.tick = self._tick
-        input.place = self._place = self._place + 1
-        began = perf_counter() if self.observers else 0
-        outer = _cause.set(input)
+        outer = self.enter(input)
         try:
             return action(*arguments)
         finally:
-            _cause.reset(outer)
-            if began:
-                for observe in self.observers:
-                    observe(input, perf_counter() - began)
-            if input.kind is not TASK:
-                input.caller = None  # what it has left with asyncio is not the caller's doing
+            self.leave(input, outer)
+
+    def enter(self, input: Input) -> Token[Cause]:
+        """With `leave`, it is `run` for calls, which are too hot to pass through a callback."""
+        if self._ticker.state is ASLEEP:
+            self._ticker.wake()
+        if self.observers:  # only they can read these, so only then do they cost time
+            if self._tick != self._ticker.schedule.now:
+                self._tick, self._place = self._ticker.schedule.now, 0
+            self._place += 1
+            input.tick, input.place, input.began = self._tick, self._place, perf_counter()
+        return _cause.set(input)
+
+    def leave(self, input: Input, outer: Token[Cause]) -> None:
+        _cause.reset(outer)
+        if self.observers and input.began:
+            for observe in self.observers:
+                observe(input, perf_counter() - input.began)
+        if input.kind is not TASK:
+            input.caller = None  # what it has left with asyncio is not the caller's doing
 
     def run_hook(self, hook: Callable[..., object], *arguments: Any, caller: Any = None) -> None:
         """Within an input or a think, run game code whose failure must not stop the rest."""

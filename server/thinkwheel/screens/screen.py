@@ -15,7 +15,7 @@ from thinkwheel_protocol.signature import Signature, signature_of
 from thinkwheel_protocol.ui.node import Node, Trail, identities
 from thinkwheel_protocol.ui.values import Binding, Dragged, Grant, Item, This, Value
 from thinkwheel_protocol.values.scalars import NoneType
-from thinkwheel_protocol.wire.messages import STEERING_MARK
+from thinkwheel_protocol.wire.messages import LATEST_MARK
 
 from ..classes.rpc import Rpc
 from ..model.actor import Actor
@@ -118,7 +118,7 @@ class Screen:
         # The same handler in the same place keeps its token, so a click on its way still counts.
         token, before = (previous and previous._tokens.get(place)) or (NO_TOKEN, None)
         if before != handler:
-            mark = STEERING_MARK if rpc and rpc.latest else ""
+            mark = LATEST_MARK if rpc and rpc.latest else ""
             token = mark + secrets.token_urlsafe(TOKEN_BYTES)
         self._tokens[place] = (token, handler)
         controls = {

@@ -42,6 +42,11 @@ class Commits(Protocol):
 class Calls:
     """A `serial` here is the one to reply to, or NO_REPLY."""
 
+    __slots__ = (
+        "_commits", "_counters", "_inputs", "_lifecycle", "_limits", "_registry", "_tasks",
+        "_with_latest",
+    )  # fmt: skip
+
     def __init__(
         self,
         registry: Registry,
@@ -59,21 +64,25 @@ class Calls:
 
     def receive(self, session: Session, call: Call) -> None:
         serial = call.serial if call.wants_reply else NO_REPLY
-        try:
-            if call.target_class == GRANT:
-                found = session.screens.redeem(call.function, call.parameters)
-            else:
-                found = self._find(session, call)
-        except RpcError as error:
-            self.refuse(session, serial, error.code, error.message)
+        if call.target_class == GRANT:
+            self._use_grant(session, serial, call)
             return
-        if found is None:
-            if serial:
-                session.emit(Reply(serial, None))
-        elif found[1].latest:
-            self._keep_latest(session, serial, *found)
+        target = self._registry.world if call.target is None else session.viewer.seen(call.target)
+        rpc = target._layout.rpcs.get(call.function) if target is not None else None
+        if target is None or rpc is None or call.target_class not in target._kinds:
+            self.refuse(session, serial, *_why_not_found(call, target))
+            return
+        try:
+            arguments = rpc.load(call.parameters, session.viewer)
+        except HandlerError as error:
+            self.refuse(session, serial, error.code, str(error))
+        except Exception as error:  # from a Struct's own __post_init__
+            self._fail(session, serial, target, rpc, error)
         else:
-            self._run(session, serial, *found)
+            if rpc.latest:
+                self._keep_latest(session, serial, target, rpc, arguments)
+            else:
+                self._run(session, serial, target, rpc, arguments)
 
     def run_latest(self, session: Session) -> None:
         """Run the `latest` calls that a session has waiting."""
@@ -96,34 +105,22 @@ class Calls:
         else:
             logger.debug("a one-way call from %r failed: %r", session.player, message)
 
-    def _find(self, session: Session, call: Call) -> tuple[Actor, Rpc, dict[str, Any]]:
-        """What a call runs, and with what. Raises RpcError."""
-        target = self._registry.world if call.target is None else session.viewer.seen(call.target)
-        if target is None:
-            # The same words whether it is dead, hidden or made up, so that they give nothing away.
-            problem = f"{shown(call.function)}: no entity {call.target} in view"
-            raise RpcError(problem, ErrorCode.NO_TARGET)
-        if call.target_class not in target._kinds:
-            problem = f"{shown(call.function)}: {target!r} is no {shown(call.target_class)}"
-            raise RpcError(problem, ErrorCode.WRONG_TARGET)
-        rpcs = target._layout.rpcs
-        rpc = rpcs.get(call.function)
-        if rpc is None:
-            advice = nearest(call.function, rpcs) or "; a client can call only @rpc methods"
-            problem = f"{target!r} has no rpc {shown(call.function)}{advice}"
-            raise RpcError(problem, ErrorCode.UNKNOWN_FUNCTION)
+    def _use_grant(self, session: Session, serial: int, call: Call) -> None:
         try:
-            return target, rpc, rpc.signature.load(call.parameters, session.viewer)
-        except HandlerError as error:
-            raise RpcError(str(error), error.code) from None
-        except Exception as error:  # from a Struct's own __post_init__
-            raise self._for_client(session, target, rpc, error) from None
+            granted = session.screens.redeem(call.function, call.parameters)
+        except RpcError as error:
+            self.refuse(session, serial, error.code, error.message)
+            return
+        if granted is not None:
+            (self._keep_latest if granted[1].latest else self._run)(session, serial, *granted)
+        elif serial:
+            session.emit(Reply(serial, None))
 
     def _keep_latest(
         self, session: Session, serial: int, target: Actor, rpc: Rpc, arguments: dict[str, Any]
     ) -> None:
         """Keep a call until the next tick starts, unless a newer one replaces it."""
-        key = (target, rpc.signature.name)
+        key = (target, rpc.name)
         if older := session.latest_calls.pop(key, None):
             problem = f"{rpc.signature.title}: a newer call came"
             self.refuse(session, older[0], ErrorCode.SUPERSEDED, problem)
@@ -133,31 +130,27 @@ class Calls:
     def _run(
         self, session: Session, serial: int, target: Actor, rpc: Rpc, arguments: dict[str, Any]
     ) -> None:
-        input = Input(session.player, CALL, target, rpc.signature.name, arguments)
+        player, who = session.player, rpc.who
+        outer = self._inputs.enter(input := Input(player, CALL, target, rpc.name, arguments))
         try:
-            result = self._inputs.run(input, self._execute, session, serial, target, rpc, arguments)
+            if who != "anyone" and not (
+                target._access is not None and target._access.owner is player
+                if isinstance(who, str)
+                else who(target, player)
+            ):
+                raise RpcError(f"{rpc.signature.title}: not allowed", ErrorCode.FORBIDDEN)
+            if rpc.durable or rpc.is_async:
+                self._require_room(session, rpc)
+            result = rpc.function(target, **arguments)
         except GAME_FAULTS as error:
             self._fail(session, serial, target, rpc, error)
         else:
-            if (serial or rpc.durable) and not rpc.is_async:
+            if rpc.is_async:
+                self._start(session, serial, target, rpc, result)
+            elif serial or rpc.durable:
                 self._reply(session, serial, target, rpc, result)
-
-    def _execute(
-        self, session: Session, serial: int, target: Actor, rpc: Rpc, arguments: dict[str, Any]
-    ) -> Any:
-        who = rpc.who
-        if who != "anyone" and not (
-            target._access is not None and target._access.owner is session.player
-            if isinstance(who, str)
-            else who(target, session.player)
-        ):
-            raise RpcError(f"{rpc.signature.title}: not allowed", ErrorCode.FORBIDDEN)
-        if rpc.durable or rpc.is_async:
-            self._require_room(session, rpc)
-        result = rpc.function(target, **arguments)
-        if rpc.is_async:
-            self._start(session, serial, target, rpc, result)
-        return result
+        finally:
+            self._inputs.leave(input, outer)
 
     def _require_room(self, session: Session, rpc: Rpc) -> None:
         if session.calls_in_flight >= self._limits.calls_in_flight:
@@ -180,12 +173,12 @@ class Calls:
         session.hold()
         self._tasks.start(
             target, steps, session.player, finish,
-            rpc=rpc.signature.name, after_first_step=session.release,
+            rpc=rpc.name, after_first_step=session.release,
         )  # fmt: skip
 
     def _reply(self, session: Session, serial: int, target: Actor, rpc: Rpc, result: Any) -> None:
         try:
-            result = rpc.signature.result.check(result, self._registry)
+            result = rpc.check_result(result, self._registry)
             reply = Reply(serial, result if rpc.has_plain_result else to_wire(result))
         except BadValue as error:
             self._fail(session, serial, target, rpc, located(error, "result"))
@@ -227,3 +220,14 @@ class Calls:
         self._counters.errors["call"] += 1
         logger.error("%s on %r failed for %r", title, target, session.player, exc_info=error)
         return RpcError(f"{title}: it failed on the server", ErrorCode.INTERNAL)
+
+
+def _why_not_found(call: Call, target: Actor | None) -> tuple[ErrorCode, str]:
+    name = shown(call.function)
+    if target is None:
+        # The same words whether it is dead, hidden or made up, so that they give nothing away.
+        return ErrorCode.NO_TARGET, f"{name}: no entity {call.target} in view"
+    if call.target_class not in target._kinds:
+        return ErrorCode.WRONG_TARGET, f"{name}: {target!r} is no {shown(call.target_class)}"
+    advice = nearest(call.function, target._layout.rpcs) or "; a client can call only @rpc methods"
+    return ErrorCode.UNKNOWN_FUNCTION, f"{target!r} has no rpc {name}{advice}"
