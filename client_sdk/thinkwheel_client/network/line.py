@@ -15,12 +15,14 @@ from msgspec import msgpack, structs
 from thinkwheel_protocol import CloseCode
 from thinkwheel_protocol.errors import shown
 from thinkwheel_protocol.wire.messages import (
+    FEATURES,
     MISSED_PINGS,
     PING_SECONDS,
     Destination,
     Goodbye,
     Hello,
     Message,
+    Piece,
     Ping,
     Redirect,
     Resume,
@@ -76,6 +78,7 @@ class Line:
         self.bytes_sent = self.bytes_received = 0
         self._peers: list[str] = []
         self._wire: Wire | None = None
+        self._pieces: list[bytes] = []
         self._was_joined = False  # on any connection so far
         self._is_joined = False
         self._was_answered = False  # by any server, in the last attempt
@@ -135,7 +138,8 @@ class Line:
         try:
             token = self.token() if callable(self.token) else self.token
             token = await token if inspect.isawaitable(token) else token
-            hello = structs.replace(self.hello, token=token, resume=listener.resume_point())
+            resume = listener.resume_point()
+            hello = structs.replace(self.hello, token=token, resume=resume, features=FEATURES)
             for _ in range(MAX_REDIRECTS + 1):
                 last = await self._converse(url, hello, listener)
                 if isinstance(last, Goodbye):
@@ -154,7 +158,7 @@ class Line:
     async def _converse(self, url: str, hello: Hello, listener: Listener) -> Goodbye | Redirect:
         """One socket, from dialling to the server's last word. Raises if that is final."""
         wire = self._wire = await (self.dial(url) if url else self.dial())
-        self._dialled_url, leaving = url, True
+        self._dialled_url, self._pieces, leaving = url, [], True
         try:
             self.send(hello)
             while not isinstance(message := await self._receive(wire), (Goodbye, Redirect)):
@@ -171,9 +175,16 @@ class Line:
             await wire.close(leaving=leaving)
 
     async def _receive(self, wire: Wire) -> ServerMessage:
-        data = await receive(wire)
-        self.bytes_received += len(data)
-        self._was_answered, message = True, decode(data)
+        while True:
+            data = await receive(wire)
+            self.bytes_received += len(data)
+            self._was_answered, message = True, decode(data)
+            if not isinstance(message, Piece):
+                break
+            self._pieces.append(message.data)
+            if message.is_last:
+                message, self._pieces = decode(b"".join(self._pieces)), []
+                break
         if isinstance(message, (Welcome, Ping)) and message.peers:
             base = self._dialled_url
             self._peers = [url for peer in message.peers if (url := offered_url(base, peer))]

@@ -23,6 +23,15 @@ from .schema import ClassSchema, InterfaceSchema
 PROTOCOL_VERSION = 1
 """The version of the wire protocol."""
 
+
+class Feature(StrEnum):
+    """What the protocol has gained since its version was set. Each end lists those that it has."""
+
+    PIECES = "pieces"
+
+
+FEATURES = [feature.value for feature in Feature]
+
 PING_SECONDS = 3.0
 MISSED_PINGS = 3
 """After this many intervals of silence, either end takes the connection for lost."""
@@ -103,6 +112,7 @@ class Hello(Message, tag=0):
     """From a Redirect."""
     browse: Browse | None = None
     """Join nothing, and get a Listing of the worlds with these `labels`."""
+    features: Annotated[list[Label], Meta(max_length=256)] = []
 
 
 class Call(Message, tag=1):
@@ -201,6 +211,7 @@ class Welcome(Message, tag=0):
     """The client sends again whatever it sent after this."""
     peers: list[str] = []
     """The URLs of some other workers, to try if this one and the first one are lost."""
+    features: list[str] = []
 
 
 class Frame(Message, tag=1):
@@ -261,11 +272,19 @@ class Listing(Message, tag=6):
 
 
 class Ping(Message, tag=4):
-    """Comes every PING_SECONDS, so that each end notices when the other has gone silent."""
+    """Comes every PING_SECONDS, so that each end notices when the other has gone silent. It also
+    follows every so many bytes: its Ack tells the server how much has really arrived."""
 
     world_time: float
     peers: list[str] = []
     """If there are any, they replace the Welcome's."""
 
 
-ServerMessage = Welcome | Frame | Schema | Goodbye | Ping | Redirect | Listing
+class Piece(Message, tag=7):
+    """A part of one long message, so that Pings can pass it on a slow link."""
+
+    data: bytes
+    is_last: bool
+
+
+ServerMessage = Welcome | Frame | Schema | Goodbye | Ping | Redirect | Listing | Piece

@@ -59,11 +59,6 @@ class Store(Commits, Protocol):
 
 
 class Runtime:
-    __slots__ = (
-        "_process", "_replicator", "_store", "calls", "changes", "inputs", "lifecycle", "registry",
-        "seating", "sessions", "tasks", "ticker", "uid", "world",
-    )  # fmt: skip
-
     def __init__(
         self, process: Process, store: Store, world: World[Any], name: str, uid: str, tick: int = 1
     ) -> None:

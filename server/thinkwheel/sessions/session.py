@@ -15,6 +15,7 @@ from msgspec import msgpack
 
 from thinkwheel_protocol import CloseCode
 from thinkwheel_protocol.wire.messages import (
+    FEATURES,
     PROTOCOL_VERSION,
     Event,
     Frame,
@@ -135,6 +136,7 @@ class Session:
             self.id,
             self.last_call,
             peers,
+            FEATURES,
         )
         connection.send(msgpack.encode(welcome))
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections import deque
 from pathlib import Path
 from random import Random
@@ -15,7 +16,7 @@ from thinkwheel.testing.loop import VirtualLoop
 from thinkwheel_client import Client, RpcError
 from thinkwheel_client.network.line import Line
 from thinkwheel_protocol import PROTOCOL_VERSION
-from thinkwheel_protocol.wire.messages import Hello
+from thinkwheel_protocol.wire.messages import FEATURES, Hello
 
 FILES = {f.stem: json.loads(f.read_bytes()) for f in sorted(Path(__file__).parent.glob("*.json"))}
 SERVER = "ws://game.test"
@@ -49,6 +50,12 @@ def test_a_conversation(schema, steps):
             assert script.mismatches == [], step
     script.loop.call_soon(script.close, True)
     script.loop.run(script.loop.now)
+
+
+def test_both_sdks_have_the_same_features():
+    source = Path(__file__).parents[3] / "client_sdk/web/src/wire/messages.js"
+    listed = re.search(r"FEATURES = Object.freeze\(\[(.*?)\]", source.read_text(), re.DOTALL)[1]
+    assert re.findall(r'"(.*?)"', listed) == FEATURES
 
 
 def drained(items):
@@ -163,7 +170,8 @@ class Script:
         self._client.provide(SimpleNamespace(**{function: answer}))
 
     def sent(self, _):
-        return drained(self._sent)
+        sent = drained(self._sent)
+        return [["$features" if item == FEATURES else item for item in each] for each in sent]
 
     def dialled(self, _):
         return drained(self._dialled)

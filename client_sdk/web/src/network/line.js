@@ -39,6 +39,8 @@ export class Line {
   #listener;
   /** @type {Wire | null} */
   #wire = null;
+  /** @type {Uint8Array[]} Of a long message that is on its way. */
+  #pieces = [];
   #dialledUrl;
   /** Attempts take these in turn. */
   #urls;
@@ -135,6 +137,7 @@ export class Line {
   /** @param {Attempt} attempt */
   #open(attempt) {
     this.#dialledUrl = attempt.url;
+    this.#pieces = [];
     this.#wire = new Wire(this.#settings.Socket, attempt.url, {
       opened: () => this.#guarded(() => this.send(helloMessage(attempt.hello))),
       received: (bytes) => this.#guarded(() => this.#receive(bytes, attempt)),
@@ -148,8 +151,14 @@ export class Line {
    */
   #receive(bytes, attempt) {
     this.bytesReceived += bytes.length;
-    const message = decode(bytes);
+    let message = decode(bytes);
     this.#wasAnswered = true;
+    if (message[0] === ToClient.PIECE) {
+      const [, data, isLast] = message;
+      this.#pieces.push(data);
+      if (!isLast) return;
+      message = decode(joined(this.#pieces.splice(0)));
+    }
     if (message[0] === ToClient.PING && message[2]?.length) this.learnOf(message[2]);
     if (message[0] === ToClient.REDIRECT) return this.#redirect(message, attempt);
     if (message[0] !== ToClient.GOODBYE) return this.#listener.receive(message);
@@ -230,4 +239,15 @@ export class Line {
       globalThis.document?.removeEventListener("visibilitychange", dial);
     };
   }
+}
+
+/** @param {Uint8Array[]} pieces */
+function joined(pieces) {
+  const whole = new Uint8Array(pieces.reduce((size, piece) => size + piece.length, 0));
+  let at = 0;
+  for (const piece of pieces) {
+    whole.set(piece, at);
+    at += piece.length;
+  }
+  return whole;
 }

@@ -4,6 +4,8 @@
  */
 
 export const PROTOCOL_VERSION = 1;
+/** What the protocol has gained since its version was set, and this client has. */
+export const FEATURES = Object.freeze(["pieces"]);
 
 export const PING_SECONDS = 3;
 /** After this many intervals of silence, either end takes the connection for lost. */
@@ -24,6 +26,7 @@ export const ToClient = Object.freeze({
   PING: 4,
   REDIRECT: 5,
   LISTING: 6,
+  PIECE: 7,
 });
 export const EventTag = Object.freeze({
   REPLY: 0,
@@ -57,5 +60,5 @@ export function helloMessage(hello) {
   const { world, name, token, options = new Map(), guestKey, resume } = hello;
   const { labels = new Map(), create, ticket, browse } = hello;
   const items = [world, name, token, options, guestKey, resume, labels, create, ticket, browse];
-  return [ToServer.HELLO, PROTOCOL_VERSION, ...items.map((item) => item ?? null)];
+  return [ToServer.HELLO, PROTOCOL_VERSION, ...items.map((item) => item ?? null), FEATURES];
 }

@@ -194,7 +194,7 @@ test("a listing is one message, or a refusal", async (t) => {
   const options = { world: "Room", labels: { mode: "duel" }, after: "a", limit: 1 };
   const labels = new Map([["mode", "duel"]]);
   const rig = await new Rig(t).start(options, listWorlds);
-  assert.deepEqual(rig.takeSent()[0].slice(8), [labels, null, null, ["a", 1]]);
+  assert.deepEqual(rig.takeSent()[0].slice(8, 12), [labels, null, null, ["a", 1]]);
   await rig.receive([6, [["b", labels, 1, 2, false]], "b"]);
   const worlds = [{ name: "b", labels, players: 1, maxPlayers: 2, locked: false }];
   assert.deepEqual(rig.client, { worlds, next: "b" });

@@ -1,6 +1,7 @@
 /** Runs one scripted conversation of tests/conformance/wire/. */
 
 import assert from "node:assert/strict";
+import { FEATURES } from "../../src/wire/messages.js";
 import { described, ordered, plain } from "./notation.js";
 import { Rig } from "./rig.js";
 
@@ -48,7 +49,10 @@ export async function runScript(t, steps, schema) {
     provide([name, result]) {
       rig.client.provide({ [name]: (parameters) => note(name, parameters) && plain(result) });
     },
-    sent: (messages) => assert.deepEqual(rig.takeSent(), plain(messages)),
+    sent(messages) {
+      const whole = messages.map((items) => items.map((m) => (m === "$features" ? FEATURES : m)));
+      assert.deepEqual(rig.takeSent(), plain(whole));
+    },
     callbacks: (expected) => expect(callbacks.splice(0), expected),
     outcomes: (expected) => expect(outcomes, expected),
     ids: (expected) =>
