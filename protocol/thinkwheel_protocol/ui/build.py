@@ -9,7 +9,8 @@ import msgspec
 
 from thinkwheel_protocol.errors import nearest
 from thinkwheel_protocol.handler import FunctionHandler
-from thinkwheel_protocol.ui.node import Node
+from thinkwheel_protocol.ui.features import PROPERTIES
+from thinkwheel_protocol.ui.node import OURS, Node
 from thinkwheel_protocol.ui.props import THEME_COLORS, Color, ModifierData
 from thinkwheel_protocol.ui.values import Binding, Grant, Item, This, bind, plain
 
@@ -31,12 +32,12 @@ def build(
     kind: str, allowed: type, props: Mapping[str, Any], children: Child = None, **fixed: object
 ) -> Node:
     """Make a node from `props`, as `allowed` types them, and from `fixed`, which are any data."""
-    hints = _hints(allowed)
+    hints, title = _hints(allowed), kind.removeprefix(OURS)
     given: dict[str, Any] = {}
     for name, value in props.items():
         if name not in hints:
             advice = _ADVICE.get(name) or nearest(name, hints)
-            raise TypeError(f"ui.{kind} has no property {name!r}{advice}")
+            raise TypeError(f"ui.{title} has no property {name!r}{advice}")
         if name not in _PAIRS or value is None:
             given[name] = value
         elif name == "size" and isinstance(value, int | float):
@@ -44,16 +45,18 @@ def build(
         elif isinstance(value, tuple | list) and len(value) == 2:
             given.update(zip(_PAIRS[name], value, strict=True))
         else:
-            raise TypeError(f"ui.{kind}: {name} must be a pair, though each half may be a binding")
+            problem = "must be a pair, though each half may be a binding"
+            raise TypeError(f"ui.{title}: {name} {problem}")
     checked = {}
     for name, value in (fixed | given).items():
+        is_data = name in PROPERTIES and name not in given  # a Custom node had the name first
         try:
             if value is not None:
-                checked[name] = _check(name, value, hints.get(name, Any))
+                checked[name] = _check(name, value, Any if is_data else hints.get(name, Any))
         except TypeError as error:
             shown = "binding" if isinstance(value, Binding) else repr(value)
-            raise TypeError(f"ui.{kind}: bad {name} {shown}: {error}") from None
-    return Node(kind, checked, tuple(_flatten(kind, children)))
+            raise TypeError(f"ui.{title}: bad {name} {shown}: {error}") from None
+    return Node(kind, checked, tuple(_flatten(title, children)))
 
 
 @cache

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 from thinkwheel_protocol.ui import props as p
 from thinkwheel_protocol.ui.build import Child, build, check_color
 from thinkwheel_protocol.ui.keys import check_key
-from thinkwheel_protocol.ui.node import Node
+from thinkwheel_protocol.ui.node import OURS, Node
 from thinkwheel_protocol.ui.values import Binding, Item
 
 
@@ -133,6 +133,8 @@ def Custom(
     type: str, *children: Child, data: Mapping[str, Any] | None = None, **props: Unpack[p.Common]
 ) -> Node:
     """A node of a type that the client registers. `data` holds the type's own properties."""
+    if type.startswith(OURS):
+        raise ValueError(f"ui.Custom: {type!r} starts with {OURS!r}, as only built-in types do")
     own = {name: value for name, value in (data or {}).items() if value is not None}
     return build(type, p.Common, props, children, **own)
 

@@ -7,6 +7,9 @@ import msgspec
 
 from thinkwheel_protocol.ui.values import Binding
 
+OURS = "thinkwheel."
+"""Starts the type of each node added since the first release, so that no Custom node has it."""
+
 
 class Node(msgspec.Struct, frozen=True):
     """One element of a UI tree. Build it with `Column`, `Button` and the other constructors.

@@ -32,6 +32,18 @@ class Feature(StrEnum):
 
 FEATURES = [feature.value for feature in Feature]
 
+
+class Need(Struct, frozen=True):
+    """What an addition asks of a client. One that lacks the feature is turned away, unless the
+    addition is decoration, which is left out. `ui/features.py` has the needs of UI trees."""
+
+    feature: Feature
+    is_decoration: bool = False
+
+
+SCHEMA_KEYS: dict[tuple[type, str], Need] = {}
+"""The later keys of a ClassSchema or a FieldSchema. One that has its default needs nothing."""
+
 PING_SECONDS = 3.0
 MISSED_PINGS = 3
 """After this many intervals of silence, either end takes the connection for lost."""

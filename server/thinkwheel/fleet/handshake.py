@@ -155,7 +155,7 @@ class Handshake:
         input = Input(None, Kind.JOIN, name=identity, arguments=self._options)
         try:
             session = runtime.inputs.run(
-                input, runtime.seating.seat, identity, self._options, self._hello.resume
+                input, runtime.seating.seat, identity, self._options, self._hello
             )
         except Refusal as refusal:
             if refusal.__cause__ is not None:

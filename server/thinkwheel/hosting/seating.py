@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, cast
 
 from thinkwheel_protocol import CloseCode, FunctionHandler, RpcError
-from thinkwheel_protocol.wire.messages import Event, Resume
+from thinkwheel_protocol.wire.messages import Event, Hello, Resume
 
 from ..classes.changes import touch
 from ..model.entity import Entity
@@ -22,6 +22,7 @@ from ..screens.screens import Screens
 from ..sessions.calls import Calls
 from ..sessions.requests import Requests, request_for
 from ..sessions.session import Session, Sessions
+from ..trees.features import Lacking, lacking
 
 logger = logging.getLogger("thinkwheel")
 
@@ -59,6 +60,10 @@ class Seat:
     def emit(self, event: Event) -> None:
         if self.session is not None:
             self.session.emit(event)
+
+    def turn_away(self, why: Refusal) -> None:
+        if self.session is not None:
+            self.session.turn_away(why)
 
     def greet_new_client(self) -> None:
         """A client that has heard nothing so far has taken the seat."""
@@ -126,7 +131,7 @@ class Seating:
 
     def add_seat(self, player: Player[Any], identity: str, options: Any) -> Seat:
         seat = player._seat = Seat(identity, options, self._replicator.new_viewer(player))
-        seat.screens = Screens(seat.viewer, self._registry, seat.emit)
+        seat.screens = Screens(seat.viewer, self._registry, seat.emit, seat.turn_away)
         seat.requests = Requests(
             player, self._registry, self._inputs, seat.emit,
             lambda: player in self.present, self._sessions.clock.loop.create_future,
@@ -143,11 +148,13 @@ class Seating:
         for player in self.present:
             seat_of(player).emit(request)
 
-    def seat(self, identity: str, options: Any, resume: Resume | None) -> Session:
+    def seat(self, identity: str, options: Any, hello: Hello) -> Session:
         """Raises Refusal. Nothing in here waits, so a seat is counted exactly once."""
         world, player = self._world, self.by_identity.get(identity)
+        resume, lacks = hello.resume, lacking(hello.features)
         if resume is not None and resume.session in self._endings:
             raise self._endings.pop(resume.session)
+        self._check_client(lacks, player)
         if identity not in self.reserved:
             if player is None and world.locked:
                 raise Refusal(CloseCode.LOCKED, "the world is locked")
@@ -155,12 +162,17 @@ class Seating:
             if player not in self.present and limit is not None and self.seats_taken >= limit:
                 raise Refusal(CloseCode.FULL, f"all {limit} seats are taken")
         session = (
-            self._join(identity, options)
+            self._join(identity, options, lacks)
             if player is None
-            else self._resume(player, options, resume)
+            else self._resume(player, options, resume, lacks)
         )
         if seat_of(session.player).session is not session:  # its hook has sent it away again
             raise self._endings.pop(session.id, Refusal(CloseCode.KICKED, ""))
+        try:
+            self._check_client(lacks, session.player)  # again, for what its hook has added
+        except Refusal as why:
+            self.leave(session.player, why)
+            raise
         self.reserved.discard(identity)
         self.awaits_first_player = False
         if not self.reserved:
@@ -208,12 +220,19 @@ class Seating:
             return in_time and self.is_spare and not self._world.keep_players
         return declared
 
-    def _join(self, identity: str, options: Any) -> Session:
+    def _check_client(self, lacks: Lacking, player: Player[Any] | None) -> None:
+        """Raises Refusal if it is too old for this world's classes, or this player's trees."""
+        if lacks:
+            self._registry.catalog.schema(0, lacks)
+            if player is not None:
+                seat_of(player).screens.check_client(lacks)
+
+    def _join(self, identity: str, options: Any, lacks: Lacking) -> Session:
         registry = self._registry
         first_id = registry.last_id + 1
         try:
             player = self._world._player_class(connected=True)
-            session = self._new_session(self.add_seat(player, identity, options))
+            session = self._new_session(self.add_seat(player, identity, options), lacks)
             self.by_identity[identity], self.present[player] = player, None
             registry.spawn(player, None, None, None)
             self._world.on_join(player)
@@ -228,7 +247,9 @@ class Seating:
         logger.info("%r joined %s", player, self._title)
         return session
 
-    def _resume(self, player: Player[Any], options: Any, resume: Resume | None) -> Session:
+    def _resume(
+        self, player: Player[Any], options: Any, resume: Resume | None, lacks: Lacking
+    ) -> Session:
         seat = seat_of(player)
         if seat.session is not None:
             replaced = Refusal(CloseCode.REPLACED, "this player has connected again")
@@ -238,7 +259,7 @@ class Seating:
             self._calls.run_latest(seat.session)  # before a new session's calls
         session = seat.session
         if session is None or not session.rewind(resume):
-            session = self._new_session(seat)
+            session = self._new_session(seat, lacks)
             seat.greet_new_client()
         self._end_grace(seat)
         self.present[player] = None
@@ -249,7 +270,8 @@ class Seating:
         self._inputs.run_hook(self._world.on_resume, player)
         return session
 
-    def _new_session(self, seat: Seat) -> Session:
+    def _new_session(self, seat: Seat, lacks: Lacking) -> Session:
+        seat.screens.lacks = lacks
         seat.session = Session(self._sessions, seat.viewer, seat.screens)
         return seat.session
 

@@ -11,6 +11,7 @@ from thinkwheel_protocol.wire.rows import Op, varint
 from thinkwheel_protocol.wire.schema import ClassSchema, FieldSchema, InterfaceSchema
 
 from ..classes.layout import layout_of
+from ..trees.features import Lacking, class_without
 from ..trees.looks import look_for_clients
 from .actor import Actor
 from .entity import Entity
@@ -50,11 +51,11 @@ class Catalog:
             self._declare_interface(interface)
         return key in self._functions
 
-    def schema(self, start: int) -> Schema:
-        """For a client that has the first `start` entries."""
+    def schema(self, start: int, lacks: Lacking) -> Schema:
+        """For a client that has the first `start` entries. Raises Refusal if it is too old."""
         entries = self.entries[start:]
         return Schema(
-            [entry for entry in entries if isinstance(entry, ClassSchema)],
+            [class_without(lacks, entry) for entry in entries if isinstance(entry, ClassSchema)],
             [entry for entry in entries if isinstance(entry, InterfaceSchema)],
         )
 

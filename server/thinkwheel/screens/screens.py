@@ -15,6 +15,8 @@ from ..classes.rpc import Rpc
 from ..model.actor import Actor
 from ..model.registry import Registry
 from ..replication.viewer import Viewer
+from ..scheduling.lifecycle import Refusal
+from ..trees.features import Lacking, tree_without
 from ..trees.structure import MAX_TREES
 from .grants import arguments_for
 from .keys import HeldKeys
@@ -22,13 +24,25 @@ from .screen import Screen
 
 
 class Screens:
-    __slots__ = ("_emit", "_player", "_registry", "_shown", "_viewer", "keys")
+    __slots__ = (
+        "_emit", "_player", "_registry", "_shown", "_told", "_turn_away", "_viewer", "keys",
+        "lacks",
+    )  # fmt: skip
 
-    def __init__(self, viewer: Viewer, registry: Registry, emit: Callable[[Event], None]) -> None:
+    def __init__(
+        self,
+        viewer: Viewer,
+        registry: Registry,
+        emit: Callable[[Event], None],
+        turn_away: Callable[[Refusal], None],
+    ) -> None:
         self._viewer, self._player = viewer, viewer.player
-        self._registry, self._emit = registry, emit
+        self._registry, self._emit, self._turn_away = registry, emit, turn_away
         self._shown: dict[str, Screen] = {}
+        self._told: dict[str, Node] = {}  # the trees as the client has them
         self.keys = HeldKeys(viewer.player)
+        self.lacks: Lacking = frozenset()
+        """The features that the client is too old for."""
 
     def __iter__(self) -> Iterator[Screen]:
         return iter(self._shown.values())
@@ -40,21 +54,26 @@ class Screens:
         if old is None and len(self._shown) >= MAX_TREES:
             raise ValueError(f"show({key!r}): {self._player!r} has {MAX_TREES} trees already")
         new = self._shown[key] = Screen(self._viewer, self._registry, key, tree, old)
-        if old is None:
-            self._announce(Show(key, to_wire(new.sent)))
-        elif changes := diff(old.sent, new.sent):
-            self._announce(Amend(key, changes))
-        elif new.written != old.written:  # in a handler that is switched off
+        # It can differ in what the client is not told, such as a handler that is switched off.
+        if self._tell(key) or old is None or new.written != old.written:
             touch(self._player)
 
     def hide(self, key: str) -> None:
         if self._shown.pop(key, None) is not None:
-            self._announce(Hide(key))
+            touch(self._player)
+        if self._told.pop(key, None) is not None:
+            self._emit(Hide(key))
 
     def repeat(self) -> None:
         """A new client has taken the seat, and has none of the trees."""
-        for key, screen in self._shown.items():
-            self._emit(Show(key, to_wire(screen.sent)))
+        self._told = {}
+        for key in self._shown:
+            self._tell(key)
+
+    def check_client(self, lacks: Lacking) -> None:
+        """Raises Refusal if a client without these features could not show every tree."""
+        for screen in self:
+            tree_without(lacks, screen.sent)
 
     def redeem(
         self, token: str, given: Mapping[str, Any]
@@ -87,6 +106,18 @@ class Screens:
             for key, tree in exported
         }
 
-    def _announce(self, event: Event) -> None:
-        touch(self._player)
-        self._emit(event)
+    def _tell(self, key: str) -> bool:
+        """Bring the client's copy of a tree up to date. False if nothing was sent."""
+        try:
+            tree = tree_without(self.lacks, self._shown[key].sent)
+        except Refusal as why:
+            self._turn_away(why)
+            return False
+        old, self._told[key] = self._told.get(key), tree
+        if old is None:
+            self._emit(Show(key, to_wire(tree)))
+        elif changes := diff(old, tree):
+            self._emit(Amend(key, changes))
+        else:
+            return False
+        return True

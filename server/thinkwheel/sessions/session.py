@@ -47,6 +47,7 @@ class Channel(Protocol):
 
     def send(self, message: bytes) -> None: ...
     def close(self, why: Refusal) -> None: ...
+    def reject(self, code: CloseCode, reason: str) -> None: ...
     def resume_soon(self) -> None: ...
 
 
@@ -131,7 +132,7 @@ class Session:
             float(world.tick_rate),
             world.id,
             self.player.id,
-            sessions._catalog.schema(0),
+            sessions._catalog.schema(0, self.screens.lacks),
             sessions._uid,
             self.id,
             self.last_call,
@@ -158,6 +159,12 @@ class Session:
                 sessions.clock.call_later(0, lambda: self._reply_and_close(connection, why))
             else:
                 connection.close(why)
+
+    def turn_away(self, why: Refusal) -> None:
+        """End the connection once the running game code has. A client that is away is checked
+        when it returns."""
+        if connection := self.connection:
+            self._sessions.clock.call_later(0, lambda: connection.reject(why.code, why.reason))
 
     def emit(self, event: Event) -> None:
         sessions = self._sessions
@@ -193,7 +200,12 @@ class Session:
         if not (parts or events or self.last_call != self._last_call_sent):
             return
         if self._catalog_sent != len(sessions._catalog.entries):
-            connection.send(msgpack.encode(sessions._catalog.schema(self._catalog_sent)))
+            try:
+                schema = sessions._catalog.schema(self._catalog_sent, self.screens.lacks)
+            except Refusal as why:
+                self.turn_away(why)
+                return
+            connection.send(msgpack.encode(schema))
             self._catalog_sent = len(sessions._catalog.entries)
         self._last_call_sent = self.last_call
         if events:

@@ -46,6 +46,7 @@ def test_entities_and_enums_become_plain_data():
         (lambda: ui.Button(on_click="hit"), "expected a FunctionHandler"),
         (lambda: ui.Row(5), "a child must be a node"),
         (lambda: ui.Dropdown("abc"), "must be a list of strings"),
+        (lambda: ui.Custom("thinkwheel.Sound"), "as only built-in types do"),
         (lambda: ui.Key(), "at least one key"),
         (lambda: ui.Key("KeyW"), "did you mean 'w'"),
         (lambda: ui.Key("Esc"), "did you mean 'Escape'"),

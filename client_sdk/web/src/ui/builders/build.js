@@ -2,7 +2,7 @@
 
 import { FunctionHandler } from "../../handler.js";
 import { parseColor } from "../materials.js";
-import { Node } from "../nodes/node.js";
+import { Node, OURS } from "../nodes/node.js";
 import { Binding, bind, Call, isPlainObject, withMaps } from "../nodes/values.js";
 import { accept } from "../props.js";
 import { COLORS } from "../theme.js";
@@ -25,7 +25,7 @@ const PAIRS = new Map().set("size", ["width", "height"]).set("position", ["x", "
  * @param {Props} [fixed] Any data, under its names on the wire.
  */
 export function build(kind, allowed, given, fixed = {}) {
-  const last = given.at(-1);
+  const [last, title] = [given.at(-1), kind.replace(OURS, "")];
   const named = isPlainObject(last) ? Object.entries(last) : null;
   const props = Object.entries(fixed).map(([name, value]) => [name, withMaps(value)]);
   for (const [name, value] of named ?? []) {
@@ -33,7 +33,7 @@ export function build(kind, allowed, given, fixed = {}) {
       const loose = name.replaceAll("_", "").toLowerCase();
       const close = Object.keys(allowed).find((known) => known.toLowerCase() === loose);
       throw new TypeError(
-        `ui.${kind} has no property ${name}${close ? `; did you mean ${close}?` : ""}`,
+        `ui.${title} has no property ${name}${close ? `; did you mean ${close}?` : ""}`,
       );
     }
     if (value === null || value === undefined) continue;
@@ -45,14 +45,14 @@ export function build(kind, allowed, given, fixed = {}) {
       Array.isArray(values) && values.length === names.length
         ? names.map((each, i) => problemWith(each, values[i], allowed[name])).find(Boolean)
         : "expected a pair, though each half may be a binding";
-    if (problem) throw new TypeError(`ui.${kind}: bad ${name} ${String(value)}: ${problem}`);
+    if (problem) throw new TypeError(`ui.${title}: bad ${name} ${String(value)}: ${problem}`);
     for (const [i, each] of names.entries()) props.push([each, held(each, values[i])]);
   }
   const children = (named ? given.slice(0, -1) : given).flat(Infinity);
   return new Node(
     kind,
     Object.fromEntries(props),
-    children.flatMap((child) => asNode(kind, child)),
+    children.flatMap((child) => asNode(title, child)),
   );
 }
 

@@ -1,6 +1,6 @@
 /** One constructor for each type of node, and one for each material modifier. */
 
-import { Node } from "../nodes/node.js";
+import { Node, OURS } from "../nodes/node.js";
 import { Binding, isPlainObject } from "../nodes/values.js";
 import { build, checkColor } from "./build.js";
 import { checkKey } from "./keys.js";
@@ -121,6 +121,9 @@ export function Key(...given) {
  * @param {Child[] | [...Child[], PropsOf<typeof p.common> & {data?: Record<string, unknown>}]} given
  */
 export function Custom(type, ...given) {
+  if (type.startsWith(OURS)) {
+    throw new RangeError(`ui.Custom: "${type}" starts with "${OURS}", as only built-in types do`);
+  }
   const last = given.at(-1);
   if (!isPlainObject(last)) return build(type, p.common, given);
   const { data, ...props } = /** @type {Record<string, any>} */ (last);

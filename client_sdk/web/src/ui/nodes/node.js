@@ -5,6 +5,9 @@
  * @typedef {Record<string, any>} Props
  */
 
+/** Starts the type of each node added since the first release, so that no Custom node has it. */
+export const OURS = "thinkwheel.";
+
 /** One element of a UI tree. Build it with `Column`, `Button` and the other constructors. */
 export class Node {
   /**

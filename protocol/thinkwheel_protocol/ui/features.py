@@ -1,0 +1,34 @@
+"""The parts of a tree that not every client has, and the feature that each of them needs.
+
+To add one, add its feature to `Feature` and to the browser's `FEATURES`, and a line here.
+"""
+
+from typing import Any
+
+from thinkwheel_protocol.ui.node import OURS, Node
+from thinkwheel_protocol.wire.messages import Need
+
+NODES: dict[str, Need] = {}
+"""By type, which starts with OURS."""
+
+PROPERTIES: dict[str, Need] = {}
+"""By name, as "tooltip" for every type of node or "Image.region" for one."""
+
+KEYS: dict[str, Need] = {}
+"""The names that `ui.Key` takes, in lower case."""
+
+_FIRST_TYPES = frozenset({
+    "Box", "Button", "Camera", "Canvas", "Column", "Dropdown", "Grid", "Image", "InputField", "Key",
+    "List", "Modal", "Panel", "ProgressBar", "Row", "ScrollView", "Scrollbar", "Slider", "Spacer",
+    "Text", "Toggle", "ToggleGroup",
+})  # fmt: skip
+
+
+def needs_of(node: Node, name: str, value: Any) -> list[Need]:
+    """What one property needs. Those of a Custom node need nothing: they may be its own data."""
+    if node.type not in _FIRST_TYPES and not node.type.startswith(OURS):
+        return []
+    needs = [PROPERTIES.get(name), PROPERTIES.get(f"{node.type}.{name}")]
+    if (node.type, name) == ("Key", "keys"):
+        needs += [KEYS.get(key.lower()) for key in value]
+    return [need for need in needs if need]
