@@ -7,7 +7,7 @@ import sqlite3
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from math import inf
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,6 +18,10 @@ R = TypeVar("R")
 
 BUSY_SECONDS = 5
 RETRY_SECONDS = 0.01
+OLDEST_VERSION = (3, 35)
+"""The first with RETURNING."""
+LOG_BYTES = 4_000_000
+"""Past this, the write-ahead log is copied into the file, and starts again."""
 
 
 class Sqlite:
@@ -31,7 +35,6 @@ class Sqlite:
         "for_update": "",
         "find_table": "SELECT 1 FROM sqlite_master WHERE name = $1",
     }
-    _begin = "BEGIN IMMEDIATE"
 
     def __init__(self, now: Callable[[], float] = time.time) -> None:
         self.statements = 0
@@ -71,6 +74,11 @@ class Sqlite:
         return False
 
     def connect(self, path: str | Path) -> sqlite3.Connection:
+        if sqlite3.sqlite_version_info < OLDEST_VERSION:
+            raise StoreError(
+                f"this Python has SQLite {sqlite3.sqlite_version}, and Thinkwheel needs "
+                f"{'.'.join(map(str, OLDEST_VERSION))} or later"
+            )
         self._connection = sqlite3.connect(
             path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )
@@ -82,10 +90,16 @@ class Sqlite:
     def _connect_to_file(self, path: Path) -> None:
         self.connect(path.absolute())
         self._connection.execute("SELECT 1 FROM sqlite_master").fetchall()  # is it a database?
+        # Even a reader copies the log into the file, if it is the last to close.
+        self._connection.execute("PRAGMA synchronous = FULL")
+        self._connection.execute("PRAGMA fullfsync = ON")  # macOS's plain fsync stops at the cache
+
+    def _begin(self) -> None:
+        self._connection.execute("BEGIN IMMEDIATE")
 
     def _transact(self, work: Callable[[Transaction], Awaitable[R]]) -> R:
         try:
-            self._connection.execute(self._begin)
+            self._begin()
             with self._connection:  # commits, or rolls back
                 try:
                     next(work(self).__await__())
@@ -100,8 +114,6 @@ class Sqlite:
 class SqliteReader(Sqlite):
     """A file that a command only looks into. It is no worker, and makes no worker wait."""
 
-    _begin = "BEGIN"
-
     def __init__(self, path: Path) -> None:
         super().__init__()
         self._path = path
@@ -113,6 +125,9 @@ class SqliteReader(Sqlite):
             self._connect_to_file(self._path)
         except sqlite3.Error as error:
             raise StoreError(f"{self._path}: {error}") from error
+
+    def _begin(self) -> None:
+        self._connection.execute("BEGIN")
 
 
 class SqliteFile(Sqlite):
@@ -126,8 +141,8 @@ class SqliteFile(Sqlite):
 
     def __init__(self, path: Path) -> None:
         super().__init__()
-        self._path = path
-        self._locks = Path(f"{path.resolve()}-workers")
+        self._path, self._file = path, path.resolve()
+        self._log, self._locks = Path(f"{self._file}-wal"), Path(f"{self._file}-workers")
         self._thread = ThreadPoolExecutor(1, "thinkwheel-store")
         self._own_lock: sqlite3.Connection | None = None
 
@@ -152,7 +167,26 @@ class SqliteFile(Sqlite):
         self._connect_to_file(self._path)
         _keep_trying(self._take_own_lock, sqlite3.SQLITE_CANTOPEN)
         _keep_trying(self._switch_to_wal, sqlite3.SQLITE_BUSY)
-        self._connection.execute("PRAGMA synchronous = FULL")
+        self._connection.execute("PRAGMA wal_autocheckpoint = 0")
+        self._connection.execute(f"PRAGMA journal_size_limit = {LOG_BYTES}")
+
+    def _begin(self) -> None:
+        with suppress(FileNotFoundError):  # a new store has no log yet
+            if self._log.stat().st_size > LOG_BYTES:
+                self._checkpoint()
+        super()._begin()
+
+    def _checkpoint(self) -> None:
+        """Copy the log into the file, while nobody can write.
+
+        From 3.7.0 to 3.51.2, a write that restarts the log during a checkpoint can corrupt the
+        file: https://sqlite.org/wal.html#walresetbug. SQLite's automatic checkpoints let writers
+        in, and so does a FULL one that has waited too long for them.
+        """
+        with closing(sqlite3.connect(self._file, timeout=BUSY_SECONDS)) as writer:
+            writer.execute("BEGIN IMMEDIATE")
+            with suppress(sqlite3.OperationalError):  # the log still has it all, and may have room
+                self._connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
     def _take_own_lock(self) -> None:
         self._locks.mkdir(exist_ok=True)  # the last worker to leave may remove it again just now
