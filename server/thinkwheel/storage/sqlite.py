@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 import sqlite3
 import time
 from collections.abc import Awaitable, Callable, Sequence
@@ -13,11 +14,16 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from .database import StoreError, Transaction
+from .locks import holder_of
+
+logger = logging.getLogger("thinkwheel")
 
 R = TypeVar("R")
 
 BUSY_SECONDS = 5
 RETRY_SECONDS = 0.01
+SILENT_SECONDS = 10
+"""A worker that is alive, and has written nothing for this long, is named in the log."""
 OLDEST_VERSION = (3, 35)
 """The first with RETURNING."""
 LOG_BYTES = 4_000_000
@@ -108,7 +114,10 @@ class Sqlite:
                     return result
                 raise RuntimeError("a transaction may await only its own statements")
         except sqlite3.Error as error:
-            raise StoreError(str(error)) from error
+            raise StoreError(self._explained(error)) from error
+
+    def _explained(self, error: Exception) -> str:
+        return str(error)
 
 
 class SqliteReader(Sqlite):
@@ -145,13 +154,15 @@ class SqliteFile(Sqlite):
         self._log, self._locks = Path(f"{self._file}-wal"), Path(f"{self._file}-workers")
         self._thread = ThreadPoolExecutor(1, "thinkwheel-store")
         self._own_lock: sqlite3.Connection | None = None
+        self._looked_at = self._watching_since = -inf
+        self._silent: set[str] = set()
 
     async def open(self, worker_id: str) -> None:
         self._worker_id = worker_id
         try:
             await self._in_thread(self._open)
         except (sqlite3.Error, OSError) as error:
-            raise StoreError(f"{self._path}: {error}") from error
+            raise StoreError(f"{self._path}: {self._explained(error)}") from error
 
     async def transact(self, work: Callable[[Transaction], Awaitable[R]]) -> R:
         return await self._in_thread(lambda: self._transact(work))
@@ -159,6 +170,36 @@ class SqliteFile(Sqlite):
     async def close(self) -> None:
         await self._in_thread(self._close)
         self._thread.shutdown()
+
+    async def dead_workers(self) -> list[str]:
+        dead = await super().dead_workers()
+        await self._name_silent_workers(dead)
+        return dead
+
+    async def _name_silent_workers(self, dead: list[str]) -> None:
+        """One that is suspended or hung keeps its lock, so its worlds wait for it without end."""
+        now = self._now()
+        if now - self._looked_at > SILENT_SECONDS / 2:  # what held us up may have held them up too
+            self._watching_since = now
+        self._looked_at = now
+        if now - self._watching_since < SILENT_SECONDS:
+            return
+        rows = await self.run(
+            "SELECT id FROM thinkwheel_workers WHERE seen_at < $1", now - SILENT_SECONDS
+        )
+        silent = {worker_id for (worker_id,) in rows} - {self._worker_id, *dead}
+        for worker_id in silent - self._silent:
+            logger.warning(
+                "a worker on %s has been silent for %g s, and nobody can play its worlds until it "
+                "goes on or ends: its lock is held by %s",
+                *(self._path, SILENT_SECONDS, holder_of(self._locks / worker_id)),
+            )
+        self._silent = silent
+
+    def _explained(self, error: Exception) -> str:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_BUSY:
+            return str(error)
+        return f"{error} by {holder_of(self._file, Path(f'{self._file}-shm'))}"
 
     def _in_thread(self, work: Callable[[], R]) -> Awaitable[R]:
         return asyncio.get_running_loop().run_in_executor(self._thread, work)

@@ -1,13 +1,20 @@
 """What only SQLite needs: its version, its log and its locks."""
 
+import os
+import signal
 import sqlite3
-from contextlib import closing
+import subprocess
+import sys
+from contextlib import closing, contextmanager
 
 import pytest
 
+from tests.support.workers import Workers
 from thinkwheel import StoreError, World, serve
 from thinkwheel.storage import sqlite
 from thinkwheel.storage.tables import migrate
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists its locks")
 
 
 class Empty(World):
@@ -20,7 +27,8 @@ def file(tmp_path):
 
 
 @pytest.fixture
-async def database(file):
+async def database(file, monkeypatch):
+    monkeypatch.setattr(sqlite, "BUSY_SECONDS", 0.05)
     database = sqlite.SqliteFile(file)
     await database.open("me")
     await migrate(database)
@@ -68,3 +76,63 @@ async def test_the_log_is_copied_into_the_file_only_while_nobody_can_write(datab
         assert file.with_name("saves.db-wal").stat().st_size < sqlite.LOG_BYTES + 1_600_000
     assert could_write == [False, False]
     assert len(sizes) == 3  # so SQLite made no checkpoint of its own
+
+
+def suspend(pid):
+    os.kill(pid, signal.SIGSTOP)
+    os.waitid(os.P_PID, pid, os.WSTOPPED | os.WNOWAIT)
+
+
+@contextmanager
+def other_writer(file, begin):
+    code = f"import sqlite3; (db := sqlite3.connect({str(file)!r})).execute({begin!r}); input(1)"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code], **pipes) as process:
+        try:
+            assert process.stdout.read(1)
+            yield process.pid
+        finally:
+            process.kill()
+
+
+@on_linux
+async def test_whoever_blocks_a_write_is_named(database, file):
+    with other_writer(file, "BEGIN IMMEDIATE") as pid:
+        with pytest.raises(StoreError, match=f"locked by process {pid} 'python[^']*'$"):
+            await run(database, "SELECT 1")
+        suspend(pid)
+        with pytest.raises(StoreError, match=f"which is suspended .`kill -CONT {pid}`"):
+            await run(database, "SELECT 1")
+    await run(database, "SELECT 1")
+
+
+@on_linux
+async def test_whoever_blocks_the_start_is_named(file, monkeypatch):
+    monkeypatch.setattr(sqlite, "BUSY_SECONDS", 0.05)
+    with (
+        other_writer(file, "BEGIN EXCLUSIVE") as pid,
+        pytest.raises(StoreError, match=f"saves.db: database is locked by process {pid} "),
+    ):
+        await serve(Empty, port=0, store=file)
+
+
+@on_linux
+async def test_a_suspended_worker_that_keeps_its_worlds_is_named_once(database, file, caplog):
+    async def look_after(seconds):
+        nonlocal now
+        now += seconds
+        assert await database.transact(lambda tx: tx.dead_workers()) == []
+
+    async with Workers("tests.server.fleet.town", "--store", file) as workers:
+        other = await workers.start_one()
+        with closing(sqlite3.connect(file)) as writer:
+            writer.execute("BEGIN IMMEDIATE")  # so that it stops outside any transaction
+            suspend(other.pid)
+        now, database._now = database._now(), lambda: now
+        await look_after(0)
+        await look_after(3600)  # as when the whole machine has slept
+        assert caplog.messages == []
+        for _ in range(30):
+            await look_after(1)
+    [message] = caplog.messages
+    assert f"held by process {other.pid} " in message and "suspended" in message
