@@ -1,4 +1,4 @@
-"""A real PostgreSQL of our own, in a temporary folder, on loopback."""
+"""A real PostgreSQL and PgBouncer of our own, in a temporary folder, on loopback."""
 
 import os
 import shutil
@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -29,15 +30,20 @@ def _find_programs():
     return found[-1].resolve().parent
 
 
+def _unprivileged(folder):
+    """Arguments for Popen."""
+    if os.geteuid() != 0:
+        return {"cwd": folder}
+    os.chown(folder, UNPRIVILEGED, UNPRIVILEGED)
+    return {"cwd": folder, "user": UNPRIVILEGED, "group": UNPRIVILEGED, "extra_groups": []}
+
+
 class Postgres:
     def __init__(self, folder, *, fsync):
         self.port = free_port()
         self._programs, self._folder, self._numbers = _find_programs(), Path(folder), count(1)
         self._process = None
-        self._how = {"cwd": folder, "env": {"PGDATA": "data", "LC_ALL": "C"}}
-        if os.geteuid() == 0:
-            os.chown(folder, UNPRIVILEGED, UNPRIVILEGED)
-            self._how |= {"user": UNPRIVILEGED, "group": UNPRIVILEGED, "extra_groups": []}
+        self._how = _unprivileged(folder) | {"env": {"PGDATA": "data", "LC_ALL": "C"}}
         self._run("initdb", "--username=thinkwheel", "--auth=trust", "--no-sync", "--encoding=UTF8")
         with (self._folder / "data" / "postgresql.conf").open("a") as settings:
             settings.write(f"port = {self.port}\nlisten_addresses = '127.0.0.1'\n")
@@ -102,6 +108,31 @@ def running_postgres(*, fsync=True):
             yield server
         finally:
             server.stop("immediate")
+
+
+@contextmanager
+def pgbouncer(url, mode):
+    """The URL of the same database through a pooler, which is told to ignore no parameter."""
+    program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+    if program is None:
+        pytest.skip("needs PgBouncer; on Debian: `sudo apt-get install pgbouncer`")
+    direct, port = urlsplit(url).port, free_port()
+    with TemporaryDirectory(prefix="thinkwheel-pgbouncer-") as folder:
+        Path(folder, "users").write_text('"thinkwheel" ""\n')
+        Path(folder, "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={direct}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            f"auth_type = trust\nauth_file = users\npool_mode = {mode}\n"
+            "application_name_add_host = 1\nlog_connections = 0\nlog_disconnections = 0\n"
+        )
+        with subprocess.Popen(
+            [program, "pgbouncer.ini"], stderr=subprocess.PIPE, text=True, **_unprivileged(folder)
+        ) as process:
+            try:
+                assert any("process up" in line for line in process.stderr)
+                yield url.replace(f":{direct}/", f":{port}/")
+            finally:
+                process.kill()
 
 
 @pytest.fixture(scope="session")

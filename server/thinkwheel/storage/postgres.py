@@ -10,12 +10,14 @@ from typing import Any, TypeVar
 import asyncpg
 
 from .database import StoreError, Transaction
+from .postgres_url import split_settings
 
 R = TypeVar("R")
 
 CONNECTIONS = 4
 ATTEMPTS = 3
 TURN_LOCK = 0x7468696E6B  # any number that other programs are unlikely to choose
+_IDLE_TIMEOUT = "idle_in_transaction_session_timeout"
 _NOW = "extract(epoch from clock_timestamp())::float8"
 _FAILURES = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError)
 # Such as mail for a world that ends at that moment. Nothing was committed.
@@ -35,6 +37,10 @@ class Postgres:
         self.lease_seconds = lease_seconds
         self.statements = 0
         self._url, self._worker_id = url, ""
+        # A worker that is paused inside a transaction must not hold its locks for a whole lease.
+        self._patience = lease_seconds / 3
+        self._is_pooled = False
+        self._settings: dict[str, str] = {}  # of the URL, if a pooler would not pass them on
         self._idle: list[asyncpg.Connection[Any]] = []
         self._free = asyncio.Semaphore(CONNECTIONS)
 
@@ -63,8 +69,13 @@ class Postgres:
             connection = await self._connect()
         transaction = PostgresTransaction(self, connection)
         try:
+            self.statements += 1
             # Whatever the database's default: after its turn comes, it must see earlier turns.
-            await transaction.run("BEGIN ISOLATION LEVEL READ COMMITTED")
+            await connection.execute(
+                "BEGIN ISOLATION LEVEL READ COMMITTED; "
+                f"SET LOCAL {_IDLE_TIMEOUT} = {int(1000 * self._patience)}"
+            )
+            await transaction.run_many("SELECT set_config($1, $2, true)", [*self._settings.items()])
             result = await work(transaction)
             await transaction.run("COMMIT")
         except BaseException:
@@ -74,18 +85,42 @@ class Postgres:
         return result
 
     async def _connect(self) -> asyncpg.Connection[Any]:
-        # A worker that is paused inside a transaction must not hold its locks for a whole lease.
-        patience = self.lease_seconds / 3
-        settings = {"idle_in_transaction_session_timeout": str(int(1000 * patience))}
+        if not self._is_pooled:
+            with suppress(asyncpg.ProtocolViolationError):  # how PgBouncer refuses `options`
+                connection = await self._dial(self._url)
+                if await _is_direct(connection):
+                    return connection
+            self._is_pooled = True
+        # Each transaction may get another session, so nothing can be left in one: no prepared
+        # statement, and no setting. That takes twice the round trips, so it is not the rule.
+        url, self._settings = split_settings(self._url)
+        self._settings.pop(_IDLE_TIMEOUT, None)
+        return await self._dial(url, statement_cache_size=0)
+
+    async def _dial(self, url: str, **more: Any) -> asyncpg.Connection[Any]:
         try:
-            return await asyncpg.connect(
-                self._url,
-                timeout=patience,
+            connection: asyncpg.Connection[Any] = await asyncpg.connect(
+                url,
+                timeout=self._patience,
                 command_timeout=self.lease_seconds / 2,
-                server_settings=settings | {"application_name": f"thinkwheel {self._worker_id}"},
+                server_settings={"application_name": f"thinkwheel {self._worker_id}"},
+                **more,
             )
         except ValueError:  # its text could quote the password
             raise StoreError("the PostgreSQL URL is not valid") from None
+        return connection
+
+
+async def _is_direct(connection: asyncpg.Connection[Any]) -> bool:
+    """A pooler makes up the process id that it greets us with. Ends the connection if False."""
+    is_direct = False
+    try:
+        same = f"SELECT WHERE pg_backend_pid() = {connection.get_server_pid()}"
+        is_direct = await connection.execute(same) == "SELECT 1"
+    finally:
+        if not is_direct:
+            connection.terminate()
+    return is_direct
 
 
 class PostgresTransaction:
@@ -109,9 +144,11 @@ class PostgresTransaction:
         if not await self.run(expired):
             return []
         # One that stopped half way through a statement is not idle, so no time-out frees its locks.
+        # PgBouncer may add " - " and an address to the name.
         await self.run(
             f"""SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-            JOIN ({expired}) dead ON application_name = 'thinkwheel ' || dead.id
+            JOIN ({expired}) dead
+            ON split_part(application_name, ' - ', 1) = 'thinkwheel ' || dead.id
             WHERE usename = current_user AND xact_start < now() - lease / 2 * interval '1 s'"""
         )
         # The lock makes a renewal that is under way either count, or wait and find itself gone.

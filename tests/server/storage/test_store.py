@@ -3,13 +3,14 @@
 import asyncio
 import sqlite3
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import partial
+from urllib.parse import quote
 
 import pytest
 from msgspec import structs
 
-from tests.support.postgres import free_port
+from tests.support.postgres import free_port, pgbouncer
 from tests.support.workers import eventually
 from thinkwheel import StoreError, World, serve
 from thinkwheel.storage import directory, ledger, tables
@@ -18,7 +19,7 @@ from thinkwheel.storage.opening import database_for
 from thinkwheel.storage.rows import Mail, Plan, Report, Status, WorkerInfo, Write, pack_labels
 from thinkwheel.storage.tables import migrate
 
-only_postgres = pytest.mark.parametrize("store", ["postgres"], indirect=True)
+only_postgres = pytest.mark.parametrize("store", ["postgres", "pgbouncer"], indirect=True)
 
 
 class Peer:
@@ -73,10 +74,15 @@ def report(lease, sequence, segment=None, *, oldest=0, mail=(), read=(), ended=F
     return Report(lease, Status(pack_labels({}), 0, None, False), True, (), sequence, write, ended)
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", "postgres", "pgbouncer"])
 def store(request, tmp_path):
-    is_file = request.param == "sqlite"
-    return tmp_path / "saves.db" if is_file else request.getfixturevalue("postgres_url")
+    if request.param == "sqlite":
+        yield tmp_path / "saves.db"
+    elif request.param == "postgres":
+        yield request.getfixturevalue("postgres_url")
+    else:
+        with pgbouncer(request.getfixturevalue("postgres_url"), "transaction") as url:
+            yield url
 
 
 @pytest.fixture
@@ -163,9 +169,9 @@ async def test_changes_are_not_written_on_top_of_a_save_that_has_lost_some(start
 
 
 @only_postgres
-async def test_a_stricter_isolation_level_makes_no_twin(start, postgres, store):
-    name = store.rpartition("/")[2]
-    postgres.sql(store, f"ALTER DATABASE {name} SET default_transaction_isolation = serializable")
+async def test_a_stricter_isolation_level_makes_no_twin(start, postgres, postgres_url):
+    stricter = "SET default_transaction_isolation = serializable"
+    postgres.sql(postgres_url, f"ALTER DATABASE {postgres_url.rpartition('/')[2]} {stricter}")
     seats = await asyncio.gather(*(p.place(None, max_players=4) for p in await start("abc") * 4))
     assert sorted(Counter(place.name for place in seats).values()) == [4, 4, 4]
 
@@ -272,6 +278,36 @@ async def test_a_store_that_cannot_be_used_says_why_and_keeps_its_password(url, 
 
 class Empty(World):
     pass
+
+
+@pytest.mark.parametrize("pooling", [None, "session", "transaction"])
+async def test_the_options_of_a_url_apply_to_us_alone(postgres, postgres_url, pooling):
+    postgres.sql(postgres_url, "CREATE SCHEMA game")
+    options = quote(
+        r"-c search_path=game,\ public --lock-timeout=7s -cidle_in_transaction_session_timeout=0"
+    )
+    names = "search_path", "lock_timeout", "idle_in_transaction_session_timeout"
+    read = "SELECT " + ", ".join(f"current_setting('{name}')" for name in names)
+    with pgbouncer(postgres_url, pooling) if pooling else nullcontext(postgres_url) as url:
+        peer = await Peer(f"{url}?sslmode=disable&options={options}", "a").start()
+        assert await peer.sql(read) == [("game, public", "7s", "20s")]
+        assert peer.database._is_pooled == bool(pooling)
+        assert postgres.sql(url, read) == [['"$user", public', "0", "0"]]
+        await peer.close()
+    assert postgres.sql(postgres_url, "SELECT id FROM game.thinkwheel_workers") == [["a"]]
+
+
+@pytest.mark.parametrize(
+    ("pooling", "query", "problem"),
+    [
+        ("statement", "", "not allowed in statement pooling mode"),
+        ("transaction", "?options=-c%20serch_path%3Dgame", 'parameter "serch_path"'),
+        ("transaction", "?options=-e", "unsupported startup parameter"),
+    ],
+)
+async def test_what_a_pooler_cannot_do_stops_the_start(postgres_url, pooling, query, problem):
+    with pgbouncer(postgres_url, pooling) as url, pytest.raises(StoreError, match=problem):
+        await serve(Empty, port=0, store=url + query)
 
 
 def write_notes(path):
