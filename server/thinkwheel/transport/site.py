@@ -1,6 +1,7 @@
 """Plain HTTP on the websocket's port, and which pages may open a websocket."""
 
 import re
+import shlex
 from collections.abc import Callable, Iterable
 from http import HTTPStatus
 from typing import Protocol
@@ -10,8 +11,10 @@ from websockets.datastructures import Headers
 from websockets.http11 import Request, Response
 
 from thinkwheel_protocol import CloseCode
+from thinkwheel_protocol.errors import shown
 
 from ..hosting.connection import Link
+from .throttle import Throttle
 
 Route = Callable[[str, Request], Response | None]
 """Takes the decoded path. Returns None to pass."""
@@ -58,13 +61,12 @@ class Site:
         self.routes: list[Route] = []
         self.endpoints: dict[str, Callable[[Link], Listener]] = {}
         self._origins = {_as_browsers_send_it(origin) for origin in origins}
+        self._refusals = Throttle()
 
     def respond(self, request: Request) -> Response | None:
         """The response to a request, or None if it may become a websocket."""
         if "Upgrade" in request.headers:
-            if self._allows_origin(request):
-                return None
-            return reply("This origin may not connect.\n", status=HTTPStatus.FORBIDDEN)
+            return self._check_origin(request)
         if request.method not in ("GET", "HEAD"):
             allow = [("Allow", "GET, HEAD")]
             return reply(
@@ -77,13 +79,28 @@ class Site:
             response.body = b""
         return response
 
-    def _allows_origin(self, request: Request) -> bool:
-        """Only browsers send an Origin, and only they need the check: a page acts for its user."""
-        hosts = [host.lower() for host in request.headers.get_all("Host")]
+    def _allows(self, origin: str, hosts: list[str]) -> bool:
         try:
-            return all(
-                {"*", origin} & self._origins or [urlsplit(origin).netloc] == hosts
-                for origin in map(str.lower, request.headers.get_all("Origin"))
-            )
+            return bool({"*", origin} & self._origins) or [urlsplit(origin).netloc] == hosts
         except ValueError:
             return False
+
+    def _check_origin(self, request: Request) -> Response | None:
+        """Only browsers send an Origin, and only they need the check: a page acts for its user."""
+        hosts = [host.lower() for host in request.headers.get_all("Host")]
+        for origin in map(str.lower, request.headers.get_all("Origin")):
+            if not self._allows(origin, hosts):
+                self._refusals.warn(_why_refused(origin, ", ".join(hosts)))
+                return reply("This origin may not connect.\n", status=HTTPStatus.FORBIDDEN)
+        return None
+
+
+def _why_refused(origin: str, host: str) -> str:
+    """A stranger wrote both, so only a plain origin is offered for pasting into a shell."""
+    if not re.fullmatch(r"null|[a-z][a-z0-9+.-]{0,30}://[a-z0-9_.:\[\]-]{1,260}", origin):
+        return f"refused a websocket with the malformed origin {shown(origin)}"
+    return (
+        f"refused a websocket from a page at {origin}, since its Host header is {shown(host)}: "
+        f"allow that page with --origin {shlex.quote(origin)} (`origins=` in a program) or, if it "
+        "is this server's behind a proxy, pass Host on with its port (`$http_host` in nginx)"
+    )

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+import shlex
 import socket
 import ssl
 import sys
@@ -16,6 +17,7 @@ from websockets.frames import Close, Frame, Opcode
 
 from tests.support.calls import fails
 from thinkwheel import Limits, OwnerOnly, Player, Transient, World, rpc, serve
+from thinkwheel.transport import throttle
 from thinkwheel_client import ConnectionClosed, connect
 from thinkwheel_protocol import PROTOCOL_VERSION
 from thinkwheel_protocol.wire.messages import Call, Goodbye, Hello, Joined, Reply, ServerMessage
@@ -296,6 +298,40 @@ async def test_origins(origin, status):
         headers = [f"Origin: {origin}".replace("PORT", str(server.port))] if origin else []
         async with dial(server, request(server, *headers)) as peer:
             assert await peer.status() == status
+
+
+async def knock(server, origin):
+    async with dial(server, request(server, f"Origin: {origin}")) as peer:
+        return await peer.status()
+
+
+@pytest.mark.parametrize("origin", ["http://127.0.0.1:8080", "https://[::1]:8443", "null"])
+async def test_a_refused_origin_is_logged_with_the_flag_that_allows_it(origin, caplog):
+    async with echo_server() as server:
+        assert await knock(server, origin) == 403
+    [message] = caplog.messages
+    assert f"Host header is '127.0.0.1:{server.port}'" in message
+    [advised] = shlex.split(re.search(r"--origin (\S+)", message)[1])
+    async with serve(Echo, port=0, origins=[advised]) as server:
+        assert await knock(server, origin) == 101
+
+
+@pytest.mark.parametrize("origin", ["http://a;ls", "http://%s\t\x9b31m", f"http://{'a' * 5000}"])
+async def test_a_malformed_origin_is_logged_as_short_plain_text(origin, caplog):
+    async with echo_server() as server:
+        assert await knock(server, origin) == 403
+    [message] = caplog.messages
+    assert message.isascii() and message.isprintable() and len(message) < 120
+    assert "--origin" not in message
+
+
+async def test_refused_origins_are_logged_at_a_bounded_rate(caplog, monkeypatch):
+    async with echo_server() as server:
+        for now in (0, 59, 60):
+            monkeypatch.setattr(throttle, "monotonic", lambda now=now: now)
+            for number in range(24):
+                await knock(server, f"http://site{number // 2}.example")
+    assert re.findall(r"--origin http://site(\d+)", caplog.text) == list("0123456789" * 2)
 
 
 @pytest.mark.parametrize("origins", ["https://a.example", ["a.example"], ["https://*.a.example"]])
