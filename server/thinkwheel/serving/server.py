@@ -17,6 +17,7 @@ from ..scheduling.clock import Clock
 from ..sessions.limits import Limits
 from ..storage.directory import FIRST_NAME
 from ..storage.opening import LEASE_SECONDS, database_for
+from ..transport.download import STALL_SECONDS
 from ..transport.handoff import Receiver
 from ..transport.settings import BACKLOG, Settings, url_of
 from ..transport.site import Site
@@ -138,6 +139,7 @@ class Server:
             backlog=BACKLOG,
             ssl=settings.ssl,
             ssl_handshake_timeout=settings.limits.handshake_seconds if settings.ssl else None,
+            ssl_shutdown_timeout=STALL_SECONDS if settings.ssl else None,  # a download's last bytes
             start_serving=False,
         )
         self.port = listener.sockets[0].getsockname()[1]

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from websockets.http11 import Request, Response
 
@@ -30,6 +31,14 @@ _HEADERS = (
     ("Cache-Control", "no-cache"),
     ("Content-Security-Policy", "sandbox"),  # an SVG can hold a script
 )
+
+
+class _Contents(bytearray):
+    """Unlike `bytes`, it can be referred to weakly."""
+
+
+_being_sent: WeakValueDictionary[tuple[Path, str], _Contents] = WeakValueDictionary()
+"""By file and ETag. However many slow clients download a file, it is in memory once."""
 
 
 class Assets:
@@ -81,4 +90,6 @@ def _respond(file: Path, request: Request) -> Response:
         response = reply(b"", content_type, HTTPStatus.NOT_MODIFIED, headers)
         del response.headers["Content-Length"]
         return response
-    return reply(file.read_bytes(), content_type, headers=headers)
+    if (contents := _being_sent.get((file, tag))) is None:
+        contents = _being_sent[file, tag] = _Contents(file.read_bytes())
+    return reply(contents, content_type, headers=headers)

@@ -29,7 +29,7 @@ class Listener(Protocol):
 
 
 def reply(
-    body: bytes | str,
+    body: bytes | bytearray | str,
     content_type: str = "text/plain; charset=utf-8",
     status: HTTPStatus = HTTPStatus.OK,
     headers: Iterable[tuple[str, str]] = (),
@@ -65,7 +65,8 @@ class Site:
 
     def respond(self, request: Request) -> Response | None:
         """The response to a request, or None if it may become a websocket."""
-        if "Upgrade" in request.headers:
+        # An offer of any other protocol, such as curl's of HTTP/2, is ours to ignore.
+        if any("websocket" in offer.lower() for offer in request.headers.get_all("Upgrade")):
             return self._check_origin(request)
         if request.method not in ("GET", "HEAD"):
             allow = [("Allow", "GET, HEAD")]

@@ -22,6 +22,7 @@ from websockets.server import ServerProtocol
 
 from thinkwheel_protocol import CloseCode
 
+from .download import PIECE_BYTES, STALL_SECONDS, Download
 from .site import Listener, Site, reply
 
 if TYPE_CHECKING:
@@ -163,7 +164,7 @@ class WebSocket(asyncio.Protocol):
         head, blank_line, rest = (self._unread + data).partition(b"\r\n\r\n")
         self._library.receive_data((head + blank_line)[len(self._unread) :])
         self._unread = head[-3:]
-        path = ""
+        path, large_body = "", None
         for request in self._library.events_received():
             assert isinstance(request, Request)
             self._unread, path = b"", request.path.partition("?")[0]
@@ -171,9 +172,19 @@ class WebSocket(asyncio.Protocol):
                 response = self._site.respond(request) or self._library.accept(request)
             else:
                 response = reply("Too many connections.\n", status=HTTPStatus.SERVICE_UNAVAILABLE)
+            if len(response.body) > PIECE_BYTES:
+                large_body, response.body = memoryview(response.body), b""
             self._library.send_response(response)
         self._flush()
-        if self._library.eof_sent:
+        if large_body is not None:
+            Download(
+                self._transport,
+                large_body,
+                on_progress=lambda: self._cut_after(STALL_SECONDS),
+                on_written=lambda: self._finish(STALL_SECONDS),
+                on_lost=self.connection_lost,
+            ).start()
+        elif self._library.eof_sent:
             self._finish(self._limits.handshake_seconds)
         elif self._library.state is State.OPEN:
             self._is_writable = True

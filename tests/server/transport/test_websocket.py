@@ -5,16 +5,13 @@ import logging
 import re
 import shlex
 import socket
-import ssl
-import sys
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from inspect import Signature, signature
 
 import pytest
-import trustme
 from msgspec import msgpack
 from websockets.frames import Close, Frame, Opcode
 
+from tests.server.transport.support import on_both_loops, tls_contexts
 from tests.support.calls import fails
 from thinkwheel import Limits, OwnerOnly, Player, Transient, World, rpc, serve
 from thinkwheel.transport import throttle
@@ -57,24 +54,6 @@ class Echo(World[Caller]):
 
 class Other(World):
     pass
-
-
-@pytest.fixture(params=["asyncio", "uvloop"][: 1 if sys.platform == "win32" else 2])
-def run(request):
-    def run(coroutine):
-        with asyncio.Runner(loop_factory=__import__(request.param).new_event_loop) as runner:
-            runner.run(asyncio.wait_for(coroutine, 20))
-
-    return run
-
-
-def on_both_loops(test):
-    def on_one(run, **arguments):
-        run(test(**arguments))
-
-    parameters = [*signature(test).parameters.values(), *signature(on_one).parameters.values()]
-    on_one.__signature__ = Signature(parameters[:-1])
-    return on_one
 
 
 def frame(data, opcode=Opcode.BINARY, fin=True, mask=True):
@@ -351,13 +330,19 @@ async def test_plain_http_is_answered(line, status):
         assert bool(await peer.reader.read()) != line.startswith("HEAD")
 
 
+async def test_an_offer_of_another_protocol_is_ignored():
+    """As `curl --http2` makes it."""
+    offer = "Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AAMAAABk"
+    data = f"GET / HTTP/1.1\r\nHost: x\r\n{offer}\r\n\r\n".encode()
+    async with echo_server() as server, dial(server, data) as peer:
+        assert await peer.status() == 200
+        assert b"<title>Echo</title>" in await peer.reader.read()
+
+
 @on_both_loops
 async def test_tls(caplog):
     caplog.set_level(logging.DEBUG)
-    authority, trusting = trustme.CA(), ssl.create_default_context()
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
-    authority.configure_trust(trusting)
+    context, trusting = tls_contexts()
     async with serve(Echo, port=0, ssl=context) as server:
         assert server.url.startswith("wss://")
         with fails("refused", "certificate", ConnectionClosed):
