@@ -51,6 +51,7 @@ services:
   nginx:
     image: nginx:1.28.0-bookworm
     volumes:
+      - ./nginx-main.conf:/etc/nginx/nginx.conf:ro
       - ./nginx.conf:/etc/nginx/conf.d/default.conf:ro
     ports:
       - "${LISTEN:-127.0.0.1:8080}:8080"

@@ -14,35 +14,42 @@ from urllib.request import urlopen
 import pytest
 import websockets
 
+from tests.support.crowds import handshakes, with_open_files
 from tests.support.postgres import free_port
 from tests.support.workers import Workers, eventually
+from thinkwheel import Limits, World, serve
 from thinkwheel_client import connect
 
 ROOT = Path(__file__).parents[1]
 DOCKER = ROOT / "docker"
-AROUND = """daemon off; master_process off; pid nginx.pid; events {{}}
-http {{
-    access_log off;
+LOCAL_FILES = """access_log off;
     client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .;
-    scgi_temp_path .;
-    {site}
-}}"""
+    scgi_temp_path .;"""
+
+
+def copy_changed(name, folder, changes):
+    text = (DOCKER / name).read_text()
+    for old, new in changes.items():
+        assert old in text
+        text = text.replace(old, new)
+    (folder / name).write_text(text)
 
 
 @contextmanager
 def nginx(folder, addresses):
-    """The shipped configuration, with only its addresses changed."""
+    """The shipped configuration, with its addresses and paths changed, in one small process."""
     program = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
     if program is None:
         pytest.skip("needs nginx; on Debian: `sudo apt-get install nginx-light`")
-    site = (DOCKER / "nginx.conf").read_text()
-    for old, new in addresses.items():
-        assert old in site
-        site = site.replace(old, new)
-    (folder / "nginx.conf").write_text(AROUND.format(site=site))
-    with subprocess.Popen(
-        [program, "-p", folder, "-c", "nginx.conf", "-e", "error.log"]
-    ) as process:
+    copy_changed("nginx.conf", folder, addresses)
+    local = {
+        "include /etc/nginx/conf.d/*.conf;": f"{LOCAL_FILES} include nginx.conf;",
+        "worker_processes auto;": "worker_processes 1; daemon off; pid nginx.pid;",
+        "worker_rlimit_nofile 41000;": "worker_rlimit_nofile 4096;",  # within any hard limit
+    }
+    copy_changed("nginx-main.conf", folder, local)
+    command = [program, "-p", folder, "-c", "nginx-main.conf", "-e", "error.log"]
+    with subprocess.Popen(with_open_files("-Sn 1024", command)) as process:
         try:
             yield
         finally:
@@ -91,6 +98,20 @@ async def test_clients_reach_every_worker_through_one_port_and_outlive_one(tmp_p
         await asyncio.wait_for(back.wait(), 40)
         assert await first.world.call("pid") != owners[-1]
         assert (await first.world.call("books"))["deposits"] == [7]
+
+
+async def test_one_nginx_process_holds_more_players_than_its_defaults_allow(tmp_path):
+    class Empty(World):
+        pass
+
+    async with serve(Empty, port=0, limits=Limits(handshake_seconds=600)) as server:
+        port = free_port()
+        addresses = dict.fromkeys(["worker-a:8765", "worker-b:8765"], f"127.0.0.1:{server.port}")
+        with nginx(tmp_path, addresses | {"listen 8080": f"listen 127.0.0.1:{port}"}):
+            await eventually(lambda: asyncio.to_thread(status_of, f"http://127.0.0.1:{port}/"))
+            async with handshakes(port, 600) as statuses:
+                assert statuses == {101: 600}
+    assert "./nginx-main.conf:/etc/nginx/nginx.conf" in (DOCKER / "compose.yaml").read_text()
 
 
 def test_the_image_pins_all_that_it_installs():

@@ -13,6 +13,8 @@ from contextlib import suppress
 from inspect import isawaitable
 from pathlib import Path
 
+from tests.support.crowds import with_open_files
+
 ROOT = Path(__file__).parents[2]
 PATIENCE = 30
 
@@ -71,9 +73,11 @@ class Worker:
 class Workers:
     """At the end it kills whatever is left, and prints the logs for pytest to show."""
 
-    def __init__(self, game, *arguments):
-        """`game` is a file or a module. Every worker gets `arguments`."""
+    def __init__(self, game, *arguments, open_files=None):
+        """`game` is a file or a module. Every worker gets `arguments`, and that `ulimit`."""
         self._command = [sys.executable, "-m", "thinkwheel", "serve", game, "--port=0", *arguments]
+        if open_files:
+            self._command = with_open_files(open_files, self._command)
         self.all = []
 
     async def __aenter__(self):

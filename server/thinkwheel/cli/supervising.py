@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..transport import handoff
+from ..transport.open_files import allow_sockets
 from ..transport.settings import BACKLOG, Settings, url_of
 from .failure import Failure
 
@@ -57,6 +58,7 @@ class Supervisor:
             raise Failure("--workers is not available on Windows")
         if settings.ssl is not None:
             raise Failure("--workers cannot route TLS; end TLS at a proxy in front of it")
+        allow_sockets(settings.limits.connections)  # it holds each until its request comes
         self._settings, self._arguments = settings, arguments
         self._children = [Child(number) for number in range(count)]
         family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET

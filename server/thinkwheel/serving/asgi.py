@@ -27,7 +27,7 @@ from ..transport.settings import Settings
 from ..transport.site import Site
 from ..transport.websocket import CLOSE_SECONDS
 from .routes import routes_for
-from .server import start_host
+from .server import make_room_for, start_host
 
 Event = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Event]]
@@ -45,6 +45,7 @@ class AsgiApp:
         self._classes, self._settings = tuple(check_worlds(worlds).values()), settings
         self._site = Site(settings.origins)
         self._host: Host | None = None
+        self._capacity = 0
         self._starting = asyncio.Lock()
 
     async def __call__(self, scope: Event, receive: Receive, send: Send) -> None:
@@ -55,7 +56,7 @@ class AsgiApp:
         response = self._site.respond(_request(scope))
         if scope["type"] == "websocket":
             await receive()
-            if response is not None or len(host.connections) >= host.limits.connections:
+            if response is not None or len(host.connections) >= self._capacity:
                 await send({"type": "websocket.close"})  # before accepting, this is a 403
                 return
             await send({"type": "websocket.accept"})
@@ -87,6 +88,7 @@ class AsgiApp:
     async def _started(self) -> Host:
         async with self._starting:
             if self._host is None:
+                self._capacity = make_room_for(self._settings.limits.connections)
                 self._host = await start_host(self._classes, self._settings, "")
                 self._site.routes[:] = routes_for(self._host, metrics=self._settings.metrics)
             return self._host

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 import socket
 from collections.abc import Generator, Iterable, Mapping
 from os import PathLike
@@ -19,6 +20,7 @@ from ..storage.directory import FIRST_NAME
 from ..storage.opening import LEASE_SECONDS, database_for
 from ..transport.download import STALL_SECONDS
 from ..transport.handoff import Receiver
+from ..transport.open_files import allow_sockets, shortage
 from ..transport.settings import BACKLOG, Settings, url_of
 from ..transport.site import Site
 from ..transport.sockets import Sockets
@@ -26,7 +28,17 @@ from ..transport.websocket import WebSocket
 from .collector import Freezer
 from .routes import routes_for
 
+logger = logging.getLogger("thinkwheel")
+
 W = TypeVar("W", bound=World[Any])
+
+
+def make_room_for(connections: int) -> int:
+    """How many the process can hold, for any transport."""
+    if (fitting := allow_sockets(connections)) < connections:
+        advice = shortage(connections, fitting, "connections")
+        logger.warning("%s, or lower the limit `connections`", advice)
+    return fitting
 
 
 async def start_host(worlds: Iterable[type[World[Any]]], settings: Settings, url: str) -> Host:
@@ -77,6 +89,7 @@ class Server:
             self._listener.close()
             raise
         try:
+            self._sockets.capacity = make_room_for(self._settings.limits.connections)
             self._site.connect = self._host.connect
             self._site.routes += routes_for(self._host, metrics=self._settings.metrics)
             if self._inspector is not None:

@@ -3,6 +3,7 @@
 import asyncio
 
 from ..sessions.limits import Limits
+from .throttle import Throttle
 from .websocket import CLOSE_SECONDS, WebSocket
 
 
@@ -11,6 +12,9 @@ class Sockets:
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
+        self.capacity = limits.connections
+        """Less, if the process would run out of files first."""
+        self._refusals = Throttle()
         self._open: set[WebSocket] = set()
         self._to_write: list[WebSocket] = []
         self._none_open = asyncio.Event()
@@ -18,7 +22,11 @@ class Sockets:
     def admit(self, socket: WebSocket) -> bool:
         self._open.add(socket)
         self._none_open.clear()
-        return len(self._open) <= self.limits.connections
+        if len(self._open) <= self.capacity:
+            return True
+        limit = "`connections`" if self.capacity == self.limits.connections else "on open files"
+        self._refusals.warn(f"turning clients away: the limit {limit} allows {self.capacity:,}")
+        return False
 
     def write_soon(self, socket: WebSocket) -> None:
         """A run of system calls, after a run of Python, is cheaper than the two taking turns."""

@@ -363,10 +363,11 @@ async def test_another_version_is_told_both():
 
 
 @on_both_loops
-async def test_connections_are_limited():
+async def test_connections_are_limited(caplog):
     async with echo_server(connections=1) as server, connect(server.url):
         with pytest.raises(ConnectionClosed, match="503"):
             await connect(server.url)
+    assert caplog.messages == ["turning clients away: the limit `connections` allows 1"]
 
 
 @pytest.mark.parametrize("sent", [0, 20, None], ids=["nothing", "half a request", "no hello"])

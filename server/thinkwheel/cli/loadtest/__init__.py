@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from ...transport.open_files import allow_sockets, shortage
 from ..failure import Failure
 from ..joining import add_join_arguments, connector
 from ..loading import import_code
@@ -20,7 +21,6 @@ from .report import as_table, report_of
 
 MAX_CLIENTS = 20_000
 MAX_SECONDS = 24 * 3600
-SPARE_FILES = 64
 
 
 def register(add_command: Callable[..., argparse.ArgumentParser]) -> None:
@@ -40,7 +40,8 @@ def register(add_command: Callable[..., argparse.ArgumentParser]) -> None:
 
 def _load_test(options: argparse.Namespace) -> None:
     script = Script(probe) if options.script is None else _load_script(options.script)
-    _allow_sockets(options.clients)
+    if (fitting := allow_sockets(options.clients)) < options.clients:
+        raise Failure(shortage(options.clients, fitting, "clients"))
     logging.getLogger("thinkwheel_client").setLevel(logging.ERROR)
     bots = Bots(connector(options), script, options.clients)
     ramp = options.clients / 100 if options.ramp is None else options.ramp
@@ -60,18 +61,3 @@ def _load_script(path: str) -> Script:
     if not inspect.iscoroutinefunction(play):
         raise Failure(f"{path} must define `async def play(client, number)`")
     return Script(play) if settings is None else Script(play, settings)
-
-
-def _allow_sockets(count: int) -> None:
-    if sys.platform == "win32":
-        return
-    import resource
-
-    needed = count + SPARE_FILES
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if soft != resource.RLIM_INFINITY and soft < needed:
-        try:
-            resource.setrlimit(resource.RLIMIT_NOFILE, (needed, hard))
-        except (OSError, ValueError):
-            problem = f"{count} clients need {needed} open files, and the limit is {hard}"
-            raise Failure(f"{problem}; raise it with `ulimit -n`") from None
