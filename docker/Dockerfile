@@ -16,7 +16,8 @@ USER 10001
 WORKDIR /data
 ENV PATH=/opt/thinkwheel/bin:$PATH THINKWHEEL_HOST=0.0.0.0 THINKWHEEL_PORT=8765
 EXPOSE 8765
+# With no proxy, though the environment may name one.
 HEALTHCHECK --interval=10s --timeout=3s CMD ["python3", "-c", \
-    "import os, urllib.request as u; u.urlopen(f\"http://127.0.0.1:{os.environ['THINKWHEEL_PORT']}/healthz\")"]
+    "import os, urllib.request as u; u.build_opener(u.ProxyHandler({})).open(f\"http://127.0.0.1:{os.environ['THINKWHEEL_PORT']}/healthz\")"]
 ENTRYPOINT ["thinkwheel"]
 CMD ["serve", "thinkwheel.examples.blob"]

@@ -3,11 +3,13 @@
 import asyncio
 import logging
 from contextlib import suppress
+from ipaddress import ip_address
 from ssl import SSLCertVerificationError, SSLContext
 
 import websockets
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.frames import CloseCode as SocketCode
+from websockets.uri import parse_uri
 
 from thinkwheel_protocol import CloseCode
 
@@ -18,6 +20,15 @@ logger.setLevel(logging.WARNING)  # at DEBUG the library would log frames, and s
 
 DIAL_SECONDS = 4.0
 CLOSE_SECONDS = 2.0
+
+
+def is_this_machine(host: str) -> bool:
+    """To a proxy, such a host would mean the proxy's own machine."""
+    try:
+        address = ip_address(host.removeprefix("::ffff:"))
+    except ValueError:
+        return f".{host}".removesuffix(".").endswith(".localhost")
+    return address.is_loopback or address.is_unspecified
 
 
 class WebSocketWire:
@@ -31,6 +42,7 @@ class WebSocketWire:
         try:
             socket = await connect(
                 url,
+                proxy=None if is_this_machine(parse_uri(url).host) else True,
                 compression=None,
                 max_size=None,
                 ping_interval=None,
@@ -41,6 +53,9 @@ class WebSocketWire:
             )
         except websockets.InvalidURI as error:
             problem = f"{error}; give one such as ws://127.0.0.1:8765"
+            raise ConnectionClosed(CloseCode.MALFORMED, problem) from None
+        except websockets.InvalidProxy as error:  # its own text would quote the proxy's password
+            problem = f"the proxy that the environment names is not valid: {error.msg}"
             raise ConnectionClosed(CloseCode.MALFORMED, problem) from None
         except SSLCertVerificationError as error:
             raise ConnectionClosed(CloseCode.REFUSED, str(error)) from None
