@@ -2,13 +2,7 @@
 
 from collections.abc import Iterator
 
-from prometheus_client import (
-    CONTENT_TYPE_LATEST,
-    CollectorRegistry,
-    Histogram,
-    ProcessCollector,
-    generate_latest,
-)
+from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 from websockets.http11 import Request, Response
@@ -18,6 +12,8 @@ from thinkwheel_protocol import ErrorCode
 from ..fleet.host import Host
 from ..transport.site import reply
 
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+"""What `generate_latest` writes. The library's CONTENT_TYPE_LATEST names a later version."""
 BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1)
 ERROR_SOURCES = ("think", "call", "hook", "task", "store")
 
@@ -42,7 +38,7 @@ class Metrics(Collector):
     def __call__(self, path: str, request: Request) -> Response | None:
         if path != "/metrics":
             return None
-        return reply(generate_latest(self._registry), CONTENT_TYPE_LATEST)
+        return reply(generate_latest(self._registry), CONTENT_TYPE)
 
     def collect(self) -> Iterator[Metric]:
         host, counters = self._host, self._host.counters

@@ -4,6 +4,7 @@ from urllib.error import HTTPError
 from urllib.request import urlopen
 
 import pytest
+from prometheus_client.exposition import choose_encoder, generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
 from thinkwheel import RpcError, World, rpc, serve
@@ -60,6 +61,12 @@ async def test_play_shows_in_the_metrics(tmp_path):
     ticks = after["thinkwheel_tick_seconds_count",]
     assert ticks == after["thinkwheel_tick_lateness_seconds_count",] >= 2
     assert after["thinkwheel_save_lag_seconds",] > 0
+
+
+async def test_the_content_type_is_that_of_the_format_sent():
+    async with serve(Plant, port=0, metrics=True) as server:
+        with await asyncio.to_thread(urlopen, f"http://127.0.0.1:{server.port}/metrics") as reply:
+            assert (generate_latest, reply.headers["Content-Type"]) == choose_encoder("")
 
 
 async def test_metrics_are_off_by_default_and_health_is_not():
