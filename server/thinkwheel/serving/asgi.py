@@ -190,7 +190,7 @@ def _request(scope: Event) -> Request:
             headers[name.decode()] = value.decode("latin-1")
     if scope["type"] == "websocket":
         headers["Upgrade"] = "websocket"
-    query = scope["query_string"].decode("latin-1")
+    query = (scope.get("query_string") or b"").decode("latin-1")
     return Request(f"{path}?{query}", headers, method=scope.get("method", "GET"))
 
 
