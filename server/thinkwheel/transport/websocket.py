@@ -23,6 +23,7 @@ from websockets.server import ServerProtocol
 from thinkwheel_protocol import CloseCode
 
 from .download import PIECE_BYTES, STALL_SECONDS, Download
+from .masking import unmask
 from .site import Listener, Site, reply
 
 if TYPE_CHECKING:
@@ -30,8 +31,6 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("thinkwheel.websocket")
 logger.setLevel(logging.WARNING)  # at DEBUG the library would log frames, and so tokens
-
-apply_mask = vars(frames)["apply_mask"]  # the C version, where the library has one
 
 CLOSE_SECONDS = 2.0
 """A closed connection gets this long to take its last bytes. Then it is cut."""
@@ -112,7 +111,7 @@ class WebSocket(asyncio.Protocol):
             elif end > size:
                 break
             elif kind == WHOLE_BINARY and not self._fragments:
-                messages.append(apply_mask(data[start:end], data[start - 4 : start]))
+                messages.append(unmask(data[start:end], data[start - 4 : start]))
                 at = end
                 continue
             self._read_with_library(data[at:end], messages)
