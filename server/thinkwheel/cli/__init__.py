@@ -7,6 +7,7 @@ from importlib.metadata import version
 from . import check, codegen, demo, export_import, loadtest, new, play, serve
 from .failure import Failure
 from .parsing import Parser
+from .wording import escape_unprintable_output
 
 COMMANDS = (new, serve, demo, play, check, codegen, loadtest, export_import)
 
@@ -22,6 +23,7 @@ def build_parser() -> Parser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    escape_unprintable_output()
     command_line = list(sys.argv[1:] if arguments is None else arguments)
     parser = build_parser()
     if not command_line:

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import json
 import secrets
 import shutil
 import sys
@@ -73,7 +74,7 @@ def _export(options: argparse.Namespace) -> None:
 
 def _import(options: argparse.Namespace) -> None:
     try:
-        export = exchange.from_json(options.file.read_bytes())
+        export = _read_export(options.file)
         world = export.world if options.world is None else options.world
         name = export.name if options.name is None else options.name
         _check_address(world, name)
@@ -92,6 +93,18 @@ def _import(options: argparse.Namespace) -> None:
 
     _using(options.store, write, only_reads=False)
     print(f"Imported {world} {name!r} with {len(export.entities) - 1} entities")
+
+
+def _read_export(file: Path) -> exchange.Export:
+    data = file.read_bytes()
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"line {line} is not UTF-8; save the file as UTF-8") from None
+    if not text.strip():
+        raise ValueError("the file is empty; did the export that wrote it fail?")
+    return exchange.from_json(data)
 
 
 def _check_address(world: str, name: str) -> None:

@@ -1,6 +1,7 @@
 """Importing a user's game."""
 
 import importlib
+import re
 import sys
 import traceback
 from importlib.machinery import SourceFileLoader
@@ -51,7 +52,17 @@ def user_failure(what: str, error: BaseException) -> Failure:
         lines += traceback.format_exception_only(error)[:-1]
     if isinstance(error, thinkwheel_protocol.HandlerFileError):
         return Failure(f"{what}: a handler file is wrong", f"{''.join(lines)}{error}\n")
-    return Failure(f"{what}: {type(error).__name__}: {error}", "".join(lines))
+    problem = f"{type(error).__name__}: {error}{_encoding_advice(error)}"
+    return Failure(f"{what}: {problem}", "".join(lines))
+
+
+def _encoding_advice(error: BaseException) -> str:
+    """Python's own words for a source file in another encoding name neither cause nor cure."""
+    if re.search("source code .*cannot contain null bytes", str(error)):
+        return "; the file is probably saved as UTF-16, so save it as UTF-8"
+    if isinstance(error, SyntaxError) and "'utf-8' codec can't decode" in str(error):
+        return "; the file is not UTF-8, so save it as UTF-8"
+    return ""
 
 
 def file_of(game: str) -> Path | None:

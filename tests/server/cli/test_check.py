@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -69,3 +72,27 @@ def test_a_mistake_that_importing_does_not_show_is_found(file, addition, cause):
     outcome = thinkwheel("check", "cave.py")
     assert outcome.code == 1
     assert cause in outcome.err
+
+
+def test_output_that_its_encoding_lacks_is_escaped():
+    Path("cave.py").write_text(GAME.replace("Cave", "Café洞"), encoding="utf-8")
+    run = subprocess.run(
+        [sys.executable, "-m", "thinkwheel", "check", "cave.py"],
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+        capture_output=True,
+        encoding="cp1252",
+    )
+    assert (run.returncode, run.stdout) == (0, "cave.py: ok, serves Café\\u6d1e\n")
+
+
+@pytest.mark.parametrize("file", ["cave.py", "monsters.py"])
+@pytest.mark.parametrize(
+    ("encoding", "cause"),
+    [("utf-16", "saved as UTF-16"), ("utf-16-be", "saved as UTF-16"), ("cp1252", "is not UTF-8")],
+)
+def test_code_in_another_encoding_is_told_so(file, encoding, cause):
+    Path(file).write_text(Path(file).read_text() + "NAME = 'café'\n", encoding=encoding)
+    outcome = thinkwheel("check", "cave.py")
+    assert outcome.code == 1
+    assert outcome.err.endswith(f"{cause}, so save it as UTF-8\n")
+    assert file.removesuffix(".py") in outcome.err

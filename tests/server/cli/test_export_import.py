@@ -71,6 +71,20 @@ def test_a_bad_export_is_refused_before_a_store_is_touched(tmp_path, old, new, p
     assert not (tmp_path / "new.db").exists()
 
 
+@pytest.mark.parametrize(
+    ("data", "problem"),
+    [
+        (b"", "the file is empty"),
+        ("\r\n".encode("utf-16"), "the file is empty"),
+        ('{\n"name": "café"}'.encode("cp1252"), "line 2 is not UTF-8"),
+    ],
+)
+def test_a_file_with_no_text_to_import_is_told_so(tmp_path, data, problem):
+    (tmp_path / "bad.json").write_bytes(data)
+    outcome = thinkwheel("import", tmp_path / "bad.json", "--store", tmp_path / "new.db")
+    assert outcome.code == 1 and problem in outcome.err
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_an_export_that_windows_has_saved_imports_the_same(tmp_path, encoding):
     file, store = tmp_path / "world.json", tmp_path / "new.db"

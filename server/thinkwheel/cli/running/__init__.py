@@ -17,6 +17,7 @@ from ...transport.settings import Settings
 from ..failure import Failure
 from ..loading import user_failure
 from ..supervising import Supervisor, as_worker
+from ..wording import escape_unprintable_output
 from .options import add_server_options, settings_of
 from .signals import until_signal
 
@@ -32,6 +33,7 @@ def run_server(
     alongside: Callable[[Server], Awaitable[None]] = Server.serve_forever,
 ) -> None:
     """Serve until Ctrl-C or SIGTERM, or until `alongside` returns."""
+    escape_unprintable_output()  # the process that --dev serves from does not start in `main`
     settings = settings_of(options)
     try:
         check_worlds(worlds)
