@@ -242,7 +242,9 @@ def test_every_block_is_in_a_language_that_some_test_covers():
 def test_a_command_in_running_text_parses(page):
     text = FENCE.sub("", page.read_text(encoding="utf-8"))
     for line in re.findall(r"`thinkwheel ([a-z][^`]*)`", text):
-        command, *rest = words = shlex.split(line)
+        words = shlex.split(line)
+        length = 2 if " ".join(words[:2]) in commands() else 1
+        command, rest = " ".join(words[:length]), words[length:]
         if rest and not re.search(r"\b[A-Z]{2,}\b|\.\.\.| --\S+$", line):
             assert callable(build_parser().parse_args(words).run), line
         flags = {word.partition("=")[0] for word in rest if word.startswith("--")}

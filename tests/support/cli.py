@@ -17,9 +17,13 @@ class Outcome(NamedTuple):
     err: str
 
 
-def commands():
-    """Each command's parser, by name."""
-    return next(action.choices for action in build_parser()._actions if action.choices)
+def commands(parser=None):
+    """Each command's parser, by name: "serve", "worlds list"."""
+    found = {}
+    for action in (parser or build_parser())._actions:
+        for name, its in action.choices.items() if isinstance(action.choices, dict) else ():
+            found |= {f"{name} {inner}": p for inner, p in commands(its).items()} or {name: its}
+    return found
 
 
 def thinkwheel(*arguments):

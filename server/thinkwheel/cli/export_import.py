@@ -1,30 +1,20 @@
 """`thinkwheel export` and `thinkwheel import`: a saved world as JSON."""
 
 import argparse
-import asyncio
 import json
-import secrets
 import shutil
 import sys
-from collections.abc import Awaitable, Callable
-from functools import partial
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
 
 from ..saves import exchange
 from ..saves.format import SaveError, read_segments, write_segment
-from ..storage import archive, tables
-from ..storage.database import Database, StoreError
+from ..storage import archive
 from ..storage.directory import FIRST_NAME
-from ..storage.opening import database_for
 from ..storage.rows import Status, check_name, pack_labels
 from .failure import Failure
-
-R = TypeVar("R")
-
-LEASE_SECONDS = 80
-"""A command has no lease to keep. This only sets its patience with PostgreSQL."""
+from .stores import add_store_option, read_store, write_store
 
 
 def register(add_command: Callable[..., argparse.ArgumentParser]) -> None:
@@ -44,7 +34,7 @@ def register(add_command: Callable[..., argparse.ArgumentParser]) -> None:
     importer.set_defaults(run=_import)
 
     for parser in (exporter, importer):
-        parser.add_argument("--store", required=True, help="an SQLite file or a PostgreSQL URL")
+        add_store_option(parser)
 
 
 def _export(options: argparse.Namespace) -> None:
@@ -54,12 +44,7 @@ def _export(options: argparse.Namespace) -> None:
     except ValueError as error:
         raise Failure(f"cannot export: {error}") from None
 
-    async def read(database: Database) -> archive.Copy:
-        if not await database.transact(partial(tables.version_of, database)):
-            raise StoreError("that database is not a Thinkwheel store")
-        return await database.transact(lambda tx: archive.read(tx, world, name))
-
-    segments, tick, mail = _using(options.store, read, only_reads=True)
+    segments, tick, mail = read_store(options.store, lambda tx: archive.read(tx, world, name))
     try:
         text = exchange.to_json(read_segments(segments, tick), world, name, mail).encode()
         if output is None:
@@ -82,16 +67,10 @@ def _import(options: argparse.Namespace) -> None:
         raise Failure(f"cannot import {options.file}: {error}") from None
     status = Status(pack_labels(export.header.labels), 0, None, export.header.locked)
     segment, mail = write_segment(export.saved), [each.to_msgpack() for each in export.mail]
-
-    async def write(database: Database) -> None:
-        await tables.migrate(database)
-        await database.transact(
-            lambda tx: archive.write(
-                tx, world, name, status, segment, mail, replace=options.replace
-            )
-        )
-
-    _using(options.store, write, only_reads=False)
+    write_store(
+        options.store,
+        lambda tx: archive.write(tx, world, name, status, segment, mail, replace=options.replace),
+    )
     print(f"Imported {world} {name!r} with {len(export.entities) - 1} entities")
 
 
@@ -111,21 +90,6 @@ def _check_address(world: str, name: str) -> None:
     check_name(name)
     if not world.isidentifier():
         raise ValueError(f"{world!r} is not the name of a class")
-
-
-def _using(store: str, work: Callable[[Database], Awaitable[R]], *, only_reads: bool) -> R:
-    async def run() -> R:
-        database = database_for(store, LEASE_SECONDS, only_reads=only_reads)
-        try:
-            await database.open(secrets.token_hex(8))
-            return await work(database)
-        finally:
-            await database.close()
-
-    try:
-        return asyncio.run(run())
-    except StoreError as error:
-        raise Failure(str(error)) from None
 
 
 def _write_whole(output: Path, text: bytes) -> None:

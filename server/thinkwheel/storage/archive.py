@@ -1,13 +1,38 @@
-"""Transactions that read or write a whole save from outside any server."""
+"""Transactions that list, read, write or delete whole saves from outside any server."""
 
 import secrets
+from collections.abc import Collection
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from . import directory
 from .database import StoreError, Transaction
-from .rows import Lease, Mail, Plan, Status, insert_mail, insert_segments, insert_world
+from .rows import (
+    Lease,
+    Mail,
+    Plan,
+    Status,
+    insert_mail,
+    insert_segments,
+    insert_world,
+    unpack_labels,
+)
 
 NAMES_SHOWN = 20
+SILENT_SECONDS = 10
+"""A world whose worker has not been heard of for this long is listed as an orphan."""
+_STATES = {"owned": "running", "dormant": "unloaded", "orphan": "orphaned"}
+
+
+class Entry(Struct):
+    world: str
+    name: str
+    state: str
+    players: int
+    bytes: int
+    mail: int
+    labels: dict[str, str]
 
 
 class Copy(NamedTuple):
@@ -15,6 +40,36 @@ class Copy(NamedTuple):
     tick: int
     mail: list[bytes]
     """Handlers that other worlds have sent, and whose effects are not in the segments."""
+
+
+async def entries(tx: Transaction) -> list[Entry]:
+    rows = await tx.run(
+        f"""SELECT class, name,
+            CASE WHEN seen_at < now_seconds() - {SILENT_SECONDS} THEN 'orphan' ELSE state END,
+            players,
+            (SELECT coalesce(sum(length(data)), 0) FROM thinkwheel_segments WHERE uid = w.uid),
+            (SELECT count(*) FROM thinkwheel_mail WHERE uid = w.uid),
+            labels
+        FROM thinkwheel_worlds w LEFT JOIN thinkwheel_workers o ON o.id = w.owner
+        ORDER BY class, name"""
+    )
+    return [
+        Entry(world, name, _STATES.get(state, state), players, size, mail, unpack_labels(labels))
+        for world, name, state, players, size, mail, labels in rows
+    ]
+
+
+async def delete(tx: Transaction, world: str, names: Collection[str] | None) -> tuple[int, int]:
+    """With no names, all that are not running. Returns how many went, and how many run on."""
+    await directory.retire_the_dead(tx)
+    rows = await tx.run("SELECT uid, name, owner FROM thinkwheel_worlds WHERE class = $1", world)
+    chosen = [row for row in rows if names is None or row["name"] in names]
+    running = [row["name"] for row in chosen if row["owner"] is not None]
+    if running and names is not None:
+        raise _still_running(world, running[0])
+    doomed = [(row["uid"],) for row in chosen if row["owner"] is None]
+    await tx.run_many("DELETE FROM thinkwheel_worlds WHERE uid = $1", doomed)
+    return len(doomed), len(running)
 
 
 async def read(tx: Transaction, world: str, name: str) -> Copy:
@@ -55,7 +110,7 @@ async def write(
     )
     for uid, owner in existing:
         if owner is not None:
-            raise StoreError(f"{world} {name!r} is running; stop its server first")
+            raise _still_running(world, name)
         if not replace:
             raise StoreError(f"the store has {world} {name!r} already; pass --replace or --name")
         await tx.run("DELETE FROM thinkwheel_worlds WHERE uid = $1", uid)
@@ -64,3 +119,7 @@ async def write(
     await insert_segments(tx, [(lease.uid, 0, segment)])
     for handler in mail:
         await insert_mail(tx, Mail(world, name, handler))
+
+
+def _still_running(world: str, name: str) -> StoreError:
+    return StoreError(f"{world} {name!r} is running; stop its server first")

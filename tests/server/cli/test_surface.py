@@ -50,7 +50,7 @@ def test_a_released_command_line_still_parses(line):
 def test_version_and_help_answer():
     assert re.fullmatch(r"\d+\.\d+\S*\n", thinkwheel("--version").out)
     for name in COMMANDS:
-        assert thinkwheel(name, "--help").out.startswith(f"usage: thinkwheel {name} ")
+        assert thinkwheel(*name.split(), "--help").out.startswith(f"usage: thinkwheel {name} ")
 
 
 def test_the_released_variables_are_still_read():
@@ -102,6 +102,7 @@ def test_the_reference_has_each_path_that_the_source_names():
     }
     assert "/healthz" in paths
     documented = {route.split("/")[1] for route in first_cells("Routes")}
+    documented.add("proc")  # Linux's files, not a route
     assert {path for path in paths if path.split("/")[1] not in documented} == set()
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..wording import aligned
 from .tally import Durations, Tally
 
 PERCENTILES = (50, 90, 99)
@@ -56,8 +57,8 @@ def as_table(report: dict[str, Any]) -> str:
     return "\n\n".join(
         [
             f"{joined:,} of {report['clients']:,} clients joined; ran for {seconds:.1f} s.",
-            _aligned(times),
-            _aligned(traffic),
+            aligned(times, to_right=range(1, len(times[0]))),
+            aligned(traffic, to_right=range(1, len(traffic[0]))),
             "\n".join(["Errors:", *errors]) if errors else "No errors.",
             load,
         ]
@@ -74,10 +75,3 @@ def _summary(durations: Durations) -> dict[str, float | None]:
 
 def _figure(milliseconds: float | None) -> str:
     return "-" if milliseconds is None else f"{milliseconds:,.1f}"
-
-
-def _aligned(rows: list[list[str]]) -> str:
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join(
-        "  ".join([label.ljust(first), *map(str.rjust, cells, widths)]) for label, *cells in rows
-    )
