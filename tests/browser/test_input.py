@@ -10,6 +10,7 @@ from thinkwheel.examples.gallery import Gallery
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
 PHONE = {"viewport": {"width": 390, "height": 400}, "device_scale_factor": 2, "has_touch": True}
+ALT, META, SHIFT = 1, 4, 8  # as the DevTools protocol has them
 
 
 class Yard(World):
@@ -151,6 +152,34 @@ async def test_a_key_is_always_released_and_typing_presses_none(play):
     await page.keyboard.type("11")
     assert await text_of(page, "field") == "11"
     assert await heard(page) == ["1 down", "1 up"] * 3
+
+
+class Track(Yard):
+    def on_join(self, player):
+        super().on_join(player)
+        run, walk = (FunctionHandler.of(self.note, text) for text in ("run", "walk"))
+        player.show("pace", ui.Key("Shift", on_press=run, on_release=walk))
+
+
+async def test_bindings_hold_on_other_layouts_and_when_releases_are_lost(play):
+    page = await play(Track)
+    session = await page.context.new_cdp_session(page)
+
+    async def send(kind, key, code, modifiers=0):
+        event = {"type": f"key{kind}", "key": key, "code": code, "modifiers": modifiers}
+        await session.send("Input.dispatchKeyEvent", event)
+
+    await send("Down", "&", "Digit1")  # French
+    await send("Up", "1", "Digit1", SHIFT)
+    await send("Down", "1", "Digit1", ALT)  # the browser's
+    await send("Up", "1", "Digit1", ALT)
+    await send("Down", "Shift", "ShiftLeft", SHIFT)
+    await send("Down", "Shift", "ShiftRight", SHIFT)
+    await send("Up", "Shift", "ShiftRight")  # Windows says nothing of the first
+    await send("Down", "1", "Digit1")
+    await send("Down", "Meta", "MetaLeft", META)
+    await send("Up", "Meta", "MetaLeft")  # nor a Mac of the 1
+    assert await heard(page) == ["1 down", "1 up", "run", "walk", "1 down", "1 up"]
 
 
 async def test_typing_takes_emoji_and_markup_as_text(play):

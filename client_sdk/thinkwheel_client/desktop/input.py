@@ -4,16 +4,14 @@ import pygame
 from pygame.event import Event
 
 from ..ui import UiTree
+from ..ui.tree import is_bound
+from .keys import code_of, name_of
 
 WHEEL_PIXELS = 60
 """For one notch."""
 _BUTTONS = {pygame.BUTTON_LEFT: 0, pygame.BUTTON_MIDDLE: 1, pygame.BUTTON_RIGHT: 2}
 _MOUSE = (pygame.MOUSEMOTION, pygame.MOUSEBUTTONDOWN, pygame.MOUSEBUTTONUP, pygame.MOUSEWHEEL)
 _FINGER = (pygame.FINGERMOTION, pygame.FINGERDOWN, pygame.FINGERUP)
-_BROWSER_NAMES = {
-    "up": "ArrowUp", "down": "ArrowDown", "left": "ArrowLeft", "right": "ArrowRight",
-    "return": "Enter", "ctrl": "Control",
-}  # fmt: skip
 
 
 class Input:
@@ -21,7 +19,7 @@ class Input:
         self._ui = ui
         self._mouse = (0, 0)
         self._fingers: dict[tuple[int, int], int] = {}
-        self._began_editing = False  # with the last key, whose character is then not for typing
+        self._is_spent = False  # the last key opened the field or holds a Key, so it types nothing
 
     def handle(self, event: Event) -> bool:
         if event.type in _MOUSE:
@@ -31,12 +29,12 @@ class Input:
             return self._handle_finger(event)
         if event.type == pygame.KEYDOWN:
             return self._press(event)
-        if event.type == pygame.TEXTINPUT and self._ui.editing and not self._began_editing:
+        if event.type == pygame.TEXTINPUT and self._ui.editing and not self._is_spent:
             self._ui.type_text(event.text)
             return True
         if event.type == pygame.KEYUP:
-            self._began_editing = False
-            self._ui.key_up(_name_of(event.key))
+            self._is_spent = False
+            self._ui.key_up(name_of(event), code_of(event))
         elif event.type == pygame.WINDOWLEAVE and not any(pygame.mouse.get_pressed()):
             self._ui.pointer_cancel()
         elif event.type == pygame.WINDOWFOCUSLOST:
@@ -73,25 +71,21 @@ class Input:
         return is_ours
 
     def _press(self, event: Event) -> bool:
-        name, field = _name_of(event.key), self._ui.editing
+        name, code, field = name_of(event), code_of(event), self._ui.editing
         shift = bool(event.mod & pygame.KMOD_SHIFT)
         # Windows reports AltGr, which types characters, as Ctrl and Alt.
         ctrl = bool(event.mod & (pygame.KMOD_CTRL | pygame.KMOD_GUI))
         ctrl = ctrl and not event.mod & pygame.KMOD_ALT
+        alt = bool(event.mod & pygame.KMOD_LALT) and not event.mod & pygame.KMOD_CTRL
+        if ctrl and not name.isascii() and code and code.startswith("Key"):
+            name = code[-1].lower()  # Ctrl+V pastes on a Russian keyboard too
         if field and ctrl and name == "v":
             self._ui.type_text(pygame.scrap.get_text())
         elif field and ctrl and name in ("c", "x") and field.selected_text:
             pygame.scrap.put_text(field.selected_text)
             if name == "x":
                 self._ui.type_text("")
-        is_used = self._ui.key_down(name, shift, ctrl)
-        self._began_editing = field is None and self._ui.editing is not None
+        is_used = self._ui.key_down(name, shift, ctrl, code, alt)
+        began_editing = field is None and self._ui.editing is not None
+        self._is_spent = began_editing or is_bound(self._ui, name, code)
         return is_used
-
-
-def _name_of(key: int) -> str:
-    name = pygame.key.name(key)
-    if len(name) == 3 and name[0] == "[":  # the number pad
-        return name[1]
-    name = name.removeprefix("left ").removeprefix("right ")
-    return _BROWSER_NAMES.get(name, name.replace(" ", ""))

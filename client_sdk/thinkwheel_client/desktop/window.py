@@ -38,12 +38,15 @@ def _run(link: Polled) -> None:
     frontend, notices = Frontend(client), Notices(client)
     _set_caption(client)
     client.on_status(lambda _: _set_caption(client))
-    on_screen = None
+    on_screen, is_typing = None, True
     while client.closed is None:
         events = frontend.handle(pygame.event.get())
         if any(event.type == pygame.QUIT for event in events):
             return
         notices.expire()
+        # An input method keeps the keys to itself for as long as text is asked for.
+        if is_typing != (is_typing := client.ui.editing is not None):
+            (pygame.key.start_text_input if is_typing else pygame.key.stop_text_input)()
         surface = pygame.display.get_surface()
         assert surface is not None
         commands = frontend.update(surface.size)

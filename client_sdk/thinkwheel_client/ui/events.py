@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from thinkwheel_client.ui.geometry import Point
-from thinkwheel_client.ui.widget import Widget, lineage
+from thinkwheel_client.ui.widget import Context, Widget, lineage
 from thinkwheel_protocol.handler import FunctionHandler, placeholders_of
 from thinkwheel_protocol.ui import values
 from thinkwheel_protocol.values.plain import Placeholder
@@ -96,17 +96,40 @@ def execute(widget: Widget | None, event: Event) -> None:
     """Run a widget's own method, then the handler on its node. A failure of either is logged."""
     if widget is None:
         return
-    live = widget._live
+    live, name = widget._live, f"on_{event.type}"
     if not (live or event.type in _ALWAYS):
         return
-    name = f"on_{event.type}"
-    for handler in (getattr(widget, name, None), widget.props.get(name)):
-        if live or callable(handler):  # the server would refuse the others
-            run(widget, handler, event)
+    holds, handler = widget.tree._context.holds, widget.props.get(name)
+    if holds and (hold := holds.pop((widget, event.type, event.pointer, event.button), None)):
+        handler = hold[1]
+    elif not (live or callable(handler)):  # the server would refuse it
+        handler = None
+    end = values.ENDS.get(event.type)
+    ending = widget.props.get(f"on_{end}") if end and handler else None
+    run(widget, getattr(widget, name, None), event)
+    run(widget, handler, event)
+    if _is_owed(ending) and not event._declined:
+        holds[widget, end, event.pointer, event.button] = event, ending
+
+
+def renew_holds(context: Context) -> None:
+    """Begin again what the server ended when the connection dropped."""
+    holds, context.holds = context.holds, {}
+    for key, (event, _) in holds.items():
+        widget, end = key[:2]
+        ending = widget.props.get(f"on_{end}")
+        if widget._live and _is_owed(ending):
+            run(widget, ending, event)  # it counts only if the start itself arrived after the drop
+            run(widget, widget.props.get(f"on_{event.type}"), event)
+            context.holds[key] = event, ending
+
+
+def _is_owed(handler: object) -> bool:
+    return isinstance(handler, values.Grant) and handler.owed
 
 
 def run(widget: Widget, handler: Any, event: Event) -> None:
-    """Run one handler, or None, whatever has set_node of its widget."""
+    """Run one handler, or None, whatever has become of its widget."""
     event.target = widget
     try:
         if isinstance(handler, values.Grant | FunctionHandler):

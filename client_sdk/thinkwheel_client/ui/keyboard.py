@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import unicodedata
+from dataclasses import dataclass, field
 from typing import Any
 
 from thinkwheel_client.ui.events import Event, execute, run
 from thinkwheel_client.ui.focus import Focus
 from thinkwheel_client.ui.scene import Scene, tree_order
 from thinkwheel_client.ui.widget import Context, Widget
+from thinkwheel_protocol.ui.keys import MODIFIERS, code_of, key_name, names_of
 from thinkwheel_protocol.ui.values import Grant
 
 _ARROWS = {"arrowleft": (-1, 0), "arrowright": (1, 0), "arrowup": (0, -1), "arrowdown": (0, 1)}
 _DEAD_ZONE = 0.6
 _FIRST_REPEAT, _NEXT_REPEAT = 0.5, 0.1  # seconds
-
-
-def key_name(key: str) -> str:
-    """Case is ignored, so that a key pressed before Shift is still released."""
-    return "space" if key == " " else key.lower()
 
 
 class Key(Widget):
@@ -44,31 +41,64 @@ class Press:
         return self.binding is other.binding and self.keys == other.keys
 
 
+@dataclass(slots=True)
+class Held:
+    """A key that is down. It stays what it was then, though "1" may repeat or come up as "!"."""
+
+    key: str
+    names: list[str]
+    bound_as: str = ""  # the one of `names` that it pressed its Keys by
+    presses: list[Press] = field(default_factory=list)
+
+
 class Keyboard:
     def __init__(self, context: Context, scene: Scene, focus: Focus) -> None:
         self._context, self._scene, self._focus = context, scene, focus
-        self._held: dict[str, list[Press]] = {}  # each key that is down, with what it pressed
+        self._held: dict[str, Held] = {}  # by code
+        self._after_dead_key = False
         self._direction: tuple[int, int] | None = None
         self._repeat_at = 0.0
 
-    def down(self, key: str, shift: bool, ctrl: bool) -> bool:
-        focus, trap = self._focus, self._scene.trap
-        selected = focus.selected
-        if key == "enter" and key in self._held:  # a repeat would submit a field over and over
+    def down(self, key: str, code: str | None, shift: bool, ctrl: bool, alt: bool) -> bool:
+        key = key_name(key)
+        code, focus = code_of(key, code), self._focus
+        selected, repeated = focus.selected, self._held.get(code)
+        # A repeat would submit a field over and over, or type into the one that its Key opened.
+        if repeated and (repeated.presses or key == "enter"):
             return True
+        held = repeated or Held(key, names_of(self._unaccented(key), code, shift))
         if selected and selected.take_key(key, shift, ctrl):
-            self._held.setdefault(key, [])
+            self._held[code] = held
             return True
-        if key in self._held and key != "tab":  # the system's repeat
-            return bool(self._held[key]) or key in _ARROWS
-        self._held[key] = []
+        if self._is_shortcut(key, ctrl, alt):
+            return False
+        if repeated and key != "tab":
+            return key in _ARROWS
+        self._held[code] = held
         # A game keeps its keys after a click on a button, but not once the player tabs to one.
         navigating = selected is not None and focus.visible
         navigates = key in _ARROWS or key in ("tab", "enter", "space", "escape")
-        if not (navigating and navigates) and not ctrl and self._press(key):
+        if not (repeated or (navigating and navigates)) and self._press(held):
             return True
-        if ctrl:
-            return False
+        return not (ctrl or alt) and self._navigate_by(key, shift)
+
+    def _unaccented(self, key: str) -> str:
+        """A dead key that was pressed by the way puts its accent on the next letter."""
+        if key in MODIFIERS:
+            return key
+        is_accented, self._after_dead_key = self._after_dead_key, key == "dead"
+        letter = unicodedata.normalize("NFD", key)[:1]
+        return letter if is_accented and len(key) == 1 else key
+
+    def _is_shortcut(self, key: str, ctrl: bool, alt: bool) -> bool:
+        """Ctrl+R is the system's, unless Ctrl is down as one of the game's own keys."""
+        bound = {held.key for held in self._held.values() if held.presses}
+        unbound = (ctrl and not bound & {"control", "meta"}) or (alt and "alt" not in bound)
+        return unbound and key not in MODIFIERS
+
+    def _navigate_by(self, key: str, shift: bool) -> bool:
+        focus, trap = self._focus, self._scene.trap
+        selected = focus.selected
         if key == "tab":
             focus.tab(-1 if shift else 1)
             return focus.selected is not None
@@ -87,17 +117,31 @@ class Keyboard:
             return False
         return True
 
-    def up(self, key: str) -> None:
-        for press in self._held.pop(key, ()):
-            if press not in self._presses():
-                run(press.binding, press.props.get("on_release"), Event("release", key=key))
-        if _ARROWS.get(key) == self._direction:
-            self._direction = None
+    def up(self, key: str, code: str | None) -> None:
+        key = key_name(key)
+        named = (at for at, held in self._held.items() if held.key == key)
+        self._release(code_of(key, code or next(named, None)))
+
+    def is_bound(self, key: str, code: str | None) -> bool:
+        """Is this key holding a Key down?"""
+        held = self._held.get(code_of(key_name(key), code))
+        return bool(held and held.presses)
 
     def release_all(self) -> None:
-        for key in list(self._held):
-            self.up(key)
+        for code in list(self._held):
+            self._release(code)
         self._direction = None
+
+    def _release(self, code: str) -> None:
+        held = self._held.pop(code, None)
+        if held is None:
+            return
+        for press in held.presses:
+            if press not in self._presses():
+                event = Event("release", key=held.bound_as)
+                run(press.binding, press.props.get("on_release"), event)
+        if _ARROWS.get(held.key) == self._direction:
+            self._direction = None
 
     def navigate(self, x: float, y: float) -> None:
         direction = None
@@ -118,23 +162,28 @@ class Keyboard:
 
     def press_again(self) -> None:
         """The server let go of this player's keys when the connection dropped."""
-        keys = [key for key, presses in self._held.items() if any(p.is_granted for p in presses)]
-        for key in keys:
-            self._held[key] = [press for press in self._held[key] if not press.is_granted]
-        for key in keys:
-            self._press(key, only_granted=True)
+        stale = [held for held in self._held.values() if any(p.is_granted for p in held.presses)]
+        for press in dict.fromkeys(self._presses()):
+            if press.is_granted:  # it counts only if the press itself arrived after the drop
+                execute(press.binding, Event("release"))
+        for held in stale:
+            held.presses = [press for press in held.presses if not press.is_granted]
+        for held in stale:
+            self._press(held, only_granted=True)
 
-    def _press(self, key: str, only_granted: bool = False) -> bool:
-        for binding in sorted(self._scene.keys, key=tree_order):
-            press = Press(binding, binding.props)
-            if key not in press.keys or not self._focus.reachable(binding):
-                continue
-            if press.is_granted or not only_granted:
+    def _press(self, held: Held, only_granted: bool = False) -> bool:
+        """Press the Keys that have the best of its names, and none that has only another."""
+        bindings = sorted(filter(self._focus.reachable, self._scene.keys), key=tree_order)
+        presses = [Press(binding, binding.props) for binding in bindings]
+        name = next((name for name in held.names if any(name in p.keys for p in presses)), "")
+        held.bound_as = held.bound_as or name
+        for press in presses:
+            if held.bound_as in press.keys and (press.is_granted or not only_granted):
                 earlier = next((each for each in self._presses() if each.is_like(press)), None)
-                self._held.setdefault(key, []).append(earlier or press)
+                held.presses.append(earlier or press)
                 if earlier is None:
-                    execute(binding, Event("press", key=key))
-        return bool(self._held.get(key))
+                    execute(press.binding, Event("press", key=held.bound_as))
+        return bool(held.presses)
 
     def _presses(self) -> list[Press]:
-        return [press for presses in self._held.values() for press in presses]
+        return [press for held in self._held.values() for press in held.presses]

@@ -18,11 +18,11 @@ from thinkwheel_client.ui.controls.popups import Dropdown, Modal
 from thinkwheel_client.ui.controls.scroll_view import ScrollView
 from thinkwheel_client.ui.controls.tracks import Scrollbar, Slider
 from thinkwheel_client.ui.draw import WHITE, Color, Command
-from thinkwheel_client.ui.events import Event, execute
+from thinkwheel_client.ui.events import Event, execute, renew_holds
 from thinkwheel_client.ui.focus import Focus
 from thinkwheel_client.ui.geometry import Point, clamp
 from thinkwheel_client.ui.host import Host
-from thinkwheel_client.ui.keyboard import Key, Keyboard, key_name
+from thinkwheel_client.ui.keyboard import Key, Keyboard
 from thinkwheel_client.ui.looks import Looks
 from thinkwheel_client.ui.materials import parse_color
 from thinkwheel_client.ui.pointers import Pointers
@@ -279,14 +279,21 @@ class UiTree:
         """Scroll by so many pixels, right and down. Return whether the UI used it."""
         return self._pointers.wheel((x, y), (dx, dy))
 
-    def key_down(self, key: str, shift: bool = False, ctrl: bool = False) -> bool:
-        """Take a key, named as a browser names it. Return whether the UI used it."""
+    def key_down(
+        self,
+        key: str,
+        shift: bool = False,
+        ctrl: bool = False,
+        code: str | None = None,
+        alt: bool = False,
+    ) -> bool:
+        """Take a key, by a browser's `key` and `code` for it. Return whether the UI used it."""
         self._rebuild()
-        return self._keyboard.down(key_name(key), shift, ctrl)
+        return self._keyboard.down(key, code, shift, ctrl, alt)
 
-    def key_up(self, key: str) -> None:
+    def key_up(self, key: str, code: str | None = None) -> None:
         """Release a key."""
-        self._keyboard.up(key_name(key))
+        self._keyboard.up(key, code)
 
     def navigate(self, x: float, y: float) -> None:
         """Report a gamepad's stick, each axis from -1 to 1, whenever it moves."""
@@ -351,6 +358,12 @@ def hosted_tree(host: Host) -> tuple[UiTree, Looks]:
     return tree, tree._looks
 
 
-def press_keys_again(tree: UiTree) -> None:
+def press_again(tree: UiTree) -> None:
+    """Tell a server that has let go of everything what the player still holds."""
     tree._rebuild()
     tree._keyboard.press_again()
+    renew_holds(tree._context)
+
+
+def is_bound(tree: UiTree, key: str, code: str | None) -> bool:
+    return tree._keyboard.is_bound(key, code)

@@ -335,6 +335,8 @@ class Context:
     colors: dict[str, str] = field(default_factory=lambda: dict(theme.COLORS))
     dpi: float = 96
     bindings: Bindings[Widget] = field(default_factory=Bindings)
+    # By widget, ending event, pointer and button: the event that began it, and the grant owed.
+    holds: dict[tuple[Widget, str | None, int, int], tuple[Any, Any]] = field(default_factory=dict)
     # The work that waits for the next rebuild, as sets that keep their order.
     layouts: dict[Widget, None] = field(default_factory=dict)
     placements: dict[Widget, None] = field(default_factory=dict)

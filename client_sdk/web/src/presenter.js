@@ -5,7 +5,7 @@ import { FunctionHandler } from "./handler.js";
 import { Entity } from "./replica/entity.js";
 import { Screens } from "./screens.js";
 import { fromWire } from "./ui/nodes/wire.js";
-import { hostedTree, pressKeysAgain } from "./ui/tree.js";
+import { hostedTree, pressAgain } from "./ui/tree.js";
 import { GRANT } from "./wire/messages.js";
 
 /**
@@ -42,7 +42,7 @@ export class UiPresenter {
     session.presenter = this;
     this.screens = new Screens(this.tree);
     session.onStatus.add((status) => {
-      if (status === "connected") pressKeysAgain(tree);
+      if (status === "connected") pressAgain(tree);
     });
   }
 

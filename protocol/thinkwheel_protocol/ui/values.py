@@ -72,6 +72,12 @@ class Grant(msgspec.Struct, frozen=True, tag="grant", tag_field="$", omit_defaul
 
     token: int | str
     fill: dict[str, AnyPlaceholder] = {}
+    owed: bool = False
+    """It ends what another began: the server takes it from a node that has gone, too."""
+
+
+ENDS = {"down": "up", "drag_start": "drag_end", "enter": "exit", "select": "deselect"}
+"""The events of any node that begin something, and those that end it."""
 
 
 class Binding(msgspec.Struct, frozen=True, tag="bind", tag_field="$", omit_defaults=True):

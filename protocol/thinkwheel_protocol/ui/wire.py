@@ -3,7 +3,7 @@
     node      [type, {name: value}, [node, ...]]      empty trailing parts are left out
     value     null, a bool, a number, a string, a list, or an object tagged by "$":
                 {"$": "bind", "source": id | "this" | "item", "path": [...], ...}
-                {"$": "grant", "token": ..., "fill": {parameter: placeholder}}
+                {"$": "grant", "token": ..., "fill": {parameter: placeholder}, "owed"?: true}
                 {"$": "call", "class": ..., "function": ..., "target": id | null,
                  "parameters": {...}, "fill": {parameter: placeholder}}
                 {"$": "data", "value": {...}}          an object that is plain data

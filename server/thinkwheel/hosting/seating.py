@@ -277,7 +277,7 @@ class Seating:
 
     def _release_keys(self, player: Player[Any]) -> None:
         seat = seat_of(player)
-        releases = seat.screens.keys.let_go()
+        releases = seat.screens.holds.let_go()
         if releases and seat.session is not None:
             self._calls.run_latest(seat.session)  # a press may still be waiting for the tick
         for release in releases:

@@ -228,7 +228,7 @@ def _seat(player: Player[Any], is_present: bool) -> SavedSeat:
         [(entity.id, float(watch.radius)) for entity, watch in seat.viewer.watches.items()],
         seat.screens.export(),
         _asks(player),
-        [_callback(release) for release in seat.screens.keys.owed()],
+        [_callback(release) for release in seat.screens.holds.owed()],
     )
 
 

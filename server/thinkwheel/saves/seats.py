@@ -34,7 +34,7 @@ def restore_seat(loader: Loader, seating: Seating, player: Player[Any], saved: S
     _restore_asks(loader, player, saved.asks)
     for release in saved.releases:
         with suppress(Dropped):
-            seat.screens.keys.restored.append(loader.callback(release, player))
+            seat.screens.holds.restored.append(loader.callback(release, player))
 
 
 def restore_leaver(loader: Loader, seating: Seating, world: World[Any], leaver: Leaver) -> None:

@@ -47,7 +47,11 @@ def arguments_for(
         raise RpcError("what that control acts on is gone", ErrorCode.NO_TARGET) from None
     try:
         given = canonical_parameters(signature.title, given)
-        if not grant.is_release:  # its press was checked, and it is owed whatever shows now
+        if grant.is_release:  # its press was checked, and it is owed whatever shows now
+            for name, placeholder in placeholders.items():
+                if isinstance(placeholder, Point) and not _is_point(placeholder, given[name]):
+                    raise _not_shown(name, given)
+        else:
             _check_shown(grant, given, Bindings(viewer))
             for name in (
                 name
@@ -98,10 +102,8 @@ def _fits(
     match placeholder:
         case Item():
             return _is(row, value)
-        case Point(axis=None):
-            return isinstance(value, list) and len(value) == 2 and all(map(is_number, value))
         case Point():
-            return is_number(value)
+            return _is_point(placeholder, value)
         case Value():
             control = grant.controls[name]
             apart = control[shared_depth(control, grant.trail) - 1 : -1]
@@ -110,6 +112,12 @@ def _fits(
             is_frozen = name in grant.frozen
             return any(could_hold(control[-1], value, each, bindings, is_frozen) for each in rows)
     return True
+
+
+def _is_point(placeholder: Point, value: Any) -> bool:
+    if placeholder.axis is not None:
+        return is_number(value)
+    return isinstance(value, list) and len(value) == 2 and all(map(is_number, value))
 
 
 def _is(offered: Any, value: Any) -> bool:

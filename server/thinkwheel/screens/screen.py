@@ -13,7 +13,7 @@ from thinkwheel_protocol import FunctionHandler, HandlerError
 from thinkwheel_protocol.handler import placeholders_of, resolve_function, title_of
 from thinkwheel_protocol.signature import Signature, signature_of
 from thinkwheel_protocol.ui.node import Node, Trail, identities
-from thinkwheel_protocol.ui.values import Binding, Dragged, Grant, Item, This, Value
+from thinkwheel_protocol.ui.values import ENDS, Binding, Dragged, Grant, Item, This, Value
 from thinkwheel_protocol.values.scalars import NoneType
 from thinkwheel_protocol.wire.messages import LATEST_MARK
 
@@ -29,6 +29,8 @@ from ..trees.structure import Fault, is_switched_off
 TOKEN_BYTES = 9
 NO_TOKEN = ""
 """On a node that is switched off. It still needs a handler, or a click would go to its parent."""
+
+_PAIRS = [(f"on_{start}", f"on_{end}") for start, end in ENDS.items()]
 
 Place = tuple[str, ...]
 """Where a node is, in words that stay the same from one version of its tree to the next."""
@@ -48,7 +50,7 @@ class Granted:
     frozen: frozenset[str] = frozenset()
     """Those parameters whose control the player has never been able to touch."""
     release: Granted | None = None
-    """For the press of a Key that can be held."""
+    """For what can be held: a key, a button, a drag, a hover or the focus."""
     is_release: bool = False
 
 
@@ -99,6 +101,9 @@ class Screen:
         }
         if node.type == "Key" and tokens.keys() >= {"on_press", "on_release"}:
             self._pair(tokens["on_press"], tokens["on_release"])
+        for start, end in _PAIRS if len(tokens) > 1 else ():
+            if tokens.keys() >= {start, end} and self._pair(tokens[start], tokens[end]):
+                tokens[end] = structs.replace(tokens[end], owed=True)
         if not (tokens or node.children):
             return node
         children = tuple(
@@ -130,11 +135,16 @@ class Screen:
         self.grants[token] = Granted(token, place, handler, trail, target_id, rpc, controls)
         return Grant(token, placeholders)
 
-    def _pair(self, on_press: Grant, on_release: Grant) -> None:
-        """The server can stand in for the client only where it needs nothing filled in."""
+    def _pair(self, on_press: Grant, on_release: Grant) -> bool:
+        """The server can stand in for the client only where the press tells it all it needs."""
         release = self.grants.get(str(on_release.token))
-        if release and release.rpc and not (release.rpc.is_async or on_release.fill):
-            self.grants[str(on_press.token)].release, release.is_release = release, True
+        known = [each for each in on_press.fill.values() if not isinstance(each, Value)]
+        if not (release and release.rpc) or release.rpc.is_async:
+            return False
+        if any(each not in known for each in on_release.fill.values()):
+            return False
+        self.grants[str(on_press.token)].release, release.is_release = release, True
+        return True
 
     def _target_of(self, handler: FunctionHandler[Any]) -> Actor | None:
         if handler.target is not None:

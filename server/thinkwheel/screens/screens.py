@@ -19,13 +19,13 @@ from ..scheduling.lifecycle import Refusal
 from ..trees.features import Lacking, tree_without
 from ..trees.structure import MAX_TREES
 from .grants import arguments_for
-from .keys import HeldKeys
+from .holds import Holds
 from .screen import Screen
 
 
 class Screens:
     __slots__ = (
-        "_emit", "_player", "_registry", "_shown", "_told", "_turn_away", "_viewer", "keys",
+        "_emit", "_player", "_registry", "_shown", "_told", "_turn_away", "_viewer", "holds",
         "lacks",
     )  # fmt: skip
 
@@ -40,7 +40,7 @@ class Screens:
         self._registry, self._emit, self._turn_away = registry, emit, turn_away
         self._shown: dict[str, Screen] = {}
         self._told: dict[str, Node] = {}  # the trees as the client has them
-        self.keys = HeldKeys(viewer.player)
+        self.holds = Holds(viewer.player)
         self.lacks: Lacking = frozenset()
         """The features that the client is too old for."""
 
@@ -79,16 +79,15 @@ class Screens:
         self, token: str, given: Mapping[str, Any]
     ) -> tuple[Actor, Rpc, dict[str, Any]] | None:
         """What a grant runs, if anything, and with what. Raises RpcError. Runs no game code."""
-        shown = next((screen.grants[token] for screen in self if token in screen.grants), None)
-        owed = self.keys.release(token, shown)
-        if owed is None and shown is not None and shown.is_release:
-            return None  # the server has let go of that key already
-        grant = owed or shown
-        if grant is None:
+        grant = next((screen.grants[token] for screen in self if token in screen.grants), None)
+        if hold := self.holds.release(token, grant, given):
+            grant, given = hold.release, hold.filled(given)
+        elif grant is None:
             raise RpcError("that control is not on your screen", ErrorCode.FORBIDDEN)
+        elif grant.is_release:
+            return None  # the server has let go of it already
         target, arguments = arguments_for(grant, given, self._viewer, self, self._registry)
-        if grant.release is not None:
-            self.keys.press(grant.release)
+        self.holds.press(grant, given)
         assert grant.rpc is not None
         return target, grant.rpc, arguments
 

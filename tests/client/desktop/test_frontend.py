@@ -117,6 +117,19 @@ async def test_the_keyboard_and_the_clipboard(desk):
     assert desk.client.player.clicks == 1
 
 
+async def test_a_russian_keyboard_presses_bindings_and_shortcuts(desk):
+    def press(letter, scancode, mod=0):
+        key = {"key": ord(letter), "scancode": scancode, "mod": mod}
+        desk.frontend.handle([Event(pygame.KEYDOWN, key), Event(pygame.KEYUP, key)])
+
+    press("\N{CYRILLIC SMALL LETTER ES}", pygame.KSCAN_C)
+    await desk.logs("Click 1")
+    desk.click("who")
+    desk.press(pygame.K_x, "xyz")
+    press("ф", pygame.KSCAN_A, pygame.KMOD_LCTRL)
+    assert desk.client.ui.editing.selected_text == "xyz"
+
+
 async def test_a_tap_counts_once_though_sdl_repeats_it_as_a_mouse(desk):
     x, y = desk.at("click")
     finger = {"x": x / 1024, "y": y / 720, "touch_id": 1, "finger_id": 2**40}

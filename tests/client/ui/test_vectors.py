@@ -10,6 +10,7 @@ import pytest
 from tests.client.ui.support import FakeHost, SpriteMetrics
 from thinkwheel_client.ui import UiTree, draw
 from thinkwheel_client.ui.layout import measure
+from thinkwheel_client.ui.tree import press_again
 from thinkwheel_protocol.ui.formatting import format_value
 from thinkwheel_protocol.ui.node import map_props
 from thinkwheel_protocol.ui.wire import from_wire, patch
@@ -110,7 +111,9 @@ class Run:
                 tree.pointer_up(*where)
             case "press", key, *modifiers:
                 tree.key_down(key, *modifiers)
-                tree.key_up(key)
+                tree.key_up(key, *modifiers[2:3])
+            case ("reconnect",):
+                press_again(tree)
             case (("select" | "activate"), name):
                 getattr(tree, op)(tree.find(name))
             case "scroll_to", name, axis, offset:

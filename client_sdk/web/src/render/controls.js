@@ -45,7 +45,8 @@ export class Controls {
     const onKeyDown = (/** @type {KeyboardEvent} */ event) => {
       this.#finger = null;
       this.#typing?.sync();
-      if (event.target === this.#typing?.element && this.#typing.keeps(event)) return;
+      const isTyped = event.target === this.#typing?.element && this.#typing.keeps(event);
+      if (isTyped && !keys.repeatsBinding(event)) return;
       if (keys.down(event)) event.preventDefault();
       this.#sync(true);
     };

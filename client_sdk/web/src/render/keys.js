@@ -1,11 +1,13 @@
 /** Feeds a tree the keyboard. */
 
-import { tabbing } from "../ui/tree.js";
+import { isBound, tabbing } from "../ui/tree.js";
 
 /** @import {UiTree} from "../ui/tree.js" */
 
+const MODIFIERS = ["Shift", "Control", "Alt", "Meta"];
+
 export class Keys {
-  /** @type {Map<string, string>} What each physical key was when it went down: "1" may come up "!". */
+  /** @type {Map<string, {key: string, code: string}>} */
   #held = new Map();
   #tabbedOut = false;
   #tree;
@@ -15,26 +17,48 @@ export class Keys {
     this.#tree = tree;
   }
 
+  /** @param {KeyboardEvent} event Is it a repeat of a key that the game has, and no field may type? */
+  repeatsBinding({ key, code, repeat }) {
+    return repeat && isBound(this.#tree, key, code);
+  }
+
   /** @param {KeyboardEvent} event Return whether the tree used it. */
   down(event) {
     const { key, code, shiftKey: shift } = event;
-    const composed = event.getModifierState("AltGraph");
-    if (!key || (event.altKey && key !== "Alt" && !composed)) return false; // the browser's own
-    const ctrl = (event.ctrlKey || event.metaKey) && !composed && key !== "Control";
-    if (key === "Tab" && !ctrl && this.#crossesEdge(shift)) return !this.#tabbedOut;
-    const name = this.#held.get(code || key) ?? key;
-    this.#held.set(code || key, name);
-    return this.#tree.keyDown(name, { shift, ctrl });
+    if (!key) return false; // a form's autofill
+    this.#releaseLost(event);
+    const composed = event.getModifierState("AltGraph"); // which Windows may give as Ctrl and Alt
+    const ctrl = (event.ctrlKey || event.metaKey) && !composed;
+    const alt = event.altKey && !composed;
+    if (key === "Tab" && !ctrl && !alt && this.#crossesEdge(shift)) return !this.#tabbedOut;
+    if (!this.#held.has(code || key)) this.#held.set(code || key, { key, code });
+    return this.#tree.keyDown(key, { shift, ctrl, code, alt });
   }
 
   /** @param {KeyboardEvent} event */
-  up({ key, code }) {
-    // A Mac reports no release of a key while Command is down.
-    for (const each of key === "Meta" ? [...this.#held.keys()] : [code || key]) {
-      const name = this.#held.get(each);
-      this.#held.delete(each);
-      if (name) this.#tree.keyUp(name);
+  up(event) {
+    this.#release(event.code || event.key);
+    this.#releaseLost(event);
+  }
+
+  /**
+   * Some releases never come: a Mac's while Command is down, the first of two Shifts on Windows,
+   * and that of a modifier in a shortcut that the system took.
+   * @param {KeyboardEvent} event
+   */
+  #releaseLost(event) {
+    const leftCommand = event.type === "keyup" && event.key === "Meta";
+    for (const [id, { key }] of this.#held) {
+      if (id === (event.code || event.key)) continue;
+      if (MODIFIERS.includes(key) ? !event.getModifierState(key) : leftCommand) this.#release(id);
     }
+  }
+
+  /** @param {string} id */
+  #release(id) {
+    const held = this.#held.get(id);
+    this.#held.delete(id);
+    if (held) this.#tree.keyUp(held.key, { code: held.code });
   }
 
   forget() {

@@ -2,12 +2,12 @@
 
 import { FunctionHandler } from "../handler.js";
 import { toCanonical } from "../values/plain.js";
-import { Call, Grant } from "./nodes/values.js";
+import { Call, ENDS, Grant } from "./nodes/values.js";
 import { contextOf, lineage, methodFor } from "./widget.js";
 
 /** @import {Point} from "./geometry.js" */
 /** @import {Placeholder} from "./nodes/values.js" */
-/** @import {Widget} from "./widget.js" */
+/** @import {Context, Widget} from "./widget.js" */
 
 // Hovering, and the end of whatever has begun, reach a widget even if it is hidden or disabled.
 const ALWAYS = ["enter", "exit", "up", "drag_end", "deselect"];
@@ -113,9 +113,30 @@ export function execute(widget, event) {
   if (!widget) return;
   const { _live: live } = widget;
   if (!live && !ALWAYS.includes(event.type)) return;
-  const name = `on_${event.type}`;
-  for (const handler of [methodFor(widget, event.type)?.bind(widget), widget.props[name]]) {
-    if (live || typeof handler === "function") run(widget, handler, event); // a server would refuse
+  const { holds } = contextOf(widget);
+  const { type, pointer, button } = event;
+  const held = holds.findIndex(
+    ({ widget: holder, end, start }) =>
+      holder === widget && end === type && start.pointer === pointer && start.button === button,
+  );
+  let handler = widget.props[`on_${type}`];
+  if (held >= 0) handler = holds.splice(held, 1)[0].grant;
+  else if (!live && typeof handler !== "function") handler = null; // the server would refuse it
+  const end = ENDS.get(type);
+  const grant = end && handler && widget.props[`on_${end}`];
+  run(widget, methodFor(widget, type)?.bind(widget), event);
+  run(widget, handler, event);
+  if (end && grant?.owed && !event._declined) holds.push({ widget, start: event, end, grant });
+}
+
+/** @param {Context} context Begin again what the server ended when the connection dropped. */
+export function renewHolds({ holds }) {
+  for (const { widget, start, end } of holds.splice(0)) {
+    const grant = widget.props[`on_${end}`];
+    if (!(widget._live && grant?.owed)) continue;
+    run(widget, grant, start); // it counts only if the start itself arrived after the drop
+    run(widget, widget.props[`on_${start.type}`], start);
+    holds.push({ widget, start, end, grant });
   }
 }
 

@@ -3,6 +3,7 @@
 import { equal } from "../values/equality.js";
 import { Event, execute, run } from "./events.js";
 import { same } from "./geometry.js";
+import { codeOf, keyName, MODIFIERS, namesOf } from "./nodes/keys.js";
 import { Grant } from "./nodes/values.js";
 import { inTreeOrder } from "./scene.js";
 import { Widget } from "./widget.js";
@@ -19,14 +20,6 @@ const ARROWS = new Map(
 const DEAD_ZONE = 0.6;
 const FIRST_REPEAT = 0.5; // seconds
 const NEXT_REPEAT = 0.1;
-
-/**
- * Case is ignored, so that a key pressed before Shift is still released.
- * @param {string} key
- */
-export function keyName(key) {
-  return key === " " ? "space" : key.toLowerCase();
-}
 
 export class Key extends Widget {
   get defaults() {
@@ -51,9 +44,18 @@ class Press {
   }
 }
 
+/**
+ * @typedef {object} Held A key that is down. It stays what it was, though "1" may come up as "!".
+ * @property {string} key
+ * @property {string[]} names
+ * @property {string} [boundAs] The one of `names` that it pressed its Keys by.
+ * @property {Press[]} presses
+ */
+
 export class Keyboard {
-  /** @type {Map<string, Press[]>} Each key that is down, with what it pressed. */
+  /** @type {Map<string, Held>} By code. */
   #held = new Map();
+  #afterDeadKey = false;
   /** @type {Point | null} */
   #direction = null;
   #repeatAt = 0;
@@ -72,27 +74,55 @@ export class Keyboard {
     this.#focus = focus;
   }
 
-  /**
-   * @param {string} key
-   * @param {boolean} shift
-   * @param {boolean} ctrl
-   */
-  down(key, shift, ctrl) {
-    const [focus, scene] = [this.#focus, this.#scene];
-    const { selected } = focus;
-    const held = this.#held.get(key);
-    const arrow = ARROWS.get(key);
-    if (held && key === "enter") return true; // a repeat would submit a field over and over
+  /** @type {(key: string, code: string | null, shift: boolean, ctrl: boolean, alt: boolean) => boolean} */
+  down(givenKey, givenCode, shift, ctrl, alt) {
+    const key = keyName(givenKey);
+    const code = codeOf(key, givenCode);
+    const { selected, visible } = this.#focus;
+    const repeated = this.#held.get(code);
+    // A repeat would submit a field over and over, or type into the one that its Key opened.
+    if (repeated && (repeated.presses.length || key === "enter")) return true;
+    const held = repeated ?? {
+      key,
+      names: namesOf(this.#unaccented(key), code, shift),
+      presses: [],
+    };
     if (selected?.takeKey(key, shift, ctrl)) {
-      this.#held.set(key, held ?? []);
+      this.#held.set(code, held);
       return true;
     }
-    if (held && key !== "tab") return held.length > 0 || Boolean(arrow); // the system's repeat
-    this.#held.set(key, []);
-    if (ctrl) return false;
+    if (this.#isShortcut(key, ctrl, alt)) return false;
+    if (repeated && key !== "tab") return ARROWS.has(key);
+    this.#held.set(code, held);
     // A game keeps its keys after a click on a button, but not once the player tabs to one.
-    const navigates = arrow || ["tab", "enter", "space", "escape"].includes(key);
-    if (!(selected && focus.visible && navigates) && this.#press(key)) return true;
+    const navigates = ARROWS.has(key) || ["tab", "enter", "space", "escape"].includes(key);
+    if (!(repeated || (selected && visible && navigates)) && this.#press(held)) return true;
+    return !(ctrl || alt) && this.#navigateBy(key, shift);
+  }
+
+  /** @param {string} key A dead key that was pressed by the way puts its accent on the next letter. */
+  #unaccented(key) {
+    if (MODIFIERS.includes(key)) return key;
+    const isAccented = this.#afterDeadKey && key.length === 1;
+    this.#afterDeadKey = key === "dead";
+    return isAccented ? key.normalize("NFD")[0] : key;
+  }
+
+  /**
+   * Ctrl+R is the system's, unless Ctrl is down as one of the game's own keys.
+   * @type {(key: string, ctrl: boolean, alt: boolean) => boolean}
+   */
+  #isShortcut(key, ctrl, alt) {
+    const bound = new Set([...this.#held.values()].map((held) => held.presses.length && held.key));
+    const hasCtrl = bound.has("control") || bound.has("meta");
+    return ((ctrl && !hasCtrl) || (alt && !bound.has("alt"))) && !MODIFIERS.includes(key);
+  }
+
+  /** @type {(key: string, shift: boolean) => boolean} */
+  #navigateBy(key, shift) {
+    const [focus, scene] = [this.#focus, this.#scene];
+    const { selected } = focus;
+    const arrow = ARROWS.get(key);
     if (key === "tab" || arrow) {
       if (arrow) this.navigate(arrow[0], arrow[1]);
       else focus.tab(shift ? -1 : 1);
@@ -107,20 +137,34 @@ export class Keyboard {
     return true;
   }
 
-  /** @param {string} key */
-  up(key) {
-    const presses = this.#held.get(key) ?? [];
-    this.#held.delete(key);
-    for (const press of presses) {
-      if (this.#presses().includes(press)) continue;
-      run(press.binding, press.props.on_release, new Event("release", [0, 0], { key }));
-    }
-    if (same(ARROWS.get(key) ?? null, this.#direction)) this.#direction = null;
+  /** @type {(key: string, code: string | null) => void} */
+  up(givenKey, code) {
+    const key = keyName(givenKey);
+    const named = [...this.#held].find(([, held]) => held.key === key);
+    this.#release(codeOf(key, code || named?.[0]));
+  }
+
+  /** @type {(key: string, code: string | null) => boolean} Is this key holding a Key down? */
+  isBound(key, code) {
+    return Boolean(this.#held.get(codeOf(keyName(key), code))?.presses.length);
   }
 
   releaseAll() {
-    for (const key of [...this.#held.keys()]) this.up(key);
+    for (const code of [...this.#held.keys()]) this.#release(code);
     this.#direction = null;
+  }
+
+  /** @param {string} code */
+  #release(code) {
+    const held = this.#held.get(code);
+    if (!held) return;
+    this.#held.delete(code);
+    for (const press of held.presses) {
+      if (this.#presses().includes(press)) continue;
+      const event = new Event("release", [0, 0], { key: held.boundAs });
+      run(press.binding, press.props.on_release, event);
+    }
+    if (same(ARROWS.get(held.key) ?? null, this.#direction)) this.#direction = null;
   }
 
   /** @type {(x: number, y: number) => void} */
@@ -149,31 +193,31 @@ export class Keyboard {
 
   /** The server let go of this player's keys when the connection dropped. */
   pressAgain() {
-    const stale = [...this.#held].filter(([, presses]) => presses.some((each) => each.isGranted));
-    for (const [key, presses] of stale) {
-      this.#held.set(
-        key,
-        presses.filter((each) => !each.isGranted),
-      );
+    const stale = [...this.#held.values()].filter((held) => held.presses.some((p) => p.isGranted));
+    for (const press of new Set(this.#presses())) {
+      // It counts only if the press itself arrived after the drop.
+      if (press.isGranted) execute(press.binding, new Event("release"));
     }
-    for (const [key] of stale) this.#press(key, true);
+    for (const held of stale) held.presses = held.presses.filter((press) => !press.isGranted);
+    for (const held of stale) this.#press(held, true);
   }
 
-  /** @param {string} key */
-  #press(key, onlyGranted = false) {
-    const [focus, scene] = [this.#focus, this.#scene];
-    for (const binding of [...scene.keys].sort(inTreeOrder)) {
-      const press = new Press(binding);
-      if (!press.keys.includes(key) || !focus.reachable(binding)) continue;
-      if (onlyGranted && !press.isGranted) continue;
+  /** @param {Held} held Press the Keys with the best of its names, and none with only another. */
+  #press(held, onlyGranted = false) {
+    const bindings = [...this.#scene.keys].filter((each) => this.#focus.reachable(each));
+    const presses = bindings.sort(inTreeOrder).map((binding) => new Press(binding));
+    held.boundAs ??= held.names.find((name) => presses.some(({ keys }) => keys.includes(name)));
+    const { boundAs: key = "" } = held;
+    for (const press of presses) {
+      if (!press.keys.includes(key) || (onlyGranted && !press.isGranted)) continue;
       const earlier = this.#presses().find((each) => each.isLike(press));
-      this.#held.get(key)?.push(earlier ?? press);
-      if (!earlier) execute(binding, new Event("press", [0, 0], { key }));
+      held.presses.push(earlier ?? press);
+      if (!earlier) execute(press.binding, new Event("press", [0, 0], { key }));
     }
-    return Boolean(this.#held.get(key)?.length);
+    return held.presses.length > 0;
   }
 
   #presses() {
-    return [...this.#held.values()].flat();
+    return [...this.#held.values()].flatMap((held) => held.presses);
   }
 }

@@ -5,10 +5,10 @@ import { Scope } from "./bindings.js";
 import * as builtIn from "./controls/index.js";
 import * as dirty from "./dirty.js";
 import { WHITE } from "./draw.js";
-import { Event, execute, findHandler } from "./events.js";
+import { Event, execute, findHandler, renewHolds } from "./events.js";
 import { Focus } from "./focus.js";
 import { clamp, contains, same } from "./geometry.js";
-import { Keyboard, keyName } from "./keyboard.js";
+import { Keyboard } from "./keyboard.js";
 import { Looks } from "./looks.js";
 import { parseColor } from "./materials.js";
 import { Node } from "./nodes/node.js";
@@ -334,15 +334,19 @@ export class UiTree {
     return this._pointers.wheel([x, y], [dx, dy]);
   }
 
-  /** @param {string} key As `KeyboardEvent.key` names it. Return whether the UI used it. */
-  keyDown(key, { shift = false, ctrl = false } = {}) {
+  /**
+   * Take a key, by its `KeyboardEvent`'s `key` and `code`. Return whether the UI used it.
+   * @param {string} key
+   * @param {{shift?: boolean, ctrl?: boolean, code?: string | null, alt?: boolean}} [options]
+   */
+  keyDown(key, { shift = false, ctrl = false, code = null, alt = false } = {}) {
     this._rebuild();
-    return this._keyboard.down(keyName(key), shift, ctrl);
+    return this._keyboard.down(key, code, shift, ctrl, alt);
   }
 
-  /** @param {string} key */
-  keyUp(key) {
-    this._keyboard.up(keyName(key));
+  /** @type {(key: string, options?: {code?: string | null}) => void} */
+  keyUp(key, { code = null } = {}) {
+    this._keyboard.up(key, code);
   }
 
   /** @type {(x: number, y: number) => void} Report a gamepad's stick, each axis from -1 to 1. */
@@ -416,11 +420,15 @@ export function hostedTree(host) {
   return { tree, looks: tree._looks };
 }
 
-/** @param {UiTree} tree */
-export function pressKeysAgain(tree) {
+/** @param {UiTree} tree Tell a server that has let go of everything what the player still holds. */
+export function pressAgain(tree) {
   tree._rebuild();
   tree._keyboard.pressAgain();
+  renewHolds(tree._context);
 }
+
+/** @type {(tree: UiTree, key: string, code: string) => boolean} */
+export const isBound = (tree, key, code) => tree._keyboard.isBound(key, code);
 
 /** @type {(tree: UiTree) => void} */
 export const rebuild = (tree) => tree._rebuild();

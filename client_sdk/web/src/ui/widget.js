@@ -401,6 +401,8 @@ export class Context {
   dpi = 96;
   /** @type {Bindings<Widget>} */
   bindings = new Bindings();
+  /** @type {{widget: Widget, start: any, end: string, grant: unknown}[]} The grants that are owed. */
+  holds = [];
   // The work that waits for the next rebuild.
   /** @type {Set<Widget>} */
   layouts = new Set();

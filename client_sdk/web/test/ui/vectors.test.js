@@ -8,6 +8,7 @@ import { UiTree, ui } from "../../src/ui/index.js";
 import { measure } from "../../src/ui/layout.js";
 import { formatValue } from "../../src/ui/nodes/formatting.js";
 import { fromWire, patch } from "../../src/ui/nodes/wire.js";
+import { pressAgain } from "../../src/ui/tree.js";
 import { FakeHost, SpriteMetrics } from "./support.js";
 
 const FOLDER = new URL("../../../../tests/conformance/ui/", import.meta.url);
@@ -108,16 +109,18 @@ class Run {
         this.step("pointer_down", ...given);
         this.step("pointer_up", ...given);
       },
-      press: (key) => {
+      press: (key, _shift, _ctrl, code) => {
         this.step("key_down", ...given);
-        tree.keyUp(key);
+        tree.keyUp(key, { code });
       },
       pointer_move: (x, y, pointer, touch) => tree.pointerMove(x, y, { pointer, touch }),
       pointer_down: (x, y, button, pointer, touch) =>
         tree.pointerDown(x, y, { button, pointer, touch }),
       pointer_up: (x, y, button, pointer, touch) =>
         tree.pointerUp(x, y, { button, pointer, touch }),
-      key_down: (key, shift, ctrl) => tree.keyDown(key, { shift, ctrl }),
+      key_down: (key, shift, ctrl, code, alt) => tree.keyDown(key, { shift, ctrl, code, alt }),
+      key_up: (key, code) => tree.keyUp(key, { code }),
+      reconnect: () => pressAgain(tree),
       select: (name) => tree.select(tree.find(name)),
       activate: (name) => tree.activate(tree.find(name)),
       scroll_to: (name, axis, offset) => tree.find(name).scrollTo(axis, offset),

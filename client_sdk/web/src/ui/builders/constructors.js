@@ -1,9 +1,9 @@
 /** One constructor for each type of node, and one for each material modifier. */
 
+import { checkKey } from "../nodes/keys.js";
 import { Node, OURS } from "../nodes/node.js";
 import { Binding, isPlainObject } from "../nodes/values.js";
 import { build, checkColor } from "./build.js";
-import { checkKey } from "./keys.js";
 import * as p from "./props.js";
 
 /** @import {Modifier} from "../materials.js" */

@@ -17,12 +17,19 @@ export class Grant {
   /**
    * @param {number | string} token
    * @param {Map<string, Placeholder>} fill
+   * @param {boolean} [owed] It ends what another began, and counts from a node that has gone too.
    */
-  constructor(token, fill) {
+  constructor(token, fill, owed = false) {
     this.token = token;
     this.fill = fill;
+    this.owed = owed;
   }
 }
+
+/** @type {ReadonlyMap<string, string>} The events that begin something, and those that end it. */
+export const ENDS = new Map(
+  Object.entries({ down: "up", drag_start: "drag_end", enter: "exit", select: "deselect" }),
+);
 
 /** An rpc, and the parameters left to fill in. */
 export class Call {

@@ -60,7 +60,7 @@ function read(value) {
     const { $: kind, control, axis } = fields(placeholder);
     fill.set(parameter, { kind, control: control ?? undefined, axis: axis ?? undefined });
   }
-  if (tagged.$ === "grant") return new Grant(tagged.token, fill);
+  if (tagged.$ === "grant") return new Grant(tagged.token, fill, tagged.owed);
   const { class: targetClass, function: name, parameters, target } = tagged;
   return new Call(new FunctionHandler(targetClass, name, parameters, target), fill);
 }

@@ -1,10 +1,12 @@
-"""A key that went down comes up once, whatever happens to its client or the server."""
+"""A key or a button that went down comes up once, whatever happens to its client or the server."""
 
 import pytest
 
 from tests.support.logs import errors
+from tests.support.screens import refusal, token_of, use
 from thinkwheel import FunctionHandler, Player, World, rpc, ui
 from thinkwheel.testing import Simulation
+from thinkwheel_protocol.ui.values import ENDS
 
 KEY = "0123456789abcdef"
 
@@ -19,6 +21,9 @@ class Driver(Player):
     @rpc(latest=True)
     def steer(self, what: str) -> None:
         self.note(what)
+
+    def touch(self, what: str, row: str, x: float) -> None:
+        self.note(f"{what} {row} at {x:g}")
 
     def bind_keys(self, method, release="up"):
         press, release = FunctionHandler.of(method, "down"), FunctionHandler.of(method, release)
@@ -143,3 +148,95 @@ def test_a_press_that_waits_for_the_tick_comes_before_its_release(sim, client):
 def test_a_key_has_no_point_to_fill_in(sim, client):
     with pytest.raises(ValueError, match="pressed at no point"):
         driver(sim).show("k", ui.Key("f", on_press=FunctionHandler.of(Driver.note, ui.point.x)))
+
+
+def test_a_key_that_went_down_while_offline_comes_up_as_often(sim, client):
+    sim.network(client).drop(1)
+    sim.advance(0.5)
+    client.ui.key_down("d")
+    sim.advance(5)
+    assert driver(sim).log == ["down", "up", "down"]
+
+
+def show_pad(sim, start, end):
+    begin, finish = (FunctionHandler.of(Driver.note, what) for what in ("down", "up"))
+    driver(sim).show("pad", ui.Button(x=0, y=0, size=100, **{start: begin, end: finish}))
+    sim.step()
+
+
+def grab(client, **finger):
+    client.ui.pointer_down(10, 10, **finger)
+    client.ui.pointer_move(50, 50, **finger)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize(("start", "end"), ENDS.items())
+def test_what_a_pointer_began_ends_with_its_client(sim, client, loss, start, end):
+    show_pad(sim, f"on_{start}", f"on_{end}")
+    grab(client)
+    sim.advance(2)
+    LOSSES[loss](sim, client)
+    sim.advance(5)
+    comes_back = loss in ("drop", "restart", "crash")
+    assert driver(sim).log == ["down", "up", "down"][: 2 + comes_back]
+    if comes_back:
+        client.ui.blur()
+        client.ui.select(None)
+        sim.step()
+        assert driver(sim).log == ["down", "up"] * 2
+
+
+def test_each_finger_is_owed_a_release_though_the_button_has_gone(sim, client):
+    show_pad(sim, "on_down", "on_up")
+    for finger in (1, 2):
+        grab(client, pointer=finger, touch=True)
+    sim.step()
+    driver(sim).hide("pad")
+    sim.step()
+    client.ui.blur()
+    sim.step()
+    assert driver(sim).log == ["down", "down", "up", "up"]
+
+
+@pytest.fixture
+def rows(sim, client):
+    """The tokens of a List's rows, which note their item and the pointer."""
+    down, up = (FunctionHandler.of(Driver.touch, w, ui.item, ui.point.x) for w in ("down", "up"))
+    driver(sim).show("rows", ui.List(["a", "b"], ui.Button(name="row", on_down=down, on_up=up)))
+    sim.step()
+    return token_of(client, "row", "on_down"), token_of(client, "row", "on_up")
+
+
+@pytest.mark.parametrize("loss", ["drop", "crash"])
+def test_the_server_lets_go_of_a_row_where_it_was_pressed(sim, client, rows, loss):
+    down, up = rows
+    use(sim, client, down, row="a", x=1)
+    use(sim, client, down, row="b", x=2)
+    use(sim, client, up, row="b", x=3)
+    sim.advance(2)
+    LOSSES[loss](sim, client)
+    sim.advance(5)
+    assert driver(sim).log == ["down a at 1", "down b at 2", "up b at 3", "up a at 1"]
+
+
+def test_a_release_is_of_the_row_that_was_pressed_and_at_a_real_point(sim, client, rows):
+    down, up = rows
+    use(sim, client, down, row="a", x=1)
+    use(sim, client, up, row="never offered", x=2)
+    assert driver(sim).log == ["down a at 1", "up a at 2"]
+    use(sim, client, down, row="a", x=1)
+    assert refusal(sim, client, up, row="a", x="far") == "invalid_parameter"
+
+
+def test_a_release_that_needs_more_than_its_press_told_is_an_ordinary_grant(sim, client):
+    down = FunctionHandler.of(Driver.note, "down")
+    up = FunctionHandler.of(Driver.touch, "up", "pad", ui.point.x)
+    driver(sim).show("pad", ui.Button(x=0, y=0, size=100, on_down=down, on_up=up))
+    sim.step()
+    grab(client)
+    sim.step()
+    sim.network(client).drop(1)
+    sim.advance(5)
+    client.ui.pointer_up(60, 50)
+    sim.step()
+    assert driver(sim).log == ["down", "up pad at 60"]
