@@ -1,4 +1,4 @@
-"""Real Chromium, Node and servers. One browser serves every test, so a module that uses it says:
+"""Real browsers, Node and servers. One Chromium serves every test, so a module that uses it says:
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 """
@@ -10,6 +10,7 @@ import pytest
 import pytest_asyncio
 from playwright.async_api import async_playwright
 
+from tests.browser.engines import ENGINES, Tab
 from tests.browser.support import WEB
 from thinkwheel import serve
 from thinkwheel.transport.site import reply
@@ -79,3 +80,18 @@ async def open_page(browser, start_server):
     for page in pages:
         await page.context.close()
     assert errors == []
+
+
+@pytest.fixture(scope="session", params=ENGINES)
+def engine(request, tmp_path_factory):
+    with ENGINES[request.param](tmp_path_factory.mktemp(request.param)) as driver:
+        driver.set_window_size(1280, 960)
+        yield driver
+
+
+@pytest_asyncio.fixture(loop_scope="session")
+async def tab(engine, start_server):
+    """A test that takes this runs in Firefox, and again in WebKit: `await tab.open(server)`."""
+    tab = Tab(engine)
+    yield tab
+    await tab.do(lambda driver: driver.get("about:blank"))
