@@ -91,7 +91,9 @@ class Line:
 
     def joined(self, welcome: Welcome) -> None:
         self._was_joined = self._is_joined = True
-        self.hello = structs.replace(self.hello, name=welcome.world_name, create=None)
+        self.hello = structs.replace(
+            self.hello, name=welcome.world_name, create=None, transfer=None
+        )
         self.joined_url = self._dialled_url
 
     async def run(self, listener: Listener) -> None:
@@ -114,8 +116,9 @@ class Line:
             why = await self._attempt(urls[attempts % len(urls)], listener)
             attempts += 1
             was_playing, self._is_joined = self._is_joined, False
-            if was_playing:
+            if was_playing or isinstance(why, Destination):
                 give_up_at, delay = loop.time() + self.reconnect_seconds, FIRST_DELAY
+            if was_playing:
                 urls, attempts = list(dict.fromkeys([self.url, *self._peers, self.joined_url])), 0
             if isinstance(why, Destination):
                 place: dict[str, Any] = structs.asdict(why)

@@ -125,6 +125,8 @@ class Hello(Message, tag=0):
     browse: Browse | None = None
     """Join nothing, and get a Listing of the worlds with these `labels`."""
     features: Annotated[list[Label], Meta(max_length=256)] = []
+    transfer: Label | None = None
+    """From a Destination."""
 
 
 class Call(Message, tag=1):
@@ -240,6 +242,8 @@ class Destination(Message):
     world: str
     name: str
     options: dict[str, Any]
+    transfer: str | None = None
+    """Its id, by which the next world tells this client from one that a person has just opened."""
 
 
 class Goodbye(Message, tag=3):

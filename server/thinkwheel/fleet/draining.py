@@ -97,8 +97,9 @@ async def _put_away(
     ):
         runtime.lifecycle.request_close(REASON, CloseCode.SHUTDOWN)
         runtime.flush()
+        outlasts_us = worker.database.is_shared or worker.saves
         async with turns:
-            while journal.lease.uid in worker.journals and worker.database.is_shared:
+            while journal.lease.uid in worker.journals and outlasts_us:
                 await worker.file([journal])
         return
     goodbye = Refusal(CloseCode.SHUTDOWN, REASON, retry=True)

@@ -17,12 +17,14 @@ from thinkwheel_protocol import PROTOCOL_VERSION, CloseCode, RpcError
 from thinkwheel_protocol.wire.messages import Greeting, Hello, Message, Redirect
 
 from ..hosting.connection import Connection
+from ..hosting.endings import Stamp
 from ..hosting.options import load_options
 from ..hosting.runtime import Runtime
 from ..model.world import GUEST
 from ..scheduling.inputs import Input, Kind
 from ..scheduling.lifecycle import Refusal
 from ..sessions.limits import has_too_deep
+from ..storage.rows import PRIVATE_PREFIX
 
 if TYPE_CHECKING:
     from .host import Host
@@ -31,6 +33,7 @@ logger = logging.getLogger("thinkwheel")
 
 MAX_REMATCHES = 5
 _TRY_ANOTHER = (CloseCode.FULL, CloseCode.LOCKED, CloseCode.WORLD_CLOSED, CloseCode.UNKNOWN_WORLD)
+_GONE = (CloseCode.WORLD_CLOSED, CloseCode.UNKNOWN_WORLD, CloseCode.JOIN_FAILED, CloseCode.SHUTDOWN)
 
 
 def read_hello(data: bytes) -> Hello:
@@ -54,6 +57,8 @@ class Handshake:
         self._task: asyncio.Task[Any] | None = None
         self._runtime: Runtime | None = None
         self._ticket: str | None = None
+        self._stamp: Stamp | None = None
+        self._found_it_running = False
         self._rematches = 0
         self.has_begun = False
 
@@ -75,6 +80,7 @@ class Handshake:
 
     def _read(self, data: bytes) -> None:
         self._hello = hello = read_hello(data)
+        self._stamp = Stamp.of(hello)
         self._class = self._host.world_class(hello.world)
         if any(
             has_too_deep(part, self._host.limits.nesting) for part in (hello.options, hello.create)
@@ -114,7 +120,7 @@ class Handshake:
             self._enter(runtime)
 
     def _enter(self, runtime: Runtime) -> None:
-        self._runtime = runtime
+        self._runtime, self._found_it_running = runtime, runtime.is_running
         runtime.seating.handshakes.add(self)
         runtime.ticker.between_ticks(lambda: self._step(self._authenticate, runtime))
 
@@ -171,14 +177,44 @@ class Handshake:
         self._connection.close(None)
 
     def _refuse(self, refusal: Refusal) -> None:
-        """A client that wanted any world gets another if this one has filled up or ended."""
-        if not (self._ticket and refusal.code in _TRY_ANOTHER and self._rematches < MAX_REMATCHES):
+        if self._stamp is not None and refusal.code in _GONE and not refusal.retry:
+            self._task = self._host.clock.create_task(self._tell_ending(self._stamp, refusal))
+        else:
+            self._try_another(refusal)
+
+    async def _tell_ending(self, stamp: Stamp, refusal: Refusal) -> None:
+        """The world may have sent this player on before it went, or in its `on_close`."""
+        key = stamp.seat if self._hello.resume else self._hello.transfer or ""
+        try:
+            if self._runtime is not None:
+                ending = self._runtime.seating.endings.by_key.get(key)
+            else:  # a world's row goes in the transaction that stores its last endings, or later
+                ending = await self._host.worker.placement.ending(key)
+            refusal = (ending and ending.refusal_for(stamp)) or refusal
+        except Refusal as without_store:
+            refusal = without_store
+        self._task = None
+        self._try_another(refusal)
+
+    def _try_another(self, refusal: Refusal) -> None:
+        """A client that wanted any world gets another if this one has filled up or ended. One that
+        named a world, which closed as it was getting in, gets what it would a moment later."""
+        wanted_any = self._ticket and refusal.code in _TRY_ANOTHER
+        if not (wanted_any or self._just_missed(refusal)) or self._rematches >= MAX_REMATCHES:
             self._connection.close(refusal)
             return
         self._withdraw()
         self._rematches += 1
-        self._hello = msgspec.structs.replace(self._hello, name=None, ticket=None)
+        self._found_it_running = False
+        if wanted_any:
+            self._hello = msgspec.structs.replace(self._hello, name=None, ticket=None)
         self._task = self._host.clock.create_task(self._ask_the_store())
+
+    def _just_missed(self, refusal: Refusal) -> bool:
+        if not self._found_it_running or refusal.code is not CloseCode.WORLD_CLOSED:
+            return False
+        name = self._hello.name or PRIVATE_PREFIX
+        return not (self._hello.resume or name.startswith(PRIVATE_PREFIX))
 
     def _withdraw(self) -> None:
         runtime, ticket, self._runtime, self._ticket = self._runtime, self._ticket, None, None

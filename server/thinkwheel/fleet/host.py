@@ -48,6 +48,8 @@ class Host:
         seed: int | None = None,
     ) -> None:
         self.clock, self.limits, self.seed = clock, limits, seed
+        self.secret = b""
+        """The store's, once the worker has started."""
         self.classes = check_worlds(world_classes)
         self.runtimes: dict[tuple[str, str], Runtime] = {}
         self.connections: dict[Connection, None] = {}

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 
 from msgspec import structs
 
+from ..hosting.endings import STORED_SECONDS
 from ..hosting.runtime import Runtime
 from ..saves.capture import SegmentWriter
 from ..saves.mail import execute_mail
@@ -40,6 +41,7 @@ class Journal:
         self._labels: tuple[dict[str, str], str] = ({}, pack_labels({}))
         self._tickets: list[str] = []
         self._outbox: list[Mail] = []
+        self._endings: dict[str, bytes] = {}
         self._mail_seen: set[int] = set()  # run, or about to be, and not yet deleted
         self._mail_read: list[int] = []
         self._waiting: list[Outcome] = []
@@ -84,8 +86,13 @@ class Journal:
     def has_urgent_news(self) -> bool:
         if self._cannot_capture and not self.has_ended:
             return False  # the next full round tries again
-        unwritten = self._waiting or self._outbox or self._mail_read or self._tickets
+        unwritten = self._waiting or self._has_enclosures or self._tickets
         return bool(unwritten or self._write or self.has_ended)
+
+    @property
+    def _has_enclosures(self) -> bool:
+        """What must be committed along with the save that holds its cause."""
+        return bool(self._outbox or self._mail_read or self._endings)
 
     def hurry(self) -> None:
         self._hurry(self)
@@ -106,6 +113,10 @@ class Journal:
         if len(self._outbox) >= MAX_OUTBOX:
             raise RuntimeError(f"{MAX_OUTBOX} handlers are waiting for the store already")
         self._outbox.append(Mail(world, name, handler))
+        self.hurry()
+
+    def keep_ending(self, key: str, ending: bytes) -> None:
+        self._endings[key] = ending
         self.hurry()
 
     def deliver(self, mail_id: int, handler: bytes) -> None:
@@ -137,7 +148,7 @@ class Journal:
             self._tick = self.runtime.ticker.current_tick()
         self._covered += self._waiting
         self._waiting.clear()
-        if segment or self._outbox or self._mail_read:
+        if segment or self._has_enclosures:
             self._start_write(segment, oldest_needed)
 
     def forget_save(self) -> None:
@@ -153,7 +164,7 @@ class Journal:
             tuple(self._tickets),
             self._tick,
             self._write,
-            self.has_ended and not (self._outbox or self._mail_read),
+            self.has_ended and not self._has_enclosures,
             self._acknowledged if self._segments is not None else 0,
         )
 
@@ -190,6 +201,7 @@ class Journal:
         if self._write is not None:
             self._outbox[:0] = self._write.mail_sent
             self._mail_read[:0] = self._write.mail_read
+            self._endings = self._write.endings | self._endings
         self._waiting[:0] = self._covered
         self._covered.clear()
         self._write, self._status, self._acknowledged = None, None, 0
@@ -204,7 +216,9 @@ class Journal:
     def _start_write(self, segment: bytes | None, oldest_needed: int) -> None:
         self._sequence += 1
         sent, read = tuple(self._outbox), tuple(self._mail_read)
-        self._write = Write(self._sequence, segment, oldest_needed, sent, read)
+        endings, self._endings = self._endings, {}
+        seconds = max(STORED_SECONDS, self.runtime.world.grace_period)
+        self._write = Write(self._sequence, segment, oldest_needed, sent, read, endings, seconds)
         self._outbox.clear()
         self._mail_read.clear()
 

@@ -15,6 +15,7 @@ from thinkwheel_protocol.errors import shown
 from thinkwheel_protocol.values.plain import to_canonical
 from thinkwheel_protocol.wire.messages import Browse, Hello, Listing
 
+from ..hosting.endings import Ending
 from ..hosting.options import load_options
 from ..hosting.runtime import Runtime
 from ..model.address import WorldAddress
@@ -22,7 +23,7 @@ from ..model.world import World
 from ..saves.format import SaveError
 from ..saves.names import former_names
 from ..scheduling.lifecycle import Refusal
-from ..storage import directory
+from ..storage import directory, endings
 from ..storage.database import StoreError, Transaction
 from ..storage.directory import NoPlace, Place, Wanted
 from ..storage.rows import PRIVATE_PREFIX, Plan, check_name
@@ -121,6 +122,14 @@ class Placement:
             )
         except StoreError:
             raise _refusal_without_store() from None
+
+    async def ending(self, key: str) -> Ending | None:
+        """Of a seat in a world that cannot be asked. Raises Refusal."""
+        try:
+            stored = await self._ask(partial(endings.find, key=key), is_by_name=True)
+        except StoreError:
+            raise _refusal_without_store() from None
+        return None if stored is None else Ending.decode(stored)
 
     def start_missing(self, assigned: list[tuple[str, str]]) -> None:
         """Start the worlds that the store has given us, whether or not anyone is waiting."""

@@ -52,6 +52,7 @@ async def start_world(worker: Worker, cls: type[World[Any]], name: str) -> Runti
             await database.transact(lambda tx: directory.discard(tx, lease))
         raise
 
+    runtime.seating.endings.restore(claim.endings)
     if claim.plan.for_client and not is_saved and name != FIRST_NAME:
         runtime.seating.mark_spare()
     runtime.publish()  # or all that was just built would count as changed again

@@ -21,7 +21,7 @@ from thinkwheel_protocol import CloseCode
 from ..scheduling.clock import EARLINESS
 from ..scheduling.lifecycle import CLOSED, SUSPENDED, Refusal
 from ..scheduling.ticker import TICKING
-from ..storage import directory, ledger
+from ..storage import directory, endings, ledger
 from ..storage.database import Database, StoreError, Transaction
 from ..storage.rows import Report, WorkerInfo
 from ..storage.tables import migrate
@@ -73,6 +73,7 @@ class Worker:
         self.url = url
         await self.database.open(self.id)
         await migrate(self.database)
+        self.host.secret = await self.database.transact(endings.secret)
         if self.database.lease_seconds == inf:  # so that a renamed class's worlds have no owner
             await self.database.transact(directory.retire_the_dead)
         for name, cls in self.host.classes.items():

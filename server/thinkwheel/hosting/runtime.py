@@ -31,6 +31,7 @@ from ..sessions.calls import Calls, Commits
 from ..sessions.counters import Counters
 from ..sessions.limits import Limits
 from ..sessions.session import Sessions
+from .endings import Endings
 from .seating import Seating
 
 logger = logging.getLogger("thinkwheel")
@@ -43,6 +44,7 @@ class Process(Protocol):
     limits: Limits
     counters: Counters
     seed: int | None
+    secret: bytes
 
     def check_lease(self) -> None: ...
     def note_slow(self, world: str, lost_seconds: float) -> None: ...
@@ -55,6 +57,7 @@ class Store(Commits, Protocol):
 
     def hurry(self) -> None: ...
     def send_mail(self, world: str, name: str, handler: bytes) -> None: ...
+    def keep_ending(self, key: str, ending: bytes) -> None: ...
     def end(self) -> None: ...
 
 
@@ -89,7 +92,10 @@ class Runtime:
         self.sessions = sessions = Sessions(uid, registry, replicator, ticker, limits)
         self.calls = calls = Calls(registry, inputs, tasks, lifecycle, store, limits, counters)
         registry.tie(world, registry.new_id())
-        self.seating = seating = Seating(registry, inputs, replicator, sessions, calls, store.hurry)
+        endings = Endings(uid, process.secret, clock.wall_time, store.keep_ending)
+        self.seating = seating = Seating(
+            registry, inputs, replicator, sessions, calls, endings, store.hurry
+        )
         registry.on_despawn += [seating.forget, tasks.cancel, replicator.forget]
 
         world._thinkwheel_engine = Engine(

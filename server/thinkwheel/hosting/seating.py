@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, cast
 
 from thinkwheel_protocol import CloseCode, FunctionHandler, RpcError
-from thinkwheel_protocol.wire.messages import Event, Hello, Resume
+from thinkwheel_protocol.wire.messages import Event, Hello
 
 from ..classes.changes import touch
 from ..model.entity import Entity
@@ -23,6 +23,7 @@ from ..sessions.calls import Calls
 from ..sessions.requests import Requests, request_for
 from ..sessions.session import Session, Sessions
 from ..trees.features import Lacking, lacking
+from .endings import Endings, Stamp, replaced
 
 logger = logging.getLogger("thinkwheel")
 
@@ -31,7 +32,6 @@ VACANT_SECONDS = 60
 """How long a world waits for its first player, and holds reserved seats."""
 SPARE_SECONDS = 300
 """How long a spare world stays empty before it closes."""
-ENDINGS_REMEMBERED = 256
 
 
 class Timeout(OwnedTimer):
@@ -55,6 +55,8 @@ class Seat:
         self.identity, self.options, self.viewer = identity, options, viewer
         self.owned: dict[Any, None] = {}
         self.session: Session | None = None
+        self.stamp: Stamp | None = None  # the session's
+        self.came_by: str | None = None  # the transfer that began the session
         self.grace: Timeout | None = None
 
     def emit(self, event: Event) -> None:
@@ -84,12 +86,13 @@ class Seating:
         replicator: Replicator,
         sessions: Sessions,
         calls: Calls,
+        endings: Endings,
         on_change: Callable[[], None],
     ) -> None:
         """`on_change` hears that matchmaking's count of seats is out of date."""
         self._world, self._registry, self._inputs = registry.world, registry, inputs
         self._replicator, self._sessions, self._calls = replicator, sessions, calls
-        self._on_change = on_change
+        self.endings, self._on_change = endings, on_change
         self._title = f"{type(self._world).__name__} {self._world.name!r}"
         self.by_identity: dict[str, Player[Any]] = {}
         self.present: dict[Player[Any], None] = {}
@@ -101,8 +104,6 @@ class Seating:
         """A client's join created it, it is not saved, and it is not its class's main world."""
         self.handshakes: set[object] = set()  # under way
         self._vacancy = Timeout(self._world, self._stop_waiting)
-        # For a client that was offline when its session ended, and must not just come back in:
-        self._endings: dict[str, Refusal] = {}
 
     @property
     def seats_taken(self) -> int:
@@ -151,9 +152,8 @@ class Seating:
     def seat(self, identity: str, options: Any, hello: Hello) -> Session:
         """Raises Refusal. Nothing in here waits, so a seat is counted exactly once."""
         world, player = self._world, self.by_identity.get(identity)
-        resume, lacks = hello.resume, lacking(hello.features)
-        if resume is not None and resume.session in self._endings:
-            raise self._endings.pop(resume.session)
+        holder, lacks = None if player is None else seat_of(player).stamp, lacking(hello.features)
+        stamp = self.endings.admit(identity, Stamp.of(hello), holder)
         self._check_client(lacks, player)
         if identity not in self.reserved:
             if player is None and world.locked:
@@ -162,12 +162,12 @@ class Seating:
             if player not in self.present and limit is not None and self.seats_taken >= limit:
                 raise Refusal(CloseCode.FULL, f"all {limit} seats are taken")
         session = (
-            self._join(identity, options, lacks)
+            self._join(identity, options, hello, stamp)
             if player is None
-            else self._resume(player, options, resume, lacks)
+            else self._resume(player, options, hello, stamp)
         )
         if seat_of(session.player).session is not session:  # its hook has sent it away again
-            raise self._endings.pop(session.id, Refusal(CloseCode.KICKED, ""))
+            raise self.endings.refusal_for(stamp.seat, stamp) or Refusal(CloseCode.KICKED, "")
         try:
             self._check_client(lacks, session.player)  # again, for what its hook has added
         except Refusal as why:
@@ -227,12 +227,12 @@ class Seating:
             if player is not None:
                 seat_of(player).screens.check_client(lacks)
 
-    def _join(self, identity: str, options: Any, lacks: Lacking) -> Session:
+    def _join(self, identity: str, options: Any, hello: Hello, stamp: Stamp) -> Session:
         registry = self._registry
         first_id = registry.last_id + 1
         try:
             player = self._world._player_class(connected=True)
-            session = self._new_session(self.add_seat(player, identity, options), lacks)
+            session = self._new_session(self.add_seat(player, identity, options), hello, stamp)
             self.by_identity[identity], self.present[player] = player, None
             registry.spawn(player, None, None, None)
             self._world.on_join(player)
@@ -247,19 +247,19 @@ class Seating:
         logger.info("%r joined %s", player, self._title)
         return session
 
-    def _resume(
-        self, player: Player[Any], options: Any, resume: Resume | None, lacks: Lacking
-    ) -> Session:
+    def _resume(self, player: Player[Any], options: Any, hello: Hello, stamp: Stamp) -> Session:
         seat = seat_of(player)
         if seat.session is not None:
-            replaced = Refusal(CloseCode.REPLACED, "this player has connected again")
-            seat.session.disconnect(replaced)
-            if resume is None:
-                self._remember_ending(seat.session, replaced)
+            if seat.stamp is not None and seat.stamp.since == stamp.since:
+                # The same client. If this is an attempt that it has given up, it will be back.
+                seat.session.disconnect(Refusal(CloseCode.LOST, ""))
+            else:
+                seat.session.disconnect(replaced())
+                self.endings.note_replacement(stamp)
             self._calls.run_latest(seat.session)  # before a new session's calls
         session = seat.session
-        if session is None or not session.rewind(resume):
-            session = self._new_session(seat, lacks)
+        if session is None or not session.rewind(hello.resume):
+            session = self._new_session(seat, hello, stamp)
             seat.greet_new_client()
         self._end_grace(seat)
         self.present[player] = None
@@ -270,9 +270,10 @@ class Seating:
         self._inputs.run_hook(self._world.on_resume, player)
         return session
 
-    def _new_session(self, seat: Seat, lacks: Lacking) -> Session:
-        seat.screens.lacks = lacks
-        seat.session = Session(self._sessions, seat.viewer, seat.screens)
+    def _new_session(self, seat: Seat, hello: Hello, stamp: Stamp) -> Session:
+        seat.screens.lacks = lacking(hello.features)
+        seat.stamp, seat.came_by = stamp, hello.transfer
+        seat.session = Session(self._sessions, seat.viewer, seat.screens, str(stamp))
         return seat.session
 
     def _release_keys(self, player: Player[Any]) -> None:
@@ -286,21 +287,16 @@ class Seating:
     def _unseat(self, player: Player[Any], why: Refusal | None) -> None:
         seat = seat_of(player)
         self.present.pop(player, None)
+        if why is not None:
+            why = self.endings.note(seat.identity, seat.stamp, seat.came_by, why, player.connected)
         if seat.session is not None:
             seat.session.disconnect(why or Refusal(CloseCode.LEFT, ""))
             seat.session.latest_calls.clear()
-            if why is not None:
-                self._remember_ending(seat.session, why)
-        seat.session, player.connected = None, False
+        seat.session, seat.stamp, player.connected = None, None, False
         self._end_grace(seat)
         seat.requests.abandon()
         touch(player)
         self._on_change()
-
-    def _remember_ending(self, session: Session, why: Refusal) -> None:
-        self._endings[session.id] = why
-        if len(self._endings) > ENDINGS_REMEMBERED:
-            del self._endings[next(iter(self._endings))]
 
     def _end_grace(self, seat: Seat) -> None:
         if seat.grace is not None:

@@ -23,10 +23,15 @@ class Clock:
     """The core's one window on the outside: the time, alarms, and a loop for tasks."""
 
     def __init__(
-        self, loop: asyncio.AbstractEventLoop, now: Callable[[], float] = time.perf_counter
+        self,
+        loop: asyncio.AbstractEventLoop,
+        now: Callable[[], float] = time.perf_counter,
+        wall_time: Callable[[], float] = time.time,
     ) -> None:
         self.loop = loop
         self.now = now
+        self.wall_time = wall_time
+        """Unlike `now`, it means the same in another process, and it may jump."""
         self._context = Context()  # an alarm that a task sets must not inherit the task's caller
 
     def call_at(self, deadline: float, callback: Callable[[], object]) -> asyncio.Handle:

@@ -7,7 +7,6 @@ the count that the client reports.
 
 from __future__ import annotations
 
-import secrets
 from collections import deque
 from typing import Any, Protocol
 
@@ -87,9 +86,9 @@ class Session:
         "last_call", "latest_calls", "player", "rate_limit", "screens", "viewer",
     )  # fmt: skip
 
-    def __init__(self, sessions: Sessions, viewer: Viewer, screens: Screens) -> None:
+    def __init__(self, sessions: Sessions, viewer: Viewer, screens: Screens, id: str) -> None:
         self.player, self.viewer, self.screens = viewer.player, viewer, screens
-        self.id = secrets.token_hex(8)
+        self.id = id
         self.connection: Channel | None = None
         self.is_joined = False  # the connection has its whole snapshot
 

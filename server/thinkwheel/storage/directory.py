@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from thinkwheel_protocol.wire.messages import Listing, WorldInfo
 
+from . import endings
 from .database import Transaction
 from .rows import Lease, Plan, Status, WorkerInfo, insert_world, pack_labels, unpack_labels
 
@@ -279,6 +280,7 @@ async def _create(
     status = Status(pack_labels(plan.labels), len(plan.reserved), wanted.max_players, False)
     if not await insert_world(tx, lease, owner[0], status, plan):
         raise NoPlace("no_worker")  # a worker that was cut off has just listed it again
+    await endings.forget_expired(tx)
     return lease.uid, name, owner
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct, msgpack
 
+from . import endings
 from .database import Transaction
 from .directory import STALE_SECONDS
 from .rows import (
@@ -28,6 +29,7 @@ class Claim(Struct):
     sequence: int
     tick: int
     segments: list[bytes]
+    endings: dict[str, bytes]
 
 
 class Receipt(Struct):
@@ -77,7 +79,8 @@ async def claim(tx: Transaction, worker: str, world: str, name: str, saves: bool
             "SELECT data FROM thinkwheel_segments WHERE uid = $1 ORDER BY sequence", uid
         )
         segments = [data for (data,) in saved]
-        return Claim(lease, msgpack.decode(plan, type=Plan), sequence, tick, segments)
+        ended = await endings.of_world(tx, uid)
+        return Claim(lease, msgpack.decode(plan, type=Plan), sequence, tick, segments, ended)
     return None
 
 
@@ -156,6 +159,9 @@ async def _apply(tx: Transaction, writes: list[tuple[str, Write]]) -> list[Mail]
         "DELETE FROM thinkwheel_mail WHERE uid = $1 AND id = $2",
         [(uid, mail_id) for uid, write in writes for mail_id in write.mail_read],
     )
+    for uid, write in writes:
+        if write.endings:
+            await endings.keep(tx, uid, write.endings, write.endings_seconds)
     sent = [mail for _, write in writes for mail in write.mail_sent]
     return [mail for mail in sent if not await insert_mail(tx, mail)]
 

@@ -66,6 +66,9 @@ class Write(Struct, frozen=True):
     """Segments before this one hold nothing current."""
     mail_sent: tuple[Mail, ...]
     mail_read: tuple[int, ...]
+    endings: dict[str, bytes] = {}
+    endings_seconds: float = 0
+    """How long those are kept."""
 
 
 class Report(Struct, frozen=True):

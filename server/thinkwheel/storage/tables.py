@@ -56,6 +56,22 @@ STEPS = [
     ],
 ]
 
+# Tables that an older worker can do without. They raise no version, since it would refuse that.
+EXTRAS = {
+    "thinkwheel_secret": ["CREATE TABLE thinkwheel_secret (secret {bytes} NOT NULL)"],
+    "thinkwheel_endings": [
+        """CREATE TABLE thinkwheel_endings (
+            key TEXT NOT NULL,
+            uid TEXT NOT NULL,
+            ending {bytes} NOT NULL,
+            expires_at DOUBLE PRECISION NOT NULL,
+            PRIMARY KEY (key, uid)
+        )""",
+        "CREATE INDEX thinkwheel_endings_by_world ON thinkwheel_endings (uid, expires_at)",
+        "CREATE INDEX thinkwheel_endings_by_age ON thinkwheel_endings (expires_at)",
+    ],
+}
+
 
 async def version_of(database: Database, tx: Transaction) -> int:
     """0 if the database has none of our tables. Raises StoreError if they are too new."""
@@ -81,5 +97,9 @@ async def migrate(database: Database) -> None:
             for statement in step:
                 await tx.run(statement.format_map(database.dialect))
             await tx.run("INSERT INTO thinkwheel_version (version) VALUES ($1)", number)
+        for table, statements in EXTRAS.items():
+            if not await tx.run(database.dialect["find_table"], table):
+                for statement in statements:
+                    await tx.run(statement.format_map(database.dialect))
 
     await database.transact(work)

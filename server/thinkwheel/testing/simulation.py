@@ -197,7 +197,7 @@ class Simulation(Generic[W]):
         self.run(self._start())
 
     async def _start(self) -> None:
-        clock = Clock(self._loop, self._loop.time)
+        clock = Clock(self._loop, self._loop.time, self._loop.time)
         classes: list[type[World[Any]]] = [self._class, *self._others]
         limits = self._limits or Limits()
         database = self.store._database

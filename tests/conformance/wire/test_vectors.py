@@ -171,6 +171,7 @@ class Script:
 
     def sent(self, _):
         sent = drained(self._sent)
+        sent = [each[:-1] if each[-2:] == [FEATURES, None] else each for each in sent]
         return [["$features" if item == FEATURES else item for item in each] for each in sent]
 
     def dialled(self, _):

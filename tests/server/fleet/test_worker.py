@@ -14,6 +14,7 @@ from tests.server.fleet.town import token_for
 from tests.support.calls import fails
 from tests.support.workers import Workers, eventually
 from thinkwheel_client import ConnectionClosed
+from thinkwheel_client.client import session_of
 
 SHORT_LEASE = 4
 LONG_LEASE = 60
@@ -231,3 +232,27 @@ async def test_200_joins_at_once_fill_tables_of_four(workers, crowd):
     assert sorted(opened) == sorted(seats)
     assert set(pids) == {worker.pid for worker in workers.all}
     await comes_to_list(workers.all[0], "Table", seats)
+
+
+@patient
+async def test_a_transfer_outlives_its_world_and_that_worlds_worker(workers, crowd):
+    is_online = asyncio.Event()
+
+    async def token():
+        await is_online.wait()
+        return token_for("ann", 600)
+
+    is_online.set()
+    bob = await crowd.join(workers.all[0], "Table", name="lobby")
+    owner = workers.with_pid(await pid_of(bob))
+    other = next(worker for worker in workers.all if worker is not owner)
+    ann = await crowd.join(other, "Table", name="lobby", token=token)
+    is_online.clear()
+    await session_of(ann)._line._wire.close(leaving=False)
+    await owner.logged("dropped from Table")
+    bob.world.send("send_everyone", to={"world": "Bank", "name": "final"})
+    await owner.logged("closed Table")
+    assert await owner.end() == 0
+    is_online.set()
+    await eventually(lambda: ann.closed or ann.world_name == "final")
+    assert list(await ann.world.call("whoami")) == ["ann", "back"]

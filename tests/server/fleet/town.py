@@ -49,6 +49,11 @@ class Place(World):
         self.caller.transfer(to, options={"door": "back"})
 
     @rpc(who="anyone")
+    def send_everyone(self, to: WorldAddress) -> None:
+        for player in list(self.players.values()):
+            player.transfer(to, options={"door": "back"})
+
+    @rpc(who="anyone")
     def finish(self) -> None:
         self.close("the game is over")
 

@@ -98,7 +98,7 @@ export class Line {
   /** @type {(worldName: string, peers: string[]) => void} */
   joined(worldName, peers) {
     this.#isJoined = true;
-    this.hello = { ...this.hello, name: worldName, create: null };
+    this.hello = { ...this.hello, name: worldName, create: null, transfer: null };
     this.joinedUrl = this.#dialledUrl;
     this.learnOf(peers);
   }
@@ -188,9 +188,10 @@ export class Line {
   }
 
   /** @param {any[]} destination */
-  #move([world, name, options]) {
+  #move([world, name, options, transfer]) {
     this.#hangUp();
-    this.hello = { world, name, options, guestKey: this.hello.guestKey };
+    if (this.#giveUpAt > -Infinity) this.#startCounting(); // we may have heard of it late
+    this.hello = { world, name, options, transfer, guestKey: this.hello.guestKey };
     this.#listener.moved();
     if (!this.#closing) this.dial();
   }
@@ -202,11 +203,15 @@ export class Line {
     this.#wire = null;
     this.#isJoined = false;
     if (wasJoined) {
-      this.#giveUpAt = localTime() + this.#settings.reconnectSeconds;
-      this.#delay = FIRST_DELAY;
+      this.#startCounting();
       this.#attempts = 0;
     }
     return wasJoined;
+  }
+
+  #startCounting() {
+    this.#giveUpAt = localTime() + this.#settings.reconnectSeconds;
+    this.#delay = FIRST_DELAY;
   }
 
   /** @param {ConnectionClosed} why */

@@ -53,6 +53,7 @@ export const Edit = Object.freeze({ SPLICE: 0, ADD: 1, PUT: 2, REMOVE: 3 });
  * @property {unknown} [create]
  * @property {string | null} [ticket]
  * @property {[string | null, number] | null} [browse]
+ * @property {string | null} [transfer]
  */
 
 /** @param {Hello} hello */
@@ -60,5 +61,6 @@ export function helloMessage(hello) {
   const { world, name, token, options = new Map(), guestKey, resume } = hello;
   const { labels = new Map(), create, ticket, browse } = hello;
   const items = [world, name, token, options, guestKey, resume, labels, create, ticket, browse];
-  return [ToServer.HELLO, PROTOCOL_VERSION, ...items.map((item) => item ?? null), FEATURES];
+  const rest = hello.transfer ? [FEATURES, hello.transfer] : [FEATURES];
+  return [ToServer.HELLO, PROTOCOL_VERSION, ...items.map((item) => item ?? null), ...rest];
 }

@@ -1,0 +1,144 @@
+"""What a client hears if it comes back to a seat that is no longer its own.
+
+A client that was offline when it was transferred, kicked or replaced must not just walk back in.
+So a seat's ending is remembered, and stored, for it to outlast the world and the worker.
+"""
+
+import hashlib
+import re
+import zlib
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+from msgspec import Struct, msgpack, structs
+
+from thinkwheel_protocol import CloseCode
+from thinkwheel_protocol.wire.messages import Destination, Hello
+
+from ..scheduling.lifecycle import Refusal
+
+ENDINGS_REMEMBERED = 10_000
+STORED_SECONDS = 600
+"""How long the store keeps an ending, unless the world's grace period is longer."""
+
+_STAMP = re.compile(r"([0-9a-f]{24})-([0-9a-f]{1,14})-([0-9a-f]{1,14})")
+
+
+class Stamp(NamedTuple):
+    """What the id of a session, or of a transfer, says. Its times are in microseconds.
+
+    A client can forge the times, and gains only what it would by connecting afresh.
+    """
+
+    seat: str
+    """A secret of one identity in one world. It needs no world left to authenticate against."""
+    since: int
+    """When a person chose this client. What the client then does by itself keeps that time."""
+    issued: int
+
+    def __str__(self) -> str:
+        return f"{self.seat}-{self.since:x}-{self.issued:x}"
+
+    @classmethod
+    def of(cls, hello: Hello) -> Self | None:
+        """None unless the client has come by itself: to resume, or to follow a transfer."""
+        text = hello.transfer if hello.resume is None else hello.resume.session
+        if text is None:
+            return None
+        if parts := _STAMP.fullmatch(text):
+            return cls(parts[1], int(parts[2], 16), int(parts[3], 16))
+        return cls("", zlib.crc32(text.encode()) >> 12, 0)  # from 0.1, so older than any other
+
+
+class Ending(Struct, frozen=True, array_like=True):
+    since: int
+    """Of the client that last had the seat."""
+    at: int = 0
+    code: str = CloseCode.REPLACED
+    reason: str = ""
+    moved_to: Destination | None = None
+
+    @classmethod
+    def decode(cls, data: bytes) -> Self:
+        return msgpack.decode(data, type=cls)
+
+    def refusal_for(self, stamp: Stamp) -> Refusal | None:
+        if stamp.since < self.since:
+            return replaced()
+        if stamp.issued < self.at:
+            return Refusal(CloseCode(self.code), self.reason, moved_to=self.moved_to)
+        return None
+
+
+def replaced() -> Refusal:
+    return Refusal(CloseCode.REPLACED, "this player has connected again")
+
+
+class Endings:
+    """Those of one world. Each is under its seat's secret, and under the id of the transfer that
+    brought its player, whose client may never have heard the Welcome."""
+
+    def __init__(
+        self,
+        uid: str,
+        secret: bytes,
+        wall_time: Callable[[], float],
+        store: Callable[[str, bytes], None],
+    ) -> None:
+        self.by_key: dict[str, Ending] = {}
+        self._uid, self._secret, self._wall_time, self._store = uid, secret, wall_time, store
+
+    def restore(self, stored: dict[str, bytes]) -> None:
+        self.by_key = {key: Ending.decode(data) for key, data in stored.items()} | self.by_key
+
+    def admit(self, identity: str, shown: Stamp | None, holder: Stamp | None) -> Stamp:
+        """The stamp for a new session. Raises Refusal if a client has come by itself too late."""
+        seat = self._seat_of(identity)
+        if shown is None:
+            now = self._now(seat, holder)
+            return Stamp(seat, now, now)
+        if why := self.refusal_for(seat, shown):
+            raise why
+        if holder is not None and shown.since < holder.since:
+            raise replaced()
+        return Stamp(seat, shown.since, self._now(seat, holder, shown))
+
+    def refusal_for(self, key: str, stamp: Stamp) -> Refusal | None:
+        return self.by_key[key].refusal_for(stamp) if key in self.by_key else None
+
+    def note_replacement(self, successor: Stamp) -> None:
+        self._remember(successor.seat, Ending(successor.since))
+
+    def note(
+        self, identity: str, holder: Stamp | None, came_by: str | None, why: Refusal, online: bool
+    ) -> Refusal:
+        """The game has sent a player away. Returns what to tell its client, now or later."""
+        seat, moved_to = self._seat_of(identity), why.moved_to
+        now = self._now(seat, holder)
+        if moved_to is not None:
+            # A player who is here may have asked to go, and then outranks its other clients.
+            since = now if online or holder is None else holder.since
+            moved_to = structs.replace(moved_to, transfer=str(Stamp(seat, since, now)))
+        reason = why.reason.encode(errors="replace").decode()
+        ending = Ending(0 if holder is None else holder.since, now, why.code, reason, moved_to)
+        for key in [seat] if came_by is None else [seat, came_by]:
+            self._remember(key, ending)
+            self._store(key, msgpack.encode(ending))
+        return Refusal(why.code, reason, moved_to=moved_to)
+
+    def _remember(self, key: str, ending: Ending) -> None:
+        self.by_key.pop(key, None)
+        self.by_key[key] = ending
+        if len(self.by_key) > ENDINGS_REMEMBERED:
+            del self.by_key[next(iter(self.by_key))]
+
+    def _seat_of(self, identity: str) -> str:
+        text = f"{self._uid} {identity}".encode(errors="surrogatepass")
+        return hashlib.blake2b(text, key=self._secret, digest_size=12).hexdigest()
+
+    def _now(self, seat: str, *earlier: Stamp | None) -> int:
+        """Later than all that led to it, even if some host's clock is ahead of ours."""
+        times = [max(stamp.since, stamp.issued) for stamp in earlier if stamp is not None]
+        if ending := self.by_key.get(seat):
+            times += [ending.since, ending.at]
+        return max(int(self._wall_time() * 1e6), max(times, default=0) + 1)
