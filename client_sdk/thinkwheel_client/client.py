@@ -181,6 +181,14 @@ class Client:
         """Call back with each new status."""
         return self._session.on_status.add(callback)
 
+    def on_stall(self, callback: Callable[[bool], object]) -> Unsubscribe:
+        """Call back with True when the connection stops delivering, and False when that ends."""
+        return self._session.stalls.listen(callback)
+
+    def on_session_lost(self, callback: Callable[[bool], object]) -> Unsubscribe:
+        """Call back after a reconnection that could not resume, with whether the player is new."""
+        return self._session.on_session_lost.add(callback)
+
     def on_refusal(self, callback: Callable[[RpcError], object]) -> Unsubscribe:
         """Call back when a handler that the UI fired fails, as by `raise RpcError("No gold")`."""
         return self._session.on_refusal.add(callback)

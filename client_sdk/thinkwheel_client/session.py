@@ -39,6 +39,7 @@ from .motion.tracks import Tracks
 from .network.line import Line
 from .network.outbox import Outbox, Outgoing
 from .network.providers import Providers
+from .network.stalls import Stalls
 from .replica.entity import Entity, schema_of
 from .replica.replica import Changes, Replica
 from .screens import Screens
@@ -77,14 +78,15 @@ class Session:
         self.clock = WorldClock(self.sync)
         self.replica = Replica(self)
         self.screens = Screens()
-        self.providers = Providers(loop, self.replica, self._answer)
+        self.providers = Providers(loop, self.replica, self._answer, self.sync.now)
         self.presenter: Presenter | None = None
         self.on_spawn, self.on_change, self.on_despawn = Listeners(), Listeners(), Listeners()
         self.on_frame, self.on_status, self.on_refusal = Listeners(), Listeners(), Listeners()
-        self.on_reply = Listeners()
+        self.on_reply, self.on_session_lost = Listeners(), Listeners()
         self.spawning: Container[Entity] = ()  # in this frame, and perhaps not yet announced
         self._loop, self._line, self._call_timeout = loop, line, call_timeout
         self._outbox = Outbox(loop)
+        self.stalls = Stalls(loop, line, self._outbox)
         self._tracks: Tracks | None = None
         self._welcome: Welcome | None = None
         self._snapshot: list[bytes] | None = None  # its rows so far, while it streams in
@@ -218,8 +220,10 @@ class Session:
         changes = self.replica.apply(rows, is_snapshot=is_snapshot)
         self.tick, self.spawning = frame.tick, changes.spawned
         self._outbox.confirm(frame.last_call)
+        before = None  # the Welcome of the last connection to this world
         if is_snapshot:
             assert self._welcome is not None
+            before = self.current if self.joined.done() and not self._is_moving else None
             self.current = self._welcome
             self.sync.restart(self.current.tick_rate)
             if self._is_moving:  # calls made on the way were meant for the old world's ids
@@ -228,7 +232,7 @@ class Session:
                 self.screens.drop_unconfirmed()
         self._present(frame, changes, is_snapshot)
         if is_snapshot:
-            self._join()
+            self._join(before)
         self._announce(changes)
         for event in frame.events:
             self._events_heard += not isinstance(event, Joined)
@@ -250,7 +254,7 @@ class Session:
         if is_snapshot:
             self.screens.drop_unconfirmed()
 
-    def _join(self) -> None:
+    def _join(self, before: Welcome | None) -> None:
         self._line.joined(self.current)
         for answer in self._answers:
             self._line.send(answer)
@@ -258,6 +262,8 @@ class Session:
         if not self.joined.done():
             self.joined.set_result(None)
         self._set_status("connected")
+        if before is not None and before.session != self.current.session:
+            self.on_session_lost(before.player_id != self.current.player_id)
 
     def _announce(self, changes: Changes) -> None:
         for entity, departure in changes.despawned.items():
@@ -283,4 +289,8 @@ class Session:
 
     def _set_status(self, status: Status) -> None:
         self.status = status
+        if status == "connected":
+            self.stalls.start(self.current.tick_rate)
+        else:
+            self.stalls.stop()
         self.on_status(status)

@@ -58,5 +58,8 @@ class Square(World):
     def click(self) -> None:
         self.clicks += 1
 
+    def note(self, answer: bool | None) -> None:
+        self.story.append(f"answered {answer}")
+
     def buy(self) -> None:
         raise RpcError("No <b>gold</b>")

@@ -2,20 +2,25 @@
 
 import asyncio
 from collections.abc import Callable
+from math import inf
 from typing import Any
 
 from thinkwheel_protocol import ErrorCode, RpcError, ui
 
 from ..client import Client
+from ..network.providers import answering
 
 Answer = Callable[[Any], None]
+
+BAR_STEP = 0.1
+"""Seconds between two moves of the bar that shows the time left."""
 
 
 class Dialogs:
     """One question is open at a time. A new one cancels the last."""
 
     def __init__(self, client: Client) -> None:
-        self._ui = client.ui
+        self._ui, self._now = client.ui, client.clock.now
         self._open: asyncio.Future[Any] | None = None
         self._asked = 0
 
@@ -51,12 +56,22 @@ class Dialogs:
             if not answered.done():
                 answered.set_result(value)
 
-        self._ui.show(key, ui.Modal(question, controls(answer), width=360))
+        request, content = answering.get(), controls(answer)
+        start = request.asked_at or self._now()
+        patience = (request.expires_at or inf) - start
+        length = min(seconds or inf, patience)
         try:
-            return await asyncio.wait_for(answered, seconds or None)
-        except TimeoutError:
-            raise unanswered from None
+            while not answered.done():
+                left = start + length - self._now()
+                # Where the two end together, it is the server's time-out that cancels this task.
+                if left < 0.001 and length < patience - 0.001:
+                    raise unanswered
+                bar = 0 < left < inf and ui.ProgressBar(left / length, height=4)
+                self._ui.show(key, ui.Modal(question, content, bar, width=360))
+                await asyncio.wait([answered], timeout=left if 0.001 < left < BAR_STEP else BAR_STEP)
+            return answered.result()
         finally:
+            answered.cancel()
             self._ui.hide(key)
 
 

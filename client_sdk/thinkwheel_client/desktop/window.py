@@ -14,6 +14,7 @@ from .frontend import Frontend
 
 FRAME_RATE = 60
 NOTICE_SECONDS = 3
+NEWS_SECONDS = 10
 _NOTICE = "thinkwheel:notice"
 _ABOVE_ALL = 1_000_000
 
@@ -72,6 +73,8 @@ class Notices:
         self._client, self._now = client, session_of(client).sync.local_time
         self._until: float | None = None
         client.on_status(self._follow_status)
+        client.on_stall(self._follow_stall)
+        client.on_session_lost(self._follow_loss)
         client.on_refusal(self._follow_refusal)
 
     def expire(self) -> None:
@@ -83,6 +86,17 @@ class Notices:
             self._show("Connection lost. Reconnecting…", "warning", None)
         else:
             self._hide()
+
+    def _follow_stall(self, is_stalled: bool) -> None:
+        if is_stalled:
+            self._show("Waiting for the server…", "warning", None)
+        else:
+            self._hide()
+
+    def _follow_loss(self, is_new_player: bool) -> None:
+        if is_new_player:
+            text = "You were away too long, so you have joined as a new player."
+            self._show(text, "warning", self._now() + NEWS_SECONDS)
 
     def _follow_refusal(self, error: RpcError) -> None:
         if error.code == ErrorCode.REFUSED:

@@ -32,6 +32,11 @@ class Outbox:
         self._unconfirmed: deque[Outgoing] = deque()
         self._awaited: dict[int, Outgoing] = {}
 
+    @property
+    def oldest_unconfirmed(self) -> int:
+        """The serial of the first call that the server has yet to take up, or 0."""
+        return self._unconfirmed[0].call.serial if self._unconfirmed else 0
+
     def post(self, outgoing: Outgoing, timeout: float) -> None:
         if self._send is None and len(self._unconfirmed) >= MAX_QUEUED:
             raise RpcError("too many calls await a connection", ErrorCode.OVER_LIMIT)

@@ -7,6 +7,7 @@ import inspect
 import logging
 from collections import deque
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 from thinkwheel_protocol import ClientInterface, ErrorCode, RpcError
@@ -20,12 +21,19 @@ logger = logging.getLogger("thinkwheel_client")
 PROVIDE_SECONDS = 1.0
 """How long a request waits for `provide`, which a program often calls just after connecting."""
 
+answering: ContextVar[Request] = ContextVar("answering")
+"""In an async method of a provider, the request that it runs for."""
+
 
 class Providers:
     def __init__(
-        self, loop: asyncio.AbstractEventLoop, scope: Scope, answer: Callable[[Answer], None]
+        self,
+        loop: asyncio.AbstractEventLoop,
+        scope: Scope,
+        answer: Callable[[Answer], None],
+        world_time: Callable[[], float],
     ) -> None:
-        self._loop, self._scope, self._answer = loop, scope, answer
+        self._loop, self._scope, self._answer, self._world_time = loop, scope, answer, world_time
         self._objects: list[object] = []
         self._declared: dict[tuple[str, str], Signature] = {}
         self._unprovided: deque[tuple[Request, asyncio.TimerHandle]] = deque()
@@ -91,6 +99,9 @@ class Providers:
             return
 
         async def finish() -> None:
+            answering.set(request)
+            if request.expires_at is not None:
+                self._cancel_at(request.expires_at, task)
             try:
                 self._return(request, await result)
             except Exception as error:
@@ -99,6 +110,14 @@ class Providers:
         task = self._loop.create_task(finish())
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+
+    def _cancel_at(self, time: float, task: asyncio.Task[None]) -> None:
+        """It reads the clock again on waking, since a world's time may have stood still."""
+        if (left := time - self._world_time()) > 0.001:
+            timer = self._loop.call_later(left, self._cancel_at, time, task)
+            task.add_done_callback(lambda _: timer.cancel())
+        else:
+            task.cancel()
 
     def _return(self, request: Request, result: Any) -> None:
         if request.serial:

@@ -105,7 +105,7 @@ export class Client {
 
   /**
    * Let the server call this object's methods, as far as a ClientInterface declares them. Each gets
-   * one object of parameters, and may return a promise.
+   * one object of parameters and an `Asked`, and may return a promise.
    * @param {object} provider
    * @returns {Unsubscribe}
    */
@@ -168,6 +168,22 @@ export class Client {
   /** @param {(status: Status) => unknown} callback */
   onStatus(callback) {
     return this.#session.onStatus.add(callback);
+  }
+
+  /**
+   * Call back with true when the connection stops delivering, and false when that ends.
+   * @param {(isStalled: boolean) => unknown} callback
+   */
+  onStall(callback) {
+    return this.#session.stalls.listen(callback);
+  }
+
+  /**
+   * Call back after a reconnection that could not resume, with whether the player is new.
+   * @param {(isNewPlayer: boolean) => unknown} callback
+   */
+  onSessionLost(callback) {
+    return this.#session.onSessionLost.add(callback);
   }
 
   /**

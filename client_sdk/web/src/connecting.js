@@ -42,8 +42,9 @@ export async function connect(url, options = {}) {
 /**
  * @param {string | URL} url
  * @param {ConnectOptions} options
+ * @param {boolean} [triesWhileSeen]
  */
-export function prepare(url, options) {
+export function prepare(url, options, triesWhileSeen = false) {
   checkOptions("connect", options, CONNECT_OPTIONS);
   if (options.name != null && options.create != null) {
     throw new TypeError("give name or create, not both: the server names a private world");
@@ -64,6 +65,7 @@ export function prepare(url, options) {
     },
     token: options.token,
     reconnectSeconds: options.reconnectSeconds ?? 60,
+    triesWhileSeen,
     callTimeout: options.callTimeout ?? 10,
   });
 }

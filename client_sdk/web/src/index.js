@@ -19,6 +19,7 @@ export { Entity } from "./replica/entity.js";
 /**
  * @typedef {import("./connecting.js").ConnectOptions} ConnectOptions
  * @typedef {import("./session.js").Status} Status
+ * @typedef {import("./network/providers.js").Asked} Asked
  * @typedef {import("./listing.js").Listing} Listing
  * @typedef {import("./listing.js").WorldInfo} WorldInfo
  * @typedef {import("./replica/entity.js").AnyEntity} AnyEntity

@@ -9,6 +9,7 @@ import { Tracks } from "./motion/tracks.js";
 import { Line } from "./network/line.js";
 import { Outbox } from "./network/outbox.js";
 import { Providers } from "./network/providers.js";
+import { Stalls } from "./network/stalls.js";
 import { Replica } from "./replica/replica.js";
 import { localTime } from "./time.js";
 import { ACK_EVERY, EventTag, GRANT, LATEST_MARK, ToClient, ToServer } from "./wire/messages.js";
@@ -62,7 +63,7 @@ export class Session {
   clock = new WorldClock(this.sync);
   /** @type {Replica} */
   replica = new Replica(this);
-  providers = new Providers(this.replica, (answer) => this.#answer(answer));
+  providers = new Providers(this.replica, (answer) => this.#answer(answer), () => this.sync.now());
   /** @type {Presenter | null} */
   presenter = null;
 
@@ -80,6 +81,8 @@ export class Session {
   onRefusal = new Listeners();
   /** @type {Listeners<[FunctionHandler, number, RpcError | null]>} */
   onReply = new Listeners();
+  /** @type {Listeners<[boolean]>} */
+  onSessionLost = new Listeners();
 
   #outbox = new Outbox();
   /** @type {Tracks | null} */
@@ -97,6 +100,7 @@ export class Session {
   constructor(settings) {
     this.callTimeout = settings.callTimeout;
     this.line = new Line(settings, this);
+    this.stalls = new Stalls(this.line, this.#outbox);
   }
 
   /** Made on first use, so that a client that draws nothing records nothing. */
@@ -221,6 +225,7 @@ export class Session {
     const changes = this.replica.apply(frames, isSnapshot);
     this.tick = tick;
     this.#outbox.confirm(lastCall);
+    const before = this.#isMoving ? NO_WELCOME : this.current;
     if (isSnapshot) {
       this.current = this.#welcome;
       this.sync.restart(this.current.tickRate);
@@ -234,7 +239,7 @@ export class Session {
     this.sync.observe(tick / this.current.tickRate, rows.length > 0);
     this.#tracks?.record(tick, changes, isSnapshot);
     this.presenter?.follow(changes, events, isSnapshot);
-    if (isSnapshot) this.#join();
+    if (isSnapshot) this.#join(before);
     this.#announce(changes);
     for (const event of events) if (!this.closed) this.#handle(event);
     if (this.#eventsHeard - this.#eventsAcknowledged >= ACK_EVERY) this.#acknowledge();
@@ -242,11 +247,15 @@ export class Session {
     this.onFrame.emit();
   }
 
-  #join() {
+  /** @param {Welcome} before Of the last connection to this world. */
+  #join(before) {
     this.line.joined(this.current.worldName, this.current.peers);
     for (const answer of this.#answers) this.line.send(answer);
     this.#outbox.goOnline((message) => this.line.send(message));
     this.#setStatus("connected");
+    if (before.session && before.session !== this.current.session) {
+      this.onSessionLost.emit(before.playerId !== this.current.playerId);
+    }
   }
 
   /** @param {Changes} changes */
@@ -264,8 +273,8 @@ export class Session {
     if (tag === EventTag.REPLY) this.#outbox.resolve(serial, rest[0]);
     else if (tag === EventTag.FAILURE) this.#outbox.reject(serial, rest[0], rest[1]);
     else if (tag === EventTag.REQUEST) {
-      const [interfaceName, name, parameters] = rest;
-      this.providers.handle({ serial, interfaceName, name, parameters });
+      const [interfaceName, name, parameters, askedAt = null, expiresAt = null] = rest;
+      this.providers.handle({ serial, interfaceName, name, parameters, askedAt, expiresAt });
     }
   }
 
@@ -283,6 +292,8 @@ export class Session {
   /** @param {Status} status */
   #setStatus(status) {
     this.status = status;
+    if (status === "connected") this.stalls.start(this.current.tickRate);
+    else this.stalls.stop();
     this.onStatus.emit(status);
   }
 }

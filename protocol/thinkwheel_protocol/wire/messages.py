@@ -176,6 +176,9 @@ class Request(Message, tag=2):
     target_class: str
     function: str
     parameters: dict[str, Any]
+    asked_at: float | None = None
+    expires_at: float | None = None
+    """With `asked_at`, the world times between which the server waits for the Answer."""
 
 
 class Joined(Message, tag=3):

@@ -3,8 +3,10 @@
 import argparse
 import os
 from collections.abc import Callable
+from math import inf
 
 from thinkwheel_client import ConnectionClosed
+from thinkwheel_protocol import CloseCode
 
 from .failure import Failure, require_extra
 from .joining import add_join_arguments, connector
@@ -27,9 +29,11 @@ def _play(options: argparse.Namespace) -> None:
 
     join = connector(options)
     try:
-        play(join(), size=options.size)
+        play(join(reconnect_seconds=inf), size=options.size)
     except ConnectionClosed as closed:
-        raise Failure(str(closed)) from None
+        is_shut = closed.code in (CloseCode.FULL, CloseCode.LOCKED)
+        advice = "; to join another world, give no name" if is_shut else ""
+        raise Failure(f"{closed}{advice}") from None
     except pygame.error as error:
         raise Failure(f"cannot open a window: {error}") from None
 

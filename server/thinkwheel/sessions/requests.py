@@ -162,7 +162,7 @@ class Requests:
     def repeat(self) -> None:
         """A new client has taken the seat, and has not heard the open requests."""
         for pending in self.waiting.values():
-            self._emit(pending.request)
+            self._put(pending)
 
     def abandon(self) -> None:
         """The player has left. Everything that waits for it fails on the next tick."""
@@ -174,9 +174,16 @@ class Requests:
             raise ValueError(f"a time-out must be a number of seconds above 0, not {timeout}")
         self._enlist(pending)
         pending.set_next_think(self.player.world.time + timeout)
-        self._emit(pending.request)
+        self._put(pending)
         if not self._is_present():
             self._give_up(pending)
+
+    def _put(self, pending: Pending) -> None:
+        """With its times, so that a client that hears it late, or again, knows how long is left."""
+        request, world = pending.request, self.player.world
+        request.asked_at = request.asked_at or world.time
+        request.expires_at = pending._due / world.tick_rate
+        self._emit(request)
 
     def _enlist(self, pending: Pending) -> None:
         self.last_serial = pending.request.serial = self.last_serial + 1

@@ -59,6 +59,31 @@ def test_a_question_gives_way_to_the_next_and_runs_out(quiz):
     assert (sim.world.answers, texts(client)) == (["None", "None"], [])
 
 
+def test_a_question_goes_when_the_server_stops_waiting(quiz):
+    sim, client, ask = quiz
+    ask(of(Prompts.prompt, "Name?"))
+    sim.advance(9.8)
+    assert texts(client)[0] == "Name?"
+    sim.advance(0.3)
+    assert (sim.world.answers, texts(client)) == (["None"], [])
+
+
+@pytest.mark.parametrize(("seconds", "timeout"), [(10, 60), (0, 10), (10, 10)])
+def test_a_new_client_gets_only_the_time_that_is_left(seconds, timeout):
+    sim, key = Simulation(Quiz), "0123456789abcdef"
+    first = sim.join(guest_key=key)
+    Frontend(first)
+    player = sim.world.players[first.player_id]
+    player.ask(of(Prompts.confirm, "Sure?", seconds), then=sim.world.note, timeout=timeout)
+    sim.advance(6)
+    second = sim.join(guest_key=key)
+    Frontend(second)
+    sim.advance(3.5)
+    assert texts(second)[0] == "Sure?"
+    sim.advance(0.7)
+    assert (sim.world.answers, texts(second)) == (["None"], [])
+
+
 def test_a_program_that_answers_for_itself_gets_no_dialog():
     class Decided:
         def confirm(self, question, seconds):

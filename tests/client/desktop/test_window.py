@@ -112,3 +112,6 @@ def test_refusals_and_drops_are_said_in_words():
     assert [after(1), after(3)] == ["The server said no.", usual]
     sim.network(client).drop(5)
     assert [after(4), after(10)] == ["Connection lost. Reconnecting…", usual]
+    sim.network(client).drop(Gallery.grace_period + 15, silently=True)
+    assert after(4.5) == "Waiting for the server…"
+    assert after(Gallery.grace_period + 15).endswith("you have joined as a new player.")

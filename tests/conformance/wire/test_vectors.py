@@ -144,6 +144,19 @@ class Script:
         client.on_despawn(lambda entity, departure: note(["despawn", entity.id, departure]))
         client.on_status(lambda status: note(["status", status]))
 
+    def listen_for_trouble(self, _):
+        self._client.on_stall(lambda is_stalled: self._noted.append(["stall", is_stalled]))
+        self._client.on_session_lost(lambda is_new: self._noted.append(["session lost", is_new]))
+
+    def ponder(self, function):
+        async def never_answer(**_):
+            try:
+                await asyncio.Event().wait()
+            finally:
+                self._noted.append(["withdrawn"])
+
+        self._client.provide(SimpleNamespace(**{function: never_answer}))
+
     def call(self, call):
         label, entity_id, function, parameters = call
 

@@ -113,6 +113,25 @@ def test_an_answer_survives_a_drop(sim, cut_at):
     assert sim.world.answers == [(1, 0, player)]
 
 
+def test_a_question_that_is_put_again_after_a_restart_keeps_its_deadline():
+    sim, gave_up_at = Simulation(Quiz, saves=True), []
+
+    class Ditherer:
+        async def pick(self, options):
+            try:
+                await asyncio.Event().wait()
+            finally:
+                gave_up_at.append(client.clock.now())
+
+    client, player = seat(sim, provide=[Ditherer()])
+    deadline = sim.world.time + 20
+    player.ask(PICK, then=sim.world.picked, timeout=20)
+    sim.advance(8)
+    sim.restart(downtime=3)
+    sim.advance(20)
+    assert gave_up_at[1:] == [pytest.approx(deadline, abs=0.06)]
+
+
 def test_only_a_declared_function_with_all_its_parameters_is_sent(sim):
     _, player = seat(sim)
     with fails("unknown_function", kind=HandlerError):

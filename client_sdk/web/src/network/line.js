@@ -20,6 +20,7 @@ const MAX_REDIRECTS = 8;
  * @property {Hello} hello
  * @property {Token | (() => Token | Promise<Token>)} token
  * @property {number} reconnectSeconds
+ * @property {boolean} [triesWhileSeen] After those seconds it goes on, whenever the page is in view.
  * @property {typeof WebSocket} Socket
  *
  * @typedef {object} LineListener
@@ -217,7 +218,9 @@ export class Line {
   /** @param {ConnectionClosed} why */
   #retry(why) {
     const isDrop = this.#hangUp();
-    if (localTime() >= this.#giveUpAt) return void this.end(why);
+    const isOverdue = localTime() >= this.#giveUpAt;
+    const goesOn = this.#settings.triesWhileSeen && this.#giveUpAt > -Infinity;
+    if (isOverdue && !goesOn) return void this.end(why);
     if (isDrop) this.#listener.dropped();
     if (this.#closing) return;
     // A hidden tab's timer could outlast the seat that the server is keeping.
@@ -233,7 +236,8 @@ export class Line {
       this.#stopWaiting?.();
       this.dial();
     };
-    const cancel = later(this.#delay * (0.5 + Math.random() / 2), dial);
+    const restsUnseen = () => globalThis.document?.hidden && localTime() >= this.#giveUpAt;
+    const cancel = later(this.#delay * (0.5 + Math.random() / 2), () => restsUnseen() || dial());
     this.#delay = Math.min(2 * this.#delay, LONGEST_DELAY);
     globalThis.addEventListener?.("online", dial);
     globalThis.document?.addEventListener("visibilitychange", dial);

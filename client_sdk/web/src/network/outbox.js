@@ -33,6 +33,11 @@ export class Outbox {
   /** @type {Map<number, Outgoing>} */
   #pending = new Map();
 
+  /** The serial of the first call that the server has yet to take up, or 0. */
+  get oldestUnconfirmed() {
+    return this.#unconfirmed[0]?.serial ?? 0;
+  }
+
   /** @type {(handler: FunctionHandler, isLatest: boolean, awaited: Awaited | null) => void} */
   post(handler, isLatest, awaited) {
     if (!this.#send && this.#unconfirmed.length >= MAX_QUEUED) {

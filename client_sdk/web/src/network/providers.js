@@ -19,27 +19,37 @@ const PROVIDE_SECONDS = 1;
  * @property {string} interfaceName
  * @property {string} name
  * @property {Map<string, unknown>} parameters
+ * @property {number | null} askedAt
+ * @property {number | null} expiresAt
+ *
+ * @typedef {object} Asked What a provider's method gets after the parameters.
+ * @property {AbortSignal} signal It aborts when the server no longer waits for the answer.
+ * @property {number} secondsAgo Since the server asked. After a reload, it asks the same again.
+ * @property {number} secondsLeft Until the server stops waiting, or Infinity.
  */
 
 export class Providers {
   #scope;
   #answer;
+  #worldTime;
   /** @type {{provider: any}[]} The newest first. */
   #offers = [];
   /** @type {Map<string, Signature>} */
   #declared = new Map();
   /** @type {Map<Request, {until: number, stopTimer: () => void}>} */
   #unprovided = new Map();
-  /** @type {Set<Request>} Those that the server still waits for. */
+  /** @type {Set<AbortController>} Of the requests that the server still waits for. */
   #running = new Set();
 
   /**
    * @param {Scope} scope
    * @param {(message: unknown[]) => void} answer
+   * @param {() => number} worldTime
    */
-  constructor(scope, answer) {
+  constructor(scope, answer, worldTime) {
     this.#scope = scope;
     this.#answer = answer;
+    this.#worldTime = worldTime;
   }
 
   /** @param {InterfaceSchema[]} interfaces */
@@ -79,7 +89,7 @@ export class Providers {
   forgetRequests() {
     for (const { stopTimer } of this.#unprovided.values()) stopTimer();
     this.#unprovided.clear();
-    this.#running.clear();
+    for (const wait of this.#running) wait.abort();
   }
 
   /** @param {Request} request */
@@ -104,30 +114,58 @@ export class Providers {
   /** @param {Request} request */
   async #run(request) {
     const title = `${request.interfaceName}.${request.name}`;
-    this.#running.add(request);
+    const wait = new AbortController();
+    const { signal } = wait;
+    let stopTimer = () => {};
+    const watch = () => {
+      // It reads the clock again on waking, since a world's time may have stood still.
+      const { secondsLeft } = this.#timesOf(request);
+      if (secondsLeft < 0.001) wait.abort();
+      else if (secondsLeft < Infinity) stopTimer = later(secondsLeft, watch);
+    };
+    const forget = () => {
+      stopTimer();
+      this.#running.delete(wait);
+    };
+    signal.addEventListener("abort", forget);
+    this.#running.add(wait);
     let outcome;
     try {
-      const result = this.#call(request, title);
-      const value = typeof result?.then === "function" ? await result : result;
+      let value = this.#call(request, title, signal);
+      if (typeof value?.then === "function") {
+        if (!signal.aborted) watch();
+        value = await value;
+      }
       outcome = [request.serial ? toCanonical(value ?? null) : null, null, ""];
     } catch (error) {
       if (error instanceof RpcError) {
         outcome = [null, error.code, error.message.replace(/\p{Surrogate}/gu, "\ufffd")];
       } else {
-        console.error(`thinkwheel: ${title} failed`, error);
+        if (error !== signal.reason) console.error(`thinkwheel: ${title} failed`, error);
         outcome = [null, ErrorCode.INTERNAL, "it failed on the client"];
       }
     }
-    if (this.#running.delete(request) && request.serial) {
+    forget();
+    if (request.serial && !signal.aborted) {
       this.#answer([ToServer.ANSWER, request.serial, ...outcome]);
     }
+  }
+
+  /** @param {Request} request */
+  #timesOf({ askedAt, expiresAt }) {
+    const now = this.#worldTime();
+    return {
+      secondsAgo: Math.max(0, now - (askedAt ?? now)),
+      secondsLeft: Math.max(0, (expiresAt ?? Infinity) - now),
+    };
   }
 
   /**
    * @param {Request} request
    * @param {string} title
+   * @param {AbortSignal} signal
    */
-  #call(request, title) {
+  #call(request, title, signal) {
     const method = this.#methodFor(request);
     const signature = this.#declared.get(title);
     if (!method || !signature) {
@@ -141,6 +179,6 @@ export class Providers {
       if (!request.serial) console.error(`thinkwheel: ${problem}`); // or nobody would know
       throw new RpcError(problem, ErrorCode.INVALID_PARAMETER);
     }
-    return method(parameters);
+    return method(parameters, { signal, ...this.#timesOf(request) });
   }
 }

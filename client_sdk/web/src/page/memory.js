@@ -6,6 +6,7 @@ import { fromJson, toCanonical, toJson } from "../values/plain.js";
 /**
  * @import {ConnectOptions} from "../connecting.js"
  * @import {Hello} from "../wire/messages.js"
+ * @typedef {{worldUid: string, playerId: number}} Seat
  */
 
 export class Memory {
@@ -32,16 +33,18 @@ export class Memory {
 
   /**
    * The world that the same request last led to, by matchmaking or by a move.
-   * @returns {ConnectOptions | null}
+   * @returns {{place?: ConnectOptions, seat?: Seat}}
    */
-  place() {
+  recall() {
     const json = withStorage((storage) => storage.getItem(this.#placeItem));
-    return json ? { ...fromJson(json), labels: undefined, create: undefined } : null;
+    if (!json) return {};
+    const { seat, ...place } = fromJson(json);
+    return { place: { ...place, labels: undefined, create: undefined }, seat };
   }
 
-  /** @param {Hello} hello */
-  keepPlace({ world, name, options }) {
-    const json = toJson(toCanonical({ world, name, options }));
+  /** @type {(hello: Hello, seat: Seat) => void} */
+  keepPlace({ world, name, options }, { worldUid, playerId }) {
+    const json = toJson(toCanonical({ world, name, options, seat: { worldUid, playerId } }));
     withStorage((storage) => storage.setItem(this.#placeItem, json));
   }
 

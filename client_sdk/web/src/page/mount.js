@@ -18,11 +18,13 @@ const INTERRUPTIONS = [
   CloseCode.UNAVAILABLE,
   CloseCode.SHUTDOWN,
 ];
-/** @type {string[]} A remembered world that answers so has no place for us any more. */
-const GONE = [CloseCode.UNKNOWN_WORLD, CloseCode.WORLD_CLOSED, CloseCode.FULL, CloseCode.LOCKED];
+const SHUT = [CloseCode.FULL, CloseCode.LOCKED];
+/** A remembered world that answers so has no place for us any more. */
+const GONE = [CloseCode.UNKNOWN_WORLD, CloseCode.WORLD_CLOSED, ...SHUT];
 
 /**
  * @import {ConnectOptions} from "../connecting.js"
+ * @import {Seat} from "./memory.js"
  * @typedef {ConnectOptions & {url?: string | URL}} MountOptions
  */
 
@@ -68,6 +70,10 @@ export class Game {
     this.#view = new CanvasView(surface, { assetUrl: (name) => this.client?.assetUrl(name) ?? "" });
     if (options.signal?.aborted) this.destroy();
     options.signal?.addEventListener("abort", () => this.destroy(), { signal: this.#life.signal });
+    const reword = () => this.client?.status === "reconnecting" && this.#notice.reconnecting();
+    for (const type of ["online", "offline"]) {
+      addEventListener(type, reword, { signal: this.#life.signal });
+    }
     this.ready = this.#join();
   }
 
@@ -94,21 +100,23 @@ export class Game {
     this.#root.remove();
   }
 
-  #join() {
+  /** @param {ConnectOptions} [choice] What to ask for otherwise than the options do. */
+  #join(choice) {
     this.#notice.connecting();
-    const place = this.#memory.place();
-    const ready = this.#connect(place).catch((error) => {
-      if (place && error instanceof ConnectionClosed && GONE.includes(error.code)) {
-        return this.#connect(null);
-      }
+    const { place, seat } = this.#memory.recall();
+    const ready = this.#connect(place ?? choice, seat).catch((error) => {
+      if (place && isAmong(GONE, error)) return this.#connect(choice, seat);
       throw error;
     });
     ready.catch((error) => this.#ended(error));
     return ready;
   }
 
-  /** @param {ConnectOptions | null} place */
-  async #connect(place) {
+  /**
+   * @param {ConnectOptions} [place]
+   * @param {Seat} [seat] The one that this tab had.
+   */
+  async #connect(place, seat) {
     const {
       url = ".",
       provide = [],
@@ -116,12 +124,15 @@ export class Game {
       ...options
     } = this.#options;
     const { signal } = this.#life;
-    const session = prepare(url, { ...options, ...place, guestKey });
+    const triesWhileSeen = options.reconnectSeconds === undefined;
+    const session = prepare(url, { ...options, ...place, guestKey }, triesWhileSeen);
     const client = new UiClient(session);
     client.onStatus((status) => {
-      if (status === "connected") this.#memory.keepPlace(session.line.hello);
-      else if (client.closed && !INTERRUPTIONS.includes(client.closed.code))
-        this.#memory.forgetPlace();
+      const code = client.closed?.code;
+      // As React's StrictMode does with each game, before it mounts the one that stays.
+      const wasCalledOff = code === CloseCode.LEFT && this.client !== client;
+      if (status === "connected") this.#memory.keepPlace(session.line.hello, session.current);
+      else if (code && !wasCalledOff && !INTERRUPTIONS.includes(code)) this.#memory.forgetPlace();
     });
     client.provide({ Prompts: this.#dialog.functions });
     await join(session, client, { provide, signal });
@@ -130,23 +141,48 @@ export class Game {
     this.client = client;
     this.#notice.clear();
     this.#view.attach(client.ui);
+    const { worldUid, playerId } = session.current;
+    if (seat && (seat.worldUid !== worldUid || seat.playerId !== playerId)) {
+      this.#notice.newPlayer(seat.worldUid === worldUid);
+    }
+    this.#narrate(client);
+    this.#onJoin.emit(client);
+    return client;
+  }
+
+  /** @param {UiClient} client */
+  #narrate(client) {
     client.onStatus((status) => {
       if (status === "connected") this.#notice.clear();
       else if (status === "reconnecting") this.#notice.reconnecting();
       else this.#ended(client.closed);
     });
+    client.onStall((isStalled) => (isStalled ? this.#notice.stalled() : this.#notice.clear()));
+    client.onSessionLost((isNewPlayer) => isNewPlayer && this.#notice.newPlayer(true));
     client.onRefusal(({ code, message }) => {
       if (code === ErrorCode.REFUSED) this.#notice.flash(message);
     });
-    this.#onJoin.emit(client);
-    return client;
   }
 
   /** @param {unknown} why */
   #ended(why) {
+    const joinWith = (/** @type {ConnectOptions} */ choice) => () => {
+      this.ready = this.#join(choice);
+    };
+    /** @type {Record<string, () => void>} */
+    const ways = {};
+    const isNamed = this.#options.name != null;
+    const isShut = isAmong(SHUT, why);
+    if (isNamed || !isShut) ways["Join again"] = joinWith({});
+    if (isNamed ? isAmong(GONE, why) : isShut) {
+      ways["Join another world"] = joinWith({ name: undefined });
+    }
     this.#dialog.dismiss();
-    this.#notice.ended(why, () => {
-      this.ready = this.#join();
-    });
+    this.#notice.ended(why, ways);
   }
+}
+
+/** @type {(codes: string[], why: unknown) => boolean} */
+function isAmong(codes, why) {
+  return why instanceof ConnectionClosed && codes.includes(why.code);
 }

@@ -5,6 +5,7 @@ import { later } from "../time.js";
 import { button, element, PANEL } from "./dom.js";
 
 const FLASH_SECONDS = 3;
+const NEWS_SECONDS = 10;
 
 /** @type {Record<string, string>} */
 const ENDINGS = {
@@ -42,18 +43,34 @@ export class Notice {
     this.#show("align-items: center", "Connecting…");
   }
 
+  stalled() {
+    this.#show("", navigator.onLine ? "Waiting for the server…" : "You are offline.");
+  }
+
   reconnecting() {
-    this.#show("background: #12151d80", "Reconnecting…");
+    const text = navigator.onLine ? "Reconnecting…" : "You are offline. Reconnecting…";
+    this.#show("background: #12151d80", text);
   }
 
-  /** @param {string} text */
-  flash(text) {
+  /** @param {boolean} isSameWorld */
+  newPlayer(isSameWorld) {
+    const text = isSameWorld
+      ? "You were away too long, so you have joined as a new player."
+      : "Your place in the last game is gone, so you have joined a new one.";
+    this.flash(text, NEWS_SECONDS);
+  }
+
+  /** @param {string} text Its time starts with the next frame drawn, so a hidden tab keeps it. */
+  flash(text, seconds = FLASH_SECONDS) {
     this.#show("", text);
-    this.#stopTimer = later(FLASH_SECONDS, () => this.clear());
+    const request = requestAnimationFrame(() => {
+      this.#stopTimer = later(seconds, () => this.clear());
+    });
+    this.#stopTimer = () => cancelAnimationFrame(request);
   }
 
-  /** @type {(why: unknown, retry: () => void) => void} */
-  ended(why, retry) {
+  /** @type {(why: unknown, ways: Record<string, () => void>) => void} Each way on is a button. */
+  ended(why, ways) {
     const isClosed = why instanceof ConnectionClosed;
     this.#show(
       "align-items: center; background: #12151dc0; pointer-events: auto",
@@ -63,7 +80,7 @@ export class Notice {
         (isClosed && ENDINGS[why.code]) || "The game has stopped.",
       ),
       element("div", "color: #98a2b8", isClosed ? why.reason : messageOf(why)),
-      button("Join again", retry),
+      ...Object.entries(ways).map(([label, onClick]) => button(label, onClick)),
     );
   }
 

@@ -4,7 +4,10 @@ import { ErrorCode, RpcError } from "../errors.js";
 import { later } from "../time.js";
 import { button, element, PANEL } from "./dom.js";
 
-/** @typedef {{question: string, seconds?: number | null}} Question */
+/**
+ * @import {Asked} from "../network/providers.js"
+ * @typedef {{question: string, seconds?: number | null}} Question
+ */
 
 /** One question is open at a time. A new one cancels the last. */
 export class Dialog {
@@ -13,22 +16,22 @@ export class Dialog {
   dismiss = () => {};
 
   functions = {
-    /** @param {Question} question */
-    confirm: (question) =>
-      this.#ask(question, (answer) => [
+    /** @type {(question: Question, asked: Asked) => Promise<unknown>} */
+    confirm: (question, asked) =>
+      this.#ask(question, asked, (answer) => [
         button("Yes", () => answer(true)),
         button("No", () => answer(false)),
       ]),
 
-    /** @param {Question & {options: unknown[]}} question */
-    choose: (question) =>
-      this.#ask(question, (answer) =>
+    /** @type {(question: Question & {options: unknown[]}, asked: Asked) => Promise<unknown>} */
+    choose: (question, asked) =>
+      this.#ask(question, asked, (answer) =>
         question.options.map((option) => button(String(option), () => answer(option))),
       ),
 
-    /** @param {Question} question */
-    prompt: (question) =>
-      this.#ask(question, (answer) => {
+    /** @type {(question: Question, asked: Asked) => Promise<unknown>} */
+    prompt: (question, asked) =>
+      this.#ask(question, asked, (answer) => {
         const style = `box-sizing: border-box; width: 100%; margin-top: 8px; padding: 8px;
           border: 1px solid #3d465c; border-radius: 8px; background: #141822; color: inherit;
           font: inherit;`;
@@ -45,14 +48,18 @@ export class Dialog {
 
   /**
    * @param {Question} question
+   * @param {Asked} asked
    * @param {(answer: (value: unknown) => void) => HTMLElement[]} makeControls
    */
-  #ask({ question, seconds }, makeControls) {
+  #ask({ question, seconds }, { signal, secondsAgo, secondsLeft }, makeControls) {
+    const allowed = seconds ? seconds - secondsAgo : Infinity;
+    const left = Math.max(0, Math.min(allowed, secondsLeft));
     this.dismiss();
     return new Promise((resolve, reject) => {
       const focused = /** @type {HTMLElement | null} */ (document.activeElement);
       const close = () => {
         stopTimer?.();
+        signal.removeEventListener("abort", this.dismiss);
         this.dismiss = () => {};
         if (panel.contains(document.activeElement)) focused?.focus({ preventScroll: true });
         panel.remove();
@@ -68,11 +75,23 @@ export class Dialog {
         close();
         reject(new RpcError("the question was not answered", ErrorCode.CANCELLED));
       };
-      const stopTimer = seconds ? later(seconds, this.dismiss) : null;
+      signal.addEventListener("abort", this.dismiss);
+      // Where the two end together, it is the server's time-out, and not a refusal of ours.
+      const stopTimer = allowed < secondsLeft - 0.001 ? later(left, this.dismiss) : null;
+      if (0 < left && left < Infinity) panel.append(timeBar(left, secondsAgo + left));
       Object.assign(panel, { role: "dialog", ariaLabel: question, tabIndex: -1 });
       this.element.append(panel);
       // Not a button: a key that the player is pressing for the game must not answer.
       (panel.querySelector("input") ?? panel).focus({ preventScroll: true });
     });
   }
+}
+
+/** @type {(left: number, whole: number) => HTMLElement} It empties as the seconds run out. */
+function timeBar(left, whole) {
+  const style = "height: 4px; margin-top: 10px; background: #4668e0; transform-origin: left";
+  const bar = Object.assign(element("div", style), { role: "timer", ariaLabel: "Time left" });
+  const scale = [`${left / whole} 1`, "0 1"];
+  bar.animate({ scale }, { duration: 1000 * left, fill: "forwards" });
+  return bar;
 }

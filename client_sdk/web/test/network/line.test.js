@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { connect, listWorlds } from "../../src/index.js";
+import { join, prepare } from "../../src/connecting.js";
+import { Client, connect, listWorlds } from "../../src/index.js";
 import { encode } from "../../src/wire/msgpack.js";
 import { frame, joined, welcome } from "../support/game.js";
 import { Rig } from "../support/rig.js";
@@ -148,6 +149,28 @@ test("a hidden page reconnects with no timer", async (t) => {
   document.dispatchEvent(new Event("visibilitychange"));
   assert.equal(rig.sockets.length, 3);
   await rig.client.close();
+});
+
+test("a line that tries while it is seen rests while it is not", async (t) => {
+  globalThis.document = Object.assign(new EventTarget(), { hidden: false });
+  t.after(() => delete globalThis.document);
+  const rig = await new Rig(t).start({}, (url, options) => {
+    const session = prepare(url, options, true);
+    return join(session, new Client(session), options);
+  });
+  await welcome(rig, "calls.json");
+  rig.isReachable = false;
+  await rig.cut();
+  await rig.advance(200);
+  assert.ok(rig.socket.dialledAt > 195);
+  document.hidden = true;
+  await rig.advance(200);
+  assert.ok(rig.socket.dialledAt <= 200);
+  Object.assign(rig, { isReachable: true });
+  Object.assign(document, { hidden: false }).dispatchEvent(new Event("visibilitychange"));
+  await rig.advance(0);
+  await welcome(rig, "calls.json");
+  assert.equal(rig.client.status, "connected");
 });
 
 test("only so many calls wait for a connection", async (t) => {

@@ -1,6 +1,7 @@
 /** Runs one scripted conversation of tests/conformance/wire/. */
 
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { FEATURES } from "../../src/wire/messages.js";
 import { described, ordered, plain } from "./notation.js";
 import { Rig } from "./rig.js";
@@ -36,6 +37,17 @@ export async function runScript(t, steps, schema) {
       rig.client.onChange((e, before) => note("change", e.id, before));
       rig.client.onDespawn((e, departure) => note("despawn", e.id, departure));
       rig.client.onStatus((status) => note("status", status));
+    },
+    listen_for_trouble() {
+      rig.client.onStall((isStalled) => note("stall", isStalled));
+      rig.client.onSessionLost((isNew) => note("session lost", isNew));
+    },
+    ponder(name) {
+      const neverAnswer = async (_, { signal }) => {
+        await once(signal, "abort");
+        note("withdrawn");
+      };
+      rig.client.provide({ [name]: neverAnswer });
     },
     call([label, id, name, parameters]) {
       entity(id)
