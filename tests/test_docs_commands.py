@@ -32,7 +32,7 @@ ADDRESS = "ws://127.0.0.1:8765"
 
 SHELL, DATA = {"sh", "console"}, {"json", "toml"}
 DIAGRAMS = {"", "text"}
-SCRIPTS = {"python", "js", "html", "ts"}
+SCRIPTS = {"python", "js", "jsx", "html", "ts"}
 """Run by test_docs.py, by the browser tests and by test_codegen.py."""
 
 RUN_ELSEWHERE = {

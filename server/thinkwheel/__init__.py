@@ -32,6 +32,7 @@ from .classes.rpc import rpc
 from .model.address import WorldAddress
 from .model.entity import Entity, Spatial
 from .model.player import Player
+from .model.script import Script
 from .model.world import GUEST, Entities, World
 from .saves.format import SaveError
 from .serving.asgi import AsgiApp, asgi
@@ -66,6 +67,7 @@ __all__ = [
     "Prompts",
     "RpcError",
     "SaveError",
+    "Script",
     "Server",
     "ServerOnly",
     "Smooth",

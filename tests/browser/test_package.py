@@ -8,7 +8,11 @@ import sys
 import tarfile
 import zipfile
 
+import pytest
+
 from tests.browser.support import WEB
+from tests.support.cli import thinkwheel
+from thinkwheel.cli.npm import TYPESCRIPT
 from thinkwheel_protocol import CloseCode, ErrorCode
 
 SOURCES = {file.relative_to(WEB / "src").as_posix() for file in (WEB / "src").rglob("*.*")}
@@ -62,16 +66,31 @@ def test_the_network_half_imports_no_ui():
     assert folders == {"src", "motion", "network", "replica", "values", "wire"}
 
 
-def test_the_packed_package_has_the_sources_and_working_types(node, tmp_path):
-    run(shutil.which("npm"), "pack", "--pack-destination", tmp_path)
+@pytest.mark.parametrize("packer", ["npm pack", "thinkwheel npm"])
+def test_the_packed_package_has_the_sources_and_working_types(node, tmp_path, packer):
+    if packer == "npm pack":
+        run(shutil.which("npm"), "pack", "--pack-destination", tmp_path)
+    else:
+        assert thinkwheel("npm", "--output", str(tmp_path / "sdk.tgz")).code == 0
     with tarfile.open(next(tmp_path.glob("*.tgz"))) as packed:
         packed.extractall(tmp_path / "node_modules", filter="data")
     package = (tmp_path / "node_modules" / "package").rename(tmp_path / "node_modules/thinkwheel")
     assert all((package / "src" / source).is_file() for source in SOURCES)
-    assert "dependencies" not in json.loads((package / "package.json").read_bytes())
+    manifest, ours = (json.loads((each / "package.json").read_bytes()) for each in (package, WEB))
+    assert "dependencies" not in manifest and manifest.items() <= ours.items()
+    assert f"typescript@{ours['devDependencies']['typescript']}" == TYPESCRIPT
     (tmp_path / "consumer.mts").write_text(CONSUMER)
     tsc = shutil.which("tsc", path=WEB / "node_modules" / ".bin")
     run(tsc, "--strict", "--noEmit", "--module", "nodenext", "consumer.mts", cwd=tmp_path)
+
+
+def test_a_package_that_cannot_be_written_says_why(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.chdir(tmp_path)
+    assert "not on PATH; for a package without them, pass --no-types" in thinkwheel("npm").err
+    outcome = thinkwheel("npm", "--no-types", "--output", "nowhere/sdk.tgz")
+    assert outcome.err.startswith("thinkwheel: cannot write nowhere/sdk.tgz: No such file")
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_the_wheel_ships_the_same_files_and_finds_them(tmp_path):
@@ -82,5 +101,8 @@ def test_the_wheel_ships_the_same_files_and_finds_them(tmp_path):
     program = "from thinkwheel.transport.page import sdk_directory; print(sdk_directory())"
     shipped = tmp_path / "thinkwheel" / "web"
     assert run(sys.executable, "-c", program, cwd=tmp_path).strip() == str(shipped.resolve())
+    run(sys.executable, "-m", "thinkwheel", "npm", "--no-types", cwd=tmp_path)
+    with tarfile.open(tmp_path / "thinkwheel.tgz") as packed:
+        assert {f"package/src/{source}" for source in SOURCES} <= set(packed.getnames())
     for source in SOURCES:
         assert (shipped / source).read_bytes() == (WEB / "src" / source).read_bytes()

@@ -40,7 +40,9 @@ async def test_a_click_that_goes_nowhere_is_said_to(start_server, open_page):
 
 
 @pytest.mark.parametrize("keeps_its_seat", [True, False])
-async def test_a_page_that_was_frozen_plays_on(start_server, open_page, monkeypatch, keeps_its_seat):
+async def test_a_page_that_was_frozen_plays_on(
+    start_server, open_page, monkeypatch, keeps_its_seat
+):
     monkeypatch.setattr(Square, "grace_period", 60 * keeps_its_seat)
     server = await start_server(Square)
     page = await open_page(server)
@@ -111,7 +113,9 @@ async def test_a_question_lasts_as_long_as_the_server_waits(start_server, open_p
         bar = page.get_by_role("timer")
         return await bar.evaluate("(bar) => bar.getAnimations()[0].effect.getTiming().duration")
 
-    player.ask(FunctionHandler.of(Prompts.confirm, "Sure?", 50), then=player.world.note, timeout=100)
+    player.ask(
+        FunctionHandler.of(Prompts.confirm, "Sure?", 50), then=player.world.note, timeout=100
+    )
     before = await milliseconds_left()
     await page.reload()
     assert 0 < await milliseconds_left() < before <= 50_000

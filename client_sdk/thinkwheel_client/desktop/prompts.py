@@ -68,7 +68,9 @@ class Dialogs:
                     raise unanswered
                 bar = 0 < left < inf and ui.ProgressBar(left / length, height=4)
                 self._ui.show(key, ui.Modal(question, content, bar, width=360))
-                await asyncio.wait([answered], timeout=left if 0.001 < left < BAR_STEP else BAR_STEP)
+                await asyncio.wait(
+                    [answered], timeout=left if 0.001 < left < BAR_STEP else BAR_STEP
+                )
             return answered.result()
         finally:
             answered.cancel()

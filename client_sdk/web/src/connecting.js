@@ -93,7 +93,7 @@ export function join(session, client, { provide = [], signal }) {
   });
 }
 
-/** Not `randomUUID`, which a page served over plain HTTP does not have. */
+/** A secret for `guestKey`. Not `randomUUID`, which a page served over plain HTTP does not have. */
 export function newGuestKey() {
   const bytes = crypto.getRandomValues(new Uint8Array(16));
   return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");

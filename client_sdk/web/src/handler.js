@@ -131,7 +131,7 @@ export class FunctionHandler {
  * An object's method, bound, if data may name it: it is not private, and not every object has it.
  * @param {any} target
  * @param {string} name
- * @returns {((parameters: Record<string, any>) => any) | undefined}
+ * @returns {((parameters: Record<string, any>, ...more: unknown[]) => any) | undefined}
  */
 export function publicMethod(target, name) {
   if (name.startsWith("_") || name in Object.prototype) return undefined;

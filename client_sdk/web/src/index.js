@@ -1,7 +1,7 @@
 /** The network half of the SDK. It needs no DOM, and imports none of the UI. */
 
 export { Client } from "./client.js";
-export { connect } from "./connecting.js";
+export { connect, newGuestKey } from "./connecting.js";
 export {
   BadValue,
   CloseCode,

@@ -63,7 +63,11 @@ export class Session {
   clock = new WorldClock(this.sync);
   /** @type {Replica} */
   replica = new Replica(this);
-  providers = new Providers(this.replica, (answer) => this.#answer(answer), () => this.sync.now());
+  providers = new Providers(
+    this.replica,
+    (answer) => this.#answer(answer),
+    () => this.sync.now(),
+  );
   /** @type {Presenter | null} */
   presenter = null;
 

@@ -4,12 +4,12 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from . import check, codegen, demo, export_import, loadtest, new, play, serve, worlds
+from . import check, codegen, demo, export_import, loadtest, new, npm, play, serve, worlds
 from .failure import Failure
 from .parsing import Parser
 from .wording import escape_unprintable_output
 
-COMMANDS = (new, serve, demo, play, check, codegen, loadtest, export_import, worlds)
+COMMANDS = (new, serve, demo, play, check, codegen, npm, loadtest, export_import, worlds)
 
 
 def build_parser() -> Parser:

@@ -58,12 +58,17 @@ class Assets:
             return None
 
 
+def home_of(world: type[World[Any]], setting: str) -> Path:
+    """The folder of the file that gives a world this setting."""
+    declarer = next(base for base in world.__mro__ if setting in vars(base))
+    source = getattr(sys.modules.get(declarer.__module__), "__file__", None)
+    return Path(source).parent if source else Path()
+
+
 def _folder_of(world: type[World[Any]]) -> Path | None:
     if world.assets is None:
         return None
-    declarer = next(base for base in world.__mro__ if "assets" in vars(base))
-    source = getattr(sys.modules.get(declarer.__module__), "__file__", None)
-    folder = ((Path(source).parent if source else Path()) / world.assets).resolve()
+    folder = (home_of(world, "assets") / world.assets).resolve()
     if not folder.is_dir():
         raise ValueError(f"{world.__name__}.assets: there is no folder {folder}")
     return folder

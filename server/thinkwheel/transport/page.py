@@ -1,22 +1,35 @@
-"""The page that plays any game, and the browser SDK's files."""
+"""The page that plays any game, the browser SDK's files, and each game's own script."""
 
-from collections.abc import Iterable
+import json
+import logging
+from base64 import b64encode
 from functools import partial
 from hashlib import sha256
 from html import escape
 from http import HTTPStatus
 from pathlib import Path
-from urllib.parse import parse_qsl, urlencode
+from typing import Any
+from urllib.parse import parse_qsl, quote, urlencode
 
 from websockets.http11 import Request, Response
 
 from ..fleet.host import Host
+from ..model.script import Script
+from ..model.world import World
+from .assets import home_of
 from .site import Route, reply
+
+logger = logging.getLogger("thinkwheel")
 
 SDK_PATH = "/thinkwheel/"
 
-_TYPES = {".js": "text/javascript; charset=utf-8", ".css": "text/css; charset=utf-8"}
-_POLICY = "script-src 'self'; object-src 'none'; base-uri 'none'"
+_JAVASCRIPT = "text/javascript; charset=utf-8"
+_TYPES = {".js": _JAVASCRIPT, ".mjs": _JAVASCRIPT, ".css": "text/css; charset=utf-8"}
+# So that a game's script imports the SDK by the names that a bundler knows.
+_IMPORTS = {"thinkwheel": f".{SDK_PATH}index.js", "thinkwheel/browser": f".{SDK_PATH}browser.js"}
+_IMPORT_MAP = json.dumps({"imports": _IMPORTS})
+_MAP_HASH = b64encode(sha256(_IMPORT_MAP.encode()).digest()).decode()
+_POLICY = f"script-src 'self' 'sha256-{_MAP_HASH}'; object-src 'none'; base-uri 'none'"
 
 # Links are relative, so that a proxy may put the server under any path.
 _DOCUMENT = """<!doctype html>
@@ -29,8 +42,9 @@ _DOCUMENT = """<!doctype html>
 {body}
 </html>
 """
-_GAME = """<main id="game" data-world="{world}"></main>
+_GAME = """<main id="game" data-world="{world}" data-script="{script}"></main>
 <noscript>This game needs JavaScript.</noscript>
+<script type="importmap">{import_map}</script>
 {preloads}
 <script type="module" src=".{sdk}page/main.js"></script>"""
 _LIST = """<nav><h1>{heading}</h1><ul>{links}</ul></nav>
@@ -47,16 +61,54 @@ def sdk_directory() -> Path:
 def page_routes(host: Host) -> list[Route]:
     # A request chooses among these. No part of it ever becomes a path on disk.
     root = sdk_directory()
-    files = {
+    sdk = {
         SDK_PATH + file.relative_to(root).as_posix(): file
         for file in sorted(root.rglob("*"))
         if file.suffix in _TYPES
     }
-    return [partial(_page, host, files), partial(_sdk_file, files)]
+    files, bodies = dict(sdk), {}
+    for name, world in host.classes.items():
+        own = {f"{SDK_PATH}game/{name}/{path}": file for path, file in _script_files(world).items()}
+        files |= own
+        bodies[name] = _game_body(name, [*sdk, *own], script=next(iter(own), None))
+    return [partial(_page, host, bodies), partial(_file, files)]
 
 
-def _sdk_file(files: dict[str, Path], path: str, request: Request) -> Response | None:
-    if path not in files:
+def _script_files(world: type[World[Any]]) -> dict[str, Path]:
+    """By their paths from the script's folder, with the script first."""
+    script, title = getattr(world, "script", None), f"{world.__name__}.script"
+    if not isinstance(script, Script):  # the name may be the game's own
+        if isinstance(script, str | Path) and Path(script).suffix in _TYPES:
+            logger.warning("%s is not served; did you mean Script(%r)?", title, str(script))
+        return {}
+    main = home_of(world, "script") / script.path
+    if not main.is_file() or _TYPES.get(main.suffix) != _JAVASCRIPT:
+        raise ValueError(f"{title}: there is no JavaScript file {main}")
+    files = {main.name: main}
+    for pattern in script.imports:
+        if not pattern or Path(pattern).anchor or ".." in Path(pattern).parts:
+            raise ValueError(f"{title}: {pattern!r} is not inside the script's folder")
+        found = [f for f in sorted(main.parent.glob(pattern)) if f.suffix in _TYPES and f.is_file()]
+        if not found:
+            raise ValueError(f"{title}: no script or style sheet matches {main.parent / pattern}")
+        files |= {file.relative_to(main.parent).as_posix(): file for file in found}
+    return files
+
+
+def _game_body(world: str, files: list[str], script: str | None) -> str:
+    # Or the browser would find the modules one round trip at a time, import by import.
+    modules = (quote(file) for file in files if not file.endswith(".css"))
+    return _GAME.format(
+        world=escape(world),
+        script=f".{quote(script)}" if script else "",
+        import_map=_IMPORT_MAP,
+        preloads="\n".join(f'<link rel="modulepreload" href=".{file}">' for file in modules),
+        sdk=SDK_PATH,
+    )
+
+
+def _file(files: dict[str, Path], path: str, request: Request) -> Response | None:
+    if path not in files or not files[path].is_file():
         return None
     body = files[path].read_bytes()
     tag = f'"{sha256(body).hexdigest()[:20]}"'
@@ -68,7 +120,7 @@ def _sdk_file(files: dict[str, Path], path: str, request: Request) -> Response |
     return response
 
 
-def _page(host: Host, files: Iterable[str], path: str, request: Request) -> Response | None:
+def _page(host: Host, bodies: dict[str, str], path: str, request: Request) -> Response | None:
     if path != "/":
         return None
     world = dict(parse_qsl(request.path.partition("?")[2])).get("world")
@@ -78,10 +130,7 @@ def _page(host: Host, files: Iterable[str], path: str, request: Request) -> Resp
         return _document("Choose a world", _world_list(host))
     if world not in host.classes:
         return _document("No such world", _world_list(host, "No such world"), HTTPStatus.NOT_FOUND)
-    # Or the browser would find the modules one round trip at a time, import by import.
-    modules = (file for file in files if file.endswith(".js"))
-    preloads = "\n".join(f'<link rel="modulepreload" href=".{file}">' for file in modules)
-    return _document(world, _GAME.format(world=escape(world), preloads=preloads, sdk=SDK_PATH))
+    return _document(world, bodies[world])
 
 
 def _world_list(host: Host, heading: str = "Choose a world") -> str:

@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.screens import seated, texts
 from thinkwheel import ClientInterface, FunctionHandler, World
+from thinkwheel.testing import Simulation
 from thinkwheel_client.desktop import Frontend
 
 of = FunctionHandler.of

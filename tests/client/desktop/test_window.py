@@ -114,4 +114,5 @@ def test_refusals_and_drops_are_said_in_words():
     assert [after(4), after(10)] == ["Connection lost. Reconnecting…", usual]
     sim.network(client).drop(Gallery.grace_period + 15, silently=True)
     assert after(4.5) == "Waiting for the server…"
-    assert after(Gallery.grace_period + 15).endswith("you have joined as a new player.")
+    after(Gallery.grace_period + 15)
+    assert " ".join(texts(client)).endswith("so you have joined as a new player.")

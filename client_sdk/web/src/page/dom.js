@@ -3,7 +3,7 @@
 export const PANEL = `box-sizing: border-box; max-width: min(26em, 100% - 32px); padding: 12px 18px;
   border: 1px solid #3d465c; border-radius: 10px; background: #1f2431; color: #eef1f7;
   box-shadow: 0 6px 24px #0008; font: 16px/1.4 system-ui, sans-serif; text-align: center;
-  overflow-wrap: anywhere;`;
+  overflow-wrap: anywhere; color-scheme: dark;`;
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -23,7 +23,7 @@ export function element(tag, style, ...children) {
  * @param {() => void} onClick
  */
 export function button(label, onClick) {
-  const style = `min-height: 40px; margin: 8px 4px 4px; padding: 0 18px; border: 0;
+  const style = `min-height: 44px; margin: 8px 4px 4px; padding: 0 18px; border: 0;
     border-radius: 8px; background: #4668e0; color: #fff; font: inherit; cursor: pointer;`;
   const made = element("button", style, label);
   made.type = "button";

@@ -5,8 +5,8 @@ import { CloseCode, ConnectionClosed, ErrorCode } from "../errors.js";
 import { Listeners } from "../listeners.js";
 import { checkOptions } from "../options.js";
 import { CanvasView } from "../render/index.js";
+import { fill, occupy } from "../render/placing.js";
 import { UiClient } from "../ui_client.js";
-import { element } from "./dom.js";
 import { Memory } from "./memory.js";
 import { Notice } from "./notice.js";
 import { Dialog } from "./prompts.js";
@@ -25,17 +25,24 @@ const GONE = [CloseCode.UNKNOWN_WORLD, CloseCode.WORLD_CLOSED, ...SHUT];
 /**
  * @import {ConnectOptions} from "../connecting.js"
  * @import {Seat} from "./memory.js"
- * @typedef {ConnectOptions & {url?: string | URL}} MountOptions
+ * @import {Widget} from "../ui/widget.js"
+ *
+ * @typedef {object} PageOptions
+ * @property {string | URL} [url] The server's. By default, the page's own folder.
+ * @property {Record<string, typeof Widget>} [widgets] The classes of `ui.Custom` nodes, by type.
+ * @property {boolean} [transparent] No background, and pointers that hit nothing pass through.
+ *
+ * @typedef {ConnectOptions & PageOptions} MountOptions
  */
 
 /**
- * Fill an element, which needs a size of its own, with a game. `url` is the server's, by default
- * the page's own folder.
+ * Fill an element with a game.
  * @param {HTMLElement} parent
  * @param {MountOptions} [options]
  */
 export function mount(parent, options = {}) {
-  checkOptions("mount", options, `url ${CONNECT_OPTIONS}`);
+  checkOptions("mount", options, `url widgets transparent ${CONNECT_OPTIONS}`);
+  if (!(parent instanceof Element)) throw new TypeError(`mount needs an element, not ${parent}`);
   return new Game(parent, options);
 }
 
@@ -47,7 +54,6 @@ export class Game {
 
   #options;
   #memory;
-  #root;
   #view;
   #notice = new Notice();
   #dialog = new Dialog();
@@ -62,12 +68,15 @@ export class Game {
    */
   constructor(parent, options) {
     this.#memory = new Memory(new URL(options.url ?? ".", location.href).host, options);
-    const surface = element("div", "position: absolute; inset: 0");
-    const style = "position: relative; height: 100%; overflow: hidden; background: #12151d";
-    this.#root = element("div", style, surface, this.#dialog.element, this.#notice.element);
-    parent.append(this.#root);
+    const { transparent = false } = options;
+    const root = occupy(parent, transparent, this.#life.signal);
+    const surface = document.createElement("div");
+    fill(surface, "position: absolute;");
+    if (!transparent) root.style.background = "#12151d";
+    root.append(surface, this.#dialog.element, this.#notice.element);
     this.#options = options;
-    this.#view = new CanvasView(surface, { assetUrl: (name) => this.client?.assetUrl(name) ?? "" });
+    const assetUrl = (/** @type {string} */ name) => this.client?.assetUrl(name) ?? "";
+    this.#view = new CanvasView(surface, { assetUrl, transparent });
     if (options.signal?.aborted) this.destroy();
     options.signal?.addEventListener("abort", () => this.destroy(), { signal: this.#life.signal });
     const reword = () => this.client?.status === "reconnecting" && this.#notice.reconnecting();
@@ -97,7 +106,6 @@ export class Game {
     this.#dialog.dismiss();
     this.#notice.clear();
     this.#view.destroy();
-    this.#root.remove();
   }
 
   /** @param {ConnectOptions} [choice] What to ask for otherwise than the options do. */
@@ -120,6 +128,8 @@ export class Game {
     const {
       url = ".",
       provide = [],
+      widgets = {},
+      transparent: _,
       guestKey = this.#memory.guestKey(),
       ...options
     } = this.#options;
@@ -134,6 +144,7 @@ export class Game {
       if (status === "connected") this.#memory.keepPlace(session.line.hello, session.current);
       else if (code && !wasCalledOff && !INTERRUPTIONS.includes(code)) this.#memory.forgetPlace();
     });
+    for (const [type, kind] of Object.entries(widgets)) client.ui.register(type, kind);
     client.provide({ Prompts: this.#dialog.functions });
     await join(session, client, { provide, signal });
     signal.throwIfAborted();

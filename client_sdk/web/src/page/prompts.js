@@ -69,7 +69,7 @@ export class Dialog {
         resolve(value);
       });
       const style = `${PANEL} position: absolute; inset: 0; margin: auto; width: fit-content;
-        height: fit-content; max-height: 90%; overflow: auto; outline: 0;`;
+        height: fit-content; max-height: 90%; overflow: auto; outline: 0; pointer-events: auto;`;
       const panel = element("div", style, element("div", "", question), ...controls);
       this.dismiss = () => {
         close();

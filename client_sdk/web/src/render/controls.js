@@ -4,10 +4,12 @@ import { editedField, rebuild } from "../ui/tree.js";
 import { Keys } from "./keys.js";
 import { cursorOver, listenToPointers } from "./pointing.js";
 import { ScreenReader } from "./screen_reader.js";
+import { passThrough, shareSwipes } from "./sharing.js";
 import { Typing } from "./typing.js";
 
 /** @import {UiTree} from "../ui/tree.js" */
 /** @import {Widget} from "../ui/widget.js" */
+/** @import {Locate} from "./placing.js" */
 
 const MIRROR_INTERVAL = 250; // milliseconds
 const LONGEST_TAP = 10; // CSS pixels
@@ -26,13 +28,15 @@ export class Controls {
   #rearranging = false;
   /** @type {PointerEvent | null} A phone opens its keyboard only for a focus given as this lifts. */
   #finger = null;
+  #lookUnderMouse;
 
   /**
    * @param {HTMLElement} root It holds the canvas, and takes the elements that go over it.
    * @param {HTMLCanvasElement} canvas
    * @param {UiTree} tree
+   * @param {{locate: Locate, transparent: boolean}} placing
    */
-  constructor(root, canvas, tree) {
+  constructor(root, canvas, tree, { locate, transparent }) {
     this.#root = root;
     this.#canvas = canvas;
     this.#tree = tree;
@@ -41,7 +45,10 @@ export class Controls {
     const { signal } = this.#life;
     const keys = new Keys(tree);
 
-    listenToPointers(canvas, tree, signal, (event) => this.#afterButton(event));
+    listenToPointers(canvas, locate, tree, signal, (event) => this.#afterButton(event));
+    const shared = { root, canvas, locate, tree, signal };
+    shareSwipes(shared);
+    this.#lookUnderMouse = transparent ? passThrough(shared) : null;
     const onKeyDown = (/** @type {KeyboardEvent} */ event) => {
       this.#finger = null;
       this.#typing?.sync();
@@ -86,6 +93,7 @@ export class Controls {
     ) {
       this.#sync(this.#hasFocus());
     }
+    if (changed) this.#lookUnderMouse?.();
     const cursor = cursorOver(tree);
     if (cursor !== this.#cursor) this.#canvas.style.cursor = cursor;
     this.#cursor = cursor;

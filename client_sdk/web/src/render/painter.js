@@ -32,7 +32,7 @@ export class Painter {
     this.#sprites = sprites;
   }
 
-  /** @type {(commands: readonly Command[], background: Color) => void} */
+  /** @type {(commands: readonly Command[], background: Color | null) => void} */
   paint(commands, background) {
     this.#pens[0].clear(background);
     for (const command of commands) {

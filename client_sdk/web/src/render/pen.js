@@ -48,12 +48,14 @@ export class Pen {
     this.#transformed = false;
   }
 
-  /** @param {Color} color */
+  /** @param {Color | null} color With none, what lies under the canvas shows. */
   clear(color) {
     this.forget();
     this.straighten();
+    const { width, height } = this.context.canvas;
+    if (!color) return this.context.clearRect(0, 0, width, height);
     this.#setColor([color[0], color[1], color[2], 255]);
-    this.context.fillRect(0, 0, this.context.canvas.width, this.context.canvas.height);
+    this.context.fillRect(0, 0, width, height);
   }
 
   /** @param {Box} box In pixels. Nothing is drawn outside it until `unclip`. */

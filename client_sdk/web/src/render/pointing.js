@@ -1,30 +1,29 @@
 /** Feeds a tree the mouse, the wheel, fingers and pens. */
 
+import { claimsWheel } from "../ui/claims.js";
 import { hoveredBy, scrollTarget } from "../ui/tree.js";
 
 /** @import {UiTree} from "../ui/tree.js" */
+/** @import {Locate} from "./placing.js" */
 
 const MOUSE = 0;
 const BUTTON_BITS = [1, 4, 2]; // in `buttons`, for left, middle and right
 const LINE = 40; // CSS pixels that a wheel's line scrolls
 const PINCH_GAIN = 4; // a touchpad's pinch comes as a wheel with Ctrl, in far smaller steps
+const WHEEL_LATCH = 250; // milliseconds in which a wheel that ran a list to its end spares the page
 
 /**
  * @param {HTMLCanvasElement} canvas
+ * @param {Locate} locate
  * @param {UiTree} tree
  * @param {AbortSignal} signal
  * @param {(event: PointerEvent) => void} afterButton
  */
-export function listenToPointers(canvas, tree, signal, afterButton) {
+export function listenToPointers(canvas, locate, tree, signal, afterButton) {
   /** @type {<Type extends keyof HTMLElementEventMap>(type: Type, listener: (event: HTMLElementEventMap[Type]) => void) => void} */
   const on = (type, listener) =>
     canvas.addEventListener(type, listener, { signal, passive: false });
-
-  /** @param {MouseEvent} event */
-  function locate({ clientX, clientY }) {
-    const { left, top, width, height } = canvas.getBoundingClientRect();
-    return [((clientX - left) * canvas.width) / width, ((clientY - top) * canvas.height) / height];
-  }
+  let wheelUsedAt = -Infinity;
 
   /** @param {PointerEvent} event */
   function follow(event) {
@@ -51,6 +50,9 @@ export function listenToPointers(canvas, tree, signal, afterButton) {
     const [x, y] = locate(event);
     // Anywhere but on a camera that zooms, Ctrl and the wheel zoom the page.
     if (event.ctrlKey && scrollTarget(tree, x, y)?.node.type !== "Camera") return;
+    const isLatched = event.timeStamp - wheelUsedAt < WHEEL_LATCH;
+    if (!isLatched && !claimsWheel(tree, x, y, [event.deltaX, event.deltaY])) return;
+    wheelUsedAt = event.timeStamp;
     const unit = [tree.density, LINE * tree.density, canvas.height][event.deltaMode];
     const scale = event.ctrlKey && Math.abs(event.deltaY) < LINE ? unit * PINCH_GAIN : unit;
     if (tree.wheel(x, y, event.deltaX * scale, event.deltaY * scale)) event.preventDefault();

@@ -3,6 +3,7 @@
 import { Controls } from "./controls.js";
 import { Fonts } from "./fonts.js";
 import { Painter } from "./painter.js";
+import { fill, locator, occupy } from "./placing.js";
 import { Sprites } from "./sprites.js";
 import { surface } from "./surface.js";
 
@@ -15,10 +16,12 @@ import { surface } from "./surface.js";
  * @property {(name: string) => string} [assetUrl] A sprite's address. By default, its name.
  * @property {string} [font] A CSS font family.
  * @property {string} [label] What a screen reader calls the canvas.
+ * @property {boolean} [transparent] No background, and pointers that hit nothing pass through.
  */
 
 export class CanvasView {
-  #root = document.createElement("div");
+  #root;
+  #placing;
   #life = new AbortController();
   #observer;
   #painter;
@@ -35,11 +38,14 @@ export class CanvasView {
   #request = 0;
 
   /**
-   * @param {HTMLElement} parent It needs a size of its own.
+   * @param {HTMLElement} parent
    * @param {ViewOptions} [options]
    */
-  constructor(parent, { assetUrl = String, font = "system-ui, sans-serif", label = "Game" } = {}) {
-    const context = surface(0, 0, { alpha: false });
+  constructor(parent, options = {}) {
+    const { assetUrl = String, font = "system-ui, sans-serif", label = "Game" } = options;
+    const { transparent = false } = options;
+    const { signal } = this.#life;
+    const context = surface(0, 0, { alpha: transparent });
     const fonts = new Fonts(font);
     const remeasure = () => {
       this.#metricsChanged = true;
@@ -58,19 +64,18 @@ export class CanvasView {
       role: "application",
       ariaLabel: label,
     });
-    this.canvas.style.cssText = `position: absolute; width: 100%; height: 100%; outline: 0;
-      touch-action: none; -webkit-user-select: none; user-select: none;
-      -webkit-tap-highlight-color: transparent;`;
-    this.#root.style.cssText = "position: relative; height: 100%; overflow: clip; contain: strict";
+    const style = `position: absolute; outline: 0; touch-action: pan-x pan-y;
+      -webkit-user-select: none; user-select: none; -webkit-tap-highlight-color: transparent;`;
+    fill(this.canvas, style);
+    this.#root = occupy(parent, transparent, signal);
     this.#root.append(this.canvas);
-    parent.append(this.#root);
+    this.#placing = { locate: locator(this.#root, this.canvas), transparent };
 
     this.#observer = new ResizeObserver(([{ contentRect }]) => {
       this.#size = [contentRect.width, contentRect.height];
       this.#frame(); // now, or this frame would show the last one stretched
     });
     this.#observer.observe(this.#root);
-    const { signal } = this.#life;
     const onFontLoad = () => {
       fonts.forget();
       remeasure();
@@ -86,7 +91,7 @@ export class CanvasView {
   attach(tree) {
     if (this.#life.signal.aborted) throw new Error("this CanvasView has been destroyed");
     this.#detach();
-    this.#attached = { tree, controls: new Controls(this.#root, this.canvas, tree) };
+    this.#attached = { tree, controls: new Controls(this.#root, this.canvas, tree, this.#placing) };
     this.#size = [this.#root.clientWidth, this.#root.clientHeight];
     tree.metrics = this.#metrics;
     const loop = () => {
@@ -101,7 +106,6 @@ export class CanvasView {
     this.#detach();
     this.#life.abort();
     this.#observer.disconnect();
-    this.#root.remove();
   }
 
   #detach() {
@@ -128,7 +132,8 @@ export class CanvasView {
     const commands = tree.update();
     const changed = commands !== this.#painted;
     this.#painted = commands;
-    if (changed && width && height) this.#painter.paint(commands, tree.background);
+    const background = this.#placing.transparent ? null : tree.background;
+    if (changed && width && height) this.#painter.paint(commands, background);
     controls.afterFrame(changed);
   }
 }

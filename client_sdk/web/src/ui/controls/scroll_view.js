@@ -126,6 +126,13 @@ export class ScrollView extends Widget {
     this.#show();
   }
 
+  /** @internal @type {(axis: number, way: number) => boolean} Could its offset move that way? */
+  hasRoom(axis, way) {
+    if (!way || !this.axes.includes(axis)) return false;
+    const room = way < 0 ? this.offset[axis] : this.#reach[axis] - this.offset[axis];
+    return room > 0.5 || this.props.movement === "unrestricted";
+  }
+
   /** @param {Widget} descendant */
   _reveal(descendant) {
     const [view] = this.children;

@@ -1,0 +1,207 @@
+"""A game in someone else's page: its size, its pointer, and what it leaves to that page."""
+
+import pytest
+from playwright.async_api import expect
+
+from tests.browser.games import Square
+from tests.browser.support import joined, until
+from thinkwheel import FunctionHandler, World, ui
+from thinkwheel.transport.site import reply
+
+pytestmark = pytest.mark.asyncio(loop_scope="session")
+
+PAGE = """<!doctype html><link rel="icon" href="data:,">
+<meta name="viewport" content="width=device-width, initial-scale=1"><body style="margin: 0">{}
+<script type="module">
+  import * as sdk from "/thinkwheel/browser.js";
+  window.mount = (options) => (window.game = sdk.mount(document.querySelector("#box"), options));
+</script>"""
+
+
+@pytest.fixture
+def host(start_server, open_page):
+    async def host(world, html="", **options):
+        server = await start_server(world)
+        document = reply(PAGE.format(html), "text/html; charset=utf-8")
+        server._site.routes.append(lambda path, _: document if path == "/host" else None)
+        return await open_page(server, "/host", **options)
+
+    return host
+
+
+async def mount(page, **options):
+    await page.evaluate("(options) => void mount(options)", options)
+    await joined(page)
+    await frames(page)
+
+
+async def frames(page, count=3):
+    for _ in range(count):
+        await page.evaluate("new Promise(requestAnimationFrame)")
+
+
+async def center_of(page, name):
+    """In the window, as the browser itself places a mark there."""
+    return await page.evaluate(
+        """(name) => {
+            const [x, y] = game.ui.find(name).screenCenter.map((at) => at / devicePixelRatio);
+            const mark = document.createElement("span");
+            mark.style.cssText = `position: absolute; left: ${x}px; top: ${y}px`;
+            document.querySelector("[role=application]").after(mark);
+            const box = mark.getBoundingClientRect();
+            mark.remove();
+            return [box.x, box.y];
+        }""",
+        name,
+    )
+
+
+AROUND_A_SIZED_BOX = [
+    "body { text-align: center }",
+    "body { direction: rtl; writing-mode: vertical-rl; letter-spacing: 9px }",
+    "#box { padding: 20px; border: 5px solid; display: grid; place-items: center }",
+    "#box { display: flex; align-items: center; justify-content: center }",
+    "#box * { margin: 30px; padding: 9px; translate: 7px; display: flex }",
+    "canvas { max-width: 50% !important; border: 20px solid !important }",
+    "#box { zoom: 1.5 }",
+    "#box { margin: 99px; transform: rotate(70deg) scale(-0.8, 1) skewX(9deg) }",
+]
+HOSTS = {"#box { width: 400px; height: 300px }" + css: (400, 300) for css in AROUND_A_SIZED_BOX} | {
+    "#box { min-height: 250px }": (800, 250),
+    "body { display: flex; flex-flow: column; min-height: 100vh } #box { flex: 1 }": (800, 600),
+    "#box { width: 320px }": (320, 180),
+    "#box { float: left }": (640, 360),
+}
+
+
+async def test_the_canvas_and_its_pointer_are_right_under_any_css(host):
+    page = await host(Square, '<style></style><div id="box">Loading <p>the game</p></div>')
+    for number, (css, size) in enumerate(HOSTS.items(), 1):
+        await page.evaluate("(css) => document.querySelector('style').textContent = css", css)
+        await mount(page)
+        assert await page.evaluate("game.ui.screen") == list(size), css
+        box, canvas = [await page.locator(each).bounding_box() for each in ("#box", "canvas")]
+        inset = 25 * ("place-items" in css)
+        assert [canvas[side] - inset for side in "xy"] == pytest.approx([box["x"], box["y"]]), css
+        assert "Loading" not in (text := await page.inner_text("#box")) and "game" not in text
+
+        await page.mouse.click(*await center_of(page, "click"))
+        await until(page, f"client.world.clicks === {number}")
+        await page.evaluate("game.destroy()")
+        assert await page.inner_html("#box") == 'Loading <p style="">the game</p>'
+
+
+class Shop(World):
+    story: list[str] = []
+
+    def note(self, what: str) -> None:
+        self.story.append(what)
+
+    def on_join(self, player):
+        down, up, click = (FunctionHandler.of(self.note, each) for each in ("down", "up", "click"))
+        wares = ui.ScrollView([f"Ware {n}" for n in range(30)], name="wares", size=(120, 150))
+        button = ui.Button("Buy", name="buy", on_click=click)
+        pad = ui.Image(name="pad", size=60, color="accent", on_down=down)
+        player.show("shop", ui.Row(wares, button, pad, anchor="bottom"))
+        player.show("keys", ui.Key("w", on_press=down, on_release=up))
+
+
+class Atlas(World):
+    def on_join(self, player):
+        player.show("map", ui.Camera(name="map", pan=True, zoom_range=(1, 4)))
+
+
+LONG_PAGE = '<div id="box" style="height: 500px"></div><div style="height: 3000px"></div>'
+
+
+async def scrolls_page(page, at, by):
+    """Whether a swipe or a wheel that would scroll down moves the page."""
+    await page.evaluate("scrollTo(0, 0)")
+    await frames(page)
+    devtools = await page.context.new_cdp_session(page)
+    if by == "wheel":
+        await page.wait_for_function("performance.now() > (window.turnedAt ?? 0) + 300")
+        await page.mouse.move(*at)
+        await page.mouse.wheel(0, 100)
+    else:
+        for step, kind in enumerate(["touchStart", *["touchMove"] * 3, "touchCancel"]):
+            points = [{"x": at[0], "y": at[1] - 25 * step}] * (step < 4)
+            await devtools.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    await frames(page, 6)
+    return await page.evaluate("window.turnedAt = performance.now(), scrollY > 0")
+
+
+@pytest.mark.parametrize("by", ["wheel", "swipe"])
+async def test_what_the_game_does_not_use_scrolls_the_page(host, by):
+    page = await host(Shop, LONG_PAGE, has_touch=True)
+    await mount(page)
+    wares, buy, pad = [await center_of(page, name) for name in ("wares", "buy", "pad")]
+    assert not await scrolls_page(page, wares, by)
+    assert await page.evaluate("game.ui.find('wares').value[1]") > 0
+    assert await scrolls_page(page, pad, by) is (by == "wheel")
+    await page.evaluate("game.ui.find('wares').scrollTo(1, 1e6)")
+    for place in (wares, buy, (50, 200)):
+        assert await scrolls_page(page, place, by), place
+    assert "click" not in await page.evaluate("game.client.world.story")
+
+    page = await host(Atlas, LONG_PAGE, has_touch=True)
+    await mount(page)
+    assert not await scrolls_page(page, (400, 300), by)
+
+
+SCENE = """<canvas id="scene" style="width: 800px; height: 500px; background: #0f0"></canvas>"""
+OVERLAYS = {
+    "within": f'<div id="box">{SCENE}</div>',
+    "beside": f'{SCENE}<div id="box" style="position: absolute; inset: 0 0 100px"></div>',
+}
+RECORD = """() => {
+    window.heard = [];
+    for (const type of ["pointerdown", "mousedown", "touchstart", "click", "pointerup", "wheel"]) {
+        scene.addEventListener(type, (event) => heard.push(event.isTrusted ? type : "handed over"));
+    }
+}"""
+
+
+@pytest.mark.parametrize("html", OVERLAYS.values(), ids=OVERLAYS)
+async def test_a_transparent_game_lets_through_what_hits_nothing(host, html):
+    page = await host(Shop, html, has_touch=True)
+    await page.evaluate(RECORD)
+    await mount(page, transparent=True)
+    await expect(page.locator("#scene")).to_be_visible()
+    corner = "(canvas) => canvas.getContext('2d').getImageData(5, 5, 1, 1).data[3]"
+    assert await page.get_by_role("application").evaluate(corner) == 0
+
+    async def heard():
+        await frames(page)
+        return await page.evaluate("heard.splice(0)")
+
+    buy = await center_of(page, "buy")
+    await page.touchscreen.tap(*buy)
+    await page.mouse.click(*buy)
+    await until(page, "client.world.story.length === 2")
+    assert await heard() == []
+
+    await page.keyboard.down("w")
+    await page.mouse.move(100, 100)
+    await page.mouse.down()
+    await page.mouse.move(*buy)
+    await page.mouse.up()
+    assert await heard() == ["pointerdown", "mousedown", "pointerup", "click"]
+    await page.mouse.move(buy[0] + 1, buy[1])
+    await page.touchscreen.tap(100, 100)  # with the mouse resting on the game
+    assert await heard() == ["handed over", "pointerup", "mousedown", "click"]
+    await page.touchscreen.tap(100, 100)
+    assert await heard() == ["pointerdown", "touchstart", "pointerup", "mousedown", "click"]
+    await page.mouse.move(100, 100)
+    await page.mouse.wheel(0, 50)
+    assert await heard() == ["wheel"]
+    assert await page.evaluate("game.client.world.story") == ["click", "click", "down"]
+    await page.keyboard.up("w")
+
+    await page.evaluate("""document.body.insertAdjacentHTML(
+        "beforeend", "<div id=cover style='position: fixed; inset: 0; z-index: 9'></div>")""")
+    await page.touchscreen.tap(*buy)
+    await page.evaluate("cover.remove()")
+    await page.touchscreen.tap(*buy)
+    await until(page, "client.world.story.length >= 5")
+    assert await page.evaluate("game.client.world.story.slice(3)") == ["up", "click"]
