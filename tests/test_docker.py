@@ -17,8 +17,9 @@ import websockets
 from tests.support.crowds import handshakes, with_open_files
 from tests.support.postgres import free_port
 from tests.support.workers import Workers, eventually
-from thinkwheel import Limits, World, serve
+from thinkwheel import Limits, World, rpc, serve
 from thinkwheel_client import connect
+from thinkwheel_client.client import session_of
 
 ROOT = Path(__file__).parents[1]
 DOCKER = ROOT / "docker"
@@ -122,3 +123,30 @@ def test_the_image_pins_all_that_it_installs():
     ]
     pins = (DOCKER / "constraints.txt").read_text().replace("_", "-").split()
     assert {pin.partition("==")[0] for pin in pins} == {re.match(r"[\w-]+", r)[0] for r in needed}
+
+
+class Easel(World):
+    picture: bytes = b""
+    version: int = 0
+
+    @rpc(who="anyone")
+    def draw(self) -> int:
+        self.picture, self.version = self.random.randbytes(60_000), self.version + 1
+        return self.version
+
+
+async def test_the_buffers_of_nginx_and_the_kernel_do_not_hide_a_slow_client(tmp_path):
+    async with serve(Easel, port=0) as server:
+        port = free_port()
+        addresses = dict.fromkeys(["worker-a:8765", "worker-b:8765"], f"127.0.0.1:{server.port}")
+        with nginx(tmp_path, addresses | {"listen 8080": f"listen 127.0.0.1:{port}"}):
+            await eventually(lambda: asyncio.to_thread(status_of, f"http://127.0.0.1:{port}/"))
+            async with connect(server.url) as quick, connect(f"ws://127.0.0.1:{port}") as slow:
+                socket = session_of(slow)._line._wire._socket.transport
+                socket.pause_reading()
+                for _ in range(30):
+                    await quick.world.call("draw")
+                socket.resume_reading()
+                assert await slow.world.call("draw") == slow.world.version == 31
+                assert slow.world.picture == server.worlds[0].picture
+                assert slow.bytes_received < 6 * 60_000

@@ -16,7 +16,7 @@ from starlette.routing import Mount
 from tests.browser.support import click, frame_where, joined, until
 from thinkwheel import FunctionHandler, Limits, World, asgi, rpc, ui
 from thinkwheel_client import connect
-from thinkwheel_protocol.wire.messages import PROTOCOL_VERSION, Hello
+from thinkwheel_protocol.wire.messages import PROTOCOL_VERSION, Ack, Hello
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -109,7 +109,7 @@ async def test_it_starts_without_a_lifespan_and_keeps_the_limits():
             assert (await game.open(Tally)).count == 0
 
 
-async def test_a_client_that_stops_reading_is_dropped_and_one_that_closes_leaves():
+async def test_a_client_that_acks_what_it_never_reads_is_dropped_and_one_that_closes_leaves():
     game = asgi(Tally, limits=Limits(queued_bytes=1_000_000))
     async with running(game) as server, connect(server.url) as client:
         stalled = await websockets.connect(server.url, compression=None)
@@ -118,6 +118,7 @@ async def test_a_client_that_stops_reading_is_dropped_and_one_that_closes_leaves
         stalled.transport.pause_reading()
         for _ in range(100):
             if not client.world.drops:
+                await stalled.send(msgpack.encode(Ack(1)))
                 await client.world.call("make_news")
         stalled.transport.abort()
         assert client.world.drops == 1

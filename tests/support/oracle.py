@@ -158,11 +158,14 @@ class Oracle:
         """Assert that a replica equals the world as it is now."""
         self._compare(self.view(self.world.players[client.player_id]), replica_of(client))
 
+    def views_at(self, tick):
+        """A world that sleeps runs no ticks."""
+        return next(views for at, views in reversed(self.history.items()) if at <= tick)
+
     def follow(self, client):
         def check_frame():
             try:
-                tick = next(tick for tick in reversed(self.history) if tick <= client.tick)
-                self._compare(self.history[tick][client.player_id], replica_of(client))
+                self._compare(self.views_at(client.tick)[client.player_id], replica_of(client))
             except Exception as error:  # the client would only log it
                 error.add_note(f"player {client.player_id}, tick {client.tick}")
                 self._failures.append(error)

@@ -3,19 +3,35 @@
 from msgspec import msgpack
 
 from thinkwheel_protocol import PROTOCOL_VERSION
-from thinkwheel_protocol.wire.messages import Call, Frame, Goodbye, Hello, ServerMessage
+from thinkwheel_protocol.wire.messages import (
+    ACK_EVERY,
+    Ack,
+    Call,
+    Frame,
+    Goodbye,
+    Hello,
+    Joined,
+    Ping,
+    ServerMessage,
+)
 
 
 class RawClient:
     """It is its own Link."""
 
-    def __init__(self, sim):
-        self.sim, self.messages = sim, []
+    def __init__(self, sim, acks=False):
+        self.sim, self.messages, self.acks = sim, [], acks
+        self.acked = 0
         self.is_closed, self.is_read, self.serial = False, True, 0
         self.connection = sim._host.connect(self)
 
     def send(self, message):
         self.messages.append(msgpack.decode(message, type=ServerMessage))
+        if self.acks:
+            heard = sum(not isinstance(event, Joined) for event in self.events)
+            if isinstance(self.messages[-1], Ping) or heard - self.acked >= ACK_EVERY:
+                self.acked = heard
+                self.sim._loop.call_soon(self.connection.receive, [msgpack.encode(Ack(heard))])
 
     def close(self):
         self.is_closed = True

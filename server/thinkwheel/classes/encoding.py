@@ -17,7 +17,7 @@ from msgspec import msgpack
 
 from thinkwheel_protocol.values.plain import to_wire
 from thinkwheel_protocol.values.scalars import FloatType, StrType
-from thinkwheel_protocol.wire.rows import Encoding, encoding_of, struct_code, varint
+from thinkwheel_protocol.wire.rows import Encoding, Op, encoding_of, struct_code, varint
 
 from .changes import FIRST_FIELD_BIT
 from .fields import Field
@@ -26,6 +26,16 @@ Encoder = Callable[[Any], bytes]
 
 MAX_ENCODERS = 1024
 """For each class. Its fields could change in more combinations than memory holds."""
+
+LEAVE, DIE, CONCEAL, TELEPORT = (
+    bytes([0, op]) for op in (Op.LEAVE, Op.DIE, Op.CONCEAL, Op.TELEPORT)
+)
+"""What follows the entity's key, in the rows that hold no field."""
+
+
+def row_head(entity: Any, mask: int) -> bytes:
+    key: bytes = entity._key
+    return key + varint(mask // FIRST_FIELD_BIT)
 
 
 def pack(value: Any) -> bytes:
@@ -38,12 +48,14 @@ def _pack_text(text: str) -> bytes:
     return varint(len(encoded) << 1) + encoded
 
 
+def pack_edits(edits: list[list[Any]]) -> bytes:
+    encoded = msgpack.encode(edits)
+    return varint(len(encoded) << 1 | 1) + encoded
+
+
 def _pack_change(value: Any) -> bytes:
     log = getattr(value, "_log", None)
-    if log is None or log.edits is None:
-        return pack(value)
-    encoded = msgpack.encode(log.edits)
-    return varint(len(encoded) << 1 | 1) + encoded
+    return pack(value) if log is None or log.edits is None else pack_edits(log.edits)
 
 
 def _zigzag(number: int) -> bytes:

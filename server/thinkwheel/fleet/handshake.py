@@ -169,11 +169,11 @@ class Handshake:
             raise
         session.attach(self._connection, self._host.worker.peers)
         self._withdraw()
-        self._connection.seated(runtime)
+        self._connection.seated(runtime, self._hello.features)
 
     def _finish(self, last_word: Message) -> None:
         self._task = None
-        self._connection.send(msgspec.msgpack.encode(last_word))
+        self._connection.outbox.send(msgspec.msgpack.encode(last_word))
         self._connection.close(None)
 
     def _refuse(self, refusal: Refusal) -> None:

@@ -17,14 +17,16 @@ from thinkwheel_protocol.wire.messages import (
     Answer,
     Call,
     ClientMessage,
+    Feature,
     Goodbye,
-    Ping,
 )
 
 from ..scheduling.inputs import Input, Kind
 from ..scheduling.lifecycle import RUNNING, Refusal
 from ..scheduling.ticker import ASLEEP, TICKING
+from ..sessions.events import OVERHEAD
 from ..sessions.limits import has_too_deep, is_too_deep
+from ..sessions.outbox import Outbox
 from ..sessions.session import Session
 from .runtime import Process, Runtime
 from .seating import seat_of
@@ -32,6 +34,7 @@ from .seating import seat_of
 logger = logging.getLogger("thinkwheel")
 
 _decode = msgpack.Decoder(ClientMessage).decode
+_decode_ack = msgpack.Decoder(Ack).decode
 
 INBOX_PAUSE = 64
 """With this many messages waiting, we stop reading, and TCP holds the client back."""
@@ -57,7 +60,8 @@ class Greeter(Protocol):
 class Connection:
     __slots__ = (
         "_deadline", "_greeter", "_inbox", "_is_leaving", "_is_paused", "_is_resuming",
-        "_on_closed", "_process", "_runtime", "_silent_pings", "is_open", "link", "session",
+        "_on_closed", "_process", "_runtime", "_set_aside", "_set_aside_bytes", "_silent_pings",
+        "is_open", "link", "outbox", "session",
     )  # fmt: skip
 
     _runtime: Runtime  # once it is seated
@@ -74,6 +78,9 @@ class Connection:
         self.is_open = True
         self._greeter: Greeter | None = greeter(self)
         self._inbox: deque[bytes] = deque()
+        self._set_aside: list[bytes] = []  # from the inbox, while the session takes no calls
+        self._set_aside_bytes = 0
+        self.outbox = Outbox(link.send, process.clock.now, process.counters)
         self._is_paused = self._is_resuming = self._is_leaving = False
         self._silent_pings = 0
         self._deadline = process.clock.call_later(process.limits.handshake_seconds, self._time_out)
@@ -82,7 +89,8 @@ class Connection:
         """Take the messages of one read. Their replies leave together."""
         if not self.is_open:
             return
-        self._silent_pings = 0
+        if self.outbox.has_room:  # else only an Ack shows that the client is still there
+            self._silent_pings = 0
         self._inbox += messages
         self._process.counters.bytes_received += sum(map(len, messages))
         if self._greeter is not None and not self._greeter.has_begun:
@@ -95,6 +103,8 @@ class Connection:
             return
         if on_purpose and self.session is not None:
             self._is_leaving = True  # once what it sent before has run
+            self.outbox.stop_pacing()
+            self.session.note_room()
             self._take_turn()
         else:
             self._end(Refusal(CloseCode.LOST, "", retry=True))
@@ -103,9 +113,10 @@ class Connection:
         """The client broke the protocol or a limit, and has lost its seat."""
         self._end(Refusal(code, reason))
 
-    def send(self, message: bytes) -> None:
-        self._process.counters.bytes_sent += len(message)
-        self.link.send(message)
+    def end_soon(self, why: Refusal) -> None:
+        """For use under game code: the player is unseated only once that has returned."""
+        self.close(why)
+        self._process.clock.call_later(0, lambda: self._end(why))
 
     def close(self, why: Refusal | None) -> None:
         """With None, the client needs no more word."""
@@ -113,19 +124,28 @@ class Connection:
             return
         self.is_open = False
         self._inbox.clear()
+        self._set_aside.clear()
+        self.outbox.stop_pacing()
         self._deadline.cancel()
         if why is not None and why.code not in (CloseCode.LEFT, CloseCode.LOST):
             reason = why.reason.encode(errors="replace").decode()
             logger.debug("closing a connection: %s %r", why.code, reason)
-            self.send(msgpack.encode(Goodbye(why.code, reason, why.retry, why.moved_to)))
+            self.outbox.send(msgpack.encode(Goodbye(why.code, reason, why.retry, why.moved_to)))
         self.link.close()
         self._on_closed(self)
         if self._greeter is not None:
             self._greeter.abandon()
 
-    def seated(self, runtime: Runtime) -> None:
+    def seated(self, runtime: Runtime, features: list[str]) -> None:
+        assert self.session is not None
         self._runtime, self._greeter = runtime, None
         self._deadline.cancel()
+        self.outbox.start_pacing(
+            self._process.limits.queued_bytes / 2,
+            self.session.events.sent,
+            lambda: runtime.ticker.current_tick() / runtime.world.tick_rate,
+            takes_pieces=Feature.PIECES in features,
+        )
 
     def ping(self) -> None:
         if self.session is None:
@@ -138,12 +158,11 @@ class Connection:
 
     def tell_of(self, peers: list[str]) -> None:
         if self.session is not None:
-            time = self._runtime.ticker.current_tick() / self._runtime.world.tick_rate
-            self.send(msgpack.encode(Ping(time, peers)))
+            self.outbox.ping(peers)
 
     def resume_soon(self) -> None:
         """Go on with the inbox, after everyone else has had a turn."""
-        if (self._inbox or self._is_leaving) and not self._is_resuming:
+        if (self._inbox or self._set_aside or self._is_leaving) and not self._is_resuming:
             self._is_resuming = True
             self._process.clock.call_later(0, self._resume)
 
@@ -159,9 +178,12 @@ class Connection:
                 self._is_resuming = True
                 runtime.ticker.between_ticks(self._resume)
             else:
-                if session.is_joined:
+                if session.takes_calls:
                     self._handle_inbox(session)
-                if self._is_leaving and self.session and not inbox and runtime.is_running:
+                if inbox and not session.takes_calls:
+                    self._handle_acks(session)
+                is_done = self._is_leaving and not (inbox or self._set_aside)
+                if is_done and self.session and runtime.is_running:
                     self._unseat(Kind.LEAVE, session)
                 runtime.flush()
         if (len(inbox) >= INBOX_PAUSE) != self._is_paused and self.is_open:
@@ -176,7 +198,10 @@ class Connection:
         began = clock()
         process.check_lease()
         rate_limit.fill(began)
-        while inbox and not session.holds and lifecycle.stage is RUNNING:
+        if self._set_aside:
+            inbox.extendleft(reversed(self._set_aside))
+            self._set_aside, self._set_aside_bytes = [], 0
+        while inbox and session.takes_calls and not session.holds and lifecycle.stage is RUNNING:
             try:
                 message = _decode(inbox.popleft())
             except (ValueError, TypeError, RecursionError) as error:
@@ -202,6 +227,21 @@ class Connection:
                 self.resume_soon()
                 return
 
+    def _handle_acks(self, session: Session) -> None:
+        """Calls wait for the client to take what it is owed, so its Acks must overtake them."""
+        session.rate_limit.fill(self._process.clock.now())
+        while self._inbox:
+            data = self._inbox.popleft()
+            try:
+                ack = _decode_ack(data)
+            except (ValueError, RecursionError):
+                self._set_aside.append(data)
+                self._set_aside_bytes += len(data) + OVERHEAD
+            else:
+                self._handle_other(session, ack)
+        if self._set_aside_bytes > (limit := self._process.limits.queued_bytes) and self.is_open:
+            self.reject(CloseCode.OVER_LIMIT, f"more than queued_bytes ({limit}) of calls wait")
+
     def _handle_other(self, session: Session, message: ClientMessage) -> None:
         """What the server asked for does not count against the client's rate."""
         if isinstance(message, Answer):
@@ -211,9 +251,18 @@ class Connection:
             receive = seat_of(session.player).requests.receive
             was_wanted = self._runtime.inputs.run(input, receive, message, session.viewer)
         else:
-            was_wanted = isinstance(message, Ack) and session.acknowledge(message.events_heard)
+            was_wanted = isinstance(message, Ack) and self._acknowledge(session, message)
         if not was_wanted:
             self._note_waste(session)
+
+    def _acknowledge(self, session: Session, ack: Ack) -> bool:
+        is_news = session.events.acknowledge(ack.events_heard)
+        if not self.outbox.acknowledge(ack.events_heard):
+            return is_news
+        self._silent_pings = 0
+        if self.outbox.has_room:
+            session.note_room()
+        return True
 
     def _refuse(self, session: Session, call: Call, problem: str) -> None:
         serial = call.serial * call.wants_reply

@@ -144,8 +144,8 @@ class Runtime:
         stage = self.lifecycle.stage
         if stage is CLOSING:
             self._close()
-        elif self.sessions.with_events and (stage is SUSPENDED or not self._replicator.has_rows):
-            self.sessions.send_events()
+        elif self.sessions.due and (stage is SUSPENDED or not self._replicator.has_rows):
+            self.sessions.send_due()
 
     def start(self) -> None:
         """However long the world took to build, it is not late."""
@@ -158,6 +158,7 @@ class Runtime:
         """Stop the clock, tasks and calls, and leave the world as it is for its last save."""
         self.ticker.wake()
         self.lifecycle.suspend(goodbye)
+        self.sessions.stop_pacing()
         self.publish()
         self.ticker.stop()
         self.tasks.cancel_all()
@@ -183,6 +184,7 @@ class Runtime:
     def _close(self) -> None:
         assert self.lifecycle.goodbye is not None
         self.inputs.run(Input(None, Kind.CLOSE), self.inputs.run_hook, self.world.on_close)
+        self.sessions.stop_pacing()
         self.publish()
         self.stop(self.lifecycle.goodbye)
         self._store.end()

@@ -15,13 +15,13 @@ does not move it back and forth."""
 class View:
     """What one connection has been told of the world. A viewer gets a new one each time."""
 
-    __slots__ = ("complete_at", "is_open", "parts", "zones")
+    __slots__ = ("complete_at", "is_current", "parts", "zones")
 
     def __init__(self) -> None:
         self.parts: list[bytes] = []  # its next frame's rows, in runs shared with other views
         self.zones: dict[Zone, None] = {}
         self.complete_at = 0  # the count of streamed entities at which its snapshot is whole
-        self.is_open = True
+        self.is_current = False  # it has had every row so far, and gets each frame's as they come
 
 
 class Group:

@@ -9,25 +9,28 @@ Every entity points at the Group of views that hold it. A frame is made of two k
 A snapshot is the second kind, only spread over ticks: a join adds to the backlog, a queue of
 entities to regroup. So there is one way for a view to gain or lose an entity, and a tick never
 looks at an entity that has not changed and is not queued.
+
+A view whose client has no room for more is behind: it gets no rows, and a CatchUp notes what it
+misses. A new view starts so, and thus takes its snapshot at its own pace.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from itertools import groupby, repeat
+from math import inf
 from operator import attrgetter
 from typing import Any, cast
 from weakref import WeakValueDictionary
 
-from thinkwheel_protocol.wire.rows import Op
-
 from ..classes.changes import SLOW_PATH, Changes
-from ..classes.encoding import Encoder
+from ..classes.encoding import CONCEAL, DIE, LEAVE, TELEPORT, Encoder
 from ..model.access import Access
 from ..model.actor import Actor
 from ..model.player import Player
 from ..model.registry import Registry
 from ..model.views import NOBODY, NOWHERE, Group, View, Zone
+from .catch_up import CatchUp
 from .grid import Grid
 from .viewer import Viewer
 from .visibility import Views, visibility
@@ -35,25 +38,25 @@ from .watches import Watches
 
 STREAMED_PER_TICK = 4096
 
-_LEAVE, _DIE, _CONCEAL, _TELEPORT = (
-    bytes([0, op]) for op in (Op.LEAVE, Op.DIE, Op.CONCEAL, Op.TELEPORT)
-)
 _key = attrgetter("_key")
+_group = attrgetter("_group")
 _alike = attrgetter("_group", "_zone", "_access", "_dirty", "__class__")
 
 
 class Replicator:
     def __init__(self, registry: Registry, grid: Grid, changes: Changes) -> None:
-        self.streamed = 0  # entities ever taken from the backlog
+        self._streamed = 0  # entities ever taken from the backlog
         self._registry, self._grid, self._changes = registry, grid, changes
         self._watches = Watches(grid.cell_size, changes.wake)
         self._streaming: list[Actor] = []  # the backlog's older part, with its front at the end
         self._backlog: dict[Any, None] = {}
         self._groups: WeakValueDictionary[Views, Group] = WeakValueDictionary()
+        self._behind: dict[View, CatchUp] = {}
         # Scratch space for one frame:
         self._with_rows: list[Group] = []
         self._private_rows: list[tuple[View, bytes]] = []
         self._splits: dict[tuple[Group, Group], tuple[Group, Group, Group]] = {}
+        self._behind_by_group: dict[Group, list[CatchUp]] = {}
 
     @property
     def has_rows(self) -> bool:
@@ -73,18 +76,43 @@ class Replicator:
 
     def open_view(self, viewer: Viewer) -> None:
         view = viewer.view = View()
+        self.hold_back(view)
         self._queue_snapshot(viewer, view, self._zones_of(viewer))
-        view.complete_at = self.streamed + self.backlog_size
+        view.complete_at = self._streamed + self.backlog_size
 
     def close_view(self, viewer: Viewer) -> None:
         view, viewer.view = viewer.view, None
         if view is not None:
-            view.is_open = False  # nothing more is sent to it, so its groups can let go at leisure
+            view.is_current = False  # it gets nothing more, so its groups can let go at leisure
+            self._behind.pop(view, None)
             self._queue_snapshot(viewer, view, ())
+
+    def hold_back(self, view: View) -> None:
+        view.is_current, self._behind[view] = False, CatchUp(view)
+
+    def catch_up(self, view: View, most_bytes: float = inf) -> None:
+        """Give a view what it has missed, and make it current. Only while not `has_rows`.
+
+        Of a snapshot it gets about `most_bytes`, and it stays behind if there is more to come.
+        """
+        missed = self._behind[view]
+        rows = missed.take_entering(self._registry.catalog.enter_headers, most_bytes)
+        if not missed.has_entering and self._streamed >= view.complete_at:
+            rows += missed.changed_rows()
+            view.is_current = True
+            del self._behind[view]
+        if rows:
+            view.parts.append(b"".join(rows))
 
     def write_rows(self) -> None:
         """Append this frame's rows to each view's parts."""
         changes = self._changes
+        if self._behind:
+            for group, run in groupby(changes.written, _group):
+                if behind := self._behind_in(group):
+                    entities = list(run)
+                    for missed in behind:
+                        missed.note_written(entities)
         affected = changes.visibility.copy()
         for viewer in self._watches.take_moved():
             if viewer.view is not None:
@@ -95,7 +123,9 @@ class Replicator:
         if self._streaming or self._backlog:
             self._stream()
         for entity in changes.teleported:
-            self._write(entity._group, entity._key + _TELEPORT)
+            self._write(entity._group, entity._key + TELEPORT)
+            for missed in self._behind_in(entity._group):
+                missed.note_teleport(entity)
         self._deliver()
 
     def _queue_snapshot(self, viewer: Viewer, view: View, zones: Iterable[Zone]) -> None:
@@ -114,6 +144,15 @@ class Replicator:
             group = self._groups[views] = Group(views)
         return group
 
+    def _behind_in(self, group: Group) -> list[CatchUp]:
+        if not self._behind:
+            return []
+        behind = self._behind_by_group.get(group)
+        if behind is None:
+            views = group.views & self._behind.keys()
+            behind = self._behind_by_group[group] = [self._behind[view] for view in views]
+        return behind
+
     def _aim(self, view: View, zones: Iterable[Zone], affected: dict[Actor, None]) -> None:
         """Have a view look at these zones, and queue the members of those it gains or loses."""
         before, view.zones = view.zones, dict.fromkeys(zones)
@@ -129,7 +168,7 @@ class Replicator:
             self._streaming, self._backlog = list(reversed(self._backlog)), {}
         batch = self._streaming[: -STREAMED_PER_TICK - 1 : -1]
         del self._streaming[-STREAMED_PER_TICK:]
-        self.streamed += len(batch)
+        self._streamed += len(batch)
         self._update_viewers(batch)
 
     def _update_viewers(self, entities: Iterable[Actor]) -> None:
@@ -161,11 +200,16 @@ class Replicator:
         for entity in alike:
             entity._group = after
         if left is not NOBODY:
-            op = _LEAVE if first.alive else _DIE
+            op = LEAVE if first.alive else DIE
             self._write(left, op.join(map(_key, alike)) + op)
+            for missed in self._behind_in(left):
+                missed.note_gone(alike, op)
         if entered is not NOBODY:
-            headers = repeat(self._registry.catalog.enter_headers[type(first)])
-            self._write(entered, b"".join(map(first._encoders.enter_row, alike, headers)))
+            for missed in (behind := self._behind_in(entered)):
+                missed.note_entered(alike)
+            if len(behind) < len(entered.views):
+                headers = repeat(self._registry.catalog.enter_headers[type(first)])
+                self._write(entered, b"".join(map(first._encoders.enter_row, alike, headers)))
         return stayed
 
     def _split(self, before: Group, after: Group) -> tuple[Group, Group, Group]:
@@ -185,7 +229,9 @@ class Replicator:
                 row = entity._encoders.private_row(entity)
                 self._private_rows += [(view, row) for view in gained]
             lost = (access.owner_views - owner_views) & views
-            self._private_rows += [(view, entity._key + _CONCEAL) for view in lost]
+            self._private_rows += [(view, entity._key + CONCEAL) for view in lost]
+            for view in (gained | lost) & entity._group.views & self._behind.keys():
+                self._behind[view].note_owner_change(entity)
         access.owner_views &= owner_views  # for now: only those who stay get this frame's changes
 
     def _write_deltas(self, written: list[Actor]) -> None:
@@ -231,11 +277,12 @@ class Replicator:
             run = b"".join(group.rows)
             group.rows.clear()
             for view in group.views:
-                if view.is_open:
+                if view.is_current:
                     view.parts.append(run)
         for view, row in self._private_rows:  # last, so that they follow their entity's ENTER
-            if view.is_open:
+            if view.is_current:
                 view.parts.append(row)
         self._with_rows.clear()
         self._private_rows.clear()
         self._splits.clear()
+        self._behind_by_group.clear()

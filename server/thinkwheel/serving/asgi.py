@@ -112,7 +112,7 @@ class AsgiLink:
     def __init__(self, host: Host, send: Send) -> None:
         self._host, self._send = host, send
         self._queue: deque[bytes | None] = deque()  # None: close
-        self._queued_bytes = 0
+        self._queued_bytes = self._longest = 0
         self._has_queued, self._may_read = asyncio.Event(), asyncio.Event()
         self._may_read.set()
         self._patience = asyncio.timeout(None)
@@ -133,8 +133,9 @@ class AsgiLink:
     def send(self, message: bytes) -> None:
         if self._is_open:
             self._queued_bytes += len(message)
+            self._longest = max(self._longest, len(message))  # one may be of any size
             self._enqueue(message)
-            if self._queued_bytes > self._host.limits.queued_bytes + len(message):
+            if self._queued_bytes > self._host.limits.queued_bytes + self._longest:
                 self._queue.clear()
                 self._give_up_after(0)
 

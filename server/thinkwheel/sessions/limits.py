@@ -23,13 +23,13 @@ class Limits(Struct, frozen=True, kw_only=True):
     worlds: int = 1000
     """For each worker. With this many, running or saved, a client's join creates no more."""
     queued_bytes: int = 8 * 1024 * 1024
-    """Waiting to be written to one client. Past it, the client is dropped and may resume."""
+    """Of events waiting for one client, besides the longest. Past it, the client is dropped."""
     replayed_events: int = 1024
     """Kept for one client in case it drops. If it misses more, its calls' outcome is unknown."""
     tick_seconds: float = 0.02
     """How long thinks run before the tick yields to the network."""
     turn_seconds: float = 0.005
-    """How long one client's calls run before ticks and other clients get their turn."""
+    """How long one client's messages may take before ticks and other clients get their turn."""
     shutdown_seconds: float = 8
     """How long a shutdown may spend on saving."""
 

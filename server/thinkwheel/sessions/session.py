@@ -3,22 +3,28 @@
 Each direction is a numbered stream, which is what makes a resume exact. Calls have serials, and
 the client sends again those after `last_call`. Events are counted, and we send again those after
 the count that the client reports.
+
+While the client's link is full, the session sends no frame. Its view falls behind and its events
+wait. Once there is room, one frame has the current values and then the events.
 """
 
 from __future__ import annotations
 
-from collections import deque
-from typing import Any, Protocol
+import logging
+from math import inf
+from typing import Any, Protocol, cast
 
-from msgspec import msgpack
+from msgspec import Raw, msgpack
 
-from thinkwheel_protocol import CloseCode
+from thinkwheel_protocol import CloseCode, ErrorCode
 from thinkwheel_protocol.wire.messages import (
     FEATURES,
     PROTOCOL_VERSION,
     Event,
+    Failure,
     Frame,
     Joined,
+    Reply,
     Resume,
     Welcome,
 )
@@ -31,8 +37,15 @@ from ..replication.viewer import Viewer
 from ..scheduling.lifecycle import Refusal
 from ..scheduling.ticker import ASLEEP, Ticker
 from ..screens.screens import Screens
+from .events import OVERHEAD, Events
 from .limits import Limits
+from .outbox import FIRST_WINDOW, Outbox
 from .rate_limit import RateLimit
+
+logger = logging.getLogger("thinkwheel")
+
+_encode = msgpack.Encoder().encode
+_JOINED = Raw(_encode(Joined()))
 
 EncodedFrames = dict[tuple[object, ...], bytes]
 """One tick's frames that have no events, by all that they hold."""
@@ -42,11 +55,11 @@ class Channel(Protocol):
     """A session's side of a Connection."""
 
     is_open: bool
+    outbox: Outbox
     session: Session | None
 
-    def send(self, message: bytes) -> None: ...
     def close(self, why: Refusal) -> None: ...
-    def reject(self, code: CloseCode, reason: str) -> None: ...
+    def end_soon(self, why: Refusal) -> None: ...
     def resume_soon(self) -> None: ...
 
 
@@ -62,7 +75,7 @@ class Sessions:
         limits: Limits,
     ) -> None:
         self.online: dict[Session, None] = {}
-        self.with_events: dict[Session, None] = {}  # that have not been sent
+        self.due: dict[Session, None] = {}  # with events to send, or with room to catch up
         self._uid, self._world, self._catalog = uid, registry.world, registry.catalog
         self._replicator, self._ticker, self._limits = replicator, ticker, limits
         self.clock = ticker.clock
@@ -72,18 +85,24 @@ class Sessions:
         for session in self.online:
             session.send_frame(encoded)
 
-    def send_events(self) -> None:
+    def send_due(self) -> None:
         """Between ticks, when there is no change that they must follow."""
-        for session in list(self.with_events):
+        for session in list(self.due):
             if not session.latest_calls:  # else its frame would claim a call yet to run
                 session.send_frame({})
+
+    def stop_pacing(self) -> None:
+        """The world is ending, so a client that is behind gets its last frames regardless."""
+        for session in self.online:
+            if session.is_joined and session.connection is not None:
+                session.connection.outbox.stop_pacing()
 
 
 class Session:
     __slots__ = (
-        "_catalog_sent", "_events_sent", "_has_gap", "_last_call_sent", "_sessions",
-        "_unacknowledged", "_unsent", "calls_in_flight", "connection", "holds", "id", "is_joined",
-        "last_call", "latest_calls", "player", "rate_limit", "screens", "viewer",
+        "_allowance", "_catalog_sent", "_has_gap", "_last_call_sent", "_sessions",
+        "calls_in_flight", "connection", "events", "holds", "id", "is_joined", "last_call",
+        "latest_calls", "player", "rate_limit", "screens", "takes_calls", "viewer",
     )  # fmt: skip
 
     def __init__(self, sessions: Sessions, viewer: Viewer, screens: Screens, id: str) -> None:
@@ -91,6 +110,7 @@ class Session:
         self.id = id
         self.connection: Channel | None = None
         self.is_joined = False  # the connection has its whole snapshot
+        self.takes_calls = False  # it has joined, and not too many replies are waiting
 
         self.rate_limit = RateLimit(sessions._limits.calls_per_second, sessions.clock.now())
         self.last_call = 0
@@ -99,9 +119,9 @@ class Session:
         self.latest_calls: dict[tuple[Actor, str], tuple[int, Rpc, dict[str, Any]]] = {}
 
         self._sessions = sessions
-        self._unsent: list[Event] = []
-        self._unacknowledged: deque[Event] = deque(maxlen=sessions._limits.replayed_events)
-        self._events_sent = 0
+        self.events = Events(sessions._limits.replayed_events)
+        # Bytes that may wait beyond the limit: what it was greeted with, or its longest event.
+        self._allowance = inf
         self._has_gap = False  # it has missed too much to be resumed
         self._last_call_sent = 0
         self._catalog_sent = 0
@@ -110,13 +130,7 @@ class Session:
         """Get ready to repeat what a returning client missed. False if we cannot."""
         if resume is None or resume.session != self.id or self._has_gap:
             return False
-        if not 0 <= self._events_sent - resume.events_heard <= len(self._unacknowledged):
-            return False
-        self.acknowledge(resume.events_heard)
-        self._unsent[:0] = self._unacknowledged
-        self._unacknowledged.clear()
-        self._events_sent = resume.events_heard
-        return True
+        return self.events.rewind(resume.events_heard, FIRST_WINDOW)
 
     def attach(self, connection: Channel, peers: list[str]) -> None:
         sessions, world = self._sessions, self._sessions._world
@@ -125,6 +139,8 @@ class Session:
         sessions.online[self] = None
         self.rate_limit.credit_time_away(sessions.clock.now())
         self._catalog_sent = len(sessions._catalog.entries)
+        if self._allowance == inf:
+            self._allowance = self.events.unsent_bytes
         welcome = Welcome(
             PROTOCOL_VERSION,
             world.name,
@@ -138,20 +154,23 @@ class Session:
             peers,
             FEATURES,
         )
-        connection.send(msgpack.encode(welcome))
+        connection.outbox.send(_encode(welcome))
 
     def disconnect(self, why: Refusal) -> None:
         """Part from the connection, if there is one, and tell it why."""
         sessions = self._sessions
         is_sent_away = why.code in (CloseCode.KICKED, CloseCode.MOVED) and self.is_joined
-        if is_sent_away:
-            self.send_frame({})  # what the game sent just before
+        if is_sent_away:  # it still hears what the game sent just before
+            view = self.viewer.view
+            if view is not None and not view.is_current and not sessions._replicator.has_rows:
+                sessions._replicator.catch_up(view)
+            self._send(self._take_events(), {})
         connection, self.connection = self.connection, None
         if connection is not None:
-            self.is_joined = False
+            self.is_joined = self.takes_calls = False
             sessions._replicator.close_view(self.viewer)
             del sessions.online[self]
-            sessions.with_events.pop(self, None)
+            sessions.due.pop(self, None)
             connection.session = None
             if is_sent_away and sessions._world.caller is self.player:
                 self.hold()  # its own call did this, and has yet to return; no later one runs
@@ -160,59 +179,43 @@ class Session:
                 connection.close(why)
 
     def turn_away(self, why: Refusal) -> None:
-        """End the connection once the running game code has. A client that is away is checked
-        when it returns."""
-        if connection := self.connection:
-            self._sessions.clock.call_later(0, lambda: connection.reject(why.code, why.reason))
+        """Safe under game code. A client that is away is checked when it returns."""
+        if self.connection is not None and self.connection.is_open:
+            logger.warning("turned %r away: %s", self.player, why.reason)
+            self.connection.end_soon(why)
 
     def emit(self, event: Event) -> None:
-        sessions = self._sessions
-        self._unsent.append(event)
+        sessions, events, encoded = self._sessions, self.events, Raw(_encode(event))
+        events.unsent.append(encoded)
+        events.unsent_bytes += len(encoded) + OVERHEAD
         if self.is_joined:
-            sessions.with_events[self] = None
+            sessions.due[self] = None
             if sessions._ticker.state is ASLEEP:
                 sessions._ticker.wake()
-        elif self.connection is None and len(self._unsent) > sessions._limits.replayed_events:
-            self._unsent.clear()
-            self._has_gap = True
+        if self.connection is None and len(events.unsent) > sessions._limits.replayed_events:
+            self._lose_events()
+        elif events.unsent_bytes > sessions._limits.queued_bytes / 4:
+            self._limit_events(event)
 
-    def acknowledge(self, events_heard: int) -> bool:
-        """Forget the events that the client has. False if that is no news."""
-        heard = len(self._unacknowledged) - max(0, self._events_sent - events_heard)
-        for _ in range(heard):
-            self._unacknowledged.popleft()
-        return heard > 0
+    def note_room(self) -> None:
+        """The client has acknowledged enough for more to be sent."""
+        if (view := self.viewer.view) is not None and not view.is_current:
+            self._sessions.due[self] = None
+            self._sessions._ticker.wake()
 
     def send_frame(self, encoded: EncodedFrames) -> None:
-        sessions, view, connection = self._sessions, self.viewer.view, self.connection
+        view, connection = self.viewer.view, self.connection
         assert view is not None and connection is not None
-        parts, events = view.parts, self._unsent
-        if not self.is_joined:
-            if sessions._replicator.streamed < view.complete_at:
-                events = []
-            else:
-                self.is_joined = True
-                events = [Joined(), *self._take_events()]
-                connection.resume_soon()
-        elif events:
-            self._take_events()
-        if not (parts or events or self.last_call != self._last_call_sent):
-            return
-        if self._catalog_sent != len(sessions._catalog.entries):
-            try:
-                schema = sessions._catalog.schema(self._catalog_sent, self.screens.lacks)
-            except Refusal as why:
-                self.turn_away(why)
-                return
-            connection.send(msgpack.encode(schema))
-            self._catalog_sent = len(sessions._catalog.entries)
-        self._last_call_sent = self.last_call
-        if events:
-            frame = self._encode(parts, events)
-        elif not (frame := encoded.get(key := (self.last_call, *parts), b"")):
-            frame = encoded[key] = self._encode(parts, events)
-        parts.clear()
-        connection.send(frame)
+        if view.is_current:
+            self._send(self._take_events() if self.events.unsent else [], encoded)
+        else:
+            replicator, outbox = self._sessions._replicator, connection.outbox
+            self._sessions.due.pop(self, None)
+            if outbox.has_room and not replicator.has_rows:
+                replicator.catch_up(view, inf if self.is_joined else outbox.room)
+                self._send(self._take_events() if view.is_current else [], encoded)
+        if not connection.outbox.has_room and view.is_current:
+            self._sessions._replicator.hold_back(view)
 
     def hold(self) -> None:
         self.holds += 1
@@ -222,18 +225,61 @@ class Session:
         if self.connection is not None:
             self.connection.resume_soon()
 
-    def _encode(self, parts: list[bytes], events: list[Event]) -> bytes:
+    def _send(self, events: list[Raw], encoded: EncodedFrames) -> None:
+        sessions, view, connection = self._sessions, self.viewer.view, self.connection
+        assert view is not None and connection is not None
+        parts, count = view.parts, len(events)
+        if not self.is_joined and view.is_current:
+            self.is_joined, events = True, [_JOINED, *events]
+        if not (parts or events or self.last_call != self._last_call_sent):
+            return
+        if self._catalog_sent != len(sessions._catalog.entries):
+            try:
+                schema = sessions._catalog.schema(self._catalog_sent, self.screens.lacks)
+            except Refusal as why:
+                self.turn_away(why)
+                return
+            connection.outbox.send(_encode(schema))
+            self._catalog_sent = len(sessions._catalog.entries)
+        self._last_call_sent = self.last_call
+        if events:
+            frame = self._frame(parts, events)
+        elif not (frame := encoded.get(key := (self.last_call, *parts), b"")):
+            frame = encoded[key] = self._frame(parts, events)
+        parts.clear()
+        connection.outbox.send(frame, count)
+        if not self.takes_calls and self.is_joined:
+            self.takes_calls, self._allowance = True, 0
+            connection.resume_soon()
+
+    def _frame(self, parts: list[bytes], events: list[Raw]) -> bytes:
         tick = self._sessions._ticker.schedule.now
-        return msgpack.encode(Frame(tick, self.last_call, b"".join(parts), events))
+        return _encode(Frame(tick, self.last_call, b"".join(parts), cast("list[Event]", events)))
 
     def _reply_and_close(self, connection: Channel, why: Refusal) -> None:
         if connection.is_open and (events := self._take_events()):
-            connection.send(self._encode([], events))
+            connection.outbox.send(self._frame([], events))
         connection.close(why)
 
-    def _take_events(self) -> list[Event]:
-        events, self._unsent = self._unsent, []
-        self._unacknowledged += events
-        self._events_sent += len(events)
-        self._sessions.with_events.pop(self, None)
-        return events
+    def _take_events(self) -> list[Raw]:
+        self._sessions.due.pop(self, None)
+        return self.events.take()
+
+    def _limit_events(self, newest: Event) -> None:
+        """Its calls wait until it has taken their replies. What the game sends cannot wait."""
+        events, view, limit = self.events, self.viewer.view, self._sessions._limits.queued_bytes
+        size = len(events.unsent[-1])
+        self.takes_calls, self._allowance = False, max(self._allowance, size)
+        if events.unsent_bytes <= limit + self._allowance or (view and view.is_current):
+            return
+        problem = f"more than queued_bytes ({limit}) is waiting for this client"
+        if isinstance(newest, Reply):
+            failure = Failure(newest.serial, ErrorCode.OUTCOME_UNKNOWN, f"it ran, but {problem}")
+            events.unsent[-1] = Raw(_encode(failure))
+            events.unsent_bytes += len(events.unsent[-1]) - size
+            return
+        self._lose_events()
+        self.turn_away(Refusal(CloseCode.OVER_LIMIT, problem, retry=True))
+
+    def _lose_events(self) -> None:
+        self._has_gap, self.events = True, Events(0)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections import deque
 from collections.abc import Callable
+from math import inf
 from random import Random
 
 from ..fleet.host import Host
@@ -21,6 +22,8 @@ class Network:
         """Seconds, each way."""
         self.jitter = 0.0
         """Up to this many seconds more for each message."""
+        self.bandwidth = inf
+        """Bytes a second, toward the client. What is sent faster queues, without limit."""
         self.received: list[bytes] | None = None
         """Set it to a list, and every message that reaches the client is appended."""
         self._loop, self._host, self._random = loop, host, random
@@ -53,12 +56,13 @@ class Pipe:
 
     def __init__(self, network: Network) -> None:
         self._network = network
-        self._last_arrival = 0.0
+        self._last_arrival = self._busy_until = 0.0
         self.is_cut = False
 
-    def carry(self, arrive: Callable[[], object]) -> None:
-        loop = self._network._loop
-        self._last_arrival = max(self._last_arrival, loop.now + self._network._delay())
+    def carry(self, arrive: Callable[[], object], size: int = 0) -> None:
+        loop, network = self._network._loop, self._network
+        self._busy_until = max(self._busy_until, loop.now) + size / network.bandwidth
+        self._last_arrival = max(self._last_arrival, self._busy_until + network._delay())
         loop.call_at(self._last_arrival, lambda: self.is_cut or arrive())
 
 
@@ -109,7 +113,7 @@ class ServerEnd:
         self._socket = socket
 
     def send(self, message: bytes) -> None:
-        self._socket._down.carry(lambda: self._socket._arrive(message))
+        self._socket._down.carry(lambda: self._socket._arrive(message), len(message))
 
     def close(self) -> None:
         self._socket._down.carry(lambda: self._socket._arrive(None))

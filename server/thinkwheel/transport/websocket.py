@@ -12,6 +12,7 @@ import logging
 import socket
 from http import HTTPStatus
 from struct import Struct
+from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from websockets import frames
@@ -22,6 +23,7 @@ from websockets.server import ServerProtocol
 
 from thinkwheel_protocol import CloseCode
 
+from ..sessions.rate_limit import RateLimit
 from .download import PIECE_BYTES, STALL_SECONDS, Download
 from .masking import unmask
 from .site import Listener, Site, reply
@@ -40,6 +42,11 @@ SEND_BUFFER_BYTES = 256 * 1024
 GATHERED_BYTES = 4096
 """Up to this much waits for the end of the loop's turn. More is written while it is in cache."""
 
+SHORT_READ = 1024
+"""Too few frames fit in it to be worth timing. A fragment this small is waste, like a ping."""
+LONG_READ = 64 * 1024
+"""After one, others get their turn. uvloop would go on reading a full socket, 32 times."""
+
 WHOLE_BINARY = 0x82
 MASKED = 0x80
 _SHORT_HEADERS = tuple(bytes([WHOLE_BINARY, length]) for length in range(126))
@@ -50,8 +57,9 @@ class WebSocket(asyncio.Protocol):
     _transport: asyncio.Transport
 
     __slots__ = (
-        "_connection", "_deadline", "_fragments", "_is_admitted", "_is_writable", "_library",
-        "_limits", "_site", "_sockets", "_transport", "_unread", "_unwritten",
+        "_awaits_turn", "_connection", "_deadline", "_fragments", "_is_admitted", "_is_writable",
+        "_library", "_limits", "_longest", "_rate_limit", "_site", "_sockets", "_transport",
+        "_unread", "_unwritten", "_wants_reading",
     )  # fmt: skip
 
     def __init__(self, sockets: Sockets, site: Site) -> None:
@@ -60,7 +68,10 @@ class WebSocket(asyncio.Protocol):
         self._connection: Listener | None = None
         self._unread = self._unwritten = b""
         self._fragments: list[bytes] = []
-        self._is_writable = False
+        self._is_writable = self._awaits_turn = False
+        self._wants_reading = True
+        self._longest = 0  # of the messages sent
+        self._rate_limit = RateLimit(self._limits.calls_per_second, monotonic())
         self._deadline: asyncio.TimerHandle | None = None
 
     def connection_made(self, transport: Any) -> None:
@@ -80,7 +91,8 @@ class WebSocket(asyncio.Protocol):
             self._connection.lost(on_purpose=self._closed_on_purpose())
 
     def pause_writing(self) -> None:
-        """Past `queued_bytes`. A close frame would only queue behind the rest."""
+        """Past `queued_bytes`, so it has acknowledged what it never read. A close frame would only
+        queue behind the rest."""
         if self._connection is not None:
             logger.warning(
                 "dropped a client that is over %d bytes behind", self._limits.queued_bytes
@@ -95,9 +107,17 @@ class WebSocket(asyncio.Protocol):
             return
         if self._unread:
             data = self._unread + data
+        if self._awaits_turn:  # TLS may still hand over what it has decrypted
+            self._unread = data
+            return
         messages: list[bytes] = []
         at, size, max_length = 0, len(data), self._limits.message_bytes
+        until = monotonic() + self._limits.turn_seconds if size > SHORT_READ else 0
+        self._awaits_turn = len(data) - len(self._unread) > LONG_READ
         while size - at >= 2 and self._is_writable:
+            if until and at and monotonic() > until:
+                self._awaits_turn = True
+                break
             kind, length, start = data[at], data[at + 1] ^ MASKED, at + 6
             if length >= 126:
                 extra = 2 if length == 126 else 8 if length == 127 else 0
@@ -117,6 +137,9 @@ class WebSocket(asyncio.Protocol):
             self._read_with_library(data[at:end], messages)
             at = end
         self._unread = data[at:] if self._is_writable else b""
+        if self._awaits_turn:
+            self.set_reading(self._wants_reading)
+            asyncio.get_running_loop().call_soon(self._read_on)
         if messages:
             self._connection.receive(messages)
         if not self._is_writable:
@@ -131,6 +154,9 @@ class WebSocket(asyncio.Protocol):
                 header = _MEDIUM_HEADER(WHOLE_BINARY, 126, length)
             else:
                 header = _LONG_HEADER(WHOLE_BINARY, 127, length)
+                if length > self._longest:  # one message may be of any size
+                    self._longest = length
+                    self._transport.set_write_buffer_limits(self._limits.queued_bytes + length)
             was_empty = not self._unwritten
             self._unwritten += header + message
             if len(self._unwritten) > GATHERED_BYTES:
@@ -150,11 +176,22 @@ class WebSocket(asyncio.Protocol):
         self._finish()
 
     def set_reading(self, reading: bool) -> None:
-        if not self._transport.is_closing():
-            (self._transport.resume_reading if reading else self._transport.pause_reading)()
+        self._wants_reading = reading
+        if self._transport.is_closing():
+            return
+        if reading and not self._awaits_turn:
+            self._transport.resume_reading()
+        else:
+            self._transport.pause_reading()
 
     def abort(self) -> None:
         self._transport.abort()
+
+    def _read_on(self) -> None:
+        self._awaits_turn = False
+        if self._is_writable:
+            self.set_reading(self._wants_reading)
+            self.data_received(b"")
 
     def _read_request(self, data: bytes) -> None:
         if self._library.eof_sent:
@@ -195,7 +232,9 @@ class WebSocket(asyncio.Protocol):
         self._library.receive_data(data)
         for frame in self._library.events_received():
             assert isinstance(frame, Frame)
-            if frame.opcode is Opcode.TEXT:
+            if self._is_flood(frame):
+                self._library.fail(frames.CloseCode.POLICY_VIOLATION, "too many idle frames")
+            elif frame.opcode is Opcode.TEXT:
                 self._library.fail(frames.CloseCode.UNSUPPORTED_DATA, "messages must be binary")
             elif frame.opcode in (Opcode.BINARY, Opcode.CONT):
                 if frame.data or not self._fragments:
@@ -206,6 +245,14 @@ class WebSocket(asyncio.Protocol):
         self._flush()
         if self._library.state is not State.OPEN:
             self._is_writable = False
+
+    def _is_flood(self, frame: Frame) -> bool:
+        """The connection limits messages. This limits the frames that make none."""
+        is_scrap = frame.opcode is Opcode.CONT and not frame.fin and len(frame.data) < SHORT_READ
+        if not (is_scrap or frame.opcode in (Opcode.PING, Opcode.PONG)):
+            return False
+        self._rate_limit.fill(monotonic())
+        return self._rate_limit.note_waste()
 
     def _end_connection(self, connection: Listener) -> None:
         """The client sent a close frame, or the library refused one of its frames."""

@@ -29,8 +29,9 @@ from thinkwheel import (
     fixed_point,
 )
 from thinkwheel.replication import replicator
+from thinkwheel.sessions import outbox
 from thinkwheel.testing import Simulation
-from thinkwheel_protocol.wire.messages import ServerMessage
+from thinkwheel_protocol.wire.messages import Piece, ServerMessage, Welcome
 
 
 class Mood(Enum):
@@ -116,8 +117,8 @@ COLLECTIONS = {"grid": list, "tags": set, "shelves": dict}
 
 
 class Play:
-    def __init__(self, world_class, seed):
-        self.random = Random(seed)
+    def __init__(self, world_class, seed, is_slow):
+        self.random, self.is_slow = Random(seed), is_slow
         self.sim = Simulation(world_class, seed=seed)
         self.world, self.oracle = self.sim.world, Oracle(self.sim.world)
         self.clients = {}  # by guest key
@@ -275,6 +276,8 @@ class Play:
         network = self.sim.network(client)
         network.received = self.received[client] = []
         network.latency = network.jitter = self.random.choice([0, 0, 0.04])
+        if self.is_slow:
+            network.latency, network.bandwidth = 0.04, self.random.choice([1000, 3000, 10_000])
 
     def step(self):
         self.sim.step()
@@ -285,34 +288,63 @@ class Play:
             if client.status == "connected" and not self.sim.network(client).latency:
                 self.oracle.check(client)
 
+    def settle(self):
+        self.sim.advance(10 * self.is_slow)
+        self.oracle.verify()
+        for client in self.clients.values():
+            if self.is_slow and client.status == "connected":
+                self.oracle.check(client)
+
     def check_bytes(self):
         """Each text is written once, so one in a frame's bytes must be in that tick's view."""
         found = 0
         for client, messages in self.received.items():
             player_id = self.first_ids[client]
-            for data in messages:
-                message = msgpack.decode(data, type=ServerMessage)
+            for data, message in whole(messages):
                 player_id = getattr(message, "player_id", player_id)
                 if texts := {text.decode() for text in re.findall(rb"<<\d+>>", data)}:
-                    view = self.oracle.history[message.tick][player_id].values()
+                    view = self.oracle.views_at(message.tick)[player_id].values()
                     assert texts <= {seen.values.get(name) for seen in view for name in TEXTS}
                     found += len(texts)
         return found
 
 
+def whole(messages):
+    """The bytes and the meaning of each message, with Pieces joined."""
+    pieces = b""
+    for data in messages:
+        message = msgpack.decode(data, type=ServerMessage)
+        if not isinstance(message, Piece):
+            pieces = b"" if isinstance(message, Welcome) else pieces
+            yield data, message
+        elif message.is_last:
+            data, pieces = pieces + message.data, b""
+            yield data, msgpack.decode(data, type=ServerMessage)
+        else:
+            pieces += message.data
+
+
+@pytest.mark.parametrize("is_slow", [False, True])
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", "4"))))
 @pytest.mark.parametrize("world_class", [Room, Map, Home])
-def test_every_replica_equals_its_view_after_every_frame(world_class, seed, monkeypatch, caplog):
+def test_every_replica_equals_its_view_after_every_frame(
+    world_class, seed, is_slow, monkeypatch, caplog
+):
     if seed % 2:
         monkeypatch.setattr(replicator, "STREAMED_PER_TICK", 3)
-    play = Play(world_class, seed)
+    if is_slow:  # with windows this small, clients are behind most of the time
+        for name in ("FIRST_WINDOW", "LEAST_WINDOW", "MARK_BYTES"):
+            monkeypatch.setattr(outbox, name, 300)
+        monkeypatch.setattr(outbox, "QUEUE_SECONDS", 0.05)
+    play = Play(world_class, seed, is_slow)
     for tick in range(80):
         if tick < 3 or play.random.random() < 0.15:
             play.come_and_go()
         for _ in range(play.random.randrange(12)):
             play.act()
         play.step()
-    assert play.oracle.frames_checked > 50
+    play.settle()
+    assert play.oracle.frames_checked > (10 if is_slow else 50)
     assert play.check_bytes() > 0
     assert errors(caplog) == []
 

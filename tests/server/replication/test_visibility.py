@@ -182,8 +182,9 @@ def test_a_tick_costs_what_changed_and_a_change_is_encoded_once():
         chests = [sim.world.spawn(Chest()) for _ in range(entities)]
         for _ in range(viewers):
             watcher(sim)
-        chests[0].x = 1
-        sim.step()
+        for x in range(3, 20):  # until the snapshot's last Ping has been answered
+            chests[0].x = x
+            sim.step()
         chests[0].x = 2
         return calls_made(sim.step)
 

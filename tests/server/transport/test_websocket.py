@@ -6,6 +6,7 @@ import re
 import shlex
 import socket
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from itertools import pairwise
 
 import pytest
 from msgspec import msgpack
@@ -14,10 +15,21 @@ from websockets.frames import Close, Frame, Opcode
 from tests.server.transport.support import on_both_loops, tls_contexts
 from tests.support.calls import fails
 from thinkwheel import Limits, OwnerOnly, Player, Transient, World, rpc, serve
-from thinkwheel.transport import throttle
+from thinkwheel.transport import throttle, websocket
 from thinkwheel_client import ConnectionClosed, connect
+from thinkwheel_client.network import line
 from thinkwheel_protocol import PROTOCOL_VERSION
-from thinkwheel_protocol.wire.messages import Call, Goodbye, Hello, Joined, Reply, ServerMessage
+from thinkwheel_protocol.wire.messages import (
+    FEATURES,
+    Ack,
+    Call,
+    Goodbye,
+    Hello,
+    Joined,
+    Ping,
+    Reply,
+    ServerMessage,
+)
 
 
 class Caller(Player):
@@ -45,6 +57,10 @@ class Echo(World[Caller]):
     @rpc(who="anyone")
     def shout(self, size: int) -> None:
         self.noise = self.random.randbytes(size)
+
+    @rpc(who="anyone")
+    def fetch(self, size: int) -> str:
+        return "x" * size
 
     @rpc(who="anyone")
     def post(self, size: int) -> None:
@@ -219,13 +235,14 @@ async def test_a_peer_that_has_gone_unnoticed_can_be_closed():
 
 
 @on_both_loops
-async def test_a_client_that_stops_reading_is_dropped_and_slows_nobody():
+async def test_a_client_that_acknowledges_what_it_never_reads_is_dropped_and_slows_nobody():
     async with echo_server(queued_bytes=200_000) as server, AsyncExitStack() as stack:
         stalled = await stack.enter_async_context(dial(server, join=True))
         stalled.transport.pause_reading()
         clients = [await stack.enter_async_context(connect(server.url)) for _ in range(9)]
         [world] = server.worlds
         for _ in range(100):
+            stalled.write(frame(msgpack.encode(Ack(1))) * 3)
             await asyncio.gather(*(client.world.call("shout", size=50_000) for client in clients))
             if not world.left.empty():
                 break
@@ -234,7 +251,7 @@ async def test_a_client_that_stops_reading_is_dropped_and_slows_nobody():
 
 
 @on_both_loops
-async def test_frames_queued_for_a_slow_client_stay_its_own():
+async def test_a_client_that_stopped_reading_gets_its_own_newest_values_before_its_reply():
     async with echo_server() as server, dial(server, join=True) as slow:
         slow.transport.pause_reading()
         async with connect(server.url) as quick:
@@ -243,11 +260,66 @@ async def test_frames_queued_for_a_slow_client_stay_its_own():
             assert quick.player.mail == bytes([quick.player_id]) * 800_000
         slow.transport.resume_reading()
         slow.write(frame(echo("done")))
-        mail = []
-        while b"done" not in (data := (await slow.frame())[1]):
-            mail += [data] * (len(data) > 1000)
-        assert [data.count(b"\2" * 200_000) for data in mail] == [1, 2, 3, 4]
+        mail = [b""]
+        while b"done" not in mail[-1]:
+            mail.append((await slow.frame())[1])
+            if isinstance(msgpack.decode(mail[-1], type=ServerMessage), Ping):
+                slow.write(frame(msgpack.encode(Ack(0))))
+        assert [data.count(b"\2" * 200_000) for data in mail if len(data) > 1000] == [1, 4]
         assert not any(b"\3" * 8 in data for data in mail)
+
+
+@pytest.mark.parametrize("features", [FEATURES, []])
+@on_both_loops
+async def test_one_result_or_field_may_be_longer_than_queued_bytes(features, monkeypatch):
+    monkeypatch.setattr(line, "FEATURES", features)
+    async with echo_server(queued_bytes=200_000) as server, connect(server.url) as client:
+        assert len(await client.world.call("fetch", size=9_000_000)) == 9_000_000
+        await client.world.call("shout", size=3_000_000)
+        async with connect(server.url) as late:
+            assert late.world.noise == client.world.noise == server.worlds[0].noise
+            assert server.worlds[0].left.empty()
+
+
+IDLE_FRAMES = {
+    "ping": frame(b"", Opcode.PING),
+    "pong": frame(b"", Opcode.PONG),
+    "fragment": frame(b"", Opcode.CONT, fin=False),
+}
+
+
+@pytest.mark.parametrize("join", [False, True])
+@pytest.mark.parametrize("kind", IDLE_FRAMES)
+@on_both_loops
+async def test_a_flood_of_frames_that_make_no_message_is_cut_short(kind, join, monkeypatch):
+    reads = note_library_reads(monkeypatch)
+    async with echo_server() as server, dial(server, request(server), join=join) as peer:
+        assert join or await peer.status() == 101
+        peer.write(frame(b"", fin=False) + IDLE_FRAMES[kind] * 170_000)
+        assert Close.parse(await peer.until(Opcode.CLOSE)).code == 1008
+        assert 2000 < len(reads) < 10_000
+
+
+@on_both_loops
+async def test_one_read_gives_way_after_turn_seconds_and_loses_nothing(monkeypatch):
+    reads = note_library_reads(monkeypatch)
+    monkeypatch.setattr(websocket, "monotonic", lambda: len(reads) / 1000)  # each takes 1 ms
+    async with echo_server() as server, dial(server, join=True) as peer:
+        peer.write(IDLE_FRAMES["pong"] * 1000 + frame(echo("after")))
+        reply, seen = asyncio.ensure_future(peer.until(Reply)), [0]
+        while not reply.done():
+            await asyncio.sleep(0)
+            seen.append(len(reads))
+        assert (reply.result().result, len(reads)) == ("after", 1000)
+        assert max(b - a for a, b in pairwise(seen) if b < 800) < 20  # the rest is a short read
+
+
+def note_library_reads(monkeypatch):
+    reads, read = [], websocket.WebSocket._read_with_library
+    monkeypatch.setattr(
+        websocket.WebSocket, "_read_with_library", lambda *it: reads.append(read(*it))
+    )
+    return reads
 
 
 @on_both_loops

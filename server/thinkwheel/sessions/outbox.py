@@ -1,0 +1,165 @@
+"""Flow control: how much may be on its way to one client.
+
+Kernels and proxies hide megabytes of backlog, so only the client can say what has arrived. It
+answers each Ping with an Ack. A Ping thus marks a place in the stream, and the time until its Ack
+gives the link's speed. The window is what the link carries in a round trip and QUEUE_SECONDS.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from math import inf
+from typing import NamedTuple
+
+from msgspec import msgpack
+
+from thinkwheel_protocol.wire.messages import ACK_EVERY, Piece, Ping
+
+from .counters import Counters
+
+QUEUE_SECONDS = 0.5
+FIRST_WINDOW = 128 * 1024
+LEAST_WINDOW = 32 * 1024
+MARK_BYTES, MARK_SECONDS = 8 * 1024, 0.25
+"""A mark follows this much of both, or else a quarter of the window."""
+
+
+class Mark(NamedTuple):
+    bytes_sent: int
+    events_sent: int
+    time: float
+    in_flight: int
+    in_flight_since: float
+
+
+class Outbox:
+    """It never refuses a message. While it has no room, the session makes none."""
+
+    __slots__ = (
+        "_arrived", "_arrived_at", "_check_at", "_counters", "_events_heard", "_events_sent",
+        "_is_split", "_last_mark", "_marks", "_most", "_now", "_queue", "_round_trip", "_sent",
+        "_takes_pieces", "_window", "_world_time", "_write", "has_room",
+    )  # fmt: skip
+
+    def __init__(
+        self, write: Callable[[bytes], None], now: Callable[[], float], counters: Counters
+    ) -> None:
+        self.has_room = True
+        self._write, self._now, self._counters = write, now, counters
+        self._sent = self._arrived = self._events_sent = self._events_heard = 0
+        self._window = self._most = self._check_at = self._round_trip = inf
+        self._marks: deque[Mark] = deque()  # with no Ack yet
+        self._last_mark = Mark(0, 0, now(), 0, 0)
+        self._arrived_at = 0.0
+        self._queue: deque[tuple[bytes | memoryview, int]] = deque()  # behind a long message
+        self._takes_pieces = self._is_split = False
+
+    @property
+    def room(self) -> float:
+        return self._window - (self._sent - self._arrived)
+
+    def start_pacing(
+        self, most: float, events_sent: int, world_time: Callable[[], float], *, takes_pieces: bool
+    ) -> None:
+        """After the Welcome, which no Ping may come before."""
+        self._events_sent = self._events_heard = events_sent
+        self._world_time = world_time
+        self._most, self._window = most, min(most, FIRST_WINDOW)
+        self._takes_pieces = takes_pieces
+        self._check_at = min(most, MARK_BYTES)
+
+    def stop_pacing(self) -> None:
+        """The connection is ending, so there is no later time to wait for."""
+        self._window = self._most = inf
+        self._send_queue()
+
+    def send(self, message: bytes, events: int = 0) -> None:
+        """`events` is the number that the client will count in it."""
+        size = len(message)
+        if self._sent + size < self._check_at:
+            self._sent += size
+            self._events_sent += events
+            self._counters.bytes_sent += size
+            self._write(message)
+        else:
+            if not self._last_mark.bytes_sent:
+                self.ping([])  # to time the round trip, while the link is empty
+            self._queue.append((message, events))
+            self._send_queue()
+
+    def ping(self, peers: list[str]) -> None:
+        self._put(msgpack.encode(Ping(self._world_time(), peers)))
+        now = self._now()
+        since = max(self._arrived_at, self._marks[0].time) if self._marks else now
+        self._last_mark = Mark(
+            self._sent, self._events_sent, now, self._sent - self._arrived, since
+        )
+        self._marks.append(self._last_mark)
+
+    def acknowledge(self, events_heard: int) -> bool:
+        """False if the Ack shows no mark to have arrived."""
+        answers_ping = events_heard - self._events_heard < ACK_EVERY  # else a frame prompted it
+        mark, marks, self._events_heard = None, self._marks, events_heard
+        while marks and marks[0].events_sent < events_heard:
+            mark = marks.popleft()
+        if answers_ping and marks and marks[0].events_sent == events_heard:
+            mark = marks.popleft()
+        if mark is not None:
+            self._arrived, self._arrived_at = mark.bytes_sent, self._now()
+            if self._window < inf:
+                self._resize_window(mark, self._arrived_at)
+                self._send_queue()
+        return mark is not None
+
+    def _resize_window(self, mark: Mark, now: float) -> None:
+        delay, was_empty = now - mark.time, mark.in_flight < MARK_BYTES
+        self._round_trip = delay if was_empty else min(delay, self._round_trip)
+        allowed = self._round_trip + QUEUE_SECONDS
+        fits = allowed * mark.in_flight / max(1e-3, now - mark.in_flight_since)
+        if delay <= allowed:  # the link may be faster than it was asked to be
+            fits = max(self._window, min(fits, 4 * mark.in_flight))
+        self._window = min(self._most, max(LEAST_WINDOW, fits))
+
+    def _send_queue(self) -> None:
+        queue = self._queue
+        while queue:
+            message, events = queue[0]
+            if self._is_split or (self._takes_pieces and len(message) > self._window):
+                if self.room <= 0:
+                    break
+                size = max(1, int(min(len(message), self._window / 4)))
+                piece, rest = bytes(message[:size]), memoryview(message)[size:]
+                self._is_split = bool(rest)
+                message = msgpack.encode(Piece(piece, is_last=not rest))
+                queue[0] = rest, events
+            self._put(bytes(message))
+            if not self._is_split:
+                queue.popleft()
+                self._events_sent += events
+            self._mark_if_due()
+        self._mark_if_due()  # the window may have shrunk
+        self.has_room = not queue and self.room > 0 and not self._is_overdue()
+        step = min(MARK_BYTES, self._window / 4)
+        self._check_at = 0 if queue else self._last_mark.bytes_sent + step
+
+    def _mark_if_due(self) -> None:
+        unmarked, seconds = (
+            self._sent - self._last_mark.bytes_sent,
+            self._now() - self._last_mark.time,
+        )
+        if self._window < inf and (
+            unmarked >= self._window / 4 or (unmarked >= MARK_BYTES and seconds >= MARK_SECONDS)
+        ):
+            self.ping([])
+
+    def _is_overdue(self) -> bool:
+        """A link that was fast has slowed, and the window has yet to learn of it."""
+        if not self._marks or self._window == inf:
+            return False
+        return self._now() - self._marks[0].time > self._round_trip + 2 * QUEUE_SECONDS
+
+    def _put(self, message: bytes) -> None:
+        self._sent += len(message)
+        self._counters.bytes_sent += len(message)
+        self._write(message)
