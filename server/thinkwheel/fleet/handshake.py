@@ -173,7 +173,7 @@ class Handshake:
 
     def _finish(self, last_word: Message) -> None:
         self._task = None
-        self._connection.outbox.send(msgspec.msgpack.encode(last_word))
+        self._connection.sender.send(msgspec.msgpack.encode(last_word))
         self._connection.close(None)
 
     def _refuse(self, refusal: Refusal) -> None:

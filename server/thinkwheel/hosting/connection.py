@@ -26,7 +26,7 @@ from ..scheduling.lifecycle import RUNNING, Refusal
 from ..scheduling.ticker import ASLEEP, TICKING
 from ..sessions.events import OVERHEAD
 from ..sessions.limits import has_too_deep, is_too_deep
-from ..sessions.outbox import Outbox
+from ..sessions.sender import Sender
 from ..sessions.session import Session
 from .runtime import Process, Runtime
 from .seating import seat_of
@@ -61,7 +61,7 @@ class Connection:
     __slots__ = (
         "_deadline", "_greeter", "_inbox", "_is_leaving", "_is_paused", "_is_resuming",
         "_on_closed", "_process", "_runtime", "_set_aside", "_set_aside_bytes", "_silent_pings",
-        "is_open", "link", "outbox", "session",
+        "is_open", "link", "sender", "session",
     )  # fmt: skip
 
     _runtime: Runtime  # once it is seated
@@ -80,7 +80,7 @@ class Connection:
         self._inbox: deque[bytes] = deque()
         self._set_aside: list[bytes] = []  # from the inbox, while the session takes no calls
         self._set_aside_bytes = 0
-        self.outbox = Outbox(link.send, process.clock.now, process.counters)
+        self.sender = Sender(link.send, process.clock.now, process.counters)
         self._is_paused = self._is_resuming = self._is_leaving = False
         self._silent_pings = 0
         self._deadline = process.clock.call_later(process.limits.handshake_seconds, self._time_out)
@@ -89,7 +89,7 @@ class Connection:
         """Take the messages of one read. Their replies leave together."""
         if not self.is_open:
             return
-        if self.outbox.has_room:  # else only an Ack shows that the client is still there
+        if self.sender.has_room:  # else only an Ack shows that the client is still there
             self._silent_pings = 0
         self._inbox += messages
         self._process.counters.bytes_received += sum(map(len, messages))
@@ -103,7 +103,7 @@ class Connection:
             return
         if on_purpose and self.session is not None:
             self._is_leaving = True  # once what it sent before has run
-            self.outbox.stop_pacing()
+            self.sender.stop_pacing()
             self.session.note_room()
             self._take_turn()
         else:
@@ -125,12 +125,12 @@ class Connection:
         self.is_open = False
         self._inbox.clear()
         self._set_aside.clear()
-        self.outbox.stop_pacing()
+        self.sender.stop_pacing()
         self._deadline.cancel()
         if why is not None and why.code not in (CloseCode.LEFT, CloseCode.LOST):
             reason = why.reason.encode(errors="replace").decode()
             logger.debug("closing a connection: %s %r", why.code, reason)
-            self.outbox.send(msgpack.encode(Goodbye(why.code, reason, why.retry, why.moved_to)))
+            self.sender.send(msgpack.encode(Goodbye(why.code, reason, why.retry, why.moved_to)))
         self.link.close()
         self._on_closed(self)
         if self._greeter is not None:
@@ -140,7 +140,7 @@ class Connection:
         assert self.session is not None
         self._runtime, self._greeter = runtime, None
         self._deadline.cancel()
-        self.outbox.start_pacing(
+        self.sender.start_pacing(
             self._process.limits.queued_bytes / 2,
             self.session.events.sent,
             lambda: runtime.ticker.current_tick() / runtime.world.tick_rate,
@@ -158,7 +158,7 @@ class Connection:
 
     def tell_of(self, peers: list[str]) -> None:
         if self.session is not None:
-            self.outbox.ping(peers)
+            self.sender.ping(peers)
 
     def resume_soon(self) -> None:
         """Go on with the inbox, after everyone else has had a turn."""
@@ -257,10 +257,10 @@ class Connection:
 
     def _acknowledge(self, session: Session, ack: Ack) -> bool:
         is_news = session.events.acknowledge(ack.events_heard)
-        if not self.outbox.acknowledge(ack.events_heard):
+        if not self.sender.acknowledge(ack.events_heard):
             return is_news
         self._silent_pings = 0
-        if self.outbox.has_room:
+        if self.sender.has_room:
             session.note_room()
         return True
 

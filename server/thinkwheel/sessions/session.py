@@ -39,8 +39,8 @@ from ..scheduling.ticker import ASLEEP, Ticker
 from ..screens.screens import Screens
 from .events import OVERHEAD, Events
 from .limits import Limits
-from .outbox import FIRST_WINDOW, Outbox
 from .rate_limit import RateLimit
+from .sender import FIRST_WINDOW, Sender
 
 logger = logging.getLogger("thinkwheel")
 
@@ -55,7 +55,7 @@ class Channel(Protocol):
     """A session's side of a Connection."""
 
     is_open: bool
-    outbox: Outbox
+    sender: Sender
     session: Session | None
 
     def close(self, why: Refusal) -> None: ...
@@ -95,7 +95,7 @@ class Sessions:
         """The world is ending, so a client that is behind gets its last frames regardless."""
         for session in self.online:
             if session.is_joined and session.connection is not None:
-                session.connection.outbox.stop_pacing()
+                session.connection.sender.stop_pacing()
 
 
 class Session:
@@ -154,7 +154,7 @@ class Session:
             peers,
             FEATURES,
         )
-        connection.outbox.send(_encode(welcome))
+        connection.sender.send(_encode(welcome))
 
     def disconnect(self, why: Refusal) -> None:
         """Part from the connection, if there is one, and tell it why."""
@@ -209,12 +209,12 @@ class Session:
         if view.is_current:
             self._send(self._take_events() if self.events.unsent else [], encoded)
         else:
-            replicator, outbox = self._sessions._replicator, connection.outbox
+            replicator, sender = self._sessions._replicator, connection.sender
             self._sessions.due.pop(self, None)
-            if outbox.has_room and not replicator.has_rows:
-                replicator.catch_up(view, inf if self.is_joined else outbox.room)
+            if sender.has_room and not replicator.has_rows:
+                replicator.catch_up(view, inf if self.is_joined else sender.room)
                 self._send(self._take_events() if view.is_current else [], encoded)
-        if not connection.outbox.has_room and view.is_current:
+        if not connection.sender.has_room and view.is_current:
             self._sessions._replicator.hold_back(view)
 
     def hold(self) -> None:
@@ -239,7 +239,7 @@ class Session:
             except Refusal as why:
                 self.turn_away(why)
                 return
-            connection.outbox.send(_encode(schema))
+            connection.sender.send(_encode(schema))
             self._catalog_sent = len(sessions._catalog.entries)
         self._last_call_sent = self.last_call
         if events:
@@ -247,7 +247,7 @@ class Session:
         elif not (frame := encoded.get(key := (self.last_call, *parts), b"")):
             frame = encoded[key] = self._frame(parts, events)
         parts.clear()
-        connection.outbox.send(frame, count)
+        connection.sender.send(frame, count)
         if not self.takes_calls and self.is_joined:
             self.takes_calls, self._allowance = True, 0
             connection.resume_soon()
@@ -258,7 +258,7 @@ class Session:
 
     def _reply_and_close(self, connection: Channel, why: Refusal) -> None:
         if connection.is_open and (events := self._take_events()):
-            connection.outbox.send(self._frame([], events))
+            connection.sender.send(self._frame([], events))
         connection.close(why)
 
     def _take_events(self) -> list[Raw]:

@@ -165,7 +165,7 @@ async def test_after_a_move_nothing_of_the_old_world_is_left():
         client.on_despawn(lambda *how: gone.append(how), "Bell")
         client.on_status(follow)
         (connection,) = server._host.connections
-        connection.outbox.send(
+        connection.sender.send(
             msgpack.encode(Goodbye("moved", "", False, Destination("Match", "m1", {})))
         )
         await arrived.wait()

@@ -29,7 +29,7 @@ from thinkwheel import (
     fixed_point,
 )
 from thinkwheel.replication import replicator
-from thinkwheel.sessions import outbox
+from thinkwheel.sessions import sender
 from thinkwheel.testing import Simulation
 from thinkwheel_protocol.wire.messages import Piece, ServerMessage, Welcome
 
@@ -334,8 +334,8 @@ def test_every_replica_equals_its_view_after_every_frame(
         monkeypatch.setattr(replicator, "STREAMED_PER_TICK", 3)
     if is_slow:  # with windows this small, clients are behind most of the time
         for name in ("FIRST_WINDOW", "LEAST_WINDOW", "MARK_BYTES"):
-            monkeypatch.setattr(outbox, name, 300)
-        monkeypatch.setattr(outbox, "QUEUE_SECONDS", 0.05)
+            monkeypatch.setattr(sender, name, 300)
+        monkeypatch.setattr(sender, "QUEUE_SECONDS", 0.05)
     play = Play(world_class, seed, is_slow)
     for tick in range(80):
         if tick < 3 or play.random.random() < 0.15:

@@ -33,7 +33,7 @@ class Mark(NamedTuple):
     in_flight_since: float
 
 
-class Outbox:
+class Sender:
     """It never refuses a message. While it has no room, the session makes none."""
 
     __slots__ = (
