@@ -13,7 +13,7 @@ import msgspec
 from .errors import BadValue, ErrorCode, HandlerError, nearest, shown
 from .signature import Signature, canonical_parameters, class_and_name, signature_of
 from .values.composites import HandlerType
-from .values.plain import NO_WORLD, Placeholder, Referent, Scope
+from .values.plain import NO_WORLD, Placeholder, Referent, Scope, unboxed
 from .values.readonly import read_only
 
 P = ParamSpec("P")
@@ -44,6 +44,7 @@ class FunctionHandler(
         names = (self.target_class, self.function, *self.parameters)
         if not all(isinstance(name, str) and name.isprintable() for name in names):
             raise HandlerError(ErrorCode.MALFORMED, "handler", "its names must be printable text")
+        msgspec.structs.force_setattr(self, "target", unboxed(self.target))
         if self.target is not None and not (type(self.target) is int and 0 < self.target < 2**53):
             raise HandlerError(
                 ErrorCode.MALFORMED, title_of(self), "its target must be an entity id"

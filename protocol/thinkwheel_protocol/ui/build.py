@@ -13,6 +13,7 @@ from thinkwheel_protocol.ui.features import PROPERTIES
 from thinkwheel_protocol.ui.node import OURS, Node
 from thinkwheel_protocol.ui.props import THEME_COLORS, Color, ModifierData
 from thinkwheel_protocol.ui.values import Binding, Grant, Item, This, bind, plain
+from thinkwheel_protocol.values.plain import unboxed
 
 Child = Node | str | Literal[False] | Iterable["Child"] | None
 """A string or a binding becomes a Text, a list is spliced in, and None and False are skipped."""
@@ -40,7 +41,7 @@ def build(
             raise TypeError(f"ui.{title} has no property {name!r}{advice}")
         if name not in _PAIRS or value is None:
             given[name] = value
-        elif name == "size" and isinstance(value, int | float):
+        elif name == "size" and isinstance(unboxed(value), int | float):
             given.update(width=value, height=value)
         elif isinstance(value, tuple | list) and len(value) == 2:
             given.update(zip(_PAIRS[name], value, strict=True))
@@ -113,6 +114,7 @@ def _modifier(data: object) -> Any:
 def _check_type(value: object, hint: Any) -> None:
     # One arm at a time: msgspec 0.23 crashes on a union of a bounded number and a tuple.
     problems = []
+    value = [*map(unboxed, value)] if isinstance(value, list | tuple) else unboxed(value)
     for arm in get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,):
         try:
             msgspec.convert(value, arm)
@@ -125,7 +127,7 @@ def _check_type(value: object, hint: Any) -> None:
 
 def check_color(color: str) -> str:
     try:
-        return msgspec.convert(color, Color)
+        return msgspec.convert(unboxed(color), Color)
     except msgspec.ValidationError:
         raise TypeError(
             f"a color is #rgb, #rgba, #rrggbb, #rrggbbaa or one of {', '.join(THEME_COLORS)}"
@@ -140,5 +142,5 @@ def _flatten(kind: str, child: object) -> Iterator[Node]:
     elif isinstance(child, Iterable):
         for each in child:
             yield from _flatten(kind, each)
-    elif child is not None and child is not False:
+    elif child is not None and unboxed(child) is not False:
         raise TypeError(f"ui.{kind}: a child must be a node, a string or a binding, not {child!r}")

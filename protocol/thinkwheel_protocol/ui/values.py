@@ -6,7 +6,7 @@ from typing import Any, Literal, NoReturn, Protocol
 
 import msgspec
 
-from thinkwheel_protocol.values.plain import Placeholder
+from thinkwheel_protocol.values.plain import Placeholder, unboxed
 
 # Text around one field: {} {:,} {:03d} {:.1f} {:,.2f} {:.0%} {:clock}
 FORMAT = re.compile(r"([^{}]*)\{(?::(clock|,|0[1-9]d|,?\.[0-6][f%]))?\}([^{}]*)")
@@ -143,6 +143,7 @@ def bind(
     pairs = None
     if table is not None:
         pairs = tuple((plain(key), plain(choice)) for key, choice in table.items())
+    countdown, scale, format = map(unboxed, (countdown, scale, format))
     return LooseBinding(_source(source), steps, countdown, scale, pairs, format, plain(default))
 
 
@@ -161,4 +162,9 @@ def _source(source: object) -> int | Literal["this", "item"]:
 
 def plain(data: object) -> Any:
     """Return `data` as it reads after a trip through JSON. An entity becomes its id."""
-    return msgspec.json.decode(msgspec.json.encode(data, enc_hook=_source))
+    return msgspec.json.decode(msgspec.json.encode(data, enc_hook=_encodable))
+
+
+def _encodable(value: object) -> Any:
+    scalar = unboxed(value)
+    return _source(value) if scalar is value else scalar

@@ -1,5 +1,6 @@
 """The plain form of a value: null, bool, number, text, list, and object with text keys."""
 
+import sys
 from base64 import b64encode
 from collections.abc import Mapping, Set
 from enum import Enum
@@ -11,6 +12,7 @@ from msgspec import UNSET, Struct
 from ..errors import BadValue, shown
 
 MAX_DEPTH = 32
+_NUMPY_KINDS = {"b": bool, "i": int, "u": int, "f": float, "U": str, "S": bytes}
 
 
 class Referent:
@@ -58,6 +60,14 @@ def to_canonical(value: object) -> Any:
 def to_wire(value: object) -> Any:
     """The plain form for MessagePack alone, which can hold bytes, NaN and infinity."""
     return _flatten(value, False, 2 * MAX_DEPTH + 2)  # a field may hold a handler
+
+
+def unboxed(value: Any) -> Any:
+    """One of NumPy's scalars as its Python kin, or any other value as it is."""
+    numpy = sys.modules.get("numpy")  # if nobody has imported it, there are none
+    if numpy is not None and isinstance(value, numpy.generic) and value.dtype.kind in _NUMPY_KINDS:
+        return _NUMPY_KINDS[value.dtype.kind](value)
+    return value
 
 
 def check_text(text: str) -> str:
@@ -116,4 +126,6 @@ def _flatten_container(value: Any, for_json: bool, depth_left: int) -> Any:
         return dict(pairs) if all(type(key) is str for key, _ in pairs) else pairs
     if isinstance(value, Struct):
         return {}
+    if (scalar := unboxed(value)) is not value:
+        return _flatten(scalar, for_json, depth_left)
     raise BadValue(f"{shown(value)} cannot be serialized")

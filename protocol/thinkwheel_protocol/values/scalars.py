@@ -20,7 +20,7 @@ from typing import Any, ClassVar
 from msgspec import Struct
 
 from ..errors import BadValue, shown
-from .plain import Referent, Scope, check_text, to_canonical
+from .plain import Referent, Scope, check_text, to_canonical, unboxed
 
 
 class BaseType(Struct, tag_field="kind", omit_defaults=True, dict=True, kw_only=True):
@@ -76,7 +76,7 @@ class NoneType(BaseType, tag="none"):
 
 class BoolType(BaseType, tag="bool"):
     def check(self, value: Any, scope: Scope, /) -> bool:
-        if type(value) is not bool:
+        if type(value) is not bool and type(value := unboxed(value)) is not bool:
             raise expected("a bool", value)
         return value
 
@@ -200,7 +200,7 @@ class EnumType(BaseType, tag="enum"):
         return value
 
     def load(self, plain: Any, scope: Scope, /) -> Any:
-        plain = plain.value if isinstance(plain, Enum) else plain
+        plain = plain.value if isinstance(plain, Enum) else unboxed(plain)
         if self.flags:
             known = reduce(or_, map(int, self.members.values()), 0)
             fits = type(plain) is int and not plain & ~known
@@ -226,7 +226,7 @@ class EntityType(BaseType, tag="entity"):
         return value
 
     def load(self, plain: Any, scope: Scope, /) -> Any:
-        if type(plain) is not int:
+        if type(plain) is not int and type(plain := unboxed(plain)) is not int:
             raise expected(f"the id of a {self.name}", plain)
         entity = scope.find(plain)
         return self.check(entity, scope) if isinstance(entity, Referent) else entity

@@ -155,6 +155,7 @@ class Handshake:
             raise Refusal(CloseCode.JOIN_FAILED, "authentication failed on the server")
         if not identity:
             raise Refusal(CloseCode.REFUSED, "not allowed in")
+        identity = str.__str__(identity)  # a save can hold no subclass, such as NumPy's
         if identity == GUEST:
             key = self._hello.guest_key or secrets.token_hex()
             identity = "guest:" + hashlib.sha256(key.encode()).hexdigest()[:32]

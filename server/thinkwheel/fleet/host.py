@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from thinkwheel_protocol import CloseCode
 from thinkwheel_protocol.errors import nearest, shown
+from thinkwheel_protocol.values.plain import unboxed
 from thinkwheel_protocol.wire.messages import PING_SECONDS
 
 from ..hosting.connection import Connection, Link
@@ -47,7 +48,7 @@ class Host:
         saves: bool,
         seed: int | None = None,
     ) -> None:
-        self.clock, self.limits, self.seed = clock, limits, seed
+        self.clock, self.limits, self.seed = clock, limits, unboxed(seed)
         self.secret = b""
         """The store's, once the worker has started."""
         self.classes = check_worlds(world_classes)

@@ -99,7 +99,7 @@ class Placement:
         if name is not None:
             check_name(name)
         checked = to_canonical(load_options(cls.Options, options))
-        plan = Plan(checked, dict(labels), tuple(dict.fromkeys(seats)))
+        plan = Plan(checked, dict(labels), tuple(dict.fromkeys(map(to_canonical, seats))))
         if cls.max_players is not None and len(plan.reserved) > cls.max_players:
             raise ValueError(f"{cls.__name__} has only {cls.max_players} seats")
         try:

@@ -8,7 +8,7 @@ from typing import Any, Never
 
 from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.errors import BadValue, nearest
-from thinkwheel_protocol.values.plain import Scope
+from thinkwheel_protocol.values.plain import Scope, to_canonical
 
 from ..classes.changes import EVERYTHING, touch
 from ..classes.fields import scope_of
@@ -86,6 +86,7 @@ class Actor(Slots, metaclass=ActorMeta):
         self._require_alive("think")
         if not isinstance(name, str):
             raise TypeError(f"a think context's name must be a str, not {name!r}")
+        name = to_canonical(name)  # as a save can hold it
         if self._contexts is None:
             self._contexts = {}
         if name in self._contexts:

@@ -109,7 +109,8 @@ class Player(Entity[W_co]):
 
     def transfer(self, to: WorldAddress, *, options: object = None) -> None:
         """Make this player leave, and its client join another world with these JoinOptions."""
-        destination = Destination(to.world, to.name, to_canonical(options or {}))
+        world, name = to_canonical([to.world, to.name])
+        destination = Destination(world, name, to_canonical(options or {}))
         why = Refusal(CloseCode.MOVED, f"sent on to {to.world}", moved_to=destination)
         engine_of(self).send_away(self, why)
 

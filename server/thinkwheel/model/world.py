@@ -23,12 +23,14 @@ import msgspec
 
 from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.handler import placeholders_of
+from thinkwheel_protocol.values.plain import unboxed
 
 from ..scheduling.inputs import current_caller
 from ..scheduling.ticker import ASLEEP
 from .actor import Actor
 from .address import WorldAddress
 from .entity import Entity, Spatial
+from .names import SETTINGS
 from .player import Player
 
 if TYPE_CHECKING:
@@ -136,6 +138,8 @@ class World(Actor, Generic[P]):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
+        for setting in vars(cls).keys() & SETTINGS:
+            setattr(cls, setting, unboxed(vars(cls)[setting]))
         for base in vars(cls).get("__orig_bases__", ()):
             for argument in get_args(base):
                 if isinstance(argument, type) and issubclass(argument, Player):

@@ -93,7 +93,7 @@ class Watches:
         watch = viewer.watches.get(entity)
         if watch is not None and watch.radius == radius:
             return False
-        watch = viewer.watches[entity] = Watch(entity, radius)
+        watch = viewer.watches[entity] = Watch(entity, float(radius))
         self._by_entity.setdefault(entity, {})[viewer] = watch
         self._note_edit(viewer)
         return True

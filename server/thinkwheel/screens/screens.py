@@ -8,6 +8,7 @@ from typing import Any
 from thinkwheel_protocol import ErrorCode, RpcError
 from thinkwheel_protocol.ui.node import Node
 from thinkwheel_protocol.ui.wire import diff, from_wire, to_wire
+from thinkwheel_protocol.values.plain import unboxed
 from thinkwheel_protocol.wire.messages import Amend, Event, Hide, Show
 
 from ..classes.changes import touch
@@ -50,6 +51,7 @@ class Screens:
     def show(self, key: str, tree: Node) -> None:
         if not (isinstance(key, str) and key.isprintable()):
             raise TypeError(f"show() takes a key of printable text and then a tree, not {key!r}")
+        key = unboxed(key)
         old = self._shown.get(key)
         if old is None and len(self._shown) >= MAX_TREES:
             raise ValueError(f"show({key!r}): {self._player!r} has {MAX_TREES} trees already")
@@ -62,7 +64,7 @@ class Screens:
         if self._shown.pop(key, None) is not None:
             touch(self._player)
         if self._told.pop(key, None) is not None:
-            self._emit(Hide(key))
+            self._emit(Hide(unboxed(key)))
 
     def repeat(self) -> None:
         """A new client has taken the seat, and has none of the trees."""

@@ -2,7 +2,7 @@
 
 from msgspec import Struct, structs
 
-from thinkwheel_protocol.values.plain import MAX_DEPTH
+from thinkwheel_protocol.values.plain import MAX_DEPTH, unboxed
 
 
 class Limits(Struct, frozen=True, kw_only=True):
@@ -35,6 +35,7 @@ class Limits(Struct, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         for name, value in structs.asdict(self).items():
+            structs.force_setattr(self, name, unboxed(value))
             if not value > 0:
                 raise ValueError(f"the limit {name} must be above 0, not {value}")
         if self.nesting > MAX_DEPTH:

@@ -11,7 +11,7 @@ from thinkwheel_client import Client, ConnectionClosed
 from thinkwheel_client.client import session_of
 from thinkwheel_client.network.line import Line, Token
 from thinkwheel_protocol import PROTOCOL_VERSION, CloseCode, FunctionHandler
-from thinkwheel_protocol.values.plain import to_canonical
+from thinkwheel_protocol.values.plain import to_canonical, unboxed
 from thinkwheel_protocol.wire.messages import Hello
 
 from ..fleet.host import Host
@@ -53,7 +53,7 @@ class Simulation(Generic[W]):
         """With `saves`, it has a store, and the world survives `crash` and `restart`."""
         self._class, self._others, self._options = world, tuple(other_worlds), options
         self._latency, self._limits, self._seed, self._saves = latency, limits, seed, saves
-        self._random = Random(seed)
+        self._random = Random(unboxed(seed))
         self._loop = VirtualLoop()
         self._networks: dict[Client, Network] = {}
         self._is_up = False
@@ -75,7 +75,7 @@ class Simulation(Generic[W]):
         """Let virtual time pass. Idle time costs next to nothing."""
         if not 0 <= seconds < float("inf"):
             raise ValueError(f"cannot advance by {seconds} seconds")
-        self._loop.run(self._loop.now + seconds)
+        self._loop.run(self._loop.now + float(seconds))
 
     def step(self, ticks: int = 1) -> None:
         """Advance by so many ticks."""
@@ -83,7 +83,7 @@ class Simulation(Generic[W]):
 
     def stall(self, seconds: float) -> None:
         """Let time pass with nothing running. Call it in a think or an rpc to make that slow."""
-        self._loop.now += seconds
+        self._loop.now += float(seconds)
 
     def run(self, awaitable: Awaitable[R], *, timeout: float = 3600) -> R:
         """Advance until something has finished, and return its result or raise its exception."""
