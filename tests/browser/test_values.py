@@ -1,6 +1,6 @@
 """Values between a real server and the network half in Chromium."""
 
-from typing import Any
+from typing import Any, Literal
 
 import pytest
 
@@ -55,6 +55,10 @@ class Numbers(World):
     def set_scores(self, scores: dict[str, int]) -> Any:
         self.scores = scores
         return scores
+
+    @rpc(who="anyone")
+    def echo(self, steps: list[int], side: Literal[-1, 0, 1], real: float) -> str:
+        return repr((steps, side, real))
 
 
 @pytest.fixture
@@ -148,3 +152,9 @@ async def test_a_call_over_the_size_limit_ends_the_connection_with_that_reason(j
     call = 'attempt(() => world.call("set_scores", {scores: {["x".repeat(70_000)]: 1}}))'
     assert (await page.evaluate(call)).startswith("outcome_unknown")
     assert await page.evaluate("client.closed.code") == "over_limit"
+
+
+async def test_negative_zero_is_zero_where_a_whole_number_is_wanted(join):
+    _, page = await join()
+    call = 'world.call("echo", {steps: [Math.round(-0.2)], side: Math.sign(-0), real: -0})'
+    assert await page.evaluate(call) == "([0], 0, -0.0)"

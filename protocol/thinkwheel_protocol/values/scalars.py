@@ -12,7 +12,7 @@ from collections.abc import Sized
 from contextlib import suppress
 from enum import Enum
 from functools import cached_property, reduce
-from math import inf, isfinite, isnan, nextafter
+from math import copysign, inf, isfinite, isnan, nextafter
 from numbers import Integral, Real
 from operator import or_
 from typing import Any, ClassVar
@@ -44,6 +44,11 @@ class BaseType(Struct, tag_field="kind", omit_defaults=True, dict=True, kw_only=
 
 def expected(what: str, value: object) -> BadValue:
     return BadValue(f"expected {what}, got {shown(value)}")
+
+
+def _without_negative_zero(plain: Any) -> Any:
+    """JavaScript has one type of number, and `Math.round(-0.2)` is -0, which travels as a float."""
+    return 0 if type(plain) is float and not plain and copysign(1, plain) < 0 else plain
 
 
 class SizedType(BaseType, kw_only=True):
@@ -100,7 +105,10 @@ class IntType(BaseType, tag="int"):
         number: int = value
         return number
 
-    load = check
+    def load(self, plain: Any, scope: Scope, /) -> int:
+        if type(plain) is int and self.low <= plain <= self.high and not self.multiple_of:
+            return plain
+        return self.check(_without_negative_zero(plain), scope)
 
 
 class FloatType(BaseType, tag="float"):
@@ -200,7 +208,7 @@ class EnumType(BaseType, tag="enum"):
         return value
 
     def load(self, plain: Any, scope: Scope, /) -> Any:
-        plain = plain.value if isinstance(plain, Enum) else unboxed(plain)
+        plain = plain.value if isinstance(plain, Enum) else _without_negative_zero(unboxed(plain))
         if self.flags:
             known = reduce(or_, map(int, self.members.values()), 0)
             fits = type(plain) is int and not plain & ~known
