@@ -130,7 +130,7 @@ class World(Actor, Generic[P]):
     locked: bool
     """While True, only returning players get in."""
     random: Random
-    """Seeded by the server's `seed`, and saved."""
+    """Seeded by the server's `seed`, the same in every world, and saved."""
     entities: Entities
     """By id."""
     players: Mapping[int, P]

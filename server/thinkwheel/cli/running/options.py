@@ -50,7 +50,7 @@ def add_server_options(parser: argparse.ArgumentParser) -> None:
     )
     limit = "change a limit; it may repeat"
     add("--limit", type=_limit, action="append", default=[], metavar="NAME=VALUE", help=limit)
-    add("--seed", type=int, metavar="N", help="make world.random repeatable")
+    add("--seed", type=int, metavar="N", help="start every world.random with this seed")
     add("--metrics", action="store_true", help="serve /metrics for Prometheus")
     token = "serve the inspector to whoever has this; set the variable, which `ps` does not show"
     add("--admin-token", type=_accepted_by(Token), metavar="TOKEN", help=token)
