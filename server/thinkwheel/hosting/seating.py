@@ -15,9 +15,10 @@ from ..model.player import Player
 from ..model.registry import Registry
 from ..replication.replicator import Replicator
 from ..replication.viewer import Viewer
+from ..scheduling.faults import game_faults
 from ..scheduling.inputs import Inputs
 from ..scheduling.lifecycle import Refusal
-from ..scheduling.timers import GAME_FAULTS, OwnedTimer, retire
+from ..scheduling.timers import OwnedTimer, retire
 from ..screens.screens import Screens
 from ..sessions.calls import Calls
 from ..sessions.requests import Requests, request_for
@@ -236,7 +237,7 @@ class Seating:
             self.by_identity[identity], self.present[player] = player, None
             registry.spawn(player, None, None, None)
             self._world.on_join(player)
-        except GAME_FAULTS as error:
+        except game_faults() as error:
             for entity_id in range(registry.last_id, first_id - 1, -1):
                 if entity := registry.entities.get(entity_id):
                     registry.despawn(entity)

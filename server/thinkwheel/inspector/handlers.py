@@ -17,8 +17,8 @@ from thinkwheel_protocol.handler import known_signature, prepare_call, title_of
 from thinkwheel_protocol.signature import signature_of
 
 from ..hosting.runtime import Runtime
+from ..scheduling.faults import game_faults
 from ..scheduling.inputs import Input, Kind
-from ..scheduling.timers import GAME_FAULTS
 from .display import display, member_names
 from .forms import classes_of, type_name
 from .messages import Execute, Problem, Store
@@ -71,7 +71,7 @@ def execute(runtime: Runtime, request: Execute) -> asyncio.Future[Outcome]:
     input = Input(caller, Kind.INSPECTOR, target, handler.function, arguments)
     try:
         result = runtime.inputs.run(input, partial(function, target, **arguments))
-    except GAME_FAULTS as error:
+    except game_faults() as error:
         finish(None, error)
     else:
         if iscoroutine(result):

@@ -14,6 +14,7 @@ from thinkwheel_protocol.wire.rows import varint
 
 from ..classes.changes import Changes
 from ..classes.layout import layout_of
+from ..scheduling.faults import game_faults
 from ..scheduling.inputs import Inputs, current_caller
 from ..scheduling.timers import Schedule, retire
 from .actor import Actor
@@ -87,7 +88,7 @@ class Registry(Scope):
         self.place(entity)
         try:
             entity.on_spawn()
-        except Exception:
+        except game_faults():
             self.despawn(entity, with_hooks=False)
             raise
 

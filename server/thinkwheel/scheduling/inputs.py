@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
+from .faults import game_faults, is_from_signal
 from .ticker import ASLEEP, Ticker
-from .timers import GAME_FAULTS
 
 logger = logging.getLogger("thinkwheel")
 
@@ -80,6 +80,10 @@ class Inputs:
         outer = self.enter(input)
         try:
             return action(*arguments)
+        except SystemExit as error:  # which asyncio lets through, to end every world
+            if is_from_signal(error):
+                raise
+            raise RuntimeError("game code cannot exit; to end its world, call close()") from error
         finally:
             self.leave(input, outer)
 
@@ -108,7 +112,7 @@ class Inputs:
         outer = _cause.set(cause)
         try:
             hook(*arguments)
-        except GAME_FAULTS:
+        except game_faults():
             self._errors["hook"] += 1
             logger.exception("%s failed in %r", hook.__qualname__, self._world)
         finally:

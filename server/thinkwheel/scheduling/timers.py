@@ -1,18 +1,15 @@
 """Things that think, and the schedule that runs them in world time."""
 
 import logging
-from asyncio import CancelledError
 from collections import Counter
 from collections.abc import Callable, Iterable
 from math import ceil
 from typing import Any
 
+from .faults import game_faults
 from .wheel import Wheel
 
 logger = logging.getLogger("thinkwheel")
-
-GAME_FAULTS = (Exception, CancelledError)
-"""What game code may raise without stopping the world. Reading a cancelled task raises the last."""
 
 IDLE = 0
 RETIRED = -1
@@ -189,7 +186,7 @@ class Schedule(Wheel[Timer]):
                     timer._due = IDLE
                     try:
                         timer.think()
-                    except GAME_FAULTS:
+                    except game_faults():
                         self._errors["think"] += 1
                         logger.exception("think of %r failed", timer)
             self._drained += stride

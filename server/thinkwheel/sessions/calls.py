@@ -15,10 +15,10 @@ from thinkwheel_protocol.wire.messages import GRANT, Call, Failure, Reply
 from ..classes.rpc import Rpc
 from ..model.actor import Actor
 from ..model.registry import Registry
+from ..scheduling.faults import game_faults
 from ..scheduling.inputs import CALL, Input, Inputs
 from ..scheduling.lifecycle import SUSPENDED, Lifecycle
 from ..scheduling.tasks import Tasks
-from ..scheduling.timers import GAME_FAULTS
 from .counters import Counters
 from .limits import Limits
 from .session import Session
@@ -76,7 +76,7 @@ class Calls:
             arguments = rpc.load(call.parameters, session.viewer)
         except HandlerError as error:
             self.refuse(session, serial, error.code, str(error))
-        except Exception as error:  # from a Struct's own __post_init__
+        except game_faults() as error:  # from a Struct's own __post_init__
             self._fail(session, serial, target, rpc, error)
         else:
             if rpc.latest:
@@ -142,7 +142,7 @@ class Calls:
             if rpc.durable or rpc.is_async:
                 self._require_room(session, rpc)
             result = rpc.function(target, **arguments)
-        except GAME_FAULTS as error:
+        except game_faults() as error:
             self._fail(session, serial, target, rpc, error)
         else:
             if rpc.is_async:
