@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from thinkwheel_protocol import PROTOCOL_VERSION, CloseCode, RpcError
+from thinkwheel_protocol.errors import BadValue
+from thinkwheel_protocol.values.plain import to_canonical
 from thinkwheel_protocol.wire.messages import Greeting, Hello, Message, Redirect
 
 from ..hosting.connection import Connection
@@ -155,7 +157,11 @@ class Handshake:
             raise Refusal(CloseCode.JOIN_FAILED, "authentication failed on the server")
         if not identity:
             raise Refusal(CloseCode.REFUSED, "not allowed in")
-        identity = str.__str__(identity)  # a save can hold no subclass, such as NumPy's
+        try:
+            identity = to_canonical(identity)  # as a save can hold it
+        except BadValue as bad:
+            self._log_failure(bad)
+            raise Refusal(CloseCode.JOIN_FAILED, "authentication failed on the server") from None
         if identity == GUEST:
             key = self._hello.guest_key or secrets.token_hex()
             identity = "guest:" + hashlib.sha256(key.encode()).hexdigest()[:32]

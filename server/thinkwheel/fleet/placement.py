@@ -19,6 +19,7 @@ from ..hosting.endings import Ending
 from ..hosting.options import load_options
 from ..hosting.runtime import Runtime
 from ..model.address import WorldAddress
+from ..model.labels import Labels
 from ..model.world import World
 from ..saves.format import SaveError
 from ..saves.names import former_names
@@ -99,7 +100,8 @@ class Placement:
         if name is not None:
             check_name(name)
         checked = to_canonical(load_options(cls.Options, options))
-        plan = Plan(checked, dict(labels), tuple(dict.fromkeys(map(to_canonical, seats))))
+        reserved = tuple(dict.fromkeys(map(to_canonical, seats)))
+        plan = Plan(checked, Labels(labels).as_text(), reserved)
         if cls.max_players is not None and len(plan.reserved) > cls.max_players:
             raise ValueError(f"{cls.__name__} has only {cls.max_players} seats")
         try:

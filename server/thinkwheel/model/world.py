@@ -30,6 +30,7 @@ from ..scheduling.ticker import ASLEEP
 from .actor import Actor
 from .address import WorldAddress
 from .entity import Entity, Spatial
+from .labels import Labels
 from .names import SETTINGS
 from .player import Player
 
@@ -93,8 +94,8 @@ class World(Actor, Generic[P]):
     """
 
     __slots__ = (
-        "_thinkwheel_engine", "entities", "labels", "locked", "name", "options", "players",
-        "random",
+        "_thinkwheel_engine", "_thinkwheel_labels", "entities", "locked", "name", "options",
+        "players", "random",
     )  # fmt: skip
 
     tick_rate: ClassVar[float] = 20
@@ -125,8 +126,6 @@ class World(Actor, Generic[P]):
     """Of this instance."""
     options: Any
     """The `Options` that it was created with."""
-    labels: dict[str, str]
-    """What matchmaking and listings find it by. They can change."""
     locked: bool
     """While True, only returning players get in."""
     random: Random
@@ -198,6 +197,15 @@ class World(Actor, Generic[P]):
         """World time as a count of ticks."""
         self._thinkwheel_engine.ticker.wake()
         return self._schedule.now
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """What matchmaking and listings find it by. They can change."""
+        return self._thinkwheel_labels
+
+    @labels.setter
+    def labels(self, labels: dict[str, str]) -> None:
+        self._thinkwheel_labels = Labels(labels)
 
     @property
     def address(self) -> WorldAddress:

@@ -97,7 +97,13 @@ def pack_labels(labels: Mapping[str, str]) -> str:
 
 
 def unpack_labels(packed: str) -> dict[str, str]:
-    return dict(map(json.loads, packed.splitlines()[1:]))
+    """Release 0.1 let a lone surrogate in, which no listing could then hold."""
+    pairs = map(json.loads, packed.splitlines()[1:])
+    return {_encodable(key): _encodable(value) for key, value in pairs}
+
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="replace").decode()
 
 
 async def insert_world(

@@ -130,9 +130,9 @@ def test_a_world_that_cannot_be_captured_refuses_durable_calls_until_it_can(sim,
     assert call(sim, client, Bank.deposit) == 2
 
 
-def test_one_world_with_broken_labels_does_not_stop_the_saves_of_others(sim, caplog):
+def test_one_world_with_broken_options_does_not_stop_the_saves_of_others(sim, caplog):
     client = sim.join(name="other")
-    sim.world.labels = None
+    sim.world.options = object()
     sim.advance(2)
     assert call(sim, client, Bank.deposit) == 1
     assert errors(caplog) == ["Bank 'main' could not be saved"]
