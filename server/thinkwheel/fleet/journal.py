@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from msgspec import structs
 
@@ -33,6 +33,8 @@ class Journal:
     def __init__(self) -> None:
         self._segments: SegmentWriter | None = None
         self.is_failing = False
+        self.saved_at = 0.0
+        """When the store last took all that the world had, on the host's clock."""
         self.has_ended = False
         self._cannot_capture = False  # the fault is in the world, not the store
         self._hurry: Callable[[Journal], None] = lambda journal: None
@@ -53,7 +55,7 @@ class Journal:
     def begin(self, runtime: Runtime, claim: Claim, hurry: Callable[[Journal], None]) -> None:
         """The world has been built. What it posted meanwhile goes with its first write."""
         self.runtime, self.lease, self._hurry = runtime, claim.lease, hurry
-        self._tick = claim.tick
+        self._tick, self.saved_at = claim.tick, runtime.ticker.clock.now()
         self._sequence = self._acknowledged = claim.sequence
         if claim.lease.is_saved:
             self.start_saving()
@@ -172,6 +174,8 @@ class Journal:
         if self.is_failing and not self._cannot_capture:
             self.hurry()  # that was an old write, and changes have gathered since
         self._status, self.is_failing = report.status, self._cannot_capture
+        if not self.is_failing:
+            self.saved_at = self.runtime.ticker.clock.now()
         del self._tickets[: len(report.tickets_used)]
         if report.write is not self._write:
             return  # it was prepared after this report was made
@@ -238,8 +242,7 @@ class Journal:
 
     def _current_status(self) -> Status:
         world = self.runtime.world
-        # Labels that are no dict fail this world's save. They must not fail the whole round.
-        if world.labels != self._labels[0] and isinstance(world.labels, Mapping):
+        if world.labels != self._labels[0]:
             self._labels = dict(world.labels), pack_labels(world.labels)
         taken = self.runtime.seating.seats_taken
         return Status(self._labels[1], taken, world.max_players, bool(world.locked))

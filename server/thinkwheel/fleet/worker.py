@@ -68,6 +68,18 @@ class Worker:
         classes = () if self.is_draining else tuple(self.host.classes)
         return WorkerInfo(self.id, self.url, classes, len(self.host.connections))
 
+    @property
+    def unsaved(self) -> list[Journal]:
+        """Those of worlds whose saves are failing, by their own fault or the store's."""
+        journals = self.journals.values()
+        return [j for j in journals if j.is_failing and j.is_saving and not j.has_ended]
+
+    @property
+    def save_lag(self) -> float:
+        """Seconds of play that a crash would lose, in the world that would lose most."""
+        oldest = min([self.saved_at, *(journal.saved_at for journal in self.unsaved)])
+        return self.host.clock.now() - oldest if self.saves else 0
+
     async def start(self, url: str) -> None:
         """Raises StoreError."""
         self.url = url

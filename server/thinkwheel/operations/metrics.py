@@ -1,5 +1,6 @@
 """`/metrics`, for Prometheus. No label takes its value from a client or from a world's name."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, generate_latest
@@ -60,22 +61,25 @@ class Metrics(Collector):
             refusals.add_metric([str(code)], counters.refusals[code])
         yield from (errors, refusals)
 
-        worlds, players, entities = (
+        worlds, unsaved, players, entities = (
             GaugeMetricFamily(f"thinkwheel_{name}", text, labels=["world_class"])
             for name, text in [
                 ("worlds", "Running."),
+                ("unsaved_worlds", "Running, while their saves fail."),
                 ("players", "Connected."),
                 ("entities", "Alive."),
             ]
         )
+        failing = Counter(journal.lease.world for journal in host.worker.unsaved)
         for class_name in host.classes:
             runtimes = [runtime for key, runtime in host.runtimes.items() if key[0] == class_name]
             worlds.add_metric([class_name], len(runtimes))
+            unsaved.add_metric([class_name], failing[class_name])
             players.add_metric([class_name], sum(len(r.sessions.online) for r in runtimes))
             entities.add_metric([class_name], sum(len(r.world.entities) for r in runtimes))
-        yield from (worlds, players, entities)
+        yield from (worlds, unsaved, players, entities)
 
-        lag = host.clock.now() - host.worker.saved_at if host.worker.saves else 0
+        lag = host.worker.save_lag
         yield GaugeMetricFamily("thinkwheel_save_lag_seconds", "Play that a crash would lose.", lag)
 
     def _observe_tick(self, seconds: float, seconds_late: float) -> None:

@@ -7,7 +7,9 @@ import pytest
 from prometheus_client.exposition import choose_encoder, generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.support.workers import eventually
 from thinkwheel import RpcError, World, rpc, serve
+from thinkwheel.testing import Simulation
 from thinkwheel_client import connect
 
 
@@ -61,6 +63,37 @@ async def test_play_shows_in_the_metrics(tmp_path):
     ticks = after["thinkwheel_tick_seconds_count",]
     assert ticks == after["thinkwheel_tick_lateness_seconds_count",] >= 2
     assert after["thinkwheel_save_lag_seconds",] > 0
+
+
+async def test_a_world_that_cannot_be_saved_shows_until_it_can(tmp_path):
+    async def readiness():
+        return await asyncio.to_thread(fetch, server, "/readyz")  # any status but 200 raises
+
+    async def count_is(count):
+        return (await scrape(server))["thinkwheel_unsaved_worlds", "Plant"] == count
+
+    async with serve(Plant, port=0, metrics=True, store=tmp_path / "saves.db") as server:
+        *broken, _ = [await server.open(Plant, name) for name in ("eu", "~secret", "sound")]
+        for world in broken:
+            options, world.options = world.options, object()
+        await eventually(lambda: count_is(2))
+        assert [line.partition(" cannot")[0] for line in (await readiness()).splitlines()] == [
+            "Plant 'eu'",
+            "A private Plant",
+        ]
+        for world in broken:
+            world.options = options
+        await eventually(lambda: count_is(0))
+        assert await readiness() == "ok\n"
+
+
+def test_the_save_lag_is_that_of_the_world_that_is_furthest_behind():
+    sim = Simulation(Plant, saves=True)
+    sim.advance(30)
+    assert sim._host.worker.save_lag < 1
+    sim.world.options = object()
+    sim.advance(30)
+    assert sim._host.worker.save_lag == pytest.approx(30, abs=1)
 
 
 async def test_the_content_type_is_that_of_the_format_sent():
