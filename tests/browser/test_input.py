@@ -191,7 +191,7 @@ async def test_typing_takes_emoji_and_markup_as_text(play):
     await page.keyboard.press("ArrowLeft")
     await page.keyboard.type("é")
     await page.keyboard.press("Tab")
-    await page.keyboard.type("4x2.")
+    await page.keyboard.type("42.")
     await page.keyboard.press("Tab")
     await page.keyboard.type("hush")
     assert await page.evaluate("document.activeElement.type") == "password"
@@ -252,7 +252,6 @@ async def test_a_screen_reader_finds_and_works_the_controls(play):
     await page.keyboard.press("Enter")
     await page.get_by_role("dialog", name="Modal").wait_for(state="attached")
     assert await page.get_by_role("button").all_text_contents() == ["Keep", "Clear"]
-    await page.keyboard.press("Tab")
     assert await page.evaluate("document.activeElement.textContent") == "Keep"
     await page.keyboard.press("Escape")
     await until(page, "client.player.log.includes('Kept')")

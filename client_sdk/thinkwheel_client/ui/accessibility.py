@@ -33,26 +33,33 @@ def describe(widget: Widget) -> Iterator[Accessible]:
     """Yield a subtree's controls and texts in reading order. A control speaks for its parts."""
     if not widget.visible:
         return
-    role = widget.role
     if widget.node.type == "Scrollbar" and widget.props.get("navigation") == "none":
         return
-    if role is None and widget._hears("click") and "label" in widget.props:
-        role = "button"
-    label = _label(widget) if role else ""
+    selected = widget.tree._context.focus.selected is widget
+    role = _role(widget, selected)
+    label = _label(widget, role) if role else ""
     if role and (label or role not in ("text", "img")):
         secret = isinstance(widget, InputField) and widget.props["content"] == "password"
         value = None if secret else widget.value
-        selected = widget.tree._context.focus.selected is widget
         yield Accessible(widget, role, label, value, widget.enabled, selected, widget.screen_box)
     if not widget.selectable:
         for child in widget.children:
             yield from describe(child)
 
 
-def _label(widget: Widget) -> str:
+def _role(widget: Widget, selected: bool) -> str | None:
+    if widget.role not in (None, "img"):
+        return widget.role
+    acts = widget._hears("click") or widget._hears("drop") or "drag_data" in widget.props
+    if acts and "label" in widget.props:
+        return "button"
+    return "group" if selected else widget.role
+
+
+def _label(widget: Widget, role: str) -> str:
     for name in ("label", "title", "placeholder"):
         if name in widget.props:
             return str(widget.props[name])
-    if widget.role in ("text", "button", "checkbox", "radio"):
+    if role in ("text", "button", "checkbox", "radio", "group"):
         return widget.text
     return ""

@@ -1,7 +1,7 @@
 """Events, and how they reach handlers."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -146,6 +146,8 @@ def _send(handler: values.Grant | FunctionHandler[Any], event: Event) -> None:
     placeholders = handler.fill if isinstance(handler, values.Grant) else placeholders_of(handler)
     if event.dragged is None and any(isinstance(p, values.Dragged) for p in placeholders.values()):
         return  # what was dropped carries no data, so the handler is not meant for it
+    if _is_refused(placeholders.values(), event):
+        return
     host = widget.tree._context.host
     filled = {name: _fill(placeholder, event) for name, placeholder in placeholders.items()}
     filled = msgspec.json.decode(msgspec.json.encode(filled, enc_hook=host.entity_id))
@@ -157,14 +159,23 @@ def _send(handler: values.Grant | FunctionHandler[Any], event: Event) -> None:
         host.call(FunctionHandler(handler.target_class, handler.function, parameters, target))
 
 
+def _is_refused(placeholders: Iterable[Placeholder], event: Event) -> bool:
+    """An unclear number is not sent, even as None. A click leads to the field that holds it."""
+    names = (each.control for each in placeholders if isinstance(each, values.Value))
+    unclear = next((c for name in names if (c := _control(event.target, name))._problem), None)
+    if unclear is None or event.type in ("release", "up"):  # the server is owed those
+        return False
+    if event.type in ("click", "submit") and unclear._live:
+        focus = unclear.tree._context.focus
+        focus.select(unclear)
+        focus.reveal(unclear)
+    return True
+
+
 def _fill(placeholder: Placeholder, event: Event) -> Any:
     widget = event.target
     if isinstance(placeholder, values.Value):
-        return (
-            widget.value
-            if placeholder.control is None
-            else _control(widget, placeholder.control).value
-        )
+        return _control(widget, placeholder.control).value
     if isinstance(placeholder, values.Point):
         return event.point if placeholder.axis is None else event.point[placeholder.axis]
     if isinstance(placeholder, values.Dragged) and event.dragged:
@@ -174,8 +185,10 @@ def _fill(placeholder: Placeholder, event: Event) -> Any:
     return widget._scope.entity if isinstance(placeholder, values.This) else widget._scope.handle
 
 
-def _control(widget: Widget, name: str) -> Widget:
+def _control(widget: Widget, name: str | None) -> Widget:
     """Find the nearest control of that name, so that each row of a list has its own."""
+    if name is None:
+        return widget
     for ancestor in lineage(widget):
         if found := ancestor.find(name):
             return found

@@ -73,10 +73,12 @@ class Keyboard:
         if self._is_shortcut(key, ctrl, alt):
             return False
         if repeated and key != "tab":
-            return key in _ARROWS
+            return key in _ARROWS or focus.page(key)
         self._held[code] = held
         # A game keeps its keys after a click on a button, but not once the player tabs to one.
         navigating = selected is not None and focus.visible
+        if navigating and not ctrl and focus.page(key):
+            return True
         navigates = key in _ARROWS or key in ("tab", "enter", "space", "escape")
         if not (repeated or (navigating and navigates)) and self._press(held):
             return True
@@ -106,7 +108,9 @@ class Keyboard:
             self.navigate(*_ARROWS[key])
             return focus.selected is not None
         if key in ("enter", "space") and selected:
-            execute(selected, Event("submit"))
+            focus.submit(key)
+        elif key == "escape" and focus.carried:
+            focus.drop(None)
         elif key == "escape" and selected and selected._hears("cancel"):
             execute(selected, Event("cancel"))
         elif key == "escape" and trap:
@@ -114,7 +118,7 @@ class Keyboard:
         elif key == "escape" and selected:
             focus.select(None)
         else:
-            return False
+            return focus.page(key)
         return True
 
     def up(self, key: str, code: str | None) -> None:
@@ -126,6 +130,9 @@ class Keyboard:
         """Is this key holding a Key down?"""
         held = self._held.get(code_of(key_name(key), code))
         return bool(held and held.presses)
+
+    def is_held(self, key: str) -> bool:
+        return any(held.key == key for held in self._held.values())
 
     def release_all(self) -> None:
         for code in list(self._held):

@@ -12,6 +12,7 @@ from thinkwheel_client.ui.widget import Tree, Widget
 
 _DRAG_THRESHOLD = 10  # density-independent units
 _DOUBLE_CLICK = 0.3  # seconds
+_SLOW_DOUBLE_CLICK = 0.5
 _CLICKS = ("click", "middle_click", "right_click")
 _DRAGS = ("drag_start", "drag", "drag_end")
 
@@ -56,6 +57,7 @@ class Pointers:
         self._tree, self._scene, self._focus, self._hit = tree, scene, focus, hit
         self._pointers: dict[int, Pointer] = {}
         self._last_press: dict[int, tuple[Widget | None, float, int]] = {}  # by button
+        self._last_aim: tuple[Widget | None, Point, float] = None, (0, 0), -math.inf
 
     def position(self, pointer: int) -> Point | None:
         return self._pointers[pointer].at if pointer in self._pointers else None
@@ -77,7 +79,7 @@ class Pointers:
         pointer = self.move(identity, touch, at)
         if button in pointer.presses:  # its release happened where the frontend could not see it
             self._release(pointer, button, None)
-        if not 0 <= button < len(_CLICKS):
+        if not 0 <= button < len(_CLICKS) or (button == 0 and self._is_stray(at)):
             return
         hit = pointer.hit
         press = pointer.presses[button] = Press(button, at)
@@ -122,6 +124,16 @@ class Pointers:
         """Follow what has moved under pointers that have not."""
         for pointer in list(self._pointers.values()):
             self._hover(pointer, self._hit(*pointer.at))
+
+    def _is_stray(self, at: Point) -> bool:
+        """Is this the second half of a double click, whose first opened or closed a dialog?"""
+        trap, start, then = self._last_aim
+        now = self._tree._context.host.local_time()
+        is_near = math.dist(at, start) < _DRAG_THRESHOLD * self._tree.density
+        if trap is not self._scene.trap and is_near and now - then < _SLOW_DOUBLE_CLICK:
+            return True
+        self._last_aim = self._scene.trap, at, now
+        return False
 
     def _hover(self, pointer: Pointer, hit: Widget | None) -> None:
         before, pointer.hovered = pointer.hovered, list(route(hit))

@@ -160,6 +160,9 @@ class Rebuilder:
                 mesh = widget._mesh = widget.shapes()
             else:
                 mesh = widget._mesh
+            focus = self._context.focus
+            if focus.selected is widget and focus.visible and widget._has_ring:
+                mesh = [*mesh, _focus_ring(widget)]
             for modifier in widget.props.get("modifiers", ()):
                 material = materials.modify(material, modifier, self._context.colors)
             widget._painted = materials.paint(mesh, widget._matrix, material) if mesh else []
@@ -172,6 +175,12 @@ class Rebuilder:
 _placed = attrgetter(
     "_matrix", "_clip", "_inner_clip", "_opacity", "_brightness", "enabled", "_reversed", "_stencil"
 )
+
+
+def _focus_ring(widget: Widget) -> draw.Rect:
+    """On a filled control it lies inside the edge, where no clip or neighbor can cover it."""
+    reach = 0 if "color" in widget.props and widget.selectable else 3
+    return materials.ring(own_rect(widget, widget.color("", "text")), reach, 2)
 
 
 def _transform(widget: Widget, outer: Matrix) -> Matrix:

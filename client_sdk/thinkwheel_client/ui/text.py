@@ -57,6 +57,22 @@ def _continues(cluster: str, char: str) -> bool:
     )
 
 
+def word_at(text: str, index: int) -> tuple[int, int]:
+    """Return the ends of the word that touches an index. With none, of the character after it."""
+
+    def is_letter(at: int) -> bool:
+        return 0 <= at < len(text) and (
+            unicodedata.category(text[at])[0] in "LMN" or text[at] in "_'\u2019"
+        )
+
+    start = end = index
+    while is_letter(start - 1):
+        start -= 1
+    while is_letter(end):
+        end += 1
+    return start, end if start < end else index + len("".join(clusters(text[index:])[:1]))
+
+
 def wrap(text: str, limit: float, width_of: Callable[[str], float]) -> list[str]:
     """Break text into lines at spaces, and inside a word that is too long for a line."""
     limit += 0.001  # a line that was measured to fit must still fit after float error

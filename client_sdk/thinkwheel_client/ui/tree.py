@@ -18,7 +18,7 @@ from thinkwheel_client.ui.controls.popups import Dropdown, Modal
 from thinkwheel_client.ui.controls.scroll_view import ScrollView
 from thinkwheel_client.ui.controls.tracks import Scrollbar, Slider
 from thinkwheel_client.ui.draw import WHITE, Color, Command
-from thinkwheel_client.ui.events import Event, execute, renew_holds
+from thinkwheel_client.ui.events import renew_holds
 from thinkwheel_client.ui.focus import Focus
 from thinkwheel_client.ui.geometry import Point, clamp
 from thinkwheel_client.ui.host import Host
@@ -59,8 +59,15 @@ class UiTree:
         self._scene = scene = Scene()
         self._focus = focus = Focus(scene, self._roots, self._rebuild)
         self._pointers = Pointers(self, scene, focus, self._hit)
-        self._context = Context(scene, focus, self._create, self._rebuild, self._pointers.position)
-        self._keyboard = Keyboard(self._context, scene, focus)
+        self._context = Context(
+            scene,
+            focus,
+            self._create,
+            self._rebuild,
+            self._pointers.position,
+            lambda key: self._keyboard.is_held(key),
+        )
+        self._keyboard: Keyboard = Keyboard(self._context, scene, focus)
         self._rebuilder = Rebuilder(self._context)
         self._metrics: Metrics = metrics or FixedMetrics()
         self._types = {kind.__name__: kind for kind in _BUILT_IN}
@@ -120,6 +127,8 @@ class UiTree:
             self._scene.dirty = True
             for overlay in self._scene.overlays():
                 dirty.layout(overlay)
+            if self._field:  # a phone's keyboard may have taken the room where it was
+                self._focus.reveal(self._field)
 
     @property
     def metrics(self) -> Metrics:
@@ -319,10 +328,10 @@ class UiTree:
             self._focus.jump(widget)
 
     def activate(self, widget: Widget) -> None:
-        """Click a widget without a pointer."""
+        """Click a widget without a pointer, pick up one that is dragged, or drop that on it."""
         self._rebuild()
         if self._focus.reachable(widget):
-            execute(widget, Event("click", *widget.screen_center))
+            self._focus.activate(widget)
 
     def blur(self) -> None:
         """Let go of every key and pointer, as when the window loses the focus."""

@@ -213,8 +213,33 @@ class Widget:
         """Return True to use an arrow key, which otherwise moves the focus."""
         return False
 
+    def _take_page(self, key: str) -> bool:
+        """Return True to use PageUp, PageDown, Home or End, which otherwise go to its parent."""
+        return False
+
+    def _scrolls(self, axis: int) -> bool:
+        """Is it a window onto more than it shows?"""
+        return False
+
+    def _is_mid_sentence(self) -> bool:
+        """Should it keep the focus from a dialog that opens?"""
+        return False
+
+    def _refocused(self) -> None:
+        """React to having the focus back from a dialog."""
+
     def _reveal(self, descendant: Widget) -> None:
         """Bring a descendant that took the focus into view."""
+
+    @property
+    def _problem(self) -> str:
+        """Why its value cannot be sent, if it cannot."""
+        return ""
+
+    @property
+    def _has_ring(self) -> bool:
+        """Does a ring show that the keyboard has selected it?"""
+        return True
 
     @property
     def _blocks_pointer(self) -> bool:
@@ -320,6 +345,7 @@ class FocusLike(Protocol):
 
     def select(self, widget: Widget | None) -> None: ...
     def reveal(self, widget: Widget) -> None: ...
+    def leave(self) -> None: ...
 
 
 @dataclass(slots=True)
@@ -331,6 +357,7 @@ class Context:
     create: Callable[[Widget | None, Node, Scope], Widget]
     rebuild: Callable[[], None]
     pointer_position: Callable[[int], Point | None]
+    is_held: Callable[[str], bool]
     host: Host = field(default_factory=NoHost)
     colors: dict[str, str] = field(default_factory=lambda: dict(theme.COLORS))
     dpi: float = 96
@@ -361,6 +388,10 @@ def lineage(start: Widget) -> Iterator[Widget]:
     while widget:
         yield widget
         widget = widget.parent
+
+
+def scrolls_around(widget: Widget, axis: int) -> bool:
+    return any(each._scrolls(axis) for each in lineage(widget))
 
 
 def own_rect(widget: Widget, color: Color, border: float = 0) -> Rect:

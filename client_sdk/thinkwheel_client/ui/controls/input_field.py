@@ -7,22 +7,33 @@ from itertools import accumulate
 from typing import Any, Protocol
 
 from thinkwheel_client.ui import dirty, theme
+from thinkwheel_client.ui.controls.numbers import Reading, read_number
 from thinkwheel_client.ui.controls.selectable import Control
 from thinkwheel_client.ui.draw import Shape
 from thinkwheel_client.ui.events import Event, execute
 from thinkwheel_client.ui.geometry import Box, Point, clamp
 from thinkwheel_client.ui.layout import Need
 from thinkwheel_client.ui.reconcile import refresh
-from thinkwheel_client.ui.text import clusters
-from thinkwheel_client.ui.widget import context_of, own_rect
+from thinkwheel_client.ui.text import clusters, word_at
+from thinkwheel_client.ui.widget import context_of, own_rect, screen_scale
 from thinkwheel_protocol.ui.formatting import to_text
 from thinkwheel_protocol.ui.node import Node
 
 _PADDING = (10, 8)
 _MULTILINE_ROWS = 4
 _CARET = 1.5
+_NOTE = {  # above the field, where no finger or keyboard covers it
+    "anchor": "top-left",
+    "pivot": (0, 1),
+    "y": -2,
+    "padding": (6, 2),
+    "radius": 4,
+    "color": "danger",
+    "maskable": False,
+    "blocks_raycasts": False,
+}
+_NOTE_TEXT = {"font_size": 13, "wrap": False, "color": "white"}
 _CONTROL_CHARACTERS = re.compile("[\x00-\x09\x0b-\x1f\x7f\ud800-\udfff]")
-_NUMERIC = {"integer": re.compile("-?[0-9]{0,15}"), "decimal": re.compile(r"-?[0-9]*\.?[0-9]*")}
 
 
 class EditedField(Protocol):
@@ -64,7 +75,10 @@ class InputField(Control):
     anchor = 0  # the end of the selection that stays put
     caret = 0
     _original = ""
-    _scroll: Point = (0, 0)
+    _has_typed = False  # since editing began, or the last submit
+    _left_at = (0, 0)  # the anchor and caret when editing last ended
+    scroll: Point = (0, 0)
+    _follows_caret = False  # until the wheel takes the text elsewhere
 
     @property
     def text(self) -> str:
@@ -72,13 +86,20 @@ class InputField(Control):
 
     @property
     def value(self) -> str | float | None:
-        content = self.props["content"]
-        if content not in _NUMERIC:
-            return self.text
-        if not self.text.strip("-."):
-            return None
-        number = int(self.text) if content == "integer" else float(self.text)
-        return number if math.isfinite(number) else None
+        return self._read().number if self._is_numeric else self.text
+
+    @property
+    def _is_numeric(self) -> bool:
+        return self.props["content"] in ("integer", "decimal")
+
+    @property
+    def _problem(self) -> str:
+        return self._read().problem if self._is_numeric else ""
+
+    def _read(self) -> Reading:
+        if len(self.text) > (self.props["max_length"] or math.inf):
+            return Reading(None, "Too long")
+        return read_number(self.text, self.props["content"] == "integer")
 
     @property
     def selection(self) -> tuple[int, int]:
@@ -97,30 +118,40 @@ class InputField(Control):
     def _depends_on_content(self) -> bool:
         return False
 
+    @property
+    def _has_ring(self) -> bool:
+        return not self.editing
+
     def normalize(self, value: Any) -> str:
         text = f"{value:.10f}".rstrip("0").rstrip(".") if type(value) is float else to_text(value)
         return self._admit("", text, "")
 
     def _admit(self, before: str, typed: str, after: str) -> str:
         """Return as much of `typed` as may stand between `before` and `after`."""
+        if self._is_numeric:  # to leave a character out would make it another number
+            return _CONTROL_CHARACTERS.sub("\ufffd", typed.strip("\t\r\n").replace("\n", "\t"))
         typed = _CONTROL_CHARACTERS.sub("", typed.replace("\t", " "))
         if not self.props.get("multiline"):
             typed = typed.replace("\n", " ")
-        pattern = _NUMERIC.get(self.props["content"])
         room = (self.props["max_length"] or math.inf) - len(before) - len(after)
-        if pattern is None and len(typed) <= room:
+        if len(typed) <= room:
             return typed
         admitted = ""
         for piece in clusters(typed):
             if len(admitted) + len(piece) > room:
                 break
-            if pattern is None or pattern.fullmatch(before + admitted + piece + after):
-                admitted += piece
+            admitted += piece
         return admitted
 
     def changed(self, before: Mapping[str, Any]) -> None:
         super().changed(before)
         self.anchor, self.caret = min(self.anchor, len(self.text)), min(self.caret, len(self.text))
+        if self._is_numeric:
+            dirty.vertices(self)
+
+    def announce(self, event: str) -> None:
+        if not self._problem:
+            super().announce(event)
 
     # Editing
 
@@ -136,6 +167,8 @@ class InputField(Control):
     def set_text(self, text: str, anchor: int, caret: int) -> None:
         """Take the text and selection of a frontend's own input element."""
         self.anchor, self.caret = (len(self.normalize(text[: max(0, i)])) for i in (anchor, caret))
+        self._follows_caret = True
+        self._has_typed |= self.normalize(text) != self.text
         if not self.edit(text):
             refresh(self)
 
@@ -147,18 +180,29 @@ class InputField(Control):
 
     def on_down(self, event: Event) -> None:
         super().on_down(event)
-        if event.button == 0:
-            self._begin()
-            if event.clicks > 1:
-                self._select(0, len(self.text))
-            else:
-                self._select(self._index_at(event), self._index_at(event))
+        if event.button != 0:
+            return
+        self._begin()
+        index = self._index_at(event)
+        if context_of(self).is_held("shift"):
+            self._select(self.anchor, index)
+        elif event.clicks == 1:
+            self._select(index, index)
+        else:
+            self._select(*self._run_at(index, by_word=event.clicks == 2))
+
+    def on_scroll(self, event: Event) -> None:
+        if self._overflow(1) > 0:
+            self.scroll = self.scroll[0], self.scroll[1] + event.delta[1] / screen_scale(self)
+            self._follows_caret = False
+            refresh(self)
 
     def on_drag_start(self, event: Event) -> None:
         if event.touch or event.button != 0:  # a finger scrolls the form
             event.decline()
 
     def on_drag(self, event: Event) -> None:
+        self._follows_caret = True
         self._select(self.anchor, self._index_at(event))
 
     def take_key(self, key: str, shift: bool, ctrl: bool) -> bool:
@@ -183,42 +227,53 @@ class InputField(Control):
                 self.caret = self._step(-1 if key == "backspace" else 1, ctrl)
             self.insert("")
         elif (target := self._target(key, shift, ctrl)) is not None:
+            self._follows_caret = True
             self._select(self.anchor if shift else target, target)
         return True
 
     def _hears(self, event: str) -> bool:
+        if event == "scroll":
+            return "on_scroll" in self.props or self._overflow(1) > 0
         # Escape has already been dealt with, unless editing is over and it should close a dialog.
         return event != "cancel" and super()._hears(event)
 
     def _take_move(self, x: int, y: int) -> bool:
         return self.editing
 
+    def _is_mid_sentence(self) -> bool:
+        return self.editing and self._has_typed
+
+    def _refocused(self) -> None:
+        self._select(*self._left_at)
+
     def _submit(self) -> None:
-        execute(self, Event("submit"))
+        self.announce("submit")
+        if (selected := self.tree.selected) and selected._problem:  # it, or another field of a form
+            return
         if self.props.get("clear_on_submit"):
             self._original = ""
             self.set_text("", 0, 0)
+            self._has_typed = False
         else:
             self._leave()
 
     def _leave(self) -> None:
-        """Stop editing. A field that the player clicked hands the keys back to the game."""
         self._end()
-        if not context_of(self).focus.visible:
-            context_of(self).focus.select(None)
+        context_of(self).focus.leave()
 
     def _begin(self) -> None:
         if not self.editing:
-            self.editing, self._original = True, self.text
+            self.editing, self._original, self._has_typed = True, self.text, False
             self._select(0, len(self.text))
 
     def _end(self) -> None:
         dirty.vertices(self)
         if self.editing:
-            self.editing = False
+            self.editing, self._left_at = False, (self.anchor, self.caret)
+            self._follows_caret, self.scroll = False, (0, self.scroll[1])
             self._select(0, 0)
             self.await_field()
-            execute(self, Event("commit"))
+            self.announce("commit")
 
     def _select(self, anchor: int, caret: int) -> None:
         self.anchor, self.caret = anchor, caret
@@ -232,12 +287,22 @@ class InputField(Control):
                 return self.selection[key == "arrowright"]
             return self._step(1 if key == "arrowright" else -1, ctrl)
         if key == "home":
-            return 0 if ctrl else text.rfind("\n", 0, caret) + 1
+            return 0 if ctrl else self._run_at(caret, by_word=False)[0]
         if key == "end":
-            return len(text) if ctrl else (text + "\n").index("\n", caret)
+            return len(text) if ctrl else self._run_at(caret, by_word=False)[1]
         if key in ("arrowup", "arrowdown"):
             return self._index_below(caret, 1 if key == "arrowdown" else -1)
+        if key in ("pageup", "pagedown") and self.props.get("multiline"):
+            rows = max(1, int(self._room(1) // self._line_height))
+            return self._index_below(caret, rows if key == "pagedown" else -rows)
         return None
+
+    def _run_at(self, index: int, by_word: bool) -> tuple[int, int]:
+        """Return the word or the line around an index. A password shows no words."""
+        text = self.text
+        if by_word and self.props["content"] != "password":
+            return word_at(text, index)
+        return text.rfind("\n", 0, index) + 1, (text + "\n").index("\n", index)
 
     def _step(self, direction: int, by_word: bool) -> int:
         text = self.text
@@ -260,6 +325,16 @@ class InputField(Control):
 
     def _width(self, text: str) -> float:
         return self.tree.metrics.text_width(self._shown(text), self.props["font_size"], False)
+
+    def _room(self, axis: int) -> float:
+        return self.size[axis] - 2 * _PADDING[axis]
+
+    def _overflow(self, axis: int) -> float:
+        """Return how far the text can scroll."""
+        lines = self.text.split("\n")
+        if axis == 0:
+            return max(map(self._width, lines)) + _CARET - self._room(0)
+        return len(lines) * self._line_height - self._room(1) if len(lines) > 1 else 0
 
     def _point_of(self, index: int) -> Point:
         lines = self.text[:index].split("\n")
@@ -304,16 +379,14 @@ class InputField(Control):
         caret = self._point_of(self.caret)
         if self.editing:
             parts = [*self._highlights(), *parts, self._mark(*caret, _CARET, "text")]
-        end = (
-            max(map(self._width, self.text.split("\n"))),
-            self.text.count("\n") * height,
-        )
-        scroll = [0.0, 0.0]
-        for axis, extent in enumerate((_CARET, height)) if self.editing else ():
-            room = self.size[axis] - 2 * _PADDING[axis] - extent
-            most = min(caret[axis], end[axis] - room)
-            scroll[axis] = clamp(self._scroll[axis], max(0, caret[axis] - room), most)
-        x, y = self._scroll = scroll[0], scroll[1]
+        scroll = list(self.scroll)
+        for axis, extent in enumerate((_CARET, height)):
+            if self._follows_caret:
+                scroll[axis] = clamp(
+                    scroll[axis], caret[axis] + extent - self._room(axis), caret[axis]
+                )
+            scroll[axis] = clamp(scroll[axis], 0, self._overflow(axis))
+        x, y = self.scroll = scroll[0], scroll[1]
         page: dict[str, Any] = {
             "anchor": "top-left",
             "x": -x,
@@ -324,7 +397,10 @@ class InputField(Control):
         if not props.get("multiline"):
             page |= {"anchor": "left", "y": 0}
         window = {"anchor": "fill", "padding": _PADDING, "clip": True, "clip_padding": (8, 4)}
-        return [Node("Box", window, (Node("Box", page, tuple(parts)),))]
+        nodes = [Node("Box", window, (Node("Box", page, tuple(parts)),))]
+        if self.editing and self._problem:
+            nodes.append(Node("Box", _NOTE, (Node("Text", {**_NOTE_TEXT, "text": self._problem}),)))
+        return nodes
 
     def _highlights(self) -> list[Node]:
         start, end = self.selection
@@ -341,11 +417,9 @@ class InputField(Control):
         return Node("Image", {"key": color, "anchor": "top-left", "color": color, **box})
 
     def shapes(self) -> list[Shape]:
-        if self.editing:
-            return [
-                own_rect(self, self.color("color")),
-                own_rect(self, self.color("", "accent"), 2),
-            ]
+        if self.editing or self._problem:
+            edge = self.color("", "danger" if self._problem else "accent")
+            return [own_rect(self, self.color("color")), own_rect(self, edge, 2)]
         return super().shapes()
 
     def _laid_out(self) -> None:

@@ -19,6 +19,8 @@ _RUBBER = 0.55
 _KEPT_EACH_SECOND = 0.135  # of the velocity
 _SPRING_TIME = 0.1  # seconds
 _SHORTEST_HANDLE = 0.08
+_LINE = 40  # what an arrow key scrolls
+_PAGE = 0.875  # of the window, so that the last line read stays in it
 
 
 class ScrollView(Widget):
@@ -132,9 +134,30 @@ class ScrollView(Widget):
             if move:
                 self.scroll_to(axis, self.offset[axis] + move)
 
+    def _scrolls(self, axis: int) -> bool:
+        is_free = self.props["movement"] == "unrestricted" and axis in self.axes
+        return is_free or self._reach[axis] > 0
+
+    def _take_move(self, x: int, y: int) -> bool:
+        return self._scroll_by(1 if y else 0, (x + y) * _LINE)
+
+    def _take_page(self, key: str) -> bool:
+        axis = 1 if self._scrolls(1) else 0
+        if key in ("home", "end"):
+            goal = self._reach[axis] if key == "end" else 0
+            return self._scroll_by(axis, goal - self.offset[axis])
+        page = self.children[0].size[axis] * _PAGE
+        return self._scroll_by(axis, page if key == "pagedown" else -page)
+
+    def _scroll_by(self, axis: int, distance: float) -> bool:
+        before = self.offset[axis]
+        if self._scrolls(axis):
+            self.scroll_to(axis, before + distance)
+        return self.offset[axis] != before
+
     def _hears(self, event: str) -> bool:
         if event == "scroll" and "on_scroll" not in self.props:
-            return any(self._reach) or self.props["movement"] == "unrestricted"
+            return self._scrolls(0) or self._scrolls(1)
         return super()._hears(event)
 
     def on_scroll(self, event: Event) -> None:

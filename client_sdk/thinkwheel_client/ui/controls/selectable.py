@@ -4,16 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from thinkwheel_client.ui import dirty
-from thinkwheel_client.ui.draw import Shape
 from thinkwheel_client.ui.events import Event, execute
-from thinkwheel_client.ui.materials import ring
 from thinkwheel_client.ui.reconcile import refresh
-from thinkwheel_client.ui.widget import Widget, context_of, own_rect
+from thinkwheel_client.ui.widget import Widget, context_of
 from thinkwheel_protocol.ui.values import Binding
 
 _FADE = 0.1  # seconds
 _PRESSED, _HOVERED = 0.8, 1.15  # brightness
 _REVERT_AFTER = 1  # seconds that a bound control waits for its field to follow the player's change
+_MOST_UNCONFIRMED = 200  # more than a drag makes in that time
 
 
 class Selectable(Widget):
@@ -63,20 +62,6 @@ class Selectable(Widget):
             self._pressing -= {event.pointer}
             self._start_fade()
 
-    def on_select(self, event: Event) -> None:
-        dirty.vertices(self)
-
-    def on_deselect(self, event: Event) -> None:
-        dirty.vertices(self)
-
-    def shapes(self) -> list[Shape]:
-        shapes = super().shapes()
-        if self.focused and context_of(self).focus.visible:
-            # On a filled control it lies inside the edge, where no clip or neighbor can cover it.
-            reach = 0 if "color" in self.props else 3
-            shapes.append(ring(own_rect(self, self.color("", "text")), reach, 2))
-        return shapes
-
     def tick(self, seconds: float) -> bool:
         lit = self.hovered and self.visible and self.enabled
         goal = _PRESSED if self.pressed else _HOVERED if lit else 1
@@ -93,12 +78,15 @@ class Selectable(Widget):
 class Control(Selectable):
     """Holds a value. The `value` property sets it whenever that property changes.
 
-    The player's change shows at once. If the property is bound and its field does not follow,
-    because the server refused the change, the control goes back to the field's value.
+    The player's change shows at once, and the late echo of an earlier change does not undo it. If
+    the property is bound and its field does not follow, because the server refused the change, the
+    control goes back to the field's value.
     """
 
     _value: Any = None
     _revert_at: float | None = None  # by the clock, since a test may draw few frames
+    _unconfirmed: tuple[Any, ...] = ()  # the player's changes that the property has yet to follow
+    _skipped = False  # the property's last change was taken for an echo
 
     @property
     def value(self) -> Any:
@@ -115,9 +103,20 @@ class Control(Selectable):
 
     def changed(self, before: Mapping[str, Any]) -> None:
         given = self.props.get("value")
-        if not before or (given != before.get("value") and not self.engaged):
+        if not before:
             self._value = given
+        elif given != before.get("value"):
+            self._skipped = self.is_echo(self.normalize(given), self.normalize(before.get("value")))
+            if not (self._skipped or self.engaged):
+                self._value, self._unconfirmed = given, ()
         self._value = self.normalize(self._value)
+
+    def is_echo(self, given: Any, before: Any) -> bool:
+        """Is the property only catching up with the player? It confirms what it has reached."""
+        if given in self._unconfirmed:
+            self._unconfirmed = self._unconfirmed[self._unconfirmed.index(given) + 1 :]
+            return bool(self._unconfirmed)
+        return False
 
     def assign(self, value: Any) -> None:
         """Change the value without an event."""
@@ -129,12 +128,22 @@ class Control(Selectable):
         if self.normalize(value) == self._value:
             return False
         self.assign(value)
+        if "value" in self.node.props:
+            self._unconfirmed = (*self._unconfirmed[-_MOST_UNCONFIRMED:], self._value)
         self.await_field()
-        execute(self, Event("change"))
+        self.announce("change")
         return True
 
+    def announce(self, event: str) -> None:
+        """Fire an event that tells of its value."""
+        execute(self, Event(event))
+
+    @property
+    def is_bound(self) -> bool:
+        return isinstance(self.node.props.get("value"), Binding)
+
     def await_field(self) -> None:
-        if isinstance(self.node.props.get("value"), Binding):
+        if "value" in self.node.props:
             self._revert_at = context_of(self).host.local_time() + _REVERT_AFTER
             self.tree.animate(self)
 
@@ -144,6 +153,7 @@ class Control(Selectable):
             if self.engaged:
                 self._revert_at = now + _REVERT_AFTER
             elif now >= self._revert_at:
-                self._revert_at = None
-                self.assign(self.props.get("value"))
+                if self.is_bound or self._skipped:
+                    self.assign(self.props.get("value"))
+                self._revert_at, self._unconfirmed, self._skipped = None, (), False
         return super().tick(seconds) or self._revert_at is not None

@@ -8,10 +8,12 @@ from thinkwheel_client.ui.controls.selectable import Control
 from thinkwheel_client.ui.events import Event, execute
 from thinkwheel_client.ui.geometry import clamp, nearest
 from thinkwheel_client.ui.layout import Need
+from thinkwheel_client.ui.widget import context_of, scrolls_around
 from thinkwheel_protocol.ui.formatting import is_number
 from thinkwheel_protocol.ui.node import Node
 
 _KNOB = 18
+_PAGE = 0.2  # of a slider's track
 
 
 class Track(Control):
@@ -22,6 +24,7 @@ class Track(Control):
     _holder: int | None = None  # a pointer
     _grab: float = 0  # from the handle's start to where it is held
     _held_value: Any = None
+    _undecided = False  # a finger holds it, and may yet turn out to be scrolling
 
     @property
     def axis(self) -> int:
@@ -52,6 +55,16 @@ class Track(Control):
         """Return how far an arrow key moves the share."""
         raise NotImplementedError
 
+    def page_step(self) -> float:
+        """Return how far PageDown moves the share."""
+        raise NotImplementedError
+
+    def is_echo(self, given: Any, before: Any) -> bool:
+        # A Smooth field also passes through all that lies between the player's changes.
+        way = before, *self._unconfirmed
+        on_the_way = self.is_bound and min(way) <= given <= max(way)
+        return super().is_echo(given, before) or (on_the_way and bool(self._unconfirmed))
+
     def content_size(self, axis: int) -> Need:
         if axis == self.axis:
             return Need(2 * _KNOB, theme.CONTROL_WIDTH)
@@ -73,12 +86,21 @@ class Track(Control):
         length = self.handle_length()
         start = self.share() * (self.size[self.axis] - length)
         self._grab = self.to_local(event.x, event.y)[self.axis] - start
+        across = 1 - self.axis
+        self._undecided = event.touch and scrolls_around(self, across)
         if not 0 <= self._grab <= length:
             self._grab = length / 2
-            self.on_drag(event)
+            if not self._undecided:
+                self.on_drag(event)
 
     def on_drag_ready(self, event: Event) -> None:
-        event.immediate = True
+        event.immediate = not self._undecided
+
+    def on_drag_start(self, event: Event) -> None:
+        if self._undecided and event.pointer == self._holder:
+            self._undecided = False
+            if abs(event.delta[1 - self.axis]) > abs(event.delta[self.axis]):
+                event.decline()
 
     def on_drag(self, event: Event) -> None:
         travel = self.size[self.axis] - self.handle_length()
@@ -89,15 +111,30 @@ class Track(Control):
     def on_up(self, event: Event) -> None:
         super().on_up(event)
         if event.pointer == self._holder and event.button == 0:
-            self._holder = None
+            is_cancelled = context_of(self).pointer_position(event.pointer) is None
+            if self._undecided and self.enabled and not is_cancelled:  # it was a tap
+                self.on_drag(event)
+            self._holder, self._undecided = None, False
             if self.value != self._held_value:
                 execute(self, Event("commit"))
 
     def _take_move(self, x: int, y: int) -> bool:
-        step = (x, y)[self.axis]
-        if step and self.edit(self.value_at(clamp(self.share() + step * self.key_step(), 0, 1))):
-            execute(self, Event("commit"))
+        if step := (x, y)[self.axis]:
+            self._step_by(step * self.key_step())
         return step != 0
+
+    def _take_page(self, key: str) -> bool:
+        if key in ("home", "end"):
+            rising = 1 if self.value_at(1) > self.value_at(0) else -1
+            self._step_by(rising if key == "end" else -rising)
+        else:
+            self._step_by(self.page_step() if key == "pagedown" else -self.page_step())
+        return True
+
+    def _step_by(self, distance: float) -> None:
+        share = nearest((self.share() + distance) * 1e12) / 1e12  # or three tenths would not be 0.3
+        if self.edit(self.value_at(clamp(share, 0, 1))):
+            execute(self, Event("commit"))
 
 
 class Slider(Track):
@@ -127,6 +164,9 @@ class Slider(Track):
     def key_step(self) -> float:
         span: float = self.props["max"] - self.props["min"]
         return 1 / span if self.props.get("whole") and span > 0 else 0.1
+
+    def page_step(self) -> float:
+        return max(_PAGE, self.key_step()) * (1 if self.axis else -1)
 
     def compose(self) -> Sequence[Node]:
         share = self.share()
@@ -162,6 +202,10 @@ class Scrollbar(Track):
     def key_step(self) -> float:
         gaps: int = self.props.get("steps", 0) - 1
         return 1 / gaps if gaps > 0 else 0.1
+
+    def page_step(self) -> float:
+        size = clamp(self.props["handle_size"], 0, 0.5)
+        return max(size / (1 - size), self.key_step())
 
     def compose(self) -> Sequence[Node]:
         size = clamp(self.props["handle_size"], 0, 1)

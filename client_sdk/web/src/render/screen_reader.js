@@ -2,7 +2,6 @@
 
 import { InputField } from "../ui/controls/input_field.js";
 import { Dropdown } from "../ui/controls/popups.js";
-import { hears } from "../ui/events.js";
 import { editedField } from "../ui/tree.js";
 import { lineage } from "../ui/widget.js";
 import { lay, UNSEEN } from "./overlay.js";
@@ -12,6 +11,7 @@ import { lay, UNSEEN } from "./overlay.js";
 /** @import {Widget} from "../ui/widget.js" */
 
 const CONTAINERS = ["dialog", "radiogroup", "list"];
+const FOCUSABLE = ["dialog", "button", "group"];
 const RANGES = ["slider", "scrollbar", "progressbar"];
 const NAMED_BY_CONTENT = ["text", "button", "checkbox", "radio"];
 
@@ -74,9 +74,9 @@ export class ScreenReader {
   #create({ widget, role }) {
     const tree = this.#tree;
     const mirror = document.createElement("div");
+    mirror.style.cssText = CONTAINERS.includes(role) ? "outline: 0" : UNSEEN;
+    if (widget.selectable || FOCUSABLE.includes(role)) mirror.tabIndex = -1;
     if (CONTAINERS.includes(role)) return mirror;
-    mirror.style.cssText = UNSEEN;
-    if (widget.selectable) mirror.tabIndex = -1;
     mirror.addEventListener("focus", () => {
       if (tree.selected === widget) return;
       tree.select(widget);
@@ -86,7 +86,7 @@ export class ScreenReader {
       if (widget instanceof InputField) {
         tree.select(widget);
         if (widget.focused) widget.begin();
-      } else if (hears(widget, "click")) tree.activate(widget);
+      } else tree.activate(widget);
       this.#afterInput();
     });
     return mirror;

@@ -24,11 +24,11 @@ import { contextOf } from "./widget.js";
 export function* describe(widget) {
   const { props } = widget;
   if (!widget.visible || (widget.node.type === "Scrollbar" && props.navigation === "none")) return;
-  const role = widget.role ?? ("label" in props && widget._hears("click") ? "button" : null);
-  const label = role ? labelOf(widget) : "";
+  const selected = contextOf(widget).focus.selected === widget;
+  const role = roleOf(widget, selected);
+  const label = role ? labelOf(widget, role) : "";
   if (role && (label || (role !== "text" && role !== "img"))) {
     const value = props.content === "password" ? null : widget.value;
-    const selected = contextOf(widget).focus.selected === widget;
     yield {
       widget,
       role,
@@ -42,11 +42,20 @@ export function* describe(widget) {
   if (!widget.selectable) for (const child of widget.children) yield* describe(child);
 }
 
+/** @type {(widget: Widget, selected: boolean) => string | null} */
+function roleOf(widget, selected) {
+  const { role, props } = widget;
+  if (role && role !== "img") return role;
+  const acts = widget._hears("click") || widget._hears("drop") || "drag_data" in props;
+  if (acts && "label" in props) return "button";
+  return selected ? "group" : role;
+}
+
 /** @param {Widget} widget */
-export function labelOf(widget) {
+export function labelOf(widget, role = widget.role) {
   const { label, title, placeholder } = widget.props;
   const given = label ?? title ?? placeholder;
   if (given !== undefined) return String(given);
-  if (!["text", "button", "checkbox", "radio"].includes(widget.role ?? "")) return "";
+  if (!["text", "button", "checkbox", "radio", "group"].includes(role ?? "")) return "";
   return widget.text;
 }

@@ -44,7 +44,7 @@ export class Event {
    * @internal
    * @param {string} type Its property's name on the wire, without `on_`: "click", "drag_start".
    * @param {Point} [at] On the screen.
-   * @param {Partial<Pick<Event, "pointer" | "touch" | "delta" | "key">>} [details]
+   * @param {Partial<Pick<Event, "pointer" | "touch" | "delta" | "key" | "dragged">>} [details]
    */
   constructor(type, [x, y] = [0, 0], details = {}) {
     this.type = type;
@@ -160,6 +160,7 @@ function send(action, event) {
   // What was dropped carries no data, so the handler is not meant for it.
   if (!event.dragged && placeholders.some(([, placeholder]) => placeholder.kind === "dragged"))
     return;
+  if (isRefused([...action.fill.values()], event)) return;
   const { host } = contextOf(event.target);
   const { _scope: scope } = event.target;
   const filled = Object.fromEntries(
@@ -178,12 +179,28 @@ function send(action, event) {
 }
 
 /**
+ * An unclear number is not sent, even as null. A click leads to the field that holds it.
+ * @type {(placeholders: Placeholder[], event: Event) => boolean}
+ */
+function isRefused(placeholders, { target, type }) {
+  const unclear = placeholders
+    .flatMap(({ kind, control }) => (kind === "value" ? nearest(target, control) : []))
+    .find((each) => each._problem);
+  if (!unclear || type === "release" || type === "up") return false; // the server is owed those
+  if ((type === "click" || type === "submit") && unclear._live) {
+    contextOf(unclear).focus.select(unclear);
+    contextOf(unclear).focus.reveal(unclear);
+  }
+  return true;
+}
+
+/**
  * @param {Placeholder} placeholder
  * @param {Event} event
  */
 function fill({ kind, control, axis }, event) {
   const { target, dragged } = event;
-  if (kind === "value") return (control === undefined ? target : nearest(target, control)).value;
+  if (kind === "value") return nearest(target, control).value;
   if (kind === "point") return axis === undefined ? event.point : event.point[axis];
   if (kind === "dragged" && dragged) {
     return dragged.node.props.drag_data.isItem ? dragged._scope.handle : dragged.props.drag_data;
@@ -194,15 +211,13 @@ function fill({ kind, control, axis }, event) {
 /**
  * Find the nearest control of that name, so that each row of a list has its own.
  * @param {Widget} widget
- * @param {string} name
+ * @param {string | undefined} name
  */
 function nearest(widget, name) {
+  if (name === undefined) return widget;
   for (const ancestor of lineage(widget)) {
     const found = ancestor.find(name);
     if (found) return found;
   }
   throw new Error(`ui.value(${JSON.stringify(name)}): no control in this tree has that name`);
 }
-
-/** @type {(widget: Widget, type: string) => boolean} */
-export const hears = (widget, type) => widget._hears(type);

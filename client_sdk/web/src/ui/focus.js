@@ -1,22 +1,37 @@
-/** The selection, and how it moves between controls. */
+/** The selection: how it moves between controls, into dialogs and back, and what it carries. */
 
 import { compareLists } from "../values/equality.js";
 import * as dirty from "./dirty.js";
-import { Event, execute, route } from "./events.js";
-import { apply, multiply } from "./geometry.js";
+import { Event, execute, executeHierarchy, route } from "./events.js";
+import { apply, multiply, same } from "./geometry.js";
 import { lineage } from "./widget.js";
 
 /** @import {Scene} from "./scene.js" */
 /** @import {Widget} from "./widget.js" */
+
+/** @typedef {[widget: Widget | null, hasRing: boolean]} Place */
+
+const PAGING = ["pageup", "pagedown", "home", "end"];
+const LIFT = 8; // how far a carried node is drawn from the middle of the selection
 
 export class Focus {
   /** @type {Widget | null} */
   selected = null;
   /** The keyboard put it there, so a ring shows it. */
   visible = false;
+  /** @type {Widget | null} What the keyboard is dragging. */
+  carried = null;
   /** @type {Widget | null} */
   #last = null;
+  /** @type {Widget | null} */
+  #pressed = null;
   #changing = false;
+  /** @type {Widget | null} */
+  #dialog = null;
+  /** @type {Map<Widget, Place>} The focus before each dialog. */
+  #openers = new Map();
+  /** @type {Place | null} Due since the dialog changed. */
+  #handover = null;
   #scene;
   #roots;
   #rebuild;
@@ -39,9 +54,19 @@ export class Focus {
     const before = this.selected;
     this.selected = widget;
     this.#last = widget ?? before;
+    for (const each of [before, widget]) if (each) dirty.vertices(each);
     execute(before, new Event("deselect"));
     execute(widget, new Event("select"));
     this.#changing = false;
+  }
+
+  /** The player is done with the selection. If it was clicked, the game has the keys back. */
+  leave() {
+    if (this.visible) return;
+    for (const [dialog, [opener]] of this.#openers) {
+      if (opener === this.selected) this.#openers.set(dialog, [null, false]);
+    }
+    this.select(null);
   }
 
   /** @param {boolean} visible */
@@ -72,20 +97,28 @@ export class Focus {
 
   /** @type {(hit: Widget | null, button: number) => void} */
   pressed(hit, button) {
+    this.drop(null);
     this.showRing(false);
+    this.#pressed = hit;
     const found = route(hit).find(takesFocus) ?? null;
     if (found === this.selected) return;
     const wanted = button === 0 && found?.props.navigation !== "none";
     this.select(wanted && this.reachable(found) ? found : null);
   }
 
-  /** Follow the tree: drop a selection that is out of reach, and honour `autofocus`. */
+  /** Follow the tree: its dialogs, `autofocus`, and a selection that is out of reach. */
   update() {
     const scene = this.#scene;
-    const wanted = scene.autofocus;
-    scene.autofocus = null;
+    this.#followDialogs();
+    this.#followCarried();
+    const { selected } = this;
+    if (selected?._live && !this.reachable(selected) && selected._isMidSentence()) return;
+    const [wanted, handover] = [scene.autofocus, this.#handover];
+    scene.autofocus = this.#handover = null;
     if (this.reachable(wanted)) this.select(wanted);
-    else if (!this.reachable(this.selected)) this.select(null);
+    else if (this.reachable(selected)) return;
+    else if (handover) this.#handTo(...handover);
+    else this.select(null);
   }
 
   /** @param {Widget | null} widget */
@@ -97,7 +130,8 @@ export class Focus {
 
   /** With nothing selected, go back to the last selection, or start at the first control. */
   resume() {
-    this.jump(this.reachable(this.#last) ? this.#last : this.candidates()[0]);
+    const candidates = this.candidates();
+    this.jump(candidates.find((each) => each === this.#last) ?? candidates[0]);
   }
 
   /** @param {number} step */
@@ -111,24 +145,142 @@ export class Focus {
   /** @type {(x: number, y: number) => void} */
   move(x, y) {
     const current = this.selected;
-    if (!current) {
+    if (!current || current === this.#dialog) {
       this.resume();
       return;
     }
     this.showRing(true);
     execute(current, new Event("move", [0, 0], { delta: [x, y] }));
-    if (this.selected === current && !current._takeMove(x, y)) {
-      this.jump(this.#neighbor(current, x, y));
+    if (this.selected !== current || (!this.carried && current._takeMove(x, y))) return;
+    const neighbor = this.#neighbor(current, x, y);
+    if (neighbor) this.jump(neighbor);
+    // There may still be text to read.
+    else this.#around(current).some((view) => isScroller(view) && view._takeMove(x, y));
+  }
+
+  /** @param {string} key One that jumps goes to the selection and all around it, or a scroll view. */
+  page(key) {
+    if (!PAGING.includes(key)) return false;
+    const takers = this.#around(this.selected ?? this.#pressed);
+    if (!takers.some(isScroller))
+      takers.push(...this.#withinReach().filter(isScroller).slice(0, 1));
+    return takers.some((each) => each._takePage(key));
+  }
+
+  /** @param {string} key A button that can be dragged is clicked by Enter and lifted by Space. */
+  submit(key) {
+    const { selected } = this;
+    const lifts = key === "space" || !selected?._hears("submit");
+    if (this.carried) this.drop(selected);
+    else if (selected && this.visible && "drag_data" in selected.props && lifts)
+      this.#pickUp(selected);
+    else execute(selected, new Event("submit"));
+  }
+
+  /** @param {Widget} widget */
+  activate(widget) {
+    if (this.carried) this.drop(widget);
+    else if ("drag_data" in widget.props && !widget._hears("click")) this.#pickUp(widget);
+    else execute(widget, new Event("click", widget.screenCenter));
+  }
+
+  // Dialogs
+
+  #followDialogs() {
+    const { trap } = this.#scene;
+    const dialog = (trap && lineage(trap).find((each) => each.role === "dialog")) ?? null;
+    if (dialog === this.#dialog) return;
+    this.#dialog = dialog;
+    this.#handover = [this.selected, this.visible];
+    for (const [each, place] of [...this.#openers].reverse()) {
+      if (each.visible) continue;
+      this.#handover = place;
+      this.#openers.delete(each);
     }
+    if (dialog && !this.#openers.has(dialog)) this.#openers.set(dialog, this.#handover);
+  }
+
+  /**
+   * Go back to what had the focus before a dialog, or else into the dialog that is open.
+   * @type {(...place: Place) => void}
+   */
+  #handTo(widget, hasRing) {
+    if (widget && this.reachable(widget)) {
+      this.showRing(hasRing);
+      this.select(widget);
+      widget._refocused();
+      return;
+    }
+    // A key that is meant for the game, or for one of the dialog's own, must press no button.
+    const hasKeys = [...this.#scene.keys].some((each) => this.reachable(each));
+    const [first] = this.#dialog && widget && hasRing && !hasKeys ? this.candidates() : [];
+    this.showRing(Boolean(first));
+    this.select(first ?? this.#dialog);
+  }
+
+  // Dragging
+
+  /** @param {Widget | null} target It gets what is carried, if anything. Null calls the drag off. */
+  drop(target) {
+    const { carried: dragged } = this;
+    if (!dragged) return;
+    this.carried = null;
+    this.#scene.dragOffsets.delete(dragged);
+    this.#scene.dirty = true;
+    const at = (target ?? dragged).screenCenter;
+    executeHierarchy(target, new Event("drop", at, { dragged }));
+    execute(dragged, new Event("drag_end", at, { dragged }));
+    if (this.selected && this.reachable(dragged)) this.select(dragged);
+  }
+
+  /** @param {Widget} widget */
+  #pickUp(widget) {
+    this.jump(widget);
+    const start = new Event("drag_start", widget.screenCenter, { dragged: widget });
+    execute(widget, start);
+    if (!start._declined) this.carried = widget;
+  }
+
+  #followCarried() {
+    const { carried, selected } = this;
+    if (!(carried && selected && this.reachable(carried))) return this.drop(null);
+    const [[x, y], [fromX, fromY]] = [selected.screenCenter, carried.screenCenter];
+    const lift = LIFT * carried.tree.density;
+    const offset = [x - fromX + lift, y - fromY - lift];
+    this.#scene.dirty ||= !same(offset, this.#scene.dragOffsets.get(carried) ?? null);
+    this.#scene.dragOffsets.set(carried, offset);
+  }
+
+  // Where it can go
+
+  /** @param {Widget | null} widget */
+  #around(widget) {
+    return widget ? lineage(widget).filter((each) => this.reachable(each)) : [];
+  }
+
+  #withinReach() {
+    return this.#roots().flatMap((root) => root.walk().filter((each) => this.reachable(each)));
   }
 
   /** All that the keyboard can reach, in tab order. */
   candidates() {
-    return this.#roots()
-      .flatMap((root) => root.walk())
-      .filter(
-        (each) => takesFocus(each) && each.props.navigation !== "none" && this.reachable(each),
-      );
+    /** @type {Widget[]} */
+    const stops = [];
+    for (const widget of this.#withinReach()) {
+      const isWanted = this.#isTarget(widget) || isScroller(widget);
+      if (!isWanted || widget.props.navigation === "none") continue;
+      // A scroll view is a stop only if nothing in it is.
+      const last = stops.at(-1);
+      if (last && !this.#isTarget(last) && lineage(widget).includes(last)) stops.pop();
+      stops.push(widget);
+    }
+    return stops;
+  }
+
+  /** @param {Widget} widget */
+  #isTarget(widget) {
+    if (!this.carried) return takesFocus(widget) || "drag_data" in widget.props;
+    return widget === this.carried || (widget._hears("drop") && widget.node.type !== "Camera");
   }
 
   /**
@@ -166,4 +318,9 @@ export class Focus {
 /** @param {Widget} widget */
 function takesFocus(widget) {
   return widget.selectable || "on_select" in widget.props;
+}
+
+/** @param {Widget} widget */
+function isScroller(widget) {
+  return widget._scrolls(0) || widget._scrolls(1);
 }

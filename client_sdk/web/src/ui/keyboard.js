@@ -92,8 +92,9 @@ export class Keyboard {
       return true;
     }
     if (this.#isShortcut(key, ctrl, alt)) return false;
-    if (repeated && key !== "tab") return ARROWS.has(key);
+    if (repeated && key !== "tab") return ARROWS.has(key) || this.#focus.page(key);
     this.#held.set(code, held);
+    if (selected && visible && !ctrl && this.#focus.page(key)) return true;
     // A game keeps its keys after a click on a button, but not once the player tabs to one.
     const navigates = ARROWS.has(key) || ["tab", "enter", "space", "escape"].includes(key);
     if (!(repeated || (selected && visible && navigates)) && this.#press(held)) return true;
@@ -128,8 +129,9 @@ export class Keyboard {
       else focus.tab(shift ? -1 : 1);
       return focus.selected !== null;
     }
-    if ((key === "enter" || key === "space") && selected) execute(selected, new Event("submit"));
-    else if (key !== "escape") return false;
+    if ((key === "enter" || key === "space") && selected) focus.submit(key);
+    else if (key !== "escape") return focus.page(key);
+    else if (focus.carried) focus.drop(null);
     else if (selected?._hears("cancel")) execute(selected, new Event("cancel"));
     else if (scene.trap) execute(scene.trap, new Event("close"));
     else if (selected) focus.select(null);
@@ -147,6 +149,11 @@ export class Keyboard {
   /** @type {(key: string, code: string | null) => boolean} Is this key holding a Key down? */
   isBound(key, code) {
     return Boolean(this.#held.get(codeOf(keyName(key), code))?.presses.length);
+  }
+
+  /** @param {string} key */
+  isHeld(key) {
+    return [...this.#held.values()].some((held) => held.key === key);
   }
 
   releaseAll() {

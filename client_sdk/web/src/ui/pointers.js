@@ -9,6 +9,7 @@ import { DRAGS, Event, execute, executeHierarchy, findHandler, route } from "./e
 
 const DRAG_THRESHOLD = 10; // density-independent units
 const DOUBLE_CLICK = 0.3; // seconds
+const SLOW_DOUBLE_CLICK = 0.5;
 const CLICKS = ["click", "middle_click", "right_click"];
 
 class Press {
@@ -71,6 +72,8 @@ export class Pointers {
   #pointers = new Map();
   /** @type {Map<number, {widget: Widget | null, time: number, clicks: number}>} By button. */
   #lastPress = new Map();
+  /** @type {{trap: Widget | null, at: Point, time: number}} */
+  #lastAim = { trap: null, at: [0, 0], time: -Infinity };
   #tree;
   #scene;
   #focus;
@@ -126,7 +129,7 @@ export class Pointers {
   down(id, touch, at, button) {
     const pointer = this.move(id, touch, at);
     this.#release(pointer, button, null); // if its release happened where nobody could see it
-    if (!CLICKS[button]) return;
+    if (!CLICKS[button] || (button === 0 && this.#isStray(at))) return;
     const { hit } = pointer;
     const press = new Press(button, at);
     pointer.presses.set(button, press);
@@ -186,6 +189,17 @@ export class Pointers {
     for (const pointer of [...this.#pointers.values()]) {
       this.#hover(pointer, this.#hit(pointer.at[0], pointer.at[1]));
     }
+  }
+
+  /** @param {Point} at Is it the second half of a double click that opened or closed a dialog? */
+  #isStray(at) {
+    const [last, { trap }] = [this.#lastAim, this.#scene];
+    const time = this.#tree._context.host.localTime();
+    const distance = Math.hypot(at[0] - last.at[0], at[1] - last.at[1]);
+    const isNear = distance < DRAG_THRESHOLD * this.#tree.density;
+    if (trap !== last.trap && isNear && time - last.time < SLOW_DOUBLE_CLICK) return true;
+    this.#lastAim = { trap, at, time };
+    return false;
   }
 
   /** @type {(pointer: Pointer, hit: Widget | null) => void} */

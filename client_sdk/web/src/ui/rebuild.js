@@ -15,7 +15,7 @@ import {
   same,
 } from "./geometry.js";
 import { anchor, anchors, localBox } from "./layout.js";
-import { modify, PLAIN, paint } from "./materials.js";
+import { modify, PLAIN, paint, ring } from "./materials.js";
 import { refresh } from "./reconcile.js";
 import { ownRect } from "./widget.js";
 
@@ -167,7 +167,9 @@ export class Rebuilder {
     try {
       if (!widget._mesh) this.work.meshes++;
       widget._mesh ??= widget.shapes();
-      const { _mesh: mesh } = widget;
+      const { focus } = this.#context;
+      const hasRing = focus.selected === widget && focus.visible && widget._hasRing;
+      const mesh = hasRing ? [...widget._mesh, focusRing(widget)] : widget._mesh;
       for (const modifier of props.modifiers ?? [])
         material = modify(material, modifier, this.#context.colors);
       widget._painted = paint(mesh, widget._matrix, material);
@@ -177,6 +179,15 @@ export class Rebuilder {
     }
     dirty.drawn(widget);
   }
+}
+
+/**
+ * On a filled control it lies inside the edge, where no clip or neighbor can cover it.
+ * @param {Widget} widget
+ */
+function focusRing(widget) {
+  const reach = "color" in widget.props && widget.selectable ? 0 : 3;
+  return ring(ownRect(widget, widget.color("", "text")), reach, 2);
 }
 
 /** @param {Set<Widget>} widgets */

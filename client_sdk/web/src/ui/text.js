@@ -58,6 +58,19 @@ export function clusters(text) {
 }
 
 /**
+ * The ends of the word that touches an index. With none, of the character after it.
+ * @type {(text: string, index: number) => number[]}
+ */
+export function wordAt(text, index) {
+  const chars = [...text];
+  const isLetter = (/** @type {number} */ at) => /[\p{L}\p{M}\p{N}_'\u2019]/u.test(chars[at] ?? "");
+  let [start, end] = [index, index];
+  while (isLetter(start - 1)) start--;
+  while (isLetter(end)) end++;
+  return [start, start < end ? end : index + codePoints(clusters(cut(text, index))[0] ?? "")];
+}
+
+/**
  * Break text into lines at spaces, and inside a word that is too long for a line.
  * @param {string} text
  * @param {number} limit

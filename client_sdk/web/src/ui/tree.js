@@ -5,7 +5,7 @@ import { Scope } from "./bindings.js";
 import * as builtIn from "./controls/index.js";
 import * as dirty from "./dirty.js";
 import { WHITE } from "./draw.js";
-import { Event, execute, findHandler, renewHolds } from "./events.js";
+import { findHandler, renewHolds } from "./events.js";
 import { Focus } from "./focus.js";
 import { clamp, contains, same } from "./geometry.js";
 import { Keyboard } from "./keyboard.js";
@@ -56,8 +56,9 @@ export class UiTree {
     this._create.bind(this),
     this._rebuild.bind(this),
     (pointer) => this._pointers.position(pointer),
+    (key) => this._keyboard.isHeld(key),
   );
-  /** @internal */
+  /** @internal @type {Keyboard} */
   _keyboard = new Keyboard(this._context, this._scene, this._focus);
   /** @internal */
   _rebuilder = new Rebuilder(this._context);
@@ -146,6 +147,8 @@ export class UiTree {
     this._context.dpi = dpi;
     this._scene.dirty = true;
     for (const overlay of this._scene.overlays()) dirty.layout(overlay);
+    // A phone's keyboard may have taken the room where it was.
+    if (this._field) this._focus.reveal(this._field);
   }
 
   get metrics() {
@@ -375,10 +378,10 @@ export class UiTree {
     else if (this._focus.reachable(widget)) this._focus.jump(widget);
   }
 
-  /** @param {Widget} widget Click it without a pointer. */
+  /** @param {Widget} widget Click it without a pointer, pick it up, or drop on it. */
   activate(widget) {
     this._rebuild();
-    if (this._focus.reachable(widget)) execute(widget, new Event("click", widget.screenCenter));
+    if (this._focus.reachable(widget)) this._focus.activate(widget);
   }
 
   /** The window lost the focus: let go of every key and pointer. */

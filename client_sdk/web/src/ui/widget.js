@@ -50,6 +50,7 @@ import { COLORS } from "./theme.js";
  * @property {boolean} visible
  * @property {(widget: Widget | null) => void} select
  * @property {(widget: Widget) => void} reveal
+ * @property {() => void} leave
  */
 
 const POINTER_METHODS = `onEnter onExit onPointerMove onDown onUp onClick onRightClick onMiddleClick
@@ -299,8 +300,36 @@ export class Widget {
     return false;
   }
 
+  /** @internal @param {string} _key True uses PageUp, PageDown, Home or End. Else its parent may. */
+  _takePage(_key) {
+    return false;
+  }
+
+  /** @internal @param {number} _axis Is it a window onto more than it shows? */
+  _scrolls(_axis) {
+    return false;
+  }
+
+  /** @internal Should it keep the focus from a dialog that opens? */
+  _isMidSentence() {
+    return false;
+  }
+
+  /** @internal React to having the focus back from a dialog. */
+  _refocused() {}
+
   /** @internal @param {Widget} _descendant It took the focus, so bring it into view. */
   _reveal(_descendant) {}
+
+  /** @internal Why its value cannot be sent, if it cannot. */
+  get _problem() {
+    return "";
+  }
+
+  /** @internal Does a ring show that the keyboard has selected it? */
+  get _hasRing() {
+    return true;
+  }
 
   /** @internal Does it stop the pointer, if `raycast` does not say? */
   get _blocksPointer() {
@@ -417,13 +446,15 @@ export class Context {
    * @param {(parent: Widget | null, node: Node, scope?: Scope) => Widget} create
    * @param {() => void} rebuild
    * @param {(pointer: number) => Point | null} pointerPosition
+   * @param {(key: string) => boolean} isHeld
    */
-  constructor(scene, focus, create, rebuild, pointerPosition) {
+  constructor(scene, focus, create, rebuild, pointerPosition, isHeld) {
     this.scene = scene;
     this.focus = focus;
     this.create = create;
     this.rebuild = rebuild;
     this.pointerPosition = pointerPosition;
+    this.isHeld = isHeld;
   }
 }
 
@@ -446,6 +477,9 @@ export function lineage(widget) {
   for (let each = widget.parent; each; each = each.parent) line.push(each);
   return line;
 }
+
+/** @type {(widget: Widget, axis: number) => boolean} */
+export const scrollsAround = (widget, axis) => lineage(widget).some((each) => each._scrolls(axis));
 
 /** @type {(widget: Widget, color: Color, border?: number) => Rect} */
 export function ownRect({ size: [width, height], props }, color, border = 0) {

@@ -7,9 +7,10 @@ import { Need } from "../layout.js";
 import { isNumber, toText } from "../nodes/formatting.js";
 import { Node } from "../nodes/node.js";
 import { refresh } from "../reconcile.js";
-import { clusters, codePoints, cut, stopsOf } from "../text.js";
+import { clusters, codePoints, cut, stopsOf, wordAt } from "../text.js";
 import { CONTROL_WIDTH, FONT_SIZE, LINE_HEIGHT, RADIUS } from "../theme.js";
-import { contextOf, ownRect } from "../widget.js";
+import { contextOf, ownRect, screenScale } from "../widget.js";
+import { readNumber } from "./numbers.js";
 import { Control } from "./selectable.js";
 
 /** @import {Props} from "../nodes/node.js" */
@@ -28,7 +29,12 @@ const PADDING = [10, 8];
 const MULTILINE_ROWS = 4;
 const CARET = 1.5;
 const UNPRINTABLE = /(?![\n\x80-\x9f])[\p{Control}\p{Surrogate}]/gu;
-const NUMERIC = new Map().set("integer", /^-?\d{0,15}$/).set("decimal", /^-?\d*\.?\d*$/);
+// Above the field, where no finger or keyboard covers it.
+const NOTE = {
+  ...{ anchor: "top-left", pivot: [0, 1], y: -2, padding: [6, 2], radius: 4 },
+  ...{ color: "danger", maskable: false, blocks_raycasts: false },
+};
+const NOTE_TEXT = { font_size: 13, wrap: false, color: "white" };
 
 export class InputField extends Control {
   editing = false;
@@ -36,7 +42,13 @@ export class InputField extends Control {
   anchor = 0;
   caret = 0;
   #original = "";
-  #scroll = [0, 0];
+  /** Since editing began, or the last submit. */
+  #hasTyped = false;
+  /** The anchor and caret when editing last ended. */
+  #leftAt = [0, 0];
+  scroll = [0, 0];
+  /** Until the wheel takes the text elsewhere. */
+  #followsCaret = false;
 
   get defaults() {
     return {
@@ -59,9 +71,21 @@ export class InputField extends Control {
   }
 
   get value() {
-    if (!NUMERIC.has(this.props.content)) return this.text;
-    const number = Number.parseFloat(this.text);
-    return Number.isFinite(number) ? number + 0 : null;
+    return this.#isNumeric ? (this.#read().number ?? null) : this.text;
+  }
+
+  get #isNumeric() {
+    return ["integer", "decimal"].includes(this.props.content);
+  }
+
+  get _problem() {
+    return (this.#isNumeric && this.#read().problem) || "";
+  }
+
+  /** @returns {ReturnType<typeof readNumber>} */
+  #read() {
+    if (this.#length > (this.props.max_length || Infinity)) return { problem: "Too long" };
+    return readNumber(this.text, this.props.content === "integer");
   }
 
   get selection() {
@@ -81,6 +105,10 @@ export class InputField extends Control {
     return false;
   }
 
+  get _hasRing() {
+    return !this.editing;
+  }
+
   get #length() {
     return codePoints(this.text);
   }
@@ -96,15 +124,18 @@ export class InputField extends Control {
    * @type {(before: string, given: string, after: string) => string}
    */
   #admit(before, given, after) {
-    const { multiline, content, max_length: limit } = this.props;
+    // To leave a character out would make it another number.
+    if (this.#isNumeric) {
+      const line = given.replace(/^[\t\r\n]+|[\t\r\n]+$/g, "").replaceAll("\n", "\t");
+      return line.replace(UNPRINTABLE, "\ufffd");
+    }
+    const { multiline, max_length: limit } = this.props;
     const typed = given.replace(multiline ? /\t/g : /[\t\n]/g, " ").replace(UNPRINTABLE, "");
-    const pattern = NUMERIC.get(content);
     let room = (limit || Infinity) - codePoints(before + after);
-    if (!pattern && codePoints(typed) <= room) return typed;
+    if (codePoints(typed) <= room) return typed;
     let admitted = "";
     for (const piece of clusters(typed)) {
       if (codePoints(piece) > room) break;
-      if (pattern && !pattern.test(before + admitted + piece + after)) continue;
       admitted += piece;
       room -= codePoints(piece);
     }
@@ -116,6 +147,12 @@ export class InputField extends Control {
     super.changed(before);
     this.anchor = Math.min(this.anchor, this.#length);
     this.caret = Math.min(this.caret, this.#length);
+    if (this.#isNumeric) dirty.vertices(this);
+  }
+
+  /** @param {string} type */
+  announce(type) {
+    if (!this._problem) super.announce(type);
   }
 
   // Editing
@@ -137,6 +174,8 @@ export class InputField extends Control {
     [this.anchor, this.caret] = [anchor, caret].map((index) =>
       codePoints(this.normalize(cut(text, 0, Math.max(0, index)))),
     );
+    this.#followsCaret = true;
+    this.#hasTyped ||= this.normalize(text) !== this.text;
     if (!this.edit(text)) refresh(this);
   }
 
@@ -153,8 +192,18 @@ export class InputField extends Control {
     super.onDown(event);
     if (event.button !== 0) return;
     this.begin();
-    if (event.clicks > 1) this.#select(0, this.#length);
-    else this.#select(this.#indexAt(event), this.#indexAt(event));
+    const index = this.#indexAt(event);
+    const [start, end] = event.clicks > 1 ? this.#runAt(index, event.clicks === 2) : [index, index];
+    if (contextOf(this).isHeld("shift")) this.#select(this.anchor, index);
+    else this.#select(start, end);
+  }
+
+  /** @param {Event} event */
+  onScroll({ delta }) {
+    if (this.#overflow(1) <= 0) return;
+    this.scroll[1] += delta[1] / screenScale(this);
+    this.#followsCaret = false;
+    refresh(this);
   }
 
   /** @param {Event} event */
@@ -164,6 +213,7 @@ export class InputField extends Control {
 
   /** @param {Event} event */
   onDrag(event) {
+    this.#followsCaret = true;
     this.#select(this.anchor, this.#indexAt(event));
   }
 
@@ -186,6 +236,7 @@ export class InputField extends Control {
       this.insert("");
     } else {
       const target = this.#target(key, shift, ctrl);
+      this.#followsCaret ||= target !== null;
       if (target !== null) this.#select(shift ? this.anchor : target, target);
     }
     return true;
@@ -193,6 +244,7 @@ export class InputField extends Control {
 
   /** @param {string} type */
   _hears(type) {
+    if (type === "scroll") return "on_scroll" in this.props || this.#overflow(1) > 0;
     // Escape has already been dealt with, unless editing is over and it should close a dialog.
     return type !== "cancel" && super._hears(type);
   }
@@ -201,23 +253,33 @@ export class InputField extends Control {
     return this.editing;
   }
 
+  _isMidSentence() {
+    return this.editing && this.#hasTyped;
+  }
+
+  _refocused() {
+    this.#select(this.#leftAt[0], this.#leftAt[1]);
+  }
+
   #submit() {
-    execute(this, new Event("submit"));
+    this.announce("submit");
+    if (this.tree.selected?._problem) return; // it, or another field of a form
     if (!this.props.clear_on_submit) return this.#leave();
     this.#original = "";
     this.setText("", 0, 0);
+    this.#hasTyped = false;
   }
 
-  /** Stop editing. A field that the player clicked hands the keys back to the game. */
   #leave() {
     this.#end();
-    if (!contextOf(this).focus.visible) contextOf(this).focus.select(null);
+    contextOf(this).focus.leave();
   }
 
   /** Start editing, with all the text selected. */
   begin() {
     if (this.editing) return;
     this.editing = true;
+    this.#hasTyped = false;
     this.#original = this.text;
     this.#select(0, this.#length);
   }
@@ -226,9 +288,11 @@ export class InputField extends Control {
     dirty.vertices(this);
     if (!this.editing) return;
     this.editing = false;
+    this.#leftAt = [this.anchor, this.caret];
+    [this.#followsCaret, this.scroll[0]] = [false, 0];
     this.#select(0, 0);
     this.awaitField();
-    execute(this, new Event("commit"));
+    this.announce("commit");
   }
 
   /** @type {(anchor: number, caret: number) => void} */
@@ -242,15 +306,27 @@ export class InputField extends Control {
   /** @type {(key: string, shift: boolean, ctrl: boolean) => number | null} */
   #target(key, shift, ctrl) {
     const { caret } = this;
-    const chars = [...this.text];
     if (key === "arrowleft" || key === "arrowright") {
       const forward = key === "arrowright";
       return this.anchor !== caret && !shift ? this.selection[+forward] : this.#step(forward, ctrl);
     }
-    if (key === "home") return ctrl ? 0 : chars.slice(0, caret).lastIndexOf("\n") + 1;
-    if (key === "end") return ctrl ? chars.length : [...chars, "\n"].indexOf("\n", caret);
-    if (key !== "arrowup" && key !== "arrowdown") return null;
-    return this.#indexBelow(caret, key === "arrowdown" ? 1 : -1);
+    if (key === "home") return ctrl ? 0 : this.#runAt(caret, false)[0];
+    if (key === "end") return ctrl ? this.#length : this.#runAt(caret, false)[1];
+    if (key === "arrowup" || key === "arrowdown")
+      return this.#indexBelow(caret, key === "arrowdown" ? 1 : -1);
+    if ((key !== "pageup" && key !== "pagedown") || !this.props.multiline) return null;
+    const rows = Math.max(1, Math.floor(this.#room(1) / this.#lineHeight));
+    return this.#indexBelow(caret, key === "pagedown" ? rows : -rows);
+  }
+
+  /**
+   * The word or the line around an index. A password shows no words.
+   * @type {(index: number, byWord: boolean) => number[]}
+   */
+  #runAt(index, byWord) {
+    if (byWord && this.props.content !== "password") return wordAt(this.text, index);
+    const chars = [...this.text, "\n"];
+    return [chars.slice(0, index).lastIndexOf("\n") + 1, chars.indexOf("\n", index)];
   }
 
   /** @type {(forward: boolean, byWord: boolean) => number} */
@@ -274,6 +350,18 @@ export class InputField extends Control {
   /** @param {string} text */
   #width(text) {
     return this.tree.metrics.textWidth(this.#shown(text), this.props.font_size, false);
+  }
+
+  /** @param {number} axis */
+  #room(axis) {
+    return this.size[axis] - 2 * PADDING[axis];
+  }
+
+  /** @param {number} axis How far the text can scroll. */
+  #overflow(axis) {
+    const lines = this.text.split("\n");
+    if (axis) return lines.length > 1 ? lines.length * this.#lineHeight - this.#room(1) : 0;
+    return Math.max(...lines.map((line) => this.#width(line))) + CARET - this.#room(0);
   }
 
   /** @param {number} index */
@@ -328,14 +416,12 @@ export class InputField extends Control {
       color: text ? "text" : "muted",
     });
     const caret = this.#pointOf(this.caret);
-    const lines = text.split("\n");
-    const end = [Math.max(...lines.map((line) => this.#width(line))), (lines.length - 1) * height];
-    this.#scroll = [CARET, height].map((extent, axis) => {
-      const room = this.size[axis] - 2 * PADDING[axis] - extent;
-      const most = Math.min(caret[axis], end[axis] - room);
-      return this.editing ? clamp(this.#scroll[axis], Math.max(0, caret[axis] - room), most) : 0;
+    this.scroll = [CARET, height].map((extent, axis) => {
+      const [offset, least] = [this.scroll[axis], caret[axis] + extent - this.#room(axis)];
+      const wanted = this.#followsCaret ? clamp(offset, least, caret[axis]) : offset;
+      return clamp(wanted, 0, this.#overflow(axis));
     });
-    const [x, y] = this.#scroll.map((offset) => 0 - offset);
+    const [x, y] = this.scroll.map((offset) => 0 - offset);
     const page = {
       x,
       width: 0,
@@ -346,7 +432,12 @@ export class InputField extends Control {
       ? [...this.#highlights(), label, this.#mark(caret[0], caret[1], CARET, "text")]
       : [label];
     const view = { anchor: "fill", padding: PADDING, clip: true, clip_padding: [8, 4] };
-    return [new Node("Box", view, [new Node("Box", page, parts)])];
+    const nodes = [new Node("Box", view, [new Node("Box", page, parts)])];
+    if (!(this.editing && this._problem)) return nodes;
+    return [
+      ...nodes,
+      new Node("Box", NOTE, [new Node("Text", { ...NOTE_TEXT, text: this._problem })]),
+    ];
   }
 
   #highlights() {
@@ -375,8 +466,9 @@ export class InputField extends Control {
   }
 
   shapes() {
-    if (!this.editing) return super.shapes();
-    return [ownRect(this, this.color("color")), ownRect(this, this.color("", "accent"), 2)];
+    if (!(this.editing || this._problem)) return super.shapes();
+    const edge = this.color("", this._problem ? "danger" : "accent");
+    return [ownRect(this, this.color("color")), ownRect(this, edge, 2)];
   }
 
   _laidOut() {

@@ -18,6 +18,8 @@ const RUBBER = 0.55;
 const KEPT_EACH_SECOND = 0.135; // of the velocity
 const SPRING_TIME = 0.1; // seconds
 const SHORTEST_HANDLE = 0.08;
+const LINE = 40; // what an arrow key scrolls
+const PAGE = 0.875; // of the window, so that the last line read stays in it
 
 export class ScrollView extends Widget {
   /** How far it has scrolled right and down. */
@@ -145,10 +147,38 @@ export class ScrollView extends Widget {
     }
   }
 
+  /** @param {number} axis */
+  _scrolls(axis) {
+    const isFree = this.props.movement === "unrestricted" && this.axes.includes(axis);
+    return isFree || this.#reach[axis] > 0;
+  }
+
+  /** @type {(x: number, y: number) => boolean} */
+  _takeMove(x, y) {
+    return this.#scrollBy(y ? 1 : 0, (x + y) * LINE);
+  }
+
+  /** @param {string} key */
+  _takePage(key) {
+    const axis = this._scrolls(1) ? 1 : 0;
+    if (key === "home" || key === "end") {
+      return this.#scrollBy(axis, (key === "end" ? this.#reach[axis] : 0) - this.offset[axis]);
+    }
+    const page = this.children[0].size[axis] * PAGE;
+    return this.#scrollBy(axis, key === "pagedown" ? page : -page);
+  }
+
+  /** @type {(axis: number, distance: number) => boolean} */
+  #scrollBy(axis, distance) {
+    const before = this.offset[axis];
+    if (this._scrolls(axis)) this.scrollTo(axis, before + distance);
+    return this.offset[axis] !== before;
+  }
+
   /** @param {string} type */
   _hears(type) {
     if (type !== "scroll" || "on_scroll" in this.props) return super._hears(type);
-    return this.#reach.some(Boolean) || this.props.movement === "unrestricted";
+    return this._scrolls(0) || this._scrolls(1);
   }
 
   /** @param {Event} event */

@@ -3,10 +3,9 @@
 import { equal } from "../../values/equality.js";
 import * as dirty from "../dirty.js";
 import { Event, execute } from "../events.js";
-import { ring } from "../materials.js";
 import { Binding } from "../nodes/values.js";
 import { NO_PROPS, refresh } from "../reconcile.js";
-import { contextOf, ownRect, Widget } from "../widget.js";
+import { contextOf, Widget } from "../widget.js";
 
 /** @import {Props} from "../nodes/node.js" */
 
@@ -14,6 +13,7 @@ const FADE = 0.1; // seconds
 const PRESSED = 0.8; // brightness
 const HOVERED = 1.15;
 const REVERT_AFTER = 1; // seconds that a bound control waits for its field to follow the player's change
+const MOST_UNCONFIRMED = 200; // more than a drag makes in that time
 
 export class Selectable extends Widget {
   /** @type {Set<number>} Pointers. */
@@ -76,23 +76,6 @@ export class Selectable extends Widget {
     this.#startFade();
   }
 
-  onSelect() {
-    dirty.vertices(this);
-  }
-
-  onDeselect() {
-    dirty.vertices(this);
-  }
-
-  shapes() {
-    const shapes = super.shapes();
-    if (this.focused && contextOf(this).focus.visible) {
-      // On a filled control it lies inside the edge, where no clip or neighbor can cover it.
-      shapes.push(ring(ownRect(this, this.color("", "text")), "color" in this.props ? 0 : 3, 2));
-    }
-    return shapes;
-  }
-
   /** @param {number} seconds */
   tick(seconds) {
     const lit = this.hovered && this.visible && this.enabled;
@@ -113,14 +96,19 @@ export class Selectable extends Widget {
 /**
  * Holds a value. The `value` property sets it whenever that property changes.
  *
- * The player's change shows at once. If the property is bound and its field does not follow,
- * because the server refused the change, the control goes back to the field's value.
+ * The player's change shows at once, and the late echo of an earlier change does not undo it. If
+ * the property is bound and its field does not follow, because the server refused the change, the
+ * control goes back to the field's value.
  */
 export class Control extends Selectable {
   /** @type {any} */
   held = null;
   /** @type {number | null} By the clock, since a hidden tab draws few frames. */
   #revertAt = null;
+  /** @type {any[]} The player's changes that the property has yet to follow. */
+  unconfirmed = [];
+  /** The property's last change was taken for an echo. */
+  #skipped = false;
 
   get value() {
     return this.held;
@@ -139,8 +127,21 @@ export class Control extends Selectable {
   /** @param {Props} before */
   changed(before) {
     const given = this.props.value ?? null;
-    const follows = before === NO_PROPS || !(this.engaged || equal(given, before.value ?? null));
-    this.held = this.normalize(follows ? given : this.held);
+    if (before === NO_PROPS) this.held = given;
+    else if (!equal(given, before.value ?? null)) {
+      this.#skipped = this.isEcho(this.normalize(given), this.normalize(before.value ?? null));
+      if (!(this.#skipped || this.engaged)) [this.held, this.unconfirmed] = [given, []];
+    }
+    this.held = this.normalize(this.held);
+  }
+
+  /**
+   * Is the property only catching up with the player? It confirms what it has reached.
+   * @type {(given: any, before: any) => boolean}
+   */
+  isEcho(given, _before) {
+    const confirmed = this.unconfirmed.splice(0, this.unconfirmed.indexOf(given) + 1);
+    return confirmed.length > 0 && this.unconfirmed.length > 0;
   }
 
   /** @param {unknown} value It is set without an event. */
@@ -153,13 +154,25 @@ export class Control extends Selectable {
   edit(value) {
     if (this.normalize(value) === this.held) return false;
     this.assign(value);
+    if ("value" in this.node.props) {
+      this.unconfirmed = [...this.unconfirmed.slice(-MOST_UNCONFIRMED), this.held];
+    }
     this.awaitField();
-    execute(this, new Event("change"));
+    this.announce("change");
     return true;
   }
 
+  /** @param {string} type An event that tells of its value. */
+  announce(type) {
+    execute(this, new Event(type));
+  }
+
+  get isBound() {
+    return this.node.props.value instanceof Binding;
+  }
+
   awaitField() {
-    if (!(this.node.props.value instanceof Binding)) return;
+    if (!("value" in this.node.props)) return;
     this.#revertAt = contextOf(this).host.localTime() + REVERT_AFTER;
     this.tree.animate(this);
   }
@@ -170,8 +183,8 @@ export class Control extends Selectable {
       const now = contextOf(this).host.localTime();
       if (this.engaged) this.#revertAt = now + REVERT_AFTER;
       else if (now >= this.#revertAt) {
-        this.#revertAt = null;
-        this.assign(this.props.value ?? null);
+        if (this.isBound || this.#skipped) this.assign(this.props.value ?? null);
+        [this.#revertAt, this.unconfirmed, this.#skipped] = [null, [], false];
       }
     }
     return super.tick(seconds) || this.#revertAt !== null;

@@ -6,11 +6,13 @@ import { Need, SIZE } from "../layout.js";
 import { isNumber } from "../nodes/formatting.js";
 import { Node } from "../nodes/node.js";
 import { CONTROL_WIDTH } from "../theme.js";
+import { contextOf, scrollsAround } from "../widget.js";
 import { Control } from "./selectable.js";
 
 /** @import {Props} from "../nodes/node.js" */
 
 const KNOB = 18;
+const PAGE = 0.2; // of a slider's track
 export const BAR_THICKNESS = 12;
 
 /** A share is the handle's place along the track: 0 at the left or top, 1 at the other end. */
@@ -20,6 +22,8 @@ export class Track extends Control {
   /** From the handle's start to where it is held. */
   #grab = 0;
   #grabbedValue = 0;
+  /** A finger holds it, and may yet turn out to be scrolling. */
+  #undecided = false;
 
   get axis() {
     return this.props.vertical ? 1 : 0;
@@ -59,6 +63,19 @@ export class Track extends Control {
     return 0.1;
   }
 
+  /** How far PageDown moves the share. */
+  pageStep() {
+    return Math.max(PAGE, this.keyStep()) * (this.axis ? 1 : -1);
+  }
+
+  /** @type {(given: number, before: number) => boolean} */
+  isEcho(given, before) {
+    // A Smooth field also passes through all that lies between the player's changes.
+    const way = [before, ...this.unconfirmed];
+    const onTheWay = this.isBound && Math.min(...way) <= given && given <= Math.max(...way);
+    return super.isEcho(given, before) || (onTheWay && this.unconfirmed.length > 0);
+  }
+
   /** @param {number} axis */
   contentSize(axis) {
     if (axis === this.axis) return new Need(2 * KNOB, CONTROL_WIDTH);
@@ -90,15 +107,23 @@ export class Track extends Control {
     const length = this.handleLength();
     const start = this.share() * (this.size[this.axis] - length);
     this.#grab = this.toLocal(event.x, event.y)[this.axis] - start;
+    this.#undecided = event.touch && scrollsAround(this, 1 - this.axis);
     if (this.#grab < 0 || this.#grab > length) {
       this.#grab = length / 2;
-      this.onDrag(event);
+      if (!this.#undecided) this.onDrag(event);
     }
   }
 
   /** @param {Event} event */
   onDragReady(event) {
-    event.immediate = true;
+    event.immediate = !this.#undecided;
+  }
+
+  /** @param {Event} event */
+  onDragStart(event) {
+    if (!this.#undecided || event.pointer !== this.#holder) return;
+    this.#undecided = false;
+    if (Math.abs(event.delta[1 - this.axis]) > Math.abs(event.delta[this.axis])) event.decline();
   }
 
   /** @param {Event} event */
@@ -113,20 +138,31 @@ export class Track extends Control {
   onUp(event) {
     super.onUp(event);
     if (event.pointer !== this.#holder || event.button !== 0) return;
-    this.#holder = null;
+    const isCancelled = !contextOf(this).pointerPosition(event.pointer);
+    if (this.#undecided && this.enabled && !isCancelled) this.onDrag(event); // it was a tap
+    [this.#holder, this.#undecided] = [null, false];
     if (this.value !== this.#grabbedValue) execute(this, new Event("commit"));
   }
 
   /** @type {(x: number, y: number) => boolean} */
   _takeMove(x, y) {
     const step = this.axis ? y : x;
-    if (step) this.commit(this.valueAt(clamp(this.share() + step * this.keyStep(), 0, 1)));
+    if (step) this.#stepBy(step * this.keyStep());
     return step !== 0;
   }
 
-  /** @param {number} value It is set and let go of in one step. */
-  commit(value) {
-    if (this.edit(value)) execute(this, new Event("commit"));
+  /** @param {string} key */
+  _takePage(key) {
+    const rising = this.valueAt(1) > this.valueAt(0) ? 1 : -1;
+    if (key === "home" || key === "end") this.#stepBy(key === "end" ? rising : -rising);
+    else this.#stepBy(key === "pagedown" ? this.pageStep() : -this.pageStep());
+    return true;
+  }
+
+  /** @param {number} distance */
+  #stepBy(distance) {
+    const share = Math.round((this.share() + distance) * 1e12) / 1e12; // or 3 tenths would not be 0.3
+    if (this.edit(this.valueAt(clamp(share, 0, 1)))) execute(this, new Event("commit"));
   }
 }
 
@@ -207,6 +243,11 @@ export class Scrollbar extends Track {
 
   keyStep() {
     return this.#gaps > 0 ? 1 / this.#gaps : super.keyStep();
+  }
+
+  pageStep() {
+    const size = clamp(this.props.handle_size, 0, 0.5);
+    return Math.max(size / (1 - size), this.keyStep());
   }
 
   compose() {
