@@ -177,6 +177,12 @@ class Client:
         """Call back after each frame, and after its other callbacks."""
         return self._session.on_frame.add(callback)
 
+    def on_sound(
+        self, callback: Callable[[str, float, tuple[float, float] | None, float | None], object]
+    ) -> Unsubscribe:
+        """Call back with the name, volume, place and reach of each sound that the server plays."""
+        return self._session.on_sound.add(callback)
+
     def on_status(self, callback: Callable[[Status], object]) -> Unsubscribe:
         """Call back with each new status."""
         return self._session.on_status.add(callback)

@@ -29,6 +29,7 @@ class UiPresenter:
         self._place_all()
         session.presenter = self
         session.on_status.add(self._follow_status)
+        session.on_sound.add(self.tree.play_sound)
         session.screens.attach(self.tree)
 
     def follow(self, changes: Changes, *, is_snapshot: bool) -> None:

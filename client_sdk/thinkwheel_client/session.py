@@ -13,6 +13,7 @@ from thinkwheel_protocol.wire.messages import (
     ACK_EVERY,
     GRANT,
     LATEST_MARK,
+    STALE_SOUND_SECONDS,
     Ack,
     Amend,
     Answer,
@@ -23,6 +24,7 @@ from thinkwheel_protocol.wire.messages import (
     Hide,
     Joined,
     Ping,
+    Play,
     Reply,
     Request,
     Resume,
@@ -82,7 +84,7 @@ class Session:
         self.presenter: Presenter | None = None
         self.on_spawn, self.on_change, self.on_despawn = Listeners(), Listeners(), Listeners()
         self.on_frame, self.on_status, self.on_refusal = Listeners(), Listeners(), Listeners()
-        self.on_reply, self.on_session_lost = Listeners(), Listeners()
+        self.on_reply, self.on_session_lost, self.on_sound = Listeners(), Listeners(), Listeners()
         self.spawning: Container[Entity] = ()  # in this frame, and perhaps not yet announced
         self._loop, self._line, self._call_timeout = loop, line, call_timeout
         self._outbox = Outbox(loop)
@@ -282,6 +284,8 @@ class Session:
                 self._outbox.resolve(event)
             case Request():
                 self.providers.handle(event)
+            case Play() if self.tick - event.tick <= STALE_SOUND_SECONDS * self.current.tick_rate:
+                self.on_sound(event.sound, event.volume, event.at, event.reach)
 
     def _acknowledge(self) -> None:
         self._events_acknowledged = self._events_heard

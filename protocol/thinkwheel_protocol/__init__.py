@@ -20,6 +20,7 @@ from .values.markers import (
     Smooth,
     Transient,
     fixed_point,
+    wraps_at,
 )
 from .wire.messages import PROTOCOL_VERSION, CloseCode
 
@@ -49,4 +50,5 @@ __all__ = [
     "Transient",
     "fixed_point",
     "load_handlers",
+    "wraps_at",
 ]

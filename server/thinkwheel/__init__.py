@@ -26,6 +26,7 @@ from thinkwheel_protocol import (
     fixed_point,
     load_handlers,
     ui,
+    wraps_at,
 )
 
 from .classes.rpc import rpc
@@ -82,4 +83,5 @@ __all__ = [
     "rpc",
     "serve",
     "ui",
+    "wraps_at",
 ]

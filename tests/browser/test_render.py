@@ -105,3 +105,19 @@ async def test_an_idle_or_destroyed_view_draws_nothing(page):
     await page.evaluate("view.destroy()")
     assert await page.evaluate("drawsFor(() => tree.show('a', ui.Text('two')))") == 0
     assert await page.evaluate("host.childElementCount") == 0
+
+
+async def test_a_frame_is_cut_from_its_sheet_flipped_and_kept_crisp(page):
+    await page.evaluate("""{
+        const sheet = { sprite: "half.svg", region: [17, 0, 6, 2], frameSize: [2, 2], size: 40 };
+        const playing = { animations: { edge: ui.Animation([1]) }, animation: "edge" };
+        show(
+            ui.Image({ ...sheet, x: 0, y: 0, frame: 1, crisp: true }),
+            ui.Image({ ...sheet, ...playing, x: 50, y: 0, crisp: true, flipX: true }),
+            ui.Image({ ...sheet, x: 100, y: 0, frame: 2, color: "#f00", flipY: true }),
+        );
+    }""")
+    white = [255, 255, 255]
+    assert await pixels(page, (19, 20), (20, 20), (39, 20)) == [BLACK, white, white]
+    assert await pixels(page, (50, 20), (69, 20), (70, 20)) == [white, white, BLACK]
+    assert await pixels(page, (100, 0), (139, 39), (140, 39)) == [RED, RED, BLACK]

@@ -9,10 +9,11 @@ from pygame.event import Event
 from ..client import Client, session_of
 from ..session import Status
 from ..ui.draw import Command
+from .assets import Assets, decode_image
 from .input import Input
 from .prompts import Dialogs
 from .renderer import Renderer
-from .sprites import Sprites
+from .speaker import Speaker, decode_sound
 
 
 class Frontend:
@@ -20,6 +21,10 @@ class Frontend:
 
     density: float
     """The number of pixels to a unit of layout."""
+    muted: bool
+    """Set it to silence the game."""
+    has_sound: bool
+    """Whether the game has had anything to play yet, and so needs a way to mute it."""
     renderer: Renderer
     """What draws the list that `update` returns."""
 
@@ -27,11 +32,15 @@ class Frontend:
         self, client: Client, *, font: str | PathLike[str] | None = None, density: float = 1
     ) -> None:
         self.density = density
-        self._ui = client.ui
-        self._sprites = Sprites(client.asset_url, session_of(client).ssl)
+        self._client, self._ui = client, client.ui
+        self.muted = self.has_sound = False
+        session = session_of(client)
+        self._sprites = Assets("sprite", decode_image, client.asset_url, session.ssl)
+        self._sounds = Assets("sound", decode_sound, client.asset_url, session.ssl)
+        self._speaker = Speaker(self._sounds.get, session.sync.local_time)
         self._input = Input(self._ui)
         self._ui.metrics = self.renderer = Renderer(self._sprites.get, font)
-        session_of(client).providers.provide(Dialogs(client), is_fallback=True)
+        session.providers.provide(Dialogs(client), is_fallback=True)
         client.on_status(self._follow_status)
 
     @property
@@ -55,15 +64,29 @@ class Frontend:
         if self._sprites.collect():
             self._ui.invalidate()
         self._ui.resize(*size, self.density)
-        return self._ui.update()
+        commands = self._ui.update()
+        self._play_sounds()
+        return commands
 
     def draw(self, surface: pygame.Surface) -> None:
         """Run one frame of the UI, and draw it over what is on the surface."""
         self.renderer.draw(surface, self.update(surface.size))
 
+    def _play_sounds(self) -> None:
+        voices = self._ui.take_voices()
+        self.has_sound |= bool(voices)
+        self._sounds.collect()
+        if self.muted or self._client.closed:
+            self._speaker.stop()
+        else:
+            self._speaker.play(voices)
+
     def _follow_status(self, status: Status) -> None:
         if status == "connected":
             self._sprites.retry()
+            self._sounds.retry()
             self._ui.invalidate()
         elif status == "closed":
             self._sprites.close()
+            self._sounds.close()
+            self._speaker.stop()

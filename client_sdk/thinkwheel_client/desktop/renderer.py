@@ -139,12 +139,15 @@ class Renderer:
             top, bottom = (
                 top + (bottom - top) * (y - y0) / (y1 - y0) for y in (area.top, area.bottom)
             )
+        flips = left > right, top > bottom
+        (left, right), (top, bottom) = sorted((left, right)), sorted((top, bottom))
         x, y = floor(left * image.width + 1e-6), floor(top * image.height + 1e-6)
         width, height = ceil(right * image.width - 1e-6) - x, ceil(bottom * image.height - 1e-6) - y
         part = pygame.Rect(x, y, width, height).clip(image.get_rect())
         size = area.size if is_upright else _size(shape.width, shape.height, matrix)
         if part and 0 < size[0] * size[1] <= 4 * LARGEST_STAMP:
-            stamp = self._stamps.get(stamps.stretched, image, tuple(part), size, shape.color)
+            manner = shape.color, flips, shape.crisp
+            stamp = self._stamps.get(stamps.stretched, image, tuple(part), size, *manner)
             self._place(surface, stamp, matrix, area)
 
     def _text(self, surface: Surface, shape: op.Text, matrix: Matrix, area: pygame.Rect) -> None:

@@ -63,9 +63,15 @@ def rounded(width: int, height: int, color: Color, radius: int, border: int) -> 
 
 
 def stretched(
-    image: Surface, part: tuple[int, int, int, int], size: tuple[int, int], color: Color
+    image: Surface,
+    part: tuple[int, int, int, int],
+    size: tuple[int, int],
+    color: Color,
+    flips: tuple[bool, bool],
+    is_crisp: bool,
 ) -> Surface:
-    stamp = pygame.transform.smoothscale(image.subsurface(part), size)
+    scale = pygame.transform.scale if is_crisp else pygame.transform.smoothscale
+    stamp = scale(pygame.transform.flip(image.subsurface(part), *flips), size)
     stamp.fill(color, special_flags=pygame.BLEND_RGBA_MULT)
     return stamp
 

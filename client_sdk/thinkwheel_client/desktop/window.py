@@ -10,12 +10,14 @@ from ..client import Client, session_of
 from ..connecting import Connecting
 from ..polling import Polled
 from ..session import Status
+from ..ui import Event
 from .frontend import Frontend
 
 FRAME_RATE = 60
 NOTICE_SECONDS = 3
 NEWS_SECONDS = 10
 _NOTICE = "thinkwheel:notice"
+_SOUND = "thinkwheel:sound"
 _ABOVE_ALL = 1_000_000
 
 
@@ -40,6 +42,7 @@ def _run(link: Polled) -> None:
     _set_caption(client)
     client.on_status(lambda _: _set_caption(client))
     on_screen, is_typing = None, True
+    sound_switch = SoundSwitch(client, frontend)
     while client.closed is None:
         events = frontend.handle(pygame.event.get())
         if any(event.type == pygame.QUIT for event in events):
@@ -48,6 +51,7 @@ def _run(link: Polled) -> None:
         # An input method keeps the keys to itself for as long as text is asked for.
         if is_typing != (is_typing := client.ui.editing is not None):
             (pygame.key.start_text_input if is_typing else pygame.key.stop_text_input)()
+        sound_switch.offer()
         surface = pygame.display.get_surface()
         assert surface is not None
         commands = frontend.update(surface.size)
@@ -110,3 +114,21 @@ class Notices:
     def _hide(self) -> None:
         self._until = None
         self._client.ui.hide(_NOTICE)
+
+
+class SoundSwitch:
+    """The player's mute, which a game with no sound never shows."""
+
+    def __init__(self, client: Client, frontend: Frontend) -> None:
+        self._client, self._frontend = client, frontend
+        self._is_shown = False
+
+    def offer(self) -> None:
+        if self._frontend.has_sound and not self._is_shown:
+            self._is_shown = True
+            switch = ui.Toggle("Sound", name=_SOUND, value=True, on_change=self._switch)
+            panel = ui.Panel(switch, anchor="bottom-right", padding=(10, 2))
+            self._client.ui.show(_SOUND, ui.Canvas(panel, order=_ABOVE_ALL))
+
+    def _switch(self, event: Event) -> None:
+        self._frontend.muted = not event.value

@@ -8,7 +8,7 @@ from ..replica.entity import Entity, smooth_fields, stored_values
 from ..replica.replica import Changes
 from .clock import WorldClock
 
-Track = deque[tuple[int, float]]
+Track = deque[tuple[float, float]]
 """Ticks, rising, and the value at each. There are always at least two."""
 
 
@@ -18,6 +18,9 @@ class Tracks:
     def __init__(self, clock: WorldClock) -> None:
         self._clock = clock
         self._moving: dict[Entity, dict[str, Track]] = {}
+        # Those that last appeared or jumped, and when. They are drawn there at once, ahead of time.
+        self._placed: set[int] = set()
+        self._placed_at = -1
 
     def shown_tick(self) -> float:
         return self._clock.shown_time() / self._clock._sync.tick_seconds
@@ -30,14 +33,16 @@ class Tracks:
                 tracks.clear()
             return
         shown = self.shown_tick()
+        placed = {entity.id for entity in changes.spawned}.union(changes.teleported)
         for entity, before in changes.changed.items():
-            for name in smooth_fields(entity).intersection(before):
+            for name in smooth_fields(entity).keys() & before:
                 self._extend(entity, name, tick, before[name], shown)
-            if "parent" in before and entity in self._moving:  # it was off the map
-                self._moving[entity].clear()
-        if changes.teleported:
+            if "parent" in before:  # it was off the map
+                placed.add(entity.id)
+        if placed:
+            self._placed, self._placed_at = placed, tick
             for entity, tracks in self._moving.items():
-                if entity.id in changes.teleported:
+                if entity.id in placed:
                     tracks.clear()
 
     def read(self, entity: Entity, name: str, shown: float) -> Any:
@@ -50,6 +55,8 @@ class Tracks:
             return low
         for end, high in track:
             if shown < end:
+                if turn := smooth_fields(entity)[name]:
+                    return _turned(low, high, (shown - start) / (end - start), turn)
                 return low + (high - low) * (shown - start) / (end - start)
             start, low = end, high
         return low
@@ -70,9 +77,19 @@ class Tracks:
         track = tracks.get(name)
         if track is None:
             track = tracks[name] = deque()
+        if not track and tick == self._placed_at + 1 and entity.id in self._placed:
+            track.append((min(shown, tick - 1), old))  # it sets off now, and lets time catch up
         # Silence means that it rested. Without this it would drift all the way from its last move.
-        if not track or track[-1][0] < tick - 1:
+        elif not track or track[-1][0] < tick - 1:
             track.append((tick - 1, old))
         track.append((tick, new))
         while len(track) > 2 and track[1][0] <= shown:
             track.popleft()
+
+
+def _turned(start: float, end: float, share: float, turn: float) -> float:
+    """The short way round. It stays from 0 to a turn, or about 0 if either end is negative."""
+    half = turn / 2
+    way = (end - start + half) % turn - half
+    lowest = -half if start < 0 or end < 0 else 0
+    return (start + way * share - lowest) % turn + lowest

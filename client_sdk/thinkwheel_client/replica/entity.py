@@ -34,7 +34,7 @@ class Entity(Referent):
     """The name of its class on the server."""
     _schema: ClassVar[ClassSchema]
     _world_uid: ClassVar[str]
-    _smooth: ClassVar[frozenset[str]]
+    _smooth: ClassVar[dict[str, float]]
     _look: ClassVar[Node | None]
     alive: bool
     """False once it has died or left the view. If it comes back, it is a new object."""
@@ -98,7 +98,8 @@ def stored_values(entity: Entity) -> dict[str, Any]:
     return entity._values
 
 
-def smooth_fields(entity: Entity) -> frozenset[str]:
+def smooth_fields(entity: Entity) -> dict[str, float]:
+    """Each with what it wraps at, or 0."""
     return entity._smooth
 
 
@@ -121,7 +122,7 @@ def entity_class(schema: ClassSchema, world_uid: str) -> type[Entity]:
         "class_name": schema.name,
         "_schema": schema,
         "_world_uid": world_uid,
-        "_smooth": frozenset(field.name for field in schema.fields if field.smooth),
+        "_smooth": {field.name: field.wraps_at for field in schema.fields if field.smooth},
         "_look": schema.look and from_wire(schema.look),
     }
     return type(schema.name, (Entity,), facts | body)

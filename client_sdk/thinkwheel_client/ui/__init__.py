@@ -6,6 +6,7 @@ from thinkwheel_client.ui.controls.input_field import EditedField
 from thinkwheel_client.ui.events import Event
 from thinkwheel_client.ui.layout import Need
 from thinkwheel_client.ui.materials import Material
+from thinkwheel_client.ui.sounds import Voice
 from thinkwheel_client.ui.text import FixedMetrics, Metrics
 from thinkwheel_client.ui.tree import UiTree
 from thinkwheel_client.ui.widget import Widget
@@ -19,6 +20,7 @@ __all__ = [
     "Metrics",
     "Need",
     "UiTree",
+    "Voice",
     "Widget",
     "draw",
 ]

@@ -56,7 +56,10 @@ class Rect(_Command, frozen=True):
 
 
 class Sprite(_Command, frozen=True):
-    """Stretch the `uv` part of an image, in shares of its size, and multiply it by `color`."""
+    """Stretch the `uv` part of an image, in shares of its size, and multiply it by `color`.
+
+    Where `uv` runs backwards, the image is flipped. If it is `crisp`, pixels are not blended.
+    """
 
     x: float
     y: float
@@ -66,6 +69,7 @@ class Sprite(_Command, frozen=True):
     name: str
     uv: Box = (0, 0, 1, 1)
     matrix: Matrix = IDENTITY
+    crisp: bool = False
 
 
 class Text(_Command, frozen=True):

@@ -4,6 +4,7 @@ from collections.abc import Sized
 from enum import Enum
 
 from thinkwheel_protocol.ui.formatting import is_number
+from thinkwheel_protocol.ui.node import OURS
 
 
 def _names(text: str) -> frozenset[str]:
@@ -23,30 +24,38 @@ INERT = _names(
 )
 
 _NUMBERS = _names(
+    "volume "
     "x y width height margin rotation yaw min_width min_height preferred_width preferred_height"
     " max_width max_height flex_width flex_height radius border opacity layer order distance fill"
     " alpha_threshold min max handle_size sensitivity depth far"
 )
-_POSITIVE = _names("scale_factor font_size zoom")
-_COUNTS = _names("columns rows limit steps max_length")
+_POSITIVE = _names("scale_factor font_size zoom reach")
+_COUNTS = _names("frame columns rows limit steps max_length")
 _FLAGS = _names(
+    "flip_x flip_y crisp "
     "visible enabled ignore_layout clip maskable raycast blocks_raycasts ignore_parent_groups"
     " hit_reversed navigation_wrap autofocus world reverse control_width control_height"
     " expand_width expand_height use_scale vertical horizontal descending bold wrap allow_off"
     " whole inertia scrollbars stick_to_end multiline clear_on_submit pan"
 )
 _WORDS = _names(
+    "animation sound "
     "anchor align fit_width fit_height color border_color label navigation nav_left nav_right"
     " nav_up nav_down camera unit start key_by sort_by sprite fill_from direction movement"
     " placeholder content title steer"
 )
-_POSITIVE_PAIRS = _names("reference_size view_size zoom_range")
+_POSITIVE_PAIRS = _names("reference_size view_size zoom_range frame_size")
 # The lengths that a list of numbers may have. 0 allows one number on its own.
 _LENGTHS = {
     **dict.fromkeys(("anchor_min", "anchor_max", "pivot", "cell", *_POSITIVE_PAIRS), (2,)),
     **dict.fromkeys(("scale", "spacing"), (0, 2)),
     **dict.fromkeys(("padding", "clip_padding", "raycast_padding", "slice"), (0, 2, 4)),
-    "bounds": (4,),
+    **dict.fromkeys(("bounds", "region"), (4,)),
+}
+# On any other type of node, such a name may be a Custom node's own data.
+_OF_ONE_TYPE = {
+    **dict.fromkeys(_names("region frame_size frame animation flip_x flip_y crisp"), "Image"),
+    **dict.fromkeys(_names("sound volume reach"), OURS + "Sound"),
 }
 
 
@@ -54,10 +63,12 @@ def truthy(value: object) -> bool:
     return len(value) > 0 if isinstance(value, Sized) else bool(value)
 
 
-def accept(name: str, value: object) -> object:
+def accept(kind: str, name: str, value: object) -> object:
     """Return what a binding gave if the property can hold it, or else None, for its default."""
     if isinstance(value, Enum):
         value = value.value
+    if _OF_ONE_TYPE.get(name, kind) != kind:
+        return value
     if name in _FLAGS:
         return truthy(value)
     if name in _NUMBERS:

@@ -32,7 +32,7 @@ def refresh(widget: Widget) -> None:
     for name, value in widget.node.props.items():
         if isinstance(value, Binding):
             value = reader_for(widget).evaluate(value, scope.entity, scope.item)
-            value = kinds.accept(name, value)
+            value = kinds.accept(widget.node.type, name, value)
         if value is not None:
             props[name] = value
     widget.props = props

@@ -29,10 +29,11 @@ from thinkwheel_client.ui.pointers import Pointers
 from thinkwheel_client.ui.rebuild import Rebuilder, Work
 from thinkwheel_client.ui.reconcile import refresh, relocate, remove, set_node
 from thinkwheel_client.ui.scene import Scene
+from thinkwheel_client.ui.sounds import Sound, Sounds, Voice
 from thinkwheel_client.ui.text import FixedMetrics, Metrics
 from thinkwheel_client.ui.widget import Context, Widget
 from thinkwheel_protocol.errors import nearest
-from thinkwheel_protocol.ui.node import Node
+from thinkwheel_protocol.ui.node import OURS, Node
 
 logger = logging.getLogger("thinkwheel_client")
 
@@ -40,6 +41,7 @@ _BUILT_IN: tuple[type[Widget], ...] = (
     *(Canvas, Row, Column, Panel, Grid, Spacer, List, Image, Text, ProgressBar, Button, Toggle),
     *(ToggleGroup, Slider, Scrollbar, ScrollView, Dropdown, InputField, Modal, Camera, Key),
 )
+_ADDED: tuple[type[Widget], ...] = (Sound,)  # their types start with OURS
 _LONGEST_FRAME = 0.1  # seconds; after a pause, animations go on from where they were
 
 
@@ -68,9 +70,11 @@ class UiTree:
             lambda key: self._keyboard.is_held(key),
         )
         self._keyboard: Keyboard = Keyboard(self._context, scene, focus)
+        self._sounds = Sounds(self._context, scene)
         self._rebuilder = Rebuilder(self._context)
         self._metrics: Metrics = metrics or FixedMetrics()
         self._types = {kind.__name__: kind for kind in _BUILT_IN}
+        self._types |= {OURS + kind.__name__: kind for kind in _ADDED}
         self._types["Box"] = Widget
         self._shown: dict[str, Widget] = {}
         self._serial = count()
@@ -180,6 +184,17 @@ class UiTree:
             self._rebuild()
             self._drawn = self._scene.draw(*self.screen)
         return self._drawn
+
+    def play_sound(
+        self, name: str, volume: float = 1, at: Point | None = None, reach: float | None = None
+    ) -> None:
+        """Have a sound play once. `at` is a place in the world, and `reach` how far it carries."""
+        self._sounds.play(name, volume, at, reach)
+
+    def take_voices(self) -> list[Voice]:
+        """Return the loops that can be heard now, and the other sounds since the last call."""
+        self._rebuild()
+        return self._sounds.take(self.screen)
 
     def _rebuild(self) -> None:
         """Bring geometry up to date. Every method that needs it calls this."""

@@ -165,6 +165,14 @@ export class Client {
     return this.#session.onFrame.add(callback);
   }
 
+  /**
+   * Call back with each sound that the server plays.
+   * @param {(name: string, manner: {volume: number, at: number[] | null, reach: number | null}) => unknown} callback
+   */
+  onSound(callback) {
+    return this.#session.onSound.add(callback);
+  }
+
   /** @param {(status: Status) => unknown} callback */
   onStatus(callback) {
     return this.#session.onStatus.add(callback);

@@ -41,6 +41,7 @@ export class UiPresenter {
     this.#looks = looks;
     session.presenter = this;
     this.screens = new Screens(this.tree);
+    session.onSound.add((name, manner) => tree.playSound(name, manner));
     session.onStatus.add((status) => {
       if (status === "connected") pressAgain(tree);
     });

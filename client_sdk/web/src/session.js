@@ -12,7 +12,15 @@ import { Providers } from "./network/providers.js";
 import { Stalls } from "./network/stalls.js";
 import { Replica } from "./replica/replica.js";
 import { localTime } from "./time.js";
-import { ACK_EVERY, EventTag, GRANT, LATEST_MARK, ToClient, ToServer } from "./wire/messages.js";
+import {
+  ACK_EVERY,
+  EventTag,
+  GRANT,
+  LATEST_MARK,
+  STALE_SOUND_SECONDS,
+  ToClient,
+  ToServer,
+} from "./wire/messages.js";
 import { classSchema, withObjects } from "./wire/schema.js";
 
 const ANSWERS_REMEMBERED = 32;
@@ -87,6 +95,8 @@ export class Session {
   onReply = new Listeners();
   /** @type {Listeners<[boolean]>} */
   onSessionLost = new Listeners();
+  /** @type {Listeners<[string, {volume: number, at: number[] | null, reach: number | null}]>} */
+  onSound = new Listeners();
 
   #outbox = new Outbox();
   /** @type {Tracks | null} */
@@ -279,7 +289,13 @@ export class Session {
     else if (tag === EventTag.REQUEST) {
       const [interfaceName, name, parameters, askedAt = null, expiresAt = null] = rest;
       this.providers.handle({ serial, interfaceName, name, parameters, askedAt, expiresAt });
-    }
+    } else if (tag === EventTag.PLAY) this.#play(serial, rest);
+  }
+
+  /** @type {(tick: number, sound: any[]) => void} */
+  #play(tick, [name, volume, at, reach]) {
+    if (this.tick - tick <= STALE_SOUND_SECONDS * this.current.tickRate)
+      this.onSound.emit(name, { volume, at, reach });
   }
 
   /** @param {unknown[]} answer */

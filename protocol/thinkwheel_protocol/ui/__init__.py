@@ -2,6 +2,7 @@
 
 from thinkwheel_protocol.ui.build import Child
 from thinkwheel_protocol.ui.constructors import (
+    Animation,
     Box,
     Button,
     Camera,
@@ -24,6 +25,7 @@ from thinkwheel_protocol.ui.constructors import (
     ScrollView,
     Shadow,
     Slider,
+    Sound,
     Spacer,
     Text,
     Tint,
@@ -34,6 +36,7 @@ from thinkwheel_protocol.ui.node import Node
 from thinkwheel_protocol.ui.values import Source, bind, dragged, item, point, this, value
 
 __all__ = [
+    "Animation",
     "Box",
     "Button",
     "Camera",
@@ -58,6 +61,7 @@ __all__ = [
     "Scrollbar",
     "Shadow",
     "Slider",
+    "Sound",
     "Source",
     "Spacer",
     "Text",

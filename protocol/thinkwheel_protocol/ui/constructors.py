@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
+from thinkwheel_protocol.errors import nearest
 from thinkwheel_protocol.ui import props as p
 from thinkwheel_protocol.ui.build import Child, build, check_color
 from thinkwheel_protocol.ui.keys import check_key
@@ -54,8 +55,31 @@ def List(items: Iterable[Any], row: Node, **props: Unpack[p.ListProps]) -> Node:
 
 
 def Image(*children: Child, **props: Unpack[p.ImageProps]) -> Node:
-    """A rectangle of `color`, or a `sprite` tinted by it."""
-    return build("Image", p.ImageProps, props, children)
+    """A rectangle of `color`, or a `sprite` tinted by it. A `frame_size` makes that a sheet."""
+    image = build("Image", p.ImageProps, props, children)
+    _check_sheet(image.props)
+    return image
+
+
+def _check_sheet(props: Mapping[str, Any]) -> None:
+    """A client would show the whole sheet or its first frame, with no word."""
+    if props.keys() & {"frame", "animations"} and "frame_size" not in props:
+        raise TypeError("ui.Image: give frame_size, the pixels of one frame of the sheet")
+    known, chosen = props.get("animations", {}), props.get("animation")
+    if isinstance(known, Binding):
+        raise TypeError("ui.Image: animations cannot be bound; bind animation, which picks one")
+    names = [chosen]
+    if isinstance(chosen, Binding):
+        names = [] if chosen.format else [pick for _, pick in chosen.table or ()]
+        names.append(chosen.default)
+    for name in names:
+        if name is not None and name not in known:
+            raise ValueError(f"ui.Image: there is no animation {name!r}{nearest(name, known)}")
+
+
+def Animation(frames: Iterable[int], fps: float = 10, *, loop: bool = True) -> p.AnimationData:
+    """Frames of a sheet, counted from 0 along its rows. Without `loop`, the last one stays."""
+    return list(frames), fps, loop
 
 
 def Text(text: str | float, **props: Unpack[p.TextProps]) -> Node:
@@ -127,6 +151,13 @@ def Key(*keys: str, **props: Unpack[p.KeyProps]) -> Node:
     for key in keys:
         check_key(key)
     return build("Key", p.KeyProps, props, keys=keys)
+
+
+def Sound(sound: str, **props: Unpack[p.SoundProps]) -> Node:
+    """Loop a sound while the node is visible. In the world, it fades to nothing at `reach`."""
+    if not isinstance(sound, str | Binding | Item):
+        raise TypeError(f"ui.Sound takes the name of a file in `assets`, not {sound!r}")
+    return build(OURS + "Sound", p.SoundProps, props, sound=sound)
 
 
 def Custom(

@@ -6,12 +6,23 @@ To add one, add its feature to `Feature` and to the browser's `FEATURES`, and a 
 from typing import Any
 
 from thinkwheel_protocol.ui.node import OURS, Node
-from thinkwheel_protocol.wire.messages import Need
+from thinkwheel_protocol.wire.messages import Feature, Need
 
-NODES: dict[str, Need] = {}
+NODES: dict[str, Need] = {
+    OURS + "Sound": Need(Feature.SOUND, is_decoration=True),
+}
 """By type, which starts with OURS."""
 
-PROPERTIES: dict[str, Need] = {}
+PROPERTIES: dict[str, Need] = {
+    "Image.region": Need(Feature.SHEETS),
+    "Image.frame_size": Need(Feature.SHEETS),
+    "Image.frame": Need(Feature.SHEETS),
+    "Image.animations": Need(Feature.SHEETS),
+    "Image.animation": Need(Feature.SHEETS),
+    "Image.flip_x": Need(Feature.SHEETS),
+    "Image.flip_y": Need(Feature.SHEETS),
+    "Image.crisp": Need(Feature.SHEETS, is_decoration=True),
+}
 """By name, as "tooltip" for every type of node or "Image.region" for one."""
 
 KEYS: dict[str, Need] = {}

@@ -3,7 +3,7 @@
 Any of them but `name`, `key` and the handlers may be a binding. Y points down.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Literal, TypedDict
 
 from msgspec import Meta
@@ -32,6 +32,8 @@ ModifierData = (
     | tuple[Literal["outline"], Color, Number]
     | tuple[Literal["shadow"], Color, Number, Number]
 )
+AnimationData = tuple[Annotated[Sequence[Count], Meta(min_length=1)], Positive, bool]
+"""Frames, frames a second, and whether it loops."""
 Fit = Literal["preferred", "min", "none"]
 Side = Literal[
     "top-left", "top", "top-right", "left", "center", "right", "bottom-left", "bottom",
@@ -175,6 +177,14 @@ class ImageProps(Common, total=False):
     fill: Number
     fill_from: Literal["left", "right", "top", "bottom"]
     alpha_threshold: Number
+    region: tuple[Count, Count, Positive, Positive]
+    frame_size: tuple[Positive, Positive]
+    frame: Count
+    animations: Mapping[str, AnimationData]
+    animation: str
+    flip_x: bool
+    flip_y: bool
+    crisp: bool
 
 
 class TextProps(Common, total=False):
@@ -264,6 +274,14 @@ class CameraProps(Identity, PointerHandlers, total=False):
     far: Number
     steer: Literal["press", "hover"]
     on_steer: Handler
+
+
+class SoundProps(TypedDict, total=False):
+    name: str
+    key: str | int
+    visible: bool
+    volume: Annotated[float, Meta(ge=0, le=1)]
+    reach: Positive
 
 
 class KeyProps(Identity, total=False):

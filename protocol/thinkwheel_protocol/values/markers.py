@@ -43,3 +43,10 @@ def fixed_point(step: float, *, bits: Literal[8, 16, 32] = 32) -> Meta:
     if bits not in (8, 16, 32):
         raise ValueError(f"a fixed-point number has 8, 16 or 32 bits, not {bits}")
     return Meta(extra={"format": f"i{bits}", "step": float(step)})
+
+
+def wraps_at(turn: float) -> Meta:
+    """Make a field a Smooth angle that turns the short way: `Annotated[F32, wraps_at(360)]`."""
+    if not (isfinite(turn) and turn > 0):
+        raise ValueError(f"an angle wraps at a number above 0, not {turn}")
+    return Meta(extra={"smooth": True, "wraps_at": float(turn)})

@@ -18,7 +18,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from .schema import ClassSchema, InterfaceSchema
+from .schema import ClassSchema, FieldSchema, InterfaceSchema
 
 PROTOCOL_VERSION = 1
 """The version of the wire protocol."""
@@ -28,6 +28,9 @@ class Feature(StrEnum):
     """What the protocol has gained since its version was set. Each end lists those that it has."""
 
     PIECES = "pieces"
+    SHEETS = "sheets"
+    SOUND = "sound"
+    WRAPPING = "wrapping"
 
 
 FEATURES = [feature.value for feature in Feature]
@@ -41,13 +44,16 @@ class Need(Struct, frozen=True):
     is_decoration: bool = False
 
 
-SCHEMA_KEYS: dict[tuple[type, str], Need] = {}
+SCHEMA_KEYS: dict[tuple[type, str], Need] = {
+    (FieldSchema, "wraps_at"): Need(Feature.WRAPPING, is_decoration=True),
+}
 """The later keys of a ClassSchema or a FieldSchema. One that has its default needs nothing."""
 
 PING_SECONDS = 3.0
 MISSED_PINGS = 3
 """After this many intervals of silence, either end takes the connection for lost."""
 ACK_EVERY = 64
+STALE_SOUND_SECONDS = 0.5
 
 GRANT = ""
 """The `target_class` of a Call that uses a grant. Its `function` is the token."""
@@ -203,7 +209,17 @@ class Hide(Message, tag=6):
     key: str
 
 
-Event = Reply | Failure | Request | Joined | Show | Amend | Hide
+class Play(Message, tag=7):
+    """A sound to play once, unless `tick` is long past, as it may be after a resume."""
+
+    tick: int
+    sound: str
+    volume: float
+    at: tuple[float, float] | None
+    reach: float | None
+
+
+Event = Reply | Failure | Request | Joined | Show | Amend | Hide | Play
 
 
 class Schema(Message, tag=2):

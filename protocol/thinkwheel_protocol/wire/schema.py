@@ -13,6 +13,8 @@ class FieldSchema(Struct, omit_defaults=True):
     type: ValueType
     owner_only: bool = False
     smooth: bool = False
+    wraps_at: float = 0
+    """If it is above 0, values this far apart mean the same, as 0 and 360 degrees do."""
 
 
 class ClassSchema(Struct, omit_defaults=True):

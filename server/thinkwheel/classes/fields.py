@@ -40,6 +40,7 @@ class Field:
     smooth: bool = False
     default: Any = NO_DEFAULT
     factory: Callable[[], Any] | None = None
+    wraps_at: float = 0
     bit: int = 0
     """Its bit in an entity's dirty mask: SLOW_PATH if it is ServerOnly, 0 if Transient."""
 
@@ -81,6 +82,7 @@ def read_field(name: str, declaration: Declaration, *, finite: bool) -> Field:
     if field.visibility != "transient":
         field.type = field_type(annotation, finite=finite)
     field.smooth = any("smooth" in mark for mark in marks)
+    field.wraps_at = max((mark.get("wraps_at", 0) for mark in marks), default=0)
     if field.smooth and not isinstance(field.type, IntType | FloatType):
         raise TypeError("only a number can be Smooth")
     _read_default(field, declaration.default)

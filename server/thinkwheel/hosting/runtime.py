@@ -104,7 +104,7 @@ class Runtime:
             target_of=registry.target_of, relocate=grid.relocate, near=grid.near,
             start_task=tasks.start, broadcast=seating.broadcast, send_away=seating.leave,
             send_mail=store.send_mail, create_world=process.create_world,
-            close=lifecycle.request_close,
+            views_of=replicator.views_of, close=lifecycle.request_close,
         )  # fmt: skip
         world.entities = Entities(registry.entities)
         world.players = MappingProxyType(registry.players)

@@ -76,7 +76,8 @@ def schema_of(cls: type[Actor]) -> ClassSchema:
         name=cls.__name__,
         bases=tuple(sorted(cls._kinds - {cls.__name__})),
         fields=tuple(
-            FieldSchema(f.name, f.type, f.visibility == "owner", f.smooth) for f in layout.sent
+            FieldSchema(f.name, f.type, f.visibility == "owner", f.smooth, f.wraps_at)
+            for f in layout.sent
         ),
         rpcs={name: rpc.signature for name, rpc in layout.rpcs.items()},
         latest=tuple(name for name, rpc in layout.rpcs.items() if rpc.latest),

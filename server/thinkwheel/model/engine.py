@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.ui import Node
 from thinkwheel_protocol.values.plain import Scope
+from thinkwheel_protocol.wire.messages import Play
 
 from ..classes.changes import Changes
 from ..scheduling.lifecycle import Refusal
@@ -30,6 +31,7 @@ class Engine:
     target_of: Callable[[FunctionHandler[Any], Any], Any]
     relocate: Callable[[Any], None]
     near: Callable[[float, float, float, type[Any]], list[Any]]
+    views_of: Callable[[float, float, Any], list[View]]
     start_task: Callable[[Any, Coroutine[Any, Any, Any], Any], asyncio.Task[Any]]
     broadcast: Callable[[FunctionHandler[Any]], None]
     send_away: Callable[[Any, Refusal], None]
@@ -54,6 +56,7 @@ class Viewer(Protocol):
 class Screens(Protocol):
     def show(self, key: str, tree: Node) -> None: ...
     def hide(self, key: str) -> None: ...
+    def play(self, sound: Play) -> None: ...
 
 
 class Requests(Protocol):

@@ -176,3 +176,11 @@ class Spatial(Entity[W_co]):
         self.x, self.y = x, y
         if self.alive:
             engine_of(self).changes.note_teleport(self)
+
+
+def outermost_place(entity: Any) -> Any:
+    """A passenger is where its vehicle is."""
+    place = entity
+    while (entity := entity.parent) is not None:
+        place = entity if entity._axes else place
+    return place

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterable
+from math import inf, isfinite
+from numbers import Real
 from typing import Any, TypeVar, overload
 
 from thinkwheel_protocol import CloseCode, FunctionHandler
 from thinkwheel_protocol.ui import Node
-from thinkwheel_protocol.values.plain import to_canonical
-from thinkwheel_protocol.wire.messages import Destination
+from thinkwheel_protocol.values.plain import to_canonical, unboxed
+from thinkwheel_protocol.wire.messages import Destination, Play
 
 from ..scheduling.lifecycle import Refusal
 from .access import PlayerSet
 from .address import WorldAddress
 from .engine import engine_of
-from .entity import Entity, Spatial, W_co, by_id
+from .entity import Entity, Spatial, W_co, by_id, outermost_place
 
 E = TypeVar("E", bound=Entity[Any])
 R = TypeVar("R")
+Place = Spatial[Any] | tuple[float, float]
 
 
 class Player(Entity[W_co]):
@@ -84,6 +87,13 @@ class Player(Entity[W_co]):
         """Remove a tree, if it is shown, and end its grants."""
         self._seat.screens.hide(key)
 
+    def play_sound(
+        self, sound: str, *, at: Place | None = None, volume: float = 1, reach: float | None = None
+    ) -> None:
+        """As `World.play_sound`, for this player alone."""
+        self._require_alive("hear anything")
+        play_sound(self.world, self, sound, at, volume, reach)
+
     def send(self, handler: FunctionHandler[Any]) -> None:
         """Run a ClientInterface function on this player's client, and don't wait."""
         self._seat.requests.send(handler)
@@ -126,3 +136,36 @@ class Player(Entity[W_co]):
 
     def _check_parent(self, parent: Any) -> Entity[Any]:
         raise ValueError(f"{self!r} cannot be inside anything; put an entity that it owns there")
+
+
+def play_sound(
+    world: Any, player: Any, sound: str, at: Place | None, volume: float, reach: float | None
+) -> None:
+    """For one player, or with None for all. A sound gives its place away, as an entity would."""
+    if not (isinstance(sound, str) and sound and sound.isprintable()):
+        raise TypeError(f"play_sound() takes the name of a file in `assets`, not {sound!r}")
+    if not 0 <= volume <= 1:
+        raise ValueError(f"play_sound({sound!r}): volume is from 0 to 1, not {volume}")
+    if reach is not None and not (at is not None and 0 < reach < inf):
+        raise ValueError(f"play_sound({sound!r}): reach needs `at`, and a distance above 0")
+    point = None if at is None else _point_of(world, at)
+    event = Play(world.tick, unboxed(sound), float(volume), point, reach and float(reach))
+    players: Iterable[Any] = world.players.values() if player is None else [player]
+    if point is not None:
+        views = engine_of(world).views_of(*point, at if isinstance(at, Entity) else None)
+        players = [view.player for view in views if player is None or view.player is player]
+    for each in players:
+        if each.connected:  # by its return, the moment would have passed
+            each._seat.screens.play(event)
+
+
+def _point_of(world: Any, at: object) -> tuple[float, float]:
+    match at:
+        case Spatial() if not (at.id and at.world is world):
+            raise ValueError(f"{at!r} has not been spawned in this world")
+        case Spatial():
+            place = outermost_place(at)
+            return place.x, place.y
+        case (Real() as x, Real() as y) if isfinite(x) and isfinite(y):
+            return float(x), float(y)
+    raise TypeError(f"a sound is at a Spatial or a finite (x, y), not {at!r}")

@@ -15,9 +15,10 @@ does not move it back and forth."""
 class View:
     """What one connection has been told of the world. A viewer gets a new one each time."""
 
-    __slots__ = ("complete_at", "is_current", "parts", "zones")
+    __slots__ = ("complete_at", "is_current", "parts", "player", "zones")
 
-    def __init__(self) -> None:
+    def __init__(self, player: Any = None) -> None:
+        self.player = player
         self.parts: list[bytes] = []  # its next frame's rows, in runs shared with other views
         self.zones: dict[Zone, None] = {}
         self.complete_at = 0  # the count of streamed entities at which its snapshot is whole

@@ -32,7 +32,7 @@ from .address import WorldAddress
 from .entity import Entity, Spatial
 from .labels import Labels
 from .names import SETTINGS
-from .player import Player
+from .player import Place, Player, play_sound
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -115,7 +115,7 @@ class World(Actor, Generic[P]):
     migrations: ClassVar[Mapping[str, str | None]] = {}
     """Names in old saves, as in `{"Blob": "Slime", "Slime.hp": "health", "Slime.mana": None}`."""
     assets: ClassVar[str | PathLike[str] | None] = None
-    """A folder of sprites for clients, relative to the file that defines the world."""
+    """A folder of sprites and sounds for clients, relative to the file that defines the world."""
     Options: ClassVar[type[msgspec.Struct]] = NoOptions
     """A Struct for `world.options`."""
     JoinOptions: ClassVar[type[msgspec.Struct]] = NoOptions
@@ -249,6 +249,12 @@ class World(Actor, Generic[P]):
     def broadcast(self, handler: FunctionHandler[Any]) -> None:
         """Run a ClientInterface function on every player's client, and don't wait."""
         self._thinkwheel_engine.broadcast(handler)
+
+    def play_sound(
+        self, sound: str, *, at: Place | None = None, volume: float = 1, reach: float | None = None
+    ) -> None:
+        """Play a file of `assets` once. At an entity or a point, only those who see it hear."""
+        play_sound(self, None, sound, at, volume, reach)
 
     def send_to(self, to: WorldAddress, handler: FunctionHandler[Any]) -> None:
         """Have another world execute a handler. Between saved worlds it does so exactly once."""

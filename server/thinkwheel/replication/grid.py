@@ -53,6 +53,13 @@ class Grid:
             zone = self.cells[cell] = Zone(cell, self.cell_size or 0)
         return zone
 
+    def zone_over(self, x: float, y: float) -> Zone:
+        """The one that a point is in. It makes none."""
+        size = self.cell_size
+        return (
+            self.cells.get((floor(x / size), floor(y / size)), NOWHERE) if size else self.everywhere
+        )
+
     def drop_if_unused(self, zone: Zone) -> None:
         if not zone.members and zone.group is NOBODY and zone.cell is not None:
             del self.cells[zone.cell]

@@ -75,7 +75,7 @@ class Replicator:
         self._watches.forget(entity)
 
     def open_view(self, viewer: Viewer) -> None:
-        view = viewer.view = View()
+        view = viewer.view = View(viewer.player)
         self.hold_back(view)
         self._queue_snapshot(viewer, view, self._zones_of(viewer))
         view.complete_at = self._streamed + self.backlog_size
@@ -103,6 +103,13 @@ class Replicator:
             del self._behind[view]
         if rows:
             view.parts.append(b"".join(rows))
+
+    def views_of(self, x: float, y: float, entity: Actor | None) -> list[View]:
+        """Those that see a point, or else an entity that is there or has despawned there."""
+        if entity is not None and entity.alive:
+            return [view for view in visibility(entity)[0] if view.is_current]
+        near = [view for view in self._grid.zone_over(x, y).group.views if view.is_current]
+        return [view for view in near if entity is None or visibility(entity, view.player)[0]]
 
     def write_rows(self) -> None:
         """Append this frame's rows to each view's parts."""

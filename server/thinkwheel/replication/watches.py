@@ -7,7 +7,7 @@ from itertools import product
 from math import floor
 from typing import TYPE_CHECKING, Any
 
-from ..model.entity import Spatial
+from ..model.entity import Spatial, outermost_place
 from ..model.views import MARGIN, Cell
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class Watch:
         """Catch up with the entity. True if other cells may be in reach now."""
         place: Any = self.entity
         if place._access is not None and place._access.parent is not None:
-            place = _outermost_place(place)
+            place = outermost_place(place)
         x, y = place._field_x / cell_size, place._field_y / cell_size
         columns, rows = self.columns, self.rows
         if columns and rows and columns.low <= x < columns.high and rows.low <= y < rows.high:
@@ -62,14 +62,6 @@ class Watch:
         assert self.columns and self.rows
         columns, rows = self.columns, self.rows
         return product(range(columns.first, columns.last + 1), range(rows.first, rows.last + 1))
-
-
-def _outermost_place(entity: Any) -> Any:
-    """A passenger looks out from its vehicle."""
-    place = entity
-    while (entity := entity.parent) is not None:
-        place = entity if entity._axes else place
-    return place
 
 
 class Watches:

@@ -9,7 +9,7 @@ from thinkwheel_protocol import ErrorCode, RpcError
 from thinkwheel_protocol.ui.node import Node
 from thinkwheel_protocol.ui.wire import diff, from_wire, to_wire
 from thinkwheel_protocol.values.plain import unboxed
-from thinkwheel_protocol.wire.messages import Amend, Event, Hide, Show
+from thinkwheel_protocol.wire.messages import Amend, Event, Feature, Hide, Play, Show
 
 from ..classes.changes import touch
 from ..classes.rpc import Rpc
@@ -65,6 +65,12 @@ class Screens:
             touch(self._player)
         if self._told.pop(key, None) is not None:
             self._emit(Hide(unboxed(key)))
+
+    def play(self, sound: Play) -> None:
+        """A client that has fallen behind would get it too late, and has no bytes to spare."""
+        view = self._viewer.view
+        if Feature.SOUND not in self.lacks and (view is None or view.is_current):
+            self._emit(sound)
 
     def repeat(self) -> None:
         """A new client has taken the seat, and has none of the trees."""

@@ -43,6 +43,14 @@ def ink(surface):
 EVERYWHERE = Rect(-1e7, -1e7, 2e7, 2e7, RED)
 DISC = Rect(0, 0, 100, 100, BLUE, radius=50)
 CASES = {
+    "flipped": (
+        [Sprite(0, 0, 100, 100, WHITE, "flag", (1, 1, 0, 0))],
+        {(10, 90): BLUE, (90, 90): RED, (10, 10): BLACK},
+    ),
+    "crisp": (
+        [Sprite(0, 0, 100, 100, WHITE, "flag", (0.45, 0, 0.55, 0.5), crisp=True)],
+        {(49, 50): RED, (50, 50): BLUE},
+    ),
     "origin": ([Origin(10, 20, 2), Rect(5, 5, 10, 10, RED)], {(20, 30): RED, (19, 30): BLACK}),
     "round": ([DISC], {(50, 2): BLUE, (10, 10): BLACK, (89, 89): BLACK}),
     "border": (

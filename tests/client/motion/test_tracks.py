@@ -1,9 +1,10 @@
 from itertools import pairwise
+from typing import Annotated
 
 import pytest
 
 from tests.support.screens import seated, texts
-from thinkwheel import FunctionHandler, OwnerOnly, Smooth, Spatial, World, rpc, ui
+from thinkwheel import FunctionHandler, OwnerOnly, Smooth, Spatial, World, rpc, ui, wraps_at
 
 FRAME = 1 / 60
 
@@ -12,6 +13,7 @@ class Ball(Spatial):
     heat: Smooth[int] = 0
     fuel: OwnerOnly[Smooth[float]] = 0
     laps: int = 0
+    spin: Annotated[float, wraps_at(360)] = 350
     look = ui.Image(ui.Text(ui.bind(ui.this, "heat")), name="ball", size=(10, 10))
 
     def roll(self) -> None:
@@ -84,6 +86,33 @@ def test_a_start_after_a_rest_neither_jumps_nor_crawls(game, rest):
     assert 0 < moves[0] <= 100 * FRAME * 1.11
     assert moves[1:] == pytest.approx([100 * FRAME] * len(moves[1:]), rel=0.11)
     assert len(moves) > 45
+
+
+@pytest.mark.parametrize("how", ["spawned", "revealed", "let out"])
+def test_what_has_just_appeared_moves_as_soon_as_a_second_place_is_known(game, how):
+    sim, client, holder, _ = game
+    ball = sim.world.spawn(Ball())
+    ball.roll()
+    if how != "spawned":
+        ball.audience, ball.parent = ([], None) if how == "revealed" else (None, holder)
+        sim.advance(1)
+        ball.audience = ball.parent = None
+
+    def drawn_x():
+        found = client.ui.update() and client.ui.find_all("ball", ball.id)
+        return found[0].screen_center[0] if found else None
+
+    moves = steps([x for x in film(sim, drawn_x, 0.5) if x is not None])
+    assert moves.count(0) * FRAME <= 1.01 / Table.tick_rate
+    assert 0 <= min(moves) <= max(moves) <= 100 * FRAME * 1.11
+
+
+def test_an_angle_that_wraps_turns_the_short_way(game):
+    sim, _, ball, seen = game
+    ball.spin = 20
+    frames = film(sim, lambda: seen.interpolated("spin"), 0.5)
+    assert len(set(frames)) >= 4
+    assert [angle for angle in frames if not (350 <= angle < 360 or 0 <= angle <= 20)] == []
 
 
 def test_a_stop_ends_exactly_and_leaves_nothing_to_redraw(game):

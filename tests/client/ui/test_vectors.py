@@ -149,6 +149,10 @@ class Run:
                 return tree.selected and tree.selected.name
             case ("draw",):
                 return msgspec.to_builtins(drawn)
+            case ("sprites",):
+                return [command.uv for command in drawn if isinstance(command, draw.Sprite)]
+            case ("voices",):
+                return [[v.name, v.volume, v.pan, v.loop] for v in tree.take_voices()]
             case ("texts",):
                 return [command.text for command in drawn if isinstance(command, draw.Text)]
             case ("work",):

@@ -143,6 +143,7 @@ class Script:
         client.on_change(lambda entity, old: note(["change", entity.id, described_fields(old)]))
         client.on_despawn(lambda entity, departure: note(["despawn", entity.id, departure]))
         client.on_status(lambda status: note(["status", status]))
+        client.on_sound(lambda *sound: note(described(["sound", *sound])))
 
     def listen_for_trouble(self, _):
         self._client.on_stall(lambda is_stalled: self._noted.append(["stall", is_stalled]))

@@ -11,6 +11,7 @@ from thinkwheel_protocol.ui.node import describe, walk
 from thinkwheel_protocol.ui.values import Binding
 
 BLOB = SimpleNamespace(id=7)
+SHEET = {"frame_size": (8, 8), "animations": {"walk": ui.Animation(range(4))}}
 
 
 def test_children_are_flattened_and_strings_become_text():
@@ -47,6 +48,14 @@ def test_entities_and_enums_become_plain_data():
         (lambda: ui.Row(5), "a child must be a node"),
         (lambda: ui.Dropdown("abc"), "must be a list of strings"),
         (lambda: ui.Custom("thinkwheel.Sound"), "as only built-in types do"),
+        (lambda: ui.Image(sprite="a", frame=2), "give frame_size"),
+        (lambda: ui.Image(region=(0, 0, 0, 4)), "bad region"),
+        (lambda: ui.Image(**SHEET | {"animations": {"a": ui.Animation([])}}), "bad animations"),
+        (lambda: ui.Image(**SHEET | {"animations": ui.bind(BLOB, "a")}), "cannot be bound"),
+        (lambda: ui.Image(**SHEET, animation="wlak"), "no animation 'wlak'; did you mean 'walk'"),
+        (lambda: ui.Image(**SHEET, animation=ui.bind(BLOB, "a", table={1: "run"})), "'run'"),
+        (lambda: ui.Sound("a.wav", volume=50), "ui.Sound: bad volume 50"),
+        (lambda: ui.Sound(None), "the name of a file"),
         (lambda: ui.Key(), "at least one key"),
         (lambda: ui.Key("KeyW"), "did you mean 'w'"),
         (lambda: ui.Key("Esc"), "did you mean 'Escape'"),

@@ -1,10 +1,12 @@
 """A client that lacks a feature is spared its decoration, and turned away from the rest."""
 
+from typing import Annotated
+
 import pytest
 from msgspec import msgpack
 
 from tests.support.wire import RawClient
-from thinkwheel import Spatial, Transient, World, rpc, ui
+from thinkwheel import Spatial, Transient, World, rpc, ui, wraps_at
 from thinkwheel.testing import Simulation
 from thinkwheel_protocol.ui import features
 from thinkwheel_protocol.ui.node import OURS
@@ -189,3 +191,19 @@ def test_a_class_loses_its_decoration_and_a_key_that_is_needed_turns_it_away(mon
     sim.world.spawn(Glider())
     sim.step(2)
     assert_turned_away(client)
+
+
+def test_sound_crispness_and_wrapping_are_decoration_and_a_sheet_is_not():
+    class Bee(Spatial):
+        heading: Annotated[float, wraps_at(360)] = 0
+        look = ui.Image(ui.Sound("buzz.wav"), sprite="bee.png", crisp=True)
+
+    sim = Simulation(Hall)
+    client = old_client(sim)
+    sim.world.play_sound("buzz.wav", at=sim.world.spawn(Bee()))
+    sim.step(2)
+    sent = msgpack.encode(client.messages)
+    assert [w for w in (b"bee.png", b"buzz", b"crisp", b"wraps") if w in sent] == [b"bee.png"]
+    player_of(sim, client).show("hud", ui.Image(sprite="bee.png", flip_x=True))
+    sim.step()
+    assert '"sheets"' in client.goodbye.reason

@@ -5,13 +5,14 @@ from typing import Any
 
 from thinkwheel_client.ui import dirty, draw, layout, theme
 from thinkwheel_client.ui.draw import Rect, Shape, Sprite
-from thinkwheel_client.ui.geometry import Box, clamp, contains, insets, intersect
+from thinkwheel_client.ui.geometry import Box, Point, clamp, contains, insets, intersect
 from thinkwheel_client.ui.layout import Need, flow, local_box
 from thinkwheel_client.ui.props import VERTICES
 from thinkwheel_client.ui.text import wrap
-from thinkwheel_client.ui.widget import Widget, border_shapes, own_rect
+from thinkwheel_client.ui.widget import Widget, border_shapes, context_of, own_rect
 from thinkwheel_protocol.ui.formatting import is_number, to_text
 from thinkwheel_protocol.ui.node import Node
+from thinkwheel_protocol.ui.props import AnimationData
 
 _PLAIN_IMAGE = 32  # the side of an Image that has nothing to take a size from
 _NARROWEST_TEXT = 8  # times the font size: a longer word is broken before it widens a layout
@@ -19,6 +20,26 @@ _NARROWEST_TEXT = 8  # times the font size: a longer word is broken before it wi
 
 class Image(Widget):
     role = "img"
+    _redrawn_by = VERTICES | {"frame", "animations", "animation", "flip_x", "flip_y", "crisp"}
+    _began = 0.0  # the animation, in local time
+    _step = 0  # how many of its frames have passed
+
+    def changed(self, before: Mapping[str, Any]) -> None:
+        if before.get("animation") != self.props.get("animation"):
+            self._began, self._step = context_of(self).host.local_time(), 0
+        if self._animation():
+            self.tree.animate(self)
+
+    def tick(self, seconds: float) -> bool:
+        if not (animation := self._animation()):
+            return False
+        frames, fps, loops = animation
+        step = int((context_of(self).host.local_time() - self._began) * fps + 1e-6)
+        if step != self._step:
+            shown, self._step = self._frame(), step
+            if self._frame() != shown:
+                dirty.vertices(self)
+        return len(frames) > 1 and (loops or step < len(frames) - 1)
 
     @property
     def _blocks_pointer(self) -> bool:
@@ -69,11 +90,42 @@ class Image(Widget):
                 return self.tree.metrics.sprite_alpha(piece.name, u, v)
         return 0
 
-    def _natural(self) -> tuple[float, float] | None:
-        size = (
-            self.tree.metrics.sprite_size(self.props["sprite"]) if "sprite" in self.props else None
-        )
+    def _animation(self) -> AnimationData | None:
+        animations: dict[str | None, AnimationData] = self.props.get("animations", {})
+        return animations.get(self.props.get("animation"))
+
+    def _frame(self) -> int:
+        if not (animation := self._animation()):
+            return int(self.props.get("frame", 0))
+        frames, _, loops = animation
+        return frames[self._step % len(frames) if loops else min(self._step, len(frames) - 1)]
+
+    def _image_size(self) -> Point | None:
+        size = "sprite" in self.props and self.tree.metrics.sprite_size(self.props["sprite"])
         return size if size and min(size) > 0 else None
+
+    def _natural(self) -> Point | None:
+        """Return the pixels of what it shows. A sheet's are known before the image has loaded."""
+        size = self.props.get("frame_size") or self.props.get("region", ())[2:]
+        return (size[0], size[1]) if size and min(size) > 0 else self._image_size()
+
+    def _part(self) -> Box | None:
+        """Return the part of the image that it shows, in shares, or None if there is none yet."""
+        props, image = self.props, self._image_size()
+        if not ("region" in props or "frame_size" in props):
+            return 0, 0, 1, 1
+        if image is None:
+            return None
+        x, y, width, height = props.get("region", (0, 0, *image))
+        if "frame_size" in props:
+            wide, tall = props["frame_size"]
+            columns, rows = max(1, width // wide), max(1, height // tall)
+            row, column = divmod(self._frame() % (columns * rows), columns)
+            x, y, width, height = x + column * wide, y + row * tall, wide, tall
+        left, top, right, bottom = intersect((x, y, x + width, y + height), (0, 0, *image))
+        if left >= right or top >= bottom:
+            return None
+        return left / image[0], top / image[1], right / image[0], bottom / image[1]
 
     def _filled(self) -> Box:
         fill, side = clamp(self.props.get("fill", 1), 0, 1), self.props.get("fill_from", "left")
@@ -87,10 +139,12 @@ class Image(Widget):
 
     def _sprites(self) -> list[Sprite]:
         """Return the nine slices, or the one, each cut down to the filled part."""
-        pieces = []
+        if (part := self._part()) is None:
+            return []
+        pieces, crisp = [], self.props.get("crisp", False)
         filled, color, name = self._filled(), self.color("color"), self.props["sprite"]
-        for y0, y1, v0, v1 in self._bands(1):
-            for x0, x1, u0, u1 in self._bands(0):
+        for y0, y1, v0, v1 in self._bands(1, part):
+            for x0, x1, u0, u1 in self._bands(0, part):
                 left, top, right, bottom = intersect((x0, y0, x1, y1), filled)
                 if left < right and top < bottom:
                     uv = (
@@ -99,19 +153,24 @@ class Image(Widget):
                         _remap(right, x0, x1, u0, u1),
                         _remap(bottom, y0, y1, v0, v1),
                     )
-                    pieces.append(Sprite(left, top, right - left, bottom - top, color, name, uv))
+                    box = left, top, right - left, bottom - top
+                    pieces.append(Sprite(*box, color, name, uv, crisp=crisp))
         return pieces
 
-    def _bands(self, axis: int) -> list[Box]:
+    def _bands(self, axis: int, part: Box) -> list[Box]:
         """Return where each band starts and ends on the widget, then on the image."""
         size, natural = self.size[axis], self._natural()
         sides = insets(self.props.get("slice", 0))
         first, last = max(0, sides[axis]), max(0, sides[axis + 2])
+        start, end = part[axis], part[axis + 2]
+        if self.props.get(("flip_x", "flip_y")[axis]):
+            start, end, first, last = end, start, last, first
         if natural is None or first + last == 0:
-            return [(0, size, 0, 1)]
+            return [(0, size, start, end)]
         shrink = min(1, size / (first + last))
         edges = (0, first * shrink, size - last * shrink, size)
-        shares = (0, first / natural[axis], 1 - last / natural[axis], 1)
+        pixel = (end - start) / natural[axis]
+        shares = (start, start + first * pixel, end - last * pixel, end)
         return [(edges[i], edges[i + 1], shares[i], shares[i + 1]) for i in range(3)]
 
 

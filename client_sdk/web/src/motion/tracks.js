@@ -13,6 +13,9 @@ export class Tracks {
   #clock;
   /** @type {Map<EntityState, (Track | undefined)[]>} By the field's index. */
   #moving = new Map();
+  /** @type {Set<number>} Those that last appeared or jumped. They are drawn there ahead of time. */
+  #placed = new Set();
+  #placedAt = -1;
 
   /** @param {WorldClock} clock */
   constructor(clock) {
@@ -32,16 +35,19 @@ export class Tracks {
       return;
     }
     const shown = this.shownTick();
+    const placed = new Set(changes.teleported);
+    for (const state of changes.spawned) placed.add(state.id);
     for (const [state, before] of changes.changed) {
       for (const field of state.kind.smooth) {
         const old = before[field.index];
         if (old !== state.values[field.index]) this.#extend(state, field, tick, old, shown);
       }
-      if (state.hasChanged("parent", before)) this.#snap(state); // it was off the map
+      if (state.hasChanged("parent", before)) placed.add(state.id); // it was off the map
     }
-    if (!changes.teleported.size) return;
-    for (const state of this.#moving.keys())
-      if (changes.teleported.has(state.id)) this.#snap(state);
+    if (!placed.size) return;
+    this.#placed = placed;
+    this.#placedAt = tick;
+    for (const state of this.#moving.keys()) if (placed.has(state.id)) this.#snap(state);
   }
 
   /**
@@ -58,7 +64,9 @@ export class Tracks {
       if (shown >= track[at]) continue;
       const start = track[at - 2];
       const low = track[at - 1];
-      return low + ((track[at + 1] - low) * (shown - start)) / (track[at] - start);
+      const share = (shown - start) / (track[at] - start);
+      if (field.wrapsAt) return turned(low, track[at + 1], share, field.wrapsAt);
+      return low + (track[at + 1] - low) * share;
     }
     return track[track.length - 1];
   }
@@ -94,12 +102,25 @@ export class Tracks {
     }
     tracks[index] ??= [];
     const track = tracks[index];
+    if (!track.length && tick === this.#placedAt + 1 && this.#placed.has(state.id))
+      track.push(Math.min(shown, tick - 1), old); // it sets off now, and lets time catch up
     // Silence means that it rested. Without this it would drift all the way from its last move.
-    if (!track.length || track[track.length - 2] < tick - 1) track.push(tick - 1, old);
+    else if (!track.length || track[track.length - 2] < tick - 1) track.push(tick - 1, old);
     track.push(tick, value);
     while (track.length > 4 && track[2] <= shown) {
       track.shift();
       track.shift();
     }
   }
+}
+
+/**
+ * The short way round. It stays from 0 to a turn, or about 0 if either end is negative.
+ * @type {(start: number, end: number, share: number, turn: number) => number}
+ */
+function turned(start, end, share, turn) {
+  /** @type {(angle: number, lowest: number) => number} */
+  const wrapped = (angle, lowest) => angle - turn * Math.floor((angle - lowest) / turn);
+  const way = wrapped(end - start, -turn / 2);
+  return wrapped(start + way * share, start < 0 || end < 0 ? -turn / 2 : 0);
 }

@@ -31,6 +31,7 @@ const GONE = [CloseCode.UNKNOWN_WORLD, CloseCode.WORLD_CLOSED, ...SHUT];
  * @property {string | URL} [url] The server's. By default, the page's own folder.
  * @property {Record<string, typeof Widget>} [widgets] The classes of `ui.Custom` nodes, by type.
  * @property {boolean} [transparent] No background, and pointers that hit nothing pass through.
+ * @property {boolean} [muteButton] Whether to show one, once there is a sound. True by default.
  *
  * @typedef {ConnectOptions & PageOptions} MountOptions
  */
@@ -41,7 +42,7 @@ const GONE = [CloseCode.UNKNOWN_WORLD, CloseCode.WORLD_CLOSED, ...SHUT];
  * @param {MountOptions} [options]
  */
 export function mount(parent, options = {}) {
-  checkOptions("mount", options, `url widgets transparent ${CONNECT_OPTIONS}`);
+  checkOptions("mount", options, `url widgets transparent muteButton ${CONNECT_OPTIONS}`);
   if (!(parent instanceof Element)) throw new TypeError(`mount needs an element, not ${parent}`);
   return new Game(parent, options);
 }
@@ -68,7 +69,7 @@ export class Game {
    */
   constructor(parent, options) {
     this.#memory = new Memory(new URL(options.url ?? ".", location.href).host, options);
-    const { transparent = false } = options;
+    const { transparent = false, muteButton } = options;
     const root = occupy(parent, transparent, this.#life.signal);
     const surface = document.createElement("div");
     fill(surface, "position: absolute;");
@@ -76,7 +77,7 @@ export class Game {
     root.append(surface, this.#dialog.element, this.#notice.element);
     this.#options = options;
     const assetUrl = (/** @type {string} */ name) => this.client?.assetUrl(name) ?? "";
-    this.#view = new CanvasView(surface, { assetUrl, transparent });
+    this.#view = new CanvasView(surface, { assetUrl, transparent, muteButton });
     if (options.signal?.aborted) this.destroy();
     options.signal?.addEventListener("abort", () => this.destroy(), { signal: this.#life.signal });
     const reword = () => this.client?.status === "reconnecting" && this.#notice.reconnecting();
@@ -84,6 +85,15 @@ export class Game {
       addEventListener(type, reword, { signal: this.#life.signal });
     }
     this.ready = this.#join();
+  }
+
+  /** Whether sound is off. The browser remembers it. */
+  get muted() {
+    return this.#view.muted;
+  }
+
+  set muted(muted) {
+    this.#view.muted = muted;
   }
 
   get ui() {
@@ -131,6 +141,7 @@ export class Game {
       widgets = {},
       transparent: _,
       guestKey = this.#memory.guestKey(),
+      muteButton: _muteButton,
       ...options
     } = this.#options;
     const { signal } = this.#life;

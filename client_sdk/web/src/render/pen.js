@@ -118,36 +118,41 @@ export class Pen {
   /** @type {(sprite: Sprite, origin: Origin) => void} */
   #sprite(sprite, origin) {
     const { context } = this;
-    const { uv, matrix: m, color } = sprite;
-    const [across, down] = [uv[2] - uv[0], uv[3] - uv[1]];
-    if (across <= 0 || down <= 0) return;
-    const wide = (sprite.width * Math.hypot(m[0], m[1]) * origin.scale) / across;
-    const tall = (sprite.height * Math.hypot(m[2], m[3]) * origin.scale) / down;
+    const { uv, matrix: m, color, crisp } = sprite;
+    const [across, down] = [Math.abs(uv[2] - uv[0]), Math.abs(uv[3] - uv[1])];
+    if (!(across > 0 && down > 0)) return;
+    let wide = (sprite.width * Math.hypot(m[0], m[1]) * origin.scale) / across;
+    let tall = (sprite.height * Math.hypot(m[2], m[3]) * origin.scale) / down;
     // A slice is stretched far more along one axis than it has detail for.
-    const least = Math.min(wide, tall);
-    const whole = across === 1 && down === 1;
-    const image = this.#sprites.tinted(
-      sprite.name,
-      color,
-      whole ? wide : least,
-      whole ? tall : least,
-    );
+    if (across < 1 || down < 1) wide = tall = Math.min(wide, tall);
+    const image = this.#sprites.tinted(sprite.name, color, crisp ? null : [wide, tall]);
     if (!image) return;
     this.#place(sprite, origin);
-    const { width, height } = image;
+    if (uv[2] < uv[0] || uv[3] < uv[1]) this.#flip(uv[2] < uv[0], uv[3] < uv[1]);
     if (color[3] < 255) context.globalAlpha = color[3] / 255;
+    if (crisp) context.imageSmoothingEnabled = false;
+    // Rounded, or a frame that starts at 15.999999 would take in a column of the one before.
     context.drawImage(
       image,
-      uv[0] * width,
-      uv[1] * height,
-      across * width,
-      down * height,
+      Math.fround(Math.min(uv[0], uv[2]) * image.width),
+      Math.fround(Math.min(uv[1], uv[3]) * image.height),
+      Math.fround(across * image.width),
+      Math.fround(down * image.height),
       this.#x,
       this.#y,
       this.#width,
       this.#height,
     );
+    if (crisp) context.imageSmoothingEnabled = true;
     if (color[3] < 255) context.globalAlpha = 1;
+  }
+
+  /** @type {(across: boolean, down: boolean) => void} Mirror the shape that was placed last. */
+  #flip(across, down) {
+    const x = across ? 2 * this.#x + this.#width : 0;
+    const y = down ? 2 * this.#y + this.#height : 0;
+    this.context.transform(across ? -1 : 1, 0, 0, down ? -1 : 1, x, y);
+    this.#transformed = true;
   }
 
   /** @type {(text: Text, origin: Origin) => void} */

@@ -73,14 +73,14 @@ export class Sprites {
    * The image multiplied by a color's red, green and blue, or null if it has not loaded.
    * @param {string} name
    * @param {Color} color
-   * @param {number} width How many pixels the whole image would cover.
-   * @param {number} height
+   * @param {number[] | null} shown The pixels that the whole image would cover, or null for its own.
    */
-  tinted(name, color, width, height) {
+  tinted(name, color, shown) {
     const picture = this.#picture(name);
     if (!picture.size) return null;
     // Scales are powers of two, so a zoom makes few copies. Only a drawing gains from a large one.
     const [naturalWidth, naturalHeight] = picture.size;
+    const [width, height] = shown ?? picture.size;
     const wanted = Math.ceil(Math.log2(Math.max(width / naturalWidth, height / naturalHeight)));
     const most = Math.floor(Math.log2(LONGEST_SIDE / Math.max(naturalWidth, naturalHeight)));
     const power = clamp(wanted, -12, /\.svg$/i.test(name) ? most : 0);

@@ -2,19 +2,23 @@
 
 import { Controls } from "./controls.js";
 import { Fonts } from "./fonts.js";
+import { MuteButton } from "./mute_button.js";
 import { Painter } from "./painter.js";
 import { fill, locator, occupy } from "./placing.js";
+import { Speaker } from "./speaker.js";
 import { Sprites } from "./sprites.js";
 import { surface } from "./surface.js";
 
 /** @import {Command} from "../ui/draw.js" */
+/** @import {Voice} from "../ui/sounds.js" */
 /** @import {Metrics} from "../ui/text.js" */
 /** @import {UiTree} from "../ui/tree.js" */
 
 /**
  * @typedef {object} ViewOptions
- * @property {(name: string) => string} [assetUrl] A sprite's address. By default, its name.
+ * @property {(name: string) => string} [assetUrl] A sprite's or a sound's address. By default, its name.
  * @property {string} [font] A CSS font family.
+ * @property {boolean} [muteButton] Whether to show one, once there is a sound. True by default.
  * @property {string} [label] What a screen reader calls the canvas.
  * @property {boolean} [transparent] No background, and pointers that hit nothing pass through.
  */
@@ -28,6 +32,9 @@ export class CanvasView {
   /** @type {Metrics} */
   #metrics;
   #sprites;
+  #speaker;
+  #mute;
+  #wantsMuteButton;
   /** @type {{tree: UiTree, controls: Controls} | null} */
   #attached = null;
   /** @type {readonly Command[] | null} What the canvas shows. */
@@ -43,8 +50,11 @@ export class CanvasView {
    */
   constructor(parent, options = {}) {
     const { assetUrl = String, font = "system-ui, sans-serif", label = "Game" } = options;
-    const { transparent = false } = options;
+    const { transparent = false, muteButton = true } = options;
     const { signal } = this.#life;
+    this.#speaker = new Speaker(assetUrl, signal);
+    this.#mute = new MuteButton(this.#speaker);
+    this.#wantsMuteButton = muteButton;
     const context = surface(0, 0, { alpha: transparent });
     const fonts = new Fonts(font);
     const remeasure = () => {
@@ -82,6 +92,15 @@ export class CanvasView {
     };
     document.fonts.addEventListener("loadingdone", onFontLoad, { signal });
     this.canvas.addEventListener("contextrestored", remeasure, { signal });
+  }
+
+  /** Whether sound is off. The browser remembers it. */
+  get muted() {
+    return this.#speaker.muted;
+  }
+
+  set muted(muted) {
+    this.#mute.set(muted);
   }
 
   /**
@@ -135,5 +154,13 @@ export class CanvasView {
     const background = this.#placing.transparent ? null : tree.background;
     if (changed && width && height) this.#painter.paint(commands, background);
     controls.afterFrame(changed);
+    this.#play(tree.takeVoices());
+  }
+
+  /** @param {readonly Voice[]} voices */
+  #play(voices) {
+    const { element } = this.#mute;
+    if (voices.length && this.#wantsMuteButton && !element.parentNode) this.#root.append(element);
+    this.#speaker.play(voices);
   }
 }

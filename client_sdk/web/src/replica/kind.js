@@ -22,6 +22,7 @@ export class Field {
     this.index = index;
     this.isPrivate = schema.owner_only ?? false;
     this.isSmooth = schema.smooth ?? false;
+    this.wrapsAt = schema.wraps_at ?? 0;
     this.isInteger = notOptional(schema.type).kind === "int";
     this.read = readerFor(schema.type);
     this.hasReferences = holds(schema.type, (part) => part.kind === "entity");

@@ -21,7 +21,7 @@ import { IDENTITY } from "./geometry.js";
  */
 /**
  * @typedef {{op: "Sprite", x: number, y: number, width: number, height: number,
- *   color: Color, name: string, uv: Box, matrix: Matrix}} Sprite
+ *   color: Color, name: string, uv: Box, matrix: Matrix, crisp?: boolean}} Sprite
  */
 /**
  * @typedef {{op: "Text", x: number, y: number, text: string,
@@ -58,6 +58,7 @@ export function Rect(x, y, width, height, color, radius = 0, border = 0) {
 
 /**
  * Stretch the `uv` part of an image, in shares of its size, and multiply it by `color`.
+ * Where `uv` runs backwards, the image is flipped. If it is `crisp`, pixels are not blended.
  * @param {number} x
  * @param {number} y
  * @param {number} width
@@ -67,8 +68,8 @@ export function Rect(x, y, width, height, color, radius = 0, border = 0) {
  * @param {Box} [uv]
  * @returns {Sprite}
  */
-export function Sprite(x, y, width, height, color, name, uv = [0, 0, 1, 1]) {
-  return { op: "Sprite", x, y, width, height, color, name, uv, matrix: IDENTITY };
+export function Sprite(x, y, width, height, color, name, uv = [0, 0, 1, 1], crisp = false) {
+  return { op: "Sprite", x, y, width, height, color, name, uv, matrix: IDENTITY, crisp };
 }
 
 /**

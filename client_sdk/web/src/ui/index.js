@@ -11,4 +11,5 @@ export { Widget } from "./widget.js";
 /** @typedef {import("./accessibility.js").Accessible} Accessible */
 /** @typedef {import("./controls/input_field.js").EditedField} EditedField */
 /** @typedef {import("./materials.js").Material} Material */
+/** @typedef {import("./sounds.js").Voice} Voice */
 /** @typedef {import("./text.js").Metrics} Metrics */

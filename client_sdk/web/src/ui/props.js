@@ -1,12 +1,16 @@
 /** What each property can hold, and what has to be rebuilt when it changes. */
 
 import { isNumber } from "./nodes/formatting.js";
+import { OURS } from "./nodes/node.js";
 
 /**
  * @param {...string} lines
  * @returns {ReadonlySet<string>}
  */
 export const names = (...lines) => new Set(lines.join(" ").split(" "));
+
+/** @type {(kind: string, line: string) => [string, string][]} */
+const ownedBy = (kind, line) => line.split(" ").map((name) => [name, kind]);
 
 // A change to a property that is in none of these sets dirties layout and vertices.
 export const STRUCTURE = names(
@@ -23,24 +27,27 @@ export const INERT = names(
 );
 
 const NUMBERS = names(
+  "volume",
   "x y width height margin rotation yaw min_width min_height preferred_width preferred_height",
   "max_width max_height flex_width flex_height radius border opacity layer order distance fill",
   "alpha_threshold min max handle_size sensitivity depth far",
 );
-const POSITIVE = names("scale_factor font_size zoom");
-const COUNTS = names("columns rows limit steps max_length");
+const POSITIVE = names("scale_factor font_size zoom reach");
+const COUNTS = names("frame columns rows limit steps max_length");
 const FLAGS = names(
+  "flip_x flip_y crisp",
   "visible enabled ignore_layout clip maskable raycast blocks_raycasts ignore_parent_groups",
   "hit_reversed navigation_wrap autofocus world reverse control_width control_height",
   "expand_width expand_height use_scale vertical horizontal descending bold wrap allow_off",
   "whole inertia scrollbars stick_to_end multiline clear_on_submit pan",
 );
 const WORDS = names(
+  "animation sound",
   "anchor align fit_width fit_height color border_color label navigation nav_left nav_right",
   "nav_up nav_down camera unit start key_by sort_by sprite fill_from direction movement",
   "placeholder content title steer",
 );
-const POSITIVE_PAIRS = names("reference_size view_size zoom_range");
+const POSITIVE_PAIRS = names("reference_size view_size zoom_range frame_size");
 /**
  * The lengths that a list of numbers may have. 0 allows one number on its own.
  * @type {[ReadonlySet<string>, number[]][]}
@@ -49,8 +56,13 @@ const LENGTHS = [
   [names("anchor_min anchor_max pivot cell", ...POSITIVE_PAIRS), [2]],
   [names("scale spacing"), [0, 2]],
   [names("padding clip_padding raycast_padding slice"), [0, 2, 4]],
-  [names("bounds"), [4]],
+  [names("bounds region"), [4]],
 ];
+/** On any other type of node, such a name may be a Custom node's own data. */
+const OF_ONE_TYPE = new Map([
+  ...ownedBy("Image", "region frame_size frame animation flip_x flip_y crisp"),
+  ...ownedBy(`${OURS}Sound`, "sound volume reach"),
+]);
 const MODIFIERS = names("tint,string fade,# outline,string,# shadow,string,#,#");
 
 /**
@@ -67,8 +79,10 @@ export function truthy(value) {
  * What a binding gave if the property can hold it, or else null, for its default.
  * @param {string} name
  * @param {unknown} value
+ * @param {string} [kind] The type of the node, unless the property is known to be one of ours.
  */
-export function accept(name, value) {
+export function accept(name, value, kind) {
+  if (kind && (OF_ONE_TYPE.get(name) ?? kind) !== kind) return value;
   if (FLAGS.has(name)) return truthy(value);
   if (COUNTS.has(name)) return isNumber(value) && value >= 0 ? Math.floor(value) : null;
   return fits(name, value) ? value : null;

@@ -35,7 +35,7 @@ export function refresh(widget) {
     let value = widget.node.props[name];
     if (value instanceof Binding) {
       const { entity, item } = widget._scope;
-      value = kinds.accept(name, readerFor(widget).evaluate(value, entity, item));
+      value = kinds.accept(name, readerFor(widget).evaluate(value, entity, item), widget.node.type);
     }
     if (value !== null && value !== undefined) props[name] = value;
   }

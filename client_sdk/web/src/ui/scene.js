@@ -2,6 +2,7 @@
 
 import { compareLists } from "../values/equality.js";
 import { Viewpoint } from "./canvas.js";
+import { OURS } from "./nodes/node.js";
 import { bounds, hitsIn, reaches } from "./raycast.js";
 import { commands } from "./rebuild.js";
 import { lineage } from "./widget.js";
@@ -10,6 +11,7 @@ import { lineage } from "./widget.js";
 /** @import {Point} from "./geometry.js" */
 /** @import {Widget} from "./widget.js" */
 
+const SOUND = `${OURS}Sound`;
 const OVERDRAW = 32; // how far a shadow or an overflowing text may reach past its node, in units
 
 /** @param {Widget} widget */
@@ -38,6 +40,8 @@ export class Scene {
   trap = null;
   /** @type {Set<Widget>} */
   keys = new Set();
+  /** @type {Set<Widget>} */
+  sounds = new Set();
   /** @type {Widget | null} */
   autofocus = null;
   /** @type {Map<Widget, Point>} Nodes being dragged, and how far in pixels. */
@@ -66,6 +70,7 @@ export class Scene {
       for (const layer of this.#layers.keys()) this.#layers.set(layer, null);
       moved = true;
     } else if (widget.node.type === "Key") enter(this.keys, widget, active);
+    else if (widget.node.type === SOUND) enter(this.sounds, widget, active);
     if (moved) [this.#sorted, this.dirty] = [false, true];
     if (active && widget.props.autofocus) this.autofocus = widget;
   }

@@ -11,11 +11,12 @@ import { clamp, contains, same } from "./geometry.js";
 import { Keyboard } from "./keyboard.js";
 import { Looks } from "./looks.js";
 import { parseColor } from "./materials.js";
-import { Node } from "./nodes/node.js";
+import { Node, OURS } from "./nodes/node.js";
 import { Pointers } from "./pointers.js";
 import { Rebuilder, Work } from "./rebuild.js";
 import { refresh, relocate, remove, setNode } from "./reconcile.js";
 import { Scene } from "./scene.js";
+import { Sound, Sounds } from "./sounds.js";
 import { FixedMetrics } from "./text.js";
 import { COLORS } from "./theme.js";
 import { Context, Widget } from "./widget.js";
@@ -24,6 +25,7 @@ import { Context, Widget } from "./widget.js";
 /** @import {Command} from "./draw.js" */
 /** @import {Point} from "./geometry.js" */
 /** @import {Host} from "./host.js" */
+/** @import {Voice} from "./sounds.js" */
 /** @import {Metrics} from "./text.js" */
 
 /**
@@ -31,6 +33,9 @@ import { Context, Widget } from "./widget.js";
  * @typedef {{button?: number, pointer?: number, touch?: boolean}} PointerOptions
  */
 
+const ADDED = Object.entries({ Sound }).map(
+  ([name, kind]) => /** @type {const} */ ([OURS + name, kind]),
+);
 const LONGEST_FRAME = 0.1; // seconds; after a pause, animations go on from where they were
 
 /**
@@ -64,9 +69,10 @@ export class UiTree {
   _rebuilder = new Rebuilder(this._context);
   /** @internal @type {Looks} */
   _looks;
+  #sounds = new Sounds(this._context, this._scene);
   #metrics;
   /** @type {Map<string, typeof Widget>} */
-  #types = new Map(Object.entries(builtIn));
+  #types = new Map([...Object.entries(builtIn), ...ADDED]);
   /** @type {Map<string, Widget>} */
   #shown = new Map();
   #serial = 0;
@@ -205,6 +211,21 @@ export class UiTree {
       this.#drawn = this._scene.draw(this.screen[0], this.screen[1]);
     }
     return this.#drawn;
+  }
+
+  /**
+   * Have a sound play once. `at` is a place in the world, and `reach` how far it carries.
+   * @param {string} name
+   * @param {{volume?: number, at?: Point | null, reach?: number | null}} [options]
+   */
+  playSound(name, { volume = 1, at, reach } = {}) {
+    this.#sounds.play(name, { volume, at, reach });
+  }
+
+  /** @returns {Voice[]} The loops that can be heard now, and the other sounds since the last call. */
+  takeVoices() {
+    this._rebuild();
+    return this.#sounds.take(this.screen);
   }
 
   /** @internal Bring geometry up to date. Every method that needs it calls this. */

@@ -5,12 +5,13 @@
 
 export const PROTOCOL_VERSION = 1;
 /** What the protocol has gained since its version was set, and this client has. */
-export const FEATURES = Object.freeze(["pieces"]);
+export const FEATURES = Object.freeze(["pieces", "sheets", "sound", "wrapping"]);
 
 export const PING_SECONDS = 3;
 /** After this many intervals of silence, either end takes the connection for lost. */
 export const MISSED_PINGS = 3;
 export const ACK_EVERY = 64;
+export const STALE_SOUND_SECONDS = 0.5;
 
 /** The class of a call that uses a grant. Its function is the token. */
 export const GRANT = "";
@@ -36,6 +37,7 @@ export const EventTag = Object.freeze({
   SHOW: 4,
   AMEND: 5,
   HIDE: 6,
+  PLAY: 7,
 });
 
 export const Op = Object.freeze({ ENTER: 0, LEAVE: 1, DIE: 2, CONCEAL: 3, TELEPORT: 4 });

@@ -14,7 +14,8 @@
  *
  * @typedef {{name: string, type: ValueType}} Member
  * @typedef {{parameters: Member[], result: ValueType}} Signature
- * @typedef {{name: string, type: ValueType, owner_only?: boolean, smooth?: boolean}} FieldSchema
+ * @typedef {{name: string, type: ValueType, owner_only?: boolean, smooth?: boolean,
+ *   wraps_at?: number}} FieldSchema
  * @typedef {{name: string, functions: Record<string, Signature>}} InterfaceSchema
  *
  * @typedef {object} ClassSchema

@@ -36,6 +36,7 @@ export async function runScript(t, steps, schema) {
       rig.client.onSpawn((e) => note("spawn", e.id));
       rig.client.onChange((e, before) => note("change", e.id, before));
       rig.client.onDespawn((e, departure) => note("despawn", e.id, departure));
+      rig.client.onSound((name, { volume, at, reach }) => note("sound", name, volume, at, reach));
       rig.client.onStatus((status) => note("status", status));
     },
     listen_for_trouble() {

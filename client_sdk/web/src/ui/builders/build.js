@@ -64,13 +64,19 @@ function problemWith(name, value, { choices }) {
   }
   if (value instanceof Binding) {
     if (["name", "key"].includes(name)) return "it cannot be bound";
-    const picks = value.format ? [] : (value.table ?? []).map(([, pick]) => pick);
-    const literals = [...picks, value.default].filter((each) => each !== null);
-    return literals.map((each) => problemWith(name, each, { choices })).find(Boolean);
+    return literalsOf(value)
+      .map((each) => problemWith(name, each, { choices }))
+      .find(Boolean);
   }
   if (choices && !choices.includes(value)) return `expected one of ${choices.join(", ")}`;
   if (name.endsWith("color")) return colorProblem(value);
   return accept(name, value) === null ? "it has the wrong type, or is out of range" : undefined;
+}
+
+/** @param {Binding} binding Return what its table and its default can give. */
+export function literalsOf({ format, table, default: otherwise }) {
+  const picks = format ? [] : (table ?? []).map(([, pick]) => pick);
+  return [...picks, otherwise].filter((each) => each !== null);
 }
 
 /** @param {unknown} color */
@@ -89,6 +95,7 @@ export function checkColor(color) {
 /** @type {(name: string, value: any) => unknown} */
 function held(name, value) {
   if (name.startsWith("on_") && value instanceof FunctionHandler) return new Call(value, new Map());
+  if (name === "animations") return withMaps(value);
   return name === "follow" && !(value instanceof Binding) ? bind(value).source : value;
 }
 

@@ -3,7 +3,7 @@
 import { checkKey } from "../nodes/keys.js";
 import { Node, OURS } from "../nodes/node.js";
 import { Binding, isPlainObject } from "../nodes/values.js";
-import { build, checkColor } from "./build.js";
+import { build, checkColor, literalsOf } from "./build.js";
 import * as p from "./props.js";
 
 /** @import {Modifier} from "../materials.js" */
@@ -42,8 +42,6 @@ export const Column = container("Column", p.group);
 export const Panel = container("Panel", p.group);
 /** Lay children out in cells of one size. */
 export const Grid = container("Grid", p.grid);
-/** A rectangle of `color`, or a `sprite` tinted by it. */
-export const Image = container("Image", p.image);
 /** Fire `onClick` when clicked, tapped or submitted from the keyboard. */
 export const Button = container("Button", p.group);
 /** A check box, or inside a ToggleGroup a radio button. */
@@ -76,6 +74,44 @@ export function List(items, row, props = {}) {
   if (!(row instanceof Node)) throw new TypeError(`ui.List: row must be a node, not ${row}`);
   const kept = items instanceof Binding || items instanceof Map;
   return build("List", p.list, [row, props], { items: kept ? items : [...items] });
+}
+
+/**
+ * A rectangle of `color`, or a `sprite` tinted by it. A `frameSize` makes that a sheet.
+ * @param {Child[] | [...Child[], PropsOf<typeof p.image>]} given
+ */
+export function Image(...given) {
+  const image = build("Image", p.image, given);
+  checkSheet(image.props);
+  return image;
+}
+
+/** @param {Node["props"]} props A tree would show the whole sheet or its first frame, with no word. */
+function checkSheet(props) {
+  const { animations = new Map(), animation: chosen } = props;
+  if (("frame" in props || "animations" in props) && !props.frame_size) {
+    throw new TypeError("ui.Image: give frameSize, the pixels of one frame of the sheet");
+  }
+  if (!(animations instanceof Map && [...animations.values()].every(Array.isArray))) {
+    throw new TypeError("ui.Image: animations must be an object with a ui.Animation for each name");
+  }
+  for (const name of chosen instanceof Binding ? literalsOf(chosen) : [chosen]) {
+    if (name !== undefined && !animations.has(name))
+      throw new RangeError(`ui.Image: there is no animation ${JSON.stringify(name)}`);
+  }
+}
+
+/**
+ * Frames of a sheet, counted from 0 along its rows. Without `loop`, the last one stays.
+ * @param {Iterable<number>} frames
+ * @returns {p.AnimationData}
+ */
+export function Animation(frames, fps = 10, { loop = true } = {}) {
+  const all = [...frames];
+  if (!(all.length && all.every((each) => Number.isInteger(each) && each >= 0) && fps > 0)) {
+    throw new RangeError("ui.Animation needs one or more frames from 0 up, and an fps above 0");
+  }
+  return [all, fps, loop];
 }
 
 /** @type {(text: string | number | Binding, props?: PropsOf<typeof p.label>) => Node} */
@@ -113,6 +149,17 @@ export function Key(...given) {
   }
   for (const key of keys) checkKey(String(key));
   return build("Key", p.key, given.slice(-1), { keys });
+}
+
+/**
+ * Loop a sound while the node is visible. In the world, it fades to nothing at `reach`.
+ * @type {(sound: string | Binding, props?: PropsOf<typeof p.sound>) => Node}
+ */
+export function Sound(sound, props = {}) {
+  if (!(typeof sound === "string" || sound instanceof Binding)) {
+    throw new TypeError(`ui.Sound takes the name of a file, not ${sound}`);
+  }
+  return build(`${OURS}Sound`, p.sound, [props], { sound });
 }
 
 /**

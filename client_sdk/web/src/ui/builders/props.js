@@ -19,6 +19,8 @@
  * @typedef {{[Name in keyof Table]?: Table[Name]["type"] | Binding | null}} PropsOf
  */
 
+/** @typedef {readonly [frames: readonly number[], fps: number, loop: boolean]} AnimationData */
+
 /**
  * @template {string | boolean} T
  * @param {...T} choices
@@ -188,6 +190,14 @@ export const image = {
   fill: number,
   fillFrom: oneOf(...EDGES),
   alphaThreshold: number,
+  region: /** @type {Property<readonly [number, number, number, number]>} */ ({}),
+  frameSize: pair,
+  frame: number,
+  animations: /** @type {Property<Record<string, AnimationData>>} */ ({}),
+  animation: text,
+  flipX: flag,
+  flipY: flag,
+  crisp: flag,
 };
 
 export const label = { ...common, fontSize: number, bold: flag, wrap: flag, align: side };
@@ -248,6 +258,14 @@ export const camera = {
   far: number,
   steer: oneOf("press", "hover"),
   onSteer: handler,
+};
+
+export const sound = {
+  name: text,
+  key: numberOrText,
+  visible: flag,
+  volume: number,
+  reach: number,
 };
 
 export const key = { ...identity, onPress: handler, onRelease: handler };

@@ -6,14 +6,24 @@ import { clamp, contains, hasArea, insets, intersect } from "../geometry.js";
 import { alignment, flow, givenSize, localBox, Need, padding, remeasure } from "../layout.js";
 import { isNumber, toText } from "../nodes/formatting.js";
 import { Node } from "../nodes/node.js";
+import { names } from "../props.js";
 import { wrap } from "../text.js";
 import { CONTROL_WIDTH, FONT_SIZE, LINE_HEIGHT } from "../theme.js";
-import { borderShapes, Widget } from "../widget.js";
+import { borderShapes, contextOf, Widget } from "../widget.js";
 
+/** @import {Box} from "../geometry.js" */
+/** @import {Props} from "../nodes/node.js" */
+
+const SHEET = names("frame animations animation flip_x flip_y crisp");
 const PLAIN_IMAGE = 32; // the side of an Image that has nothing to take a size from
 const NARROWEST_TEXT = 8; // times the font size: a longer word is broken before it widens a layout
 
 export class Image extends Widget {
+  /** When the animation did, in local time. */
+  #began = 0;
+  /** How many of its frames have passed. */
+  #step = 0;
+
   get role() {
     return "img";
   }
@@ -28,6 +38,33 @@ export class Image extends Widget {
 
   get _stretches() {
     return super._stretches && (!("sprite" in this.props) || "slice" in this.props);
+  }
+
+  /** @param {string} name */
+  _isRedrawnBy(name) {
+    return SHEET.has(name) || super._isRedrawnBy(name);
+  }
+
+  /** @param {Props} before */
+  changed(before) {
+    if (before.animation !== this.props.animation) {
+      this.#began = contextOf(this).host.localTime();
+      this.#step = 0;
+    }
+    if (this.#animation()) this.tree.animate(this);
+  }
+
+  tick() {
+    const animation = this.#animation();
+    if (!animation) return false;
+    const [frames, fps, loops] = animation;
+    const step = Math.floor((contextOf(this).host.localTime() - this.#began) * fps + 1e-6);
+    if (step !== this.#step) {
+      const shown = this.#frame();
+      this.#step = step;
+      if (this.#frame() !== shown) dirty.vertices(this);
+    }
+    return frames.length > 1 && (loops || step < frames.length - 1);
   }
 
   /** @param {number} axis */
@@ -64,9 +101,47 @@ export class Image extends Widget {
     return 0;
   }
 
-  #natural() {
+  /** @returns {[frames: number[], fps: number, loops: boolean] | undefined} */
+  #animation() {
+    return this.props.animations?.get(this.props.animation);
+  }
+
+  /** @returns {number} */
+  #frame() {
+    const animation = this.#animation();
+    if (!animation) return this.props.frame ?? 0;
+    const [frames, , loops] = animation;
+    return frames[loops ? this.#step % frames.length : Math.min(this.#step, frames.length - 1)];
+  }
+
+  #imageSize() {
     const size = "sprite" in this.props && this.tree.metrics.spriteSize(this.props.sprite);
     return size && Math.min(...size) > 0 ? size : null;
+  }
+
+  /** @returns {readonly number[] | null} The pixels of what it shows. A sheet's need no image. */
+  #natural() {
+    const size = this.props.frame_size ?? this.props.region?.slice(2);
+    return size && Math.min(...size) > 0 ? size : this.#imageSize();
+  }
+
+  /** @returns {Box | null} The part of the image that it shows, in shares, if there is one yet. */
+  #part() {
+    const { region, frame_size: frameSize } = this.props;
+    if (!region && !frameSize) return [0, 0, 1, 1];
+    const image = this.#imageSize();
+    if (!image) return null;
+    let [x, y, width, height] = region ?? [0, 0, ...image];
+    if (frameSize) {
+      const columns = Math.max(1, Math.floor(width / frameSize[0]));
+      const rows = Math.max(1, Math.floor(height / frameSize[1]));
+      const frame = this.#frame() % (columns * rows);
+      [width, height] = frameSize;
+      x += (frame % columns) * width;
+      y += Math.floor(frame / columns) * height;
+    }
+    const box = intersect([x, y, x + width, y + height], [0, 0, ...image]);
+    return hasArea(box) ? box.map((edge, i) => edge / image[i % 2]) : null;
   }
 
   #filled() {
@@ -81,29 +156,39 @@ export class Image extends Widget {
 
   /** The nine slices, or the one, each cut down to the filled part. */
   #sprites() {
-    const [filled, color, name] = [this.#filled(), this.color("color"), this.props.sprite];
-    return this.#bands(1).flatMap((row) =>
-      this.#bands(0).flatMap((column) => {
+    const [part, filled, color] = [this.#part(), this.#filled(), this.color("color")];
+    const { sprite: name, crisp } = this.props;
+    if (!part) return [];
+    return this.#bands(1, part).flatMap((row) =>
+      this.#bands(0, part).flatMap((column) => {
         const box = intersect([column[0], row[0], column[1], row[1]], filled);
         const uv = box.map((edge, i) => remap(edge, i % 2 ? row : column));
         const [left, top, right, bottom] = box;
         return hasArea(box)
-          ? draw.Sprite(left, top, right - left, bottom - top, color, name, uv)
+          ? draw.Sprite(left, top, right - left, bottom - top, color, name, uv, crisp)
           : [];
       }),
     );
   }
 
-  /** @param {number} axis Return where each band starts and ends on the widget, then the image. */
-  #bands(axis) {
+  /**
+   * Where each band starts and ends on the widget, then on the image.
+   * @type {(axis: number, part: Box) => number[][]}
+   */
+  #bands(axis, part) {
     const size = this.size[axis];
     const natural = this.#natural();
     const sides = insets(this.props.slice ?? 0);
-    const [first, last] = [Math.max(0, sides[axis]), Math.max(0, sides[axis + 2])];
-    if (!natural || first + last === 0) return [[0, size, 0, 1]];
+    const [near, far] = this.props[axis ? "flip_y" : "flip_x"]
+      ? [axis + 2, axis]
+      : [axis, axis + 2];
+    const [first, last] = [Math.max(0, sides[near]), Math.max(0, sides[far])];
+    const [start, end] = [part[near], part[far]];
+    if (!natural || first + last === 0) return [[0, size, start, end]];
     const shrink = Math.min(1, size / (first + last));
     const edges = [0, first * shrink, size - last * shrink, size];
-    const shares = [0, first / natural[axis], 1 - last / natural[axis], 1];
+    const pixel = (end - start) / natural[axis];
+    const shares = [start, start + first * pixel, end - last * pixel, end];
     return [0, 1, 2].map((i) => [edges[i], edges[i + 1], shares[i], shares[i + 1]]);
   }
 }
