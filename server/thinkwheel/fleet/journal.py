@@ -46,6 +46,7 @@ class Journal:
         self._endings: dict[str, bytes] = {}
         self._mail_seen: set[int] = set()  # run, or about to be, and not yet deleted
         self._mail_read: list[int] = []
+        self._has_asked_for_mail = False  # that came before the world was running
         self._waiting: list[Outcome] = []
         # The write that is under way, and what goes with it:
         self._write: Write | None = None
@@ -111,10 +112,10 @@ class Journal:
         self._tickets.append(ticket)
         self.hurry()
 
-    def send_mail(self, world: str, name: str, handler: bytes) -> None:
+    def send_mail(self, world: str, name: str, handler: bytes, creates: bool) -> None:
         if len(self._outbox) >= MAX_OUTBOX:
             raise RuntimeError(f"{MAX_OUTBOX} handlers are waiting for the store already")
-        self._outbox.append(Mail(world, name, handler))
+        self._outbox.append(Mail(world, name, handler, creates))
         self.hurry()
 
     def keep_ending(self, key: str, ending: bytes) -> None:
@@ -168,6 +169,7 @@ class Journal:
             self._write,
             self.has_ended and not self._has_enclosures,
             self._acknowledged if self._segments is not None else 0,
+            self.runtime.is_running and not self._has_asked_for_mail,
         )
 
     def committed(self, report: Report) -> None:
@@ -176,6 +178,7 @@ class Journal:
         self._status, self.is_failing = report.status, self._cannot_capture
         if not self.is_failing:
             self.saved_at = self.runtime.ticker.clock.now()
+        self._has_asked_for_mail |= report.asks_for_mail
         del self._tickets[: len(report.tickets_used)]
         if report.write is not self._write:
             return  # it was prepared after this report was made

@@ -27,7 +27,7 @@ from ..scheduling.lifecycle import Refusal
 from ..storage import directory, endings
 from ..storage.database import StoreError, Transaction
 from ..storage.directory import NoPlace, Place, Wanted
-from ..storage.rows import PRIVATE_PREFIX, Plan, check_name
+from ..storage.rows import PRIVATE_PREFIX, Mail, Plan, WorkerInfo, check_name
 from .starting import start_world
 
 if TYPE_CHECKING:
@@ -114,6 +114,13 @@ class Placement:
             with suppress(NoPlace):  # we are draining, and it will start elsewhere
                 await self._running(cls.__name__, place.name)
         return WorldAddress(cls.__name__, place.name)
+
+    async def create_for_mail(self, tx: Transaction, mail: Mail, *, me: WorkerInfo) -> str | None:
+        """Within the sender's save. Its class may be one that only other workers know."""
+        wanted = Wanted(mail.world, mail.name, Plan(), is_saved=self._worker.saves)
+        if cls := self._host.classes.get(mail.world):
+            wanted = self._wanted(cls, mail.name, Plan())
+        return await directory.create_for_mail(tx, me, wanted)
 
     async def browse(self, world: str, labels: dict[str, str], page: Browse) -> Listing:
         """Raises Refusal."""

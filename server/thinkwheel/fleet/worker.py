@@ -191,8 +191,9 @@ class Worker:
         async def work(tx: Transaction) -> tuple[list[str], ledger.Receipt]:
             peers = await ledger.renew(tx, me, database.lease_seconds) if is_full else []
             for_update = database.dialect["for_update"]
+            create = partial(self.placement.create_for_mail, me=me)
             receipt = await ledger.file_reports(
-                tx, me.id, reports, for_update, is_full=is_full, has_lease=has_lease
+                tx, me.id, reports, for_update, is_full=is_full, has_lease=has_lease, create=create
             )
             if then is not None and receipt.took_all:
                 await then(tx)
@@ -250,6 +251,11 @@ class Worker:
     def _act_on(self, receipt: ledger.Receipt, is_full: bool) -> None:
         for mail in receipt.undeliverable:
             logger.warning("a handler for %s %r is dropped: no such world", mail.world, mail.name)
+        for mail, owner in receipt.created:
+            if owner is None and not self.is_draining:
+                logger.warning("%s %r waits for a worker that hosts it", mail.world, mail.name)
+            elif owner == self.id and not self.is_draining:
+                self.placement.start_missing([(mail.world, mail.name)])
         for mail_id, uid, handler in receipt.mail:
             if (journal := self.journals.get(uid)) and journal.runtime.is_running:
                 journal.deliver(mail_id, handler)

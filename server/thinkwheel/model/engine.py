@@ -35,7 +35,7 @@ class Engine:
     start_task: Callable[[Any, Coroutine[Any, Any, Any], Any], asyncio.Task[Any]]
     broadcast: Callable[[FunctionHandler[Any]], None]
     send_away: Callable[[Any, Refusal], None]
-    send_mail: Callable[[str, str, bytes], None]
+    send_mail: Callable[[str, str, bytes, bool], None]
     create_world: Callable[..., Awaitable[WorldAddress]]
     close: Callable[[str], None]
 

@@ -27,6 +27,7 @@ from thinkwheel_protocol.values.plain import unboxed
 
 from ..scheduling.inputs import current_caller
 from ..scheduling.ticker import ASLEEP
+from ..storage.rows import check_name
 from .actor import Actor
 from .address import WorldAddress
 from .entity import Entity, Spatial
@@ -256,13 +257,20 @@ class World(Actor, Generic[P]):
         """Play a file of `assets` once. At an entity or a point, only those who see it hear."""
         play_sound(self, None, sound, at, volume, reach)
 
-    def send_to(self, to: WorldAddress, handler: FunctionHandler[Any]) -> None:
-        """Have another world execute a handler. Between saved worlds it does so exactly once."""
+    def send_to(
+        self, to: WorldAddress, handler: FunctionHandler[Any], *, create: bool = False
+    ) -> None:
+        """Have another world execute a handler. Between saved worlds it does so exactly once.
+
+        With `create`, a world that does not exist is created first, with its default options.
+        """
         if not isinstance(handler, FunctionHandler) or placeholders_of(handler):
             raise TypeError(f"expected a FunctionHandler with no placeholders, not {handler!r}")
         if not (to.world.isidentifier() and to.name.isprintable()):
             raise ValueError(f"{to!r} cannot name a world")
-        self._thinkwheel_engine.send_mail(to.world, to.name, handler.to_msgpack())
+        if create:
+            check_name(to.name)
+        self._thinkwheel_engine.send_mail(to.world, to.name, handler.to_msgpack(), bool(create))
 
     async def create_world(
         self,

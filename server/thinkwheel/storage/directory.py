@@ -118,6 +118,25 @@ async def place(tx: Transaction, me: WorkerInfo, wanted: Wanted) -> Place:
     return Place(uid, name, worker, url, row is None, ticket)
 
 
+async def create_for_mail(tx: Transaction, me: WorkerInfo, wanted: Wanted) -> str | None:
+    """Returns its owner. While no worker hosts its class, the world waits with its mail."""
+    assert wanted.name is not None
+    await tx.take_turn()
+    for former in wanted.former_classes:
+        await _rename_class(tx, former, wanted.world)
+        if await _named(tx, former, wanted.name):  # a twin would hide that one for good
+            return None
+    if existing := await _named(tx, wanted.world, wanted.name):
+        owner: str | None = existing["owner"]
+        return owner
+    candidates = await Candidates.read(tx, me)
+    owner = candidates.choose(wanted.world)[0] if candidates.host(wanted.world) else None
+    lease = Lease(secrets.token_hex(8), wanted.world, wanted.name, 0, wanted.is_saved)
+    status = Status(pack_labels({}), 0, wanted.max_players, False)
+    await insert_world(tx, lease, owner, status, Plan())
+    return owner
+
+
 async def rescue(tx: Transaction, me: WorkerInfo) -> None:
     """Clear away dead workers, and find owners for the worlds that need one."""
     dead = await tx.dead_workers()
@@ -167,9 +186,13 @@ async def release(tx: Transaction, lease: Lease, state: str) -> bool:
 
 
 async def discard(tx: Transaction, lease: Lease) -> None:
+    """Forget a world that could not be created, unless it has mail, which mended code will read."""
     await tx.run(
-        "DELETE FROM thinkwheel_worlds WHERE uid = $1 AND epoch = $2", lease.uid, lease.epoch
+        """DELETE FROM thinkwheel_worlds WHERE uid = $1 AND epoch = $2
+        AND NOT EXISTS (SELECT 1 FROM thinkwheel_mail WHERE uid = $1)""",
+        *(lease.uid, lease.epoch),
     )
+    await release(tx, lease, "refused")
 
 
 async def adopt(tx: Transaction, world: str, former_classes: Sequence[str]) -> None:

@@ -1,6 +1,6 @@
 """Transactions of a world's owner. Each checks the epoch, so a stale owner can write nothing."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from msgspec import Struct, msgpack
 
@@ -22,6 +22,9 @@ from .rows import (
 MAX_PEERS = 8
 MAX_MAIL = 10_000
 
+Creator = Callable[[Transaction, Mail], Awaitable[str | None]]
+"""Lists a world for some mail, and returns its owner."""
+
 
 class Claim(Struct):
     lease: Lease
@@ -41,6 +44,8 @@ class Receipt(Struct):
     """The uids of worlds whose latest writes it has lost, as a replica that takes over may have.
     Their reports were not taken: changes on top of an older save would make a mixture."""
     undeliverable: list[Mail] = []
+    created: list[tuple[Mail, str | None]] = []
+    """Mail that created its world, with the worker that is to start it, if there is one yet."""
     assigned: list[tuple[str, str]] = []
     """The class and name of each world that is ours."""
     mail: list[tuple[int, str, bytes]] = []
@@ -92,6 +97,7 @@ async def file_reports(
     *,
     is_full: bool,
     has_lease: Callable[[], bool] = lambda: True,
+    create: Creator | None = None,
 ) -> Receipt:
     """A full round also learns of new worlds and mail for any world, not only those reported.
 
@@ -132,24 +138,23 @@ async def file_reports(
         clocks,
     )
     await _post_notices(tx, taken)
-    receipt.undeliverable += await _apply(tx, writes)
+    await _apply(tx, writes)
     ended = {report.lease.uid: report.lease for report in taken if report.has_ended}
     for lease in ended.values():
         receipt.undeliverable += await _delete(tx, lease)
+    for _, write in writes:  # last, so that mail can create a world in place of one that has ended
+        await _send(tx, write.mail_sent, create, receipt)
 
     receipt.assigned = [(row["class"], row["name"]) for row in owned if row["uid"] not in ended]
     if is_full or any(write.mail_sent for _, write in writes):
-        mail = await tx.run(
-            f"""SELECT id, uid, handler FROM thinkwheel_mail JOIN thinkwheel_worlds USING (uid)
-            WHERE owner = $1 ORDER BY id LIMIT {MAX_MAIL}""",
-            worker,
-        )
-        receipt.mail = [tuple(row) for row in mail]
+        receipt.mail = await _mail(tx, "owner", worker)
+    else:
+        for uid in [report.lease.uid for report in taken if report.asks_for_mail]:
+            receipt.mail += await _mail(tx, "uid", uid)
     return receipt
 
 
-async def _apply(tx: Transaction, writes: list[tuple[str, Write]]) -> list[Mail]:
-    """Returns the mail for worlds that do not exist."""
+async def _apply(tx: Transaction, writes: list[tuple[str, Write]]) -> None:
     await insert_segments(tx, [(uid, w.sequence, w.segment) for uid, w in writes if w.segment])
     await tx.run_many(
         "DELETE FROM thinkwheel_segments WHERE uid = $1 AND sequence < $2",
@@ -162,8 +167,29 @@ async def _apply(tx: Transaction, writes: list[tuple[str, Write]]) -> list[Mail]
     for uid, write in writes:
         if write.endings:
             await endings.keep(tx, uid, write.endings, write.endings_seconds)
-    sent = [mail for _, write in writes for mail in write.mail_sent]
-    return [mail for mail in sent if not await insert_mail(tx, mail)]
+
+
+async def _send(
+    tx: Transaction, sent: Sequence[Mail], create: Creator | None, receipt: Receipt
+) -> None:
+    for mail in sent:
+        if await insert_mail(tx, mail):
+            continue
+        if mail.creates and create is not None:
+            owner = await create(tx, mail)
+            if await insert_mail(tx, mail):
+                receipt.created.append((mail, owner))
+                continue
+        receipt.undeliverable.append(mail)
+
+
+async def _mail(tx: Transaction, column: str, value: str) -> list[tuple[int, str, bytes]]:
+    rows = await tx.run(
+        f"""SELECT id, uid, handler FROM thinkwheel_mail JOIN thinkwheel_worlds USING (uid)
+        WHERE {column} = $1 ORDER BY id LIMIT {MAX_MAIL}""",
+        value,
+    )
+    return [tuple(row) for row in rows]
 
 
 async def _delete(tx: Transaction, lease: Lease) -> list[Mail]:

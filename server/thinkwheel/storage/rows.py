@@ -55,6 +55,8 @@ class Mail(Struct, frozen=True):
     world: str
     name: str
     handler: bytes
+    creates: bool = False
+    """Whether its world is to be created, if there is none."""
 
 
 class Write(Struct, frozen=True):
@@ -83,6 +85,7 @@ class Report(Struct, frozen=True):
     has_ended: bool = False
     builds_on: int = 0
     """The sequence number of the last write that the store acknowledged, and so must have."""
+    asks_for_mail: bool = False
 
 
 def check_name(name: str) -> None:

@@ -13,7 +13,7 @@ from tests.support.calls import fails
 from tests.support.cli import thinkwheel
 from tests.support.logs import errors
 from tests.support.workers import eventually
-from thinkwheel import FunctionHandler, WorldAddress, serve
+from thinkwheel import FunctionHandler, World, WorldAddress, serve
 from thinkwheel.fleet.placement import REFUSED_SECONDS
 from thinkwheel_client import ConnectionClosed, connect, list_worlds
 
@@ -341,3 +341,24 @@ async def test_an_unsaved_world_with_nowhere_to_go_is_closed_properly(start, cro
     await asyncio.gather(server.close(), *[other.close()] if "stops" in why else [])
     assert closed == ["main"]
     assert (await ending_of(client)).code == "shutdown"
+
+
+@on("sqlite", "postgres")
+async def test_workers_that_send_to_new_worlds_at_once_create_each_once(start):
+    class Account(World):
+        wins: int = 0
+
+        def add_win(self) -> None:
+            self.wins += 1
+
+    servers = [await start(Park, Account) for _ in range(3)]
+    senders = [await server.open(Park, f"p{at}") for at, server in enumerate(servers)]
+    win, names = FunctionHandler.of(Account.add_win), [*"abcdefgh"]
+    for at, sender in enumerate(senders):
+        for name in Random(at).sample(names, len(names)):
+            sender.send_to(WorldAddress("Account", name), win, create=True)
+
+    def accounts():
+        return sorted((w.name, w.wins) for s in servers for w in s.worlds if type(w) is Account)
+
+    await eventually(lambda: accounts() == [(name, 3) for name in names])

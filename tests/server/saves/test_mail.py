@@ -14,9 +14,10 @@ class Post(World):
     sent: list[int] = []
     received: list[int] = []
 
-    def write(self, to: str, number: int) -> None:
+    def write(self, to: str, number: int, create: bool = False) -> None:
         self.sent.append(number)
-        self.send_to(WorldAddress("Post", to), FunctionHandler.of(Post.read, number=number))
+        handler = FunctionHandler.of(Post.read, number=number)
+        self.send_to(WorldAddress("Post", to), handler, create=create)
 
     def read(self, number: int) -> None:
         self.received.append(number)
@@ -57,6 +58,97 @@ def test_one_that_its_world_closes_without_reading_is_dropped_with_a_warning(cap
     one.close()
     sim.advance(1)
     assert (one.received, "a handler for Post 'main' is dropped" in caplog.text) == ([], True)
+
+
+def received(sim):
+    return {world.name: world.received for world in sim.worlds if world is not sim.world}
+
+
+@pytest.mark.parametrize("saves", [False, True])
+def test_one_may_create_its_world(saves):
+    sim = Simulation(Post, saves=saves)
+    for number, create in enumerate([False, True, False, True]):
+        sim.world.write("new", number, create)
+    sim.advance(0.1)
+    assert received(sim) == {"new": [1, 2, 3]}
+
+
+def test_one_may_create_a_world_in_place_of_one_that_has_just_closed():
+    sim = Simulation(Post)
+    one, two = offices(sim)
+    two.received.append(0)
+    two.close()
+    sim._host.runtimes["Post", "other"].flush()
+    one.write("other", 1, create=True)
+    sim.advance(0.1)
+    assert received(sim) == {"other": [1]}
+
+
+def test_no_world_is_created_under_a_name_that_could_not_be_joined():
+    with pytest.raises(ValueError, match="1 to 64 printable characters"):
+        Simulation(Post).world.write("x" * 65, 1, create=True)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_worlds_are_created_once_through_crashes_and_failed_writes(seed):
+    random, sim = Random(seed), Simulation(Post, saves=True)
+    for number in range(40):
+        sim.world.write(f"n{number // 2}", number, create=True)
+        sim.store.is_failing = random.random() < 0.1
+        sim.advance(random.choice([0, 0.003, 0.007, 0.012, 0.022, 0.032, 0.05, 1]))
+        sim.store.is_failing = False
+        if random.random() < 0.3:
+            random.choice([sim.crash, sim.restart])()
+    sim.advance(3)
+    theirs = [sim.run(sim._host.open(Post, f"n{n}", None)).received for n in range(20)]
+    assert [number for numbers in theirs for number in numbers] == sim.world.sent != []
+
+
+VAULT = """
+class Town(World):
+    pass
+
+class Bank(World):
+    gold: int = 0
+
+    def on_create(self) -> None:
+        self.gold = {}
+
+    def pay(self) -> None:
+        self.gold += 1
+"""
+
+
+@pytest.mark.parametrize(
+    ("is_hosted", "complaint"),
+    [(False, "Bank 'ann' waits for a worker"), (True, "opening Bank 'ann' failed")],
+)
+def test_one_whose_world_cannot_be_created_waits_for_code_that_can(
+    is_hosted, complaint, monkeypatch, caplog
+):
+    old = version(monkeypatch, VAULT.format("1 // 0"))
+    sim = Simulation(old.Town, other_worlds=[old.Bank] * is_hosted, saves=True)
+    sim.world.send_to(WorldAddress("Bank", "ann"), FunctionHandler("Bank", "pay"), create=True)
+    sim.advance(10)
+    assert caplog.text.count(complaint) == 1
+    sim._others = ()
+    sim.restart(world=version(monkeypatch, VAULT.format(10)).Bank)
+    sim.advance(3)
+    assert {world.name: world.gold for world in sim.worlds} == {"main": 10, "ann": 11}
+
+
+def test_one_creates_no_twin_of_a_world_whose_class_was_renamed(monkeypatch):
+    sim = Simulation(version(monkeypatch, VAULT.format(10)).Bank, saves=True)
+    sim.run(sim._host.open(type(sim.world), "ann", None)).gold = 50
+    renamed = VAULT.format(10).replace("Bank", "Safe") + "    migrations = {'Bank': 'Safe'}"
+    sim.restart(world=version(monkeypatch, renamed).Safe)
+    # As a worker with the old code leaves it, if it stops after this one has started.
+    sim.store._database._connection.execute(
+        "UPDATE thinkwheel_worlds SET class = 'Bank' WHERE name = 'ann'"
+    )
+    sim.world.send_to(WorldAddress("Safe", "ann"), FunctionHandler("Safe", "pay"), create=True)
+    sim.advance(3)
+    assert {world.name: world.gold for world in sim.worlds} == {"main": 10, "ann": 51}
 
 
 OLD = """
