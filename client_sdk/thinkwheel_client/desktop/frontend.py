@@ -10,6 +10,7 @@ from ..client import Client, session_of
 from ..session import Status
 from ..ui.draw import Command
 from .assets import Assets, decode_image
+from .cursor import Cursor
 from .input import Input
 from .prompts import Dialogs
 from .renderer import Renderer
@@ -38,7 +39,7 @@ class Frontend:
         self._sprites = Assets("sprite", decode_image, client.asset_url, session.ssl)
         self._sounds = Assets("sound", decode_sound, client.asset_url, session.ssl)
         self._speaker = Speaker(self._sounds.get, session.sync.local_time)
-        self._input = Input(self._ui)
+        self._input, self._cursor = Input(self._ui), Cursor()
         self._ui.metrics = self.renderer = Renderer(self._sprites.get, font)
         session.providers.provide(Dialogs(client), is_fallback=True)
         client.on_status(self._follow_status)
@@ -66,6 +67,7 @@ class Frontend:
         self._ui.resize(*size, self.density)
         commands = self._ui.update()
         self._play_sounds()
+        self._cursor.show(self._ui.cursor)
         return commands
 
     def draw(self, surface: pygame.Surface) -> None:

@@ -3,13 +3,19 @@
 import pygame
 from pygame.event import Event
 
+from thinkwheel_protocol.ui.keys import MOUSE
+
 from ..ui import UiTree
 from ..ui.tree import is_bound
+from .gamepads import Gamepads
 from .keys import code_of, name_of
 
 WHEEL_PIXELS = 60
 """For one notch."""
-_BUTTONS = {pygame.BUTTON_LEFT: 0, pygame.BUTTON_MIDDLE: 1, pygame.BUTTON_RIGHT: 2}
+_BUTTONS = {
+    pygame.BUTTON_LEFT: 0, pygame.BUTTON_MIDDLE: 1, pygame.BUTTON_RIGHT: 2,
+    pygame.BUTTON_X1: 3, pygame.BUTTON_X2: 4,
+}  # fmt: skip
 _MOUSE = (pygame.MOUSEMOTION, pygame.MOUSEBUTTONDOWN, pygame.MOUSEBUTTONUP, pygame.MOUSEWHEEL)
 _FINGER = (pygame.FINGERMOTION, pygame.FINGERDOWN, pygame.FINGERUP)
 
@@ -17,6 +23,7 @@ _FINGER = (pygame.FINGERMOTION, pygame.FINGERDOWN, pygame.FINGERUP)
 class Input:
     def __init__(self, ui: UiTree) -> None:
         self._ui = ui
+        self._gamepads = Gamepads(ui)
         self._mouse = (0, 0)
         self._fingers: dict[tuple[int, int], int] = {}
         self._is_spent = False  # the last key opened the field or holds a Key, so it types nothing
@@ -40,7 +47,7 @@ class Input:
         elif event.type == pygame.WINDOWFOCUSLOST:
             self._fingers.clear()
             self._ui.blur()
-        return False
+        return self._gamepads.handle(event)
 
     def _handle_mouse(self, event: Event) -> bool:
         x, y = self._mouse = getattr(event, "pos", self._mouse)
@@ -50,10 +57,10 @@ class Input:
         elif event.type == pygame.MOUSEWHEEL:
             self._ui.wheel(x, y, event.precise_x * WHEEL_PIXELS, -event.precise_y * WHEEL_PIXELS)
         elif event.button in _BUTTONS:
-            is_down = event.type == pygame.MOUSEBUTTONDOWN
-            (self._ui.pointer_down if is_down else self._ui.pointer_up)(
-                x, y, _BUTTONS[event.button]
-            )
+            is_down, button = event.type == pygame.MOUSEBUTTONDOWN, _BUTTONS[event.button]
+            was_bound = is_bound(self._ui, MOUSE[button], None)
+            (self._ui.pointer_down if is_down else self._ui.pointer_up)(x, y, button)
+            return is_ours or was_bound or is_bound(self._ui, MOUSE[button], None)
         return is_ours
 
     def _handle_finger(self, event: Event) -> bool:

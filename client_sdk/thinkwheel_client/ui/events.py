@@ -3,14 +3,17 @@
 import logging
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import msgspec
 
 from thinkwheel_client.ui.geometry import Point
+from thinkwheel_client.ui.reconcile import refresh
 from thinkwheel_client.ui.widget import Context, Widget, lineage
 from thinkwheel_protocol.handler import FunctionHandler, placeholders_of
 from thinkwheel_protocol.ui import values
+from thinkwheel_protocol.ui.node import ACTIONS
 from thinkwheel_protocol.values.plain import Placeholder
 
 logger = logging.getLogger("thinkwheel_client")
@@ -99,17 +102,34 @@ def execute(widget: Widget | None, event: Event) -> None:
     live, name = widget._live, f"on_{event.type}"
     if not (live or event.type in _ALWAYS):
         return
-    holds, handler = widget.tree._context.holds, widget.props.get(name)
+    holds, props = widget.tree._context.holds, widget.props
+    handler = props.get(name)
     if holds and (hold := holds.pop((widget, event.type, event.pointer, event.button), None)):
         handler = hold[1]
     elif not (live or callable(handler)):  # the server would refuse it
         handler = None
     end = values.ENDS.get(event.type)
-    ending = widget.props.get(f"on_{end}") if end and handler else None
+    ending = props.get(f"on_{end}") if end and handler else None
     run(widget, getattr(widget, name, None), event)
-    run(widget, handler, event)
+    if run(widget, handler, event):
+        act(widget, props, event)
     if _is_owed(ending) and not event._declined:
         holds[widget, end, event.pointer, event.button] = event, ending
+
+
+def act(widget: Widget, props: Mapping[str, Any], event: Event) -> None:
+    """Run the actions, such as `ui.show`, that these properties have for an event."""
+    for verb, name in props[ACTIONS].get(event.type, ()) if ACTIONS in props else ():
+        run(widget, partial(_perform, verb, name), event)
+
+
+def _perform(verb: str, name: str | None, event: Event) -> None:
+    target = None if name is None else _control(event.target, name)
+    if verb == "focus":
+        event.target.tree._context.focus.enter(target)
+    elif target:
+        target._hidden = not target._hidden if verb == "toggle" else verb == "hide"
+        refresh(target)
 
 
 def renew_holds(context: Context) -> None:
@@ -128,26 +148,27 @@ def _is_owed(handler: object) -> bool:
     return isinstance(handler, values.Grant) and handler.owed
 
 
-def run(widget: Widget, handler: Any, event: Event) -> None:
-    """Run one handler, or None, whatever has become of its widget."""
+def run(widget: Widget, handler: Any, event: Event) -> bool:
+    """Run one handler, or None, whatever has become of its widget. False if it was held back."""
     event.target = widget
     try:
         if isinstance(handler, values.Grant | FunctionHandler):
-            _send(handler, event)
-        elif handler is not None:
+            return _send(handler, event)
+        if handler is not None:
             handler(event)
     except Exception:
         logger.exception("on_%s of %r failed", event.type, widget)
+    return True
 
 
-def _send(handler: values.Grant | FunctionHandler[Any], event: Event) -> None:
+def _send(handler: values.Grant | FunctionHandler[Any], event: Event) -> bool:
     widget = event.target
     placeholders: Mapping[str, Placeholder]
     placeholders = handler.fill if isinstance(handler, values.Grant) else placeholders_of(handler)
     if event.dragged is None and any(isinstance(p, values.Dragged) for p in placeholders.values()):
-        return  # what was dropped carries no data, so the handler is not meant for it
+        return False  # what was dropped carries no data, so the handler is not meant for it
     if _is_refused(placeholders.values(), event):
-        return
+        return False
     host = widget.tree._context.host
     filled = {name: _fill(placeholder, event) for name, placeholder in placeholders.items()}
     filled = msgspec.json.decode(msgspec.json.encode(filled, enc_hook=host.entity_id))
@@ -157,6 +178,7 @@ def _send(handler: values.Grant | FunctionHandler[Any], event: Event) -> None:
         target = widget._scope.entity if handler.target is None else handler.target
         parameters = handler.parameters | filled
         host.call(FunctionHandler(handler.target_class, handler.function, parameters, target))
+    return True
 
 
 def _is_refused(placeholders: Iterable[Placeholder], event: Event) -> bool:
@@ -192,4 +214,4 @@ def _control(widget: Widget, name: str | None) -> Widget:
     for ancestor in lineage(widget):
         if found := ancestor.find(name):
             return found
-    raise LookupError(f"ui.value({name!r}): no control in this tree has that name")
+    raise LookupError(f"no node of this tree is named {name!r}")

@@ -60,6 +60,18 @@ class Focus:
             self.select(widget)
             self.reveal(widget)
 
+    def enter(self, holder: Widget | None) -> None:
+        """Select the first control in a widget, for `ui.focus`. None gives the game the keys."""
+        self._rebuild()
+        inside = filter(self.reachable, holder.walk() if holder else ())
+        target = next(filter(_takes_focus, inside), None)
+        self.select(None)
+        # A field with no ring hands the keys back when its editing ends.
+        self.show_ring(target is not None and target.role != "textbox")
+        if target:
+            self.select(target)
+            self.reveal(target)
+
     def reveal(self, widget: Widget) -> None:
         for ancestor in lineage(widget):
             self._rebuild()

@@ -6,20 +6,29 @@ import unicodedata
 from dataclasses import dataclass, field
 from typing import Any
 
-from thinkwheel_client.ui.events import Event, execute, run
+from thinkwheel_client.ui.events import Event, act, execute, run
 from thinkwheel_client.ui.focus import Focus
+from thinkwheel_client.ui.geometry import Point
 from thinkwheel_client.ui.scene import Scene, tree_order
 from thinkwheel_client.ui.widget import Context, Widget
 from thinkwheel_protocol.ui.keys import MODIFIERS, code_of, key_name, names_of
 from thinkwheel_protocol.ui.values import Grant
 
 _ARROWS = {"arrowleft": (-1, 0), "arrowright": (1, 0), "arrowup": (0, -1), "arrowdown": (0, 1)}
+_GAMEPAD = {
+    "gamepada": "enter", "gamepadb": "escape",
+    **{arrow.replace("arrow", "gamepad"): arrow for arrow in _ARROWS},
+}  # fmt: skip
+"""The keys that a gamepad's buttons work controls as."""
 _DEAD_ZONE = 0.6
 _FIRST_REPEAT, _NEXT_REPEAT = 0.5, 0.1  # seconds
 
 
 class Key(Widget):
     defaults = {"ignore_layout": True, "raycast": False}
+
+    def to_local(self, x: float, y: float) -> Point:
+        return self.tree.screen_to_world(x, y)
 
 
 @dataclass(eq=False)
@@ -47,6 +56,7 @@ class Held:
 
     key: str
     names: list[str]
+    at: Point = (0, 0)  # the pointer, for a mouse button
     bound_as: str = ""  # the one of `names` that it pressed its Keys by
     presses: list[Press] = field(default_factory=list)
 
@@ -67,6 +77,7 @@ class Keyboard:
         if repeated and (repeated.presses or key == "enter"):
             return True
         held = repeated or Held(key, names_of(self._unaccented(key), code, shift))
+        key = _GAMEPAD.get(key, key)
         if selected and selected.take_key(key, shift, ctrl):
             self._held[code] = held
             return True
@@ -126,6 +137,19 @@ class Keyboard:
         named = (at for at, held in self._held.items() if held.key == key)
         self._release(code_of(key, code or next(named, None)))
 
+    def binds(self, name: str) -> bool:
+        return any(name in press.keys for press in self._offered())
+
+    def press_mouse(self, name: str, at: Point) -> None:
+        self._release(name)
+        held = self._held[name] = Held(name, [name], at)
+        self._press(held)
+
+    def release_mouse(self, name: str, at: Point) -> None:
+        if name in self._held:
+            self._held[name].at = at
+            self._release(name)
+
     def is_bound(self, key: str, code: str | None) -> bool:
         """Is this key holding a Key down?"""
         held = self._held.get(code_of(key_name(key), code))
@@ -145,9 +169,10 @@ class Keyboard:
             return
         for press in held.presses:
             if press not in self._presses():
-                event = Event("release", key=held.bound_as)
+                event = Event("release", *held.at, key=held.bound_as)
                 run(press.binding, press.props.get("on_release"), event)
-        if _ARROWS.get(held.key) == self._direction:
+                act(press.binding, press.props, event)
+        if _ARROWS.get(_GAMEPAD.get(held.key, held.key)) == self._direction:
             self._direction = None
 
     def navigate(self, x: float, y: float) -> None:
@@ -171,8 +196,9 @@ class Keyboard:
         """The server let go of this player's keys when the connection dropped."""
         stale = [held for held in self._held.values() if any(p.is_granted for p in held.presses)]
         for press in dict.fromkeys(self._presses()):
-            if press.is_granted:  # it counts only if the press itself arrived after the drop
-                execute(press.binding, Event("release"))
+            # This counts only if the press itself arrived after the drop.
+            if press.is_granted and press.binding._live:
+                run(press.binding, press.binding.props.get("on_release"), Event("release"))
         for held in stale:
             held.presses = [press for press in held.presses if not press.is_granted]
         for held in stale:
@@ -180,17 +206,23 @@ class Keyboard:
 
     def _press(self, held: Held, only_granted: bool = False) -> bool:
         """Press the Keys that have the best of its names, and none that has only another."""
-        bindings = sorted(filter(self._focus.reachable, self._scene.keys), key=tree_order)
-        presses = [Press(binding, binding.props) for binding in bindings]
+        presses = self._offered()
         name = next((name for name in held.names if any(name in p.keys for p in presses)), "")
         held.bound_as = held.bound_as or name
         for press in presses:
             if held.bound_as in press.keys and (press.is_granted or not only_granted):
                 earlier = next((each for each in self._presses() if each.is_like(press)), None)
                 held.presses.append(earlier or press)
-                if earlier is None:
-                    execute(press.binding, Event("press", key=held.bound_as))
+                event = Event("press", *held.at, key=held.bound_as)
+                if earlier is None and only_granted:  # its actions have run already
+                    run(press.binding, press.props["on_press"], event)
+                elif earlier is None:
+                    execute(press.binding, event)
         return bool(held.presses)
+
+    def _offered(self) -> list[Press]:
+        bindings = sorted(filter(self._focus.reachable, self._scene.keys), key=tree_order)
+        return [Press(binding, binding.props) for binding in bindings]
 
     def _presses(self) -> list[Press]:
         return [press for held in self._held.values() for press in held.presses]

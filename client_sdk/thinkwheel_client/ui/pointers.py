@@ -1,20 +1,23 @@
 """Turns presses and moves into hovers, clicks and drags. A mouse and a finger share one path."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from thinkwheel_client.ui.events import Event, execute, execute_hierarchy, find_handler, route
 from thinkwheel_client.ui.focus import Focus
 from thinkwheel_client.ui.geometry import Point
+from thinkwheel_client.ui.keyboard import Keyboard
 from thinkwheel_client.ui.scene import Scene
 from thinkwheel_client.ui.widget import Tree, Widget
+from thinkwheel_protocol.ui.keys import MOUSE
 
 _DRAG_THRESHOLD = 10  # density-independent units
 _DOUBLE_CLICK = 0.3  # seconds
 _SLOW_DOUBLE_CLICK = 0.5
 _CLICKS = ("click", "middle_click", "right_click")
 _DRAGS = ("drag_start", "drag", "drag_end")
+_MOUSE_KEYS = {button: name.lower() for button, name in enumerate(MOUSE)}
 
 
 @dataclass(slots=True)
@@ -52,12 +55,21 @@ class Pointer:
 
 class Pointers:
     def __init__(
-        self, tree: Tree, scene: Scene, focus: Focus, hit: Callable[[float, float], Widget | None]
+        self,
+        tree: Tree,
+        scene: Scene,
+        focus: Focus,
+        keyboard: Keyboard,
+        hit: Callable[[float, float], Widget | None],
     ) -> None:
+        self._keyboard = keyboard
         self._tree, self._scene, self._focus, self._hit = tree, scene, focus, hit
         self._pointers: dict[int, Pointer] = {}
         self._last_press: dict[int, tuple[Widget | None, float, int]] = {}  # by button
         self._last_aim: tuple[Widget | None, Point, float] = None, (0, 0), -math.inf
+
+    def __iter__(self) -> Iterator[Pointer]:
+        return iter(self._pointers.values())
 
     def position(self, pointer: int) -> Point | None:
         return self._pointers[pointer].at if pointer in self._pointers else None
@@ -79,7 +91,13 @@ class Pointers:
         pointer = self.move(identity, touch, at)
         if button in pointer.presses:  # its release happened where the frontend could not see it
             self._release(pointer, button, None)
-        if not 0 <= button < len(_CLICKS) or (button == 0 and self._is_stray(at)):
+        if button == 0 and self._is_stray(at):
+            return
+        if _is_for_keys(pointer, button) and self._keyboard.binds(_MOUSE_KEYS[button]):
+            self._focus.pressed(None, button)
+            self._keyboard.press_mouse(_MOUSE_KEYS[button], at)
+            return
+        if not 0 <= button < len(_CLICKS):
             return
         hit = pointer.hit
         press = pointer.presses[button] = Press(button, at)
@@ -105,12 +123,16 @@ class Pointers:
         self._release(pointer, button, pointer.hit)
         if touch:
             self.cancel(identity)
+        elif button in _MOUSE_KEYS:
+            self._keyboard.release_mouse(_MOUSE_KEYS[button], at)
 
     def cancel(self, identity: int) -> None:
         """Release a pointer over nothing, and forget it."""
         if pointer := self._pointers.pop(identity, None):
             for button in list(pointer.presses):
                 self._release(pointer, button, None)
+            for name in () if pointer.touch else _MOUSE_KEYS.values():
+                self._keyboard.release_mouse(name, pointer.at)
             self._hover(pointer, None)
 
     def cancel_all(self) -> None:
@@ -186,6 +208,20 @@ class Pointers:
                 self._scene.dirty = True
             execute_hierarchy(hit, pointer.event("drop", press))
             execute(press.drag_target, pointer.event("drag_end", press))
+
+
+def _is_for_keys(pointer: Pointer, button: int) -> bool:
+    """A Key has the mouse on the ground, and on whatever in the world has no use for the button."""
+    if pointer.touch or button not in _MOUSE_KEYS:
+        return False
+    if button >= len(_CLICKS):
+        return True
+    uses = ("down", "up", _CLICKS[button], *_DRAGS)
+    return not any(
+        not each._space.in_world or "drag_data" in each.props or any(map(each._hears, uses))
+        for each in pointer.hovered
+        if each.node.type != "Camera"
+    )
 
 
 def _if_live(widget: Widget | None) -> Widget | None:

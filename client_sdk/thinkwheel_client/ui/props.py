@@ -4,7 +4,7 @@ from collections.abc import Sized
 from enum import Enum
 
 from thinkwheel_protocol.ui.formatting import is_number
-from thinkwheel_protocol.ui.node import OURS
+from thinkwheel_protocol.ui.node import ACTIONS, CURSOR, OURS, START_HIDDEN, TOOLTIP
 
 
 def _names(text: str) -> frozenset[str]:
@@ -21,7 +21,7 @@ MATERIAL = _names("modifiers")
 INERT = _names(
     "name key label drag_data raycast raycast_filter blocks_raycasts hit_reversed alpha_threshold"
     " navigation navigation_wrap nav_left nav_right nav_up nav_down autofocus value items"
-)
+) | {ACTIONS, CURSOR, START_HIDDEN, TOOLTIP}
 
 _NUMBERS = _names(
     "volume "

@@ -9,7 +9,7 @@ from thinkwheel_client.ui import dirty
 from thinkwheel_client.ui import props as kinds
 from thinkwheel_client.ui.bindings import Reader, Scope
 from thinkwheel_protocol.ui.bindings import Evaluator
-from thinkwheel_protocol.ui.node import Node, identities
+from thinkwheel_protocol.ui.node import ACTIONS, Node, identities
 from thinkwheel_protocol.ui.values import Binding
 
 if TYPE_CHECKING:
@@ -35,6 +35,10 @@ def refresh(widget: Widget) -> None:
             value = kinds.accept(widget.node.type, name, value)
         if value is not None:
             props[name] = value
+    if ACTIONS in props:  # an event that only has actions is heard all the same
+        props = dict.fromkeys(f"on_{event}" for event in props[ACTIONS]) | props
+    if widget._hidden:
+        props["visible"] = False
     widget.props = props
     if hasattr(widget, "_layer"):
         _dirty(widget, before)

@@ -10,7 +10,7 @@ from thinkwheel_client.ui.geometry import Point
 from thinkwheel_client.ui.raycast import bounds, hits_in
 from thinkwheel_client.ui.rebuild import commands
 from thinkwheel_client.ui.widget import Widget, lineage
-from thinkwheel_protocol.ui.node import OURS
+from thinkwheel_protocol.ui.node import OURS, STICK
 
 _SOUND = OURS + "Sound"
 _OVERDRAW = 32  # how far a shadow or an overflowing text may reach past its node, in units
@@ -31,6 +31,7 @@ class Scene:
         self.trap: Widget | None = None  # the topmost layer that keys cannot leave
         self.keys: dict[Widget, None] = {}
         self.sounds: dict[Widget, None] = {}
+        self.sticks: dict[Widget, None] = {}
         self.autofocus: Widget | None = None
         self.drag_offsets: dict[Widget, Point] = {}  # nodes being dragged, and how far in pixels
         self._layers: dict[Widget, tuple[Any, ...] | None] = {}  # with their cached sort keys
@@ -51,6 +52,8 @@ class Scene:
             _enter(self.keys, widget, active)
         elif widget.node.type == _SOUND:
             _enter(self.sounds, widget, active)
+        elif widget.node.type == STICK:
+            _enter(self.sticks, widget, active)
         if active and widget.props.get("autofocus"):
             self.autofocus = widget
 

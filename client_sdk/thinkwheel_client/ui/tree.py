@@ -21,6 +21,7 @@ from thinkwheel_client.ui.draw import WHITE, Color, Command
 from thinkwheel_client.ui.events import renew_holds
 from thinkwheel_client.ui.focus import Focus
 from thinkwheel_client.ui.geometry import Point, clamp
+from thinkwheel_client.ui.hints import Tooltips, cursor_over
 from thinkwheel_client.ui.host import Host
 from thinkwheel_client.ui.keyboard import Key, Keyboard
 from thinkwheel_client.ui.looks import Looks
@@ -30,6 +31,7 @@ from thinkwheel_client.ui.rebuild import Rebuilder, Work
 from thinkwheel_client.ui.reconcile import refresh, relocate, remove, set_node
 from thinkwheel_client.ui.scene import Scene
 from thinkwheel_client.ui.sounds import Sound, Sounds, Voice
+from thinkwheel_client.ui.sticks import Stick, Sticks
 from thinkwheel_client.ui.text import FixedMetrics, Metrics
 from thinkwheel_client.ui.widget import Context, Widget
 from thinkwheel_protocol.errors import nearest
@@ -41,7 +43,7 @@ _BUILT_IN: tuple[type[Widget], ...] = (
     *(Canvas, Row, Column, Panel, Grid, Spacer, List, Image, Text, ProgressBar, Button, Toggle),
     *(ToggleGroup, Slider, Scrollbar, ScrollView, Dropdown, InputField, Modal, Camera, Key),
 )
-_ADDED: tuple[type[Widget], ...] = (Sound,)  # their types start with OURS
+_ADDED: tuple[type[Widget], ...] = (Sound, Stick)  # their types start with OURS
 _LONGEST_FRAME = 0.1  # seconds; after a pause, animations go on from where they were
 
 
@@ -60,17 +62,19 @@ class UiTree:
         self.screen, self.density = (800, 600), 1
         self._scene = scene = Scene()
         self._focus = focus = Focus(scene, self._roots, self._rebuild)
-        self._pointers = Pointers(self, scene, focus, self._hit)
         self._context = Context(
             scene,
             focus,
             self._create,
             self._rebuild,
-            self._pointers.position,
+            lambda pointer: self._pointers.position(pointer),
             lambda key: self._keyboard.is_held(key),
         )
         self._keyboard: Keyboard = Keyboard(self._context, scene, focus)
         self._sounds = Sounds(self._context, scene)
+        self._pointers: Pointers = Pointers(self, scene, focus, self._keyboard, self._hit)
+        self._sticks = Sticks(scene, focus, self._keyboard.navigate)
+        self._tooltips = Tooltips(self._context, focus, self._pointers)
         self._rebuilder = Rebuilder(self._context)
         self._metrics: Metrics = metrics or FixedMetrics()
         self._types = {kind.__name__: kind for kind in _BUILT_IN}
@@ -174,6 +178,7 @@ class UiTree:
         self._context.bindings.time_passed()
         self._rebuild()
         self._keyboard.tick()
+        self._sticks.update()
         animating, self._animating = self._animating, {}
         for widget in animating:
             if not widget._removed and widget.tick(clamp(seconds, 0, _LONGEST_FRAME)):
@@ -181,7 +186,9 @@ class UiTree:
         self._rebuild()
         if self._scene.dirty:
             self._pointers.rehover()
-            self._rebuild()
+        self._tooltips.update()
+        self._rebuild()
+        if self._scene.dirty:
             self._drawn = self._scene.draw(*self.screen)
         return self._drawn
 
@@ -265,6 +272,11 @@ class UiTree:
         return self._focus.selected
 
     @property
+    def cursor(self) -> str:
+        """What the mouse should look like, as CSS names it."""
+        return cursor_over(self._pointers)
+
+    @property
     def editing(self) -> EditedField | None:
         """The field that typing goes to."""
         return self._field
@@ -286,8 +298,9 @@ class UiTree:
     def pointer_down(
         self, x: float, y: float, button: int = 0, pointer: int = 0, touch: bool = False
     ) -> None:
-        """Press a button: 0 for left or a finger, 1 for middle and 2 for right."""
+        """Press a button. From 0 they are left or a finger, middle, right, back and forward."""
         self._pointers.down(pointer, touch, (x, y), button)
+        self._tooltips.dismiss()
 
     def pointer_up(
         self, x: float, y: float, button: int = 0, pointer: int = 0, touch: bool = False
@@ -313,14 +326,21 @@ class UiTree:
     ) -> bool:
         """Take a key, by a browser's `key` and `code` for it. Return whether the UI used it."""
         self._rebuild()
+        if key.lower() == "escape":
+            self._tooltips.dismiss()
         return self._keyboard.down(key, code, shift, ctrl, alt)
 
     def key_up(self, key: str, code: str | None = None) -> None:
         """Release a key."""
         self._keyboard.up(key, code)
 
+    def move_stick(self, side: str, x: float, y: float) -> None:
+        """Report a gamepad's "left" or "right" stick, each axis from -1 to 1, whenever it moves."""
+        self._rebuild()
+        self._sticks.move(side, x, y)
+
     def navigate(self, x: float, y: float) -> None:
-        """Report a gamepad's stick, each axis from -1 to 1, whenever it moves."""
+        """Move the focus as a stick does, whatever `ui.Stick`s there are."""
         self._rebuild()
         self._keyboard.navigate(x, y)
 
@@ -352,6 +372,7 @@ class UiTree:
         """Let go of every key and pointer, as when the window loses the focus."""
         self._pointers.cancel_all()
         self._keyboard.release_all()
+        self._sticks.release_all()
 
     # For widgets
 
@@ -386,6 +407,7 @@ def press_again(tree: UiTree) -> None:
     """Tell a server that has let go of everything what the player still holds."""
     tree._rebuild()
     tree._keyboard.press_again()
+    tree._sticks.press_again()
     renew_holds(tree._context)
 
 

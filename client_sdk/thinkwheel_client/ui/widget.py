@@ -16,7 +16,7 @@ from thinkwheel_client.ui.layout import Need, flow, local_box
 from thinkwheel_client.ui.materials import parse_color
 from thinkwheel_client.ui.reconcile import adopt, refresh
 from thinkwheel_client.ui.text import Metrics
-from thinkwheel_protocol.ui.node import Node
+from thinkwheel_protocol.ui.node import START_HIDDEN, Node
 
 if TYPE_CHECKING:
     from thinkwheel_client.ui.canvas import Canvas
@@ -65,7 +65,7 @@ class Widget:
         *("_identity", "_index", "_depth", "_removed", "_space", "_layer", "_position"),
         *("_needs", "_stale", "_shift", "_shade", "_matrix", "_clip", "_inner_clip", "_opacity"),
         *("_brightness", "_reversed", "_stencil", "_culled", "_mesh", "_painted", "_drawn"),
-        *("_bounds", "_buckets"),
+        *("_bounds", "_buckets", "_hidden"),
     )
 
     def __init_subclass__(cls) -> None:
@@ -80,6 +80,7 @@ class Widget:
         self._index = 0  # among its siblings; for a root, the order in which it was shown
         self._depth: int = parent._depth + 1 if parent else 0
         self._removed = False
+        self._hidden = bool(node.props.get(START_HIDDEN))  # by an action
         # Layout
         self._position: list[float] = [0, 0]  # of the top left corner, from the parent's
         self._needs: list[Need | None] = [None, None]
@@ -346,6 +347,7 @@ class FocusLike(Protocol):
     def select(self, widget: Widget | None) -> None: ...
     def reveal(self, widget: Widget) -> None: ...
     def leave(self) -> None: ...
+    def enter(self, holder: Widget | None) -> None: ...
 
 
 @dataclass(slots=True)

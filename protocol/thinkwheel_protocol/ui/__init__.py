@@ -1,5 +1,6 @@
 """UI trees as data: written on the server and sent, or built on a client."""
 
+from thinkwheel_protocol.ui.actions import focus, hide, show, toggle
 from thinkwheel_protocol.ui.build import Child
 from thinkwheel_protocol.ui.constructors import (
     Animation,
@@ -27,6 +28,7 @@ from thinkwheel_protocol.ui.constructors import (
     Slider,
     Sound,
     Spacer,
+    Stick,
     Text,
     Tint,
     Toggle,
@@ -64,15 +66,20 @@ __all__ = [
     "Sound",
     "Source",
     "Spacer",
+    "Stick",
     "Text",
     "Tint",
     "Toggle",
     "ToggleGroup",
     "bind",
     "dragged",
+    "focus",
+    "hide",
     "item",
     "point",
+    "show",
     "this",
+    "toggle",
     "value",
 ]
 

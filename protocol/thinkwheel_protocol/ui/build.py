@@ -9,8 +9,8 @@ import msgspec
 
 from thinkwheel_protocol.errors import nearest
 from thinkwheel_protocol.handler import FunctionHandler
-from thinkwheel_protocol.ui.features import PROPERTIES
-from thinkwheel_protocol.ui.node import OURS, Node
+from thinkwheel_protocol.ui.actions import Action
+from thinkwheel_protocol.ui.node import ACTIONS, OURS, Node
 from thinkwheel_protocol.ui.props import THEME_COLORS, Color, ModifierData
 from thinkwheel_protocol.ui.values import Binding, Grant, Item, This, bind, plain
 from thinkwheel_protocol.values.plain import unboxed
@@ -19,6 +19,7 @@ Child = Node | str | Literal[False] | Iterable["Child"] | None
 """A string or a binding becomes a Text, a list is spliced in, and None and False are skipped."""
 
 _PAIRS = {"size": ("width", "height"), "position": ("x", "y")}
+_STORED_APART = ("cursor", "tooltip", "start_hidden")  # from a Custom node's data of these names
 _ADVICE = {  # where the nearest spelling would mislead
     "disabled": "; use enabled=False",
     "hidden": "; use visible=False",
@@ -39,8 +40,12 @@ def build(
         if name not in hints:
             advice = _ADVICE.get(name) or nearest(name, hints)
             raise TypeError(f"ui.{title} has no property {name!r}{advice}")
-        if name not in _PAIRS or value is None:
-            given[name] = value
+        if name.startswith("on_") and isinstance(value, Action | list | tuple):
+            given[name], actions = _split(f"ui.{title}: {name}", value)
+            if actions:
+                given.setdefault(ACTIONS, {})[name.removeprefix("on_")] = actions
+        elif name not in _PAIRS or value is None:
+            given[OURS + name if name in _STORED_APART else name] = value
         elif name == "size" and isinstance(unboxed(value), int | float):
             given.update(width=value, height=value)
         elif isinstance(value, tuple | list) and len(value) == 2:
@@ -49,15 +54,25 @@ def build(
             problem = "must be a pair, though each half may be a binding"
             raise TypeError(f"ui.{title}: {name} {problem}")
     checked = {}
-    for name, value in (fixed | given).items():
-        is_data = name in PROPERTIES and name not in given  # a Custom node had the name first
+    for stored, value in (fixed | given).items():
+        name = stored.removeprefix(OURS)
+        hint = Any if stored in _STORED_APART else hints.get(name, Any)
         try:
             if value is not None:
-                checked[name] = _check(name, value, Any if is_data else hints.get(name, Any))
+                checked[stored] = _check(name, value, hint)
         except TypeError as error:
             shown = "binding" if isinstance(value, Binding) else repr(value)
             raise TypeError(f"ui.{title}: bad {name} {shown}: {error}") from None
     return Node(kind, checked, tuple(_flatten(title, children)))
+
+
+def _split(title: str, handler: Any) -> tuple[Any, list[Action]]:
+    """A handler's one function, if it has any, and its actions."""
+    steps = [handler] if isinstance(handler, Action) else handler
+    functions = [step for step in steps if not isinstance(step, Action)]
+    if len(functions) > 1:
+        raise TypeError(f"{title} takes actions, such as ui.hide, and at most one other handler")
+    return next(iter(functions), None), [step for step in steps if isinstance(step, Action)]
 
 
 @cache
@@ -75,7 +90,7 @@ def _check(name: str, value: Any, hint: Any) -> Any:
     if isinstance(value, This | Item):
         value = Binding("this" if isinstance(value, This) else "item")
     if isinstance(value, Binding):
-        if name in ("name", "key"):
+        if name in ("name", "key", "start_hidden") and hint is not Any:
             raise TypeError("it cannot be bound")
         _check_literals(name, value, hint)
         return Binding(*msgspec.structs.astuple(value))

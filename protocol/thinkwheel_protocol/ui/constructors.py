@@ -7,7 +7,7 @@ from thinkwheel_protocol.errors import nearest
 from thinkwheel_protocol.ui import props as p
 from thinkwheel_protocol.ui.build import Child, build, check_color
 from thinkwheel_protocol.ui.keys import check_key
-from thinkwheel_protocol.ui.node import OURS, Node
+from thinkwheel_protocol.ui.node import OURS, STICK, Node
 from thinkwheel_protocol.ui.values import Binding, Item
 
 
@@ -145,7 +145,7 @@ def Camera(**props: Unpack[p.CameraProps]) -> Node:
 
 
 def Key(*keys: str, **props: Unpack[p.KeyProps]) -> Node:
-    """Bind keys, each a character or a browser's name: "w", "ArrowUp", "Enter", "Space"."""
+    """Bind keys or buttons, such as "w", "Enter", "KeyW" (a place), "MouseLeft" or "GamepadA"."""
     if not keys:
         raise TypeError("ui.Key needs the name of at least one key")
     for key in keys:
@@ -158,6 +158,11 @@ def Sound(sound: str, **props: Unpack[p.SoundProps]) -> Node:
     if not isinstance(sound, str | Binding | Item):
         raise TypeError(f"ui.Sound takes the name of a file in `assets`, not {sound!r}")
     return build(OURS + "Sound", p.SoundProps, props, sound=sound)
+
+
+def Stick(**props: Unpack[p.StickProps]) -> Node:
+    """A stick for a thumb or a gamepad. Its value is (x, y), at most 1 long, and (0, 0) at rest."""
+    return build(STICK, p.StickProps, props)
 
 
 def Custom(

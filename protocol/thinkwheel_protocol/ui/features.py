@@ -5,11 +5,13 @@ To add one, add its feature to `Feature` and to the browser's `FEATURES`, and a 
 
 from typing import Any
 
-from thinkwheel_protocol.ui.node import OURS, Node
+from thinkwheel_protocol.ui.keys import BUTTONS, PLACES
+from thinkwheel_protocol.ui.node import ACTIONS, CURSOR, OURS, START_HIDDEN, STICK, TOOLTIP, Node
 from thinkwheel_protocol.wire.messages import Feature, Need
 
 NODES: dict[str, Need] = {
     OURS + "Sound": Need(Feature.SOUND, is_decoration=True),
+    STICK: Need(Feature.CONTROLS),
 }
 """By type, which starts with OURS."""
 
@@ -22,10 +24,14 @@ PROPERTIES: dict[str, Need] = {
     "Image.flip_x": Need(Feature.SHEETS),
     "Image.flip_y": Need(Feature.SHEETS),
     "Image.crisp": Need(Feature.SHEETS, is_decoration=True),
+    ACTIONS: Need(Feature.ACTIONS),
+    START_HIDDEN: Need(Feature.ACTIONS),
+    CURSOR: Need(Feature.HINTS, is_decoration=True),
+    TOOLTIP: Need(Feature.HINTS, is_decoration=True),
 }
-"""By name, as "tooltip" for every type of node or "Image.region" for one."""
+"""By name, as TOOLTIP for every type of node or "Image.region" for one."""
 
-KEYS: dict[str, Need] = {}
+KEYS = {name.lower(): Need(Feature.CONTROLS) for name in (*PLACES, *BUTTONS)}
 """The names that `ui.Key` takes, in lower case."""
 
 _FIRST_TYPES = frozenset({
@@ -36,8 +42,8 @@ _FIRST_TYPES = frozenset({
 
 
 def needs_of(node: Node, name: str, value: Any) -> list[Need]:
-    """What one property needs. Those of a Custom node need nothing: they may be its own data."""
-    if node.type not in _FIRST_TYPES and not node.type.startswith(OURS):
+    """What one property needs. A Custom node's own data needs nothing, whatever it is called."""
+    if not (node.type in _FIRST_TYPES or node.type.startswith(OURS) or name.startswith(OURS)):
         return []
     needs = [PROPERTIES.get(name), PROPERTIES.get(f"{node.type}.{name}")]
     if (node.type, name) == ("Key", "keys"):

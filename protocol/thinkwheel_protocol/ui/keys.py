@@ -22,6 +22,20 @@ US_LAYOUT = {
     "NumpadDecimal": "..",
 }  # fmt: skip
 """By `KeyboardEvent.code`, what a key types without Shift and with it, in lower case."""
+PLACES = (
+    *US_LAYOUT,
+    *(key + side for key in ("Shift", "Control", "Alt", "Meta") for side in ("Left", "Right")),
+    *("NumpadEnter", "IntlBackslash", "IntlRo", "IntlYen"),
+)
+"""Keys by where they are: `KeyboardEvent.code`."""
+MOUSE = ("MouseLeft", "MouseMiddle", "MouseRight", "MouseBack", "MouseForward")
+"""In the order of `MouseEvent.button`."""
+GAMEPAD = tuple(f"Gamepad{name}" for name in (
+    "A", "B", "X", "Y", "LeftBumper", "RightBumper", "LeftTrigger", "RightTrigger", "Back", "Start",
+    "LeftStick", "RightStick", "Up", "Down", "Left", "Right",
+))  # fmt: skip
+"""In the order of a browser's standard gamepad."""
+BUTTONS = (*MOUSE, *GAMEPAD)
 MODIFIERS = ("shift", "control", "alt", "altgraph", "meta")
 
 _NAMED = frozenset(name.lower() for name in NAMES)
@@ -31,7 +45,7 @@ _CODES = {
     **{name: f"{name}left" for name in MODIFIERS},
     "altgraph": "altright",
 }
-_BY_LOWER = {name.lower(): name for name in NAMES}
+_BY_LOWER = {name.lower(): name for name in (*NAMES, *PLACES, *BUTTONS)}
 _ALIASES = {"esc": "Escape", "ctrl": "Control", "return": "Enter", "del": "Delete"}
 
 
@@ -62,7 +76,6 @@ def check_key(key: object) -> None:
     name = key.lower()
     if len(key) == 1 or name in _BY_LOWER:
         return
-    bare = name.removeprefix("key").removeprefix("digit")
-    meant = bare if len(bare) == 1 else _ALIASES.get(name) or _BY_LOWER.get(f"arrow{name}")
-    advice = f"; did you mean {meant!r}?" if meant else nearest(key, NAMES)
+    meant = _ALIASES.get(name) or _BY_LOWER.get(f"arrow{name}")
+    advice = f"; did you mean {meant!r}?" if meant else nearest(key, _BY_LOWER.values())
     raise ValueError(f"ui.Key: {key!r} is neither one character nor the name of a key{advice}")

@@ -9,6 +9,10 @@ from thinkwheel_protocol.ui.values import Binding
 
 OURS = "thinkwheel."
 """Starts the type of each node added since the first release, so that no Custom node has it."""
+STICK = OURS + "Stick"
+# A Custom node may have data called "tooltip", so a later property of every node is stored apart.
+ACTIONS, CURSOR, TOOLTIP = OURS + "actions", OURS + "cursor", OURS + "tooltip"
+START_HIDDEN = OURS + "start_hidden"
 
 
 class Node(msgspec.Struct, frozen=True):
@@ -58,13 +62,14 @@ def describe(trail: Trail) -> str:
     """Spell a trail for an error message: `Canvas > Column[0] > Button 'ouch'`."""
     steps = []
     for parent, node in zip((None, *trail), trail, strict=False):
+        kind = node.type.removeprefix(OURS)
         if "name" in node.props:
-            steps.append(f"{node.type} {node.props['name']!r}")
+            steps.append(f"{kind} {node.props['name']!r}")
         elif parent is None:
-            steps.append(node.type)
+            steps.append(kind)
         else:
             index = next(i for i, child in enumerate(parent.children) if child is node)
-            steps.append(f"{node.type}[{index}]")
+            steps.append(f"{kind}[{index}]")
     return " > ".join(steps)
 
 

@@ -1,6 +1,6 @@
 """The properties that each constructor takes. Type checkers and the constructors both read these.
 
-Any of them but `name`, `key` and the handlers may be a binding. Y points down.
+Any of them but `name`, `key`, `start_hidden` and the handlers may be a binding. Y points down.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, TypedDict
 from msgspec import Meta
 
 from thinkwheel_protocol.handler import FunctionHandler
+from thinkwheel_protocol.ui.actions import Action
 from thinkwheel_protocol.ui.values import Source
 
 THEME_COLORS = (
@@ -24,7 +25,9 @@ Count = Annotated[int, Meta(ge=0)]
 Pair = tuple[Number, Number]
 Insets = Number | Pair | tuple[Number, Number, Number, Number]
 """One number, (horizontal, vertical) or (left, top, right, bottom)."""
-Handler = FunctionHandler[Any] | Callable[[Any], object] | None
+Step = FunctionHandler[Any] | Callable[[Any], object] | Action
+Handler = Step | Sequence[Step] | None
+"""A list holds actions, and at most one of the others."""
 Modifier = tuple[Any, ...] | Callable[[Any], Any]
 ModifierData = (
     tuple[Literal["tint"], Color]
@@ -40,6 +43,10 @@ Side = Literal[
     "bottom-right",
 ]  # fmt: skip
 Anchor = Literal[Side, "fill", "fill-top", "fill-bottom", "fill-left", "fill-right"]
+Cursor = Literal[
+    "default", "none", "pointer", "text", "crosshair", "move", "grab", "grabbing", "not-allowed",
+    "wait", "progress", "help", "ew-resize", "ns-resize", "nwse-resize", "nesw-resize",
+]  # fmt: skip
 
 
 class Identity(TypedDict, total=False):
@@ -47,6 +54,7 @@ class Identity(TypedDict, total=False):
     key: str | int
     visible: bool
     enabled: bool
+    start_hidden: bool
 
 
 class PointerHandlers(TypedDict, total=False):
@@ -115,6 +123,8 @@ class Common(Identity, PointerHandlers, total=False):
     hit_reversed: bool
     drag_data: Any
     label: str
+    cursor: Cursor
+    tooltip: str
     navigation: Literal["automatic", "horizontal", "vertical", "explicit", "none"]
     navigation_wrap: bool
     nav_left: str
@@ -257,6 +267,7 @@ class InputProps(Common, total=False):
 class ModalProps(GroupProps, total=False):
     title: str
     order: int
+    exclusive: bool
     on_close: Handler
 
 
@@ -274,6 +285,13 @@ class CameraProps(Identity, PointerHandlers, total=False):
     far: Number
     steer: Literal["press", "hover"]
     on_steer: Handler
+    cursor: Cursor
+
+
+class StickProps(Common, total=False):
+    gamepad: Literal["left", "right", "none"]
+    dead_zone: Annotated[float, Meta(ge=0, lt=1)]
+    on_change: Handler
 
 
 class SoundProps(TypedDict, total=False):

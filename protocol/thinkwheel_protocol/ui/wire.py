@@ -14,6 +14,8 @@
               | {"set"?: {name: value}, "unset"?: [name], "children"?: [step, ...]}
     step      ["keep", first, count] | ["edit", index, patch] | ["new", node]
 
+A node's "thinkwheel.actions" is data: {event: [[verb, name], ...]}.
+
 The steps list the new children in order. Their indexes refer to the old children.
 """
 

@@ -31,6 +31,9 @@ class Feature(StrEnum):
     SHEETS = "sheets"
     SOUND = "sound"
     WRAPPING = "wrapping"
+    CONTROLS = "controls"
+    ACTIONS = "actions"
+    HINTS = "hints"
 
 
 FEATURES = [feature.value for feature in Feature]

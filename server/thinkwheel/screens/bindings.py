@@ -1,6 +1,6 @@
 """A tree's bindings, as one player's client works them out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from thinkwheel_protocol.errors import BadValue
@@ -45,9 +45,9 @@ class Bindings(Evaluator, Scope):
     def find(self, entity_id: int) -> Actor | None:
         return self._viewer.seen(entity_id)
 
-    def rows(self, trail: Trail, *, even_if_off: bool = False) -> Iterator[Any]:
+    def rows(self, trail: Trail, *, ignoring: Sequence[str] = ()) -> Iterator[Any]:
         """For each copy of a node that is on screen and enabled, the row that it is in, or None."""
-        applying = [] if even_if_off else switches(trail)
+        applying = [switch for switch in switches(trail) if switch[1] not in ignoring]
 
         def descend(start: int, row: Any) -> Iterator[Any]:
             for index in range(start, len(trail)):

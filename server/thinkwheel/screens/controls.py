@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from math import floor, inf, isclose
+from math import floor, hypot, inf, isclose
 from typing import Any
 
 from thinkwheel_protocol.ui.bindings import same
 from thinkwheel_protocol.ui.formatting import is_number, to_text
-from thinkwheel_protocol.ui.node import Node
+from thinkwheel_protocol.ui.node import STICK, Node
 
 from .bindings import Bindings
 
@@ -17,6 +17,9 @@ _UNTYPEABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f]")
 
 def could_hold(control: Node, value: Any, row: Any, shown: Bindings, is_frozen: bool) -> bool:
     """A control that `is_frozen` has never been enabled, so it holds what the server put there."""
+    if control.type == STICK:
+        is_pair = isinstance(value, list) and len(value) == 2 and all(map(is_number, value))
+        return is_pair and hypot(*value) <= (0 if is_frozen else 1 + 1e-6)
     given = shown.prop(control, "value", row)
     match control.type:
         case "Toggle":

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from thinkwheel_protocol import ErrorCode, HandlerError, RpcError
@@ -21,14 +21,17 @@ from ..replication.viewer import Viewer
 from ..trees.structure import shared_depth
 from .bindings import Bindings
 from .controls import could_hold
+from .modals import is_shut_out
 from .screen import Granted, Screen
+
+_SWITCHES = ("visible", "enabled")
 
 
 def arguments_for(
     grant: Granted,
     given: Mapping[str, Any],
     viewer: Viewer,
-    screens: Iterable[Screen],
+    screens: Sequence[Screen],
     registry: Registry,
 ) -> tuple[Actor, dict[str, Any]]:
     """Raises RpcError, in words that say nothing of the parameters that the server bound."""
@@ -52,7 +55,11 @@ def arguments_for(
                 if isinstance(placeholder, Point) and not _is_point(placeholder, given[name]):
                     raise _not_shown(name, given)
         else:
-            _check_shown(grant, given, Bindings(viewer))
+            bindings = Bindings(viewer)
+            screen = next(each for each in screens if grant.token in each.grants)
+            if is_shut_out(grant.trail, screen, screens, bindings):
+                raise RpcError("that control is behind a dialog", ErrorCode.FORBIDDEN)
+            _check_shown(grant, given, bindings)
             for name in (
                 name
                 for name, placeholder in placeholders.items()
@@ -108,7 +115,7 @@ def _fits(
             control = grant.controls[name]
             apart = control[shared_depth(control, grant.trail) - 1 : -1]
             in_other_rows = any(node.type == "List" for node in apart)
-            rows = bindings.rows(control, even_if_off=True) if in_other_rows else [row]
+            rows = bindings.rows(control, ignoring=_SWITCHES) if in_other_rows else [row]
             is_frozen = name in grant.frozen
             return any(could_hold(control[-1], value, each, bindings, is_frozen) for each in rows)
     return True
@@ -128,7 +135,7 @@ def _is(offered: Any, value: Any) -> bool:
 
 
 def _draggable(
-    viewer: Viewer, screens: Iterable[Screen], registry: Registry, value: Any
+    viewer: Viewer, screens: Sequence[Screen], registry: Registry, value: Any
 ) -> Iterator[Any]:
     """The `drag_data` of what this player can pick up, as far as it might equal `value`."""
     for screen in screens:

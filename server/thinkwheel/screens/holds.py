@@ -1,4 +1,4 @@
-"""The keys and buttons that a player holds down, so that a lost client cannot leave one stuck."""
+"""The keys, buttons and sticks that a player holds, so that a lost client leaves none stuck."""
 
 from __future__ import annotations
 
@@ -44,18 +44,22 @@ class Holds:
         self.restored: list[Callback] = []
 
     def press(self, grant: Granted, given: Mapping[str, Any]) -> None:
-        if grant.release is None:
+        release = grant.release
+        if release is None or (grant.at_rest and _is_at_rest(grant, given)):
             return
+        if grant.at_rest:  # however often a Stick moves, it comes to rest once
+            self._held = [hold for hold in self._held if hold.release.token != release.token]
         filled = {each: given[name] for name, each in placeholders_of(grant.handler).items()}
-        wanted = placeholders_of(grant.release.handler)
-        self._held.append(Hold(grant.release, {n: filled[each] for n, each in wanted.items()}))
+        values = {name: filled[each] for name, each in placeholders_of(release.handler).items()}
+        self._held.append(Hold(release, values | grant.at_rest))
         del self._held[:-MAX_HELD]
         touch(self._player)
 
     def release(self, token: str, shown: Granted | None, given: Mapping[str, Any]) -> Hold | None:
         """The hold that a call ends, if any. Its node may have changed or gone since the press."""
-        ended = [hold for hold in self._held if hold.release.token == token] or [
-            hold for hold in self._held if shown and hold.release.place == shown.place
+        held = [hold for hold in self._held if _is_at_rest(hold.release, given)]
+        ended = [hold for hold in held if hold.release.token == token] or [
+            hold for hold in held if shown and hold.release.place == shown.place
         ]
         if not ended:
             return None
@@ -81,3 +85,7 @@ class Holds:
             self._held, self.restored = [], []
             touch(self._player)
         return releases
+
+
+def _is_at_rest(grant: Granted, given: Mapping[str, Any]) -> bool:
+    return all(given.get(name) == value for name, value in grant.at_rest.items())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from inspect import iscoroutinefunction
 from typing import Any
 
@@ -12,7 +12,7 @@ from msgspec import structs
 from thinkwheel_protocol import FunctionHandler, HandlerError
 from thinkwheel_protocol.handler import placeholders_of, resolve_function, title_of
 from thinkwheel_protocol.signature import Signature, signature_of
-from thinkwheel_protocol.ui.node import Node, Trail, identities
+from thinkwheel_protocol.ui.node import STICK, Node, Trail, identities
 from thinkwheel_protocol.ui.values import ENDS, Binding, Dragged, Grant, Item, This, Value
 from thinkwheel_protocol.values.scalars import NoneType
 from thinkwheel_protocol.wire.messages import LATEST_MARK
@@ -52,6 +52,8 @@ class Granted:
     release: Granted | None = None
     """For what can be held: a key, a button, a drag, a hover or the focus."""
     is_release: bool = False
+    at_rest: dict[str, list[int]] = field(default_factory=dict)
+    """For a Stick, the values that make a call of this grant its own release."""
 
 
 class Screen:
@@ -69,11 +71,13 @@ class Screen:
         self._viewer, self._player, self._registry = viewer, viewer.player, registry
         self._is_restored = is_restored
         paths = Paths(type(self._player), self._class_of)
-        self._named = check_tree(f"show({key!r})", tree, paths, self._signature_of)
+        self._title = f"show({key!r})"
+        self._named = check_tree(self._title, tree, paths, self._signature_of)
 
         self.written = tree
         self.grants: dict[str, Granted] = {}
         self.draggable: list[Trail] = []
+        self.exclusive: list[Trail] = []  # the Modals that may end the grants behind them
         self._tokens: dict[Place, tuple[str, FunctionHandler[Any]]] = {}
         self._touchable: set[Place] = set()  # controls that are on now, or were before
         self._untouchable: set[tuple[int, ...]] = set()  # the others, as the ids along their trails
@@ -89,6 +93,8 @@ class Screen:
         node = trail[-1]
         if "drag_data" in node.props:
             self.draggable.append(trail)
+        if node.type == "Modal" and "exclusive" in node.props:
+            self.exclusive.append(trail)
         if node.type in CONTROLS:
             if not is_switched_off(trail) or (previous and place in previous._touchable):
                 self._touchable.add(place)
@@ -101,6 +107,8 @@ class Screen:
         }
         if node.type == "Key" and tokens.keys() >= {"on_press", "on_release"}:
             self._pair(tokens["on_press"], tokens["on_release"])
+        if node.type == STICK and "on_change" in tokens:
+            self._pair_with_rest(tokens["on_change"])
         for start, end in _PAIRS if len(tokens) > 1 else ():
             if tokens.keys() >= {start, end} and self._pair(tokens[start], tokens[end]):
                 tokens[end] = structs.replace(tokens[end], owed=True)
@@ -123,7 +131,9 @@ class Screen:
         # The same handler in the same place keeps its token, so a click on its way still counts.
         token, before = (previous and previous._tokens.get(place)) or (NO_TOKEN, None)
         if before != handler:
-            mark = LATEST_MARK if rpc and rpc.latest else ""
+            # A Stick's moves would be stale after a drop, and so many as to pass the rate limit.
+            is_stick = (trail[-1].type, place[-1]) == (STICK, "on_change")
+            mark = LATEST_MARK if is_stick or (rpc and rpc.latest) else ""
             token = mark + secrets.token_urlsafe(TOKEN_BYTES)
         self._tokens[place] = (token, handler)
         controls = {
@@ -145,6 +155,18 @@ class Screen:
             return False
         self.grants[str(on_press.token)].release, release.is_release = release, True
         return True
+
+    def _pair_with_rest(self, on_change: Grant) -> None:
+        grant = self.grants.get(str(on_change.token))
+        if grant is None or grant.rpc is None:
+            return
+        if grant.rpc.is_async:
+            fault = Fault("it cannot be async, since the server runs it to stop a lost player")
+            raise fault.at(self._title, grant.trail, "on_change")
+        stick = grant.trail[-1]
+        grant.at_rest = {name: [0, 0] for name, to in grant.controls.items() if to[-1] is stick}
+        if grant.at_rest:
+            grant.release = replace(grant, is_release=True)
 
     def _target_of(self, handler: FunctionHandler[Any]) -> Actor | None:
         if handler.target is not None:

@@ -94,7 +94,7 @@ class Screens:
             raise RpcError("that control is not on your screen", ErrorCode.FORBIDDEN)
         elif grant.is_release:
             return None  # the server has let go of it already
-        target, arguments = arguments_for(grant, given, self._viewer, self, self._registry)
+        target, arguments = arguments_for(grant, given, self._viewer, [*self], self._registry)
         self.holds.press(grant, given)
         assert grant.rpc is not None
         return target, grant.rpc, arguments

@@ -1,13 +1,15 @@
 """The walk that checks a tree, for `show` and for looks alike."""
 
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 from msgspec import msgpack
 
 from thinkwheel_protocol import FunctionHandler
+from thinkwheel_protocol.errors import nearest
 from thinkwheel_protocol.signature import Signature
-from thinkwheel_protocol.ui.node import Node, Trail, describe
+from thinkwheel_protocol.ui.node import ACTIONS, START_HIDDEN, Node, Trail, describe
 from thinkwheel_protocol.ui.values import Binding
 from thinkwheel_protocol.ui.wire import to_wire
 
@@ -29,11 +31,15 @@ def check_tree(title: str, root: Node, paths: Paths, signature_of: SignatureOf) 
     for trail in every:
         for name, value in trail[-1].props.items():
             try:
+                if (trail[-1].type, name) == ("Modal", "exclusive") and value is not False:
+                    _check_stays_up(trail, every)
                 if isinstance(value, Binding):
                     paths.check(trail, name, value)
                 elif isinstance(value, FunctionHandler):
                     if signature := signature_of(value):
                         check_parameters(value, signature, trail, named)
+                elif name == ACTIONS:
+                    _check_actions(value, named)
                 elif name.startswith("on_"):
                     raise Fault("a tree that is sent needs a FunctionHandler.of(method) here")
                 elif callable(value) or (name == "modifiers" and any(map(callable, value))):
@@ -45,3 +51,17 @@ def check_tree(title: str, root: Node, paths: Paths, signature_of: SignatureOf) 
         problem = f"the tree is over {MAX_BYTES:,} bytes, and this is its largest node"
         raise ValueError(f"{title}: {describe(largest)}: {problem}")
     return named
+
+
+def _check_actions(actions: dict[str, list[Any]], named: Named) -> None:
+    for verb, name in chain(*actions.values()):
+        if name is not None and name not in named:
+            raise Fault(f"ui.{verb}: no node of this tree is named {name!r}{nearest(name, named)}")
+
+
+def _check_stays_up(modal: Trail, every: list[Trail]) -> None:
+    """The server would go on refusing what is behind a Modal that the client had hidden."""
+    actions = chain(*(steps for t in every for steps in t[-1].props.get(ACTIONS, {}).values()))
+    hidden = {name for verb, name in actions if verb in ("hide", "toggle")}
+    if any(node.props.get(START_HIDDEN) or node.props.get("name") in hidden for node in modal):
+        raise Fault("only the server may hide it, so it cannot be start_hidden or ui.hide's target")

@@ -7,7 +7,8 @@ from thinkwheel_protocol import FunctionHandler, HandlerError
 from thinkwheel_protocol.errors import nearest
 from thinkwheel_protocol.handler import placeholders_of
 from thinkwheel_protocol.signature import Signature
-from thinkwheel_protocol.ui.node import Node, Trail
+from thinkwheel_protocol.ui.keys import MOUSE
+from thinkwheel_protocol.ui.node import STICK, Node, Trail
 from thinkwheel_protocol.ui.values import Item, Point, Value
 from thinkwheel_protocol.values.composites import ListType, TupleType
 from thinkwheel_protocol.values.plain import NO_WORLD
@@ -23,7 +24,7 @@ from thinkwheel_protocol.values.scalars import (
 from .paths import required
 from .structure import Fault, enclosing_list, shared_depth
 
-CONTROLS = ("Toggle", "ToggleGroup", "Slider", "Scrollbar", "Dropdown", "InputField")
+CONTROLS = ("Toggle", "ToggleGroup", "Slider", "Scrollbar", "Dropdown", "InputField", STICK)
 _VALUELESS = (
     "Box", "Button", "Camera", "Canvas", "Column", "Grid", "Image", "Key", "List", "Modal",
     "Panel", "ProgressBar", "Row", "ScrollView", "Spacer", "Text",
@@ -73,8 +74,8 @@ def _value_for(placeholder: object, trail: Trail, named: Named) -> tuple[str, tu
     match placeholder:
         case Item():
             enclosing_list(trail)
-        case Point() if trail[-1].type == "Key":
-            raise Fault("a key is pressed at no point; take ui.point from a pointer's handler")
+        case Point() if trail[-1].type == "Key" and not _is_mouse(trail[-1]):
+            raise Fault("a key is pressed at no point; only a pointer or a mouse button has one")
         case Point(axis=None):
             return "ui.point, a pair of floats", (TupleType, ListType)
         case Point():
@@ -84,7 +85,13 @@ def _value_for(placeholder: object, trail: Trail, named: Named) -> tuple[str, tu
     return "", ()
 
 
+def _is_mouse(key: Node) -> bool:
+    return {name.lower() for name in key.props["keys"]} <= {name.lower() for name in MOUSE}
+
+
 def _value_of(control: Node) -> tuple[str, tuple[type, ...]]:
+    if control.type == STICK:
+        return "a Stick's pair of floats", (TupleType, ListType)
     content = control.props.get("content", "text")
     match control.type:
         case "Toggle":

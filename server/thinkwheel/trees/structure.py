@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from thinkwheel_protocol.ui.node import Node, Trail, describe, walk
+from thinkwheel_protocol.ui.node import OURS, Node, Trail, describe, walk
 
 MAX_DEPTH = 32
 MAX_NODES = 10_000
@@ -16,7 +16,7 @@ class Fault(Exception):
     """Something is wrong with a property. Whoever knows the node turns it into a ValueError."""
 
     def at(self, title: str, trail: Trail, name: str) -> ValueError:
-        return ValueError(f"{title}: {describe(trail)}: {name}: {self}")
+        return ValueError(f"{title}: {describe(trail)}: {name.removeprefix(OURS)}: {self}")
 
 
 def trails(title: str, root: Node) -> Iterator[Trail]:

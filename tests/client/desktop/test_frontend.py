@@ -145,3 +145,28 @@ async def test_the_game_gets_the_events_that_the_ui_did_not_use(desk):
     ours = Event(pygame.KEYDOWN, key=pygame.K_c, mod=0)
     theirs = [Event(pygame.KEYDOWN, key=pygame.K_q, mod=0), Event(pygame.QUIT)]
     assert desk.frontend.handle([ours, *theirs]) == theirs
+
+
+async def test_a_gamepad_and_the_mouse_press_keys_and_move_sticks(desk):
+    heard = []
+
+    def key(name):
+        return ui.Key(name, on_press=lambda e: heard.append(e.key), on_release=lambda e: note("up"))
+
+    def axis(which, value):
+        return Event(pygame.CONTROLLERAXISMOTION, instance_id=0, axis=which, value=value)
+
+    note = heard.append
+    stick = ui.Stick(gamepad="right", on_change=lambda e: note(e.value))
+    keys = map(key, ("GamepadX", "GamepadRightTrigger", "MouseBack"))
+    desk.client.ui.show("mine", ui.Canvas(stick, *keys))
+    x = Event(pygame.CONTROLLERBUTTONDOWN, instance_id=0, button=pygame.CONTROLLER_BUTTON_X)
+    back = Event(pygame.MOUSEBUTTONDOWN, pos=(1, 1), button=pygame.BUTTON_X1)
+    assert desk.frontend.handle([x, back]) == []
+    pulls = (axis(pygame.CONTROLLER_AXIS_TRIGGERRIGHT, each) for each in (17000, 15000, 17000))
+    desk.frontend.handle([*pulls, axis(pygame.CONTROLLER_AXIS_RIGHTY, -32768)])
+    assert heard == ["gamepadx", "mouseback", "gamepadrighttrigger", (0, -1)]
+    desk.frontend.handle([Event(pygame.CONTROLLERDEVICEREMOVED, instance_id=0)])
+    assert heard[4:] == ["up", "up", (0, 0)]
+    desk.frontend.handle([Event(pygame.WINDOWFOCUSLOST), x])
+    assert heard[7:] == ["up"]

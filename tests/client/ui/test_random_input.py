@@ -1,5 +1,6 @@
 """Random input, while the tree changes under it, raises nothing and leaves nothing held."""
 
+import math
 import random
 from collections import Counter
 
@@ -23,7 +24,7 @@ def screen(rng, count):
     counted = {f"on_{name}": count for pair in PAIRS.items() for name in pair}
     controls = [
         ui.Button("b", **some()),
-        ui.Image(drag_data=1, **counted),
+        ui.Image(drag_data=1, tooltip="Drag", **counted),
         ui.ToggleGroup(ui.Toggle("x", **some()), ui.Toggle("y"), **some()),
         ui.Slider(min=rng.choice([0, 1, 2]), whole=rng.random() < 0.5, **some()),
         ui.Scrollbar(steps=3, handle_size=rng.choice([0, 0.5, 1]), **some()),
@@ -32,9 +33,11 @@ def screen(rng, count):
         ui.InputField(multiline=True, max_length=12, clear_on_submit=True, **some()),
     ]
     return ui.Canvas(
-        ui.ScrollView([each for each in controls if rng.random() < 0.9], **some()),
+        ui.ScrollView([each for each in controls if rng.random() < 0.9], name="view", **some()),
         ui.Camera(pan=True, zoom_range=(1, 2), on_steer=lambda event: None, **some()),
-        ui.Key("w", on_press=count, on_release=count),
+        ui.Key("w", "MouseRight", on_press=[count, ui.toggle("stick")], on_release=count),
+        ui.Key("Enter", on_press=ui.focus("view")),
+        ui.Stick(name="stick", anchor="bottom-right", tooltip="Go", on_change=count, **some()),
         rng.random() < 0.1 and ui.Modal(controls[5:]),
     )
 
@@ -46,6 +49,9 @@ def check(seed):
 
     def count(event):
         seen[event.type] += 1
+        if event.type == "change":
+            seen["tilt"] = math.hypot(*event.value)
+            assert seen["tilt"] <= 1
 
     def pointer():
         finger = rng.randrange(3)
@@ -72,15 +78,17 @@ def check(seed):
         lambda: [tree.key_up(key) for key in KEYS],
         lambda: tree.type_text(rng.choice(TEXTS)),
         lambda: tree.set_text(rng.choice(TEXTS), rng.randint(-1, 9), rng.randint(-1, 9)),
+        lambda: tree.move_stick("left", rng.uniform(-1, 1), rng.uniform(-1, 1)),
         tap,
         frame,
     ]
-    for action in rng.choices(actions, [1, 3, 2, 2, 1, 5, 2, 2, 1, 3, 3], k=600):
+    for action in rng.choices(actions, [1, 3, 2, 2, 1, 5, 2, 2, 1, 1, 3, 3], k=600):
         action()
     tree.blur()
     tree.select(None)
 
     assert all(seen[start] == seen[end] for start, end in {**PAIRS, "press": "release"}.items())
+    assert seen["tilt"] == 0
     for widget in tree._roots()[0].walk():
         assert not (isinstance(widget, Selectable) and (widget.hovered or widget.pressed))
 

@@ -38,6 +38,11 @@ def matches(actual, expected):
     return type(actual) is type(expected) and actual == expected
 
 
+def rect_of(widget):
+    left, top, right, bottom = widget.screen_box
+    return [left, top, right - left, bottom - top]
+
+
 class Run:
     def __init__(self):
         self.host = FakeHost()
@@ -129,8 +134,7 @@ class Run:
         tree = self.tree
         match query:
             case "rect", name:
-                left, top, right, bottom = tree.find(name).screen_box
-                return [left, top, right - left, bottom - top]
+                return rect_of(tree.find(name))
             case "need", name:
                 return [measure(tree.find(name), axis) for axis in (0, 1)]
             case "get", name, attribute:
@@ -147,6 +151,10 @@ class Run:
                 return log
             case ("selected",):
                 return tree.selected and tree.selected.name
+            case ("cursor",):
+                return tree.cursor
+            case ("tooltip",):
+                return rect_of(tree._scene.layers[-1].children[0])
             case ("draw",):
                 return msgspec.to_builtins(drawn)
             case ("sprites",):

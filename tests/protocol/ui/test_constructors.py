@@ -57,7 +57,13 @@ def test_entities_and_enums_become_plain_data():
         (lambda: ui.Sound("a.wav", volume=50), "ui.Sound: bad volume 50"),
         (lambda: ui.Sound(None), "the name of a file"),
         (lambda: ui.Key(), "at least one key"),
-        (lambda: ui.Key("KeyW"), "did you mean 'w'"),
+        (lambda: ui.Key("MouseLft"), "did you mean 'MouseLeft'"),
+        (lambda: ui.Box(on_click=[print, ui.hide("a"), print]), "at most one other handler"),
+        (lambda: ui.Box(on_click=["a"]), "expected a FunctionHandler"),
+        (lambda: ui.show(ui.Box()), "ui.show takes the name of a node"),
+        (lambda: ui.Box(cursor="hand"), "ui.Box: bad cursor 'hand'"),
+        (lambda: ui.Box(start_hidden=ui.bind(BLOB, "a")), "cannot be bound"),
+        (lambda: ui.Stick(dead_zone=1), "ui.Stick: bad dead_zone"),
         (lambda: ui.Key("Esc"), "did you mean 'Escape'"),
         (lambda: ui.Key(["w", "a"]), "each name on its own"),
         (lambda: ui.Button(disabled=True), "use enabled=False"),
@@ -72,6 +78,11 @@ def test_entities_and_enums_become_plain_data():
 def test_mistakes_are_named(make, message):
     with pytest.raises((TypeError, ValueError), match=message):
         make()
+
+
+def test_a_custom_node_keeps_its_own_data_beside_the_properties_of_that_name():
+    node = ui.Custom("Chart", data={"cursor": 3}, cursor="crosshair")
+    assert node.props == {"cursor": 3, "thinkwheel.cursor": "crosshair"}
 
 
 def test_one_number_is_a_square_size():

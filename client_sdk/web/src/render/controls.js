@@ -1,8 +1,9 @@
 /** Ties a tree to the page's input, and keeps the page's focus where the tree's is. */
 
 import { editedField, rebuild } from "../ui/tree.js";
+import { Gamepads } from "./gamepads.js";
 import { Keys } from "./keys.js";
-import { cursorOver, listenToPointers } from "./pointing.js";
+import { listenToPointers } from "./pointing.js";
 import { ScreenReader } from "./screen_reader.js";
 import { passThrough, shareSwipes } from "./sharing.js";
 import { Typing } from "./typing.js";
@@ -19,6 +20,7 @@ export class Controls {
   #canvas;
   #tree;
   #reader;
+  #gamepads;
   #life = new AbortController();
   /** @type {Typing | null} */
   #typing = null;
@@ -40,6 +42,7 @@ export class Controls {
     this.#root = root;
     this.#canvas = canvas;
     this.#tree = tree;
+    this.#gamepads = new Gamepads(tree);
     this.#reader = new ScreenReader(tree, () => this.#sync(this.#hasFocus()));
     root.append(this.#reader.element);
     const { signal } = this.#life;
@@ -78,6 +81,7 @@ export class Controls {
   /** Run before the tree's frame. An input element has no event for every move of its caret. */
   beforeFrame() {
     this.#typing?.sync();
+    this.#gamepads.poll(this.#hasFocus() && document.hasFocus());
   }
 
   /** @param {boolean} changed Whether the frame had a new draw list. */
@@ -94,7 +98,7 @@ export class Controls {
       this.#sync(this.#hasFocus());
     }
     if (changed) this.#lookUnderMouse?.();
-    const cursor = cursorOver(tree);
+    const cursor = tree.cursor.replace("default", "");
     if (cursor !== this.#cursor) this.#canvas.style.cursor = cursor;
     this.#cursor = cursor;
   }

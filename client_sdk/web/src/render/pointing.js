@@ -1,13 +1,14 @@
 /** Feeds a tree the mouse, the wheel, fingers and pens. */
 
 import { claimsWheel } from "../ui/claims.js";
-import { hoveredBy, scrollTarget } from "../ui/tree.js";
+import { MOUSE as BUTTON_NAMES } from "../ui/nodes/keys.js";
+import { binds, scrollTarget } from "../ui/tree.js";
 
 /** @import {UiTree} from "../ui/tree.js" */
 /** @import {Locate} from "./placing.js" */
 
 const MOUSE = 0;
-const BUTTON_BITS = [1, 4, 2]; // in `buttons`, for left, middle and right
+const BUTTON_BITS = [1, 4, 2, 8, 16]; // in `buttons`, for left, middle, right, back and forward
 const LINE = 40; // CSS pixels that a wheel's line scrolls
 const PINCH_GAIN = 4; // a touchpad's pinch comes as a wheel with Ctrl, in far smaller steps
 const WHEEL_LATCH = 250; // milliseconds in which a wheel that ran a list to its end spares the page
@@ -45,6 +46,10 @@ export function listenToPointers(canvas, locate, tree, signal, afterButton) {
   on("pointercancel", (event) => tree.pointerCancel(idOf(event)));
   on("pointerleave", (event) => tree.pointerCancel(idOf(event)));
   on("mousedown", (event) => event.preventDefault()); // or it would take the focus from a field
+  on("mouseup", (event) => {
+    // The buttons at the side would go back or forward.
+    if (event.button > 2 && binds(tree, BUTTON_NAMES[event.button] ?? "")) event.preventDefault();
+  });
   on("contextmenu", (event) => event.preventDefault());
   on("wheel", (event) => {
     const [x, y] = locate(event);
@@ -62,16 +67,4 @@ export function listenToPointers(canvas, locate, tree, signal, afterButton) {
 /** @param {PointerEvent} event */
 function idOf({ pointerType, pointerId }) {
   return pointerType === "mouse" ? MOUSE : pointerId + 1;
-}
-
-/** @param {UiTree} tree Return the CSS cursor for what is under the mouse. */
-export function cursorOver(tree) {
-  const found = hoveredBy(tree, MOUSE).find(
-    ({ selectable, props }) => selectable || "on_click" in props || "drag_data" in props,
-  );
-  if (!found?.visible || !found.enabled || ["Camera", "Canvas"].includes(found.node.type))
-    return "";
-  if (found.role === "textbox") return "text";
-  if ("drag_data" in found.props) return "grab";
-  return found.node.type === "Panel" && found.parent?.role === "dialog" ? "" : "pointer";
 }

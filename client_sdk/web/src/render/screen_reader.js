@@ -2,6 +2,7 @@
 
 import { InputField } from "../ui/controls/input_field.js";
 import { Dropdown } from "../ui/controls/popups.js";
+import { TOOLTIP } from "../ui/nodes/node.js";
 import { editedField } from "../ui/tree.js";
 import { lineage } from "../ui/widget.js";
 import { lay, UNSEEN } from "./overlay.js";
@@ -99,6 +100,7 @@ function attributes({ widget, role, label, value, enabled }) {
   return {
     role: role === "text" ? null : role === "list" ? "group" : role, // its rows are not marked
     "aria-label": (!NAMED_BY_CONTENT.includes(role) && label) || null,
+    "aria-description": widget.props[TOOLTIP] || null,
     "aria-disabled": !enabled || null,
     "aria-modal": role === "dialog" || null,
     "aria-checked": role === "checkbox" || role === "radio" ? value : null,

@@ -63,9 +63,10 @@ export function passThrough({ root, canvas, locate, tree, signal }) {
   /** @type {Set<number>} */
   const ourTouches = new Set();
 
-  /** @param {MouseEvent} event Return the element that it is for, which may be in front of ours. */
+  /** @param {PointerEvent} event Return the element that it is for, which may be in front of ours. */
   function aim(event) {
-    canvas.style.pointerEvents = claimsPointer(tree, ...locate(event)) ? "auto" : "none";
+    const isClaimed = claimsPointer(tree, ...locate(event), event.pointerType === "mouse");
+    canvas.style.pointerEvents = isClaimed ? "auto" : "none";
     const top = /** @type {Document} */ (root.getRootNode());
     return top.elementFromPoint(event.clientX, event.clientY);
   }

@@ -3,6 +3,8 @@
 import { Viewpoint } from "./canvas.js";
 import { ScrollView } from "./controls/scroll_view.js";
 import { DRAGS, findHandler, route } from "./events.js";
+import { MOUSE } from "./nodes/keys.js";
+import { binds } from "./tree.js";
 
 /** @import {Point} from "./geometry.js" */
 /** @import {UiTree} from "./tree.js" */
@@ -11,12 +13,13 @@ import { DRAGS, findHandler, route } from "./events.js";
 const FOLLOWERS = ["drag_data", "on_down", "on_up", "on_steer", "on_pointer_move"];
 
 /**
- * On the ground, only a camera that the game has given something to do takes the pointer.
- * @type {(tree: UiTree, x: number, y: number) => boolean}
+ * On the ground, only a Key for a mouse button, or a camera with something to do, takes the pointer.
+ * @type {(tree: UiTree, x: number, y: number, isMouse: boolean) => boolean}
  */
-export function claimsPointer(tree, x, y) {
+export function claimsPointer(tree, x, y, isMouse) {
   const hit = tree._hit(x, y);
   if (!(hit instanceof Viewpoint)) return hit !== null;
+  if (isMouse && MOUSE.some((name) => binds(tree, name))) return true;
   const listens = Object.keys(hit.props).some((name) => /^(on_|zoom_range$)/.test(name));
   return hit !== tree._scene.defaultCamera && (listens || Boolean(hit.props.pan));
 }

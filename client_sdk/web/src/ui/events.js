@@ -2,7 +2,9 @@
 
 import { FunctionHandler } from "../handler.js";
 import { toCanonical } from "../values/plain.js";
+import { ACTIONS } from "./nodes/node.js";
 import { Call, ENDS, Grant } from "./nodes/values.js";
+import { refresh } from "./reconcile.js";
 import { contextOf, lineage, methodFor } from "./widget.js";
 
 /** @import {Point} from "./geometry.js" */
@@ -111,7 +113,7 @@ export function executeHierarchy(widget, event) {
  */
 export function execute(widget, event) {
   if (!widget) return;
-  const { _live: live } = widget;
+  const { _live: live, props } = widget;
   if (!live && !ALWAYS.includes(event.type)) return;
   const { holds } = contextOf(widget);
   const { type, pointer, button } = event;
@@ -119,14 +121,34 @@ export function execute(widget, event) {
     ({ widget: holder, end, start }) =>
       holder === widget && end === type && start.pointer === pointer && start.button === button,
   );
-  let handler = widget.props[`on_${type}`];
+  let handler = props[`on_${type}`];
   if (held >= 0) handler = holds.splice(held, 1)[0].grant;
   else if (!live && typeof handler !== "function") handler = null; // the server would refuse it
   const end = ENDS.get(type);
-  const grant = end && handler && widget.props[`on_${end}`];
+  const grant = end && handler && props[`on_${end}`];
   run(widget, methodFor(widget, type)?.bind(widget), event);
-  run(widget, handler, event);
+  if (run(widget, handler, event)) act(widget, props, event);
   if (end && grant?.owed && !event._declined) holds.push({ widget, start: event, end, grant });
+}
+
+/**
+ * Run the actions, such as `ui.show`, that these properties have for an event.
+ * @type {(widget: Widget, props: Widget["props"], event: Event) => void}
+ */
+export function act(widget, props, event) {
+  for (const [verb, name] of props[ACTIONS]?.get(event.type) ?? []) {
+    run(widget, () => perform(widget, verb, name), event);
+  }
+}
+
+/** @type {(widget: Widget, verb: string, name: string | null) => void} */
+function perform(widget, verb, name) {
+  const target = name === null ? null : nearest(widget, name);
+  if (verb === "focus") contextOf(widget).focus.enter(target);
+  else if (target) {
+    target._hidden = verb === "toggle" ? !target._hidden : verb === "hide";
+    refresh(target);
+  }
 }
 
 /** @param {Context} context Begin again what the server ended when the connection dropped. */
@@ -141,26 +163,27 @@ export function renewHolds({ holds }) {
 }
 
 /**
- * Run one handler, or undefined, whatever has become of its widget.
- * @type {(widget: Widget, handler: unknown, event: Event) => void}
+ * Run one handler, or undefined, whatever has become of its widget. False if it was held back.
+ * @type {(widget: Widget, handler: unknown, event: Event) => boolean}
  */
 export function run(widget, handler, event) {
   event.target = widget;
   try {
     if (typeof handler === "function") handler(event);
-    else if (handler instanceof Grant || handler instanceof Call) send(handler, event);
+    else if (handler instanceof Grant || handler instanceof Call) return send(handler, event);
   } catch (error) {
     console.error(`thinkwheel: on_${event.type} of ${widget} failed`, error);
   }
+  return true;
 }
 
-/** @type {(action: Grant | Call, event: Event) => void} */
+/** @type {(action: Grant | Call, event: Event) => boolean} */
 function send(action, event) {
   const placeholders = [...action.fill];
   // What was dropped carries no data, so the handler is not meant for it.
   if (!event.dragged && placeholders.some(([, placeholder]) => placeholder.kind === "dragged"))
-    return;
-  if (isRefused([...action.fill.values()], event)) return;
+    return false;
+  if (isRefused([...action.fill.values()], event)) return false;
   const { host } = contextOf(event.target);
   const { _scope: scope } = event.target;
   const filled = Object.fromEntries(
@@ -176,6 +199,7 @@ function send(action, event) {
     const merged = { ...parameters, ...filled };
     host.call(new FunctionHandler(targetClass, name, merged, target ?? scope.entity));
   }
+  return true;
 }
 
 /**
@@ -219,5 +243,5 @@ function nearest(widget, name) {
     const found = ancestor.find(name);
     if (found) return found;
   }
-  throw new Error(`ui.value(${JSON.stringify(name)}): no control in this tree has that name`);
+  throw new Error(`no node of this tree is named ${JSON.stringify(name)}`);
 }

@@ -86,6 +86,18 @@ export class Focus {
     this.reveal(widget);
   }
 
+  /** @param {Widget | null} holder Select its first control. Null gives the game the keys. */
+  enter(holder) {
+    this.#rebuild();
+    const target = holder?.walk().find((each) => this.reachable(each) && takesFocus(each));
+    this.select(null);
+    // A field with no ring hands the keys back when its editing ends.
+    this.showRing(Boolean(target) && target?.role !== "textbox");
+    if (!target) return;
+    this.select(target);
+    this.reveal(target);
+  }
+
   /** @param {Widget} widget */
   reveal(widget) {
     for (const ancestor of lineage(widget)) {

@@ -1,7 +1,7 @@
 /** Decides who gets a key: the focused control, a key binding, or navigation. */
 
 import { equal } from "../values/equality.js";
-import { Event, execute, run } from "./events.js";
+import { act, Event, execute, run } from "./events.js";
 import { same } from "./geometry.js";
 import { codeOf, keyName, MODIFIERS, namesOf } from "./nodes/keys.js";
 import { Grant } from "./nodes/values.js";
@@ -17,6 +17,12 @@ import { Widget } from "./widget.js";
 const ARROWS = new Map(
   Object.entries({ arrowleft: [-1, 0], arrowright: [1, 0], arrowup: [0, -1], arrowdown: [0, 1] }),
 );
+/** The keys that a gamepad's buttons work controls as. */
+const GAMEPAD = new Map([
+  ["gamepada", "enter"],
+  ["gamepadb", "escape"],
+]);
+for (const arrow of ARROWS.keys()) GAMEPAD.set(arrow.replace("arrow", "gamepad"), arrow);
 const DEAD_ZONE = 0.6;
 const FIRST_REPEAT = 0.5; // seconds
 const NEXT_REPEAT = 0.1;
@@ -24,6 +30,11 @@ const NEXT_REPEAT = 0.1;
 export class Key extends Widget {
   get defaults() {
     return { ignore_layout: true, raycast: false };
+  }
+
+  /** @type {(x: number, y: number) => Point} */
+  toLocal(x, y) {
+    return this.tree.screenToWorld(x, y);
   }
 }
 
@@ -48,6 +59,7 @@ class Press {
  * @typedef {object} Held A key that is down. It stays what it was, though "1" may come up as "!".
  * @property {string} key
  * @property {string[]} names
+ * @property {Point} [at] The pointer, for a mouse button.
  * @property {string} [boundAs] The one of `names` that it pressed its Keys by.
  * @property {Press[]} presses
  */
@@ -76,7 +88,7 @@ export class Keyboard {
 
   /** @type {(key: string, code: string | null, shift: boolean, ctrl: boolean, alt: boolean) => boolean} */
   down(givenKey, givenCode, shift, ctrl, alt) {
-    const key = keyName(givenKey);
+    let key = keyName(givenKey);
     const code = codeOf(key, givenCode);
     const { selected, visible } = this.#focus;
     const repeated = this.#held.get(code);
@@ -87,6 +99,7 @@ export class Keyboard {
       names: namesOf(this.#unaccented(key), code, shift),
       presses: [],
     };
+    key = GAMEPAD.get(key) ?? key;
     if (selected?.takeKey(key, shift, ctrl)) {
       this.#held.set(code, held);
       return true;
@@ -146,6 +159,26 @@ export class Keyboard {
     this.#release(codeOf(key, code || named?.[0]));
   }
 
+  /** @param {string} name */
+  binds(name) {
+    return this.#offered().some(({ keys }) => keys.includes(name));
+  }
+
+  /** @type {(name: string, at: Point) => void} */
+  pressMouse(name, at) {
+    this.#release(name);
+    const held = { key: name, names: [name], at, presses: [] };
+    this.#held.set(name, held);
+    this.#press(held);
+  }
+
+  /** @type {(name: string, at: Point) => void} */
+  releaseMouse(name, at) {
+    const held = this.#held.get(name);
+    if (held) held.at = at;
+    this.#release(name);
+  }
+
   /** @type {(key: string, code: string | null) => boolean} Is this key holding a Key down? */
   isBound(key, code) {
     return Boolean(this.#held.get(codeOf(keyName(key), code))?.presses.length);
@@ -168,10 +201,12 @@ export class Keyboard {
     this.#held.delete(code);
     for (const press of held.presses) {
       if (this.#presses().includes(press)) continue;
-      const event = new Event("release", [0, 0], { key: held.boundAs });
+      const event = new Event("release", held.at, { key: held.boundAs });
       run(press.binding, press.props.on_release, event);
+      act(press.binding, press.props, event);
     }
-    if (same(ARROWS.get(held.key) ?? null, this.#direction)) this.#direction = null;
+    const arrow = ARROWS.get(GAMEPAD.get(held.key) ?? held.key);
+    if (same(arrow ?? null, this.#direction)) this.#direction = null;
   }
 
   /** @type {(x: number, y: number) => void} */
@@ -201,9 +236,9 @@ export class Keyboard {
   /** The server let go of this player's keys when the connection dropped. */
   pressAgain() {
     const stale = [...this.#held.values()].filter((held) => held.presses.some((p) => p.isGranted));
-    for (const press of new Set(this.#presses())) {
-      // It counts only if the press itself arrived after the drop.
-      if (press.isGranted) execute(press.binding, new Event("release"));
+    for (const { isGranted, binding } of new Set(this.#presses())) {
+      // This counts only if the press itself arrived after the drop.
+      if (isGranted && binding._live) run(binding, binding.props.on_release, new Event("release"));
     }
     for (const held of stale) held.presses = held.presses.filter((press) => !press.isGranted);
     for (const held of stale) this.#press(held, true);
@@ -211,17 +246,25 @@ export class Keyboard {
 
   /** @param {Held} held Press the Keys with the best of its names, and none with only another. */
   #press(held, onlyGranted = false) {
-    const bindings = [...this.#scene.keys].filter((each) => this.#focus.reachable(each));
-    const presses = bindings.sort(inTreeOrder).map((binding) => new Press(binding));
+    const presses = this.#offered();
     held.boundAs ??= held.names.find((name) => presses.some(({ keys }) => keys.includes(name)));
     const { boundAs: key = "" } = held;
     for (const press of presses) {
       if (!press.keys.includes(key) || (onlyGranted && !press.isGranted)) continue;
       const earlier = this.#presses().find((each) => each.isLike(press));
       held.presses.push(earlier ?? press);
-      if (!earlier) execute(press.binding, new Event("press", [0, 0], { key }));
+      if (earlier) continue;
+      const event = new Event("press", held.at, { key });
+      if (onlyGranted)
+        run(press.binding, press.props.on_press, event); // its actions have run
+      else execute(press.binding, event);
     }
     return held.presses.length > 0;
+  }
+
+  #offered() {
+    const bindings = [...this.#scene.keys].filter((each) => this.#focus.reachable(each));
+    return bindings.sort(inTreeOrder).map((binding) => new Press(binding));
   }
 
   #presses() {

@@ -1,9 +1,11 @@
 /** Turns presses and moves into hovers, clicks and drags. A mouse and a finger share one path. */
 
 import { DRAGS, Event, execute, executeHierarchy, findHandler, route } from "./events.js";
+import { keyName, MOUSE } from "./nodes/keys.js";
 
 /** @import {Point} from "./geometry.js" */
 /** @import {Focus} from "./focus.js" */
+/** @import {Keyboard} from "./keyboard.js" */
 /** @import {Scene} from "./scene.js" */
 /** @import {Context, Tree, Widget} from "./widget.js" */
 
@@ -11,6 +13,7 @@ const DRAG_THRESHOLD = 10; // density-independent units
 const DOUBLE_CLICK = 0.3; // seconds
 const SLOW_DOUBLE_CLICK = 0.5;
 const CLICKS = ["click", "middle_click", "right_click"];
+const MOUSE_KEYS = MOUSE.map(keyName);
 
 class Press {
   clicks = 1;
@@ -33,7 +36,7 @@ class Press {
   }
 }
 
-class Pointer {
+export class Pointer {
   touch = false;
   /** @type {Widget[]} The hit, then its route. */
   hovered = [];
@@ -77,18 +80,21 @@ export class Pointers {
   #tree;
   #scene;
   #focus;
+  #keyboard;
   #hit;
 
   /**
    * @param {Tree & {_context: Context}} tree
    * @param {Scene} scene
    * @param {Focus} focus
+   * @param {Keyboard} keyboard
    * @param {(x: number, y: number) => Widget | null} hit
    */
-  constructor(tree, scene, focus, hit) {
+  constructor(tree, scene, focus, keyboard, hit) {
     this.#tree = tree;
     this.#scene = scene;
     this.#focus = focus;
+    this.#keyboard = keyboard;
     this.#hit = hit;
   }
 
@@ -97,12 +103,8 @@ export class Pointers {
     return this.#pointers.get(id)?.at ?? null;
   }
 
-  /**
-   * The widget under a pointer, then all that its events bubble to.
-   * @type {(id: number) => readonly Widget[]}
-   */
-  hovered(id) {
-    return this.#pointers.get(id)?.hovered ?? [];
+  all() {
+    return [...this.#pointers.values()];
   }
 
   /**
@@ -129,7 +131,13 @@ export class Pointers {
   down(id, touch, at, button) {
     const pointer = this.move(id, touch, at);
     this.#release(pointer, button, null); // if its release happened where nobody could see it
-    if (!CLICKS[button] || (button === 0 && this.#isStray(at))) return;
+    if (button === 0 && this.#isStray(at)) return;
+    if (isForKeys(pointer, button) && this.#keyboard.binds(MOUSE_KEYS[button])) {
+      this.#focus.pressed(null, button);
+      this.#keyboard.pressMouse(MOUSE_KEYS[button], at);
+      return;
+    }
+    if (!CLICKS[button]) return;
     const { hit } = pointer;
     const press = new Press(button, at);
     pointer.presses.set(button, press);
@@ -156,6 +164,7 @@ export class Pointers {
     const pointer = this.move(id, touch, at);
     this.#release(pointer, button, pointer.hit);
     if (touch) this.cancel(id);
+    else this.#keyboard.releaseMouse(MOUSE_KEYS[button], at);
   }
 
   /**
@@ -167,6 +176,8 @@ export class Pointers {
     if (!pointer) return;
     this.#pointers.delete(id);
     for (const button of [...pointer.presses.keys()]) this.#release(pointer, button, null);
+    if (!pointer.touch)
+      for (const name of MOUSE_KEYS) this.#keyboard.releaseMouse(name, pointer.at);
     this.#hover(pointer, null);
   }
 
@@ -262,6 +273,18 @@ export class Pointers {
       execute(press.dragTarget, pointer.event("drag_end", press));
     }
   }
+}
+
+/**
+ * A Key has the mouse on the ground, and on whatever in the world has no use for the button.
+ * @type {(pointer: Pointer, button: number) => boolean}
+ */
+function isForKeys({ touch, hovered }, button) {
+  if (touch || !CLICKS[button]) return !touch;
+  const uses = ["down", "up", CLICKS[button], ...DRAGS];
+  const wants = (/** @type {Widget} */ each) =>
+    !each._space.inWorld || "drag_data" in each.props || uses.some((type) => each._hears(type));
+  return !hovered.some((each) => each.node.type !== "Camera" && wants(each));
 }
 
 /** @param {Widget | null} widget */

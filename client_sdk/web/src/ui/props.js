@@ -1,7 +1,7 @@
 /** What each property can hold, and what has to be rebuilt when it changes. */
 
 import { isNumber } from "./nodes/formatting.js";
-import { OURS } from "./nodes/node.js";
+import { ACTIONS, CURSOR, OURS, START_HIDDEN, TOOLTIP } from "./nodes/node.js";
 
 /**
  * @param {...string} lines
@@ -24,7 +24,13 @@ export const MATERIAL = names("modifiers");
 export const INERT = names(
   "name key label drag_data raycast raycast_filter blocks_raycasts hit_reversed alpha_threshold",
   "navigation navigation_wrap nav_left nav_right nav_up nav_down autofocus value items",
+  ...[ACTIONS, CURSOR, START_HIDDEN, TOOLTIP],
 );
+
+export const CURSORS = /** @type {const} */ ([
+  ...["default", "none", "pointer", "text", "crosshair", "move", "grab", "grabbing", "not-allowed"],
+  ...["wait", "progress", "help", "ew-resize", "ns-resize", "nwse-resize", "nesw-resize"],
+]);
 
 const NUMBERS = names(
   "volume",

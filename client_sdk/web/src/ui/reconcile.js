@@ -3,7 +3,7 @@
 import { equal } from "../values/equality.js";
 import { Reader, Scope } from "./bindings.js";
 import * as dirty from "./dirty.js";
-import { identities } from "./nodes/node.js";
+import { ACTIONS, identities, TOOLTIP } from "./nodes/node.js";
 import { Binding } from "./nodes/values.js";
 import * as kinds from "./props.js";
 import { contextOf } from "./widget.js";
@@ -39,6 +39,9 @@ export function refresh(widget) {
     }
     if (value !== null && value !== undefined) props[name] = value;
   }
+  // An event that only has actions is heard all the same.
+  if (ACTIONS in props) for (const event of props[ACTIONS].keys()) props[`on_${event}`] ??= null;
+  if (widget._hidden) props.visible = false;
   widget.props = props;
   if (before === NO_PROPS) locate(widget);
   else {
@@ -58,7 +61,8 @@ export function readerFor(widget) {
 
 /** @type {(widget: Widget, name: string) => void} */
 function dirtyFor(widget, name) {
-  if (name === "label") contextOf(widget).scene.dirty = true; // a frontend mirrors it with the next list
+  // A frontend mirrors these with the next list.
+  if (name === "label" || name === TOOLTIP) contextOf(widget).scene.dirty = true;
   if (kinds.INERT.has(name) || name.startsWith("on_")) return;
   if (kinds.STRUCTURE.has(name)) relocate(widget);
   else if (kinds.MATERIAL.has(name)) dirty.material(widget);

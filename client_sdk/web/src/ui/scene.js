@@ -2,7 +2,7 @@
 
 import { compareLists } from "../values/equality.js";
 import { Viewpoint } from "./canvas.js";
-import { OURS } from "./nodes/node.js";
+import { OURS, STICK } from "./nodes/node.js";
 import { bounds, hitsIn, reaches } from "./raycast.js";
 import { commands } from "./rebuild.js";
 import { lineage } from "./widget.js";
@@ -42,6 +42,8 @@ export class Scene {
   keys = new Set();
   /** @type {Set<Widget>} */
   sounds = new Set();
+  /** @type {Set<Widget>} */
+  sticks = new Set();
   /** @type {Widget | null} */
   autofocus = null;
   /** @type {Map<Widget, Point>} Nodes being dragged, and how far in pixels. */
@@ -71,6 +73,7 @@ export class Scene {
       moved = true;
     } else if (widget.node.type === "Key") enter(this.keys, widget, active);
     else if (widget.node.type === SOUND) enter(this.sounds, widget, active);
+    else if (widget.node.type === STICK) enter(this.sticks, widget, active);
     if (moved) [this.#sorted, this.dirty] = [false, true];
     if (active && widget.props.autofocus) this.autofocus = widget;
   }

@@ -8,6 +8,7 @@ import { WHITE } from "./draw.js";
 import { findHandler, renewHolds } from "./events.js";
 import { Focus } from "./focus.js";
 import { clamp, contains, same } from "./geometry.js";
+import { cursorOver, Tooltips } from "./hints.js";
 import { Keyboard } from "./keyboard.js";
 import { Looks } from "./looks.js";
 import { parseColor } from "./materials.js";
@@ -17,6 +18,7 @@ import { Rebuilder, Work } from "./rebuild.js";
 import { refresh, relocate, remove, setNode } from "./reconcile.js";
 import { Scene } from "./scene.js";
 import { Sound, Sounds } from "./sounds.js";
+import { Stick, Sticks } from "./sticks.js";
 import { FixedMetrics } from "./text.js";
 import { COLORS } from "./theme.js";
 import { Context, Widget } from "./widget.js";
@@ -29,11 +31,11 @@ import { Context, Widget } from "./widget.js";
 /** @import {Metrics} from "./text.js" */
 
 /**
- * Buttons are 0 for left, 1 for middle and 2 for right. Each finger is its own pointer.
+ * From 0, buttons are left, middle, right, back and forward. Each finger is its own pointer.
  * @typedef {{button?: number, pointer?: number, touch?: boolean}} PointerOptions
  */
 
-const ADDED = Object.entries({ Sound }).map(
+const ADDED = Object.entries({ Sound, Stick }).map(
   ([name, kind]) => /** @type {const} */ ([OURS + name, kind]),
 );
 const LONGEST_FRAME = 0.1; // seconds; after a pause, animations go on from where they were
@@ -52,8 +54,6 @@ export class UiTree {
   _scene = new Scene();
   /** @internal @type {Focus} */
   _focus = new Focus(this._scene, this._roots.bind(this), this._rebuild.bind(this));
-  /** @internal @type {Pointers} */
-  _pointers = new Pointers(this, this._scene, this._focus, this._hit.bind(this));
   /** @internal @type {Context} */
   _context = new Context(
     this._scene,
@@ -65,6 +65,11 @@ export class UiTree {
   );
   /** @internal @type {Keyboard} */
   _keyboard = new Keyboard(this._context, this._scene, this._focus);
+  /** @internal @type {Pointers} */
+  _pointers = new Pointers(this, this._scene, this._focus, this._keyboard, this._hit.bind(this));
+  /** @internal */
+  _sticks = new Sticks(this._scene, this._focus, (x, y) => this._keyboard.navigate(x, y));
+  #tooltips = new Tooltips(this._context, this._focus, this._pointers);
   /** @internal */
   _rebuilder = new Rebuilder(this._context);
   /** @internal @type {Looks} */
@@ -200,16 +205,16 @@ export class UiTree {
     this._context.bindings.timePassed();
     this._rebuild();
     this._keyboard.tick();
+    this._sticks.update();
     const animating = [...this.#animating];
     this.#animating.clear();
     for (const widget of animating)
       if (!widget._removed && widget.tick(seconds)) this.animate(widget);
     this._rebuild();
-    if (this._scene.dirty) {
-      this._pointers.rehover();
-      this._rebuild();
-      this.#drawn = this._scene.draw(this.screen[0], this.screen[1]);
-    }
+    if (this._scene.dirty) this._pointers.rehover();
+    this.#tooltips.update();
+    this._rebuild();
+    if (this._scene.dirty) this.#drawn = this._scene.draw(this.screen[0], this.screen[1]);
     return this.#drawn;
   }
 
@@ -317,6 +322,11 @@ export class UiTree {
     return this._focus.selected;
   }
 
+  /** What the mouse should look like, as CSS names it. */
+  get cursor() {
+    return cursorOver(this._pointers);
+  }
+
   /** @returns {EditedField | null} The field that typing goes to. */
   get editing() {
     return this._field;
@@ -338,6 +348,7 @@ export class UiTree {
   /** @type {(x: number, y: number, options?: PointerOptions) => void} */
   pointerDown(x, y, { button = 0, pointer = 0, touch = false } = {}) {
     this._pointers.down(pointer, touch, [x, y], button);
+    this.#tooltips.dismiss();
   }
 
   /** @type {(x: number, y: number, options?: PointerOptions) => void} */
@@ -365,6 +376,7 @@ export class UiTree {
    */
   keyDown(key, { shift = false, ctrl = false, code = null, alt = false } = {}) {
     this._rebuild();
+    if (key.toLowerCase() === "escape") this.#tooltips.dismiss();
     return this._keyboard.down(key, code, shift, ctrl, alt);
   }
 
@@ -373,7 +385,13 @@ export class UiTree {
     this._keyboard.up(key, code);
   }
 
-  /** @type {(x: number, y: number) => void} Report a gamepad's stick, each axis from -1 to 1. */
+  /** @type {(side: "left" | "right", x: number, y: number) => void} A gamepad's, from -1 to 1. */
+  moveStick(side, x, y) {
+    this._rebuild();
+    this._sticks.move(side, x, y);
+  }
+
+  /** @type {(x: number, y: number) => void} Move the focus as a stick does. */
   navigate(x, y) {
     this._rebuild();
     this._keyboard.navigate(x, y);
@@ -409,6 +427,7 @@ export class UiTree {
   blur() {
     this._pointers.cancelAll();
     this._keyboard.releaseAll();
+    this._sticks.releaseAll();
   }
 
   // For widgets
@@ -448,6 +467,7 @@ export function hostedTree(host) {
 export function pressAgain(tree) {
   tree._rebuild();
   tree._keyboard.pressAgain();
+  tree._sticks.pressAgain();
   renewHolds(tree._context);
 }
 
@@ -460,8 +480,8 @@ export const rebuild = (tree) => tree._rebuild();
 /** @type {(tree: UiTree) => builtIn.InputField | null} */
 export const editedField = (tree) => tree._field;
 
-/** @type {(tree: UiTree, pointer: number) => readonly Widget[]} */
-export const hoveredBy = (tree, pointer) => tree._pointers.hovered(pointer);
+/** @type {(tree: UiTree, name: string) => boolean} Is there a Key for it? */
+export const binds = (tree, name) => tree._keyboard.binds(name.toLowerCase());
 
 /** @type {(tree: UiTree, x: number, y: number) => Widget | null} What a wheel there would turn. */
 export const scrollTarget = (tree, x, y) => findHandler(tree._hit(x, y), "scroll");

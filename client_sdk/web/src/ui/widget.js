@@ -7,6 +7,7 @@ import { enclose, IDENTITY, unapply } from "./geometry.js";
 import { NO_HOST } from "./host.js";
 import * as layout from "./layout.js";
 import { parseColor } from "./materials.js";
+import { START_HIDDEN } from "./nodes/node.js";
 import * as kinds from "./props.js";
 import { adopt, NO_PROPS, refresh } from "./reconcile.js";
 import { COLORS } from "./theme.js";
@@ -51,6 +52,7 @@ import { COLORS } from "./theme.js";
  * @property {(widget: Widget | null) => void} select
  * @property {(widget: Widget) => void} reveal
  * @property {() => void} leave
+ * @property {(holder: Widget | null) => void} enter
  */
 
 const POINTER_METHODS = `onEnter onExit onPointerMove onDown onUp onClick onRightClick onMiddleClick
@@ -85,6 +87,8 @@ export class Widget {
   _depth = 0;
   /** @internal */
   _removed = false;
+  /** @internal By an action. */
+  _hidden = false;
   /** @internal The canvas whose coordinates `_matrix` leads to. */
   _space = /** @type {Canvas} */ (/** @type {unknown} */ (this));
   /** @internal @type {Widget} The root of the subtree that is sorted, drawn and hit as one. */
@@ -144,6 +148,7 @@ export class Widget {
     this.parent = parent;
     this.node = node;
     this._scope = scope;
+    this._hidden = Boolean(node.props[START_HIDDEN]);
     this._depth = parent ? parent._depth + 1 : 0;
   }
 

@@ -5,7 +5,15 @@
 
 export const PROTOCOL_VERSION = 1;
 /** What the protocol has gained since its version was set, and this client has. */
-export const FEATURES = Object.freeze(["pieces", "sheets", "sound", "wrapping"]);
+export const FEATURES = Object.freeze([
+  "pieces",
+  "sheets",
+  "sound",
+  "wrapping",
+  "controls",
+  "actions",
+  "hints",
+]);
 
 export const PING_SECONDS = 3;
 /** After this many intervals of silence, either end takes the connection for lost. */

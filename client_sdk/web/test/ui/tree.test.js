@@ -45,7 +45,9 @@ test("a mistake in a constructor is named", () => {
   assert.throws(() => ui.Box({ onClick: "go" }), /expected a function/);
   assert.throws(() => ui.Box(3), /a child must be/);
   assert.throws(() => ui.Key({}), /at least one key/);
-  assert.throws(() => ui.Key("KeyW", {}), /neither one character nor/);
+  assert.throws(() => ui.Key("Esc", {}), /neither one character nor/);
+  assert.throws(() => ui.Box({ onClick: [() => {}, () => {}] }), /at most one other handler/);
+  assert.throws(() => ui.show(ui.Box()), /takes the name of a node/);
   assert.throws(() => ui.Box({ color: ui.bind(ENTITY, "a", { table: [[1, "red"]] }) }), /a color/);
   assert.throws(() => ui.bind(ENTITY, "a", { format: "{:x}" }), /exactly one field/);
 });
@@ -121,4 +123,15 @@ test("a registered type takes over the nodes already shown", ({ mock }) => {
   assert.deepEqual(texts(tree), []);
   tree.register("Badge", Badge);
   assert.deepEqual(texts(tree), ["3 in 30,30"]);
+});
+
+test("a page's own tree takes actions and hints", () => {
+  const [tree, clicks] = [new UiTree(), []];
+  const onClick = [() => clicks.push("open"), ui.toggle("map")];
+  const button = ui.Button("Map", { name: "open", cursor: "help", onClick });
+  tree.show("a", ui.Column(button, ui.Stick({ name: "map", startHidden: true })));
+  assert.equal(tree.find("map").visible, false);
+  tree.pointerDown(...tree.find("open").screenCenter);
+  tree.pointerUp(...tree.find("open").screenCenter);
+  assert.deepEqual([clicks, tree.find("map").visible, tree.cursor], [["open"], true, "help"]);
 });

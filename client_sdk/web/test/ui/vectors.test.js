@@ -15,6 +15,13 @@ const FOLDER = new URL("../../../../tests/conformance/ui/", import.meta.url);
 
 const camel = (name) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
 
+const rectOf = ({ screenBox: [left, top, right, bottom] }) => [
+  left,
+  top,
+  right - left,
+  bottom - top,
+];
+
 function matches(given, expected) {
   const actual = given instanceof Map ? Object.fromEntries(given) : given;
   if (typeof expected === "number")
@@ -137,10 +144,9 @@ class Run {
   observe(drawn, query, ...given) {
     const { host, tree } = this;
     const queries = {
-      rect: (name) => {
-        const [left, top, right, bottom] = tree.find(name).screenBox;
-        return [left, top, right - left, bottom - top];
-      },
+      rect: (name) => rectOf(tree.find(name)),
+      tooltip: () => rectOf(tree._scene.layers.at(-1).children[0]),
+      cursor: () => tree.cursor,
       need: (name) => [0, 1].map((axis) => Object.values(measure(tree.find(name), axis))),
       get: (name, attribute) => {
         const widget = tree.find(name);

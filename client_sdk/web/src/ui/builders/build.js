@@ -2,10 +2,11 @@
 
 import { FunctionHandler } from "../../handler.js";
 import { parseColor } from "../materials.js";
-import { Node, OURS } from "../nodes/node.js";
+import { ACTIONS, Node, OURS } from "../nodes/node.js";
 import { Binding, bind, Call, isPlainObject, withMaps } from "../nodes/values.js";
 import { accept } from "../props.js";
 import { COLORS } from "../theme.js";
+import { Action } from "./actions.js";
 
 /** @import {Props} from "../nodes/node.js" */
 /** @import {Property} from "./props.js" */
@@ -17,6 +18,7 @@ import { COLORS } from "../theme.js";
  */
 
 const PAIRS = new Map().set("size", ["width", "height"]).set("position", ["x", "y"]);
+const STORED_APART = ["cursor", "tooltip", "start_hidden"]; // from a Custom node's data
 
 /**
  * @param {string} kind
@@ -28,7 +30,9 @@ export function build(kind, allowed, given, fixed = {}) {
   const [last, title] = [given.at(-1), kind.replace(OURS, "")];
   const named = isPlainObject(last) ? Object.entries(last) : null;
   const props = Object.entries(fixed).map(([name, value]) => [name, withMaps(value)]);
-  for (const [name, value] of named ?? []) {
+  /** @type {Map<string, unknown>} */
+  const actions = new Map();
+  for (let [name, value] of named ?? []) {
     if (!Object.hasOwn(allowed, name)) {
       const loose = name.replaceAll("_", "").toLowerCase();
       const close = Object.keys(allowed).find((known) => known.toLowerCase() === loose);
@@ -36,9 +40,19 @@ export function build(kind, allowed, given, fixed = {}) {
         `ui.${title} has no property ${name}${close ? `; did you mean ${close}?` : ""}`,
       );
     }
-    if (value === null || value === undefined) continue;
     /** @type {string[]} */
     const names = PAIRS.get(name) ?? [name.replace(/[A-Z]/g, "_$&").toLowerCase()];
+    if (names[0].startsWith("on_") && (value instanceof Action || Array.isArray(value))) {
+      const steps = [value].flat();
+      const own = steps.filter((step) => step instanceof Action);
+      if (steps.length > own.length + 1) {
+        throw new TypeError(`ui.${title}: ${name} takes actions, and at most one other handler`);
+      }
+      const pairs = own.map(({ verb, target }) => [verb, target]);
+      if (pairs.length) actions.set(names[0].slice("on_".length), pairs);
+      value = steps.find((step) => !(step instanceof Action));
+    }
+    if (value === null || value === undefined) continue;
     const isSquare = name === "size" && typeof value === "number";
     const values = isSquare ? [value, value] : PAIRS.has(name) ? value : [value];
     const problem =
@@ -46,8 +60,11 @@ export function build(kind, allowed, given, fixed = {}) {
         ? names.map((each, i) => problemWith(each, values[i], allowed[name])).find(Boolean)
         : "expected a pair, though each half may be a binding";
     if (problem) throw new TypeError(`ui.${title}: bad ${name} ${String(value)}: ${problem}`);
-    for (const [i, each] of names.entries()) props.push([each, held(each, values[i])]);
+    for (const [i, each] of names.entries()) {
+      props.push([STORED_APART.includes(each) ? OURS + each : each, held(each, values[i])]);
+    }
   }
+  if (actions.size) props.push([ACTIONS, actions]);
   const children = (named ? given.slice(0, -1) : given).flat(Infinity);
   return new Node(
     kind,
@@ -63,7 +80,7 @@ function problemWith(name, value, { choices }) {
     return runs ? undefined : "expected a function or a FunctionHandler";
   }
   if (value instanceof Binding) {
-    if (["name", "key"].includes(name)) return "it cannot be bound";
+    if (["name", "key", "start_hidden"].includes(name)) return "it cannot be bound";
     return literalsOf(value)
       .map((each) => problemWith(name, each, { choices }))
       .find(Boolean);

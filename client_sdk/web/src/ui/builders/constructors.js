@@ -1,7 +1,7 @@
 /** One constructor for each type of node, and one for each material modifier. */
 
 import { checkKey } from "../nodes/keys.js";
-import { Node, OURS } from "../nodes/node.js";
+import { Node, OURS, STICK } from "../nodes/node.js";
 import { Binding, isPlainObject } from "../nodes/values.js";
 import { build, checkColor, literalsOf } from "./build.js";
 import * as p from "./props.js";
@@ -60,6 +60,8 @@ export const Scrollbar = leaf("Scrollbar", p.scrollbar);
 export const InputField = leaf("InputField", p.input);
 /** The view of the world. Its pointer handlers hear what lands on the ground. */
 export const Camera = leaf("Camera", p.camera);
+/** A stick for a thumb or a gamepad. Its value is [x, y], at most 1 long, and [0, 0] at rest. */
+export const Stick = leaf(STICK, p.stick);
 
 /** Take up the spare room in a Row or Column. */
 export function Spacer() {
@@ -139,7 +141,7 @@ export function Dropdown(options, props = {}) {
 }
 
 /**
- * Bind keys, each a character or a browser's name: "w", "ArrowUp", "Enter", "Space".
+ * Bind keys or buttons, such as "w", "Enter", "KeyW" (a place), "MouseLeft" or "GamepadA".
  * @param {[string, ...string[], PropsOf<typeof p.key>]} given
  */
 export function Key(...given) {

@@ -2,4 +2,5 @@
 
 export { Node } from "../nodes/node.js";
 export { bind, item, self as this } from "../nodes/values.js";
+export { focus, hide, show, toggle } from "./actions.js";
 export * from "./constructors.js";

@@ -3,6 +3,9 @@
  * A table gives each one's type to the type checker, and its name to the constructor's own check.
  */
 
+import { CURSORS } from "../props.js";
+
+/** @import {Action} from "./actions.js" */
 /** @import {FunctionHandler} from "../../handler.js" */
 /** @import {Modifier} from "../materials.js" */
 /** @import {Event} from "../events.js" */
@@ -44,7 +47,8 @@ const numberOrPair = {};
 const numberOrText = {};
 /** @type {Property<number | readonly [number, number] | readonly [number, number, number, number]>} */
 const insets = {};
-/** @type {Property<FunctionHandler | ((event: Event) => unknown)>} */
+/** @typedef {FunctionHandler | ((event: Event) => unknown) | Action} Step */
+/** @type {Property<Step | readonly Step[]>} A list holds actions, and at most one of the others. */
 const handler = {};
 const flag = oneOf(true, false);
 const fit = oneOf("preferred", "min", "none");
@@ -53,7 +57,8 @@ const EDGES = /** @type {const} */ (["left", "right", "top", "bottom"]);
 const side = oneOf(...CORNERS, ...EDGES, "center");
 const FILLS = /** @type {const} */ (["fill", "fill-left", "fill-right", "fill-top", "fill-bottom"]);
 
-const identity = { name: text, key: numberOrText, visible: flag, enabled: flag };
+const identity = { name: text, key: numberOrText, visible: flag, enabled: flag, startHidden: flag };
+const cursor = oneOf(...CURSORS);
 
 const pointerHandlers = {
   onEnter: handler,
@@ -123,6 +128,8 @@ export const common = {
   hitReversed: flag,
   dragData: /** @type {Property<unknown>} */ ({}),
   label: text,
+  cursor,
+  tooltip: text,
   navigation: oneOf("automatic", "horizontal", "vertical", "explicit", "none"),
   navigationWrap: flag,
   navLeft: text,
@@ -240,7 +247,7 @@ export const input = {
   onCommit: handler,
 };
 
-export const modal = { ...group, title: text, order: number, onClose: handler };
+export const modal = { ...group, title: text, order: number, exclusive: flag, onClose: handler };
 
 export const camera = {
   ...identity,
@@ -258,6 +265,14 @@ export const camera = {
   far: number,
   steer: oneOf("press", "hover"),
   onSteer: handler,
+  cursor,
+};
+
+export const stick = {
+  ...common,
+  gamepad: oneOf("left", "right", "none"),
+  deadZone: number,
+  onChange: handler,
 };
 
 export const sound = {

@@ -18,6 +18,19 @@ export const US_LAYOUT = {
   ...{ NumpadAdd: "++", NumpadSubtract: "--", NumpadMultiply: "**", NumpadDivide: "//" },
   NumpadDecimal: "..",
 };
+/** Keys by where they are: `KeyboardEvent.code`. */
+export const PLACES = [
+  ...Object.keys(US_LAYOUT),
+  ...["Shift", "Control", "Alt", "Meta"].flatMap((key) => [`${key}Left`, `${key}Right`]),
+  ...["NumpadEnter", "IntlBackslash", "IntlRo", "IntlYen"],
+];
+/** In the order of `MouseEvent.button`. */
+export const MOUSE = ["MouseLeft", "MouseMiddle", "MouseRight", "MouseBack", "MouseForward"];
+/** In the order of a standard gamepad's `buttons`. */
+export const GAMEPAD = `A B X Y LeftBumper RightBumper LeftTrigger RightTrigger Back Start LeftStick
+  RightStick Up Down Left Right`
+  .split(/\s+/)
+  .map((name) => `Gamepad${name}`);
 export const MODIFIERS = ["shift", "control", "alt", "altgraph", "meta"];
 
 const NAMED = new Set(NAMES.map(keyName));
@@ -63,9 +76,9 @@ export function namesOf(key, code, shift) {
  * @param {string} key
  */
 export function checkKey(key) {
-  if ([...key].length === 1 || NAMES.some((name) => name.toLowerCase() === key.toLowerCase()))
-    return;
+  const names = [...NAMES, ...PLACES, ...MOUSE, ...GAMEPAD].map(keyName);
+  if ([...key].length === 1 || names.includes(keyName(key))) return;
   throw new RangeError(
-    `ui.Key: ${JSON.stringify(key)} is neither one character nor a KeyboardEvent.key, such as ArrowUp`,
+    `ui.Key: ${JSON.stringify(key)} is neither one character nor a name such as ArrowUp, KeyW or MouseLeft`,
   );
 }
