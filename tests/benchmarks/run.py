@@ -22,7 +22,7 @@ sys.path.append(str(HERE.parents[1]))  # for tests.support
 
 
 def last_line_of(*command, cwd=HERE):
-    output = subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, timeout=300)
+    output = subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, timeout=900)
     return json.loads(output.stdout.splitlines()[-1])
 
 
@@ -66,6 +66,10 @@ def thinks(_):
     return [{"peer": peer} | last_line_of(sys.executable, "thinks.py", peer) for peer in peers]
 
 
+def neighbour(_):
+    return [{"peer": "thinkwheel"} | last_line_of(sys.executable, "neighbour.py")]
+
+
 def browser(_):
     rows = import_module("browser_workload").measure()
     return [row | {"peer": row["peer"] + row["workload"].removeprefix("browser")} for row in rows]
@@ -79,6 +83,7 @@ WORKLOADS = {
     "calls": beside_colyseus("calls"),
     "thinks": thinks,
     "growth": growth,
+    "neighbour": neighbour,
     "idle": lambda seconds: [ours("idle", seconds)],
     "saves": saves,
     "workers": lambda seconds: uvloop.run(import_module("fleet_workload").spread(seconds)),

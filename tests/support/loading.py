@@ -10,6 +10,7 @@ from thinkwheel.fleet.starting import NOT_STARTED, restore_world
 from thinkwheel.saves.capture import SegmentWriter
 from thinkwheel.saves.exchange import from_json, to_json
 from thinkwheel.saves.format import SaveError, read_segments, write_segment
+from thinkwheel.scheduling.turns import at_once
 from thinkwheel.testing import Simulation
 
 FIXTURE = Path(game.__file__).parent
@@ -46,10 +47,10 @@ class Loader:
         except SaveError:
             return False
         runtime.publish()
-        writer = SegmentWriter(runtime.registry, runtime.seating, runtime.ticker, runtime.changes)
-        again, _, _ = writer.capture(1, is_last=True)
+        parts = runtime.registry, runtime.seating, runtime.ticker, runtime.changes, runtime.publish
+        again = at_once(SegmentWriter(*parts).capture(1, is_last=True)).segments
         runtime.stop(NOT_STARTED)
-        self._restore(type(runtime.world), [again]).stop(NOT_STARTED)
+        self._restore(type(runtime.world), again).stop(NOT_STARTED)
         return True
 
     def _restore(self, cls, segments):

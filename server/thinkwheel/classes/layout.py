@@ -43,6 +43,8 @@ class Layout:
         fields = self.fields.values()
         self.collections = [f for f in fields if f.bit and has_collections(f.type)]
         self.references = [f for f in fields if f.type.holds(EntityType)]
+        self.links = self.references + [f for f in fields if f.visibility == "transient"]
+        """Fields that may lead to another entity."""
         self.built = [f for f in fields if f.required or f.factory or has_collections(f.type)]
         """Fields whose first value each instance must make, or be given."""
         self.initial = [(f.slot, None if f in self.built else f.default) for f in fields]

@@ -26,6 +26,8 @@ from thinkwheel_protocol.wire.rows import Edit
 from .changes import mark_dirty
 from .fields import Field, scope_of
 
+Listener = Callable[[list[Any], Edit, tuple[Any, ...]], None]
+
 _GONE: Any = object()
 _READ_ONLY: Any = object()  # the parent of a collection inside a tuple or a frozen Struct
 
@@ -40,21 +42,34 @@ def has_collections(value_type: BaseType) -> bool:
 class EditLog:
     """What has happened to one entity's collection field since the last frame."""
 
-    __slots__ = ("actor", "edits", "field")
+    __slots__ = ("actor", "edits", "field", "listener")
 
     def __init__(self, actor: Any, field: Field) -> None:
         self.actor = actor
         self.field = field
         self.edits: list[list[Any]] | None = None  # None: send the whole value
+        self.listener: Listener | None = None
 
     def record(self, root: Any, path: list[Any], edit: Edit, arguments: tuple[Any, ...]) -> None:
-        if root is not getattr(self.actor, self.field.slot) or not self.field.bit:
+        if root is not getattr(self.actor, self.field.slot, _GONE) or not self.field.bit:
             return
-        if self.edits is not None:
-            self.edits.append([to_wire(path), int(edit), *map(to_wire, arguments)])
+        if self.listener is not None:
+            self.listener(path, edit, arguments)
+        if self.edits is not None and self.field.visibility != "server":
+            self.edits.append(plain_edit(path, edit, arguments))
             if len(self.edits) > 64 + len(root):  # by now the whole value is likely smaller
                 self.edits = None
         mark_dirty(self.actor, self.field.bit)
+
+
+def plain_edit(path: list[Any], edit: Edit, arguments: tuple[Any, ...]) -> list[Any]:
+    return [to_wire(path), int(edit), *map(to_wire, arguments)]
+
+
+def listen(value: Any, listener: Listener | None) -> None:
+    """Hear of each edit to a field's collection, or to one inside it, just before it is made."""
+    if isinstance(value, Tracked):
+        value._log.listener = listener
 
 
 def track(value: Any, value_type: BaseType, log: EditLog, parent: Any = None, key: Any = 0) -> Any:
@@ -80,6 +95,32 @@ def track(value: Any, value_type: BaseType, log: EditLog, parent: Any = None, ke
         for place in list(value) if isinstance(value, dict) else range(len(value)):
             tracked._put(place, tracked._adopt(value[place], place))
     return tracked
+
+
+class Despawned:
+    """As much of an entity as its collections need, to go on checking their edits."""
+
+    __slots__ = ("_cls", "id", "world")
+
+    def __init__(self, actor: Any) -> None:
+        self._cls, self.id, self.world = type(actor), actor.id, actor.world
+
+    def __repr__(self) -> str:
+        return f"{self._cls.__name__}#{self.id}"
+
+
+def disown(value: Any) -> None:
+    """Undo the cycles between a field's collections and their entity, which has despawned.
+
+    Counting references can then free them. In a big world the garbage collector would not.
+    """
+    if isinstance(value, Tracked):
+        if value._parent is None:
+            value._log.actor, value._log.listener = Despawned(value._log.actor), None
+        value._parent = None
+        if value._nests and isinstance(value, list | dict):
+            for item in value.values() if isinstance(value, dict) else value:
+                disown(item)
 
 
 class Tracked:

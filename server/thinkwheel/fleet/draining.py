@@ -112,7 +112,7 @@ async def _put_away(
         journal.start_saving()
         hand_over = partial(directory.hand_over, me=worker.info, lease=journal.lease)
         while True:  # twice, if the store turns out to have lost what the last save builds on
-            journal.prepare(is_last=True)
+            await journal.prepare(is_last=True)
             await _file(worker, journal, hand_over)
             if journal.is_committed:
                 break

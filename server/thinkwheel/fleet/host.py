@@ -56,8 +56,8 @@ class Host:
         self.connections: dict[Connection, None] = {}
         self.counters = Counters()
         self.worker = Worker(self, database, saves=saves)
-        self.on_loaded: Callable[[World[Any]], None] = lambda world: None
-        self.on_closed: Callable[[World[Any]], None] = lambda world: None
+        self.on_stopped: Callable[[Runtime], None] = lambda runtime: None
+        self.on_shut_down: Callable[[Host], None] = lambda host: None
         self.on_join_failed: Callable[[BaseException], None] = lambda error: None
         self._pinger: asyncio.Handle | None = None
         self._slow_warned_at = -float("inf")
@@ -95,6 +95,7 @@ class Host:
             connection.close(Refusal(CloseCode.SHUTDOWN, REASON, retry=True))
         if cancelled := [task for runtime in runtimes for task in runtime.tasks.running()]:
             await asyncio.wait(cancelled, timeout=TASK_SECONDS)
+        self.on_shut_down(self)
         return unsaved
 
     def world_class(self, name: str | None) -> type[World[Any]]:
@@ -109,15 +110,14 @@ class Host:
 
     def run(self, runtime: Runtime) -> None:
         self.runtimes[type(runtime.world).__name__, runtime.world.name] = runtime
-        self.on_loaded(runtime.world)
         runtime.ticker.observers.append(self._observe_tick)
         runtime.start()
 
-    def forget(self, world: World[Any]) -> None:
-        key = (type(world).__name__, world.name)
-        if key in self.runtimes and self.runtimes[key].world is world:
+    def forget(self, runtime: Runtime) -> None:
+        key = (type(runtime.world).__name__, runtime.world.name)
+        if self.runtimes.get(key) is runtime:
             del self.runtimes[key]
-            self.on_closed(world)
+        self.on_stopped(runtime)
 
     def create_world(self, *arguments: Any) -> Awaitable[WorldAddress]:
         return self.worker.placement.create(*arguments)

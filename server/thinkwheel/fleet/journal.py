@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from msgspec import structs
 
@@ -12,6 +13,8 @@ from ..hosting.runtime import Runtime
 from ..saves.capture import SegmentWriter
 from ..saves.mail import execute_mail
 from ..scheduling.inputs import Input, Kind
+from ..scheduling.ticker import TICKING
+from ..scheduling.turns import Work
 from ..storage.ledger import Claim
 from ..storage.rows import Lease, Mail, Report, Status, Write, pack_labels
 
@@ -36,6 +39,7 @@ class Journal:
         self.saved_at = 0.0
         """When the store last took all that the world had, on the host's clock."""
         self.has_ended = False
+        self.is_capturing = False
         self._cannot_capture = False  # the fault is in the world, not the store
         self._hurry: Callable[[Journal], None] = lambda journal: None
         self._sequence = self._acknowledged = 0  # of the last write made, and the last committed
@@ -65,8 +69,13 @@ class Journal:
         if self._segments is None:
             runtime = self.runtime
             parts = runtime.registry, runtime.seating, runtime.ticker, runtime.changes
-            self._segments = SegmentWriter(*parts)
+            self._segments = SegmentWriter(*parts, runtime.publish)
             runtime.ticker.observers.append(self._after_tick)
+
+    def stop_saving(self) -> None:
+        """The world has stopped. Let go of all that is kept of its entities."""
+        self._segments = None
+        self.runtime.changes.readers.clear()
 
     def end(self) -> None:
         self.has_ended = True
@@ -89,6 +98,8 @@ class Journal:
     def has_urgent_news(self) -> bool:
         if self._cannot_capture and not self.has_ended:
             return False  # the next full round tries again
+        if self.is_capturing:
+            return False  # it hurries when it is through
         unwritten = self._waiting or self._has_enclosures or self._tickets
         return bool(unwritten or self._write or self.has_ended)
 
@@ -128,35 +139,18 @@ class Journal:
             self._mail_seen.add(mail_id)
             self.runtime.ticker.between_ticks(lambda: self._read(mail_id, handler))
 
-    def prepare(self, *, is_last: bool = False) -> None:
-        """Take the next Write. The world must be between ticks. Only the last can raise."""
-        if self._write is not None:
-            return
-        segment, oldest_needed = None, 0
-        if self._segments is not None and not self.has_ended:
-            sequence = self._sequence + 1
-            try:
-                captured = self._segments.capture(sequence, is_last=is_last)
-            except Exception:  # the other worlds are still saved
-                if not self._cannot_capture:
-                    logger.exception("%s could not be saved", self.runtime)
-                self._cannot_capture = True
-                self._segments.start_over()
-                self.failed()
-                if is_last:
-                    raise
-                return
-            self._cannot_capture = False
-            segment, oldest_needed, self._id_ceiling = captured
-            self._tick = self.runtime.ticker.current_tick()
-        self._covered += self._waiting
-        self._waiting.clear()
-        if segment or self._has_enclosures:
-            self._start_write(segment, oldest_needed)
+    def prepare(
+        self, *, is_last: bool = False, may_use_edits: bool = False
+    ) -> asyncio.Future[None]:
+        """Take the next Write, which for a small world is done on return. Only the last can fail.
+
+        The world must be between ticks, and stays so until then.
+        """
+        return self.runtime.ticker.occupy(self._prepare(is_last, may_use_edits))
 
     def forget_save(self) -> None:
         """For a world that is not saved, and was loaded from a save all the same."""
-        self._start_write(None, self._sequence + 1)
+        self._start_write((), self._sequence + 1)
 
     def report(self) -> Report:
         status = self._current_status()
@@ -220,12 +214,44 @@ class Journal:
         if self._segments is not None and self._segments.backlog >= EAGER_BACKLOG:
             self.hurry()
 
-    def _start_write(self, segment: bytes | None, oldest_needed: int) -> None:
-        self._sequence += 1
+    def _prepare(self, is_last: bool, may_use_edits: bool) -> Work[None]:
+        if self._write is not None:
+            return
+        segments: list[bytes] = []
+        oldest_needed = 0
+        if self._segments is not None and not self.has_ended:
+            self.is_capturing = True
+            try:
+                captured = yield from self._segments.capture(
+                    self._sequence + 1, is_last=is_last, may_use_edits=may_use_edits
+                )
+            except Exception:  # the other worlds are still saved
+                if not self._cannot_capture:
+                    logger.exception("%s could not be saved", self.runtime)
+                self._cannot_capture = True
+                self._segments.start_over()
+                self.failed()
+                if is_last:
+                    raise
+                return
+            finally:
+                self.is_capturing = False
+            self._cannot_capture = False
+            segments, oldest_needed, self._id_ceiling = captured
+            self._tick = self.runtime.ticker.current_tick()
+        self._covered += self._waiting
+        self._waiting.clear()
+        if segments or self._has_enclosures:
+            self._start_write(segments, oldest_needed)
+        if self.runtime.ticker.state is TICKING:  # it took turns, so its round has gone without it
+            self.hurry()
+
+    def _start_write(self, segments: Sequence[bytes], oldest_needed: int) -> None:
+        self._sequence += len(segments) or 1
         sent, read = tuple(self._outbox), tuple(self._mail_read)
         endings, self._endings = self._endings, {}
         seconds = max(STORED_SECONDS, self.runtime.world.grace_period)
-        self._write = Write(self._sequence, segment, oldest_needed, sent, read, endings, seconds)
+        self._write = Write(self._sequence, segments, oldest_needed, sent, read, endings, seconds)
         self._outbox.clear()
         self._mail_read.clear()
 

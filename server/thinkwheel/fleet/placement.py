@@ -53,6 +53,10 @@ class Placement:
         self._room_to_start = asyncio.Semaphore(STARTS_AT_ONCE)
         self._one_at_a_time = asyncio.Lock()  # the store makes them take turns anyway
 
+    @property
+    def is_starting_any(self) -> bool:
+        return bool(self._starting)
+
     async def for_client(self, cls: WorldClass, hello: Hello) -> tuple[Place, Runtime | None]:
         """Where a client's world is and, if that is here, the world. Raises Refusal."""
         wanted = self._wanted_by(cls, hello)

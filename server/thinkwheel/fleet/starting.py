@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import logging
 from typing import TYPE_CHECKING, Any
 
@@ -12,10 +11,11 @@ from ..hosting.options import load_options
 from ..hosting.runtime import Process, Runtime
 from ..hosting.seating import seat_of
 from ..model.world import World
-from ..saves.format import SavedWorld, SaveError, read_segments
+from ..saves.format import SavedWorld, SaveError, reading
 from ..saves.restore import Restorer, scaled
 from ..scheduling.inputs import Input, Kind
 from ..scheduling.lifecycle import Refusal
+from ..scheduling.turns import Work, discard, in_turns
 from ..storage import directory, ledger
 from ..storage.directory import FIRST_NAME
 from .journal import Journal
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("thinkwheel")
 
-STEPS_PER_TURN = 2000
 NOT_STARTED = Refusal(CloseCode.JOIN_FAILED, "the world failed to open")
 
 
@@ -41,7 +40,7 @@ async def start_world(worker: Worker, cls: type[World[Any]], name: str) -> Runti
     lease, journal = claim.lease, Journal()
     try:
         if claim.segments:
-            saved = read_segments(claim.segments, claim.tick)
+            saved = await in_turns(host.clock, reading(claim.segments, claim.tick))
             runtime = await restore_world(host, journal, cls, name, lease.uid, saved)
         else:
             runtime = _create(host, journal, cls, claim)
@@ -55,11 +54,12 @@ async def start_world(worker: Worker, cls: type[World[Any]], name: str) -> Runti
     runtime.seating.endings.restore(claim.endings)
     if claim.plan.for_client and not is_saved and name != FIRST_NAME:
         runtime.seating.mark_spare()
-    runtime.publish()  # or all that was just built would count as changed again
-    journal.begin(runtime, claim, worker.hurry)
-    if claim.segments and not is_saved:
-        journal.forget_save()
     try:
+        # Or all that was just built would count as changed again.
+        await runtime.ticker.occupy(runtime.publish_unseen())
+        journal.begin(runtime, claim, worker.hurry)
+        if claim.segments and not is_saved:
+            journal.forget_save()
         # Nobody sees a world until the store has it, and has allowed it the ids that it will use.
         await worker.enlist(journal)
     except BaseException:
@@ -73,28 +73,37 @@ async def start_world(worker: Worker, cls: type[World[Any]], name: str) -> Runti
 async def restore_world(
     host: Process, journal: Journal, cls: type[World[Any]], name: str, uid: str, saved: SavedWorld
 ) -> Runtime:
-    """Raises SaveError. The world is whole and has run its hooks, but its clock stands still."""
+    """Raises SaveError. The world is whole and has run its hooks, but its clock stands still.
+
+    It uses up `saved`.
+    """
     tick = scaled(saved.header.tick, saved.header.tick_rate, cls.tick_rate)
     runtime = Runtime(host, journal, cls(), name, uid, tick)
-    world = runtime.world
     try:
-        for count, _ in enumerate(Restorer(runtime.registry, runtime.seating, saved).steps(), 1):
-            if count % STEPS_PER_TURN == 0:
-                await asyncio.sleep(0)
-        try:
-            for actor in (*world.entities.values(), world):
-                if actor.alive:
-                    runtime.inputs.run(Input(None, Kind.RESTORE, actor), actor.on_restore)
-        except Exception as error:
-            logger.exception("on_restore failed in %r", world)
-            raise SaveError(f"on_restore raised {error!r}") from error
+        await runtime.ticker.occupy(_restore(runtime, saved))
     except BaseException:
         runtime.stop(NOT_STARTED)
         raise
+    finally:
+        in_turns(host.clock, discard(saved.entities))
+    return runtime
+
+
+def _restore(runtime: Runtime, saved: SavedWorld) -> Work[None]:
+    world, inputs = runtime.world, runtime.inputs
+    yield from Restorer(runtime.registry, runtime.seating, saved).steps()
+    try:
+        for actor in (*world.entities.values(), world):
+            if actor.alive:
+                inputs.run(Input(None, Kind.RESTORE, actor), actor.on_restore)
+            yield
+    except Exception as error:
+        logger.exception("on_restore failed in %r", world)
+        raise SaveError(f"on_restore raised {error!r}") from error
     for player in list(runtime.seating.present):
         if seat_of(player).grace is None:
-            runtime.inputs.run(Input(None, Kind.DROP, player), runtime.seating.drop, player)
-    return runtime
+            inputs.run(Input(None, Kind.DROP, player), runtime.seating.drop, player)
+        yield
 
 
 def _create(host: Process, journal: Journal, cls: type[World[Any]], claim: ledger.Claim) -> Runtime:

@@ -46,7 +46,7 @@ ROUNDS_BEFORE_RESCUE = 3
 class Worker:
     def __init__(self, host: Host, database: Database, *, saves: bool) -> None:
         self.host, self.database, self.saves = host, database, saves
-        self.id = secrets.token_hex(8)
+        self.id = secrets.token_hex(9)  # `ledger.renew` tells releases apart by its length
         self.url = ""
         self.peers: list[str] = []
         self.journals: dict[str, Journal] = {}  # by uid; an ended world's stays until it is deleted
@@ -55,7 +55,7 @@ class Worker:
         self.is_draining = False
         self.lease_ends = inf  # on the host's clock
         self.saved_at = host.clock.now()  # when the last full round that succeeded began
-        self._has_lease = False
+        self._has_lease = self._has_older_peers = False
         self._urgent: dict[Journal, None] = {}
         self._roused = asyncio.Event()
         self._one_round = asyncio.Lock()
@@ -119,6 +119,8 @@ class Worker:
     async def enlist(self, journal: Journal) -> None:
         """Take on a world that has been built, and commit its first save. Raises StoreError."""
         uid = journal.lease.uid
+        if journal.is_saving:
+            await journal.prepare()  # first, or it would keep the others' saves and lease waiting
         async with self._one_round:
             self.journals[uid] = journal
             try:
@@ -180,16 +182,19 @@ class Worker:
         """Write these worlds' news in one transaction. Raises StoreError."""
         for journal in journals:
             if journal.runtime.ticker.state is not TICKING:
-                journal.prepare()
-            elif not journal.is_writing:  # it gets a round of its own when its tick has ended
+                self._prepare(journal)
+            elif not (journal.is_writing or journal.is_capturing):
+                # It gets a round of its own when its tick has ended.
                 journal.runtime.ticker.between_ticks(partial(self._prepare_late, journal))
         reports, me, database = [journal.report() for journal in journals], self.info, self.database
 
         def has_lease() -> bool:
             return self._has_lease and self.host.clock.now() < self.lease_ends
 
-        async def work(tx: Transaction) -> tuple[list[str], ledger.Receipt]:
-            peers = await ledger.renew(tx, me, database.lease_seconds) if is_full else []
+        async def work(tx: Transaction) -> tuple[ledger.Peers, ledger.Receipt]:
+            peers = (
+                await ledger.renew(tx, me, database.lease_seconds) if is_full else ledger.Peers()
+            )
             for_update = database.dialect["for_update"]
             create = partial(self.placement.create_for_mail, me=me)
             receipt = await ledger.file_reports(
@@ -204,7 +209,8 @@ class Worker:
         self.host.check_lease()
         if is_full:
             self._renewed(began)
-            self._learn_of(peers)
+            self._learn_of(peers.urls)
+            self._has_older_peers = peers.any_of_first_release
         for journal, report in zip(journals, reports, strict=True):
             self._acknowledge(journal, report, receipt)
         self._act_on(receipt, is_full)
@@ -225,9 +231,13 @@ class Worker:
             if is_full or self._urgent:
                 await self.round(is_full=is_full)
 
+    def _prepare(self, journal: Journal) -> None:
+        """A save must stay in a form that whoever may take its world over can read."""
+        journal.prepare(may_use_edits=not (self._has_older_peers or self.is_draining))
+
     def _prepare_late(self, journal: Journal) -> None:
         if journal.runtime.lifecycle.stage is not CLOSED:
-            journal.prepare()
+            self._prepare(journal)
             self.hurry(journal)
 
     def _acknowledge(self, journal: Journal, report: Report, receipt: ledger.Receipt) -> None:

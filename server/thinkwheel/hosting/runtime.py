@@ -27,6 +27,7 @@ from ..scheduling.inputs import Input, Inputs, Kind
 from ..scheduling.lifecycle import CLOSED, CLOSING, RUNNING, SUSPENDED, Lifecycle, Refusal
 from ..scheduling.tasks import Tasks
 from ..scheduling.ticker import TICKING, Ticker
+from ..scheduling.turns import Work, batches
 from ..sessions.calls import Calls, Commits
 from ..sessions.counters import Counters
 from ..sessions.limits import Limits
@@ -48,7 +49,7 @@ class Process(Protocol):
 
     def check_lease(self) -> None: ...
     def note_slow(self, world: str, lost_seconds: float) -> None: ...
-    def forget(self, world: World[Any]) -> None: ...
+    def forget(self, runtime: "Runtime") -> None: ...
     def create_world(self, *arguments: Any) -> Awaitable[WorldAddress]: ...
 
 
@@ -59,6 +60,7 @@ class Store(Commits, Protocol):
     def send_mail(self, world: str, name: str, handler: bytes, creates: bool) -> None: ...
     def keep_ending(self, key: str, ending: bytes) -> None: ...
     def end(self) -> None: ...
+    def stop_saving(self) -> None: ...
 
 
 class Runtime:
@@ -137,6 +139,15 @@ class Runtime:
         self.changes.clear()
         self.sessions.send_frames()
 
+    def publish_unseen(self) -> Work[None]:
+        """The same for a world that has just been built. No client is there to see half of it."""
+        noted = list(self.changes.visibility)
+        self.changes.visibility.clear()
+        for entities in batches(noted):
+            self.changes.visibility.update(dict.fromkeys(entities))
+            self.publish()
+            yield
+
     def flush(self) -> None:
         """After an input or a tick: close if asked to, or send what need not wait for a tick."""
         if self.ticker.state is TICKING:
@@ -169,12 +180,20 @@ class Runtime:
             return
         self.lifecycle.end(goodbye)
         self.ticker.stop()
+        self._replicator.stop()
         for session in list(self.sessions.online):
             session.disconnect(goodbye)
         self.registry.retire_all()
         self.tasks.cancel_all()
-        self._process.forget(self.world)
+        self._process.forget(self)
         self.ticker.run_waiting()
+
+    def take_apart(self) -> Work[None]:
+        """Free a stopped world's entities a few at a time, by undoing the cycles they are in."""
+        self._store.stop_saving()
+        self.changes.clear()
+        yield from self.ticker.schedule.retire_all()
+        yield from self.registry.take_apart(self._replicator.forget)
 
     def _before_tick(self) -> None:
         self._process.check_lease()

@@ -134,7 +134,7 @@ class Actor(Slots, metaclass=ActorMeta):
         return engine_of(self).start_task(self, coroutine, self.world.caller)
 
     def _context(self, name: str) -> ThinkContext:
-        contexts = self._contexts or {}
+        contexts = (self.alive and self._contexts) or {}
         if name not in contexts:
             self._require_alive("think")
             raise ValueError(f"{self!r} has no think context {name!r}{nearest(name, contexts)}")

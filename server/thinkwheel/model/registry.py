@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from math import inf
 from typing import Any
 
@@ -14,9 +15,11 @@ from thinkwheel_protocol.wire.rows import varint
 
 from ..classes.changes import Changes
 from ..classes.layout import layout_of
+from ..classes.tracked import disown
 from ..scheduling.faults import game_faults
 from ..scheduling.inputs import Inputs, current_caller
-from ..scheduling.timers import Schedule, retire
+from ..scheduling.timers import RETIRED, Schedule, retire
+from ..scheduling.turns import Work, batches, discard
 from .actor import Actor
 from .catalog import Catalog
 from .entity import Entity
@@ -108,7 +111,9 @@ class Registry(Scope):
             for let_go in self.on_despawn:
                 let_go(entity)
             self._detach(entity)
-            self._retire(entity)
+            entity.clear_think()
+            retire(entity)
+            _disown_collections(entity)
             self._changes.note_visibility(entity)
 
     def restore(self, cls: type[Entity[Any]], entity_id: int) -> Entity[Any]:
@@ -126,8 +131,22 @@ class Registry(Scope):
 
     def retire_all(self) -> None:
         """The world has ended. Its entities stay readable, but none is alive."""
-        for actor in (*self.entities.values(), self.world):
-            self._retire(actor)
+        for entity in self.entities.values():
+            entity._due = RETIRED  # they stay on the wheel, which will not turn again
+        self.world._due = RETIRED
+
+    def take_apart(self, let_go: Callable[[Entity[Any]], None]) -> Work[None]:
+        """Cut every link between entities, and then drop them. None is freed before that."""
+        _cut_links(self.world)
+        entities = list(self.entities.values())
+        for batch in batches(entities):
+            for entity in batch:
+                let_go(entity)
+                self._detach(entity)
+                _cut_links(entity)
+            yield
+        self.entities.clear()
+        yield from discard(entities)
 
     def target_of(self, handler: FunctionHandler[Any], if_unbound: Actor) -> Actor:
         if handler.target is None:
@@ -154,10 +173,6 @@ class Registry(Scope):
     def find_class(self, name: str) -> type | None:
         return self.catalog.by_name.get(name)
 
-    def _retire(self, actor: Actor) -> None:
-        actor.clear_think()
-        retire(actor)
-
     def _check_references(self, entity: Entity[Any], owner: Any, parent: Any) -> None:
         """The entity was built with no world at hand, so what it refers to is checked now."""
         if owner is not None:
@@ -179,6 +194,19 @@ class Registry(Scope):
                 (access.parent._rules().children or {}).pop(entity, None)
             for player in access.revealed_to or ():
                 player._seat.viewer.revealed.pop(entity, None)
+
+
+def _disown_collections(actor: Actor) -> None:
+    for field in actor._layout.collections:
+        disown(getattr(actor, field.slot))
+
+
+def _cut_links(actor: Actor) -> None:
+    _disown_collections(actor)
+    actor._access = actor._contexts = None
+    for field in actor._layout.links:
+        with suppress(AttributeError):  # the game may have deleted a Transient one
+            delattr(actor, field.slot)
 
 
 def _depends_on_the_dead(entity: Entity[Any]) -> bool:

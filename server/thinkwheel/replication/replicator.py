@@ -50,6 +50,7 @@ class Replicator:
         self._watches = Watches(grid.cell_size, changes.wake)
         self._streaming: list[Actor] = []  # the backlog's older part, with its front at the end
         self._backlog: dict[Any, None] = {}
+        self._has_stopped = False
         self._groups: WeakValueDictionary[Views, Group] = WeakValueDictionary()
         self._behind: dict[View, CatchUp] = {}
         # Scratch space for one frame:
@@ -74,6 +75,10 @@ class Replicator:
         self._grid.move(entity, NOWHERE)
         self._watches.forget(entity)
 
+    def stop(self) -> None:
+        """There will be no more frames, so views that close need not be taken from their groups."""
+        self._has_stopped, self._streaming, self._backlog = True, [], {}
+
     def open_view(self, viewer: Viewer) -> None:
         view = viewer.view = View(viewer.player)
         self.hold_back(view)
@@ -85,7 +90,8 @@ class Replicator:
         if view is not None:
             view.is_current = False  # it gets nothing more, so its groups can let go at leisure
             self._behind.pop(view, None)
-            self._queue_snapshot(viewer, view, ())
+            if not self._has_stopped:
+                self._queue_snapshot(viewer, view, ())
 
     def hold_back(self, view: View) -> None:
         view.is_current, self._behind[view] = False, CatchUp(view)

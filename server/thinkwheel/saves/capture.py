@@ -4,75 +4,66 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
-from msgspec import Struct, msgpack, structs
-
-from thinkwheel_protocol import FunctionHandler
-from thinkwheel_protocol.handler import known_signature
-from thinkwheel_protocol.values.composites import HandlerType
-from thinkwheel_protocol.values.plain import to_canonical, to_wire
-from thinkwheel_protocol.values.scalars import BoolType, BytesType, FloatType, IntType, StrType
+from thinkwheel_protocol.values.plain import to_canonical
 
 from ..classes.changes import Changes
-from ..hosting.seating import Seating, seat_of
-from ..model.actor import Actor
-from ..model.callback import Callback
-from ..model.player import Player
+from ..hosting.seating import Seating
 from ..model.registry import Registry
-from ..scheduling.ticker import Ticker
-from ..scheduling.timers import IDLE, OwnedTimer, Timer
+from ..scheduling.ticker import TICKING, Ticker
+from ..scheduling.timers import OwnedTimer, Timer
+from ..scheduling.turns import Work, at_once, batches
 from ..sessions.requests import PendingAsk
-from .format import (
-    FORMAT_VERSION,
-    LAST_TICK,
-    Deadline,
-    Header,
-    Leaver,
-    Record,
-    SavedAsk,
-    SavedCallback,
-    SavedContext,
-    SavedSeat,
-    Segment,
-    Shape,
-    Ties,
-)
+from .format import Header, Leaver
+from .records import Records, asks_of
 
 SPARE_IDS = 2**22
 """How many ids a world may use before a save that allows more is committed. A crash skips them."""
 SWEEP_STEP = 2000
-"""Unchanged entities that one segment may take on, to make older segments needless."""
+"""Unchanged entities that one capture may take on, to make older segments needless."""
 SWEEP_AFTER = 3
 """A sweep begins once the segments since the last began hold this many times its bytes."""
 SMALLEST_SWEEP = 8192
+SEGMENT_RECORDS = 10_000
+"""A segment is encoded, stored and read in one go, so a big capture makes several."""
+MOST_UNPUBLISHED = 2000
+"""Entities changed since the last tick. Any more are published, and not left for the last turn."""
+
+
+class Capture(NamedTuple):
+    segments: list[bytes]
+    oldest_needed: int
+    """The sequence number of the oldest segment that is still needed, or 0."""
+    id_ceiling: int
 
 
 class SegmentWriter:
-    """Saves only append, so now and then a sweep writes every entity again, a few in each segment.
+    """Saves only append, so now and then a sweep writes every entity again, a few in each capture.
     Once it is through, all that came before it can go. That keeps a save within a few times the
     size of its world, and nothing ever has to read it back or stop for all of it."""
 
     def __init__(
-        self, registry: Registry, seating: Seating, ticker: Ticker, changes: Changes
+        self,
+        registry: Registry,
+        seating: Seating,
+        ticker: Ticker,
+        changes: Changes,
+        publish: Callable[[], None],
     ) -> None:
         self._world, self._registry, self._seating = registry.world, registry, seating
-        self._ticker, self._changes = ticker, changes
+        self._ticker, self._changes, self._publish = ticker, changes, publish
         self._unsaved = ticker.schedule.track()  # it adds the timers whose deadlines change
+        self._unnumbered = ticker.schedule.number_earlier()
         changes.readers.append(self._read)
-        self._readers: dict[type, Reader] = {}
+        self._may_use_edits = False
+        self._records = Records(seating.present)
         self._last_header: Header | None = None
         self._last_random: object = None
         self._last_classes = 0
-        self._unswept: list[Actor] = []
+        self._unswept: list[int] = []
         self._sweep_began = 0  # the sequence number of its first segment
         self._bytes = self._bytes_of_sweep = 0  # since the last sweep began, and until it ended
-        self._leavers = {
-            timer.owner: None
-            for batch in ticker.schedule.batches.values()
-            for timer in batch.items
-            if type(timer) is PendingAsk
-        }
         self.start_over()
 
     @property
@@ -80,40 +71,96 @@ class SegmentWriter:
         return len(self._unsaved)
 
     def start_over(self) -> None:
-        """Make the next segment hold everything."""
+        """Make the next capture, or the one under way, hold everything."""
         self._is_whole = True
 
-    def capture(self, sequence: int, *, is_last: bool = False) -> tuple[bytes | None, int, int]:
-        """The segment, if anything changed; the oldest segment still needed, or 0; the ceiling."""
-        world = self._world
-        self._read(self._changes)  # those since the last tick
-        changed = {t.owner if isinstance(t, OwnedTimer) else t for t in self._unsaved}
-        self._unsaved.clear()
-        header = self._header(is_last)
-        if not (changed or self._is_whole or self._is_news(header)):
-            return None, 0, header.id_ceiling
+    def capture(
+        self, sequence: int, *, is_last: bool = False, may_use_edits: bool = False
+    ) -> Work[Capture]:
+        """The world as it is when this ends. It is to occupy the world's ticker until then.
 
-        oldest_needed = 0
-        is_bloated = self._bytes > SWEEP_AFTER * max(self._bytes_of_sweep, SMALLEST_SWEEP)
-        if self._is_whole or (is_bloated and not self._unswept):
-            self._unswept, self._sweep_began = [world, *world.entities.values()], sequence
-            self._bytes, self._last_random, self._last_classes = 0, None, 0
-        if self._unswept:
-            step = len(self._unswept) if self._is_whole else max(SWEEP_STEP, len(changed))
-            changed.update(self._unswept[-step:])
-            del self._unswept[-step:]
-            oldest_needed = 0 if self._unswept else self._sweep_began
-        self._is_whole = False
-        records = self._records(changed)
-        self._complete(header)
-        segment = msgpack.encode(Segment(FORMAT_VERSION, header, *records))
-        self._bytes += len(segment)
-        if oldest_needed:
+        That holds back ticks and inputs, but not code from outside, such as the program that runs
+        the server. What such code changes meanwhile is written again, and the later record counts.
+
+        Without `may_use_edits`, it leaves a save that release 0.1 can read.
+        """
+        for timers in batches(self._unnumbered):
+            self._records.departed |= {t.owner: None for t in timers if type(t) is PendingAsk}
+            yield
+        self._publish_if_many()
+        self._read(self._changes)
+        self._may_use_edits = may_use_edits
+        if not may_use_edits:
+            self._unsaved.update(self._records.with_edits)
+        header = self._header(is_last)
+        if not (self._unsaved or self._is_whole or self._is_news(header)):
+            return Capture([], 0, header.id_ceiling)
+
+        self._records.clear()
+        changed = yield from self._take_changed()
+        swept = self._sweep_on(sequence, len(changed))
+        segments: list[bytes] = []
+        for ids in batches(swept):
+            actors = [actor for actor in map(self._registry.get, ids) if actor is not None]
+            changed.difference_update(actors)
+            yield from self._add(actors, segments, header, whole=True)
+        for actors in batches(changed):
+            yield from self._add(actors, segments, header, whole=not may_use_edits)
+        if self._is_whole:  # the store has since lost what this builds on
+            return (yield from self.capture(sequence, is_last=is_last, may_use_edits=may_use_edits))
+        if self._ticker.state is TICKING:  # it has paused
+            self._read(self._changes)
+            self._add_latest()
+            header = self._header(is_last)
+        segments.append(self._records.take_segment(self._completed(header)))
+
+        self._bytes += sum(map(len, segments))
+        if swept and not self._unswept:
             self._bytes_of_sweep = self._bytes
-        return segment, oldest_needed, header.id_ceiling
+            return Capture(segments, self._sweep_began, header.id_ceiling)
+        return Capture(segments, 0, header.id_ceiling)
 
     def _read(self, changes: Changes) -> None:
         self._unsaved.update(changes.written, changes.visibility, changes.touched)
+
+    def _publish_if_many(self) -> None:
+        changes = self._changes
+        if len(changes.written) + len(changes.visibility) + len(changes.touched) > MOST_UNPUBLISHED:
+            self._publish()
+
+    def _take_changed(self) -> Work[set[Any]]:
+        unsaved, changed = list(self._unsaved), set()
+        self._unsaved.clear()
+        for timers in batches(unsaved):
+            changed |= _owners(timers)
+            yield
+        return changed
+
+    def _add(
+        self, actors: list[Any], segments: list[bytes], header: Header, *, whole: bool
+    ) -> Work[None]:
+        if len(self._records) >= SEGMENT_RECORDS:
+            segments.append(self._records.take_segment(header))
+        yield from self._records.add(actors, whole=whole)
+        yield
+        self._publish_if_many()
+        self._add_latest()
+
+    def _add_latest(self) -> None:
+        """With no pause, so that the capture ends however busy the code outside is."""
+        at_once(self._records.add(_owners(self._unsaved), whole=not self._may_use_edits))
+        self._unsaved.clear()
+
+    def _sweep_on(self, sequence: int, changed: int) -> list[int]:
+        """The ids of this capture's part of the sweep, if one is under way or due."""
+        is_bloated = self._bytes > SWEEP_AFTER * max(self._bytes_of_sweep, SMALLEST_SWEEP)
+        if self._is_whole or (is_bloated and not self._unswept):
+            self._unswept, self._sweep_began = [self._world.id, *self._registry.entities], sequence
+            self._bytes, self._last_random, self._last_classes = 0, None, 0
+        step = len(self._unswept) if self._is_whole else max(SWEEP_STEP, changed)
+        swept, self._is_whole = self._unswept[-step:], False
+        del self._unswept[-step:]
+        return swept
 
     def _header(self, is_last: bool) -> Header:
         world = self._world
@@ -134,7 +181,7 @@ class SegmentWriter:
             return True
         return self._world.random.getstate() != self._last_random
 
-    def _complete(self, header: Header) -> None:
+    def _completed(self, header: Header) -> Header:
         self._last_header = header
         if (state := self._world.random.getstate()) != self._last_random:
             header.random = self._last_random = state
@@ -142,115 +189,16 @@ class SegmentWriter:
         if len(classes) != self._last_classes:
             header.classes, self._last_classes = sorted(classes), len(classes)
             header.migrations = dict(self._world.migrations) or None
-        self._leavers = {p: None for p in self._leavers if not p.alive and _asks(p)}
-        header.leavers = [Leaver(p.id, p.identity, _asks(p)) for p in self._leavers]
+        leavers = {p: asks for p in self._records.departed if not p.alive and (asks := asks_of(p))}
+        self._records.departed = dict.fromkeys(leavers)
+        header.leavers = [Leaver(p.id, p.identity, asks) for p, asks in leavers.items()]
+        return header
 
-    def _records(self, actors: Iterable[Any]) -> tuple[list[Shape], list[Record], list[int]]:
-        shapes: list[Shape] = []
-        records, gone = [], []
-        known: dict[type, tuple[int, Callable[[Actor], Any], list[str]]] = {}
-        for actor in actors:
-            if actor._due < IDLE:
-                gone.append(actor.id)
-                if isinstance(actor, Player):
-                    self._leavers[actor] = None
-                continue
-            cls = type(actor)
-            if cls not in known:
-                reader = self._readers.get(cls) or self._readers.setdefault(cls, _reader(cls))
-                known[cls] = len(shapes), reader.read, reader.handler_fields
-                shapes.append(reader.shape)
-            number, read, handler_fields = known[cls]
-            ties = None
-            if actor._access or actor._contexts or handler_fields:
-                ties = _ties(actor, handler_fields)
-                if isinstance(actor, Player):
-                    ties.seat = _seat(actor, actor in self._seating.present)
-            due = actor._due if actor._due < LAST_TICK else LAST_TICK
-            order = actor._order if due else 0
-            records.append(Record(actor.id, number, read(actor), due, order, ties))
-        return shapes, records, gone
+
+def _owners(timers: Iterable[Timer]) -> set[Any]:
+    return {timer.owner if isinstance(timer, OwnedTimer) else timer for timer in timers}
 
 
 _settings = attrgetter(
     "id_ceiling", "options", "labels", "locked", "reserved", "awaits_first_player"
 )
-
-
-class Reader(Struct):
-    shape: Shape
-    read: Callable[[Actor], Any]
-    handler_fields: list[str]
-
-
-def _reader(cls: type[Actor]) -> Reader:
-    fields = [field for field in cls._layout.fields.values() if field.visibility != "transient"]
-    shape = Shape(cls.__name__, cls.__module__, [field.name for field in fields])
-    slots = [field.slot for field in fields]
-    already_plain = (BoolType, IntType, FloatType, StrType, BytesType)
-    if len(fields) > 1 and all(isinstance(field.type, already_plain) for field in fields):
-        return Reader(shape, attrgetter(*slots), [])
-    handler_fields = [field.name for field in fields if field.type.holds(HandlerType)]
-    return Reader(shape, lambda actor: [to_wire(getattr(actor, s)) for s in slots], handler_fields)
-
-
-def _has_unchecked_handler(value: Any) -> bool:
-    if isinstance(value, FunctionHandler):
-        return known_signature(value) is None
-    if isinstance(value, Struct):
-        value = structs.astuple(value)
-    elif isinstance(value, dict):
-        value = list(value.items())
-    is_collection = isinstance(value, list | tuple | set | frozenset)
-    return is_collection and any(map(_has_unchecked_handler, value))
-
-
-def _ties(actor: Actor, handler_fields: list[str]) -> Ties:
-    ties = Ties(unchecked=[n for n in handler_fields if _has_unchecked_handler(getattr(actor, n))])
-    for name, context in (actor._contexts or {}).items():
-        ties.contexts.append(SavedContext(name, _callback(context.callback), _deadline(context)))
-    if access := actor._access:
-        ties.owner = None if access.owner is None else access.owner.id
-        ties.parent = None if access.parent is None else access.parent.id
-        ties.audience = None if access.audience is None else [p.id for p in access.audience]
-        ties.shared_with = [player.id for player in access.shared_with or ()]
-        ties.revealed_to = [player.id for player in access.revealed_to or ()]
-    return ties
-
-
-def _seat(player: Player[Any], is_present: bool) -> SavedSeat:
-    seat = seat_of(player)
-    return SavedSeat(
-        seat.identity,
-        to_canonical(seat.options),
-        is_present,
-        _deadline(seat.grace),
-        [(entity.id, float(watch.radius)) for entity, watch in seat.viewer.watches.items()],
-        seat.screens.export(),
-        _asks(player),
-        [_callback(release) for release in seat.screens.holds.owed()],
-    )
-
-
-def _asks(player: Player[Any]) -> list[SavedAsk]:
-    waiting = seat_of(player).requests.waiting.values()
-    return [_ask(ask) for ask in waiting if isinstance(ask, PendingAsk)]
-
-
-def _ask(ask: PendingAsk) -> SavedAsk:
-    request = ask.request
-    question = FunctionHandler[Any](request.target_class, request.function, request.parameters)
-    due = Deadline(min(ask._due, LAST_TICK), ask._order)
-    return SavedAsk(to_canonical(question), _callback(ask.then), to_wire(ask.default), due)
-
-
-def _callback(callback: Callback) -> SavedCallback:
-    if isinstance(callback.action, FunctionHandler):
-        return SavedCallback(callback.target.id, handler=to_wire(callback.action))
-    return SavedCallback(callback.target.id, method=callback.action.__name__)
-
-
-def _deadline(timer: Timer | None) -> Deadline | None:
-    if timer is None or timer._due <= IDLE:
-        return None
-    return Deadline(min(timer._due, LAST_TICK), timer._order)

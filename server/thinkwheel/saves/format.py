@@ -1,15 +1,22 @@
 """The save format.
 
 A save is a list of segments, each one MessagePack map. A segment holds the header, and a record of
-each entity that changed, all from one instant. Read in order, with later records replacing earlier
-ones, any prefix of the list is the world at one instant. Values are in their plain form.
+each entity that changed. Read in order, with later records replacing earlier ones, the list is the
+world at one instant. A big capture is several segments, which are committed together. Values are in
+their plain form.
 """
 
 from collections.abc import Iterable
-from typing import Annotated, Any
+from operator import attrgetter
+from typing import Annotated, Any, Generic, TypeVar
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Raw, Struct
+
+from ..scheduling.turns import Work, at_once, batches, discard, emptying, in_order
+from .edits import MARK, Edited
+
+R = TypeVar("R")
 
 FORMAT_VERSION = 1
 WORLD_ID = 1
@@ -106,10 +113,10 @@ class Header(Part):
     """Those declared at the time. They are not applied to this save again."""
 
 
-class Shape(Struct, array_like=True):
+class Shape(Struct, array_like=True, frozen=True, cache_hash=True):
     class_name: str
     module: str
-    fields: list[str]
+    fields: tuple[str, ...]
 
 
 class Record(Struct, array_like=True, gc=False):
@@ -125,10 +132,10 @@ class Versioned(Struct):
     format: int
 
 
-class Segment(Versioned):
+class Segment(Versioned, Generic[R]):
     header: Header
     shapes: list[Shape]
-    records: list[Record]
+    records: list[R]
     gone: list[int]
 
 
@@ -158,40 +165,82 @@ def require_readable(version: int) -> None:
 
 def read_segments(segments: Iterable[bytes], tick: int) -> SavedWorld:
     """`tick` is the world's clock, which is saved by itself while nothing else changes."""
+    return at_once(reading(segments, tick))
+
+
+def reading(segments: Iterable[bytes], tick: int) -> Work[SavedWorld]:
     header: Header | None = None
-    latest: dict[int, tuple[list[Shape], Record]] = {}
+    latest: dict[int, SavedEntity] = {}
+    edited: set[int] = set()
     try:
         for data in segments:
             require_readable(msgspec.msgpack.decode(data, type=Versioned).format)
-            segment = msgspec.msgpack.decode(data, type=Segment)
+            yield
+            segment = _decode_segment(data)
             if header is not None:
                 segment.header.random = segment.header.random or header.random
                 segment.header.classes = segment.header.classes or header.classes
                 segment.header.migrations = segment.header.migrations or header.migrations
             header = segment.header
-            latest |= {record.id: (segment.shapes, record) for record in segment.records}
-            for entity_id in segment.gone:
-                latest.pop(entity_id, None)
-        entities = [_entity(*latest[entity_id]) for entity_id in sorted(latest)]
-    except (ValueError, TypeError, IndexError, RecursionError) as error:
-        raise SaveError(f"it is damaged: {error}") from None
+            with_edits = {n for n, s in enumerate(segment.shapes) if MARK in "".join(s.fields)}
+            for records in batches(emptying(segment.records)):
+                yield
+                for record in map(_decode_record, records):
+                    entity = _entity(segment.shapes, record)
+                    if record.shape in with_edits:
+                        _add_edits(entity, latest.get(record.id))
+                        edited.add(record.id)
+                    latest[record.id] = entity
+            for ids in batches(segment.gone):
+                yield
+                for entity_id in ids:
+                    latest.pop(entity_id, None)
+        for fields in (latest[entity_id].fields for entity_id in latest.keys() & edited):
+            for name, value in fields.items():
+                if isinstance(value, Edited):
+                    fields[name] = yield from value.replay()
+    except (SaveError, ValueError, TypeError, LookupError, RecursionError) as error:
+        yield from discard(_taken_from(latest))
+        problem = str(error) if isinstance(error, SaveError) else f"it is damaged: {error}"
+        raise SaveError(problem) from None
     if header is None:
         raise SaveError("it has not been saved yet")
     header.tick = max(header.tick, tick)
-    return SavedWorld(header, entities)
+    world = SavedWorld(header, [])
+    for entities in batches((yield from in_order(_taken_from(latest), attrgetter("id")))):
+        world.entities += entities
+        yield
+    return world
 
 
 def write_segment(world: SavedWorld) -> bytes:
     """One segment that holds a whole world."""
-    shapes: dict[tuple[str, str, tuple[str, ...]], int] = {}
+    shapes: dict[Shape, int] = {}
     records = []
     for entity in world.entities:
-        key = (entity.class_name, entity.module, tuple(entity.fields))
+        key = Shape(entity.class_name, entity.module, tuple(entity.fields))
         due, values = entity.think or Deadline(0), list(entity.fields.values())
         shape = shapes.setdefault(key, len(shapes))
         records.append(Record(entity.id, shape, values, due.tick, due.order, entity.ties))
-    listed = [Shape(name, module, list(fields)) for name, module, fields in shapes]
-    return msgspec.msgpack.encode(Segment(FORMAT_VERSION, world.header, listed, records, []))
+    return msgspec.msgpack.encode(Segment(FORMAT_VERSION, world.header, list(shapes), records, []))
+
+
+_decode_segment = msgspec.msgpack.Decoder(Segment[Raw]).decode
+_decode_record = msgspec.msgpack.Decoder(Record).decode
+
+
+def _taken_from(latest: dict[int, SavedEntity]) -> list[SavedEntity]:
+    entities = list(latest.values())
+    latest.clear()
+    return entities
+
+
+def _add_edits(entity: SavedEntity, earlier: SavedEntity | None) -> None:
+    saved, entity.fields = entity.fields, {}
+    for marked, value in saved.items():
+        name = marked.removesuffix(MARK)
+        before = None if earlier is None else earlier.fields.get(name)
+        entity.fields[name] = value if name == marked else Edited.after(before, value)
 
 
 def _entity(shapes: list[Shape], record: Record) -> SavedEntity:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.errors import BadValue
 from thinkwheel_protocol.handler import handler_from_plain
 from thinkwheel_protocol.values.annotations import call_type
-from thinkwheel_protocol.values.composites import OptionalType
+from thinkwheel_protocol.values.composites import DictType, ListType, OptionalType, SetType
 from thinkwheel_protocol.values.plain import Scope
 
 from ..hosting.options import load_options
@@ -18,6 +18,7 @@ from ..model.callback import Callback
 from ..model.entity import Entity
 from ..model.registry import Registry
 from ..scheduling.timers import RETIRED, Timer
+from ..scheduling.turns import BATCH, batches
 from .format import WORLD_ID, Deadline, Header, SavedCallback
 from .migrating import Dropped, Migrator
 from .names import Names
@@ -30,6 +31,25 @@ class Departed(Entity[Any]):
 
     def is_a(self, kind: str) -> bool:
         return True
+
+
+def in_parts(value_type: Any, plain: Any) -> Iterator[Any] | None:
+    """A big collection as small ones, if a field of this type can be filled from them in turn."""
+    if not (isinstance(plain, list | dict) and len(plain) > BATCH):
+        return None
+    match value_type.item if isinstance(value_type, OptionalType) else value_type, plain:
+        case DictType(min_length=0), dict():
+            return map(dict, batches(plain.items()))
+        case (
+            (
+                DictType(min_length=0)
+                | ListType(min_length=0, frozen=False)
+                | SetType(min_length=0, frozen=False)
+            ),
+            list(),
+        ):
+            return batches(plain)
+    return None
 
 
 class Loader(Scope):

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from math import ceil
 from typing import Any
 
 from thinkwheel_protocol.errors import BadValue
 
+from ..classes.fields import Field
 from ..hosting.seating import Seating
 from ..model.access import PlayerSet
 from ..model.actor import Actor
@@ -17,8 +19,9 @@ from ..model.entity import Entity
 from ..model.player import Player
 from ..model.registry import Registry
 from ..scheduling.timers import ABSOLUTE_SLACK
-from .format import WORLD_ID, SavedEntity, SavedWorld, SaveError, Ties
-from .loading import Loader
+from ..scheduling.turns import Work, batches, discard, in_order
+from .format import WORLD_ID, SavedEntity, SavedWorld, SaveError
+from .loading import Loader, in_parts
 from .migrating import Dropped
 from .seats import restore_leaver, restore_seat
 
@@ -36,37 +39,55 @@ class Restorer:
         self._saved, self._loader = saved, Loader(registry, saved.header)
         self._names = self._loader.names
         self._problems: dict[str, None] = {}
+        self._dropped: set[int] = set()
+        self._unfilled: list[Work[None]] = []  # the rest of each big collection
 
-    def steps(self) -> Iterator[None]:
-        """Yields after each entity, so that a big world can share the loop. Raises SaveError."""
+    def steps(self) -> Work[None]:
+        """Raises SaveError."""
+        entities = self._saved.entities
         with self._noting("its header"):
             self._restore_header()
-        made: list[tuple[Actor, SavedEntity]] = []
-        dropped: set[int] = set()
         with self._noting("its classes"):
-            dropped = self._dropped_ids()
-        for entity in self._saved.entities:
-            if entity.id not in dropped:
-                with self._noting(entity.class_name):
-                    made.append((self._make(entity), entity))
+            yield from self._find_dropped()
+        made: list[SavedEntity] = []
+        for batch in batches(entities):
+            for entity in batch:
+                if entity.id not in self._dropped:
+                    with self._noting(entity.class_name):
+                        self._make(entity)
+                        made.append(entity)
             yield
         for leaver in self._saved.header.leavers:
             with self._noting("a player who has left"):
                 restore_leaver(self._loader, self._seating, self._world, leaver)
-        if not self._saved.entities or self._saved.entities[0].id != WORLD_ID:
+        if not entities or entities[0].id != WORLD_ID:
             self._problems["it has no record of the world itself"] = None
         # Seats and UI may refer to any field or tie, so each pass ends before the next begins.
-        for restore in (self._restore_fields, self._restore_ties, self._restore_seat):
-            for actor, entity in made:
-                with self._noting(entity.class_name):
-                    restore(actor, entity)
-                yield
+        yield from self._each(made, self._restore_fields)
+        for filling in self._unfilled:
+            yield from filling
+        yield from self._each(made, self._restore_ties)
+        yield from self._each(made, self._restore_seat)
         if problems := list(self._problems):
+            yield from discard(self._loader.deadlines)
+            yield from discard(made)
             more = f"; and {len(problems) - PROBLEMS_SHOWN} more" * (len(problems) > PROBLEMS_SHOWN)
             raise SaveError("; ".join(problems[:PROBLEMS_SHOWN]) + more)
-        self._schedule()
-        for actor, _ in made:
-            self._registry.place(actor)
+        yield from self._schedule()
+        for batch in batches(made):
+            for entity in batch:
+                self._registry.place(self._registry.find(entity.id))
+            yield
+
+    def _each(
+        self, made: list[SavedEntity], restore: Callable[[Actor, SavedEntity], None]
+    ) -> Work[None]:
+        for batch in batches(made):
+            for entity in batch:
+                try:
+                    restore(self._registry.find(entity.id), entity)
+                except Exception as error:  # `_noting`, without its cost for each entity
+                    self._problems[f"{entity.class_name}: {error}"] = None
             yield
 
     @contextmanager
@@ -76,19 +97,22 @@ class Restorer:
         except Exception as error:  # whatever a damaged save may cause
             self._problems[f"{where}: {error}"] = None
 
-    def _dropped_ids(self) -> set[int]:
+    def _find_dropped(self) -> Work[None]:
         """The entities of dropped classes go as if despawned, with what is theirs."""
         if None not in self._names.pending.values():
-            return set()
-        entities = [entity for entity in self._saved.entities if entity.id != WORLD_ID]
-        dependants: dict[int | None, list[int]] = {}
-        for entity in entities:
-            for holder in (entity.ties.owner, entity.ties.parent) if entity.ties else ():
-                dependants.setdefault(holder, []).append(entity.id)
-        dropped = [e.id for e in entities if self._names.class_name(e.class_name) is None]
+            return
+        dropped, dependants = [], defaultdict[int | None, list[int]](list)
+        for entity in self._saved.entities:
+            if entity.id != WORLD_ID:
+                if self._names.class_name(entity.class_name) is None:
+                    dropped.append(entity.id)
+                for holder in (entity.ties.owner, entity.ties.parent) if entity.ties else ():
+                    dependants[holder].append(entity.id)
+            yield
         for entity_id in dropped:
+            self._dropped.add(entity_id)
             dropped += dependants.pop(entity_id, ())
-        return set(dropped)
+            yield
 
     def _restore_header(self) -> None:
         header, world, seating = self._saved.header, self._world, self._seating
@@ -100,9 +124,9 @@ class Restorer:
             version, state, gauss_next = header.random
             world.random.setstate((version, tuple(state), gauss_next))
 
-    def _make(self, entity: SavedEntity) -> Actor:
+    def _make(self, entity: SavedEntity) -> None:
         if entity.id == WORLD_ID:
-            return self._world
+            return
         name = self._names.class_name(entity.class_name) or ""
         is_player = entity.ties is not None and entity.ties.seat is not None
         cls: Any = self._names.find(name, entity.module)
@@ -119,37 +143,54 @@ class Restorer:
             self._registry.restore_ties(actor, actor, None)
             self._registry.players[entity.id] = actor
         self._registry.entities[entity.id] = actor
-        return actor
 
     def _restore_fields(self, actor: Actor, entity: SavedEntity) -> None:
-        cls, fields, given = type(actor), actor._layout.fields, set()
-
-        def note(name: str, problem: str) -> None:
-            self._problems[f"{cls.__name__}.{name}: {problem}"] = None
-
-        for name, saved_name in self._names.members(cls, entity.fields).items():
-            plain = entity.fields[saved_name]
+        fields, given = actor._layout.fields, set()
+        for name, saved_name in self._names.members(type(actor), entity.fields).items():
             if name not in fields:
-                note(saved_name, "unknown field; declare it in the world's `migrations`")
+                problem = "unknown field; declare it in the world's `migrations`"
+                self._note(actor, saved_name, problem)
             elif fields[name].visibility != "transient":
                 is_unchecked = entity.ties is not None and saved_name in entity.ties.unchecked
                 try:
-                    setattr(actor, name, self._loader.field(fields[name].type, plain, is_unchecked))
+                    self._restore_field(
+                        actor, fields[name], entity.fields[saved_name], is_unchecked
+                    )
                 except Dropped:
                     continue
                 except BadValue as error:
-                    note(name, error.problem)
+                    self._note(actor, name, error.problem)
                 given.add(name)
         for field in actor._layout.built:
             if field.name not in given and not field.required:
                 setattr(actor, field.name, field.initial())
             elif field.name not in given and field.visibility != "transient":
-                note(field.name, "a new field needs a default")
+                self._note(actor, field.name, "a new field needs a default")
+
+    def _restore_field(self, actor: Actor, field: Field, plain: Any, is_unchecked: bool) -> None:
+        if parts := in_parts(field.type, plain):
+            self._unfilled.append(self._fill(actor, field, parts, is_unchecked))
+            plain = []
+        setattr(actor, field.name, self._loader.field(field.type, plain, is_unchecked))
+
+    def _fill(
+        self, actor: Actor, field: Field, parts: Iterator[Any], is_unchecked: bool
+    ) -> Work[None]:
+        with self._noting(f"{type(actor).__name__}.{field.name}"):
+            collection = getattr(actor, field.name)
+            add = collection.extend if isinstance(collection, list) else collection.update
+            for part in parts:
+                add(self._loader.field(field.type, part, is_unchecked))
+                yield
+
+    def _note(self, actor: Actor, field: str, problem: str) -> None:
+        self._problems[f"{type(actor).__name__}.{field}: {problem}"] = None
 
     def _restore_ties(self, actor: Actor, entity: SavedEntity) -> None:
-        ties = entity.ties or Ties()
         if entity.think is not None:
             self._loader.deadlines.append((entity.think, actor))
+        if (ties := entity.ties) is None:
+            return
         for saved in ties.contexts:
             if saved.name in (actor._contexts or ()):
                 raise ValueError(f"two think contexts are named {saved.name!r}")
@@ -159,7 +200,7 @@ class Restorer:
                 actor._contexts = (actor._contexts or {}) | {saved.name: context}
                 if saved.due is not None:
                     self._loader.deadlines.append((saved.due, context))
-        if not isinstance(actor, Entity) or entity.ties is None:
+        if not isinstance(actor, Entity):
             return
         entities = self._registry.entities
         owner = None if isinstance(actor, Player) else entities.get(ties.owner or 0)
@@ -176,9 +217,10 @@ class Restorer:
             assert entity.ties is not None and entity.ties.seat is not None
             restore_seat(self._loader, self._seating, actor, entity.ties.seat)
 
-    def _schedule(self) -> None:
+    def _schedule(self) -> Work[None]:
         saved_rate, rate = self._saved.header.tick_rate, self._world.tick_rate
-        for deadline, timer in sorted(
-            self._loader.deadlines, key=lambda d: (d[0].tick, d[0].order)
-        ):
-            timer.set_next_think(scaled(deadline.tick, saved_rate, rate) / rate)
+        ordered = yield from in_order(self._loader.deadlines, lambda d: (d[0].tick, d[0].order))
+        for batch in batches(ordered):
+            for deadline, timer in batch:
+                timer.set_next_think(scaled(deadline.tick, saved_rate, rate) / rate)
+            yield

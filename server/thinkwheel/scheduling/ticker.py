@@ -4,9 +4,13 @@ import asyncio
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
+from typing import Any, TypeVar
 
 from .clock import EARLINESS, Clock, Pace
 from .timers import Schedule
+from .turns import Work, in_turns
+
+R = TypeVar("R")
 
 TICKS_REMEMBERED = 256
 
@@ -23,7 +27,7 @@ class State(Enum):
     HELD = auto()
     """Time stands still, until a step or a release."""
     TICKING = auto()
-    """In a tick, which may have yielded to the network. All else waits for its end."""
+    """In a tick that may have yielded to the network, or occupied. All else waits for its end."""
 
 
 STOPPED, AWAKE, LATE, ASLEEP, HELD, TICKING = State
@@ -33,7 +37,7 @@ class Ticker:
     __slots__ = (
         "_after", "_alarm", "_before", "_busy_seconds", "_held_at", "_next", "_on_slow",
         "_pace", "_rate", "_seconds_late", "_steps", "_tick", "_waiting", "_wants_next",
-        "clock", "durations", "observers", "schedule", "state", "time",
+        "_work", "clock", "durations", "observers", "schedule", "state", "time",
     )  # fmt: skip
 
     _pace: Pace
@@ -67,6 +71,7 @@ class Ticker:
         self._wants_next = False
         self._busy_seconds = self._seconds_late = 0.0  # of the tick that is running
         self._waiting: deque[Callable[[], object]] = deque()
+        self._work: asyncio.Future[Any] | None = None  # what it is occupied with
 
     def start(self) -> None:
         """Time goes on from where it stands. However long it stood, it does not catch up."""
@@ -77,7 +82,9 @@ class Ticker:
 
     def stop(self) -> None:
         self._cancel_alarm()
-        self.state = STOPPED
+        if self._work is not None:
+            self._work.cancel()
+        self.state, self._work = STOPPED, None
 
     def hold(self, after_ticks: int = 0) -> None:
         """Run so many more ticks at once, and then none until `start`. Call it between ticks."""
@@ -119,13 +126,36 @@ class Ticker:
             action()
             self._after()
 
-    def tick_ended(self) -> asyncio.Future[None]:
-        ended: asyncio.Future[None] = self.clock.loop.create_future()
-        self.between_ticks(lambda: None if ended.done() else ended.set_result(None))
-        return ended
+    def occupy(self, work: Work[R]) -> asyncio.Future[R]:
+        """Between ticks, do long work for which the world must stand still.
+
+        If it takes more than a turn, ticks and inputs wait for it as they do for a long tick.
+        """
+        was_stopped = self.state is STOPPED
+
+        def vacate() -> None:
+            if self._work is not None:
+                self._work, self.state = None, STOPPED
+                if not was_stopped:
+                    self._await_next()
+                self.run_waiting()
+                self._after()
+
+        outcome = in_turns(self.clock, work, vacate)
+        if not outcome.done():
+            self.wake()
+            self._cancel_alarm()
+            self._work, self.state = outcome, TICKING
+        return outcome
+
+    async def tick_ended(self) -> None:
+        while self.state is TICKING:
+            ended = asyncio.Event()
+            self._waiting.append(ended.set)
+            await ended.wait()
 
     def run_waiting(self) -> None:
-        while self._waiting:
+        while self._waiting and self.state is not TICKING:
             self._waiting.popleft()()
 
     def _on_alarm(self) -> None:

@@ -2,11 +2,12 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from math import ceil
 from typing import Any
 
 from .faults import game_faults
+from .turns import Work, batches, emptying
 from .wheel import Wheel
 
 logger = logging.getLogger("thinkwheel")
@@ -127,11 +128,32 @@ class Schedule(Wheel[Timer]):
 
     def track(self) -> set[Timer]:
         """From now on, collect the timers that change, and number them as they are scheduled."""
-        for batch in self.batches.values():
-            for timer in batch.compact():
-                self._placed = timer._order = self._placed + 1
         self.rescheduled = set()
         return self.rescheduled
+
+    def number_earlier(self) -> Iterator[Timer]:
+        """Number the timers from before `track`, and give each. Others may be set meanwhile."""
+        for batch in list(self.batches.values()):
+            timers, last = batch.compact().copy(), self._placed
+            self._placed += len(timers)
+            for order, timer in enumerate(timers, last + 1):
+                if getattr(timer, "_order", 0) <= last:
+                    timer._order = order
+                yield timer
+
+    def retire_all(self) -> Work[None]:
+        """Let go of every timer. The wheel is of no more use."""
+        for timers in batches(self._take_all()):
+            for timer in timers:
+                timer._due = RETIRED
+            yield
+
+    def _take_all(self) -> Iterator[Timer]:
+        if self.rescheduled is not None:
+            self.rescheduled.clear()
+        yield from emptying(self._draining)
+        while self.batches:
+            yield from emptying(self.batches.popitem()[1].items)
 
     def place(self, timer: Timer, tick: int, time: float) -> int:
         """Returns the tick that the timer got: now or the past means the next one."""

@@ -25,7 +25,7 @@ from ..transport.settings import BACKLOG, Settings, url_of
 from ..transport.site import Site
 from ..transport.sockets import Sockets
 from ..transport.websocket import WebSocket
-from .collector import Freezer
+from .collector import COLLECTOR
 from .routes import routes_for
 
 logger = logging.getLogger("thinkwheel")
@@ -47,14 +47,13 @@ async def start_host(worlds: Iterable[type[World[Any]]], settings: Settings, url
     database = database_for(settings.store, settings.lease_seconds)
     saves = settings.saves and settings.store is not None
     host = Host(worlds, clock, settings.limits, database, saves=saves, seed=settings.seed)
-    freezer = Freezer()
-    host.on_loaded, host.on_closed = freezer.world_loaded, freezer.world_closed
     try:
         await host.start(settings.public_url or url)
     except BaseException:
         host.worker.halt()
         await database.close()
         raise
+    COLLECTOR.watch(host)
     return host
 
 

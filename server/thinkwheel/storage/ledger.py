@@ -21,6 +21,7 @@ from .rows import (
 
 MAX_PEERS = 8
 MAX_MAIL = 10_000
+FIRST_RELEASE_ID_LENGTH = 16
 
 Creator = Callable[[Transaction, Mail], Awaitable[str | None]]
 """Lists a world for some mail, and returns its owner."""
@@ -33,6 +34,13 @@ class Claim(Struct):
     tick: int
     segments: list[bytes]
     endings: dict[str, bytes]
+
+
+class Peers(Struct):
+    urls: list[str] = []
+    """Of some of the other workers."""
+    any_of_first_release: bool = False
+    """Whether one runs 0.1, which cannot read all that later releases save."""
 
 
 class Receipt(Struct):
@@ -55,8 +63,8 @@ class Receipt(Struct):
         return not (self.lost or self.relisted or self.behind)
 
 
-async def renew(tx: Transaction, me: WorkerInfo, lease_seconds: float) -> list[str]:
-    """Renew this worker's lease on all of its worlds. Returns the URLs of some other workers."""
+async def renew(tx: Transaction, me: WorkerInfo, lease_seconds: float) -> Peers:
+    """Renew this worker's lease on all of its worlds."""
     await tx.run(
         """INSERT INTO thinkwheel_workers (id, url, classes, load, seen_at, lease)
         VALUES ($1, $2, $3, $4, now_seconds(), $5)
@@ -64,11 +72,13 @@ async def renew(tx: Transaction, me: WorkerInfo, lease_seconds: float) -> list[s
         *(me.id, me.url, " ".join(me.classes), me.load, lease_seconds),
     )
     peers = await tx.run(
-        f"""SELECT url FROM thinkwheel_workers WHERE id <> $1 AND classes <> ''
-        AND seen_at > now_seconds() - {STALE_SECONDS} ORDER BY id < $1, id LIMIT {MAX_PEERS}""",
+        f"""SELECT url, min(length(id)) OVER () FROM thinkwheel_workers
+        WHERE id <> $1 AND classes <> '' AND seen_at > now_seconds() - {STALE_SECONDS}
+        ORDER BY id < $1, id LIMIT {MAX_PEERS}""",
         me.id,
     )
-    return [url for (url,) in peers]
+    is_mixed = any(shortest == FIRST_RELEASE_ID_LENGTH for _, shortest in peers)
+    return Peers([url for url, _ in peers], is_mixed)
 
 
 async def claim(tx: Transaction, worker: str, world: str, name: str, saves: bool) -> Claim | None:
@@ -155,7 +165,12 @@ async def file_reports(
 
 
 async def _apply(tx: Transaction, writes: list[tuple[str, Write]]) -> None:
-    await insert_segments(tx, [(uid, w.sequence, w.segment) for uid, w in writes if w.segment])
+    segments = [
+        (uid, sequence, segment)
+        for uid, write in writes
+        for sequence, segment in enumerate(write.segments, write.sequence - len(write.segments) + 1)
+    ]
+    await insert_segments(tx, segments)
     await tx.run_many(
         "DELETE FROM thinkwheel_segments WHERE uid = $1 AND sequence < $2",
         [(uid, write.oldest_needed) for uid, write in writes if write.oldest_needed],

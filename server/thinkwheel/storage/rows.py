@@ -63,7 +63,8 @@ class Write(Struct, frozen=True):
     """Takes effect whole and once, however often it is tried."""
 
     sequence: int
-    segment: bytes | None
+    """That of its last segment, if it has any. Those before it count up to this."""
+    segments: Sequence[bytes]
     oldest_needed: int
     """Segments before this one hold nothing current."""
     mail_sent: tuple[Mail, ...]

@@ -14,6 +14,7 @@ from thinkwheel import Entity, FunctionHandler, Prompts, ui
 from thinkwheel.hosting.seating import Timeout
 from thinkwheel.saves import capture, exchange
 from thinkwheel.saves.format import read_segments, write_segment
+from thinkwheel.scheduling import turns
 from thinkwheel.testing import Simulation
 
 
@@ -94,7 +95,7 @@ def action(callback):
 
 class SavedPlay(Play):
     def __init__(self, world_class, seed):
-        super().__init__(Map, seed)
+        super().__init__(Map, seed, is_slow=False)
         self.sim = Simulation(world_class, seed=seed, saves=True)
         self.attach()
 
@@ -189,6 +190,8 @@ def test_a_restored_world_is_the_world_at_one_instant_of_its_last_second(seed, m
 
     monkeypatch.setattr(capture.SegmentWriter, "capture", capture_and_look)
     monkeypatch.setattr(capture, "SWEEP_STEP", 2)
+    if seed % 3 == 0:  # as in a big world: it pauses wherever it can
+        monkeypatch.setattr(turns, "TURN_SECONDS", 0)
     monkeypatch.setattr(Kept, "restored", staticmethod(restored.append), raising=False)
     play = SavedPlay(Kept if seed % 2 else Passing, seed)
     sim, random = play.sim, play.random

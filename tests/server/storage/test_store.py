@@ -70,7 +70,7 @@ class Peer:
 
 
 def report(lease, sequence, segment=None, *, oldest=0, mail=(), read=(), ended=False):
-    write = Write(sequence, segment, oldest, mail, read)
+    write = Write(sequence, [segment] if segment else [], oldest, mail, read)
     return Report(lease, Status(pack_labels({}), 0, None, False), True, (), sequence, write, ended)
 
 

@@ -63,14 +63,12 @@ def errors(outcome):
 
 
 async def test_the_report_counts_what_the_server_saw(server, load):
-    worlds = []
-    server._host.on_loaded = worlds.append
     outcome = await load(
         ["for _ in range(4): await client.world.call('knock')"],
         *("--json", "--name", "east"),
         extra="def settings(number): return {'token': f'bot{number}'}",
     )
-    report, [world] = json.loads(outcome.out), worlds
+    report, [world] = json.loads(outcome.out), server.worlds
     assert (outcome.code, report["errors"]) == (0, [])
     assert (world.name, sorted(world.names)) == ("east", ["bot0", "bot1", "bot2"])
     assert report["joins"]["count"] == 3
