@@ -79,6 +79,21 @@ BARE_LOOP = """([count, colors, labelled]) => {
 }"""
 
 
+KEEP_SCROLLING = """() => {
+  const update = game.ui.update.bind(game.ui);
+  game.ui.update = () => (game.ui.wheel(100, 100, 0, 50), update());
+}"""
+
+
+class Ledger(World):
+    rows: list[str] = []
+
+    def on_join(self, player):
+        self.rows = [f"Row {number}" for number in range(100_000)]
+        rows = ui.List(ui.bind(self, "rows"), ui.Button(ui.item), lazy=True)
+        player.show("ledger", ui.ScrollView(rows, name="view", size=(300, 680)))
+
+
 class Dot(Spatial):
     number: int
     color: str
@@ -156,6 +171,19 @@ async def measure_world(browser, world, workload):
     ]
 
 
+async def measure_list(browser):
+    page = await browser.new_page(viewport={"width": 1280, "height": 720})
+    await page.add_init_script(STOPWATCH)
+    async with serve(Ledger, port=0) as server:
+        await page.goto(f"http://127.0.0.1:{server.port}/")
+        await page.evaluate("game.ready.then(() => {})")
+        await page.evaluate(KEEP_SCROLLING)
+        ours, _ = await record(page)
+        assert await page.evaluate("game.ui.find('view').offset[1]") >= 50 * FRAMES
+    await page.close()
+    return {"peer": "thinkwheel", "workload": "browser-list", **ours}
+
+
 def gzipped_kb():
     """All the package's modules as one stream, as they ship: not minified, with their comments."""
     modules = sorted(sdk_directory().rglob("*.js"))
@@ -171,6 +199,7 @@ async def measure_all():
         return [
             *await measure_world(browser, Swarm, "browser"),
             *await measure_world(browser, LabelledSwarm, "browser-labels"),
+            await measure_list(browser),
         ]
 
 

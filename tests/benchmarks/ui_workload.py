@@ -1,4 +1,4 @@
-"""The `ui` workload: a table of 10,000 labels, and 2,000 moving looks.
+"""The `ui` workload: a table of 10,000 labels, 2,000 moving looks, and a list of 100,000 rows.
 
 The peers are the same tree without its shortcuts: rebuilding every node, and testing every node.
 """
@@ -15,6 +15,7 @@ from thinkwheel_protocol import ui
 
 SIDE = 100
 LOOKS = 2000
+ROWS = 100_000
 
 
 class Cell:
@@ -106,10 +107,23 @@ def moving_looks():
     return median_ms(frame, 51)
 
 
+def lazy_list():
+    tree = UiTree()
+    rows = ui.List([f"Row {number}" for number in range(ROWS)], ui.Button(ui.item), lazy=True)
+    tree.show("list", ui.ScrollView(rows, name="view", size=(300, 560)))
+
+    def frame():
+        assert tree.wheel(100, 100, 0, 50)
+        tree.update()
+
+    return median_ms(frame, 201)
+
+
 def measure():
     ours, naive = table()
+    others = {"looks_ms": moving_looks(), "list_ms": lazy_list()}
     return [
-        {"peer": "thinkwheel", "workload": "ui", **ours, "looks_ms": moving_looks()},
+        {"peer": "thinkwheel", "workload": "ui", **ours, **others},
         {"peer": "every-node", "workload": "ui", **naive},
     ]
 
@@ -121,3 +135,4 @@ if __name__ == "__main__":
         ratio = naive[figure] / ours[figure]
         print(f"{figure}: {ours[figure]:.3f}, every node {naive[figure]:.1f}, {ratio:.0f} x")
     print(f"{LOOKS} moving looks: {ours['looks_ms']:.2f} ms a frame")
+    print(f"scrolling {ROWS} lazy rows: {ours['list_ms']:.2f} ms a frame")

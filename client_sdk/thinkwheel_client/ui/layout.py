@@ -79,6 +79,10 @@ def flow(widget: Widget) -> list[Widget]:
     return [child for child in widget.children if child._flows]
 
 
+def put(widget: Widget, axis: int, position: float, size: float) -> None:
+    widget._put(axis, position, size)
+
+
 def local_box(widget: Widget, inset_by: str = "") -> Box:
     """Return its rectangle from its own corner, less the insets that a property holds."""
     left, top, right, bottom = insets(widget.props.get(inset_by, 0))

@@ -45,6 +45,7 @@ class Rebuilder:
         self.work = Work()
         self._context = context
         self._just_laid_out: list[Widget] = []
+        self._watching: dict[Widget, None] = {}  # just placed, and they watch their view
 
     def run(self) -> None:
         context, outdated = self._context, self._context.bindings.outdated
@@ -62,6 +63,10 @@ class Rebuilder:
             for widget in graphics:
                 if widget.visible and not widget._culled and widget._painted is None:
                     self._paint(widget)
+            watching, self._watching = self._watching, {}
+            for widget in watching:
+                if widget.visible:
+                    widget._view_moved()
 
     def _run_layouts(self) -> None:
         roots, self._context.layouts = self._context.layouts, {}
@@ -100,6 +105,8 @@ class Rebuilder:
         if not widget.visible:
             return
         self.work.placements += 1
+        if widget._watches_view:
+            self._watching[widget] = None
         props, parent = widget.props, widget.parent
         group = None if props.get("ignore_parent_groups") else parent
         outer = None if widget._is_space else parent

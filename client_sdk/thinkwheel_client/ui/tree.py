@@ -12,8 +12,9 @@ from thinkwheel_client.ui.camera import Camera
 from thinkwheel_client.ui.canvas import Canvas
 from thinkwheel_client.ui.controls.buttons import Button, Toggle, ToggleGroup
 from thinkwheel_client.ui.controls.graphics import Image, ProgressBar, Text
-from thinkwheel_client.ui.controls.groups import Column, Grid, List, Panel, Row, Spacer
+from thinkwheel_client.ui.controls.groups import Column, Grid, Panel, Row, Spacer
 from thinkwheel_client.ui.controls.input_field import EditedField, InputField
+from thinkwheel_client.ui.controls.lists import List
 from thinkwheel_client.ui.controls.popups import Dropdown, Modal
 from thinkwheel_client.ui.controls.scroll_view import ScrollView
 from thinkwheel_client.ui.controls.tracks import Scrollbar, Slider

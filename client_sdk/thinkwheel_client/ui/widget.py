@@ -190,6 +190,7 @@ class Widget:
     # What the built-in types also override. Without the underscore they would be public API.
 
     _controls_children: ClassVar[bool] = False
+    _watches_view: ClassVar[bool] = False
     _default_anchor: ClassVar[str | None] = None
 
     def _adopt(self, nodes: Sequence[Node]) -> None:
@@ -202,6 +203,9 @@ class Widget:
 
     def _laid_out(self) -> None:
         """React to a new layout of this widget and all inside it."""
+
+    def _view_moved(self) -> None:
+        """If it `_watches_view`, react to what may be a new `shown_part`."""
 
     def _alpha_at(self, x: float, y: float) -> float:
         """Return how opaque it is at a point, for `alpha_threshold`."""
@@ -335,6 +339,7 @@ class Tree(Protocol):
 class SceneLike(Protocol):
     dirty: bool
     positions: dict[int, list[float]]
+    drag_offsets: dict[Widget, Point]
 
     def track(self, widget: Widget) -> None: ...
     def reordered(self) -> None: ...
@@ -382,6 +387,16 @@ def context_of(widget: Widget) -> Context:
 def screen_scale(widget: Widget) -> float:
     """Return the pixels to a unit of its canvas."""
     return widget._space.to_screen[0]
+
+
+def shown_part(widget: Widget) -> Box:
+    """Return what the clips around it let through, from its own top left corner."""
+    if widget._clip is None:
+        return local_box(widget)
+    left, top, right, bottom = widget._clip
+    corners = [(x, y) for x in (left, max(left, right)) for y in (top, max(top, bottom))]
+    xs, ys = zip(*(unapply(widget._matrix, *each) or (0, 0) for each in corners), strict=True)
+    return min(xs), min(ys), max(xs), max(ys)
 
 
 def lineage(start: Widget) -> Iterator[Widget]:

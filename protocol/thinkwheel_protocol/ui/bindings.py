@@ -7,6 +7,8 @@ from typing import Any
 from thinkwheel_protocol.ui.formatting import format_value, is_number, to_text
 from thinkwheel_protocol.ui.values import Binding
 
+_PLAIN = (str, int, float)  # these refer to nothing, so a long list of them is quick to show
+
 
 class Entry(dict[str, Any]):
     """The element of a List of a dict, with the parts "key" and "value"."""
@@ -66,7 +68,7 @@ class Evaluator:
         if isinstance(items, dict):
             elements = [Entry(key=key, value=value) for key, value in items.items()]
         elif isinstance(items, list | tuple | Set):
-            elements = [item for item in items if self.follow(item, ()) is not None]
+            elements = [e for e in items if type(e) in _PLAIN or self.follow(e, ()) is not None]
             if isinstance(items, Set):
                 elements.sort(key=self._rank)
         else:

@@ -28,6 +28,7 @@ PROPERTIES: dict[str, Need] = {
     START_HIDDEN: Need(Feature.ACTIONS),
     CURSOR: Need(Feature.HINTS, is_decoration=True),
     TOOLTIP: Need(Feature.HINTS, is_decoration=True),
+    "List.lazy": Need(Feature.LAZY, is_decoration=True),
 }
 """By name, as TOOLTIP for every type of node or "Image.region" for one."""
 

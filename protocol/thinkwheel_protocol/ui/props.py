@@ -179,6 +179,7 @@ class ListProps(GroupProps, total=False):
     sort_by: str
     descending: bool
     limit: Count
+    lazy: bool
 
 
 class ImageProps(Common, total=False):

@@ -34,6 +34,7 @@ class Feature(StrEnum):
     CONTROLS = "controls"
     ACTIONS = "actions"
     HINTS = "hints"
+    LAZY = "lazy"
 
 
 FEATURES = [feature.value for feature in Feature]

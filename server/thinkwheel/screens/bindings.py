@@ -1,6 +1,6 @@
 """A tree's bindings, as one player's client works them out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from thinkwheel_protocol.errors import BadValue
@@ -45,8 +45,17 @@ class Bindings(Evaluator, Scope):
     def find(self, entity_id: int) -> Actor | None:
         return self._viewer.seen(entity_id)
 
-    def rows(self, trail: Trail, *, ignoring: Sequence[str] = ()) -> Iterator[Any]:
-        """For each copy of a node that is on screen and enabled, the row that it is in, or None."""
+    def rows(
+        self,
+        trail: Trail,
+        *,
+        ignoring: Sequence[str] = (),
+        only: Callable[[Any], bool] | None = None,
+    ) -> Iterator[Any]:
+        """For each copy of a node that is on screen and enabled, the row that it is in, or None.
+
+        Rows that `only` turns down are passed over, before any of their bindings is worked out.
+        """
         applying = [switch for switch in switches(trail) if switch[1] not in ignoring]
 
         def descend(start: int, row: Any) -> Iterator[Any]:
@@ -55,7 +64,10 @@ class Bindings(Evaluator, Scope):
                 if not all(self.prop(node, name, row) for at, name in applying if at == index):
                     return
                 if node.type == "List" and index + 1 < len(trail):
-                    for element in self.elements_of(node, row):
+                    elements: Iterable[Any] = self.elements_of(node, row)
+                    if only and all(each.type != "List" for each in trail[index + 1 : -1]):
+                        elements = filter(only, elements)
+                    for element in elements:
                         yield from descend(index + 1, element)
                     return
             yield row

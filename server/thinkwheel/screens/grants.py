@@ -80,10 +80,10 @@ def arguments_for(
 def _check_shown(grant: Granted, given: Mapping[str, Any], bindings: Bindings) -> None:
     """In a List, one node is many controls. The values must all fit the same one."""
     misfit = None
-    placeholders = sorted(
-        placeholders_of(grant.handler).items(), key=lambda p: not isinstance(p[1], Item)
-    )
-    for row in bindings.rows(grant.trail):
+    placeholders = placeholders_of(grant.handler).items()
+    item = next((name for name, each in placeholders if isinstance(each, Item)), None)
+    only = None if item is None else lambda row: _is(row, given[item])
+    for row in bindings.rows(grant.trail, only=only):
         misfits = (
             n
             for n, placeholder in placeholders
@@ -93,6 +93,8 @@ def _check_shown(grant: Granted, given: Mapping[str, Any], bindings: Bindings) -
         if misfit is None:
             break
     else:
+        if misfit is None and any(True for _ in bindings.rows(grant.trail)):
+            misfit = item
         if misfit is None:
             raise RpcError("that control is hidden or disabled", ErrorCode.FORBIDDEN)
         raise _not_shown(misfit, given)
@@ -128,6 +130,8 @@ def _is_point(placeholder: Point, value: Any) -> bool:
 
 
 def _is(offered: Any, value: Any) -> bool:
+    if type(offered) in (str, int) and offered != value:
+        return False
     try:
         return same(to_canonical(handle_of(offered)), value)
     except BadValue:  # a NaN, which no call can carry

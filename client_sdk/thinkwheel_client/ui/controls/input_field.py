@@ -169,7 +169,9 @@ class InputField(Control):
         self.anchor, self.caret = (len(self.normalize(text[: max(0, i)])) for i in (anchor, caret))
         self._follows_caret = True
         self._has_typed |= self.normalize(text) != self.text
-        if not self.edit(text):
+        if self.edit(text):
+            context_of(self).focus.reveal(self)
+        else:
             refresh(self)
 
     def on_select(self, event: Event) -> None:

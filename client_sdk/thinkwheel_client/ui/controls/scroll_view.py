@@ -37,7 +37,7 @@ class ScrollView(Widget):
     velocity: list[float]
     _reach: list[float]  # the largest offset
     _ticked: list[float]  # the offset at the last tick
-    _drag: tuple[int, Point, Point] | None = None  # a pointer, where it began, the offset then
+    _drag: tuple[int, Point, list[float]] | None = None  # a pointer, its start, the offset then
 
     @property
     def axes(self) -> tuple[int, ...]:
@@ -123,6 +123,14 @@ class ScrollView(Widget):
         self.offset[axis] -= self._overshoot(axis)
         self._show()
 
+    def keep_up(self, axis: int, distance: float) -> None:
+        """What it shows is being laid out so much further along, and must not seem to move."""
+        for each in (self.offset, self._reach, self._ticked):
+            each[axis] += distance
+        if self._drag:
+            self._drag[2][axis] += distance
+        dirty.set_shift(self.children[0].children[0], (0 - self.offset[0], 0 - self.offset[1]))
+
     def _reveal(self, descendant: Widget) -> None:
         window = self.children[0]
         if window not in lineage(descendant):
@@ -178,7 +186,7 @@ class ScrollView(Widget):
             event.decline()
         elif self._drag is None:
             start = self.to_local(event.x, event.y)
-            self._drag = event.pointer, start, (self.offset[0], self.offset[1])
+            self._drag = event.pointer, start, list(self.offset)
             self._ticked = list(self.offset)
             self.tree.animate(self)
 

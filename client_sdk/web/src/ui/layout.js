@@ -250,6 +250,9 @@ export function remeasure(widget) {
 /** @type {(widget: Widget) => Widget[]} The children that it lays out. */
 export const flow = (widget) => widget.children.filter((child) => child._flows);
 
+/** @type {(widget: Widget, axis: number, position: number, size: number) => void} */
+export const put = (widget, axis, position, size) => widget._put(axis, position, size);
+
 /** @type {(widget: Widget, insetBy?: string) => Box} Less the insets that a property holds. */
 export function localBox({ props, size }, insetBy = "") {
   const [left, top, right, bottom] = insets(props[insetBy] ?? 0);

@@ -45,7 +45,7 @@ const FLAGS = names(
   "visible enabled ignore_layout clip maskable raycast blocks_raycasts ignore_parent_groups",
   "hit_reversed navigation_wrap autofocus world reverse control_width control_height",
   "expand_width expand_height use_scale vertical horizontal descending bold wrap allow_off",
-  "whole inertia scrollbars stick_to_end multiline clear_on_submit pan",
+  "whole inertia scrollbars stick_to_end multiline clear_on_submit lazy pan",
 );
 const WORDS = names(
   "animation sound",

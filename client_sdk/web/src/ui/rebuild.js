@@ -40,6 +40,8 @@ export class Rebuilder {
   work = new Work();
   /** @type {Widget[]} */
   #laidOut = [];
+  /** @type {Widget[]} Just placed, and they watch their view. */
+  #watching = [];
   #context;
 
   /** @param {Context} context */
@@ -65,6 +67,8 @@ export class Rebuilder {
       for (const widget of graphics) {
         if (widget.visible && !widget._culled && !widget._painted) this.#paint(widget);
       }
+      for (const widget of new Set(this.#watching.splice(0)))
+        if (widget.visible) widget._viewMoved();
     }
   }
 
@@ -109,6 +113,7 @@ export class Rebuilder {
     this.#context.placements.delete(widget);
     if (!widget.visible) return;
     this.work.placements++;
+    if (widget._watchesView) this.#watching.push(widget);
     const { props, parent } = widget;
     const group = props.ignore_parent_groups ? null : parent;
     const outer = widget._isSpace ? null : parent;

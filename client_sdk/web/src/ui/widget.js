@@ -43,6 +43,7 @@ import { COLORS } from "./theme.js";
  * @typedef {object} SceneLike
  * @property {boolean} dirty
  * @property {Map<number, number[]>} positions
+ * @property {Map<Widget, Point>} dragOffsets
  * @property {(widget: Widget) => void} track
  * @property {() => void} reordered
  *
@@ -287,6 +288,14 @@ export class Widget {
   /** @internal React to a new layout of this widget and all inside it. */
   _laidOut() {}
 
+  /** @internal */
+  get _watchesView() {
+    return false;
+  }
+
+  /** @internal If it `_watchesView`, react to what may be a new `shownPart`. */
+  _viewMoved() {}
+
   /** @internal @type {(x: number, y: number) => number} How opaque it is at a point. */
   _alphaAt(_x, _y) {
     return 1;
@@ -475,6 +484,17 @@ export const screenScale = (widget) => widget._space.toScreen[0];
 
 /** @type {(widget: Widget) => number | null} */
 export const mainAxisOf = (widget) => widget._mainAxis;
+
+/** @type {(widget: Widget) => Box} What the clips around it let through, from its own corner. */
+export function shownPart(widget) {
+  if (!widget._clip) return layout.localBox(widget);
+  const [left, top, right, bottom] = widget._clip;
+  const corners = [left, Math.max(left, right)].flatMap((x) =>
+    [top, Math.max(top, bottom)].map((y) => unapply(widget._matrix, x, y) ?? [0, 0]),
+  );
+  const [xs, ys] = [0, 1].map((axis) => corners.map((corner) => corner[axis]));
+  return [Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)];
+}
 
 /** @param {Widget} widget It and its ancestors. */
 export function lineage(widget) {

@@ -13,6 +13,7 @@ export const FEATURES = Object.freeze([
   "controls",
   "actions",
   "hints",
+  "lazy",
 ]);
 
 export const PING_SECONDS = 3;

@@ -188,6 +188,7 @@ export const list = {
   sortBy: text,
   descending: flag,
   limit: number,
+  lazy: flag,
 };
 
 export const image = {

@@ -176,7 +176,8 @@ export class InputField extends Control {
     );
     this.#followsCaret = true;
     this.#hasTyped ||= this.normalize(text) !== this.text;
-    if (!this.edit(text)) refresh(this);
+    if (this.edit(text)) contextOf(this).focus.reveal(this);
+    else refresh(this);
   }
 
   onSelect() {

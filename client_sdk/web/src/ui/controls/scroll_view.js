@@ -29,7 +29,7 @@ export class ScrollView extends Widget {
   #reach = [0, 0];
   /** The offset at the last tick. */
   #ticked = [0, 0];
-  /** @type {{pointer: number, start: Point, offset: Point} | null} */
+  /** @type {{pointer: number, start: Point, offset: number[]} | null} */
   #drag = null;
 
   get defaults() {
@@ -133,6 +133,16 @@ export class ScrollView extends Widget {
     if (!way || !this.axes.includes(axis)) return false;
     const room = way < 0 ? this.offset[axis] : this.#reach[axis] - this.offset[axis];
     return room > 0.5 || this.props.movement === "unrestricted";
+  }
+
+  /**
+   * What it shows is being laid out so much further along, and must not seem to move.
+   * @type {(axis: number, distance: number) => void}
+   */
+  keepUp(axis, distance) {
+    for (const each of [this.offset, this.#reach, this.#ticked]) each[axis] += distance;
+    if (this.#drag) this.#drag.offset[axis] += distance;
+    dirty.setShift(this.children[0].children[0], [0 - this.offset[0], 0 - this.offset[1]]);
   }
 
   /** @param {Widget} descendant */
