@@ -1,5 +1,7 @@
 """Walk a large meadow and pick berries. A client receives only what is near its walker."""
 
+from colorsys import hls_to_rgb
+from itertools import count
 from math import hypot
 from typing import Literal
 
@@ -9,7 +11,9 @@ EDGE = 6000  # the meadow runs from -EDGE to EDGE
 SIGHT = 750
 SPEED = 260  # units a second
 TRUNK = 30  # how near to a tree's middle a walker can get
-COATS = ("#4a8fe7", "#c98a12", "#9a63d8", "#dd7f3c", "#24a9b5", "#d964b4")
+NAMES = ("Wren", "Fox", "Hare", "Lark", "Vole", "Moth", "Newt", "Finch", "Stoat", "Owl", "Toad")
+HELP = "Walk into bushes to pick their red berries. Move with WASD or the arrows, or hold a finger."
+SHADOW = ui.Shadow("#000a", 0, 1)
 
 Way = Literal["up", "left", "down", "right"]
 KEYS: dict[Way, str] = {"up": "w", "left": "a", "down": "s", "right": "d"}
@@ -51,6 +55,7 @@ class Walker(Spatial):
     """It thinks on every tick while it walks, and never while it stands."""
 
     coat: str
+    name: str = ""
     berries: int = 0
     held: ServerOnly[set[Way]] = set()
     target: ServerOnly[tuple[float, float] | None] = None
@@ -59,6 +64,10 @@ class Walker(Spatial):
         disc(34, "white"),
         disc(28, ui.bind(ui.this, "coat")),
         ui.Text(ui.bind(ui.this, "berries"), bold=True, font_size=13),
+        ui.Canvas(  # over the trees
+            ui.Text(ui.bind(ui.this, "name"), font_size=19, bold=True, y=-32, modifiers=[SHADOW]),
+            order=3,
+        ),
         order=1,
     )
 
@@ -113,8 +122,10 @@ class Meadow(World):
 
     def on_join(self, player: Player) -> None:
         x, y = self.random.uniform(-150, 150), self.random.uniform(-150, 150)
-        coat = COATS[len(self.players) % len(COATS)]
-        walker = self.spawn(Walker(x=x, y=y, coat=coat), owner=player)
+        taken = {walker.name for each in self.players.values() for walker in each.owned(Walker)}
+        number = next(number for number in count() if name_of(number) not in taken)
+        walker = Walker(x=x, y=y, name=name_of(number), coat=coat_of(number))
+        self.spawn(walker, owner=player)
         player.watch(walker, SIGHT)
         player.show("hud", hud(walker))
 
@@ -124,6 +135,17 @@ class Meadow(World):
             walker.stop()
 
     on_resume = on_drop
+
+
+def name_of(number: int) -> str:
+    lap, place = divmod(number, len(NAMES))
+    return f"{NAMES[place]} {lap + 1}" if lap else NAMES[place]
+
+
+def coat_of(number: int) -> str:
+    """Each hue is a golden turn from the last, and so falls in the widest gap that is left."""
+    hue = (0.6 + 0.381966 * number) % 1
+    return "#" + bytes(round(255 * part) for part in hls_to_rgb(hue, 0.45, 0.7)).hex()
 
 
 def on_map(at: float) -> float:
@@ -152,10 +174,12 @@ def hud(walker: Walker) -> ui.Node:
         camera,
         ui.Canvas(ui.Image(size=(side, side), color="#4f9a5c"), world=True, layer=-1),
         ui.Panel(
+            ui.Row(disc(14, walker.coat), ui.Text(f"You are {walker.name}", bold=True)),
             ui.Text(ui.bind(walker, "berries", format="Berries: {}"), bold=True, name="berries"),
-            ui.Text(
-                "Walk with WASD or the\narrows, or hold a finger.", font_size=13, color="muted"
-            ),
+            ui.Text(HELP, font_size=13, color="muted"),
+            width=176,
+            padding=10,
+            spacing=4,
         ),
         ui.Image(here, size=(104, 104), radius=8, color="panel", anchor="top-right", label="Map"),
     )

@@ -1,9 +1,12 @@
+import asyncio
+
 import pytest
 
+from tests.support.screens import texts
 from thinkwheel import FunctionHandler, RpcError
 from thinkwheel.examples.blob import Core, Dish
 from thinkwheel.examples.blob.dish import CHAT_LINES, MAPS, ROUND_SECONDS, VOTE_SECONDS
-from thinkwheel.examples.blob.life import PRICES, UPGRADES, distance
+from thinkwheel.examples.blob.life import MOURNING_SECONDS, PRICES, UPGRADES, distance
 from thinkwheel.testing import Simulation
 
 
@@ -88,6 +91,46 @@ def test_a_swallowed_core_loses_its_body_and_starts_again(sim, client):
     assert client.world.chat[-1].text == f"swallowed {rival.name}!"
 
 
+def test_being_eaten_is_announced_for_a_while(sim, client):
+    core = core_of(sim, client)
+    rival = next(other for other in sim.world.cores if other is not core)
+    rival.swallow(core)
+    sim.advance(1)
+    assert {f"{rival.name} swallowed you!", f"{core.name}: {core.size} cells"} <= set(texts(client))
+    sim.advance(MOURNING_SECONDS)
+    assert f"{rival.name} swallowed you!" not in texts(client)
+
+
+def test_a_double_tap_buys_once_and_is_not_refused(sim, client):
+    refusals = []
+    client.on_refusal(refusals.append)
+    core_of(sim, client).energy = 100
+    sim.advance(0.3)
+    for _ in range(2):
+        click(sim, client, *client.ui.find("Eat faster").screen_center)
+    sim.advance(3)
+    assert (core_of(sim, client).levels["Eat faster"], refusals) == (1, [])
+
+
+def test_a_tie_is_a_tie_and_whoever_joins_the_vote_is_told(sim, client):
+    class Ditherer:
+        async def choose(self, **_):
+            await asyncio.Event().wait()
+
+    client.provide(Ditherer())
+    first, second, *_ = sim.world.cores
+    for core in (first, second):
+        core.border()[0].join(core)
+    end_round(sim)
+    late = sim.join()
+    said = " ".join(texts(late))
+    assert f"{first.name} and {second.name} tie with 8 cells!" in said
+    assert "voting on the next. It starts within 0:15." in said
+    assert not late.ui.find("Eat faster").enabled
+    sim.advance(VOTE_SECONDS)
+    assert "voting" not in " ".join(texts(late))
+
+
 @pytest.mark.parametrize("name", UPGRADES)
 def test_a_button_buys_the_handler_of_its_name(sim, client, name):
     core = core_of(sim, client)
@@ -122,7 +165,7 @@ def test_the_vote_picks_the_next_dish_and_players_keep_their_colors(sim):
     names = [core_of(sim, client).name for client in clients]
     end_round(sim)
     [(question, options)] = voters[0].questions
-    assert "wins with" in question and options == list(MAPS)
+    assert "cells! Which dish next?" in question and options == list(MAPS)
     assert sim.world.round == 2 and sum(cell.food for cell in sim.world.cells) == MAPS["Feast"][1]
     assert [core_of(sim, client).name for client in clients] == names
 
@@ -167,14 +210,18 @@ def test_every_cell_of_a_reef_can_be_reached(seed):
     assert len(dish.cores[0].body()) == len(dish.cells)
 
 
-@pytest.mark.parametrize("size", [(360, 640), (844, 390), (1920, 1080)])
-def test_the_controls_fit_the_screen(sim, client, size):
+@pytest.mark.parametrize("size", [(320, 568), (360, 640), (844, 390), (800, 600), (1920, 1080)])
+def test_the_controls_fit_the_screen_and_hide_no_cell(sim, client, size):
     sim.world.post("Coral", "W" * 120)
     sim.step()
     client.ui.resize(*size)
-    for name in ("clock", "leaderboard", "chat", *UPGRADES):
+    for name in ("size", "clock", "leaderboard", "chat", *UPGRADES):
         left, top, right, bottom = client.ui.find(name).screen_box
         assert 0 <= left < right <= size[0] and 0 <= top < bottom <= size[1]
+        assert bottom - top >= 44 or name in ("size", "clock")
+    for cell in sim.world.cells:
+        hits = client.ui.raycast(*client.ui.world_to_screen(cell.x, cell.y))
+        assert hits and not any(str(hit.name).endswith("panel") for hit in hits)
 
 
 def test_a_round_and_its_vote_outlive_restarts():

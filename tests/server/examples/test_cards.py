@@ -5,13 +5,17 @@ from thinkwheel import FunctionHandler, RpcError
 from thinkwheel.examples.cards import (
     AWAY_TURN_SECONDS,
     HAND_SIZE,
+    LAST_CALL_SECONDS,
     RANKS,
+    RELOAD_SECONDS,
     SEATS,
+    SUITS,
     TURN_SECONDS,
     Card,
     Table,
 )
 from thinkwheel.testing import Simulation
+from thinkwheel_client.ui import draw
 
 
 @pytest.fixture(autouse=True)
@@ -64,10 +68,59 @@ def test_a_round_starts_when_everyone_present_is_ready(sim):
     bob, cy = sim.join(), sim.join()
     press(sim, bob, "ready")
     assert sim.world.turn is None
-    sim.network(cy).drop(10)
+    sim.leave(cy)
     sim.step(2)
     assert sim.world.seats == [guest(sim, ann), guest(sim, bob)]
     assert len(ann.player.hand) == len(bob.player.hand) == HAND_SIZE
+
+
+def test_an_idle_guest_only_delays_the_deal(sim):
+    idle, ann, bob = (sim.join() for _ in range(3))
+    for client in (ann, bob, bob):
+        press(sim, client, "ready")
+    sim.advance(LAST_CALL_SECONDS + 1)
+    press(sim, bob, "ready")
+    assert sim.world.turn is None and "Dealing in 0:15" in texts(idle)
+    sim.advance(LAST_CALL_SECONDS)
+    assert sim.world.seats == [guest(sim, ann), guest(sim, bob)]
+
+
+@pytest.mark.parametrize("was_ready", [True, False])
+def test_a_reload_in_the_lobby_deals_nobody_out(sim, was_ready):
+    key = "0123456789abcdef"
+    ann, bob, cy = sim.join(guest_key=key), sim.join(), sim.join()
+    for client in [bob, ann] if was_ready else [bob, cy]:
+        press(sim, client, "ready")
+    sim.network(ann).drop(1000)
+    sim.advance(2)
+    ann = sim.join(guest_key=key)
+    sim.advance(RELOAD_SECONDS)
+    press(sim, cy if was_ready else ann, "ready")
+    assert len(sim.world.seats) == 3
+
+
+def test_a_guest_who_stays_away_is_no_longer_ready(sim):
+    ann = sim.join()
+    press(sim, ann, "ready")
+    sim.network(ann).drop(1000)
+    sim.advance(RELOAD_SECONDS + 1)
+    assert not guest(sim, ann).ready
+
+
+@pytest.mark.parametrize("size", [(320, 568), (568, 320)])
+def test_thirty_cards_can_be_read_on_a_phone_and_off_turn(sim, size):
+    _, bob = deal(sim)
+    guest(sim, bob).hold([Card(rank, suit) for suit in SUITS for rank in RANKS][:30])
+    sim.step()
+    bob.ui.resize(*size)
+    held = bob.ui.find_all("card")
+    assert len(held) == 30 and not any(card.enabled for card in held)
+    for card in held:
+        left, _, right, bottom = card.screen_box
+        assert right - left > 26 and bottom < size[1]
+        assert card in bob.ui.raycast(*card.screen_center)
+    drawn = [each for each in bob.ui.update() if isinstance(each, draw.Text)]
+    assert {each.color[3] for each in drawn if each.text in RANKS} == {255}
 
 
 def test_a_full_table_starts_without_the_rest(sim):
@@ -84,6 +137,7 @@ def test_a_late_comer_watches_and_plays_in_the_next_round(sim):
     rig(sim, ann, "5♥", top="5♣")
     press(sim, ann, "card")
     assert f"{ann.player.name} wins!" in texts(late) and ann.player.wins == 1
+    assert {"The winning card", "5", "♥"} <= set(texts(late))
     for client in (ann, bob, late):
         assert sim.world.turn is None
         press(sim, client, "ready")
@@ -95,7 +149,11 @@ def test_an_eight_names_the_suit(sim):
     rig(sim, ann, "8♠ K♦", top="5♣")
     press(sim, ann, "card")
     assert "Name a suit" in texts(ann) and "Name a suit" not in texts(bob)
+    press(sim, ann, "cancel")
+    assert "Name a suit" not in texts(ann) and len(ann.player.hand) == 2
+    press(sim, ann, "card")
     press(sim, ann, "♦")
+    assert f"{ann.player.name} played 8♠ and named ♦" in texts(bob)
     assert (sim.world.top, sim.world.turn) == (Card("8", "♦"), guest(sim, bob))
     assert "Name a suit" not in texts(ann)
 
@@ -148,7 +206,7 @@ def test_the_timer_plays_for_an_idle_player_and_sooner_for_a_dropped_one(sim):
     sim.advance(TURN_SECONDS - 1)
     assert sim.world.turn is guest(sim, ann)
     sim.advance(1)
-    assert sim.world.top == Card("3", "♣")
+    assert f"Out of time: {ann.player.name} played 3♣" in texts(ann)
     sim.advance(AWAY_TURN_SECONDS)
     assert sim.world.turn is guest(sim, ann)
     sim.advance(10)

@@ -2,6 +2,7 @@ from math import dist
 
 import pytest
 
+from tests.support.screens import texts
 from thinkwheel import FunctionHandler
 from thinkwheel.examples.meadow import EDGE, SIGHT, SPEED, TRUNK, Bush, Meadow, Tree, Walker
 from thinkwheel.testing import Simulation
@@ -47,6 +48,15 @@ def test_keys_walk_at_one_speed_past_bushes_and_around_trees(sim):
     assert client.ui.find("berries").text == "Berries: 1" and not bush.ripe
     sim.advance(30)
     assert bush.ripe
+
+
+def test_no_two_walkers_share_a_name_or_a_coat_as_players_come_and_go(sim):
+    leaver, *_ = (sim.join() for _ in range(13))
+    sim.leave(leaver)
+    client = sim.join()
+    walkers = client.entities.of("Walker")
+    assert len({each.name for each in walkers}) == len({each.coat for each in walkers}) == 13
+    assert {"You are Wren", "Fox", "Fox 2"} <= set(texts(client))
 
 
 def test_a_client_holds_only_what_is_near(sim):

@@ -33,6 +33,7 @@ class Dish(World):
     round: int = 0
     playing: bool = False
     ends_at: float = 0
+    result: str = ""  # of the last round
     cores: list[Core] = []
     chat: list[Line] = []
     cells: ServerOnly[list[Cell]] = []
@@ -97,11 +98,14 @@ class Dish(World):
         self.playing, self.ends_at = False, self.time + VOTE_SECONDS
         for core in self.cores:
             core.size, core.goal, core.affordable = len(core.body()), None, {}
+            core.eaten_by = None
             core.clear_think()
-        winner = max(self.cores, key=lambda core: core.size)
-        self.post(winner.name, f"won round {self.round} with {winner.size} cells")
-        text = f"{winner.name} wins with {winner.size} cells! Which dish next?"
-        question = FunctionHandler.of(Prompts.choose, text, list(MAPS), seconds=VOTE_SECONDS)
+        best = max(core.size for core in self.cores)
+        *others, last = (core.name for core in self.cores if core.size == best)
+        winners = f"{', '.join(others)} and {last} tie" if others else f"{last} wins"
+        self.result = f"{winners} with {best} cells!"
+        self.post("Result:", self.result)
+        question = FunctionHandler.of(Prompts.choose, f"{self.result} Which dish next?", list(MAPS))
         self.votes, self.voters = [], len(self.players)
         for player in self.players.values():  # with none, the world sleeps until one joins
             player.ask(question, then=self.count_vote, timeout=VOTE_SECONDS, default="")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from thinkwheel import FunctionHandler, ui
 
@@ -12,14 +12,17 @@ from .looks import FLESH, FOOD, RADIUS, RIM, disc
 if TYPE_CHECKING:
     from .dish import Dish
 
-HELP = "Grow the biggest! Click to reach out: eat gold, cut off arms, swallow cores."
+HELP = "Tap to reach out, eat gold and grow biggest!"
+VOTING = "The round is over, and its players are voting on the next. It starts within {:clock}."
+FINGER = 44  # the least height of something to tap
+GAP = 4
 
 
 def hud(dish: Dish, core: Core) -> ui.Node:
-    side, top = RADIUS + 50, RADIUS + 150
+    """The whole dish is in view, with the panels above and below it on a phone held upright."""
+    side, top = RADIUS + 50, RADIUS + 400
     camera = ui.Camera(
-        follow=core,
-        view_size=(700, 880),
+        view_size=(2 * side, 2 * side),
         bounds=(-side, -top, side, top),
         pan=True,
         zoom_range=(0.7, 3),
@@ -34,23 +37,19 @@ def hud(dish: Dish, core: Core) -> ui.Node:
         ),
         _marker(ui.bind(core, "x"), ui.bind(core, "y"), 54, shown=True),
         _marker(ui.bind(core, "goal.x"), ui.bind(core, "goal.y"), 30, shown=ui.bind(core, "goal")),
-        ui.Row(
-            _status(dish, core),
-            ui.Spacer(),
-            _leaderboard(dish, core),
-            anchor="fill-top",
-            align="top",
-            margin=8,
-            spacing=3,
+        _band(_status(dish, core), _leaderboard(dish, core), "top"),
+        _band(_chat(dish, core), _shop(core), "bottom"),
+        _banner(
+            ui.bind(core, "eaten_by", format="{} swallowed you!"),
+            "You start again in the white ring.",
+            anchor="bottom",
+            shown=ui.bind(core, "eaten_by", table={None: False}, default=True),
         ),
-        ui.Row(
-            _chat(dish, core),
-            ui.Spacer(),
-            _shop(core),
-            anchor="fill-bottom",
-            align="bottom",
-            margin=8,
-            spacing=3,
+        _banner(
+            ui.bind(dish, "result"),
+            ui.bind(dish, "ends_at", countdown=True, format=VOTING),
+            anchor="center",
+            shown=ui.bind(dish, "playing", table={False: True}, default=False),
         ),
     )
 
@@ -62,29 +61,62 @@ def _marker(x: float, y: float, size: float, *, shown: bool) -> ui.Node:
     return ui.Canvas(ring, world=True, layer=1, visible=shown, blocks_raycasts=False)
 
 
-def _panel(*children: ui.Child) -> ui.Node:
+def _band(left: ui.Node, right: ui.Node, edge: Literal["top", "bottom"]) -> ui.Node:
+    """A fifth of the screen's height. On a wide screen, the dish shows through its middle."""
+    start = 0 if edge == "top" else 0.8
+    return ui.Row(
+        left,
+        ui.Box(preferred_width=280, flex_width=6),
+        right,
+        anchor_min=(0, start),
+        anchor_max=(1, start + 0.2),
+        pivot=(0.5, float(edge == "bottom")),
+        margin=0,
+        padding=GAP,
+        spacing=GAP / 2,
+        align=edge,
+    )
+
+
+def _panel(*children: ui.Child, name: str, is_tall: bool = False) -> ui.Node:
     return ui.Panel(
         *children,
+        name=f"{name} panel",
         color="#1f2431f2",
-        padding=10,
-        spacing=5,
-        min_width=150,
-        preferred_width=230,
-        flex_width=0,
+        padding=GAP + 2,
+        spacing=GAP,
+        radius=10,
+        min_width=154,
+        preferred_width=154,
+        flex_width=1,
+        flex_height=float(is_tall),
+    )
+
+
+def _banner(title: str, text: str, *, anchor: Literal["center", "bottom"], shown: bool) -> ui.Node:
+    return ui.Panel(
+        ui.Text(title, bold=True, font_size=18, align="center"),
+        ui.Text(text, font_size=14, align="center"),
+        anchor=anchor,
+        width=280,
+        border_color=FOOD,
+        visible=shown,
+        blocks_raycasts=False,
     )
 
 
 def _small(text: str, color: str = "text") -> ui.Node:
-    return ui.Text(text, font_size=13, color=color)
+    return ui.Text(text, font_size=12, color=color)
 
 
 def _status(dish: Dish, core: Core) -> ui.Node:
+    size = ui.bind(core, "size", format=f"{core.name}: {{}} cells")
     clock = ui.bind(dish, "ends_at", countdown=True, format="{:clock}")
     return _panel(
         ui.Row(
-            ui.Text(f"You are {core.name}", bold=True, font_size=14, color=RIM[core.name]),
+            ui.Text(size, bold=True, font_size=12, color=RIM[core.name], name="size"),
             ui.Spacer(),
-            ui.Text(clock, bold=True, font_size=14, name="clock"),
+            ui.Text(clock, bold=True, font_size=12, name="clock"),
             spacing=0,
         ),
         ui.ProgressBar(ui.bind(core, "energy"), max=FULL_ENERGY, color=FOOD, label="Energy"),
@@ -94,23 +126,26 @@ def _status(dish: Dish, core: Core) -> ui.Node:
             _small(ui.bind(core, "income", format="+{}/s"), FOOD),
         ),
         _small(HELP, "muted"),
+        name="status",
     )
 
 
 def _leaderboard(dish: Dish, core: Core) -> ui.Node:
+    you = ui.bind(ui.item, "owner", table={None: "bot", core.owner: "you"})
     row = ui.Row(
         disc(10, ui.bind(ui.item, "name", table=FLESH)),
         _small(ui.bind(ui.item, "name")),
-        _small(ui.bind(ui.item, "owner", table={None: "bot"}), "muted"),
+        _small(you, "muted"),
         ui.Spacer(),
         _small(ui.bind(ui.item, "size")),
         color=ui.bind(ui.item, "name", table={core.name: "control"}, default="clear"),
-        padding=(6, 2),
+        padding=(6, 1),
         spacing=6,
         radius=5,
     )
     ranks = ui.List(ui.bind(dish, "cores"), row, sort_by="size", descending=True, spacing=0)
-    return _panel(ui.ScrollView(ranks, height=110, name="leaderboard"))
+    view = ui.ScrollView(ranks, preferred_height=0, flex_height=1, name="leaderboard")
+    return _panel(view, name="leaderboard", is_tall=True)
 
 
 def _chat(dish: Dish, core: Core) -> ui.Node:
@@ -122,34 +157,39 @@ def _chat(dish: Dish, core: Core) -> ui.Node:
     )
     lines = ui.List(ui.bind(dish, "chat"), line, spacing=2)
     return _panel(
-        ui.ScrollView(lines, height=88, stick_to_end=True),
+        ui.ScrollView(lines, min_height=30, preferred_height=0, flex_height=1, stick_to_end=True),
         ui.InputField(
             name="chat",
             placeholder="Say something",
             font_size=13,
-            height=30,
+            height=FINGER,
             max_length=120,
             clear_on_submit=True,
             on_submit=FunctionHandler.of(dish.say, core.name, ui.value()),
         ),
+        name="chat",
+        is_tall=True,
     )
 
 
 def _shop(core: Core) -> ui.Node:
-    return _panel(
-        [
-            ui.Button(
-                _small(name),
-                ui.Spacer(),
-                _small(
-                    ui.bind(core, f"levels.{name}", table=dict(enumerate(PRICES)), default="max"),
-                    FOOD,
-                ),
-                name=name,
-                padding=(8, 6),
-                enabled=ui.bind(core, f"affordable.{name}"),
-                on_click=FunctionHandler.of(core.buy, name),
-            )
-            for name in UPGRADES
-        ]
-    )
+    def button(name: str) -> ui.Node:
+        price = ui.bind(core, f"levels.{name}", table=dict(enumerate(PRICES)), default="max")
+        return ui.Button(
+            _small(name.replace(" ", "\n")),
+            ui.Spacer(),
+            _small(price, FOOD),
+            name=name,
+            height=FINGER,
+            min_width=0,
+            preferred_width=0,
+            flex_width=1,
+            padding=(4, 0),
+            spacing=0,
+            enabled=ui.bind(core, f"affordable.{name}", default=False),
+            on_click=FunctionHandler.of(core.buy, name),
+        )
+
+    buttons = [button(name) for name in UPGRADES]
+    rows = [ui.Row(buttons[at : at + 2], spacing=GAP) for at in range(0, len(buttons), 2)]
+    return _panel(rows, name="shop")

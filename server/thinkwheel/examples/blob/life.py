@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 FULL_ENERGY = 100
 BITE_COST = 2
 PRICES = (25, 45, 70, 95)  # of each level of an upgrade
+MOURNING_SECONDS = 5
 
 
 class Cell(Spatial["Dish"]):
@@ -72,6 +73,8 @@ class Core(Spatial["Dish"]):
     levels: OwnerOnly[dict[str, int]] = {}
     affordable: OwnerOnly[dict[str, bool]] = {}
     mutation: OwnerOnly[str | None] = None
+    eaten_by: OwnerOnly[str | None] = None
+    eaten_at: ServerOnly[float] = 0
     appetite: ServerOnly[float] = 4  # energy a second
     bite: ServerOnly[float] = 1  # strength that one bite takes
     skin: ServerOnly[float] = 3  # strength that its cells grow to
@@ -101,6 +104,8 @@ class Core(Spatial["Dish"]):
 
     @rpc
     def buy(self, upgrade: str) -> None:
+        if self.mutation:
+            return  # a double tap, made before the buttons were switched off
         if not self.can_buy(upgrade):
             raise RpcError("You cannot buy that now.")
         self.energy -= PRICES[self.levels[upgrade]]
@@ -111,6 +116,8 @@ class Core(Spatial["Dish"]):
         """Live."""
         self.energy = min(FULL_ENERGY, self.energy + self.income / 4)
         self.affordable = {name: self.can_buy(name) for name in UPGRADES}
+        if self.world.time > self.eaten_at + MOURNING_SECONDS:
+            self.eaten_by = None
         self.set_next_think(self.world.time + 0.25)
 
     def heal(self) -> None:
@@ -203,6 +210,7 @@ class Core(Spatial["Dish"]):
         cores = self.world.cores
         rival.settle(max(self.world.cells, key=lambda c: min(distance(c, o) for o in cores)))
         rival.health, rival.energy, rival.goal = looks.FULL_HEALTH, FULL_ENERGY, None
+        rival.eaten_by, rival.eaten_at = self.name, self.world.time
         self.world.post(self.name, f"swallowed {rival.name}!")
 
     def settle(self, home: Cell) -> None:
