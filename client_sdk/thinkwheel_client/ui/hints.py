@@ -70,6 +70,9 @@ class Tooltips:
         elif self._root:
             remove(self._root)
             self._root = self._shown_for = None
+        else:
+            return
+        self._context.rebuild()
 
     def _sources(self) -> Iterator[tuple[Widget, Pointer | None]]:
         selected = self._focus.selected

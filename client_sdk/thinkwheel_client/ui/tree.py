@@ -187,8 +187,8 @@ class UiTree:
         self._rebuild()
         if self._scene.dirty:
             self._pointers.rehover()
+            self._rebuild()
         self._tooltips.update()
-        self._rebuild()
         if self._scene.dirty:
             self._drawn = self._scene.draw(*self.screen)
         return self._drawn

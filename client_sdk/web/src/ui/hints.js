@@ -84,7 +84,8 @@ export class Tooltips {
     else if (this.#root) {
       remove(this.#root);
       this.#root = this.#shownFor = null;
-    }
+    } else return;
+    this.#context.rebuild();
   }
 
   #sources() {

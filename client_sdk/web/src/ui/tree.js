@@ -211,9 +211,11 @@ export class UiTree {
     for (const widget of animating)
       if (!widget._removed && widget.tick(seconds)) this.animate(widget);
     this._rebuild();
-    if (this._scene.dirty) this._pointers.rehover();
+    if (this._scene.dirty) {
+      this._pointers.rehover();
+      this._rebuild();
+    }
     this.#tooltips.update();
-    this._rebuild();
     if (this._scene.dirty) this.#drawn = this._scene.draw(this.screen[0], this.screen[1]);
     return this.#drawn;
   }
