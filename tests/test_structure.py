@@ -97,6 +97,8 @@ def test_a_topic_page_mentions_every_public_name(name):
 
 
 def test_the_manual_gives_every_limit_and_its_default():
-    rows = re.findall(r"^\| `(\w+)` \| (\d[\d,.]*)", (ROOT / "docs/security.md").read_text(), re.M)
+    rows = re.findall(
+        r"^\| `(\w+)` \| (\d[\d,.]*|inf)", (ROOT / "docs/security.md").read_text(), re.M
+    )
     listed = {name: float(default.replace(",", "")) for name, default in rows}
     assert listed == structs.asdict(Limits())

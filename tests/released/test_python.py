@@ -13,7 +13,7 @@ BY_POSITION = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 
 
 def parameters_in(line):
-    namespace = {}
+    namespace = {"inf": float("inf")}
     exec(compile(ast.parse(f"def f{line[line.index('(') :]}: pass"), "", "exec"), namespace)
     return inspect.signature(namespace["f"]).parameters
 

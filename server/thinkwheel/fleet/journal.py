@@ -8,11 +8,14 @@ from collections.abc import Callable, Sequence
 
 from msgspec import structs
 
+from thinkwheel_protocol import CloseCode
+
 from ..hosting.endings import STORED_SECONDS
 from ..hosting.runtime import Runtime
 from ..saves.capture import SegmentWriter
 from ..saves.mail import execute_mail
 from ..scheduling.inputs import Input, Kind
+from ..scheduling.lifecycle import Refusal
 from ..scheduling.ticker import TICKING
 from ..scheduling.turns import Work
 from ..storage.ledger import Claim
@@ -23,6 +26,7 @@ logger = logging.getLogger("thinkwheel")
 EAGER_BACKLOG = 12_000
 """Entities. With this many unsaved, a save comes early, so that capturing one stays short."""
 MAX_OUTBOX = 10_000
+UNLOADED = Refusal(CloseCode.UNAVAILABLE, "the world is being unloaded", retry=True)
 
 Outcome = Callable[[bool], None]
 
@@ -35,6 +39,11 @@ class Journal:
 
     def __init__(self) -> None:
         self._segments: SegmentWriter | None = None
+        self.is_leaving = False
+        self.is_pinned = False
+        """The host program holds the world, so it is never unloaded."""
+        self.used_at = 0.0
+        """When it last had news that could not wait, such as a join, a leave or mail."""
         self.is_failing = False
         self.saved_at = 0.0
         """When the store last took all that the world had, on the host's clock."""
@@ -54,6 +63,7 @@ class Journal:
         self._waiting: list[Outcome] = []
         # The write that is under way, and what goes with it:
         self._write: Write | None = None
+        self._has_last_write = False  # of a world that is leaving
         self._tick = self._id_ceiling = 0
         self._covered: list[Outcome] = []
 
@@ -81,6 +91,12 @@ class Journal:
         self.has_ended = True
         self.hurry()
 
+    def unload(self) -> None:
+        """Between ticks. If its last capture fails, it goes all the same, with its last save."""
+        self.runtime.suspend(UNLOADED)
+        self.is_leaving = True
+        self.hurry()
+
     @property
     def is_saving(self) -> bool:
         return self._segments is not None
@@ -101,7 +117,7 @@ class Journal:
         if self.is_capturing:
             return False  # it hurries when it is through
         unwritten = self._waiting or self._has_enclosures or self._tickets
-        return bool(unwritten or self._write or self.has_ended)
+        return bool(unwritten or self._write or self.has_ended or self.is_leaving)
 
     @property
     def _has_enclosures(self) -> bool:
@@ -164,6 +180,7 @@ class Journal:
             self.has_ended and not self._has_enclosures,
             self._acknowledged if self._segments is not None else 0,
             self.runtime.is_running and not self._has_asked_for_mail,
+            self._has_last_write,
         )
 
     def committed(self, report: Report) -> None:
@@ -206,6 +223,7 @@ class Journal:
         self._waiting[:0] = self._covered
         self._covered.clear()
         self._write, self._status, self._acknowledged = None, None, 0
+        self._has_last_write = False
         if self._segments is not None:
             self._segments.start_over()
         self.hurry()
@@ -223,7 +241,9 @@ class Journal:
             self.is_capturing = True
             try:
                 captured = yield from self._segments.capture(
-                    self._sequence + 1, is_last=is_last, may_use_edits=may_use_edits
+                    self._sequence + 1,
+                    is_last=is_last or self.is_leaving,
+                    may_use_edits=may_use_edits and not self.is_leaving,
                 )
             except Exception:  # the other worlds are still saved
                 if not self._cannot_capture:
@@ -235,7 +255,7 @@ class Journal:
                     raise
                 return
             finally:
-                self.is_capturing = False
+                self.is_capturing, self._has_last_write = False, self.is_leaving
             self._cannot_capture = False
             segments, oldest_needed, self._id_ceiling = captured
             self._tick = self.runtime.ticker.current_tick()

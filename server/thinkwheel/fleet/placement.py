@@ -8,6 +8,7 @@ import secrets
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
+from math import inf
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from thinkwheel_protocol import CloseCode
@@ -24,6 +25,8 @@ from ..model.world import World
 from ..saves.format import SaveError
 from ..saves.names import former_names
 from ..scheduling.lifecycle import Refusal
+from ..sessions.limits import Limits
+from ..sessions.throttle import Throttle
 from ..storage import directory, endings
 from ..storage.database import StoreError, Transaction
 from ..storage.directory import NoPlace, Place, Wanted
@@ -43,6 +46,7 @@ STARTS_AT_ONCE = 3
 """Or a dead worker's worlds would all queue for the store, ahead of our own lease's renewal."""
 REFUSED_SECONDS = 5
 """A world that failed to load is not tried again sooner, whatever clients ask."""
+_OVER_LIMIT = ("too_many", "store_full")
 
 
 class Placement:
@@ -50,6 +54,7 @@ class Placement:
         self._worker, self._host = worker, worker.host
         self._starting: dict[tuple[str, str], asyncio.Task[Runtime]] = {}
         self._refused: dict[tuple[str, str], float] = {}
+        self._warnings = Throttle()
         self._room_to_start = asyncio.Semaphore(STARTS_AT_ONCE)
         self._one_at_a_time = asyncio.Lock()  # the store makes them take turns anyway
 
@@ -64,7 +69,7 @@ class Placement:
             raise _refusal("refused", cls, hello)
         try:
             for _ in range(ATTEMPTS):
-                place = await self._place(wanted)
+                place = await self._place_within_limits(wanted)
                 if hello.resume and place.uid != hello.resume.world_uid:
                     raise NoPlace("missing")
                 if place.worker != self._worker.id:
@@ -75,6 +80,9 @@ class Placement:
                     return place, await self._running(cls.__name__, place.name)
             raise NoPlace("no_worker")
         except NoPlace as error:
+            if error.kind in _OVER_LIMIT:
+                why = _limit_reached(error.kind, self._host.limits, self._worker.saves)
+                self._warnings.warn(f"refusing to open more worlds: {why}")
             raise _refusal(error.kind, cls, hello) from None
         except StoreError:
             raise _refusal_without_store() from None
@@ -90,7 +98,10 @@ class Placement:
         place = await self._place(self._wanted(cls, name, plan, only_here=True))
         if place.worker != self._worker.id:
             raise ValueError(f"{cls.__name__} {name!r} is running in another process")
-        return await self._running(cls.__name__, name)
+        runtime = await self._running(cls.__name__, name)
+        if journal := self._worker.journals.get(runtime.uid):
+            journal.is_pinned = True
+        return runtime
 
     async def create(
         self,
@@ -154,6 +165,15 @@ class Placement:
     def former_classes(self, cls: WorldClass) -> tuple[str, ...]:
         """A name that is served again belongs to the class that has it now."""
         return tuple(name for name in former_names(cls) if name not in self._host.classes)
+
+    async def _place_within_limits(self, wanted: Wanted) -> Place:
+        try:
+            return await self._place(wanted)
+        except NoPlace as error:
+            if error.kind != "too_many" or wanted.max_stored == inf:
+                raise
+        self._worker.make_room(at_least=1)  # though the excess may be on other workers
+        return await self._place(wanted)
 
     async def _place(self, wanted: Wanted) -> Place:
         worker = self._worker
@@ -223,8 +243,11 @@ class Placement:
         except ValueError as error:
             if hello.create is not None:
                 raise Refusal(CloseCode.INVALID_OPTIONS, str(error)) from None
-        limit, refused = self._host.limits.worlds, self._just_refused(cls)
-        return self._wanted(cls, name, plan, labels=hello.labels, max_worlds=limit, refused=refused)
+        limits = self._host.limits
+        return self._wanted(
+            cls, name, plan, labels=hello.labels, refused=self._just_refused(cls),
+            max_worlds=None if hello.resume else limits.worlds, max_stored=limits.stored_worlds,
+        )  # fmt: skip
 
     def _just_refused(self, cls: WorldClass) -> frozenset[str]:
         now = self._host.clock.now()
@@ -251,6 +274,20 @@ def _private_name() -> str:
     return PRIVATE_PREFIX + secrets.token_urlsafe(12)
 
 
+def _limit_reached(kind: str, limits: Limits, saves: bool) -> str:
+    deleting = "delete some: see `thinkwheel worlds --help`"
+    if kind == "store_full":
+        most = limits.stored_worlds
+        return f"the limit `stored_worlds` allows {most:,.0f}. Raise it, or {deleting}"
+    reached = f"the limit `worlds` allows {limits.worlds:,} for each worker"
+    if saves and limits.stored_worlds == inf:
+        return (
+            f"{reached}, and saved worlds that nobody is in count. To have them unloaded and "
+            f"counted apart, set `--limit stored_worlds=N`. Or raise `worlds`, or {deleting}"
+        )
+    return f"{reached}. Raise it with `--limit worlds=N`, add workers, or close finished worlds"
+
+
 def _refusal_without_store() -> Refusal:
     return Refusal(CloseCode.UNAVAILABLE, "the store is unavailable", retry=True)
 
@@ -258,7 +295,7 @@ def _refusal_without_store() -> Refusal:
 def _refusal(kind: str, cls: WorldClass, hello: Hello) -> Refusal:
     if kind == "refused":
         return Refusal(CloseCode.JOIN_FAILED, "the world failed to open")
-    if kind == "too_many":
+    if kind in _OVER_LIMIT:
         return Refusal(CloseCode.OVER_LIMIT, "the server has too many worlds to open another")
     if kind == "no_worker":
         return Refusal(CloseCode.UNAVAILABLE, "no worker can run the world just now", retry=True)

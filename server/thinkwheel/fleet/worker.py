@@ -25,8 +25,9 @@ from ..storage import directory, endings, ledger
 from ..storage.database import Database, StoreError, Transaction
 from ..storage.rows import Report, WorkerInfo
 from ..storage.tables import migrate
-from .journal import Journal
+from .journal import UNLOADED, Journal
 from .placement import Placement
+from .unloading import unload_excess
 
 if TYPE_CHECKING:
     from .host import Host
@@ -138,8 +139,13 @@ class Worker:
 
     def hurry(self, journal: Journal) -> None:
         self._urgent[journal] = None
+        journal.used_at = self.host.clock.now()
         if self.failure is None:  # else the next full round is the retry
             self._roused.set()
+
+    def make_room(self, at_least: int = 0) -> None:
+        if not self.is_draining:
+            unload_excess(self.journals.values(), self.host.limits, at_least)
 
     def lose_lease(self) -> None:
         """Past the lease's end another worker may have our saved worlds, so they stop here.
@@ -255,6 +261,10 @@ class Worker:
             journal.committed(report)
             if report.has_ended:
                 del self.journals[uid]
+            elif report.is_leaving:
+                del self.journals[uid]
+                journal.runtime.stop(UNLOADED)
+                logger.info("unloaded %s", journal.runtime)
             elif journal.has_urgent_news:
                 self.hurry(journal)
 
@@ -271,6 +281,7 @@ class Worker:
                 journal.deliver(mail_id, handler)
         if is_full and not self.is_draining:
             self.placement.start_missing(receipt.assigned)
+            self.make_room()
 
     def _renewed(self, at: float) -> None:
         if self.failure is not None:

@@ -1,5 +1,7 @@
 """What one client, and all of them together, may cost."""
 
+from math import inf
+
 from msgspec import Struct, structs
 
 from thinkwheel_protocol.values.plain import MAX_DEPTH, unboxed
@@ -22,6 +24,9 @@ class Limits(Struct, frozen=True, kw_only=True):
     """From accepting the socket to being seated, `authenticate` included."""
     worlds: int = 1000
     """For each worker. With this many, running or saved, a client's join creates no more."""
+    stored_worlds: float = inf
+    """Saved worlds that are not loaded, in all. Once it is set, they count toward it and not toward
+    `worlds`, and a worker that is short of room unloads those that nobody is in."""
     queued_bytes: int = 8 * 1024 * 1024
     """Of events waiting for one client, besides the longest. Past it, the client is dropped."""
     replayed_events: int = 1024

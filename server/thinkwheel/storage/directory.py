@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
+from math import inf
 from typing import Any, Self
 
 from msgspec import Struct
@@ -29,6 +30,8 @@ class Wanted(Struct, frozen=True):
     max_players: int | None = None
     max_worlds: int | None = None
     """For each worker."""
+    max_stored: float = inf
+    """In all. If it is set, worlds with no owner count toward it, and not toward `max_worlds`."""
     only_here: bool = False
     former_classes: tuple[str, ...] = ()
     """Names that its class has had. Older workers may still be running worlds under them."""
@@ -46,7 +49,7 @@ class Place(Struct, frozen=True):
 
 
 class NoPlace(Exception):
-    """`kind` is "missing", "refused", "too_many" or "no_worker"."""
+    """`kind` is "missing", "refused", "too_many", "store_full" or "no_worker"."""
 
     def __init__(self, kind: str) -> None:
         self.kind = kind
@@ -101,6 +104,8 @@ async def place(tx: Transaction, me: WorkerInfo, wanted: Wanted) -> Place:
         uid, name = row["uid"], row["name"]
         if name in wanted.refused:
             raise NoPlace("refused")
+        if wanted.max_stored < inf:
+            await _require_room(tx, wanted)
         worker, url = await _choose_worker(tx, me, wanted)
         await _assign(tx, uid, worker)
     else:
@@ -285,12 +290,9 @@ async def _create(
 ) -> tuple[str, str, tuple[str, str]]:
     if wanted.plan is None:
         raise NoPlace("missing")
-    if wanted.max_worlds is not None:
-        [(worlds, workers)] = await tx.run(
-            "SELECT count(*), (SELECT count(*) FROM thinkwheel_workers) FROM thinkwheel_worlds"
-        )
-        if worlds >= wanted.max_worlds * max(1, workers):
-            raise NoPlace("too_many")
+    if wanted.max_stored < inf and await _count(tx, "owner IS NULL") >= wanted.max_stored:
+        raise NoPlace("store_full")
+    await _require_room(tx, wanted)
     name = wanted.name
     if name is None:
         name = secrets.token_hex(6) if await _named(tx, wanted.world, FIRST_NAME) else FIRST_NAME
@@ -305,6 +307,19 @@ async def _create(
         raise NoPlace("no_worker")  # a worker that was cut off has just listed it again
     await endings.forget_expired(tx)
     return lease.uid, name, owner
+
+
+async def _require_room(tx: Transaction, wanted: Wanted) -> None:
+    if wanted.max_worlds is not None:
+        [(workers,)] = await tx.run("SELECT count(*) FROM thinkwheel_workers")
+        worlds = await _count(tx, "owner IS NOT NULL" if wanted.max_stored < inf else "TRUE")
+        if worlds >= wanted.max_worlds * max(1, workers):
+            raise NoPlace("too_many")
+
+
+async def _count(tx: Transaction, condition: str) -> int:
+    [(worlds,)] = await tx.run(f"SELECT count(*) FROM thinkwheel_worlds WHERE {condition}")
+    return int(worlds)
 
 
 async def _choose_worker(tx: Transaction, me: WorkerInfo, wanted: Wanted) -> tuple[str, str]:

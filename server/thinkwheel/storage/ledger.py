@@ -6,7 +6,7 @@ from msgspec import Struct, msgpack
 
 from . import endings
 from .database import Transaction
-from .directory import STALE_SECONDS
+from .directory import STALE_SECONDS, release
 from .rows import (
     Lease,
     Mail,
@@ -152,10 +152,14 @@ async def file_reports(
     ended = {report.lease.uid: report.lease for report in taken if report.has_ended}
     for lease in ended.values():
         receipt.undeliverable += await _delete(tx, lease)
+    left = {report.lease.uid: report.lease for report in taken if report.is_leaving}
+    for lease in left.values():
+        await release(tx, lease, "dormant")
     for _, write in writes:  # last, so that mail can create a world in place of one that has ended
         await _send(tx, write.mail_sent, create, receipt)
 
-    receipt.assigned = [(row["class"], row["name"]) for row in owned if row["uid"] not in ended]
+    gone = ended | left
+    receipt.assigned = [(row["class"], row["name"]) for row in owned if row["uid"] not in gone]
     if is_full or any(write.mail_sent for _, write in writes):
         receipt.mail = await _mail(tx, "owner", worker)
     else:

@@ -87,6 +87,8 @@ class Report(Struct, frozen=True):
     builds_on: int = 0
     """The sequence number of the last write that the store acknowledged, and so must have."""
     asks_for_mail: bool = False
+    is_leaving: bool = False
+    """With this report, its worker lets go of it, and it waits in the store to be asked for."""
 
 
 def check_name(name: str) -> None:

@@ -14,7 +14,7 @@ from thinkwheel_protocol import CloseCode
 from thinkwheel_protocol.errors import shown
 
 from ..hosting.connection import Link
-from .throttle import Throttle
+from ..sessions.throttle import Throttle
 
 Route = Callable[[str, Request], Response | None]
 """Takes the decoded path. Returns None to pass."""

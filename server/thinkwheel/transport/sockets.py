@@ -3,7 +3,7 @@
 import asyncio
 
 from ..sessions.limits import Limits
-from .throttle import Throttle
+from ..sessions.throttle import Throttle
 from .websocket import CLOSE_SECONDS, WebSocket
 
 

@@ -15,7 +15,8 @@ from websockets.frames import Close, Frame, Opcode
 from tests.server.transport.support import on_both_loops, tls_contexts
 from tests.support.calls import fails
 from thinkwheel import Limits, OwnerOnly, Player, Transient, World, rpc, serve
-from thinkwheel.transport import throttle, websocket
+from thinkwheel.sessions import throttle
+from thinkwheel.transport import websocket
 from thinkwheel_client import ConnectionClosed, connect
 from thinkwheel_client.network import line
 from thinkwheel_protocol import PROTOCOL_VERSION
