@@ -66,7 +66,7 @@ def _import(options: argparse.Namespace) -> None:
     except (SaveError, OSError, ValueError) as error:
         raise Failure(f"cannot import {options.file}: {error}") from None
     status = Status(pack_labels(export.header.labels), 0, None, export.header.locked)
-    segment, mail = write_segment(export.saved), [each.to_msgpack() for each in export.mail]
+    segment, mail = write_segment(export.saved), export.packed_mail
     write_store(
         options.store,
         lambda tx: archive.write(tx, world, name, status, segment, mail, replace=options.replace),

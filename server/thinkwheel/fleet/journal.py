@@ -6,14 +6,15 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 
-from msgspec import structs
+from msgspec import msgpack, structs
 
 from thinkwheel_protocol import CloseCode
 
 from ..hosting.endings import STORED_SECONDS
 from ..hosting.runtime import Runtime
 from ..saves.capture import SegmentWriter
-from ..saves.mail import execute_mail
+from ..saves.enums import HandlerEnums
+from ..saves.mail import execute_mail, with_enums
 from ..scheduling.inputs import Input, Kind
 from ..scheduling.lifecycle import Refusal
 from ..scheduling.ticker import TICKING
@@ -36,6 +37,7 @@ class Journal:
 
     runtime: Runtime
     lease: Lease
+    _enums: HandlerEnums
 
     def __init__(self) -> None:
         self._segments: SegmentWriter | None = None
@@ -72,6 +74,7 @@ class Journal:
         self.runtime, self.lease, self._hurry = runtime, claim.lease, hurry
         self._tick, self.saved_at = claim.tick, runtime.ticker.clock.now()
         self._sequence = self._acknowledged = claim.sequence
+        self._enums = HandlerEnums(runtime.registry)
         if claim.lease.is_saved:
             self.start_saving()
 
@@ -268,12 +271,16 @@ class Journal:
 
     def _start_write(self, segments: Sequence[bytes], oldest_needed: int) -> None:
         self._sequence += len(segments) or 1
-        sent, read = tuple(self._outbox), tuple(self._mail_read)
+        sent, read = tuple(map(self._with_enums, self._outbox)), tuple(self._mail_read)
         endings, self._endings = self._endings, {}
         seconds = max(STORED_SECONDS, self.runtime.world.grace_period)
         self._write = Write(self._sequence, segments, oldest_needed, sent, read, endings, seconds)
         self._outbox.clear()
         self._mail_read.clear()
+
+    def _with_enums(self, mail: Mail) -> Mail:
+        enums = self._enums.find(msgpack.decode(mail.handler), {})
+        return structs.replace(mail, handler=with_enums(mail.handler, list(enums.values())))
 
     def _conclude(self, waiting: list[Outcome], is_committed: bool) -> None:
         if waiting:

@@ -57,7 +57,7 @@ class SegmentWriter:
         self._unnumbered = ticker.schedule.number_earlier()
         changes.readers.append(self._read)
         self._may_use_edits = False
-        self._records = Records(seating.present)
+        self._records = Records(registry, seating.present)
         self._last_header: Header | None = None
         self._last_random: object = None
         self._last_classes = 0
@@ -157,6 +157,7 @@ class SegmentWriter:
         if self._is_whole or (is_bloated and not self._unswept):
             self._unswept, self._sweep_began = [self._world.id, *self._registry.entities], sequence
             self._bytes, self._last_random, self._last_classes = 0, None, 0
+            self._records.repeat_enums()
         step = len(self._unswept) if self._is_whole else max(SWEEP_STEP, changed)
         swept, self._is_whole = self._unswept[-step:], False
         del self._unswept[-step:]

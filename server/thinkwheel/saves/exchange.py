@@ -3,7 +3,7 @@
 import json
 import re
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Sequence
 from math import isfinite
 from typing import Any
 
@@ -17,11 +17,13 @@ from .format import (
     Header,
     Part,
     SavedEntity,
+    SavedEnum,
     SavedWorld,
     SaveError,
     Versioned,
     require_readable,
 )
+from .mail import enums_of, with_enums
 
 _FLOAT = "$float"
 """JSON has no NaN or infinity, so one is written as `{"$float": "nan"}`."""
@@ -36,20 +38,30 @@ class Export(Part):
     name: str
     header: Header
     entities: list[SavedEntity]
+    enums: list[SavedEnum] = []
     mail: list[FunctionHandler[Any]] = []
     """What other worlds have sent, and it has yet to execute."""
+    mail_enums: list[list[SavedEnum]] = []
+    """Those that each was sent with, in the same order."""
 
     @property
     def saved(self) -> SavedWorld:
-        return SavedWorld(self.header, self.entities)
+        return SavedWorld(self.header, self.entities, self.enums)
+
+    @property
+    def packed_mail(self) -> list[bytes]:
+        enums = self.mail_enums or [[]] * len(self.mail)
+        return list(map(with_enums, map(FunctionHandler.to_msgpack, self.mail), enums))
 
 
-def to_json(saved: SavedWorld, world: str, name: str, mail: Iterable[bytes] = ()) -> str:
+def to_json(saved: SavedWorld, world: str, name: str, mail: Sequence[bytes] = ()) -> str:
     """With an entity on each line, so that two exports can be compared."""
     try:
         parts = {"format": FORMAT_VERSION, "world": world, "name": name}
         parts |= msgspec.to_builtins(saved, builtin_types=[bytes])
         parts["mail"] = [msgspec.msgpack.decode(handler) for handler in mail]
+        if any(enums := list(map(enums_of, mail))):
+            parts["mail_enums"] = msgspec.to_builtins(enums)
         lines = [f'"{key}": {_spread(part)}' for key, part in _escaped(parts).items()]
     except (ValueError, TypeError, RecursionError) as error:  # MessagePack holds more than a save
         raise SaveError(f"it is damaged: {error}") from None
@@ -64,6 +76,8 @@ def from_json(data: bytes) -> Export:
         msgspec.msgpack.encode(export)  # finds an int or a string that cannot be stored
     except (ValueError, TypeError, OverflowError, RecursionError, HandlerError) as error:
         raise SaveError(f"it is not an exported world: {error}") from None
+    if len(export.mail_enums) not in (0, len(export.mail)):
+        raise SaveError("`mail_enums` needs an entry for each handler in `mail`")
     ids = [entity.id for entity in export.entities]
     if len(set(ids)) != len(ids) or WORLD_ID not in ids:
         raise SaveError("each entity needs an id of its own, and the world itself is id 1")

@@ -128,15 +128,25 @@ class Record(Struct, array_like=True, gc=False):
     ties: Ties | None
 
 
+class SavedEnum(Part):
+    name: str
+    """With the classes that it is defined in, as in `Sword.Kind`."""
+    module: str
+    members: dict[str, int | str]
+    flags: bool = False
+
+
 class Versioned(Struct):
     format: int
 
 
-class Segment(Versioned, Generic[R]):
+class Segment(Versioned, Generic[R], omit_defaults=True):
     header: Header
     shapes: list[Shape]
     records: list[R]
     gone: list[int]
+    enums: list[SavedEnum] = []
+    """All so far, unless there are no new ones. Release 0.1 would refuse them in the header."""
 
 
 class SavedEntity(Part, rename={"class_name": "class"}):
@@ -154,6 +164,7 @@ class SavedWorld(Part):
 
     header: Header
     entities: list[SavedEntity]
+    enums: list[SavedEnum] = []
 
 
 def require_readable(version: int) -> None:
@@ -172,6 +183,7 @@ def reading(segments: Iterable[bytes], tick: int) -> Work[SavedWorld]:
     header: Header | None = None
     latest: dict[int, SavedEntity] = {}
     edited: set[int] = set()
+    enums: list[SavedEnum] = []
     try:
         for data in segments:
             require_readable(msgspec.msgpack.decode(data, type=Versioned).format)
@@ -181,7 +193,7 @@ def reading(segments: Iterable[bytes], tick: int) -> Work[SavedWorld]:
                 segment.header.random = segment.header.random or header.random
                 segment.header.classes = segment.header.classes or header.classes
                 segment.header.migrations = segment.header.migrations or header.migrations
-            header = segment.header
+            header, enums = segment.header, segment.enums or enums
             with_edits = {n for n, s in enumerate(segment.shapes) if MARK in "".join(s.fields)}
             for records in batches(emptying(segment.records)):
                 yield
@@ -206,7 +218,7 @@ def reading(segments: Iterable[bytes], tick: int) -> Work[SavedWorld]:
     if header is None:
         raise SaveError("it has not been saved yet")
     header.tick = max(header.tick, tick)
-    world = SavedWorld(header, [])
+    world = SavedWorld(header, [], enums)
     for entities in batches((yield from in_order(_taken_from(latest), attrgetter("id")))):
         world.entities += entities
         yield
@@ -222,7 +234,8 @@ def write_segment(world: SavedWorld) -> bytes:
         due, values = entity.think or Deadline(0), list(entity.fields.values())
         shape = shapes.setdefault(key, len(shapes))
         records.append(Record(entity.id, shape, values, due.tick, due.order, entity.ties))
-    return msgspec.msgpack.encode(Segment(FORMAT_VERSION, world.header, list(shapes), records, []))
+    segment = Segment(FORMAT_VERSION, world.header, list(shapes), records, [], world.enums)
+    return msgspec.msgpack.encode(segment)
 
 
 _decode_segment = msgspec.msgpack.Decoder(Segment[Raw]).decode

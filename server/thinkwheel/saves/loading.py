@@ -8,20 +8,20 @@ from typing import Any, TypeVar
 from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.errors import BadValue
 from thinkwheel_protocol.handler import handler_from_plain
-from thinkwheel_protocol.values.annotations import call_type
 from thinkwheel_protocol.values.composites import DictType, ListType, OptionalType, SetType
 from thinkwheel_protocol.values.plain import Scope
 
-from ..hosting.options import load_options
+from ..hosting.options import load_options, options_type
 from ..model.actor import Actor
 from ..model.callback import Callback
 from ..model.entity import Entity
 from ..model.registry import Registry
 from ..scheduling.timers import RETIRED, Timer
 from ..scheduling.turns import BATCH, batches
-from .format import WORLD_ID, Deadline, Header, SavedCallback
-from .migrating import Dropped, Migrator
-from .names import Names
+from .enums import EnumChanges
+from .format import WORLD_ID, Deadline, SavedCallback, SavedWorld
+from .migrating import Migrator
+from .names import Dropped, Names
 
 E = TypeVar("E", bound=Entity[Any])
 
@@ -53,9 +53,11 @@ def in_parts(value_type: Any, plain: Any) -> Iterator[Any] | None:
 
 
 class Loader(Scope):
-    def __init__(self, registry: Registry, header: Header) -> None:
+    def __init__(self, registry: Registry, saved: SavedWorld) -> None:
+        header = saved.header
         self.names = Names(type(registry.world), header.migrations or {})
-        self.migrator = Migrator(self.names, lambda entity_id: type(self.find(entity_id)))
+        enums = EnumChanges(saved.enums, self.names)
+        self.migrator = Migrator(self.names, enums, lambda entity_id: type(self.find(entity_id)))
         self.deadlines: list[tuple[Deadline, Timer]] = []
         """They are set last and together, so that each tick keeps its order."""
         self._registry, self._header = registry, header
@@ -86,7 +88,11 @@ class Loader(Scope):
         return stub
 
     def options(self, declared: Any, plain: dict[str, Any]) -> Any:
-        return load_options(declared, self.migrator.value(call_type(declared, finite=True), plain))
+        try:
+            plain = self.migrator.value(options_type(declared), plain)
+        except Dropped:
+            raise BadValue("an option holds something that a migration drops") from None
+        return load_options(declared, plain)
 
     def field(self, value_type: Any, plain: Any, is_unchecked: bool) -> Any:
         plain = self.migrator.value(value_type, plain)

@@ -1,9 +1,10 @@
-"""Applying a world's `migrations` to the plain values in a save."""
+"""Applying a world's `migrations`, and the changes to its enums, to the plain values in a save."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from thinkwheel_protocol.errors import BadValue
 from thinkwheel_protocol.signature import signature_of
 from thinkwheel_protocol.values.composites import (
     DictType,
@@ -14,35 +15,34 @@ from thinkwheel_protocol.values.composites import (
     StructType,
     TupleType,
 )
-from thinkwheel_protocol.values.scalars import BaseType
+from thinkwheel_protocol.values.scalars import BaseType, EnumType
 
 from ..model.address import WorldAddress
-from .names import Names
-
-
-class Dropped(Exception):
-    """A value names a class or function that a migration drops. What holds it does without."""
+from .enums import EnumChanges
+from .names import Dropped, Names
 
 
 class Migrator:
     """A value of the wrong shape passes through, for loading to refuse in its own words."""
 
-    def __init__(self, names: Names, class_of: Callable[[int], type]) -> None:
-        self._names, self._class_of = names, class_of
+    def __init__(self, names: Names, enums: EnumChanges, class_of: Callable[[int], type]) -> None:
+        self._names, self._enums, self._class_of = names, enums, class_of
+        self.may_change_handlers = bool(names.pending or enums.saved)
 
     def value(self, kind: BaseType, plain: Any) -> Any:
-        if not self._names.pending:
+        if not (self._names.pending or self._enums.may_affect(kind)):
             return plain
         match kind, plain:
+            case EnumType(), int() | str() if type(plain) is not bool:
+                return self._enums.value(kind, plain)
             case OptionalType(), _:
                 return next(self._each(kind.item, [plain]), None)
             case ListType() | SetType(), list():
                 return list(self._each(kind.item, plain))
             case DictType(), dict():
-                pairs = self.value(kind, [list(pair) for pair in plain.items()])
-                return dict(pairs)
+                return dict(self._pairs(kind, [list(pair) for pair in plain.items()]))
             case DictType(), list():
-                return list(self._each(TupleType((kind.key, kind.item)), plain))
+                return self._pairs(kind, plain)
             case TupleType(), list() if len(plain) == len(kind.items):
                 return list(map(self.value, kind.items, plain))
             case StructType(), {"world": str(world)} if kind.python_class is WorldAddress:
@@ -55,7 +55,7 @@ class Migrator:
         return plain
 
     def handler(self, plain: dict[str, Any], class_key: str = "target_class") -> dict[str, Any]:
-        if not self._names.pending:
+        if not self.may_change_handlers:
             return plain
         name = self._names.class_name(plain[class_key])
         if name is None:
@@ -67,7 +67,7 @@ class Migrator:
         if function is None:
             raise Dropped
         types: dict[str, Any] = {}
-        with suppress(AttributeError, TypeError):  # loading names an unknown function
+        with suppress(AttributeError, TypeError, ValueError):  # loading names an unknown function
             types = signature_of(getattr(cls, function)).types
         for key in plain.keys() & {"parameters", "fill"}:
             known = types if key == "parameters" else {}
@@ -103,6 +103,17 @@ class Migrator:
         if None in renamed:
             raise Dropped
         return renamed
+
+    def _pairs(self, kind: DictType, plain: list[Any]) -> list[Any]:
+        pairs = []
+        for pair in plain:
+            if not (isinstance(pair, list) and len(pair) == 2):
+                return plain
+            with suppress(Dropped):
+                pairs.append([self.value(kind.key, pair[0]), self.value(kind.item, pair[1])])
+        if kind.key.holds(EnumType) and len({repr(key) for key, _ in pairs}) < len(pairs):
+            raise BadValue("two of its keys have become one, and an item would be lost")
+        return pairs
 
     def _members(
         self, cls: type, within: str, types: dict[str, Any], plain: dict[str, Any]

@@ -10,6 +10,10 @@ from ..model.actor import Actor
 from ..model.world import World
 
 
+class Dropped(Exception):
+    """A value names something that a migration drops. What holds it does without."""
+
+
 class Names:
     def __init__(self, world_class: type[World[Any]], applied: Mapping[str, str | None]) -> None:
         """`applied` were declared when the save was written, so its names are past them."""

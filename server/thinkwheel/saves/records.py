@@ -17,14 +17,17 @@ from thinkwheel_protocol.wire.rows import Edit
 
 from ..classes.fields import Field
 from ..classes.tracked import listen, plain_edit
+from ..hosting.options import options_type
 from ..hosting.seating import seat_of
 from ..model.actor import Actor
 from ..model.callback import Callback
 from ..model.player import Player
+from ..model.registry import Registry
 from ..scheduling.timers import IDLE, Timer
 from ..scheduling.turns import Work
 from ..sessions.requests import PendingAsk
 from .edits import MARK, flattening, is_quick, kinds_of
+from .enums import HandlerEnums, enums_in
 from .format import (
     FORMAT_VERSION,
     LAST_TICK,
@@ -72,7 +75,7 @@ class BigCollection:
 class Records:
     """Those of the segment that is being written."""
 
-    def __init__(self, present: Container[Player[Any]]) -> None:
+    def __init__(self, registry: Registry, present: Container[Player[Any]]) -> None:
         self.departed: dict[Player[Any], None] = {}
         """Players who may have despawned with an ask still open."""
         self.with_edits: dict[Actor, None] = {}
@@ -80,6 +83,9 @@ class Records:
         self._present = present
         self._big: dict[int, dict[str, BigCollection]] = {}  # by id and field
         self._readers: dict[type, Reader] = {}
+        world, self._handler_enums = registry.world, HandlerEnums(registry)
+        self._enums = enums_in(options_type(world.Options), options_type(world.JoinOptions))
+        self._enums_written = 0
         self.clear()
 
     def __len__(self) -> int:
@@ -90,8 +96,15 @@ class Records:
         self._records: list[Record] = []
         self._gone: list[int] = []
 
+    def repeat_enums(self) -> None:
+        """The segment that lists them is going to be deleted."""
+        self._enums_written = 0
+
     def take_segment(self, header: Header) -> bytes:
         segment = Segment(FORMAT_VERSION, header, list(self._shapes), self._records, self._gone)
+        self._note_handlers([header.options, header.leavers])
+        if len(self._enums) > self._enums_written:
+            segment.enums, self._enums_written = list(self._enums.values()), len(self._enums)
         self.clear()
         return msgpack.encode(segment)
 
@@ -109,20 +122,37 @@ class Records:
                 continue
             if type(actor) is not cls:
                 cls = type(actor)
-                reader = self._readers.get(cls) or self._readers.setdefault(cls, _reader(cls))
+                reader = self._readers.get(cls) or self._new_reader(cls)
                 usual = self._number(reader.shape)
             shape, values = usual, reader.read(actor)
             if reader.collections and (is_big or _LATER in values):
                 shape = self._number((yield from self._flatten_collections(actor, reader, values)))
             ties = None
             if actor._access or actor._contexts or reader.handler_fields:
-                ties = _ties(actor, [n for n in reader.handler_fields if self._unchecked(actor, n)])
-                if isinstance(actor, Player):
-                    ties.seat = _seat(actor, actor in self._present)
+                ties = self._ties(actor, reader, values)
             due = actor._due if actor._due < LAST_TICK else LAST_TICK
             if due >= IDLE:  # else it has despawned in a pause, and will come again as gone
                 order = due and actor._order
                 self._records.append(Record(actor.id, shape, values, due, order, ties))
+
+    def _new_reader(self, cls: type[Actor]) -> Reader:
+        self._enums |= enums_in(*(field.type for field in cls._layout.fields.values()))
+        return self._readers.setdefault(cls, _reader(cls))
+
+    def _ties(self, actor: Actor, reader: Reader, values: Any) -> Ties:
+        ties = _ties(actor, [n for n in reader.handler_fields if self._unchecked(actor, n)])
+        if isinstance(actor, Player):
+            ties.seat = _seat(actor, actor in self._present)
+            self._note_handlers(ties.seat)
+        if reader.handler_fields:
+            self._note_handlers(values)
+        for context in ties.contexts:
+            if context.callback.handler:
+                self._note_handlers(context.callback.handler)
+        return ties
+
+    def _note_handlers(self, plain: Any) -> None:
+        self._handler_enums.find(plain, self._enums)
 
     def _number(self, shape: Shape) -> int:
         return self._shapes.setdefault(shape, len(self._shapes))
@@ -147,9 +177,12 @@ class Records:
     def _flatten_whole(self, actor: Actor, field: Field, kinds: str, reader: Reader) -> Work[Raw]:
         value, holds_handlers = getattr(actor, field.slot), field.name in reader.handler_fields
         big = BigCollection(value, holds_handlers)  # it has no room yet, so any edit shows
-        packed = msgpack.encode((yield from flattening(value, kinds)))
+        plain = yield from flattening(value, kinds)
         if big.edits is None:  # by code from outside, in a pause
-            packed, big = msgpack.encode(to_wire(value)), BigCollection(value, holds_handlers)
+            plain, big = to_wire(value), BigCollection(value, holds_handlers)
+        if holds_handlers:
+            self._note_handlers(plain)
+        packed = msgpack.encode(plain)
         if len(packed) < BIG_BYTES:
             listen(value, None)
         else:

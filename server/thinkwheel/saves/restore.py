@@ -22,7 +22,7 @@ from ..scheduling.timers import ABSOLUTE_SLACK
 from ..scheduling.turns import Work, batches, discard, in_order
 from .format import WORLD_ID, SavedEntity, SavedWorld, SaveError
 from .loading import Loader, in_parts
-from .migrating import Dropped
+from .names import Dropped
 from .seats import restore_leaver, restore_seat
 
 PROBLEMS_SHOWN = 10
@@ -36,7 +36,7 @@ def scaled(tick: int, saved_rate: float, rate: float) -> int:
 class Restorer:
     def __init__(self, registry: Registry, seating: Seating, saved: SavedWorld) -> None:
         self._world, self._registry, self._seating = registry.world, registry, seating
-        self._saved, self._loader = saved, Loader(registry, saved.header)
+        self._saved, self._loader = saved, Loader(registry, saved)
         self._names = self._loader.names
         self._problems: dict[str, None] = {}
         self._dropped: set[int] = set()

@@ -10,7 +10,7 @@ from ..model.player import Player
 from ..model.world import World
 from .format import Leaver, SavedAsk, SavedSeat
 from .loading import Loader
-from .migrating import Dropped
+from .names import Dropped
 
 
 def restore_seat(loader: Loader, seating: Seating, player: Player[Any], saved: SavedSeat) -> None:
@@ -25,7 +25,7 @@ def restore_seat(loader: Loader, seating: Seating, player: Player[Any], saved: S
     for watched_id, radius in saved.watches:
         for watched in loader.living([watched_id]):
             player.watch(watched, radius)
-    if loader.names.pending:
+    if loader.migrator.may_change_handlers:
         seat.screens.restore(
             [s for key, tree in saved.screens for s in _migrated(loader, seat, key, tree)]
         )
