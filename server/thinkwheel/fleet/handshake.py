@@ -191,12 +191,11 @@ class Handshake:
 
     async def _tell_ending(self, stamp: Stamp, refusal: Refusal) -> None:
         """The world may have sent this player on before it went, or in its `on_close`."""
-        key = stamp.seat if self._hello.resume else self._hello.transfer or ""
         try:
             if self._runtime is not None:
-                ending = self._runtime.seating.endings.by_key.get(key)
+                ending = self._runtime.seating.endings.by_key.get(stamp.seat)
             else:  # a world's row goes in the transaction that stores its last endings, or later
-                ending = await self._host.worker.placement.ending(key)
+                ending = await self._host.worker.placement.ending(stamp.seat)
             refusal = (ending and ending.refusal_for(stamp)) or refusal
         except Refusal as without_store:
             refusal = without_store

@@ -5,6 +5,7 @@ So a seat's ending is remembered, and stored, for it to outlast the world and th
 """
 
 import hashlib
+import json
 import re
 import zlib
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from msgspec import Struct, msgpack, structs
 from thinkwheel_protocol import CloseCode
 from thinkwheel_protocol.wire.messages import Destination, Hello
 
+from ..model.address import WorldAddress
 from ..scheduling.lifecycle import Refusal
 
 ENDINGS_REMEMBERED = 10_000
@@ -31,7 +33,8 @@ class Stamp(NamedTuple):
     """
 
     seat: str
-    """A secret of one identity in one world. It needs no world left to authenticate against."""
+    """A secret of one identity at one address, which finds its ending when no world is left to
+    authenticate it. A transfer has that of its destination, whose Welcome may never arrive."""
     since: int
     """When a person chose this client. What the client then does by itself keeps that time."""
     issued: int
@@ -75,25 +78,25 @@ def replaced() -> Refusal:
 
 
 class Endings:
-    """Those of one world. Each is under its seat's secret, and under the id of the transfer that
-    brought its player, whose client may never have heard the Welcome."""
+    """Those of one world."""
 
     def __init__(
         self,
-        uid: str,
+        address: WorldAddress,
         secret: bytes,
         wall_time: Callable[[], float],
         store: Callable[[str, bytes], None],
     ) -> None:
         self.by_key: dict[str, Ending] = {}
-        self._uid, self._secret, self._wall_time, self._store = uid, secret, wall_time, store
+        self._address, self._secret = address, secret
+        self._wall_time, self._store = wall_time, store
 
     def restore(self, stored: dict[str, bytes]) -> None:
         self.by_key = {key: Ending.decode(data) for key, data in stored.items()} | self.by_key
 
     def admit(self, identity: str, shown: Stamp | None, holder: Stamp | None) -> Stamp:
         """The stamp for a new session. Raises Refusal if a client has come by itself too late."""
-        seat = self._seat_of(identity)
+        seat = self._seat_at(self._address, identity)
         if shown is None:
             now = self._now(seat, holder)
             return Stamp(seat, now, now)
@@ -109,21 +112,19 @@ class Endings:
     def note_replacement(self, successor: Stamp) -> None:
         self._remember(successor.seat, Ending(successor.since))
 
-    def note(
-        self, identity: str, holder: Stamp | None, came_by: str | None, why: Refusal, online: bool
-    ) -> Refusal:
+    def note(self, identity: str, holder: Stamp | None, why: Refusal, *, online: bool) -> Refusal:
         """The game has sent a player away. Returns what to tell its client, now or later."""
-        seat, moved_to = self._seat_of(identity), why.moved_to
+        seat, moved_to = self._seat_at(self._address, identity), why.moved_to
         now = self._now(seat, holder)
         if moved_to is not None:
             # A player who is here may have asked to go, and then outranks its other clients.
             since = now if online or holder is None else holder.since
-            moved_to = structs.replace(moved_to, transfer=str(Stamp(seat, since, now)))
+            transfer = Stamp(self._seat_at(moved_to, identity), since, now)
+            moved_to = structs.replace(moved_to, transfer=str(transfer))
         reason = why.reason.encode(errors="replace").decode()
         ending = Ending(0 if holder is None else holder.since, now, why.code, reason, moved_to)
-        for key in [seat] if came_by is None else [seat, came_by]:
-            self._remember(key, ending)
-            self._store(key, msgpack.encode(ending))
+        self._remember(seat, ending)
+        self._store(seat, msgpack.encode(ending))
         return Refusal(why.code, reason, moved_to=moved_to)
 
     def _remember(self, key: str, ending: Ending) -> None:
@@ -132,8 +133,8 @@ class Endings:
         if len(self.by_key) > ENDINGS_REMEMBERED:
             del self.by_key[next(iter(self.by_key))]
 
-    def _seat_of(self, identity: str) -> str:
-        text = f"{self._uid} {identity}".encode(errors="surrogatepass")
+    def _seat_at(self, address: WorldAddress | Destination, identity: str) -> str:
+        text = json.dumps([address.world, address.name, identity]).encode()
         return hashlib.blake2b(text, key=self._secret, digest_size=12).hexdigest()
 
     def _now(self, seat: str, *earlier: Stamp | None) -> int:

@@ -94,7 +94,8 @@ class Runtime:
         self.sessions = sessions = Sessions(uid, registry, replicator, ticker, limits)
         self.calls = calls = Calls(registry, inputs, tasks, lifecycle, store, limits, counters)
         registry.tie(world, registry.new_id())
-        endings = Endings(uid, process.secret, clock.wall_time, store.keep_ending)
+        address = WorldAddress(type(world).__name__, name)
+        endings = Endings(address, process.secret, clock.wall_time, store.keep_ending)
         self.seating = seating = Seating(
             registry, inputs, replicator, sessions, calls, endings, store.hurry
         )

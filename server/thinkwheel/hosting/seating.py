@@ -57,7 +57,6 @@ class Seat:
         self.owned: dict[Any, None] = {}
         self.session: Session | None = None
         self.stamp: Stamp | None = None  # the session's
-        self.came_by: str | None = None  # the transfer that began the session
         self.grace: Timeout | None = None
 
     def emit(self, event: Event) -> None:
@@ -272,8 +271,7 @@ class Seating:
         return session
 
     def _new_session(self, seat: Seat, hello: Hello, stamp: Stamp) -> Session:
-        seat.screens.lacks = lacking(hello.features)
-        seat.stamp, seat.came_by = stamp, hello.transfer
+        seat.screens.lacks, seat.stamp = lacking(hello.features), stamp
         seat.session = Session(self._sessions, seat.viewer, seat.screens, str(stamp))
         return seat.session
 
@@ -289,7 +287,7 @@ class Seating:
         seat = seat_of(player)
         self.present.pop(player, None)
         if why is not None:
-            why = self.endings.note(seat.identity, seat.stamp, seat.came_by, why, player.connected)
+            why = self.endings.note(seat.identity, seat.stamp, why, online=player.connected)
         if seat.session is not None:
             seat.session.disconnect(why or Refusal(CloseCode.LEFT, ""))
             seat.session.latest_calls.clear()

@@ -22,16 +22,14 @@ async def keep(tx: Transaction, uid: str, endings: dict[str, bytes], seconds: fl
     await tx.run_many(
         """INSERT INTO thinkwheel_endings (key, uid, ending, expires_at)
         VALUES ($1, $2, $3, now_seconds() + $4)
-        ON CONFLICT (key, uid) DO UPDATE SET ending = $3, expires_at = now_seconds() + $4""",
+        ON CONFLICT (key) DO UPDATE SET uid = $2, ending = $3, expires_at = now_seconds() + $4""",
         [(key, uid, ending, float(seconds)) for key, ending in endings.items()],
     )
 
 
 async def find(tx: Transaction, key: str) -> bytes | None:
     rows = await tx.run(
-        """SELECT ending FROM thinkwheel_endings WHERE key = $1 AND expires_at > now_seconds()
-        ORDER BY expires_at DESC""",
-        key,
+        "SELECT ending FROM thinkwheel_endings WHERE key = $1 AND expires_at > now_seconds()", key
     )
     return rows[0]["ending"] if rows else None
 

@@ -15,7 +15,8 @@ STEPS = [
             lease DOUBLE PRECISION NOT NULL
         )""",
         # With no owner, a world's state is 'orphan' (some worker should take it up), 'dormant'
-        # (it waits to be asked for) or 'refused' (the last worker could not load it).
+        # (it waits to be asked for), 'refused' (the last worker could not load it) or
+        # 'set aside' (it kills its workers, and waits for an operator).
         """CREATE TABLE thinkwheel_worlds (
             uid TEXT PRIMARY KEY,
             class TEXT NOT NULL,
@@ -61,11 +62,10 @@ EXTRAS = {
     "thinkwheel_secret": ["CREATE TABLE thinkwheel_secret (secret {bytes} NOT NULL)"],
     "thinkwheel_endings": [
         """CREATE TABLE thinkwheel_endings (
-            key TEXT NOT NULL,
+            key TEXT PRIMARY KEY,
             uid TEXT NOT NULL,
             ending {bytes} NOT NULL,
-            expires_at DOUBLE PRECISION NOT NULL,
-            PRIMARY KEY (key, uid)
+            expires_at DOUBLE PRECISION NOT NULL
         )""",
         "CREATE INDEX thinkwheel_endings_by_world ON thinkwheel_endings (uid, expires_at)",
         "CREATE INDEX thinkwheel_endings_by_age ON thinkwheel_endings (expires_at)",
