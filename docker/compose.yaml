@@ -10,6 +10,8 @@ x-worker: &worker
   environment:
     THINKWHEEL_STORE: postgresql://thinkwheel@postgres/thinkwheel
     THINKWHEEL_LOG_FORMAT: json
+    # Well within the lease, so that a stuck think costs the worker's other worlds only a pause.
+    THINKWHEEL_LIMIT: stuck_seconds=3
     PGPASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}
   volumes:
     - ${GAME_FOLDER:-./game}:/game:ro

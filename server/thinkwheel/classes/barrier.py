@@ -86,7 +86,7 @@ def build_property(field: Field, *, is_coordinate: bool) -> property:
         source += _MARK_DIRTY.format(bits=field.bit | slow)
     if is_coordinate:
         source += _KEEP_INDEXED.format(axis=field.name)
-    namespace: dict[str, Any] = {"accept": accept}
+    namespace: dict[str, Any] = {"__name__": __name__, "accept": accept}
     exec(compile(source, f"<setter of {field.name}>", "exec"), namespace)
     return property(_getter(field), namespace["set_field"])
 

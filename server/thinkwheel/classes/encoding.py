@@ -92,6 +92,7 @@ class RowEncoders(dict[int, Encoder]):
 
     def _compile(self, mask: int, *, whole: bool, enters: bool = False) -> Callable[..., bytes]:
         names: dict[str, Any] = {
+            "__name__": __name__,
             "zigzag": _zigzag,
             "reference": _reference,
             "pack_text": _pack_text,

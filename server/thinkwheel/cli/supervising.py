@@ -21,7 +21,7 @@ logger = logging.getLogger("thinkwheel")
 
 _ROLE = "THINKWHEEL_SUPERVISED"
 FIRST_DELAY, LONGEST_DELAY = 0.25, 10.0
-EXIT_MARGIN = 6
+EXIT_MARGIN = 5
 """Seconds past a worker's own deadline for saving, after which it is killed."""
 
 

@@ -57,7 +57,7 @@ class Host:
         self.counters = Counters()
         self.worker = Worker(self, database, saves=saves)
         self.on_stopped: Callable[[Runtime], None] = lambda runtime: None
-        self.on_shut_down: Callable[[Host], None] = lambda host: None
+        self.on_shut_down: list[Callable[[], object]] = []
         self.on_join_failed: Callable[[BaseException], None] = lambda error: None
         self._pinger: asyncio.Handle | None = None
         self._slow_warned_at = -float("inf")
@@ -95,7 +95,8 @@ class Host:
             connection.close(Refusal(CloseCode.SHUTDOWN, REASON, retry=True))
         if cancelled := [task for runtime in runtimes for task in runtime.tasks.running()]:
             await asyncio.wait(cancelled, timeout=TASK_SECONDS)
-        self.on_shut_down(self)
+        for notify in self.on_shut_down:
+            notify()
         return unsaved
 
     def world_class(self, name: str | None) -> type[World[Any]]:

@@ -29,9 +29,9 @@ from ..sessions.limits import Limits
 from ..sessions.throttle import Throttle
 from ..storage import directory, endings
 from ..storage.database import StoreError, Transaction
-from ..storage.directory import NoPlace, Place, Wanted
+from ..storage.directory import SET_ASIDE, NoPlace, Place, Wanted
 from ..storage.rows import PRIVATE_PREFIX, Mail, Plan, WorkerInfo, check_name
-from .starting import start_world
+from .starting import NeedsTrial, release_command, start_world
 
 if TYPE_CHECKING:
     from .worker import Worker
@@ -46,6 +46,8 @@ STARTS_AT_ONCE = 3
 """Or a dead worker's worlds would all queue for the store, ahead of our own lease's renewal."""
 REFUSED_SECONDS = 5
 """A world that failed to load is not tried again sooner, whatever clients ask."""
+TRIAL_SECONDS = 2
+"""A world that outlives this has been saved at a later tick, which clears it."""
 _OVER_LIMIT = ("too_many", "store_full")
 
 
@@ -56,6 +58,7 @@ class Placement:
         self._refused: dict[tuple[str, str], float] = {}
         self._warnings = Throttle()
         self._room_to_start = asyncio.Semaphore(STARTS_AT_ONCE)
+        self._on_trial = asyncio.Lock()
         self._one_at_a_time = asyncio.Lock()  # the store makes them take turns anyway
 
     @property
@@ -95,10 +98,15 @@ class Placement:
         check_name(name)
         # A saved world has its options, so a lack of them matters only if it must be created.
         plan = Plan({} if options is None else to_canonical(load_options(cls.Options, options)))
-        place = await self._place(self._wanted(cls, name, plan, only_here=True))
-        if place.worker != self._worker.id:
-            raise ValueError(f"{cls.__name__} {name!r} is running in another process")
-        runtime = await self._running(cls.__name__, name)
+        try:
+            place = await self._place(self._wanted(cls, name, plan, only_here=True))
+            if place.worker != self._worker.id:
+                raise ValueError(f"{cls.__name__} {name!r} is running in another process")
+            runtime = await self._running(cls.__name__, name)
+        except NoPlace as error:
+            if error.kind == SET_ASIDE:
+                raise _set_aside(cls, name) from None
+            raise
         if journal := self._worker.journals.get(runtime.uid):
             journal.is_pinned = True
         return runtime
@@ -121,7 +129,9 @@ class Placement:
             raise ValueError(f"{cls.__name__} has only {cls.max_players} seats")
         try:
             place = await self._place(self._wanted(cls, name or _private_name(), plan))
-        except NoPlace:
+        except NoPlace as error:
+            if error.kind == SET_ASIDE and name is not None:
+                raise _set_aside(cls, name) from None
             raise ValueError(f"no worker hosts {cls.__name__}") from None
         if not place.is_new:
             raise ValueError(f"{cls.__name__} {name!r} exists already")
@@ -214,8 +224,16 @@ class Placement:
         return self._starting[key]
 
     async def _start_in_turn(self, world: str, name: str) -> Runtime:
-        async with self._room_to_start:
-            return await start_world(self._worker, self._host.classes[world], name)
+        start = partial(start_world, self._worker, self._host.classes[world], name)
+        with suppress(NeedsTrial):
+            async with self._room_to_start:
+                return await start()
+        await self._on_trial.acquire()
+        try:
+            logger.warning("%s %r may have crashed its workers, so it starts alone", world, name)
+            return await start(is_trial=True)
+        finally:
+            self._host.clock.call_later(TRIAL_SECONDS, self._on_trial.release)
 
     def _started(self, key: tuple[str, str], task: asyncio.Task[Runtime]) -> None:
         del self._starting[key]
@@ -288,6 +306,11 @@ def _limit_reached(kind: str, limits: Limits, saves: bool) -> str:
     return f"{reached}. Raise it with `--limit worlds=N`, add workers, or close finished worlds"
 
 
+def _set_aside(cls: WorldClass, name: str) -> ValueError:
+    way_out = release_command(cls.__name__, name)
+    return ValueError(f"{cls.__name__} {name!r} is set aside, until you run: {way_out}")
+
+
 def _refusal_without_store() -> Refusal:
     return Refusal(CloseCode.UNAVAILABLE, "the store is unavailable", retry=True)
 
@@ -295,6 +318,8 @@ def _refusal_without_store() -> Refusal:
 def _refusal(kind: str, cls: WorldClass, hello: Hello) -> Refusal:
     if kind == "refused":
         return Refusal(CloseCode.JOIN_FAILED, "the world failed to open")
+    if kind == SET_ASIDE:
+        return Refusal(CloseCode.JOIN_FAILED, "the world kept failing, and has been set aside")
     if kind in _OVER_LIMIT:
         return Refusal(CloseCode.OVER_LIMIT, "the server has too many worlds to open another")
     if kind == "no_worker":

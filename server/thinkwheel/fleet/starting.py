@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import shlex
 from typing import TYPE_CHECKING, Any
 
 from thinkwheel_protocol import CloseCode
@@ -16,7 +17,8 @@ from ..saves.restore import Restorer, scaled
 from ..scheduling.inputs import Input, Kind
 from ..scheduling.lifecycle import Refusal
 from ..scheduling.turns import Work, discard, in_turns
-from ..storage import directory, ledger
+from ..storage import directory, ledger, suspects
+from ..storage.database import Transaction
 from ..storage.directory import FIRST_NAME
 from .journal import Journal
 
@@ -28,15 +30,17 @@ logger = logging.getLogger("thinkwheel")
 NOT_STARTED = Refusal(CloseCode.JOIN_FAILED, "the world failed to open")
 
 
-async def start_world(worker: Worker, cls: type[World[Any]], name: str) -> Runtime:
+class NeedsTrial(Exception):
+    """A world may have crashed its last workers, so it must start apart from other suspects."""
+
+
+async def start_world(
+    worker: Worker, cls: type[World[Any]], name: str, *, is_trial: bool = False
+) -> Runtime:
     host, database, is_saved = worker.host, worker.database, worker.saves and cls.saved
     if worker.is_draining:
         raise directory.NoPlace("no_worker")
-    claim = await database.transact(
-        lambda tx: ledger.claim(tx, worker.id, cls.__name__, name, is_saved)
-    )
-    if claim is None:
-        raise directory.NoPlace("no_worker")
+    claim = await _claim(worker, cls.__name__, name, is_saved, is_trial)
     lease, journal = claim.lease, Journal()
     try:
         if claim.segments:
@@ -68,6 +72,38 @@ async def start_world(worker: Worker, cls: type[World[Any]], name: str) -> Runti
     logger.info("%s %s", "restored" if claim.segments else "opened", runtime)
     host.run(runtime)
     return runtime
+
+
+async def _claim(
+    worker: Worker, world: str, name: str, is_saved: bool, is_trial: bool
+) -> ledger.Claim:
+    async def work(tx: Transaction) -> tuple[ledger.Claim | None, suspects.Record]:
+        claim = await ledger.claim(tx, worker.id, world, name, is_saved)
+        if claim is None or not is_saved:
+            return claim, suspects.Record()
+        record = await suspects.review(tx, claim.lease.uid, worker.id, claim.tick)
+        if record.verdict:
+            await directory.release(tx, claim.lease, directory.SET_ASIDE)
+        elif worker.sets_aside and (is_trial or not record.needs_trial):
+            await suspects.note_start(tx, claim.lease.uid, worker.id, claim.tick)
+        return claim, record
+
+    claim, record = await worker.database.transact(work)
+    if claim is None:
+        raise directory.NoPlace("no_worker")
+    if record.verdict:
+        logger.error(
+            "%s %r is set aside, since %s. Once the cause is mended: %s",
+            *(world, name, record.verdict, release_command(world, name)),
+        )
+        raise directory.NoPlace(directory.SET_ASIDE)
+    if record.needs_trial and not is_trial:
+        raise NeedsTrial
+    return claim
+
+
+def release_command(world: str, name: str) -> str:
+    return f"thinkwheel worlds release {world} --name={shlex.quote(name)} --store STORE"
 
 
 async def restore_world(

@@ -47,6 +47,8 @@ ROUNDS_BEFORE_RESCUE = 3
 class Worker:
     def __init__(self, host: Host, database: Database, *, saves: bool) -> None:
         self.host, self.database, self.saves = host, database, saves
+        self.sets_aside = saves and database.is_shared
+        """Whether it gathers evidence against worlds that kill their workers."""
         self.id = secrets.token_hex(9)  # `ledger.renew` tells releases apart by its length
         self.url = ""
         self.peers: list[str] = []

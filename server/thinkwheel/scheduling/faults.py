@@ -6,12 +6,16 @@ from asyncio import CancelledError
 from traceback import walk_tb
 
 
+class Stuck(BaseException):
+    """Raised in game code that has run for too long. A loop's `except Exception` must miss it."""
+
+
 def game_faults() -> tuple[type[BaseException], ...]:
     """For an `except` clause. Reading a cancelled task raises CancelledError."""
     error = sys.exception()
     if isinstance(error, SystemExit) and not is_from_signal(error):
         return (SystemExit,)
-    return Exception, CancelledError
+    return Exception, CancelledError, Stuck
 
 
 def is_from_signal(error: BaseException) -> bool:

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from .faults import game_faults, is_from_signal
+from .faults import Stuck, game_faults, is_from_signal
 from .ticker import ASLEEP, Ticker
 
 logger = logging.getLogger("thinkwheel")
@@ -84,6 +84,8 @@ class Inputs:
             if is_from_signal(error):
                 raise
             raise RuntimeError("game code cannot exit; to end its world, call close()") from error
+        except Stuck as error:  # from here on, it is a fault like any other
+            raise RuntimeError(str(error)) from error
         finally:
             self.leave(input, outer)
 

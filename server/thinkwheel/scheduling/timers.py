@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from math import ceil
 from typing import Any
 
-from .faults import game_faults
+from .faults import Stuck, game_faults
 from .turns import Work, batches, emptying
 from .wheel import Wheel
 
@@ -208,7 +208,9 @@ class Schedule(Wheel[Timer]):
                     timer._due = IDLE
                     try:
                         timer.think()
-                    except game_faults():
+                    except game_faults() as error:
+                        if isinstance(error, Stuck):
+                            cancel(timer)  # or it would hold the loop again at every deadline
                         self._errors["think"] += 1
                         logger.exception("think of %r failed", timer)
             self._drained += stride

@@ -46,7 +46,8 @@ class Collector:
         if self._time_collection not in gc.callbacks:
             gc.callbacks.append(self._time_collection)
         self._hosts.add(host)
-        host.on_stopped, host.on_shut_down = self._world_stopped, self._leave
+        host.on_stopped = self._world_stopped
+        host.on_shut_down.append(partial(self._leave, host))
         self._look(host)
 
     def _leave(self, host: Host) -> None:

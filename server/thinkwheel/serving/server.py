@@ -27,6 +27,7 @@ from ..transport.sockets import Sockets
 from ..transport.websocket import WebSocket
 from .collector import COLLECTOR
 from .routes import routes_for
+from .watchdog import Watchdog
 
 logger = logging.getLogger("thinkwheel")
 
@@ -47,6 +48,7 @@ async def start_host(worlds: Iterable[type[World[Any]]], settings: Settings, url
     database = database_for(settings.store, settings.lease_seconds)
     saves = settings.saves and settings.store is not None
     host = Host(worlds, clock, settings.limits, database, saves=saves, seed=settings.seed)
+    host.worker.sets_aside &= not settings.dev  # there, each save of the code is a new try
     try:
         await host.start(settings.public_url or url)
     except BaseException:
@@ -54,6 +56,7 @@ async def start_host(worlds: Iterable[type[World[Any]]], settings: Settings, url
         await database.close()
         raise
     COLLECTOR.watch(host)
+    host.on_shut_down.append(Watchdog(host, settings).stop)
     return host
 
 

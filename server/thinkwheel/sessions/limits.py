@@ -37,6 +37,8 @@ class Limits(Struct, frozen=True, kw_only=True):
     """How long one client's messages may take before ticks and other clients get their turn."""
     shutdown_seconds: float = 8
     """How long a shutdown may spend on saving."""
+    stuck_seconds: float = inf
+    """How long one think, call or hook may run before it is interrupted."""
 
     def __post_init__(self) -> None:
         for name, value in structs.asdict(self).items():

@@ -1,4 +1,4 @@
-"""Transactions that list, read, write or delete whole saves from outside any server."""
+"""Transactions that list, read, write, release or delete whole saves from outside any server."""
 
 import secrets
 from collections.abc import Collection
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from . import directory
+from . import directory, suspects
 from .database import StoreError, Transaction
 from .rows import (
     Lease,
@@ -70,6 +70,23 @@ async def delete(tx: Transaction, world: str, names: Collection[str] | None) -> 
     doomed = [(row["uid"],) for row in chosen if row["owner"] is None]
     await tx.run_many("DELETE FROM thinkwheel_worlds WHERE uid = $1", doomed)
     return len(doomed), len(running)
+
+
+async def release(tx: Transaction, world: str, names: Collection[str] | None) -> int:
+    """Let worlds that were set aside start again. With no names, all. Returns how many."""
+    await tx.take_turn()
+    rows = await tx.run(
+        "SELECT uid, name FROM thinkwheel_worlds WHERE class = $1 AND state = $2",
+        *(world, directory.SET_ASIDE),
+    )
+    uids = {name: uid for uid, name in rows}
+    chosen = set(uids if names is None else names)
+    for name in sorted(chosen):
+        if name not in uids:
+            raise StoreError(f"{world} {name!r} is not set aside")
+        await suspects.forget(tx, uids[name])
+        await tx.run("UPDATE thinkwheel_worlds SET state = 'orphan' WHERE uid = $1", uids[name])
+    return len(chosen)
 
 
 async def read(tx: Transaction, world: str, name: str) -> Copy:

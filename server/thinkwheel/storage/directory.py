@@ -9,11 +9,13 @@ from msgspec import Struct
 
 from thinkwheel_protocol.wire.messages import Listing, WorldInfo
 
-from . import endings
+from . import endings, suspects
 from .database import Transaction
 from .rows import Lease, Plan, Status, WorkerInfo, insert_world, pack_labels, unpack_labels
 
 FIRST_NAME = "main"
+SET_ASIDE = "set aside"
+_CAN_OPEN = f"state NOT IN ('refused', '{SET_ASIDE}')"
 TICKET_SECONDS = 15
 STALE_SECONDS = 2.5
 """A worker that has been silent this long keeps its worlds, but is sent nobody new."""
@@ -49,7 +51,7 @@ class Place(Struct, frozen=True):
 
 
 class NoPlace(Exception):
-    """`kind` is "missing", "refused", "too_many", "store_full" or "no_worker"."""
+    """`kind` is "missing", "refused", "set aside", "too_many", "store_full" or "no_worker"."""
 
     def __init__(self, kind: str) -> None:
         self.kind = kind
@@ -102,6 +104,8 @@ async def place(tx: Transaction, me: WorkerInfo, wanted: Wanted) -> Place:
         uid, name, (worker, url) = await _create(tx, me, wanted)
     elif row["owner"] is None:
         uid, name = row["uid"], row["name"]
+        if row["state"] == SET_ASIDE:
+            raise NoPlace(SET_ASIDE)
         if name in wanted.refused:
             raise NoPlace("refused")
         if wanted.max_stored < inf:
@@ -177,6 +181,8 @@ async def withdraw(tx: Transaction, me: WorkerInfo) -> None:
         AND (epoch = 0 OR EXISTS (SELECT 1 FROM thinkwheel_segments WHERE uid = w.uid))""",
         me.id,
     )
+    for uid, _ in left:
+        await suspects.note_survival(tx, uid)
     await _share_out(tx, me, left)
     await retire(tx, me.id, "dormant")
 
@@ -187,6 +193,8 @@ async def release(tx: Transaction, lease: Lease, state: str) -> bool:
         WHERE uid = $1 AND epoch = $2 RETURNING uid""",
         *(lease.uid, lease.epoch, state),
     )
+    if released:
+        await suspects.note_survival(tx, lease.uid)
     return bool(released)
 
 
@@ -224,7 +232,7 @@ async def browse(
     has_labels, lines = _label_test(labels, 4)
     rows = await tx.run(
         f"""SELECT name, labels, players, max_players, locked FROM thinkwheel_worlds
-        WHERE class = $1 AND NOT is_private AND state <> 'refused' AND name > $2 {has_labels}
+        WHERE class = $1 AND NOT is_private AND {_CAN_OPEN} AND name > $2 {has_labels}
         ORDER BY name LIMIT $3""",
         *(world, after, limit + 1, *lines),
     )
@@ -248,7 +256,8 @@ async def _rename_class(tx: Transaction, old: str, new: str) -> None:
 
 async def _named(tx: Transaction, world: str, name: str) -> Any:
     rows = await tx.run(
-        f"SELECT uid, name, owner, url FROM {_WORLDS_WITH_OWNERS} WHERE class = $1 AND name = $2",
+        f"""SELECT uid, name, state, owner, url FROM {_WORLDS_WITH_OWNERS}
+        WHERE class = $1 AND name = $2""",
         *(world, name),
     )
     return rows[0] if rows else None
@@ -262,14 +271,14 @@ async def _with_free_seat(tx: Transaction, me: WorkerInfo, wanted: Wanted) -> An
     has_labels, lines = _label_test(wanted.labels, 4)
     cap = "coalesce(max_players, $3)"
     rows = await tx.run(
-        f"""SELECT uid, name, owner, url FROM (
-            SELECT uid, name, owner, url, seen_at, {cap} AS cap, players + (
+        f"""SELECT uid, name, state, owner, url FROM (
+            SELECT uid, name, state, owner, url, seen_at, {cap} AS cap, players + (
                 SELECT count(*) FROM thinkwheel_tickets t
                 WHERE t.uid = w.uid AND expires_at > now_seconds()
             ) AS taken
             FROM {_WORLDS_WITH_OWNERS}
             WHERE class = $1 AND NOT is_private AND NOT locked {has_labels}
-            AND ({cap} IS NULL OR players < {cap} AND state <> 'refused')
+            AND ({cap} IS NULL OR players < {cap} AND {_CAN_OPEN})
         ) open
         WHERE cap IS NULL OR taken < cap
             AND (owner IS NULL OR owner = $2 OR seen_at > now_seconds() - {STALE_SECONDS})

@@ -70,6 +70,18 @@ EXTRAS = {
         "CREATE INDEX thinkwheel_endings_by_world ON thinkwheel_endings (uid, expires_at)",
         "CREATE INDEX thinkwheel_endings_by_age ON thinkwheel_endings (expires_at)",
     ],
+    "thinkwheel_suspects": [
+        """CREATE TABLE thinkwheel_suspects (
+            uid TEXT PRIMARY KEY REFERENCES thinkwheel_worlds ON DELETE CASCADE,
+            tried_by TEXT,
+            tick BIGINT NOT NULL DEFAULT 0,
+            deaths BIGINT NOT NULL DEFAULT 0,
+            is_holding BOOLEAN NOT NULL DEFAULT false,
+            holder TEXT NOT NULL DEFAULT '',
+            hangs BIGINT NOT NULL DEFAULT 0,
+            hung_at DOUBLE PRECISION NOT NULL DEFAULT 0
+        )"""
+    ],
 }
 
 

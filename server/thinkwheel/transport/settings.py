@@ -30,6 +30,8 @@ class Settings:
     dev: bool = False
     saves: bool = True
     """False for a store that only lets one host's workers find each other."""
+    owns_process: bool = False
+    """True for a command, which may use a signal that a program could want for itself."""
     supervisor: socket.socket | None = None
     """If given, connections come through it, and the server does not listen."""
 

@@ -18,9 +18,10 @@ from typing import Any
 from ...model.address import WorldAddress
 from ...operations.logs import configure_logging
 from ...serving.server import Server
+from ...sessions.limits import Limits
 from ..failure import Failure
 from ..game import Game, load_game
-from ..running import run_server
+from ..running import exit_seconds, run_server
 from .trial import classes_by_saved_name, try_saves
 
 logger = logging.getLogger("thinkwheel")
@@ -39,6 +40,7 @@ class GameProcess:
         self._process.start()
         theirs.close()
         self._is_busy = False
+        self._exit_seconds = exit_seconds(Limits(**dict(options.limit)))
 
     @property
     def is_alive(self) -> bool:
@@ -67,7 +69,7 @@ class GameProcess:
     def close(self) -> None:
         self._pipe.close()
         try:
-            self._process.join(0 if self._is_busy else PATIENCE_SECONDS)
+            self._process.join(0 if self._is_busy else min(self._exit_seconds, PATIENCE_SECONDS))
         finally:
             self._process.kill()
             self._process.join()

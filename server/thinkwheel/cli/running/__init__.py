@@ -12,6 +12,7 @@ from ...hosting.world_classes import check_worlds
 from ...inspector.serving import PAGE_PATH, Inspector
 from ...model.world import World
 from ...serving.server import Server
+from ...sessions.limits import Limits
 from ...storage.database import StoreError
 from ...transport.settings import Settings
 from ..failure import Failure
@@ -21,10 +22,15 @@ from ..wording import escape_unprintable_output
 from .options import add_server_options, settings_of
 from .signals import until_signal
 
-__all__ = ["add_server_options", "run_server"]
+__all__ = ["add_server_options", "exit_seconds", "run_server"]
 
 EXIT_SECONDS = 5
 """Past the deadline for saving, to close the store, the tasks and the sockets."""
+
+
+def exit_seconds(limits: Limits) -> float:
+    """From a signal to the end of the process, at the most."""
+    return limits.shutdown_seconds + EXIT_SECONDS
 
 
 def run_server(
@@ -60,7 +66,7 @@ def run_server(
                     announce(server.url)
                 await alongside(server)
 
-        await until_signal(work(), settings.limits.shutdown_seconds + EXIT_SECONDS)
+        await until_signal(work(), exit_seconds(settings.limits))
         if server.unsaved:
             raise Failure(f"not saved: {', '.join(server.unsaved)}")
 

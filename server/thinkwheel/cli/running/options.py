@@ -3,6 +3,7 @@
 import argparse
 import ssl
 from collections.abc import Callable
+from typing import Any
 from urllib.parse import urlsplit
 
 import msgspec
@@ -19,6 +20,7 @@ from ..parsing import between
 
 MAX_LEASE_SECONDS = 24 * 3600
 LOG_LEVELS = ("debug", "info", "warning", "error")
+DEV_LIMITS: dict[str, Any] = {"stuck_seconds": 10}
 
 
 def add_server_options(parser: argparse.ArgumentParser) -> None:
@@ -65,7 +67,7 @@ def settings_of(options: argparse.Namespace) -> Settings:
     return Settings(
         host=options.host,
         port=options.port,
-        limits=Limits(**dict(options.limit)),
+        limits=Limits(**(DEV_LIMITS if options.dev else {}) | dict(options.limit)),
         origins=tuple(options.origin),
         ssl=_tls(options.cert, options.key),
         seed=options.seed,
@@ -75,6 +77,7 @@ def settings_of(options: argparse.Namespace) -> Settings:
         metrics=options.metrics,
         admin_token=options.admin_token,
         dev=options.dev,
+        owns_process=True,
     )
 
 
