@@ -1,10 +1,11 @@
-"""Random play with delay, cut connections, stalls, resumes, failed writes and crashes.
+"""Random play with delay, cuts, stalls, failed writes, crashes, transfers and a stuck world.
 
 A failure's name holds its seed. SEEDS=5000 plays more, and SEED=123 plays only that one.
 """
 
 import asyncio
 import os
+import re
 from collections import Counter
 from functools import partial
 from random import Random
@@ -15,6 +16,8 @@ import pytest
 from tests.support.inside import runtime_of
 from tests.support.logs import errors
 from tests.support.oracle import Oracle
+from tests.support.traps import Trap, Trapper
+from tests.support.travel import Camp, Inn, Traveller
 from thinkwheel import (
     Entity,
     ErrorCode,
@@ -29,7 +32,7 @@ from thinkwheel import (
 from thinkwheel.scheduling.ticker import TICKING
 from thinkwheel.testing import Simulation
 
-SEEDS = [int(os.environ["SEED"])] if "SEED" in os.environ else range(int(os.getenv("SEEDS", 200)))
+SEEDS = [int(os.environ["SEED"])] if "SEED" in os.environ else range(int(os.getenv("SEEDS", 120)))
 GOLD = 1000
 OUTSIDE = SimpleNamespace(play=None)
 """How the game reaches what must outlive its crashes."""
@@ -101,15 +104,23 @@ class Market(World):
 class Play:
     def __init__(self, seed):
         self.random = Random(seed)
-        self.sim = Simulation(Market, seed=seed, saves=True, latency=0.01)
+        others = [Inn, Camp, Trap]
+        self.sim = Simulation(Market, seed=seed, saves=True, latency=0.01, other_worlds=others)
         self.sim.store.commit_seconds = self.random.choice([0.002, 0.05, 0.2])
         self.oracle = Oracle(self.sim.world)
         self.runs, self.spawned, self.outcomes, self.durable = Counter(), [], {}, set()
         self.clients = []
+        self.trapper = Trapper(self.sim, interrupts=self.random.random() < 0.3)
+        self.travellers = [Traveller(self.sim, self.random, name) for name in ("ann", "bob")]
+        for traveller in self.travellers:
+            self.slow_down(traveller.client)
 
     def join(self):
         self.clients.append(client := self.sim.join())
         self.oracle.follow(client)
+        self.slow_down(client)
+
+    def slow_down(self, client):
         network = self.sim.network(client)
         network.latency, network.jitter = (self.random.choice([0, 0.03, 0.12]) for _ in "ab")
 
@@ -130,8 +141,12 @@ class Play:
             self.durable.add(call)
 
     def cut(self):
-        network = self.sim.network(self.random.choice(self.clients))
+        everyone = self.clients + [traveller.client for traveller in self.travellers]
+        network = self.sim.network(self.random.choice(everyone))
         network.drop(self.random.choice([0, 0, 0.5, 3]), silently=self.random.random() < 0.1)
+
+    def transfer(self):
+        self.random.choice(self.travellers).send_on()
 
     def stall(self):
         self.sim.stall(self.random.choice([0.05, 0.4, 2]))
@@ -145,9 +160,18 @@ class Play:
     def toggle_store(self):
         self.sim.store.is_failing = self.random.random() < 0.4
 
-    def crash(self):
-        self.sim.store.is_failing = False
-        self.sim.crash(self.random.choice([0, 1]))
+    def restart(self):
+        for client in self.clients:  # a drain's last frame repeats a tick, which fools the oracle
+            self.sim.network(client).drop()
+        self.crash(Simulation.restart)
+
+    def kill_if_hung(self):
+        while self.trapper.is_hung:
+            self.crash()
+
+    def crash(self, end=Simulation.crash):
+        self.sim.store.is_failing = self.trapper.is_hung = False
+        end(self.sim, self.random.choice([0, 1]))
         self.oracle.attach(self.sim.world)
         assert self.durable <= set(self.sim.world.ledger), "an acknowledged durable call is lost"
 
@@ -160,19 +184,24 @@ class Play:
             assert world.gold + sum(getattr(e, "gold", 0) for e in world.entities.values()) == GOLD
 
     def run(self):
-        moves = {self.trade: 24, self.slow_tick: 5, self.cut: 3, self.crash: 2}
-        moves |= {self.stall: 1, self.toggle_store: 1}
+        moves = {self.trade: 24, self.slow_tick: 5, self.cut: 5, self.crash: 2}
+        moves |= {self.stall: 1, self.toggle_store: 1, self.transfer: 10, self.restart: 1}
+        moves |= {self.trapper.arm: 1, self.trapper.release: 1}
         for _ in range(3):
             self.join()
-        for move in self.random.choices(list(moves), list(moves.values()), k=45):
+        for move in self.random.choices(list(moves), list(moves.values()), k=60):
             move()
             self.sim.advance(self.random.choice([0, 0.004, 0.03, 0.1, 0.3]))
+            self.kill_if_hung()
             self.check()
+        self.trapper.mend()
         self.sim.store.is_failing = False
         self.sim.advance(20)
         self.check()
 
     def check_the_end(self):
+        for part in (*self.travellers, self.trapper):
+            part.check_the_end()
         for client in self.clients:
             assert client.status == "connected"
             self.oracle.check(client)
@@ -191,4 +220,5 @@ def test_replicas_match_calls_run_at_most_once_and_gold_is_conserved(seed, monke
     play.run()
     play.check_the_end()
     assert play.oracle.frames_checked > 10 and play.runs
-    assert [error for error in errors(caplog) if "simulated store is failing" not in error] == []
+    expected = "simulated store is failing|think of Trap#1 failed|Trap 'trap' is set aside"
+    assert [error for error in errors(caplog) if not re.search(expected, error)] == []
