@@ -20,8 +20,8 @@ PAGE = """<!doctype html><link rel="icon" href="data:,">
 
 @pytest.fixture
 def host(start_server, open_page):
-    async def host(world, html="", **options):
-        server = await start_server(world)
+    async def host(world, html, *more_worlds, **options):
+        server = await start_server(world, *more_worlds)
         document = reply(PAGE.format(html), "text/html; charset=utf-8")
         server._site.routes.append(lambda path, _: document if path == "/host" else None)
         return await open_page(server, "/host", **options)
@@ -131,22 +131,23 @@ async def scrolls_page(page, at, by):
     return await page.evaluate("window.turnedAt = performance.now(), scrollY > 0")
 
 
-@pytest.mark.parametrize("by", ["wheel", "swipe"])
-async def test_what_the_game_does_not_use_scrolls_the_page(host, by):
-    page = await host(Shop, LONG_PAGE, has_touch=True)
-    await mount(page)
+async def test_what_the_game_does_not_use_scrolls_the_page(host):
+    page = await host(Shop, LONG_PAGE, Atlas, has_touch=True)
+    await mount(page, world="Shop")
     wares, buy, pad = [await center_of(page, name) for name in ("wares", "buy", "pad")]
-    assert not await scrolls_page(page, wares, by)
-    assert await page.evaluate("game.ui.find('wares').value[1]") > 0
-    assert await scrolls_page(page, pad, by) is (by == "wheel")
-    await page.evaluate("game.ui.find('wares').scrollTo(1, 1e6)")
-    for place in (wares, buy, (50, 200)):
-        assert await scrolls_page(page, place, by), place
+    for by in ("wheel", "swipe"):
+        await page.evaluate("game.ui.find('wares').scrollTo(1, 0)")
+        assert not await scrolls_page(page, wares, by), by
+        assert await page.evaluate("game.ui.find('wares').value[1]") > 0
+        assert await scrolls_page(page, pad, by) is (by == "wheel")
+        await page.evaluate("game.ui.find('wares').scrollTo(1, 1e6)")
+        for place in (wares, buy, (50, 200)):
+            assert await scrolls_page(page, place, by), (place, by)
     assert "click" not in await page.evaluate("game.client.world.story")
 
-    page = await host(Atlas, LONG_PAGE, has_touch=True)
-    await mount(page)
-    assert not await scrolls_page(page, (400, 300), by)
+    await page.evaluate("game.destroy()")
+    await mount(page, world="Atlas")
+    assert [await scrolls_page(page, (400, 300), by) for by in ("wheel", "swipe")] == [False] * 2
 
 
 SCENE = """<canvas id="scene" style="width: 800px; height: 500px; background: #0f0"></canvas>"""
@@ -157,7 +158,9 @@ OVERLAYS = {
 RECORD = """() => {
     window.heard = [];
     for (const type of ["pointerdown", "mousedown", "touchstart", "click", "pointerup", "wheel"]) {
-        scene.addEventListener(type, (event) => heard.push(event.isTrusted ? type : "handed over"));
+        scene.addEventListener(type, ({ isTrusted, defaultPrevented }) => {
+            if (!defaultPrevented) heard.push(isTrusted ? type : "handed over");
+        });
     }
 }"""
 

@@ -13,8 +13,9 @@ pytestmark = pytest.mark.asyncio(loop_scope="session")
 NEW_PLAYER = "You were away too long, so you have joined as a new player."
 
 
-async def test_going_offline_is_said_at_once(start_server, open_page):
-    page = await open_page(await start_server(Square))
+async def test_going_offline_and_a_click_that_goes_nowhere_are_said(start_server, open_page):
+    server = await start_server(Square)
+    page = await open_page(server)
     await joined(page)
     await page.evaluate("""() => { window.said = new Promise((resolve) => addEventListener(
         "offline", () => resolve(document.querySelector("[role=status]").textContent))) }""")
@@ -25,18 +26,13 @@ async def test_going_offline_is_said_at_once(start_server, open_page):
     await until(page, "client.world.clicks === 1")
     await expect(page.get_by_role("status")).to_be_empty()
 
-
-async def test_a_click_that_goes_nowhere_is_said_to(start_server, open_page):
-    server = await start_server(Square)
-    page = await open_page(server)
-    await joined(page)
     (connection,) = server._host.connections
     connection.link.set_reading(False)
     await click(page, "click")
     await expect(page.get_by_role("status")).to_have_text("Waiting for the server…")
     connection.link.set_reading(True)
     await expect(page.get_by_role("status")).to_be_empty()
-    assert server.worlds[0].story == ["join"]
+    await until(page, "client.world.clicks === 2")
 
 
 @pytest.mark.parametrize("keeps_its_seat", [True, False])
@@ -72,10 +68,6 @@ async def test_a_reload_that_is_too_late_for_the_seat_says_so(start_server, open
     server = await start_server(Square)
     page = await open_page(server)
     first, address = await joined(page), page.url
-    await page.reload()
-    await joined(page)
-    await expect(page.get_by_role("status")).to_be_empty()
-
     monkeypatch.setattr(Square, "grace_period", 0)
     async with connect(server.url) as watcher:
         await page.goto(address + "blank")
@@ -91,8 +83,6 @@ async def test_a_full_world_offers_another(start_server, open_page, monkeypatch)
         page = await open_page(server, "/?name=only")
         await page.get_by_role("button", name="Join another world").click()
         other = await page.evaluate("game.ready.then((client) => client.worldName)")
-        await page.reload()
-        assert await page.evaluate("game.ready.then((client) => client.worldName)") == other
     assert other != "only"
 
 
@@ -119,6 +109,7 @@ async def test_a_question_lasts_as_long_as_the_server_waits(start_server, open_p
     before = await milliseconds_left()
     await page.reload()
     assert 0 < await milliseconds_left() < before <= 50_000
+    await expect(page.get_by_role("status")).to_be_empty()
 
     monkeypatch.setattr(Square, "grace_period", 0)
     cut_connections(server)

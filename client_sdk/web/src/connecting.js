@@ -89,7 +89,8 @@ export function join(session, client, { provide = [], signal }) {
       signal?.removeEventListener("abort", abort);
       reject(signal?.aborted ? signal.reason : client.closed);
     });
-    session.line.dial();
+    // So that an attempt which is called off at once, as by React's StrictMode, opens no socket.
+    queueMicrotask(() => session.line.dial());
   });
 }
 

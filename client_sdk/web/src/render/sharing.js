@@ -117,6 +117,7 @@ export function passThrough({ root, canvas, locate, tree, signal }) {
   intercept("touchstart", onTouch);
   intercept("touchmove", onTouch);
   intercept("touchend", onTouch);
-  intercept("mousedown", onMouseDown);
+  // Only after the scene has had it: Phaser ignores a press whose default has been prevented.
+  addEventListener("mousedown", onMouseDown, { signal });
   return () => void (mouse && !mouse.buttons && aim(mouse));
 }

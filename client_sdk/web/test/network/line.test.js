@@ -116,6 +116,13 @@ for (const stage of ["start", "token", "handshake", "play"]) {
   });
 }
 
+test("an attempt that is called off at once opens no socket", async (t) => {
+  const controller = new AbortController();
+  const starting = new Rig(t).start({ signal: controller.signal });
+  controller.abort();
+  assert.deepEqual((await starting).sockets, []);
+});
+
 test("a message that is too big is not sent again for ever", async (t) => {
   const rig = await joined(t, "calls.json");
   await rig.cut(1009);
