@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from ..sessions.limits import Limits
 from ..transport import handoff
 from ..transport.open_files import allow_sockets
 from ..transport.settings import BACKLOG, Settings, url_of
@@ -21,8 +22,14 @@ logger = logging.getLogger("thinkwheel")
 
 _ROLE = "THINKWHEEL_SUPERVISED"
 FIRST_DELAY, LONGEST_DELAY = 0.25, 10.0
-EXIT_MARGIN = 5
-"""Seconds past a worker's own deadline for saving, after which it is killed."""
+EXIT_SECONDS = 4.5
+"""Past the deadline for saving, to close the store, the tasks and the sockets. The manual promises
+five, which leaves time for the process to die."""
+
+
+def exit_seconds(limits: Limits) -> float:
+    """From a signal until a server is killed."""
+    return limits.shutdown_seconds + EXIT_SECONDS
 
 
 def as_worker(settings: Settings) -> Settings | None:
@@ -129,7 +136,7 @@ class Supervisor:
         if child.process is None:
             return 0
         try:
-            async with asyncio.timeout(self._settings.limits.shutdown_seconds + EXIT_MARGIN):
+            async with asyncio.timeout(exit_seconds(self._settings.limits)):
                 return await child.process.wait()
         except TimeoutError:
             child.process.kill()

@@ -147,7 +147,8 @@ class Watchdog:
             who, stack = culprit.title, stack[stack.index(culprit.frame) :]
             if culprit.world is not None:
                 who += f" in {type(culprit.world).__name__} {culprit.world.name!r}"
-        lines = traceback.StackSummary.extract((f, f.f_lineno or 0) for f in stack).format()
+        shown = (frame for frame in stack if frame.f_code is not _on_signal.__code__)
+        lines = traceback.StackSummary.extract((f, f.f_lineno or 0) for f in shown).format()
         logger.warning(
             "no world in this process has run for %.1f s: the loop is held by %s, at\n%s",
             *(self._held, who, "".join(lines).rstrip()),

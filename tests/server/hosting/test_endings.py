@@ -199,15 +199,19 @@ def test_a_crowd_is_transferred_at_once():
 
 
 @pytest.mark.parametrize("name", ["second", None])
-def test_a_player_is_sent_on_from_a_world_that_never_got_to_greet_it(name):
-    sim = simulation(Hall)
+def test_a_player_is_sent_on_from_a_restored_world_that_never_got_to_greet_it(name):
+    sim = simulation(Hall, saves=True)
     client, player = seat(sim, token="ann")
     address = sim.run(sim.world.create_world(Lobby if name is None else Hall, name=name))
     [hop] = (world for world in sim.worlds if world.address == address)
     player.transfer(address)
     while not hop.players:
         sim.advance(0.001)
-    sim.network(client).drop(1)
+    sim.network(client).drop(4)
+    sim.advance(1)
+    sim.crash()
+    sim.advance(1)
+    [hop] = (world for world in sim.worlds if world.address == address)
     hop.send_on(*hop.players.values())
     assert_arrives(sim, client)
 
@@ -289,6 +293,8 @@ def test_a_laptop_that_wakes_does_not_evict_the_phone(meanwhile):
     laptop, _ = away(sim, 20)
     sim.advance(10)
     phone = sim.join(token="ann")
+    statuses = []
+    laptop.on_status(statuses.append)
     sim.advance(9.5)
     if meanwhile == "the phone drops":
         for _ in range(4):
@@ -299,6 +305,7 @@ def test_a_laptop_that_wakes_does_not_evict_the_phone(meanwhile):
         sim.restart()
     sim.advance(20)
     assert (laptop.closed.code, phone.status) == ("replaced", "connected")
+    assert "connected" not in statuses or meanwhile == "a restart"  # which leaves the seat free
 
 
 def test_a_laptop_that_wakes_to_a_transfer_does_not_evict_the_phone_there():

@@ -15,6 +15,8 @@ from tests.support.calls import fails
 from tests.support.logs import errors
 from tests.support.workers import eventually
 from thinkwheel import Entity, Limits, serve
+from thinkwheel.cli import build_parser
+from thinkwheel.cli.running.options import settings_of
 from thinkwheel.serving import watchdog
 from thinkwheel_client import ConnectionClosed, connect
 
@@ -148,3 +150,12 @@ async def test_off_the_main_thread_the_limit_is_ignored_with_a_word_and_no_threa
     await asyncio.to_thread(asyncio.run, play())
     assert "stuck_seconds is ignored" in caplog.text
     assert "thinkwheel-watchdog" not in [thread.name for thread in threading.enumerate()]
+
+
+@pytest.mark.parametrize(
+    ("flags", "seconds"),
+    [([], inf), (["--dev"], 5), (["--dev", "--limit=stuck_seconds=inf"], inf)],
+)
+def test_only_dev_sets_the_limit_by_itself(flags, seconds):
+    options = build_parser().parse_args(["serve", "game.py", *flags])
+    assert settings_of(options).limits.stuck_seconds == seconds

@@ -21,7 +21,8 @@ from ...serving.server import Server
 from ...sessions.limits import Limits
 from ..failure import Failure
 from ..game import Game, load_game
-from ..running import exit_seconds, run_server
+from ..running import run_server
+from ..supervising import exit_seconds
 from .trial import classes_by_saved_name, try_saves
 
 logger = logging.getLogger("thinkwheel")

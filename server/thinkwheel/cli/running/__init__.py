@@ -12,25 +12,16 @@ from ...hosting.world_classes import check_worlds
 from ...inspector.serving import PAGE_PATH, Inspector
 from ...model.world import World
 from ...serving.server import Server
-from ...sessions.limits import Limits
 from ...storage.database import StoreError
 from ...transport.settings import Settings
 from ..failure import Failure
 from ..loading import user_failure
-from ..supervising import Supervisor, as_worker
+from ..supervising import Supervisor, as_worker, exit_seconds
 from ..wording import escape_unprintable_output
 from .options import add_server_options, settings_of
 from .signals import until_signal
 
-__all__ = ["add_server_options", "exit_seconds", "run_server"]
-
-EXIT_SECONDS = 5
-"""Past the deadline for saving, to close the store, the tasks and the sockets."""
-
-
-def exit_seconds(limits: Limits) -> float:
-    """From a signal to the end of the process, at the most."""
-    return limits.shutdown_seconds + EXIT_SECONDS
+__all__ = ["add_server_options", "run_server"]
 
 
 def run_server(

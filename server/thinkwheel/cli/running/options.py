@@ -20,7 +20,7 @@ from ..parsing import between
 
 MAX_LEASE_SECONDS = 24 * 3600
 LOG_LEVELS = ("debug", "info", "warning", "error")
-DEV_LIMITS: dict[str, Any] = {"stuck_seconds": 10}
+DEV_LIMITS: dict[str, Any] = {"stuck_seconds": 5}  # sooner than clients give a server up for lost
 
 
 def add_server_options(parser: argparse.ArgumentParser) -> None:
