@@ -54,6 +54,8 @@ class Host:
         self.classes = check_worlds(world_classes)
         self.runtimes: dict[tuple[str, str], Runtime] = {}
         self.connections: dict[Connection, None] = {}
+        self.bytes_loading = 0
+        """Of the saves that are being restored."""
         self.counters = Counters()
         self.worker = Worker(self, database, saves=saves)
         self.on_stopped: Callable[[Runtime], None] = lambda runtime: None

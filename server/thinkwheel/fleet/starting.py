@@ -23,6 +23,7 @@ from ..storage.directory import FIRST_NAME
 from .journal import Journal
 
 if TYPE_CHECKING:
+    from .host import Host
     from .worker import Worker
 
 logger = logging.getLogger("thinkwheel")
@@ -44,8 +45,7 @@ async def start_world(
     lease, journal = claim.lease, Journal()
     try:
         if claim.segments:
-            saved = await in_turns(host.clock, reading(claim.segments, claim.tick))
-            runtime = await restore_world(host, journal, cls, name, lease.uid, saved)
+            runtime = await _load(host, journal, cls, claim)
         else:
             runtime = _create(host, journal, cls, claim)
     except Exception:
@@ -104,6 +104,18 @@ async def _claim(
 
 def release_command(world: str, name: str) -> str:
     return f"thinkwheel worlds release {world} --name={shlex.quote(name)} --store STORE"
+
+
+async def _load(
+    host: Host, journal: Journal, cls: type[World[Any]], claim: ledger.Claim
+) -> Runtime:
+    size = sum(map(len, claim.segments))
+    host.bytes_loading += size
+    try:
+        saved = await in_turns(host.clock, reading(claim.segments, claim.tick))
+        return await restore_world(host, journal, cls, claim.lease.name, claim.lease.uid, saved)
+    finally:
+        host.bytes_loading -= size
 
 
 async def restore_world(

@@ -1,7 +1,7 @@
 """Keeping the garbage collector's pauses short while the process has a big world.
 
-A full collection visits every object that is not frozen. So once one takes long, all that survived
-it is frozen, and the next visits only what is newer. Counting references still frees a frozen
+A full collection visits every object that is not frozen. So once a collection takes long, all that
+is left is frozen, and the next visits only what is newer. Counting references still frees a frozen
 object, unless it is in a cycle. Freezing is all or nothing, so nothing thaws while a big world is
 left, and one that stops has its cycles undone by hand.
 """
@@ -22,11 +22,12 @@ logger = logging.getLogger("thinkwheel")
 
 BIG_WORLD = 10_000
 """Entities."""
+BIG_SAVE = 1_000_000
+"""Bytes."""
 LONG_PAUSE = 0.02
 """Seconds of CPU."""
 SPAWNS_BETWEEN_COLLECTIONS = 50_000
-"""Python counts objects made less objects freed, so it misses a world whose entities turn over."""
-LOOK_SECONDS = 1
+LOOK_SECONDS, LOOK_SECONDS_IN_FLUX = 1, 0.25
 READABLE_SECONDS = 5
 """How long a big world stays whole after it has stopped, for a program that wants its results."""
 
@@ -68,9 +69,7 @@ class Collector:
     def _has_big_world(self) -> bool:
         return any(map(_is_big, self._runtimes()))
 
-    def _time_collection(self, phase: str, info: dict[str, int]) -> None:
-        if info["generation"] < 2:
-            return
+    def _time_collection(self, phase: str, _: object) -> None:
         if phase == "start":
             self._began = time.thread_time()
         elif time.thread_time() - self._began >= LONG_PAUSE and (
@@ -80,19 +79,24 @@ class Collector:
             self._is_frozen = self._has_frozen_more = True
 
     def _look(self, host: Host) -> None:
+        """Python collects by objects made less objects freed. In a restore, or while entities turn
+        over, those cancel out, and the young objects would pile up for one long collection."""
         if host not in self._hosts:
             return
-        host.clock.call_later(LOOK_SECONDS, partial(self._look, host))
-        if not self._has_big_world():
-            if not self._is_in_flux():
-                self._thaw()
-        elif gc.isenabled():
+        is_in_flux = self._is_in_flux()
+        seconds = LOOK_SECONDS_IN_FLUX if is_in_flux else LOOK_SECONDS
+        host.clock.call_later(seconds, partial(self._look, host))
+        if host.bytes_loading >= BIG_SAVE:
+            _collect()
+        elif self._has_big_world():
             ids = sum(runtime.registry.last_id for runtime in self._runtimes())
             if abs(ids - self._ids) >= SPAWNS_BETWEEN_COLLECTIONS:
                 self._ids = ids
-                gc.collect()
-            if self._has_frozen_more and not self._is_in_flux():
+                _collect()
+            if self._has_frozen_more and not is_in_flux:
                 self._bound_the_waste()
+        elif not is_in_flux:
+            self._thaw()
 
     def _bound_the_waste(self) -> None:
         """Cycles that die frozen pile up. One long pause is better than running out of memory."""
@@ -103,7 +107,7 @@ class Collector:
         elif sys.getallocatedblocks() > 2 * self._blocks_at_most:
             logger.warning("memory has doubled with no more entities, so all of it is collected")
             self._thaw()
-            gc.collect()
+            _collect()
 
     def _thaw(self) -> None:
         if self._is_frozen:
@@ -118,6 +122,11 @@ class Collector:
     def _take_apart(self, runtime: Runtime) -> None:
         work = self._remains[runtime] = in_turns(runtime.ticker.clock, runtime.take_apart())
         work.add_done_callback(lambda _: self._remains.pop(runtime, None))
+
+
+def _collect() -> None:
+    if gc.isenabled():
+        gc.collect()
 
 
 def _is_big(runtime: Runtime) -> bool:

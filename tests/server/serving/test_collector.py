@@ -6,6 +6,7 @@ import weakref
 import pytest
 
 from thinkwheel import Entity, World
+from thinkwheel.fleet.host import Host
 from thinkwheel.serving import collector
 from thinkwheel.testing import Simulation
 
@@ -30,10 +31,13 @@ def sim(monkeypatch):
     monkeypatch.setattr(collector, "SPAWNS_BETWEEN_COLLECTIONS", 10)
     monkeypatch.setattr(collector, "LONG_PAUSE", 0)
     monkeypatch.setattr(collector.COLLECTOR, "_hosts", set())  # other tests' servers
-    sim, ours = Simulation(Quarry), collector.Collector()
-    ours.watch(sim._host)
+    sim, thresholds = Simulation(Quarry), gc.get_threshold()
+    sim.collector = collector.Collector()
+    sim.collector.watch(sim._host)
+    gc.set_threshold(0)  # Python starts none by itself
     yield sim
-    gc.callbacks.remove(ours._time_collection)
+    gc.set_threshold(*thresholds)
+    gc.callbacks.remove(sim.collector._time_collection)
     gc.unfreeze()
 
 
@@ -62,6 +66,24 @@ def test_a_world_is_frozen_as_it_grows_and_as_its_entities_turn_over(sim):
         for rock in world.entities.of(Rock):
             rock.despawn()
         grown(sim, "big")
+
+
+def test_a_big_save_is_frozen_as_it_loads(sim, monkeypatch):
+    class Slow(Rock):
+        def on_restore(self):
+            seen.append(is_frozen(self))
+            saving.stall(collector.LOOK_SECONDS)
+
+    saving, seen = Simulation(Quarry, saves=True), []
+    for _ in range(3):
+        saving.world.spawn(Slow())
+    monkeypatch.setattr(collector, "BIG_SAVE", 100)
+    start = Host.start
+    monkeypatch.setattr(
+        Host, "start", lambda host, url: sim.collector.watch(host) or start(host, url)
+    )
+    saving.restart()
+    assert seen[-1] and not seen[0]
 
 
 def test_closing_a_big_world_frees_it_and_thaws_nothing_until_the_last(sim):
