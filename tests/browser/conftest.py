@@ -11,7 +11,7 @@ import pytest_asyncio
 from playwright.async_api import async_playwright
 
 from tests.browser.engines import ENGINES, Tab
-from tests.browser.support import WEB
+from tests.browser.support import WEB, joined
 from thinkwheel import serve
 from thinkwheel.transport.site import reply
 
@@ -95,3 +95,16 @@ async def tab(engine, start_server):
     tab = Tab(engine)
     yield tab
     await tab.do(lambda driver: driver.get("about:blank"))
+
+
+@pytest_asyncio.fixture(loop_scope="session")
+async def play(start_server, open_page):
+    """`await play(World)` gives a page that has joined it."""
+
+    async def play(world, **options):
+        desktop = {"viewport": {"width": 1100, "height": 720}}
+        page = await open_page(await start_server(world), **desktop | options)
+        await joined(page)
+        return page
+
+    return play

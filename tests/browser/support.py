@@ -52,3 +52,28 @@ async def click(page, name, entity=None):
 async def drawn_text(page):
     """Every piece of text in the page's draw list."""
     return await page.evaluate("game.ui.update().flatMap((command) => command.text ?? [])")
+
+
+async def center(page, name):
+    found = "(name) => game.ui.find(name).screenCenter.map((pixels) => pixels / devicePixelRatio)"
+    return await page.evaluate(found, name)
+
+
+async def drag(page, start, end):
+    await page.mouse.move(*start)
+    await page.mouse.down()
+    await page.mouse.move(*end, steps=3)
+    await page.mouse.up()
+
+
+async def swipe(page, *stages):
+    """Each stage is a list of points, one for each finger."""
+    session = await page.context.new_cdp_session(page)
+    kinds = ["touchStart", *["touchMove"] * (len(stages) - 1), "touchEnd"]
+    for kind, fingers in zip(kinds, [*stages, []], strict=True):
+        points = [{"id": n, "x": x, "y": y} for n, (x, y) in enumerate(fingers)]
+        await session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+
+def text_of(page, name):
+    return page.evaluate("(name) => game.ui.find(name).text", name)

@@ -56,7 +56,10 @@ async def test_joining_clicking_typing_and_reconnecting(start_server, tab):
 
     await click(tab, "intercom")
     await tab.wait_for("document.activeElement.matches('input, textarea')")
-    await tab.type(f"Carriers{Keys.BACKSPACE}!{Keys.ENTER}")
+    await tab.type(f"rriers{Keys.BACKSPACE}!")
+    left, top, _, _ = await tab.evaluate("game.ui.editing.screenBox")
+    await tab.click_at(left + 8, top + 18)  # on the input element, which moves its own caret
+    await tab.type(f"Ca{Keys.ENTER}")
     await until(tab, "client.player.said")
     assert await tab.evaluate("game.client.player.said") == "Carrier!"
     assert await tab.evaluate("game.client.player.rings") == 2  # the field kept its own r's

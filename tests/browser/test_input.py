@@ -1,9 +1,8 @@
 """The real mouse, fingers and keys, from the page through the tree to the server's handlers."""
 
 import pytest
-import pytest_asyncio
 
-from tests.browser.support import click, drawn_text, joined, until
+from tests.browser.support import center, click, drag, drawn_text, swipe, text_of, until
 from thinkwheel import FunctionHandler, World, ui
 from thinkwheel.examples.gallery import Gallery
 
@@ -42,46 +41,10 @@ class Yard(World):
         )
 
 
-@pytest_asyncio.fixture(loop_scope="session")
-async def play(start_server, open_page):
-    async def play(world, **options):
-        desktop = {"viewport": {"width": 1100, "height": 720}}
-        page = await open_page(await start_server(world), **desktop | options)
-        await joined(page)
-        return page
-
-    return play
-
-
-async def center(page, name):
-    found = "(name) => game.ui.find(name).screenCenter.map((pixels) => pixels / devicePixelRatio)"
-    return await page.evaluate(found, name)
-
-
-async def drag(page, start, end):
-    await page.mouse.move(*start)
-    await page.mouse.down()
-    await page.mouse.move(*end, steps=3)
-    await page.mouse.up()
-
-
-async def swipe(page, *stages):
-    """Each stage is a list of points, one for each finger."""
-    session = await page.context.new_cdp_session(page)
-    kinds = ["touchStart", *["touchMove"] * (len(stages) - 1), "touchEnd"]
-    for kind, fingers in zip(kinds, [*stages, []], strict=True):
-        points = [{"id": n, "x": x, "y": y} for n, (x, y) in enumerate(fingers)]
-        await session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
-
-
 async def heard(page):
     await click(page, "end")
     await until(page, "client.world.heard.includes('end')")
     return (await page.evaluate("game.client.world.heard"))[:-1]
-
-
-def text_of(page, name):
-    return page.evaluate("(name) => game.ui.find(name).text", name)
 
 
 async def test_the_mouse_drags_drops_and_scrolls(play):
@@ -105,11 +68,7 @@ async def test_a_finger_taps_and_scrolls_without_clicking(play):
     x, y = await center(page, "dialog")
     await swipe(page, [(x, y)], [(x, y - 30)], [(x, y - 50)], [(x, y - 50.5)])
     assert (await center(page, "dialog"))[1] < y - 15
-    await page.evaluate(
-        """let view = game.ui.find("dialog");
-        while (view.parent.parent) view = view.parent;
-        view.scrollTo(1, 0)"""
-    )
+    await page.evaluate("game.ui.find('page').scrollTo(1, 0)")
     await page.touchscreen.tap(*await center(page, "click"))
     await until(page, "client.player.clicks === 1")
     assert "Modal" not in await drawn_text(page)
@@ -182,60 +141,6 @@ async def test_bindings_hold_on_other_layouts_and_when_releases_are_lost(play):
     assert await heard(page) == ["1 down", "1 up", "run", "walk", "1 down", "1 up"]
 
 
-async def test_typing_takes_emoji_and_markup_as_text(play):
-    page = await play(Gallery)
-    await click(page, "who")
-    await page.keyboard.type("<b>c</b> ")
-    await page.keyboard.insert_text("👩‍🚀🇳🇴")
-    await page.keyboard.press("Backspace")
-    await page.keyboard.press("ArrowLeft")
-    await page.keyboard.type("é")
-    await page.keyboard.press("Tab")
-    await page.keyboard.type("42.")
-    await page.keyboard.press("Tab")
-    await page.keyboard.type("hush")
-    assert await page.evaluate("document.activeElement.type") == "password"
-    assert "••••" in await drawn_text(page)
-    await click(page, "order")
-
-    line = "<b>c</b> é👩‍🚀 orders 42, with 4 secret letters"
-    await page.get_by_text(line).wait_for(state="attached")
-    assert await page.locator("b").count() == 0
-    assert "hush" not in await page.content()
-    assert await page.evaluate("game.client.player.clicks") == 0  # C is bound to a click
-
-
-async def test_a_paste_past_the_limit_keeps_the_old_text(play):
-    page = await play(Gallery, permissions=["clipboard-read", "clipboard-write"])
-    await click(page, "who")
-    await page.keyboard.type("[]")
-    await page.keyboard.press("ArrowLeft")
-    await page.evaluate("navigator.clipboard.writeText('😀'.repeat(30))")
-    await page.keyboard.press("Control+v")
-    assert await text_of(page, "who") == f"[{'😀' * 18}]"
-    await page.keyboard.press("Escape")
-    assert await text_of(page, "who") == ""
-
-
-async def test_an_input_method_composes_in_the_field(play):
-    page = await play(Gallery)
-    session = await page.context.new_cdp_session(page)
-    await click(page, "who")
-    for text in ("に", "にほん"):
-        ends = {"selectionStart": len(text), "selectionEnd": len(text)}
-        await session.send("Input.imeSetComposition", {"text": text, **ends})
-        assert text in await drawn_text(page)
-    # This Enter picks a candidate. It must not submit.
-    enter = {"type": "rawKeyDown", "key": "Enter", "windowsVirtualKeyCode": 229}
-    await session.send("Input.dispatchKeyEvent", enter)
-    await session.send("Input.insertText", {"text": "日本"})
-    await page.keyboard.press("Enter")
-    await until(page, "client.player.log.length > 9")
-    assert await page.evaluate("game.client.player.log.slice(9)") == [
-        "日本 orders 3, with 0 secret letters"
-    ]
-
-
 async def test_a_screen_reader_finds_and_works_the_controls(play):
     page = await play(Gallery)
     await page.get_by_role("button", name="Launch", disabled=True).wait_for()
@@ -266,3 +171,73 @@ async def test_tab_leads_out_of_the_game(play):
     await page.keyboard.press("Shift+Tab")
     await page.keyboard.press("Shift+Tab")
     assert await page.evaluate("document.activeElement.textContent") == "End"
+
+
+async def test_the_accessibility_tree_follows_a_form_and_a_dialog(play):
+    page = await play(Gallery)
+    session = await page.context.new_cdp_session(page)
+
+    async def focused():
+        """As the browser tells it to a screen reader."""
+        for node in reversed((await session.send("Accessibility.getFullAXTree"))["nodes"]):
+            states = {
+                each["name"]: each["value"].get("value") for each in node.get("properties", ())
+            }
+            if states.get("focused") and node["role"]["value"] != "RootWebArea":
+                parts = ("role", "name", "value", "description")
+                return states | {part: node[part].get("value") for part in parts if part in node}
+        return {}
+
+    async def expect_focus(**wanted):
+        assert (await focused()).items() >= wanted.items()
+
+    await click(page, "who")
+    await page.keyboard.press("Tab")
+    await page.keyboard.type("1.5")
+    await page.locator("input[aria-invalid]").wait_for()
+    await expect_focus(role="textbox", name="Amount", value="1.5", description="Not a whole number")
+    await page.keyboard.press("Tab")
+    await page.keyboard.type("hush")
+    await expect_focus(role="textbox", name="Password", value="••••")
+
+    await page.get_by_role("button", name="Ruby").focus()
+    await page.keyboard.press("Space")
+    await page.keyboard.press("Tab")
+    await expect_focus(role="group", name="Drop a gem here")
+    await page.keyboard.press("Enter")
+    await until(page, "client.player.gem === 'Ruby'")
+
+    await click(page, "dialog")
+    await page.locator("[role=dialog]:focus").wait_for(state="attached")
+    await expect_focus(role="dialog", name="Modal", modal=True)
+    await page.keyboard.press("Escape")
+    await page.locator("[role=button]:focus").wait_for(state="attached")
+    await expect_focus(role="button", name="Dialog")
+
+
+async def test_a_wheel_scrolls_by_lines_and_pages(play):
+    page = await play(Gallery, viewport={"width": 400, "height": 400}, device_scale_factor=2)
+    turn = """([init, asFirefox]) => {
+        const event = new WheelEvent("wheel", { clientX: 20, clientY: 200, ...init });
+        // It gives lines only to those who ask for the mode first.
+        let mode;
+        if (asFirefox) Object.defineProperties(event, {
+            deltaMode: { get: () => (mode ??= 1) },
+            deltaY: { get: () => ((mode ??= 0) ? 6 : 102) },
+        });
+        const view = game.ui.find("page");
+        view.scrollTo(1, 0);
+        document.querySelector("canvas").dispatchEvent(event);
+        return view.offset[1];
+    }"""
+    assert await page.evaluate(turn, [{"deltaY": 3, "deltaMode": 1}, False]) == 60
+    assert await page.evaluate(turn, [{"deltaY": 1, "deltaMode": 2}, False]) == 350
+    assert [await page.evaluate(turn, [{}, True]) for _ in range(2)] == [102, 102]
+
+
+async def test_a_swipe_that_starts_on_a_slider_scrolls(play):
+    page = await play(Gallery, viewport={"width": 320, "height": 600}, has_touch=True)
+    x, y = await center(page, "volume")
+    await swipe(page, *([(x - 80, y - up)] for up in (0, 30, 60, 60.5)))
+    assert (await center(page, "volume"))[1] < y - 15
+    assert await page.evaluate("game.ui.find('volume').value") == 0.6

@@ -85,7 +85,8 @@ class Focus:
         self._pressed = hit
         found = next(filter(_takes_focus, route(hit)), None)
         if found is not self.selected:
-            wanted = found and button == 0 and found.props.get("navigation") != "none"
+            selects = found and (button == 0 or found.role == "textbox")  # to paste into it
+            wanted = found and selects and found.props.get("navigation") != "none"
             self.select(found if wanted and self.reachable(found) else None)
 
     def update(self) -> None:
@@ -172,6 +173,11 @@ class Focus:
             execute(widget, Event("click", *widget.screen_center))
 
     # Dialogs
+
+    def is_shut_out(self, widget: Widget) -> bool:
+        """Is it behind a dialog that has ended the grants there?"""
+        is_exclusive = any(dialog.props.get("exclusive") for dialog in self._openers)
+        return is_exclusive and not self.reachable(widget)
 
     def _follow_dialogs(self) -> None:
         trap = self._scene.trap

@@ -147,6 +147,9 @@ class Pointers:
         for pointer in list(self._pointers.values()):
             self._hover(pointer, self._hit(*pointer.at))
 
+    def forget_aim(self) -> None:
+        self._last_aim = None, (0, 0), -math.inf
+
     def _is_stray(self, at: Point) -> bool:
         """Is this the second half of a double click, whose first opened or closed a dialog?"""
         trap, start, then = self._last_aim

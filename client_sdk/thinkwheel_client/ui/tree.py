@@ -414,3 +414,10 @@ def press_again(tree: UiTree) -> None:
 
 def is_bound(tree: UiTree, key: str, code: str | None) -> bool:
     return tree._keyboard.is_bound(key, code)
+
+
+def click_at(tree: UiTree, x: float, y: float) -> None:
+    """Click on purpose, however soon after a dialog has opened or closed there."""
+    tree._pointers.forget_aim()
+    tree.pointer_down(x, y)
+    tree.pointer_up(x, y)

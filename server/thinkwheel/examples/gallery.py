@@ -1,5 +1,6 @@
 """Every control, wired to the server: `thinkwheel serve thinkwheel.examples.gallery`."""
 
+from functools import partial
 from typing import Literal, get_args
 
 from thinkwheel import FunctionHandler, OwnerOnly, Player, RpcError, Smooth, World, ui
@@ -48,8 +49,10 @@ class Visitor(Player):
         self.gem = gem
         self.note(f"Chose {gem}")
 
-    def order(self, name: str, amount: int | None, secret: str) -> None:
+    def order(self, name: str, amount: int | None, secret: str, notes: str) -> None:
         self.note(f"{name or 'Nobody'} orders {amount or 0}, with {len(secret)} secret letters")
+        if notes:
+            self.note(f"Notes: {notes}")
 
     def open_dialog(self) -> None:
         close = of(self.answer, text="Kept")
@@ -59,7 +62,9 @@ class Visitor(Player):
             ui.Button("Clear", name="clear", color="danger", on_click=of(self.answer, text="")),
         )
         question = "A dialog shuts out everything behind it. Clear the log?"
-        self.show("dialog", ui.Modal(question, choices, title="Modal", width=360, on_close=close))
+        self.show(
+            "dialog", ui.Modal(question, choices, title="Modal", max_width=360, on_close=close)
+        )
 
     def answer(self, text: str) -> None:
         self.hide("dialog")
@@ -67,7 +72,8 @@ class Visitor(Player):
 
 
 def card(title: str, *children: ui.Child) -> ui.Node:
-    return ui.Panel(ui.Text(title, bold=True, color="muted", font_size=13), *children)
+    heading = ui.Text(title, bold=True, color="muted", font_size=13)
+    return ui.Panel(heading, *children, flex_height=1)
 
 
 def buttons(me: Visitor) -> ui.Node:
@@ -122,15 +128,16 @@ def tracks(me: Visitor) -> ui.Node:
 
 
 def form(me: Visitor) -> ui.Node:
-    order = of(me.order, ui.value("who"), ui.value("amount"), ui.value("secret"))
+    order = of(me.order, *map(ui.value, ("who", "amount", "secret", "notes")))
+    field = partial(ui.InputField, on_submit=order)
     return card(
         "A FORM",
-        ui.InputField(name="who", placeholder="Name", max_length=20, on_submit=order),
+        field(name="who", placeholder="Name", max_length=20),
         ui.Row(
-            ui.InputField(name="amount", label="Amount", content="integer", value=3, width=70),
-            ui.InputField(name="secret", content="password", placeholder="Password", flex_width=1),
+            field(name="amount", label="Amount", content="integer", value=3, width=70),
+            field(name="secret", content="password", placeholder="Password", flex_width=1),
         ),
-        ui.InputField(multiline=True, placeholder="Notes, on several lines"),
+        field(name="notes", multiline=True, placeholder="Notes. Ctrl+Enter orders."),
         ui.Button("Order", name="order", on_click=order),
     )
 
@@ -142,7 +149,7 @@ def gems(me: Visitor) -> ui.Node:
     ]
     chosen = ui.Image(sprite="gem.svg", size=(32, 32), color=ui.bind(me, "gem", table=GEMS))
     return card(
-        "DROPDOWN, GRID, DRAG AND DROP",
+        "DROPDOWN, DRAG AND DROP",
         ui.Dropdown(
             list(GEMS),
             name="gem",
@@ -207,6 +214,7 @@ class Gallery(World[Visitor]):
             [form(me), gems(me)],
             [images(me), texts(), log(me)],
         ]
-        columns = [ui.Column(column, spacing=12, width=316) for column in cards]
-        page = ui.Row(columns, spacing=12, padding=16, align="top")
-        me.show("gallery", ui.Canvas(ui.ScrollView(page, anchor="fill", direction="both")))
+        # A Grid has as many columns as fit: three on a desktop, and one on a phone.
+        columns = [ui.Column(column, spacing=12, width=296) for column in cards]
+        page = ui.Grid(columns, spacing=12, padding=(6, 16), align="top")
+        me.show("gallery", ui.Canvas(ui.ScrollView(page, name="page", anchor="fill")))

@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 from thinkwheel_client import Client, ConnectionClosed
 from thinkwheel_client.client import session_of
 from thinkwheel_client.network.line import Line, Token
+from thinkwheel_client.ui.tree import click_at
 from thinkwheel_protocol import PROTOCOL_VERSION, CloseCode, FunctionHandler
 from thinkwheel_protocol.values.plain import to_canonical, unboxed
 from thinkwheel_protocol.wire.messages import Hello
@@ -148,9 +149,7 @@ class Simulation(Generic[W]):
         found = tree.find_all(name) or [tree.find(name)]  # which says what is missing
         if not -len(found) <= index < len(found):
             raise LookupError(f"there are {len(found)} nodes named {name!r}, so no index {index}")
-        x, y = found[index].screen_center
-        tree.pointer_down(x, y)
-        tree.pointer_up(x, y)
+        click_at(tree, *found[index].screen_center)
         network = self._networks[client]
         self.advance(2 * (network.latency + network.jitter + self.store.commit_seconds))
         self.step()

@@ -35,7 +35,8 @@ _POLICY = f"script-src 'self' 'sha256-{_MAP_HASH}'; object-src 'none'; base-uri 
 _DOCUMENT = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="viewport" content="width=device-width, initial-scale=1,
+  interactive-widget=resizes-content">
 <title>{title}</title>
 <link rel="icon" href="data:,">
 <link rel="stylesheet" href=".{sdk}page/page.css">

@@ -101,3 +101,14 @@ def test_mixing_up_the_two_sides_is_explained():
         sim.network(sim.world.players[client.player_id])
     with pytest.raises(ValueError, match=r"client's copy; use world\.entities\[2\]"):
         sim.world.turn = client.player
+
+
+def test_a_click_where_the_last_one_opened_a_dialog_is_no_double_click():
+    sim, answers = Simulation(World), []
+    client = sim.join()
+    dialog = ui.Modal(ui.Button("Yes", name="yes", on_click=answers.append))
+    ask = ui.Button(name="ask", anchor="center", on_click=lambda _: client.ui.show("sure", dialog))
+    client.ui.show("menu", ask)
+    sim.click(client, "ask")
+    sim.click(client, "yes")
+    assert len(answers) == 1

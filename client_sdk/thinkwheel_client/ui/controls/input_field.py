@@ -22,16 +22,14 @@ from thinkwheel_protocol.ui.node import Node
 _PADDING = (10, 8)
 _MULTILINE_ROWS = 4
 _CARET = 1.5
-_NOTE = {  # above the field, where no finger or keyboard covers it
-    "anchor": "top-left",
-    "pivot": (0, 1),
-    "y": -2,
+_NOTE = {
     "padding": (6, 2),
     "radius": 4,
     "color": "danger",
     "maskable": False,
     "blocks_raycasts": False,
 }
+_NOTE_ROOM = 24
 _NOTE_TEXT = {"font_size": 13, "wrap": False, "color": "white"}
 _CONTROL_CHARACTERS = re.compile("[\x00-\x09\x0b-\x1f\x7f\ud800-\udfff]")
 
@@ -249,6 +247,9 @@ class InputField(Control):
         self._select(*self._left_at)
 
     def _submit(self) -> None:
+        if context_of(self).focus.is_shut_out(self):
+            self._has_typed = False  # the server would refuse it, so it waits for the dialog
+            return
         self.announce("submit")
         if (selected := self.tree.selected) and selected._problem:  # it, or another field of a form
             return
@@ -401,8 +402,15 @@ class InputField(Control):
         window = {"anchor": "fill", "padding": _PADDING, "clip": True, "clip_padding": (8, 4)}
         nodes = [Node("Box", window, (Node("Box", page, tuple(parts)),))]
         if self.editing and self._problem:
-            nodes.append(Node("Box", _NOTE, (Node("Text", {**_NOTE_TEXT, "text": self._problem}),)))
+            nodes.append(self._note())
         return nodes
+
+    def _note(self) -> Node:
+        """It goes above the field if there is room, where no finger or keyboard covers it."""
+        place = {"anchor": "top-left", "pivot": (0, 1), "y": -2}
+        if self.screen_box[1] < _NOTE_ROOM * screen_scale(self):
+            place = {"anchor": "bottom-left", "pivot": (0, 0), "y": 2}
+        return Node("Box", _NOTE | place, (Node("Text", {**_NOTE_TEXT, "text": self._problem}),))
 
     def _highlights(self) -> list[Node]:
         start, end = self.selection

@@ -9,6 +9,8 @@ import { button, element, PANEL } from "./dom.js";
  * @typedef {{question: string, seconds?: number | null}} Question
  */
 
+const DOUBLE_CLICK = 500; // milliseconds
+
 /** One question is open at a time. A new one cancels the last. */
 export class Dialog {
   element = element("div", "");
@@ -56,12 +58,12 @@ export class Dialog {
     const left = Math.max(0, Math.min(allowed, secondsLeft));
     this.dismiss();
     return new Promise((resolve, reject) => {
-      const focused = /** @type {HTMLElement | null} */ (document.activeElement);
+      const open = new AbortController();
       const close = () => {
         stopTimer?.();
         signal.removeEventListener("abort", this.dismiss);
         this.dismiss = () => {};
-        if (panel.contains(document.activeElement)) focused?.focus({ preventScroll: true });
+        open.abort();
         panel.remove();
       };
       const controls = makeControls((value) => {
@@ -81,10 +83,44 @@ export class Dialog {
       if (0 < left && left < Infinity) panel.append(timeBar(left, secondsAgo + left));
       Object.assign(panel, { role: "dialog", ariaLabel: question, tabIndex: -1 });
       this.element.append(panel);
-      // Not a button: a key that the player is pressing for the game must not answer.
-      (panel.querySelector("input") ?? panel).focus({ preventScroll: true });
+      const openedAt = performance.now();
+      const onClick = (/** @type {MouseEvent} */ event) => {
+        const isStray = event.detail > 1 && event.timeStamp - openedAt < DOUBLE_CLICK;
+        if (isStray) event.stopPropagation(); // the first half of it raised the question
+      };
+      panel.addEventListener("click", onClick, { capture: true });
+      afterSentence(open.signal, () => this.#borrowFocus(panel, open.signal));
     });
   }
+
+  /** @type {(panel: HTMLElement, signal: AbortSignal) => void} Until the signal aborts. */
+  #borrowFocus(panel, signal) {
+    if (panel.contains(document.activeElement)) return;
+    const before = /** @type {HTMLElement | null} */ (document.activeElement);
+    // Not a button: a key that the player is pressing for the game must not answer.
+    (panel.querySelector("input") ?? panel).focus({ preventScroll: true });
+    signal.addEventListener("abort", () => {
+      const heir = before?.isConnected
+        ? before
+        : this.element.parentElement?.querySelector("canvas");
+      if (panel.contains(document.activeElement)) heir?.focus({ preventScroll: true });
+    });
+  }
+}
+
+/**
+ * Act now or, if the player is typing, once they have sent that or left it.
+ * @type {(signal: AbortSignal, act: () => void) => void}
+ */
+function afterSentence(signal, act) {
+  const field = /** @type {HTMLInputElement | null} */ (document.activeElement);
+  if (!(field?.matches("input, textarea") && field.value)) return act();
+  const check = () => {
+    if (signal.aborted || (document.activeElement === field && field.value)) return;
+    act();
+  };
+  field.addEventListener("focusout", () => later(0, check), { signal });
+  field.addEventListener("keydown", ({ key }) => key === "Enter" && later(0, check), { signal });
 }
 
 /** @type {(left: number, whole: number) => HTMLElement} It empties as the seconds run out. */

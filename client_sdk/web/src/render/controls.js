@@ -49,6 +49,13 @@ export class Controls {
     const keys = new Keys(tree);
 
     listenToPointers(canvas, locate, tree, signal, (event) => this.#afterButton(event));
+    const onMove = (/** @type {PointerEvent} */ event) => this.#typing?.follow(event);
+    canvas.addEventListener("pointermove", onMove, { signal });
+    // Some phones lay their keyboard over the page, and leave it to us to bring the field above it.
+    const showField = () => {
+      if (this.#isKeyboardOpen()) this.#typing?.element.scrollIntoView({ block: "nearest" });
+    };
+    visualViewport?.addEventListener("resize", showField, { signal });
     const shared = { root, canvas, locate, tree, signal };
     shareSwipes(shared);
     this.#lookUnderMouse = transparent ? passThrough(shared) : null;
@@ -97,6 +104,7 @@ export class Controls {
     ) {
       this.#sync(this.#hasFocus());
     }
+    if (changed) this.#typing?.place();
     if (changed) this.#lookUnderMouse?.();
     const cursor = tree.cursor.replace("default", "");
     if (cursor !== this.#cursor) this.#canvas.style.cursor = cursor;
@@ -107,7 +115,7 @@ export class Controls {
     const hadFocus = this.#hasFocus();
     this.#life.abort();
     this.#tree.blur();
-    this.#typing?.element.remove();
+    this.#typing?.end();
     this.#reader.element.remove();
     this.#canvas.style.cursor = "";
     if (hadFocus) this.#canvas.focus({ preventScroll: true });
@@ -121,7 +129,9 @@ export class Controls {
       start && !this.#finger && Math.hypot(event.x - start.x, event.y - start.y) > LONGEST_TAP;
     // A swipe that only began on a field does not ask for the keyboard.
     if (swiped && this.#tree.editing && !this.#isKeyboardOpen()) this.#tree.select(null);
+    const before = this.#typing;
     this.#sync(true);
+    if (this.#typing !== before || !event.buttons) this.#typing?.follow(event);
   }
 
   #isKeyboardOpen() {
@@ -155,10 +165,7 @@ export class Controls {
       const [editing, selected] = [editedField(tree), tree.selected];
       const ended = this.#typing?.field === editing ? null : this.#typing;
       if (ended) this.#typing = null;
-      if (editing && !this.#typing) {
-        this.#typing = new Typing(editing);
-        this.#root.append(this.#typing.element);
-      }
+      if (editing) this.#typing ??= new Typing(editing, this.#canvas);
       this.#typing?.sync();
       const now = performance.now();
       if (
@@ -171,7 +178,7 @@ export class Controls {
       }
       // The next field takes the focus before the last one goes, or a phone's keyboard would blink.
       if (takesFocus) this.#focusTarget().focus({ preventScroll: true });
-      ended?.element.remove();
+      ended?.end();
     } finally {
       this.#rearranging = false;
     }

@@ -4,7 +4,7 @@ import { InputField } from "../ui/controls/input_field.js";
 import { Dropdown } from "../ui/controls/popups.js";
 import { TOOLTIP } from "../ui/nodes/node.js";
 import { editedField } from "../ui/tree.js";
-import { lineage } from "../ui/widget.js";
+import { lineage, problemOf } from "../ui/widget.js";
 import { lay, UNSEEN } from "./overlay.js";
 
 /** @import {Accessible} from "../ui/accessibility.js" */
@@ -104,6 +104,8 @@ function attributes({ widget, role, label, value, enabled }) {
     "aria-disabled": !enabled || null,
     "aria-modal": role === "dialog" || null,
     "aria-checked": role === "checkbox" || role === "radio" ? value : null,
+    "aria-invalid": Boolean(problemOf(widget)) || null,
+    "aria-multiline": (role === "textbox" && widget.props.multiline) || null,
     "aria-expanded": widget instanceof Dropdown ? widget.open : null,
     "aria-valuenow": isRange ? value : null,
     "aria-valuemin": isRange ? (widget.props.min ?? 0) : null,
@@ -112,7 +114,8 @@ function attributes({ widget, role, label, value, enabled }) {
 }
 
 /** @param {Accessible} entry */
-function content({ role, label, value }) {
+function content({ widget, role, label, value }) {
+  if (problemOf(widget)) return widget.text;
   if (NAMED_BY_CONTENT.includes(role)) return label;
   return role === "textbox" || role === "combobox" ? String(value ?? "") : "";
 }

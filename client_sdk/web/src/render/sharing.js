@@ -28,6 +28,10 @@ export function shareSwipes({ root, locate, tree, signal }) {
       isClaimed = false;
     }
     for (const touch of changedTouches) {
+      const { scrollWidth, scrollHeight, clientWidth, clientHeight } = /** @type {Element} */ (
+        touch.target
+      );
+      if (scrollWidth > clientWidth || scrollHeight > clientHeight) continue; // a field's long text
       const start = locate(touch);
       fingers.set(touch.identifier, { start, claims: claimOnSwipe(tree, ...start) });
     }

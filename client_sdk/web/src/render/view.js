@@ -78,6 +78,7 @@ export class CanvasView {
       -webkit-user-select: none; user-select: none; -webkit-tap-highlight-color: transparent;`;
     fill(this.canvas, style);
     this.#root = occupy(parent, transparent, signal);
+    this.#root.style.fontFamily = font; // for the input element
     this.#root.append(this.canvas);
     this.#placing = { locate: locator(this.#root, this.canvas), transparent };
 

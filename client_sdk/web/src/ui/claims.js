@@ -1,10 +1,12 @@
 /** Whether a tree has a use for a pointer, a swipe or a wheel. If not, the page around it has. */
 
 import { Viewpoint } from "./canvas.js";
-import { ScrollView } from "./controls/scroll_view.js";
+import { PAGE, ScrollView } from "./controls/scroll_view.js";
 import { DRAGS, findHandler, route } from "./events.js";
+import { apply, clamp } from "./geometry.js";
 import { MOUSE } from "./nodes/keys.js";
 import { binds } from "./tree.js";
+import { lineage, placementOf } from "./widget.js";
 
 /** @import {Point} from "./geometry.js" */
 /** @import {UiTree} from "./tree.js" */
@@ -31,6 +33,30 @@ export function claimsWheel(tree, x, y, delta) {
   if (!(target instanceof ScrollView) || "on_scroll" in target.props) return true;
   const { axes } = target;
   return axes.some((axis) => target.hasRoom(axis, delta[axes.length > 1 ? axis : along(delta)]));
+}
+
+/** @param {Widget} widget The pixels that a wheel's page scrolls it, or 0 if it has no pages. */
+export function pageOf(widget) {
+  const [left, top, right, bottom] = widget.screenBox;
+  if (widget instanceof ScrollView)
+    return PAGE * (widget.axes.includes(1) ? bottom - top : right - left);
+  return widget.role === "textbox" ? PAGE * (bottom - top) : 0;
+}
+
+/** @type {(tree: UiTree, x: number, y: number) => boolean} */
+export function isOverField(tree, x, y) {
+  return route(tree._hit(x, y)).some((each) => each.role === "textbox");
+}
+
+/** @param {Widget} widget Does something else take the pointer in the middle of what it shows? */
+export function isCovered(widget) {
+  const { matrix, shown } = placementOf(widget);
+  const [x, y] = widget.size.map(
+    (size, axis) => (clamp(shown[axis], 0, size) + clamp(shown[axis + 2], 0, size)) / 2,
+  );
+  const at = apply(matrix, x, y);
+  const hit = /** @type {UiTree} */ (widget.tree)._hit(at[0], at[1]);
+  return hit !== null && !lineage(hit).includes(widget);
 }
 
 /**

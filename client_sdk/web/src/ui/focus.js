@@ -114,7 +114,8 @@ export class Focus {
     this.#pressed = hit;
     const found = route(hit).find(takesFocus) ?? null;
     if (found === this.selected) return;
-    const wanted = button === 0 && found?.props.navigation !== "none";
+    const selects = button === 0 || found?.role === "textbox"; // to paste into it
+    const wanted = selects && found?.props.navigation !== "none";
     this.select(wanted && this.reachable(found) ? found : null);
   }
 
@@ -197,6 +198,12 @@ export class Focus {
   }
 
   // Dialogs
+
+  /** @param {Widget} widget Is it behind a dialog that has ended the grants there? */
+  isShutOut(widget) {
+    const isExclusive = [...this.#openers.keys()].some((dialog) => dialog.props.exclusive);
+    return isExclusive && !this.reachable(widget);
+  }
 
   #followDialogs() {
     const { trap } = this.#scene;

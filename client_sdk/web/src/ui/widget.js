@@ -3,7 +3,7 @@
 import { Bindings } from "./bindings.js";
 import * as dirty from "./dirty.js";
 import { Rect, WHITE } from "./draw.js";
-import { enclose, IDENTITY, unapply } from "./geometry.js";
+import { enclose, IDENTITY, multiply, unapply } from "./geometry.js";
 import { NO_HOST } from "./host.js";
 import * as layout from "./layout.js";
 import { parseColor } from "./materials.js";
@@ -53,6 +53,7 @@ import { COLORS } from "./theme.js";
  * @property {(widget: Widget | null) => void} select
  * @property {(widget: Widget) => void} reveal
  * @property {() => void} leave
+ * @property {(widget: Widget) => boolean} isShutOut
  * @property {(holder: Widget | null) => void} enter
  */
 
@@ -495,6 +496,15 @@ export function shownPart(widget) {
   const [xs, ys] = [0, 1].map((axis) => corners.map((corner) => corner[axis]));
   return [Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)];
 }
+
+/** @param {Widget} widget What it takes to lay something else exactly over it. */
+export function placementOf(widget) {
+  const matrix = multiply(widget._space.toScreen, widget._matrix);
+  return { matrix, shown: shownPart(widget), opacity: widget._opacity };
+}
+
+/** @type {(widget: Widget) => string} */
+export const problemOf = (widget) => widget._problem;
 
 /** @param {Widget} widget It and its ancestors. */
 export function lineage(widget) {

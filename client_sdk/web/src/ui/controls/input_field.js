@@ -25,15 +25,18 @@ import { Control } from "./selectable.js";
  * @property {Props} props Its properties, such as `content` and `multiline`.
  */
 
-const PADDING = [10, 8];
+export const PADDING = [10, 8];
 const MULTILINE_ROWS = 4;
 const CARET = 1.5;
 const UNPRINTABLE = /(?![\n\x80-\x9f])[\p{Control}\p{Surrogate}]/gu;
-// Above the field, where no finger or keyboard covers it.
 const NOTE = {
-  ...{ anchor: "top-left", pivot: [0, 1], y: -2, padding: [6, 2], radius: 4 },
-  ...{ color: "danger", maskable: false, blocks_raycasts: false },
+  padding: [6, 2],
+  radius: 4,
+  color: "danger",
+  maskable: false,
+  blocks_raycasts: false,
 };
+const NOTE_ROOM = 24;
 const NOTE_TEXT = { font_size: 13, wrap: false, color: "white" };
 
 export class InputField extends Control {
@@ -41,6 +44,9 @@ export class InputField extends Control {
   /** The end of the selection that stays put. */
   anchor = 0;
   caret = 0;
+  /** A frontend's own element lies over it, and shows the text and takes the presses. */
+  isOverlaid = false;
+  #ownsPress = false;
   #original = "";
   /** Since editing began, or the last submit. */
   #hasTyped = false;
@@ -191,7 +197,8 @@ export class InputField extends Control {
   /** @param {Event} event */
   onDown(event) {
     super.onDown(event);
-    if (event.button !== 0) return;
+    this.#ownsPress = event.button === 0 && !this.isOverlaid;
+    if (!this.#ownsPress) return;
     this.begin();
     const index = this.#indexAt(event);
     const [start, end] = event.clicks > 1 ? this.#runAt(index, event.clicks === 2) : [index, index];
@@ -214,6 +221,7 @@ export class InputField extends Control {
 
   /** @param {Event} event */
   onDrag(event) {
+    if (!this.#ownsPress) return;
     this.#followsCaret = true;
     this.#select(this.anchor, this.#indexAt(event));
   }
@@ -263,6 +271,10 @@ export class InputField extends Control {
   }
 
   #submit() {
+    if (contextOf(this).focus.isShutOut(this)) {
+      this.#hasTyped = false; // the server would refuse it, so it waits for the dialog to close
+      return;
+    }
     this.announce("submit");
     if (this.tree.selected?._problem) return; // it, or another field of a form
     if (!this.props.clear_on_submit) return this.#leave();
@@ -338,6 +350,13 @@ export class InputField extends Control {
   }
 
   // Showing
+
+  /** @param {boolean} isOverlaid */
+  overlay(isOverlaid) {
+    if (isOverlaid === this.isOverlaid) return;
+    this.isOverlaid = isOverlaid;
+    refresh(this);
+  }
 
   get #lineHeight() {
     return this.props.font_size * LINE_HEIGHT;
@@ -429,16 +448,24 @@ export class InputField extends Control {
       height,
       ...(props.multiline ? { anchor: "top-left", y } : { anchor: "left", y: 0 }),
     };
-    const parts = this.editing
-      ? [...this.#highlights(), label, this.#mark(caret[0], caret[1], CARET, "text")]
-      : [label];
+    let parts = [label];
+    if (this.editing && this.isOverlaid) parts = text ? [] : parts;
+    else if (this.editing)
+      parts = [...this.#highlights(), label, this.#mark(caret[0], caret[1], CARET, "text")];
     const view = { anchor: "fill", padding: PADDING, clip: true, clip_padding: [8, 4] };
     const nodes = [new Node("Box", view, [new Node("Box", page, parts)])];
-    if (!(this.editing && this._problem)) return nodes;
-    return [
-      ...nodes,
-      new Node("Box", NOTE, [new Node("Text", { ...NOTE_TEXT, text: this._problem })]),
-    ];
+    return this.editing && this._problem ? [...nodes, this.#note()] : nodes;
+  }
+
+  /** It goes above the field if there is room, where no finger or keyboard covers it. */
+  #note() {
+    const place =
+      this.screenBox[1] < NOTE_ROOM * screenScale(this)
+        ? { anchor: "bottom-left", pivot: [0, 0], y: 2 }
+        : { anchor: "top-left", pivot: [0, 1], y: -2 };
+    return new Node("Box", { ...NOTE, ...place }, [
+      new Node("Text", { ...NOTE_TEXT, text: this._problem }),
+    ]);
   }
 
   #highlights() {

@@ -19,7 +19,7 @@ const KEPT_EACH_SECOND = 0.135; // of the velocity
 const SPRING_TIME = 0.1; // seconds
 const SHORTEST_HANDLE = 0.08;
 const LINE = 40; // what an arrow key scrolls
-const PAGE = 0.875; // of the window, so that the last line read stays in it
+export const PAGE = 0.875; // of the window, so that the last line read stays in it
 
 export class ScrollView extends Widget {
   /** How far it has scrolled right and down. */
