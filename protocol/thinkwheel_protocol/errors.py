@@ -1,7 +1,7 @@
 """The errors that both ends share, and their stable codes."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 from enum import StrEnum
 
 
@@ -89,5 +89,14 @@ def shown(value: object) -> str:
 
 def nearest(name: str, known: Iterable[str]) -> str:
     """A suggestion to end a message with, if one of the known names is close."""
-    matches = get_close_matches(name[:64], known, n=1)
-    return f"; did you mean {matches[0]!r}?" if matches else ""
+    typed, spellings = name[:64].casefold(), {each.casefold(): each for each in known}
+    meant = next((m for m in get_close_matches(typed, spellings) if _is_slip(typed, m)), None)
+    return "" if meant is None else f"; did you mean {spellings[meant]!r}?"
+
+
+def _is_slip(typed: str, meant: str) -> bool:
+    """A short form or a longer one, or about one wrong letter in six."""
+    if meant.startswith(typed) or typed.startswith(meant):
+        return True
+    shared = sum(block.size for block in SequenceMatcher(None, meant, typed).get_matching_blocks())
+    return max(len(typed), len(meant)) - shared <= 1 + len(meant) // 7

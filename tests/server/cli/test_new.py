@@ -32,3 +32,10 @@ def test_a_name_that_cannot_be_a_folder_is_one_line(tmp_path):
     (tmp_path / "taken").write_text("")
     [line] = thinkwheel("new", tmp_path / "taken").err.splitlines()
     assert "cannot write" in line
+
+
+def test_a_blank_name_is_not_taken_for_this_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("", " "):
+        assert "expected a folder's name" in thinkwheel("new", name).err
+    assert list(tmp_path.iterdir()) == []

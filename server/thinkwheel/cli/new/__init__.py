@@ -12,8 +12,14 @@ STARTER = Path(__file__).with_name("starter")
 
 def register(add_command: Callable[..., argparse.ArgumentParser]) -> None:
     parser = add_command("new", help="make a small working game, with a test")
-    parser.add_argument("folder", type=Path, metavar="NAME", help="the folder to make")
+    parser.add_argument("folder", type=_folder, metavar="NAME", help="the folder to make")
     parser.set_defaults(run=lambda options: _make(options.folder))
+
+
+def _folder(name: str) -> Path:
+    if not name.strip():  # as from a shell variable that is not set
+        raise argparse.ArgumentTypeError("expected a folder's name, or . for this folder")
+    return Path(name)
 
 
 def _make(folder: Path) -> None:
