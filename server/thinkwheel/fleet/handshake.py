@@ -16,7 +16,7 @@ import msgspec
 from thinkwheel_protocol import PROTOCOL_VERSION, CloseCode, RpcError
 from thinkwheel_protocol.errors import BadValue
 from thinkwheel_protocol.values.plain import to_canonical
-from thinkwheel_protocol.wire.messages import Greeting, Hello, Message, Redirect
+from thinkwheel_protocol.wire.messages import Destination, Greeting, Hello, Message, Redirect
 
 from ..hosting.connection import Connection
 from ..hosting.endings import Stamp
@@ -207,7 +207,7 @@ class Handshake:
         named a world, which closed as it was getting in, gets what it would a moment later."""
         wanted_any = self._ticket and refusal.code in _TRY_ANOTHER
         if not (wanted_any or self._just_missed(refusal)) or self._rematches >= MAX_REMATCHES:
-            self._connection.close(refusal)
+            self._connection.close(self._fresh_start(refusal) or refusal)
             return
         self._withdraw()
         self._rematches += 1
@@ -221,6 +221,18 @@ class Handshake:
             return False
         name = self._hello.name or PRIVATE_PREFIX
         return not (self._hello.resume or name.startswith(PRIVATE_PREFIX))
+
+    def _fresh_start(self, refusal: Refusal) -> Refusal | None:
+        """Under `--dev`, a client that was left open is sent on to the world that replaced its."""
+        has_gone = refusal.code in (CloseCode.WORLD_CLOSED, CloseCode.UNKNOWN_WORLD)
+        if not (self._host.is_dev and has_gone and self._hello.resume):
+            return None
+        hello, served = self._hello, list(self._host.classes)
+        world = served[0] if len(served) == 1 else hello.world
+        if world not in served or not hello.name or hello.name.startswith(PRIVATE_PREFIX):
+            return None
+        destination = Destination(world, hello.name, hello.options)
+        return Refusal(CloseCode.MOVED, "the world has started afresh", moved_to=destination)
 
     def _withdraw(self) -> None:
         runtime, ticket, self._runtime, self._ticket = self._runtime, self._ticket, None, None

@@ -17,6 +17,7 @@ from ..hosting.runtime import Runtime
 from ..hosting.world_classes import check_worlds
 from ..model.address import WorldAddress
 from ..model.world import World
+from ..saves.names import former_names
 from ..scheduling.clock import Clock
 from ..scheduling.lifecycle import Refusal
 from ..sessions.counters import Counters
@@ -47,8 +48,10 @@ class Host:
         *,
         saves: bool,
         seed: int | None = None,
+        is_dev: bool = False,
     ) -> None:
         self.clock, self.limits, self.seed = clock, limits, unboxed(seed)
+        self.is_dev = is_dev
         self.secret = b""
         """The store's, once the worker has started."""
         self.classes = check_worlds(world_classes)
@@ -58,6 +61,7 @@ class Host:
         """Of the saves that are being restored."""
         self.counters = Counters()
         self.worker = Worker(self, database, saves=saves)
+        self.on_started: Callable[[Runtime], None] = lambda runtime: None
         self.on_stopped: Callable[[Runtime], None] = lambda runtime: None
         self.on_shut_down: list[Callable[[], object]] = []
         self.on_join_failed: Callable[[BaseException], None] = lambda error: None
@@ -106,15 +110,21 @@ class Host:
             return next(iter(self.classes.values()))
         if name is None:
             raise Refusal(CloseCode.UNKNOWN_WORLD, f"choose a world: {', '.join(self.classes)}")
-        if name not in self.classes:
-            problem = f"there is no world {shown(name)}{nearest(name, self.classes)}"
-            raise Refusal(CloseCode.UNKNOWN_WORLD, problem)
-        return self.classes[name]
+        if name in self.classes:
+            return self.classes[name]
+        for cls in self.classes.values():
+            if name in former_names(cls):  # the client has been open since before a rename
+                return cls
+        problem = f"there is no world {shown(name)}{nearest(name, self.classes)}"
+        raise Refusal(CloseCode.UNKNOWN_WORLD, problem)
 
     def run(self, runtime: Runtime) -> None:
         self.runtimes[type(runtime.world).__name__, runtime.world.name] = runtime
         runtime.ticker.observers.append(self._observe_tick)
+        if self.is_dev:
+            runtime.ticker.schedule.stopped = {}
         runtime.start()
+        self.on_started(runtime)
 
     def forget(self, runtime: Runtime) -> None:
         key = (type(runtime.world).__name__, runtime.world.name)

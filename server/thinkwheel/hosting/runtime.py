@@ -169,6 +169,7 @@ class Runtime:
     def suspend(self, goodbye: Refusal) -> None:
         """Stop the clock, tasks and calls, and leave the world as it is for its last save."""
         self.ticker.wake()
+        self.ticker.schedule.retry_stopped(self.ticker.time)
         self.lifecycle.suspend(goodbye)
         self.sessions.stop_pacing()
         self.publish()

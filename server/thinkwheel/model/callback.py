@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from inspect import CO_VARARGS, iscoroutinefunction
+from itertools import islice
 from types import MethodType
 from typing import Any
 
@@ -11,7 +12,7 @@ from thinkwheel_protocol.handler import resolve_function, title_of
 from thinkwheel_protocol.signature import signature_of
 from thinkwheel_protocol.values.plain import NO_WORLD
 
-from ..scheduling.timers import OwnedTimer, Timer
+from ..scheduling.timers import IDLE, OwnedTimer, Timer
 from .engine import engine_of
 
 ONCE = "<once> "
@@ -59,6 +60,11 @@ class Callback:
         if iscoroutinefunction(function):
             raise TypeError(f"{function.__qualname__} is async; call self.start_task() instead")
 
+    @property
+    def function_name(self) -> str:
+        action = self.action
+        return action.function if isinstance(action, FunctionHandler) else str(action.__name__)
+
     def run(self, *answer: Any) -> None:
         if not self.target.alive:
             return
@@ -81,12 +87,37 @@ class ThinkContext(OwnedTimer):
         self.name, self.callback = name, callback
 
     def __repr__(self) -> str:
+        if self.name.startswith(ONCE):
+            return f"{self.owner!r} ({self.callback.function_name}, once)"
         return f"{self.owner!r} (context {self.name!r})"
 
     def think(self) -> None:
+        if not self.name.startswith(ONCE):
+            self.callback.run()
+            return
+        self.owner.remove_think_ctx(self.name)
+        older = len(self.owner._contexts)
+        try:
+            self.callback.run()
+        except BaseException:
+            newer = islice((self.owner._contexts or {}).values(), older, None)
+            if all(other.runs() != self.runs() for other in newer):  # it has left no successor
+                self._due = IDLE
+            raise
+
+    def runs(self) -> tuple[Any, str]:
+        return self.callback.target, self.callback.function_name
+
+    def has_stopped(self) -> bool:
+        return self._due == IDLE and self.owner.alive and self.callback.target.alive
+
+    def retry(self, time: float) -> None:
         if self.name.startswith(ONCE):
-            self.owner.remove_think_ctx(self.name)
-        self.callback.run()
+            contexts = self.owner._contexts or {}
+            if any(c._due and c.callback.action == self.callback.action for c in contexts.values()):
+                return
+            self.owner._contexts = contexts | {self.name: self}
+        self.set_next_think(time)
 
 
 def _takes(function: Any, count: int) -> bool:

@@ -80,6 +80,17 @@ class OwnedTimer(Timer):
     def __init__(self, owner: Any) -> None:
         self._due, self._schedule, self.owner = IDLE, owner._schedule, owner
 
+    def runs(self) -> tuple[Any, str]:
+        """The entity that its think is spent on, and the name of the function."""
+        return self.owner, "<time-out>"
+
+    def has_stopped(self) -> bool:
+        """Asked when its think has raised: whether the game would miss its next run."""
+        return False
+
+    def retry(self, time: float) -> None:
+        self.set_next_think(time)
+
 
 def cancel(timer: Timer) -> None:
     if timer._due > IDLE:
@@ -107,6 +118,7 @@ class Schedule(Wheel[Timer]):
         "meter",
         "recent",
         "rescheduled",
+        "stopped",
         "ticks_per_second",
     )
 
@@ -120,6 +132,8 @@ class Schedule(Wheel[Timer]):
         self.last_time: float | None = None  # the latest look into `recent`, and what it found
         self.last_known: tuple[int, list[Timer]] | None = None
         self.rescheduled: set[Timer] | None = None  # kept only once `track` is called
+        # The timers whose thinks raised, each with its `_order` then. Kept only for `--dev`.
+        self.stopped: dict[Timer, int] | None = None
         # A profiler. It is given each slice and the batch's size, and hands the timers back.
         self.meter: Callable[[list[Timer], int], Iterable[Timer]] | None = None
         self._wake, self._errors = wake, errors
@@ -211,8 +225,7 @@ class Schedule(Wheel[Timer]):
                     except game_faults() as error:
                         if isinstance(error, Stuck):
                             cancel(timer)  # or it would hold the loop again at every deadline
-                        self._errors["think"] += 1
-                        logger.exception("think of %r failed", timer)
+                        self._note_failure(timer)
             self._drained += stride
             if self._drained < len(batch) and clock() >= until:
                 return False
@@ -220,3 +233,24 @@ class Schedule(Wheel[Timer]):
             stride = min(stride * 4, LARGEST_STRIDE)
         batch.clear()
         return True
+
+    def retry_stopped(self, time: float) -> None:
+        """Schedule the thinks that raised, unless the game has done so since."""
+        for timer, order in (self.stopped or {}).items():
+            if getattr(timer, "_order", 0) != order:
+                continue
+            if isinstance(timer, OwnedTimer):
+                if timer.has_stopped():
+                    timer.retry(time)
+            elif timer._due == IDLE:
+                timer.set_next_think(time)
+
+    def _note_failure(self, timer: Timer) -> None:
+        self._errors["think"] += 1
+        outlook = ""
+        if timer.has_stopped() if isinstance(timer, OwnedTimer) else timer._due == IDLE:
+            outlook = ", and has stopped until it is scheduled again"
+            if self.stopped is not None:
+                self.stopped[timer] = getattr(timer, "_order", 0)
+                outlook = ", and has stopped until the next reload"
+        logger.exception("think of %r failed%s", timer, outlook)

@@ -47,7 +47,10 @@ async def start_host(worlds: Iterable[type[World[Any]]], settings: Settings, url
     clock = Clock(asyncio.get_running_loop())
     database = database_for(settings.store, settings.lease_seconds)
     saves = settings.saves and settings.store is not None
-    host = Host(worlds, clock, settings.limits, database, saves=saves, seed=settings.seed)
+    host = Host(
+        worlds, clock, settings.limits, database,
+        saves=saves, seed=settings.seed, is_dev=settings.dev,
+    )  # fmt: skip
     host.worker.sets_aside &= not settings.dev  # there, each save of the code is a new try
     try:
         await host.start(settings.public_url or url)
