@@ -38,10 +38,10 @@ def load_handlers(
     path: str | PathLike[str], classes: Iterable[type]
 ) -> dict[str, FunctionHandler[Any]]:
     """A file's handlers by name, in its order, checked against the only classes it may name."""
-    scope = _FileScope(classes)
+    scope = FileScope(classes)
     handlers, problems = {}, []
-    for name, entry in _read_entries(Path(path)).items():
-        found = list(_shape_problems(entry)) or list(_call_problems(entry, scope))
+    for name, entry in read_entries(Path(path)).items():
+        found = entry_problems(entry, scope)
         problems += [f"{path}: entry {name!r}: {problem}" for problem in found]
         if not found:
             entry.pop("filled_later", None)
@@ -51,7 +51,7 @@ def load_handlers(
     return handlers
 
 
-class _FileScope(Scope):
+class FileScope(Scope):
     """It also holds a handler inside another's parameters to the given classes."""
 
     def __init__(self, classes: Iterable[type]) -> None:
@@ -65,6 +65,10 @@ class _FileScope(Scope):
             hint = nearest(name, self._classes) or f"; it may name {', '.join(self._classes)}"
             raise BadValue(f"no such class {shown(name)}{hint}")
         return self._classes[name]
+
+
+def entry_problems(entry: Any, scope: FileScope) -> list[str]:
+    return list(_shape_problems(entry)) or list(_call_problems(entry, scope))
 
 
 def _shape_problems(entry: object) -> Iterator[str]:
@@ -90,7 +94,7 @@ def _is_entry(value: object) -> bool:
     return isinstance(value, dict) and isinstance(value.get("target_class"), str)
 
 
-def _call_problems(entry: dict[str, Any], scope: _FileScope) -> Iterator[str]:
+def _call_problems(entry: dict[str, Any], scope: FileScope) -> Iterator[str]:
     try:
         empty = FunctionHandler[Any](entry["target_class"], entry["function"])
         signature = signature_of(resolve_function(empty, scope.find_class(empty.target_class)))
@@ -102,7 +106,8 @@ def _call_problems(entry: dict[str, Any], scope: _FileScope) -> Iterator[str]:
         try:
             signature.load({name: value}, scope, partial=True)
         except HandlerError as error:
-            yield str(error)
+            is_entity = error.problem.endswith(_NO_IDS)
+            yield f"{error}{'; list it in filled_later' * is_entity}"
     for name in map(str, later):
         if name not in signature.types:
             yield f"filled_later: {signature.unknown(name)}"
@@ -112,12 +117,13 @@ def _call_problems(entry: dict[str, Any], scope: _FileScope) -> Iterator[str]:
                 yield f"{signature.missing(parameter.name)}; set it, or list it in filled_later"
 
 
-def _read_entries(path: Path) -> dict[str, Any]:
+def read_entries(path: Path, data: bytes | None = None) -> dict[str, Any]:
+    """As they were written, and not yet checked. With `data`, the path is only a name."""
     parsers: dict[str, Callable[[str], object]] = {".json": _parse_json, ".toml": tomllib.loads}
     parse = parsers.get(path.suffix.lower())
     if parse is None:
         raise HandlerFileError(f"{path}: the name of a handler file ends in .json or .toml")
-    text = _read_text(path)
+    text = read_text(path, data)
     if not text.strip():
         raise HandlerFileError(f"{path}: the file is empty")
     try:
@@ -130,13 +136,15 @@ def _read_entries(path: Path) -> dict[str, Any]:
     if not isinstance(entries, dict):
         raise HandlerFileError(f"{path}: expected handlers by name, got {shown(entries)}")
     if _is_entry(entries):
-        raise HandlerFileError(f"{path}: expected handlers by name, got one handler with no name")
+        advice = 'write {"a_name": {...}}' if parse is _parse_json else "put [a_name] above it"
+        problem = f"expected handlers by name, got one handler with no name; {advice}"
+        raise HandlerFileError(f"{path}: {problem}")
     return entries
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path, data: bytes | None) -> str:
     try:
-        data = path.read_bytes()
+        data = path.read_bytes() if data is None else data
         return data.decode(json.detect_encoding(data))
     except OSError as error:
         raise HandlerFileError(f"{path}: {error.strerror}") from None

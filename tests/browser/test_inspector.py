@@ -2,45 +2,21 @@
 
 import json
 import re
+import time
 
 import pytest
 from playwright.async_api import expect
 
+from tests.browser.inspecting import DESK, choose, control, field, forgive_restarts, press, select
 from tests.server.inspector.support import TOKEN
 from tests.server.inspector.tower import Area, Element, Goblin, Spot, Tower, Ward, Wizard
-from thinkwheel import FunctionHandler
+from tests.support.workers import Workers
+from thinkwheel import Entity, FunctionHandler, World
 from thinkwheel_client import connect
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
-expect.set_options(timeout=15_000)
 
-DESK = {
-    "viewport": {"width": 1440, "height": 900},
-    "permissions": ["clipboard-read", "clipboard-write"],
-}
 MARKUP = '<img src=x onerror="throw 1"></b>&amp;'
-
-
-def control(page, label):
-    return page.get_by_label(label, exact=True)
-
-
-def press(page, name):
-    return page.get_by_role("button", name=name, exact=True).click()
-
-
-def field(page, name):
-    return page.locator(f'.field[data-key="{name}"]')
-
-
-async def choose(page, label, query, option):
-    await control(page, label).fill(query)
-    await page.get_by_role("listbox").get_by_role("option", name=option).click()
-
-
-async def select(page, entity):
-    await page.locator(f'.rows [data-entity="{entity.id}"]').click()
-    await expect(page.get_by_role("heading", name=repr(entity))).to_be_visible()
 
 
 async def test_looking_pausing_and_stepping(start_server, open_page):
@@ -67,7 +43,9 @@ async def test_looking_pausing_and_stepping(start_server, open_page):
     await expect(control(page, "Entities")).to_contain_text("100 of 154")
     await press(page, "Next page")
     await expect(page.locator(".rows > button")).to_have_count(54)
-    await control(page, "Search entities").fill("health<5")
+    await control(page, "Search entities").fill("health<abc")
+    await expect(page.get_by_text("health< needs a number")).to_be_visible()
+    await control(page, "Search entities").fill(repr(goblin))
     await expect(page.locator(".rows > button")).to_have_count(1)
     await select(page, goblin)
     await expect(field(page, "name")).to_contain_text(json.dumps(MARKUP))
@@ -189,20 +167,101 @@ async def test_editing_stored_handlers_with_a_token_across_a_restart(
     await expect(page.get_by_text("Saved")).to_be_visible()
     assert wizard.spells == {"rest": [FunctionHandler.of(Wizard.meditate, gain=2**53 + 1)]}
 
-    await field(page, "on_hurt").get_by_role("button", name="Set").click()
     await control(page, "Handler JSON").fill('{"target_class": "Wizard", "function": "meditat"}')
     await expect(page.get_by_text("did you mean 'meditate'")).to_be_visible()
     handler = FunctionHandler.of(wizard.meditate, gain=5)
     await control(page, "Handler JSON").fill(handler.to_json())
-    await press(page, "Save to field")
+    await field(page, "on_hurt").get_by_role("button", name="Set").click()
     await expect(field(page, "on_hurt")).to_contain_text("Wizard.meditate on #2")
     assert wizard.on_hurt == handler
 
     await server.close()
     await expect(page.get_by_text("Reconnecting")).to_be_visible()
+    await press(page, "Execute")
+    await control(page, "gain").fill("6")
+    await expect(page.get_by_text("Not connected.")).to_have_count(2)
     again = await start_server(Tower, admin_token=TOKEN, port=server.port)
     (await again.open(Tower)).entities[2].mana = 1234
     await expect(page.locator(".rows")).to_contain_text("1234")
-    page.errors[:] = [error for error in page.errors if "ERR_CONNECTION_REFUSED" not in error]
+    await expect(page.get_by_text("Not connected.")).to_have_count(0)
+    forgive_restarts(page)
     assert any(url.startswith("ws:") for url in urls)
     assert not any("horse" in text for text in [*urls, caplog.text])
+
+
+class Archer(Entity):
+    def find_path(self) -> None:
+        time.sleep(0.01)
+        self.add_think_once(self.find_path, self.world.time + 0.5)
+
+
+class Ant(Entity):
+    is_slow: bool = False
+
+    def think(self) -> None:
+        if self.is_slow:
+            time.sleep(0.2)
+
+
+class Moor(World):
+    def think(self) -> None:
+        self.set_next_think(self.time)
+
+
+async def test_costs_name_the_function_and_the_entity_of_an_outlier(start_server, open_page):
+    server = await start_server(Moor, dev=True)
+    world = await server.open(Moor)
+    ants = [world.spawn(Ant()) for _ in range(20_000)]
+    page = await open_page(server, "/inspector/", **DESK)
+    thinks = control(page, "Costliest thinks")
+    await expect(thinks).to_contain_text("Every think is counted")
+    world.think()
+    for _ in range(10):
+        world.spawn(Archer()).find_path()
+    await expect(thinks.get_by_role("listitem")).to_have_text(
+        [re.compile("^Archer.find_path"), re.compile("^Moor.think")]
+    )
+
+    slow = ants[12_345]
+    slow.is_slow = True
+    for ant in ants:
+        ant.set_next_think(world.time)
+    await expect(thinks).to_contain_text("1 in 20 is sampled")
+    await thinks.get_by_role("button", name=repr(slow)).click()
+    await expect(page.get_by_role("heading", name=repr(slow))).to_be_visible()
+
+
+CRAMPED = """[...document.querySelectorAll("html, header, .panel, .legend, .legend > *, .title")]
+    .filter((each) => each.scrollWidth > each.clientWidth + 1)
+    .map((each) => each.outerHTML.slice(0, 60))"""
+
+
+async def test_nothing_overflows_on_a_laptop_or_a_phone(start_server, open_page):
+    server = await start_server(Tower, dev=True)
+    page = await open_page(server, "/inspector/", **DESK)
+    await select(page, (await server.open(Tower)).entities[2])
+    await choose(page, "function", "", "enchant")
+    await expect(control(page, "Costliest thinks")).to_contain_text("Goblin.wander")
+    for width in (1280, 1100, 760, 360):
+        await page.set_viewport_size({"width": width, "height": 720})
+        assert await page.evaluate(CRAMPED) == [], width
+
+
+async def test_each_worker_of_two_can_be_inspected(open_page):
+    async with Workers("tests.server.inspector.tower", "--admin-token", TOKEN) as workers:
+        door = await workers.start_one("--workers", 2)
+        page = await open_page(door, "/inspector/", **DESK)
+        await page.get_by_label("Admin token").fill(TOKEN)
+        await press(page, "Open")
+        async with connect(door.url, name="a") as a, connect(door.url, name="b") as b:
+            seen = []
+            for process in (0, 1):
+                await page.goto(f"http://127.0.0.1:{door.port}/inspector/?process={process}")
+                await page.locator('.rows [data-entity="2"]').click()
+                await choose(page, "function", "", "meditate")
+                await press(page, "Execute")
+                await expect(control(page, "Result")).to_contain_text("51")
+                seen.append(await page.get_by_role("heading", level=1).inner_text())
+            assert sorted(seen) == ["Tower a", "Tower b"]
+            assert [await client.entities[2].call("meditate") for client in (a, b)] == [52, 52]
+        await page.goto("about:blank")

@@ -9,8 +9,9 @@ import inspect
 import json
 import re
 import reprlib
+import sys
 from collections.abc import Iterable, Mapping
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any, get_args
 
 import msgspec
@@ -25,6 +26,7 @@ from thinkwheel_protocol.values.plain import to_canonical
 from ..classes.layout import layout_of
 from ..hosting.runtime import Runtime
 from ..model.actor import Actor
+from ..model.entity import Entity
 
 _FRAMEWORK = ("thinkwheel.model.", "thinkwheel.scheduling.", "thinkwheel_protocol.values.")
 _USEFUL_BUILT_INS = frozenset(
@@ -35,14 +37,27 @@ _COLOR_PATTERN = get_args(Color)[1].pattern
 _COLOR_NAME = re.compile(r"(^|_)(colou?r|tint)s?$")
 
 
+def named_classes(runtime: Runtime) -> dict[str, type]:
+    """The world's classes, and those that it has yet to use in modules that its own imports."""
+    home = getattr(sys.modules.get(type(runtime.world).__module__), "__dict__", {})
+    unused = {
+        member.__name__: member
+        for module in list(home.values())
+        if type(module) is ModuleType
+        for member in list(vars(module).values())
+        if issubclass(type(member), type) and issubclass(member, Entity)
+    }
+    return unused | runtime.registry.catalog.by_name
+
+
 def classes_of(runtime: Runtime) -> dict[str, type]:
-    """All that a handler may name: the world's classes, and their bases and mixins."""
-    declared = runtime.registry.catalog.by_name
+    """All that a handler may name: those, and their bases and mixins."""
+    declared = named_classes(runtime)
     return {base.__name__: base for cls in declared.values() for base in cls.__mro__} | declared
 
 
 def describe_classes(runtime: Runtime) -> list[dict[str, Any]]:
-    declared = runtime.registry.catalog.by_name
+    declared = named_classes(runtime)
     return [
         {
             "name": name,

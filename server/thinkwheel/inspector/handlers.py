@@ -1,4 +1,4 @@
-"""Checking, running and storing the handlers that the editor makes."""
+"""Checking and running the handlers that the editor makes."""
 
 from __future__ import annotations
 
@@ -19,9 +19,10 @@ from thinkwheel_protocol.signature import signature_of
 from ..hosting.runtime import Runtime
 from ..scheduling.faults import game_faults
 from ..scheduling.inputs import Input, Kind
-from .display import display, member_names
+from .display import display
+from .files import read_pasted
 from .forms import classes_of, type_name
-from .messages import Execute, Problem, Store
+from .messages import Execute, Problem
 
 logger = logging.getLogger("thinkwheel.inspector")
 
@@ -32,14 +33,24 @@ Outcome = dict[str, Any]
 
 
 def check(runtime: Runtime, text: str) -> dict[str, Any]:
-    """Its canonical `json` if it can be stored, and the `problem` that would stop it running."""
-    checked: dict[str, Any] = {}
+    """Its canonical `json` if it can be stored, and the `problem` that would stop it running.
+
+    It may be an entry cut from a file, with its `name` and with parameters to be filled later.
+    """
+    name, text, later = read_pasted(text)
+    checked: dict[str, Any] = {"name": name}
     try:
-        handler = _load(runtime, text)
-        checked["json"] = handler.to_json()
+        handler = load(runtime, text)
         signature = known_signature(handler)
         assert signature is not None
-        signature.load(handler.parameters, runtime.registry)
+        if unknown := [name for name in later if name not in signature.types]:
+            raise signature.unknown(unknown[0])
+        entry = msgspec.to_builtins(handler) | ({"filled_later": later} if later else {})
+        checked["json"] = msgspec.json.encode(entry).decode()
+        signature.load(handler.parameters, runtime.registry, partial=True)
+        for parameter in signature.parameters:
+            if parameter.required and parameter.name not in (*handler.parameters, *later):
+                raise signature.missing(parameter.name)
     except HandlerError as error:
         checked |= {"problem": str(error), "parameter": error.parameter}
     return checked
@@ -47,7 +58,7 @@ def check(runtime: Runtime, text: str) -> dict[str, Any]:
 
 def execute(runtime: Runtime, request: Execute) -> asyncio.Future[Outcome]:
     """No `who` applies, whichever player stands as `world.caller`."""
-    handler, target = _load(runtime, request.handler), runtime.registry.find(request.target)
+    handler, target = load(runtime, request.handler), runtime.registry.find(request.target)
     function, arguments = prepare_call(handler, target)
     caller = None if request.caller is None else runtime.registry.players.get(request.caller)
     if caller is None and request.caller is not None:
@@ -81,45 +92,9 @@ def execute(runtime: Runtime, request: Execute) -> asyncio.Future[Outcome]:
     return outcome
 
 
-def store(runtime: Runtime, request: Store) -> str:
-    """Put a handler in a field, unless the game has changed the one there. Returns its JSON."""
-    handler, actor = _load(runtime, request.handler), runtime.registry.find(request.entity)
-    if request.field not in actor._layout.fields:
-        raise Problem(f"{actor!r} has no field {request.field!r}")
-
-    def replaced(value: Any, path: list[int]) -> Any:
-        if not path:
-            held = value.to_json() if isinstance(value, FunctionHandler) else value
-            if held != request.was:
-                raise LookupError
-            return handler
-        at, names = path[0], member_names(value)
-        if names:
-            change = {names[at]: replaced(getattr(value, names[at]), path[1:])}
-            if isinstance(value, msgspec.Struct):
-                return msgspec.structs.replace(value, **change)
-            return value._replace(**change)
-        if isinstance(value, dict):
-            key = list(value)[at]
-            return {**value, key: replaced(value[key], path[1:])}
-        if not isinstance(value, list | tuple):
-            raise LookupError
-        items = [*value[:at], replaced(value[at], path[1:]), *value[at + 1 :]]
-        return tuple(items) if isinstance(value, tuple) else items
-
+def load(runtime: Runtime, text: str) -> FunctionHandler[Any]:
     try:
-        value = replaced(getattr(actor, request.field), request.path)
-    except LookupError:
-        raise Problem(f"{actor!r}.{request.field} has changed since it was opened") from None
-    input = Input(None, Kind.INSPECTOR, actor, request.field, value)
-    runtime.inputs.run(input, setattr, actor, request.field, value)
-    logger.info("stored %s in %r.%s in %s", title_of(handler), actor, request.field, runtime)
-    return handler.to_json()
-
-
-def _load(runtime: Runtime, text: str) -> FunctionHandler[Any]:
-    try:
-        return FunctionHandler.from_json(text, classes_of(runtime).values())
+        return FunctionHandler.from_json(read_pasted(text)[1], classes_of(runtime).values())
     except NameError as error:  # its annotations name something that only a type checker imports
         raise Problem(f"that function cannot be called by a handler ({error})") from None
 

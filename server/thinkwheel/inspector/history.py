@@ -9,14 +9,14 @@ from typing import Any
 
 from ..hosting.runtime import Runtime
 from ..sessions.counters import Counters
+from .display import outline
 from .profiling import Cost, Costs, Profile
 
 SAMPLE_SECONDS = 0.5
 SAMPLES_PLOTTED = 120
 SAMPLES_RANKED = 20
-NAMES_KEPT = 50
-"""Of each sample. A game may give every context a name of its own."""
 NAMES_SHOWN = 12
+"""Of those that cost most in all, and as many of those with the longest runs."""
 
 
 class History:
@@ -24,8 +24,8 @@ class History:
         self._clock, self._counters = runtime.ticker.clock, counters
         self._profile = Profile(runtime.ticker, runtime.inputs)
         self._points: deque[dict[str, float]] = deque(maxlen=SAMPLES_PLOTTED)
-        self._recent: deque[tuple[float, Costs, Costs]] = deque(maxlen=SAMPLES_RANKED)
-        self._ranks: dict[str, list[dict[str, Any]]] = {"thinks": [], "calls": []}
+        self._recent: deque[tuple[float, float, Costs, Costs]] = deque(maxlen=SAMPLES_RANKED)
+        self._ranks: dict[str, Any] = {"thinks": [], "calls": [], "sampled": 1}
         self._begin_sample()
 
     def stop(self) -> None:
@@ -55,19 +55,15 @@ class History:
                 "received": round((received - received_before) / seconds),
             }
         )
-        self._recent.append(
-            (seconds, _costliest(thinks, NAMES_KEPT), _costliest(calls, NAMES_KEPT))
-        )
-        spans, all_thinks, all_calls = zip(*self._recent, strict=True)
+        self._recent.append((seconds, self._profile.sampled, thinks, calls))
+        self._profile.sampled = 1
+        spans, sampled, all_thinks, all_calls = zip(*self._recent, strict=True)
         self._ranks = {
             "thinks": _rank(all_thinks, sum(spans)),
             "calls": _rank(all_calls, sum(spans)),
+            "sampled": round(max(sampled), 1),
         }
         self._begin_sample()
-
-
-def _costliest(costs: Costs, count: int) -> Costs:
-    return defaultdict(Cost, nlargest(count, costs.items(), key=lambda item: item[1].seconds))
 
 
 def _rank(samples: Iterable[Costs], seconds: float) -> list[dict[str, Any]]:
@@ -77,13 +73,17 @@ def _rank(samples: Iterable[Costs], seconds: float) -> list[dict[str, Any]]:
             total = totals[key]
             total.runs += cost.runs
             total.seconds += cost.seconds
-            total.longest = max(total.longest, cost.longest)
+            if cost.longest >= total.longest:
+                total.longest, total.slowest = cost.longest, cost.slowest
+    costliest = nlargest(NAMES_SHOWN, totals.items(), key=lambda item: item[1].seconds)
+    longest = nlargest(NAMES_SHOWN, totals.items(), key=lambda item: item[1].longest)
     return [
         {
             "name": f"{cls.__name__}.{name}",
             "share": cost.seconds / seconds,
             "perSecond": cost.runs / seconds,
             "longest": cost.longest,
+            "slowest": outline(cost.slowest),
         }
-        for (cls, name), cost in _costliest(totals, NAMES_SHOWN).items()
+        for (cls, name), cost in dict(costliest + longest).items()
     ]

@@ -5,7 +5,7 @@ Game values never travel as JSON numbers, which a browser would round: a handler
 inside a string, and a value to show is already spelled out.
 """
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -74,9 +74,20 @@ class Store(InWorld):
     entity: int
     field: str
     path: list[Annotated[int, Meta(ge=0)]]
-    """Positions, from the field's value down to the handler."""
+    """Positions, from the field's value down to the handler, or to the place that gets one."""
     was: str | None
-    """The handler that the page opened."""
+    """The handler that the page opened, or None to add one."""
+    key: str | None = None
+    """To add it under, in a dict."""
 
 
-Request = Hello | Poll | Search | SetPaused | Step | Classes | Check | Execute | Store
+class File(InWorld):
+    name: str
+    data: bytes | None = None
+    """As it was opened. None for a new one."""
+    changes: list[tuple[str, str | None]] = []
+    """Names, each with the JSON of its entry, or None to remove it."""
+    write: Literal["json", "toml"] | None = None
+
+
+Request = Hello | Poll | Search | SetPaused | Step | Classes | Check | Execute | Store | File

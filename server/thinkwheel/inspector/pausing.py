@@ -29,6 +29,10 @@ class Pause:
     def step(self, ticks: int) -> None:
         self._runtime.ticker.hold(after_ticks=ticks)
 
+    def abandon(self) -> None:
+        """Time stays still: the world is about to be put away."""
+        self._alarm.cancel()
+
     def end(self) -> None:
         self._alarm.cancel()
         if self._runtime.is_running:

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from random import Random
 from time import perf_counter
+from typing import Any
 
-from ..model.callback import ThinkContext
 from ..scheduling.inputs import CALL, TASK, Input, Inputs
 from ..scheduling.ticker import Ticker
-from ..scheduling.timers import Timer
+from ..scheduling.timers import OwnedTimer, Timer
 
-TIMED_PER_TICK = 1000
-"""Timing a think can cost more than the think. Past this many, a sample stands for the rest."""
+COUNTED_PER_TICK = 1000
+"""Counting a quick think costs more than the think. Past this many, a sample stands for all."""
+QUICK_SECONDS = 0.0001
+"""Every think is timed, and one that takes longer than this is always counted."""
 
 
 @dataclass(slots=True)
@@ -22,22 +24,26 @@ class Cost:
     runs: float = 0
     seconds: float = 0
     longest: float = 0
+    slowest: Any = None
+    """The entity of the longest run."""
 
-    def add(self, seconds: float, runs: float = 1, weight: float = 1) -> None:
+    def add(self, seconds: float, entity: Any = None, runs: float = 1, weight: float = 1) -> None:
         self.runs += runs * weight
         self.seconds += seconds * weight
         if seconds > self.longest:
-            self.longest = seconds
+            self.longest, self.slowest = seconds, entity
 
 
 Costs = defaultdict[tuple[type, str], Cost]
-"""By class, and the name of the context or rpc."""
+"""By class and function. A context's name would not do: each may have its own."""
 
 
 class Profile:
     def __init__(self, ticker: Ticker, inputs: Inputs) -> None:
         self._ticker, self._inputs = ticker, inputs
         self._random = Random()
+        self.sampled = 1.0
+        """The most quick thinks that one has stood for, since it was last reset."""
         self.ticks = Cost()
         self.thinks: Costs = defaultdict(Cost)
         self.calls: Costs = defaultdict(Cost)
@@ -62,20 +68,24 @@ class Profile:
     def _note_input(self, input: Input, seconds: float) -> None:
         """An async call costs what runs between its awaits, and not the waiting."""
         if input.kind in (CALL, TASK) and input.name:
-            self.calls[type(input.target), input.name].add(seconds, runs=input.kind is CALL)
+            cost = self.calls[type(input.target), input.name]
+            cost.add(seconds, input.target, runs=input.kind is CALL)
 
-    def _meter(self, timers: list[Timer], due_in_all: int) -> Iterable[Timer]:
-        weight = max(1, due_in_all / TIMED_PER_TICK)
-        return self._timed(timers, weight) if self._random.random() * weight < 1 else timers
-
-    def _timed(self, timers: list[Timer], weight: float) -> Iterator[Timer]:
-        tick, costs = self._ticker.schedule.now, self.thinks
+    def _meter(self, timers: list[Timer], due_in_all: int) -> Iterator[Timer]:
+        tick, weight = self._ticker.schedule.now, max(1, due_in_all / COUNTED_PER_TICK)
+        self.sampled = max(self.sampled, weight)
+        counted_above = -1 if self._random.random() * weight < 1 else QUICK_SECONDS
+        began = perf_counter()
         for timer in timers:
             if timer._due == tick:
-                began = perf_counter()
                 yield timer  # the schedule runs its think, and then asks for the next
-                seconds = perf_counter() - began
-                if isinstance(timer, ThinkContext):
-                    costs[type(timer.owner), timer.name].add(seconds, 1, weight)
-                else:
-                    costs[type(timer), "think"].add(seconds, 1, weight)
+                ended = perf_counter()
+                if ended - began > counted_above:
+                    self._count(timer, ended - began, weight)
+                    ended = perf_counter()
+                began = ended
+
+    def _count(self, timer: Timer, seconds: float, weight: float) -> None:
+        entity, function = timer.runs() if isinstance(timer, OwnedTimer) else (timer, "think")
+        cost = self.thinks[type(entity), function]
+        cost.add(seconds, entity, weight=1 if seconds > QUICK_SECONDS else weight)

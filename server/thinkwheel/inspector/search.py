@@ -1,6 +1,6 @@
 """Finding entities, a slice of time at once, so that ticks go on meanwhile.
 
-A query is terms that must all hold: `Blob`, `#12`, `health<10`, `name="Old Tom"`, `name~tom`.
+A query is terms that must all hold: `Blob`, `Blob#12`, `health<10`, `name="Old Tom"`, `name~tom`.
 """
 
 from __future__ import annotations
@@ -13,9 +13,18 @@ from enum import Enum
 from functools import cache
 from typing import Any
 
-from thinkwheel_protocol.errors import nearest
+from thinkwheel_protocol.errors import nearest, shown
 from thinkwheel_protocol.values.composites import OptionalType
-from thinkwheel_protocol.values.scalars import FloatType, StrType
+from thinkwheel_protocol.values.scalars import (
+    AnyType,
+    BaseType,
+    BoolType,
+    EntityType,
+    EnumType,
+    FloatType,
+    IntType,
+    StrType,
+)
 
 from ..classes.layout import layout_of
 from ..hosting.runtime import Runtime
@@ -31,11 +40,18 @@ Term = Callable[[type[Actor]], Test | bool]
 """Decides for a whole class where it can."""
 
 _TERM = re.compile(r'(?:(\w+)\s*(<=|>=|!=|==?|[<>~])\s*)?(?:"([^"]*)"?|(\S+))?')
+_REFERENCE = re.compile(r"(?:(?P<kind>\w*)#)?(?P<id>[0-9]+)")
+_EQUALITIES = ("=", "==", "!=")
 _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "=": operator.eq, "==": operator.eq, "!=": operator.ne, "~": operator.contains,
     "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
 }  # fmt: skip
-_BUILT_IN = ("id", "owner", "parent", "identity")
+_BUILT_IN: dict[str, BaseType] = {
+    "id": IntType(1, 2**53),
+    "owner": OptionalType(EntityType("Player")),
+    "parent": OptionalType(EntityType("Entity")),
+    "identity": StrType(),
+}
 
 
 async def search(runtime: Runtime, request: Search) -> dict[str, Any]:
@@ -75,20 +91,47 @@ def _parse(query: str, runtime: Runtime) -> list[Term]:
         if name and text is None:
             raise Problem(f"{name}{sign} needs a value")
         if name:
-            _require_field(name, runtime)
+            _require_fit(name, sign, text, runtime)
             terms.append(_comparison(name, sign, text))
-        elif bare and re.fullmatch(r"#?\d+", bare):
-            terms.append(_comparison("id", "=", bare))
+        elif bare and (reference := _REFERENCE.fullmatch(bare)):
+            terms.append(_comparison("id", "=", reference["id"]))
+            terms += [_word(reference["kind"].casefold())] if reference["kind"] else []
         elif text:
             terms.append(_word(text.casefold()))
     return terms
 
 
-def _require_field(name: str, runtime: Runtime) -> None:
+def _require_fit(name: str, sign: str, text: str, runtime: Runtime) -> None:
+    """Refuse a comparison that makes sense for no class's field of that name."""
     classes = runtime.registry.catalog.enter_headers
-    known = {*_BUILT_IN, *(field for cls in classes for field in layout_of(cls).fields)}
-    if name not in known:
-        raise Problem(f"no entity has a field {name!r}{nearest(name, known)}")
+    fields: list[tuple[str, BaseType]] = [*_BUILT_IN.items()]
+    fields += [(f.name, f.type) for cls in classes for f in layout_of(cls).fields.values()]
+    needs = [_lack(of, sign, text) for each, of in fields if each == name]
+    if not needs:
+        raise Problem(f"no entity has a field {name!r}{nearest(name, dict(fields))}")
+    if all(needs):
+        raise Problem(f"{name}{sign} needs {needs[0]}")
+
+
+def _lack(of: BaseType, sign: str, text: str) -> str | None:
+    """What a comparison with a field of this type needs, if it does not have that."""
+    word, is_number = text.casefold(), _number(text) is not None
+    match of:
+        case OptionalType():
+            return None if word == "none" and sign in _EQUALITIES else _lack(of.item, sign, text)
+        case StrType() | AnyType():
+            return None
+        case EnumType():
+            names = [each.strip("'").casefold() for each in of.members]
+            fits = sign == "~" or is_number or of.flags or word.rpartition(".")[2] in names
+            return None if fits or word in names else f"one of {', '.join(of.members)}"
+        case _ if sign == "~":
+            return "a field that holds text"
+        case BoolType():
+            return None if word in ("true", "false") else "true or false"
+        case EntityType():
+            return None if is_number else f"an id such as #12, not {shown(text)}"
+    return None if is_number else f"a number, not {shown(text)}"
 
 
 def _word(word: str) -> Term:
@@ -113,7 +156,7 @@ def _word(word: str) -> Term:
 
 
 def _comparison(name: str, sign: str, text: str) -> Term:
-    compare, word, number = _COMPARISONS[sign], text.casefold(), _number(text.removeprefix("#"))
+    compare, word, number = _COMPARISONS[sign], text.casefold(), _number(text)
 
     def for_class(cls: type[Actor]) -> Test | bool:
         field, wanted = cls._layout.fields.get(name), None if sign == "~" else number
@@ -128,11 +171,12 @@ def _comparison(name: str, sign: str, text: str) -> Term:
                 if isinstance(value, Actor):
                     value = value.id
                 elif isinstance(value, Enum) and (wanted is None or type(value.value) is str):
-                    return compare((value.name or "").casefold(), word)
+                    member = word.removeprefix(f"{type(value).__name__}.".casefold())
+                    return compare((value.name or "").casefold(), member)
                 elif isinstance(value, str):
                     return compare(value.casefold(), word)
                 elif value is None or isinstance(value, bool):
-                    return sign in ("=", "==", "!=") and compare(str(value).casefold(), word)
+                    return sign in _EQUALITIES and compare(str(value).casefold(), word)
                 elif isinstance(value, Enum):
                     value = value.value
                 elif isinstance(value, list | tuple | set | frozenset | dict):
@@ -147,7 +191,10 @@ def _comparison(name: str, sign: str, text: str) -> Term:
 
 
 def _number(text: str) -> int | float | None:
+    """A reference, such as `Goblin#12`, is its id."""
     try:
+        if reference := _REFERENCE.fullmatch(text):
+            return int(reference["id"])
         return int(text) if text.removeprefix("-").isdecimal() else float(text)
     except ValueError:
         return None

@@ -67,7 +67,7 @@ class Inspector:
     async def start(self, host: Host, sockets: Sockets, game_site: Site, game_port: int) -> None:
         settings = self._settings
         self._host, self._site = host, game_site
-        self._watches = Watches(host.counters)
+        self._watches = Watches(host, settings.paused)
         self._pages = local_authorities(settings.host, game_port)
         game_site.routes.append(self._route)
         if self._token is not None:
@@ -85,8 +85,8 @@ class Inspector:
         site.authorities = local_authorities(address, port)
 
     def close(self) -> None:
-        """End every visit, which lets every paused world go."""
         if self._site is not None:
+            self._watches.close()
             self._site.endpoints.pop(SOCKET_PATH, None)
         if self._listener is not None:
             self._listener.close()

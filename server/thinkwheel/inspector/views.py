@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from thinkwheel_protocol import FunctionHandler
-from thinkwheel_protocol.values.composites import HandlerType, OptionalType
+from thinkwheel_protocol.values.composites import HandlerType
 from thinkwheel_protocol.values.scalars import FloatType
 
 from ..classes.fields import Field
@@ -21,6 +21,7 @@ from ..scheduling.timers import IDLE, Timer
 from .display import MAX_ITEMS, display, outline
 from .forms import type_name
 from .messages import Poll
+from .storing import mark_places
 
 PLAYERS_LISTED = 200
 FIELDS_IN_A_ROW = 4
@@ -85,8 +86,8 @@ def _field_view(actor: Actor, field: Field) -> dict[str, Any]:
     if isinstance(field.type, FloatType) and field.type.format != "f64":
         value = float(f"{value:.10g}" if field.type.step else f"{value:.8g}")  # not 0.10000000149
     node = display(value)
-    if value is None and field.type == OptionalType(HandlerType()):
-        node |= {"json": None, "path": []}
+    if field.type.holds(HandlerType):
+        mark_places(node, value, field.type, [])
     return {
         "name": field.name,
         "type": type_name(field.type),

@@ -17,19 +17,17 @@ from thinkwheel_protocol.errors import BadValue
 from ..fleet.host import Host
 from ..hosting.connection import Link
 from ..hosting.runtime import Runtime
-from . import forms, handlers, messages, views
+from . import files, forms, handlers, messages, storing, views
 from .access import Token
 from .messages import Problem
 from .search import search
-from .watching import Watches
+from .watching import SILENCE_SECONDS, Watches
 
 logger = logging.getLogger("thinkwheel.inspector")
 
 T = TypeVar("T")
 
 POLL_SECONDS = 0.25
-SILENCE_SECONDS = 20
-"""A page that asks nothing for this long is gone, and what it paused goes on."""
 MAX_IN_FLIGHT = 64
 
 _decode = msgspec.json.Decoder(messages.Request).decode
@@ -130,13 +128,15 @@ class Visit:
                 return forms.describe_classes(runtime)
             case messages.Check():
                 return handlers.check(runtime, request.handler)
+            case messages.File():
+                return files.edit(runtime, request)
             case messages.Execute():
                 outcome = await self._between_ticks(
                     runtime, lambda: handlers.execute(runtime, request)
                 )
                 return await outcome
             case messages.Store():
-                return await self._between_ticks(runtime, lambda: handlers.store(runtime, request))
+                return await self._between_ticks(runtime, lambda: storing.store(runtime, request))
             case messages.Step():
                 return await self._between_ticks(
                     runtime, lambda: self._watches.pause(self, runtime).step(request.ticks)

@@ -34,6 +34,8 @@ class Settings:
     """True for a command, which may use a signal that a program could want for itself."""
     supervisor: socket.socket | None = None
     """If given, connections come through it, and the server does not listen."""
+    paused: set[str] = field(default_factory=set)
+    """The uids of the worlds that start paused. The inspector leaves the next such set here."""
 
 
 def url_of(settings: Settings, port: int, for_any_address: str | None = None) -> str:

@@ -27,8 +27,10 @@ QUERIES = {
     "goblin name != nib": [3, 4],
     "health<10": [5],
     "health>=10 grub": [3],
-    "health=many": [],
-    "health~1": [],
+    "Goblin#4": [4],
+    "Wizard#4": [],
+    "foe=Goblin#3": [2],
+    "weakness=Element.STORM": [5],
     "weakness=storm": [5],
     "seed=18446744073709551615": [2],
     "seed=18446744073709551614": [],
@@ -38,7 +40,7 @@ QUERIES = {
     "spells>0": [2],
     "owner=none id>3": [4, 5],
     "(.*": [],
-    "y=1e999 y<nan y=²": [],
+    "y=1e999 y<nan": [],
 }
 
 
@@ -53,7 +55,17 @@ async def test_queries(page, world, wizard):
 
 
 @pytest.mark.parametrize(
-    ("query", "problem"), [("helth<3", "did you mean 'health'"), ("health<", "needs a value")]
+    ("query", "problem"),
+    [
+        ("helth<3", "did you mean 'health'"),
+        ("damage<3", "no entity has a field 'damage'$"),
+        ("health<", "needs a value"),
+        ("health<abc", "health< needs a number, not 'abc'"),
+        ("y=²", "needs a number"),
+        ("health~1", "needs a field that holds text"),
+        ("foe=grub", "needs an id such as #12"),
+        ("weakness=fyre", "needs one of FIRE, FROST, STORM"),
+    ],
 )
 async def test_a_bad_query_says_why(page, query, problem):
     with pytest.raises(Refused, match=problem):

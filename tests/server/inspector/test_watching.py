@@ -155,7 +155,7 @@ async def test_costs_are_reported_and_the_profiler_leaves_with_the_page(server, 
 
 
 def test_a_sample_of_a_big_tick_stands_for_all_of_it(monkeypatch):
-    monkeypatch.setattr(profiling, "TIMED_PER_TICK", 300)
+    monkeypatch.setattr(profiling, "COUNTED_PER_TICK", 300)
     sim = Simulation(Tower)
     for _ in range(997):
         sim.world.spawn(Goblin())

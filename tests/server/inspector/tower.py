@@ -71,6 +71,7 @@ class Wizard(Spatial):
     foe: Goblin | None = None
     on_hurt: ServerOnly[FunctionHandler | None] = None
     spells: ServerOnly[dict[str, list[FunctionHandler]]] = {}
+    combo: ServerOnly[list[FunctionHandler]] = []
     scratch: Transient[Any] = None
 
     def on_spawn(self) -> None:

@@ -11,10 +11,12 @@ import { Header } from "./panels/header.js";
 import { showPlots } from "./panels/plots.js";
 import { showSidebar } from "./panels/sidebar.js";
 
+/** @typedef {{uid: string, kind: string, name: string}} Wanted */
+
 export class App {
   /** @type {Line | null} */
   #line = null;
-  /** @type {WorldRow | null} */
+  /** @type {Wanted | null} It stays while that world is away, as it is during a reload. */
   #world = null;
   /** @type {WorldRow[]} */
   #worlds = [];
@@ -53,6 +55,8 @@ export class App {
       const world = this.#worlds.find((each) => each.uid === uid);
       if (world) this.#enter(world);
     });
+    const kept = history.state; // it outlasts a reload of the page
+    if (kept) [this.#world, this.#selected, this.#isSelectionNew] = [kept.world, kept.entity, true];
   }
 
   /** Until the connection ends, which it throws. @param {Line} line */
@@ -89,10 +93,7 @@ export class App {
     this.#world = current ?? this.#world;
     this.#main.hidden = !live.world;
     this.#empty.hidden = Boolean(live.world);
-    const advice = live.otherWorkers
-      ? "For another worker, add ?process=N to the address."
-      : "One opens when a player joins.";
-    show(this.#empty, `No world is running here. ${advice}`);
+    show(this.#empty, whyEmpty(live, this.#world));
     this.#header.show(live, current, line.pid);
     showSidebar(this.#sidebar, live, current, entity);
     if (!live.world) return;
@@ -101,8 +102,8 @@ export class App {
     this.#details.show(entity, live.world);
     if (live.world.classCount !== this.#classCount) {
       const classes = await this.#ask("classes").catch(() => null); // the next poll tries again
-      if (!classes || world !== this.#world?.uid) return;
-      this.#editor.setClasses(classes);
+      if (!classes || !world || world !== this.#world?.uid) return;
+      this.#editor.setWorld(world, classes);
       this.#classCount = live.world.classCount;
     }
     if (entity !== this.#selected) return;
@@ -110,11 +111,14 @@ export class App {
     this.#isSelectionNew = false;
   }
 
-  /** The world that was shown, which a restart may have renumbered, or else any. @param {WorldRow[]} worlds */
+  /** The world that was shown, or the one that has taken its name. @param {WorldRow[]} worlds */
   #successor(worlds) {
     const was = this.#world;
-    const same = worlds.find(({ kind, name }) => kind === was?.kind && name === was.name);
-    return same ?? worlds.at(0);
+    if (!was) return worlds.at(0);
+    return (
+      worlds.find(({ uid }) => uid === was.uid) ??
+      worlds.find(({ kind, name }) => kind === was.kind && name === was.name)
+    );
   }
 
   /** @param {WorldRow} world */
@@ -122,7 +126,6 @@ export class App {
     if (world.uid !== this.#world?.uid) {
       this.#world = world;
       this.#classCount = 0;
-      this.#editor.leaveWorld();
       this.#entities.restart();
     }
     this.#select(world.id);
@@ -132,6 +135,16 @@ export class App {
   #select(id) {
     this.#selected = id;
     this.#isSelectionNew = true;
+    history.replaceState({ world: this.#world, entity: id }, "");
     this.#refresh();
   }
+}
+
+/** @param {Live} live @param {Wanted | null} wanted */
+function whyEmpty({ worlds, otherWorkers }, wanted) {
+  return [
+    wanted ? `${wanted.kind} ${wanted.name} is not running here.` : "No world is running here.",
+    worlds.length ? "Wait for it, or choose another." : "One opens when a player joins.",
+    otherWorkers ? "For another worker, add ?process=N to the address." : "",
+  ].join(" ");
 }

@@ -1,32 +1,23 @@
 // Getting in, and back in whenever the server restarts.
 
 import { App } from "./app.js";
+import { choose } from "./dialog.js";
 import { h, messageOf } from "./dom.js";
 import { Denied, Line } from "./line.js";
 
 const TOKEN_KEY = "thinkwheel.admin-token";
 const RETRY_MS = 700;
 
-/** @param {string} problem @returns {Promise<string>} */
-function askForToken(problem) {
+/** @param {string} problem */
+async function askForToken(problem) {
   const input = h("input", { type: "password", required: true, autocomplete: "current-password" });
-  const form = h(
-    "form",
-    { method: "dialog" },
+  const content = [
     h("h1", {}, "Thinkwheel inspector"),
     h("label", {}, "Admin token", input),
     problem && h("p", { class: "problem", role: "alert" }, problem),
-    h("button", "primary", "Open"),
-  );
-  const dialog = h("dialog", "sign-in", form);
-  document.body.append(dialog);
-  dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.onclose = () => {
-      dialog.remove();
-      resolve(input.value);
-    };
-  });
+  ];
+  await choose(content, ["Open"], { mayCancel: false });
+  return input.value;
 }
 
 const app = new App();

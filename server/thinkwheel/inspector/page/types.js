@@ -8,8 +8,9 @@
  * @property {[string, Shown][]} [items]
  * @property {number} [id] Of an entity.
  * @property {boolean} [alive]
- * @property {string | null} [json] Of a handler. Null in an empty field that may hold one.
- * @property {number[] | null} [path] Where in its field that handler is, if it can be replaced.
+ * @property {string} [json] Of a handler.
+ * @property {"one" | "more" | "keyed"} [takes] It has room for a handler.
+ * @property {number[] | null} [path] Where in its field it is, if a handler can be put there.
  */
 
 /** @typedef {{id: number, kind: string, summary: [string, string][]}} Row */
@@ -19,8 +20,8 @@
 /** @typedef {{id: number, kinds: string[], fields: Field[], builtIn: Field[], thinks: Think[]}} Entity */
 /** @typedef {{id: number, identity: string, connected: boolean}} Player */
 /** @typedef {{mean: number, longest: number, sent: number, received: number}} Point */
-/** @typedef {{name: string, share: number, perSecond: number, longest: number}} Rank */
-/** @typedef {{points: Point[], thinks: Rank[], calls: Rank[]}} Costs */
+/** @typedef {{name: string, share: number, perSecond: number, longest: number, slowest: Shown}} Rank */
+/** @typedef {{points: Point[], thinks: Rank[], calls: Rank[], sampled: number}} Costs */
 
 /**
  * @typedef {object} WorldRow
@@ -79,7 +80,8 @@
  */
 
 /** @typedef {{name: string, listed: boolean, runsOnClient: boolean, functions: Method[]}} Class */
-/** @typedef {{json?: string, problem?: string, parameter?: string | null}} Checked */
+/** @typedef {{json?: string, name?: string | null, problem?: string, parameter?: string | null}} Checked */
+/** @typedef {{name: string, json: string, problems: string[]}} Entry Of a handler file. */
 
 /**
  * @typedef {object} Outcome

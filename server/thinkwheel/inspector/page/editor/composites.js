@@ -1,10 +1,10 @@
 // Widgets that hold other widgets.
 
-/** @import { Member } from "../types.js" */
+/** @import { Member, Type } from "../types.js" */
 /** @import { Context, Maker, Widget } from "./widget.js" */
 
 import { button, h } from "../dom.js";
-import { own, parse } from "./exact.js";
+import { isTable, own, parse } from "./exact.js";
 import { announce, lengthHint } from "./widget.js";
 
 /** @type {Maker} */
@@ -23,14 +23,14 @@ export function optionalWidget({ parts: [item] }, value, label, { make }) {
   follow();
   box.oninput = follow;
   const element = h("div", "optional", box, none, inner.element);
-  return { element, read: () => (box.checked ? inner.read() : null) };
+  return { element, read: (isDraft) => (box.checked ? inner.read(isDraft) : null) };
 }
 
 /** @type {Maker} */
 export function tupleWidget({ parts }, value, label, { make }) {
   const items = parts.map((part, at) => make(part, value?.[at], `${label}[${at}]`));
   const element = h("div", "tuple", ...items.map((item) => item.element));
-  return { element, read: () => items.map((item) => item.read()) };
+  return { element, read: (isDraft) => items.map((item) => item.read(isDraft)) };
 }
 
 /** Sets too. @type {Maker} */
@@ -76,21 +76,21 @@ export function listWidget(type, value, label, { make }) {
   const hint = lengthHint(type, "items");
   return {
     element: h("div", "nested", list, h("div", "inline", add, hint && h("small", {}, hint))),
-    read: () => [...list.children].map((row) => widgets.get(row)?.read()),
+    read: (isDraft) => [...list.children].map((row) => widgets.get(row)?.read(isDraft)),
   };
 }
 
 /** It is read as a list of pairs, which suits every type of key. @type {Maker} */
 export function dictWidget(type, value, label, context) {
-  const pairs = value && !Array.isArray(value) ? Object.entries(value) : value;
+  const pairs = isTable(value) ? Object.entries(value) : value;
   const pair = { ...type, kind: "tuple" };
   const list = listWidget({ ...type, parts: [pair] }, pairs, label, context);
-  function read() {
+  function read(isDraft = false) {
     /** @type {[unknown, unknown][]} */
-    const pairs = list.read();
+    const pairs = list.read(isDraft);
     const keys = pairs.map(([key]) => JSON.stringify(key));
     const repeated = keys.find((key, at) => keys.indexOf(key) !== at);
-    if (repeated) throw new Error(`${label}: the key ${repeated} is there twice`);
+    if (repeated && !isDraft) throw new Error(`${label}: the key ${repeated} is there twice`);
     return pairs;
   }
   return { element: list.element, read };
@@ -103,6 +103,8 @@ export function structWidget({ members }, value, label, context) {
   return form;
 }
 
+const UNKNOWN = /** @type {Type} */ ({ kind: "any", label: "is not in the code" });
+
 /**
  * The fields of a Struct, or the parameters of a function. One that is left at its default is left
  * out, so that the handler follows the code.
@@ -112,29 +114,46 @@ export function structWidget({ members }, value, label, context) {
  *   the game may fill that in later.
  * @param {string} prefix
  * @param {Context} context
- * @returns {Widget}
+ * @param {string[]} [later] If given, each can be marked as filled later, and these are.
  */
-export function membersForm(members, given, prefix, context) {
-  const rows = members.map((member) => {
+export function membersForm(members, given, prefix, context, later) {
+  // A reload may have renamed one. Its value stays in view, until it is reset.
+  const strays = Object.keys(isTable(given) ? given : {})
+    .filter((name) => !members.some((member) => member.name === name))
+    .map((name) => ({ name, type: UNKNOWN, required: false }));
+  const rows = [...members, ...strays].map((member) => {
     const value = own(given, member.name);
     const isSet = value !== undefined || (member.required && !given);
-    return memberRow(member, value, isSet, prefix + member.name, context);
+    const isLater = later?.includes(member.name);
+    return memberRow(member, value, { isSet, isLater }, prefix + member.name, context);
   });
+  /** @param {typeof rows} some */
+  const valuesOf = (some, isDraft = false) =>
+    Object.fromEntries(some.flatMap((row) => row.read(isDraft)));
   return {
     element: h("div", "members", ...rows.map((row) => row.element)),
-    read: () => Object.fromEntries(rows.flatMap((row) => row.read())),
+    read: (isDraft = false) => valuesOf(rows, isDraft),
+    readFixed: () => valuesOf(rows.filter((row) => !row.later.checked)),
+    later: () => rows.filter((row) => row.later.checked).map((row) => row.member.name),
+    /** A file cannot name an entity. */
+    deferEntities() {
+      for (const { member, later } of rows) {
+        if (member.required && member.type.kind === "entity") later.checked = true;
+      }
+    },
   };
 }
 
 /**
+ * It reads as no entries, or one.
+ *
  * @param {Member} member
  * @param {any} value
- * @param {boolean} isSet
+ * @param {{isSet: boolean, isLater?: boolean}} marks
  * @param {string} label
  * @param {Context} context
- * @returns {Widget} It reads as no entries, or one.
  */
-function memberRow(member, value, isSet, label, { make }) {
+function memberRow(member, value, { isSet, isLater }, label, { make }) {
   const fallback = member.default === undefined ? undefined : parse(member.default);
   let widget = make(member.type, value === undefined ? fallback : value, label);
   const unset = member.required ? "not set" : `default ${member.defaultText ?? ""}`;
@@ -142,12 +161,19 @@ function memberRow(member, value, isSet, label, { make }) {
   const title = member.required ? "Leave it out" : "Back to the default";
   const reset = button("↺", clear, { class: "icon", title, "aria-label": `Reset ${label}` });
   const holder = h("div", { class: "holder", oninput: () => mark(true) }, widget.element);
+  const later = h("input", {
+    type: "checkbox",
+    checked: isLater,
+    "aria-label": `${label} is filled later`,
+  });
+  const why = "The game sets it, with with_parameters. A value here is only for Execute.";
   const heading = h(
     "div",
     "label",
     h("b", {}, member.name),
     h("span", "line dim", member.type.label),
     state,
+    isLater !== undefined && h("label", { class: "later", title: why }, later, "later"),
     reset,
   );
   const element = h("div", { class: "member", "data-member": label }, heading, holder);
@@ -169,5 +195,6 @@ function memberRow(member, value, isSet, label, { make }) {
 
   element.classList.toggle("vague", fallback === undefined); // unset, its widget shows nothing real
   mark(isSet);
-  return { element, read: () => (isSet ? [[member.name, widget.read()]] : []) };
+  const read = (isDraft = false) => (isSet ? [[member.name, widget.read(isDraft)]] : []);
+  return { element, member, later, read };
 }

@@ -29,12 +29,14 @@ const MAKERS = {
   handler: handlerWidget,
 };
 
-/** @param {Ask} ask @param {Class[]} classes */
-export function makeContext(ask, classes) {
+/** @param {Ask} ask */
+export function makeContext(ask) {
   /** @type {Context} */
   const context = {
     ask,
-    classes,
+    classes: [],
+    world: "",
+    drafts: new Map(),
     make: (type, value, label) =>
       (MAKERS[type.kind] ?? scalars.jsonWidget)(type, value, label, context),
   };
@@ -44,7 +46,7 @@ export function makeContext(ask, classes) {
 /** A handler as a parameter. One that names what the game lacks can be kept only as JSON. @type {Maker} */
 function handlerWidget(type, value, label, context) {
   const form = new HandlerForm(context, value, `${label}.`);
-  if (value && !form.method) return scalars.jsonWidget(type, value, label, context);
+  if (value?.function && !form.method) return scalars.jsonWidget(type, value, label, context);
   form.element.classList.add("nested");
   return form;
 }
@@ -61,7 +63,7 @@ export class HandlerForm {
   #targetHolder = h("div", "holder");
   #functions;
   #isBound;
-  /** @type {Widget | null} */
+  /** @type {ReturnType<typeof composites.membersForm> | null} */
   #parameters = null;
   /** @type {Widget | null} */
   #target = null;
@@ -113,18 +115,36 @@ export class HandlerForm {
     return this.#isBound.checked;
   }
 
-  read() {
-    if (!this.method) throw new Error(`${this.#prefix}function: choose one`);
+  get title() {
+    return `${this.class?.name}.${this.method?.name}`;
+  }
+
+  /** As it is kept: without the parameters that are filled later. */
+  read(isDraft = false) {
+    if (!isDraft && (!this.method || this.#functions.isUnsettled)) {
+      throw new Error(`${this.#prefix}function: choose one from the list`);
+    }
+    const later = this.#parameters?.later();
     return {
       target_class: this.class?.name,
-      function: this.method.name,
-      parameters: this.#parameters?.read(),
-      target: this.isBound ? this.readTarget() : undefined,
+      function: this.method?.name,
+      parameters: isDraft ? this.#parameters?.read(true) : this.#parameters?.readFixed(),
+      target: this.isBound ? this.readTarget(isDraft) : undefined,
+      filled_later: later?.length ? later : undefined,
     };
   }
 
-  readTarget() {
-    return this.#target?.read();
+  /** As it runs: with those too. */
+  readCall() {
+    return { ...this.read(), parameters: this.#parameters?.read(), filled_later: undefined };
+  }
+
+  readTarget(isDraft = false) {
+    return this.#target?.read(isDraft);
+  }
+
+  deferEntities() {
+    this.#parameters?.deferEntities();
   }
 
   /** @param {any} id @param {boolean} [isBound] */
@@ -137,22 +157,35 @@ export class HandlerForm {
 
   /** @param {Class | undefined} chosen @param {any} handler */
   #setClass(chosen, handler) {
+    this.#keepDraft();
     this.class = chosen;
     const methods = chosen?.name === handler.target_class ? chosen?.functions : [];
     const method = methods?.find(({ name, problem }) => name === handler.function && !problem);
-    this.#setMethod(method, handler.parameters ?? {});
+    this.#setMethod(method, { parameters: {}, ...handler });
     this.setTarget(handler.target, handler.target != null);
   }
 
-  /** @param {Method | undefined} method @param {any} [given] */
-  #setMethod(method, given) {
+  #keepDraft() {
+    if (this.method) this.#context.drafts.set(this.#prefix + this.title, this.read(true));
+  }
+
+  /** One that was chosen before comes back as it was left. @param {Method} method */
+  #pickMethod(method) {
+    this.#keepDraft();
+    const key = `${this.#prefix}${this.class?.name}.${method.name}`;
+    this.#setMethod(method, this.#context.drafts.get(key) ?? {});
+  }
+
+  /** @param {Method | undefined} method @param {any} handler */
+  #setMethod(method, { parameters, filled_later: later = [] }) {
     this.method = method;
     this.#functions.text = method?.name ?? "";
     this.#parameters = composites.membersForm(
       method?.parameters ?? [],
-      given,
+      method && parameters,
       this.#prefix,
       this.#context,
+      this.#prefix ? undefined : later,
     );
     this.#holder.replaceChildren(this.#parameters.element);
     show(
@@ -179,7 +212,7 @@ export class HandlerForm {
             method.problem ?? takes,
             ...tags(method),
           ),
-          pick: method.problem ? null : () => this.#setMethod(method),
+          pick: method.problem ? null : () => this.#pickMethod(method),
         };
       });
   }

@@ -3,7 +3,7 @@
 /** @import { Maker } from "./widget.js" */
 
 import { h } from "../dom.js";
-import { digits, textOf } from "./exact.js";
+import { boxText, digits, textOf } from "./exact.js";
 import { announce, marking } from "./widget.js";
 
 const WIDEST_SLIDER = 100_000;
@@ -35,7 +35,7 @@ export function intWidget(type, value, label) {
     if (number % step) throw new Error(`expected a multiple of ${step}`);
     return String(number);
   }
-  return numberBox(label, textOf(value) || String(clamp(0n)), hint, check, {
+  return numberBox(label, boxText(value) ?? String(clamp(0n)), hint, check, {
     nudge: (text, steps) => String(clamp(BigInt(text) + BigInt(steps) * step)),
     range: isNarrow ? { min: String(least), max: String(most), step: String(step) } : null,
   });
@@ -61,7 +61,7 @@ export function floatWidget({ ge, gt, le, lt, grain }, value, label) {
     // Written out in full, it would be an int, and too big for one.
     return Math.abs(number) < 1e15 ? String(number) : number.toExponential();
   }
-  return numberBox(label, textOf(value) || clamp(0), hint, check, {
+  return numberBox(label, boxText(value) ?? clamp(0), hint, check, {
     nudge: (text, steps) => clamp(Number(text) + steps * step),
     range: isNarrow ? { min: least, max: most, step } : null,
   });

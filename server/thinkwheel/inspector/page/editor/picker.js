@@ -14,7 +14,8 @@ export class Picker {
   /** @type {Choice[]} */
   #choices = [];
   #active = -1;
-  #isSearching = false;
+  /** @type {Promise<void> | null} */
+  #searching = null;
   #list = h("div", {
     class: "choices",
     role: "listbox",
@@ -25,7 +26,6 @@ export class Picker {
   /** @param {string} label @param {string} placeholder @param {(query: string) => Promise<Offer>} find */
   constructor(label, placeholder, find) {
     this.#find = find;
-    this.placeholder = placeholder;
     this.input = h("input", {
       role: "combobox",
       placeholder,
@@ -34,54 +34,62 @@ export class Picker {
       "aria-label": label,
       "aria-controls": this.#list.id,
       "aria-expanded": "false",
-      onfocus: () => this.#open(),
-      onclick: () => this.#open(),
+      onfocus: () => this.#enter(),
+      onclick: () => this.#enter(),
       onblur: () => this.#close(),
       onkeydown: (event) => this.#takeKey(event),
-      oninput: (event) => {
-        event.stopPropagation(); // a search is no change of value
-        this.#search();
-      },
-      onbeforeinput: () => this.#open(),
+      oninput: () => this.#open(),
     });
     this.#list.onmousedown = (event) => event.preventDefault(); // or the box would lose focus
     this.element = h("div", "picker", this.input, this.#list);
   }
 
-  /** What it says while it is closed. @param {string} text */
+  /** Of the choice that was made. */
+  get text() {
+    return this.#text;
+  }
+
   set text(text) {
-    this.#text = text;
-    if (this.#list.hidden) this.input.value = text;
+    this.#text = this.input.value = text;
+  }
+
+  /** It shows a search and not the choice, so nothing may act on that choice. */
+  get isUnsettled() {
+    return this.input.value !== this.#text;
+  }
+
+  get #query() {
+    return this.isUnsettled ? this.input.value : "";
   }
 
   #open() {
-    if (!this.#list.hidden) return;
+    if (this.#list.hidden) this.#offer({ choices: [], note: "Searching…" });
     this.#list.hidden = false;
     this.input.ariaExpanded = "true";
-    this.input.placeholder = this.#text || this.placeholder;
-    this.input.value = "";
-    this.#offer({ choices: [], note: "Searching…" });
-    this.#search();
+    this.#searching ??= this.#search();
+  }
+
+  /** What is typed next takes the place of the choice. */
+  #enter() {
+    if (!this.isUnsettled) this.input.select();
+    this.#open();
   }
 
   #close() {
     this.#list.hidden = true;
     this.input.ariaExpanded = "false";
-    this.input.value = this.#text;
   }
 
+  /** One request at a time, however fast the typing. */
   async #search() {
-    if (this.#isSearching) return;
-    this.#isSearching = true;
-    const query = this.input.value;
-    const offer = await this.#find(query).catch((error) => ({
-      choices: [],
-      note: messageOf(error),
-    }));
-    this.#isSearching = false;
-    if (this.#list.hidden) return;
-    if (query === this.input.value) this.#offer(offer);
-    else this.#search();
+    let query;
+    let offer;
+    do {
+      query = this.#query;
+      offer = await this.#find(query).catch((error) => ({ choices: [], note: messageOf(error) }));
+    } while (query !== this.#query);
+    this.#searching = null;
+    this.#offer(offer);
   }
 
   /** @param {Offer} offer */
@@ -98,7 +106,7 @@ export class Picker {
     });
     const last = note || (items.length ? "" : "Nothing matches.");
     this.#list.replaceChildren(...items, last && h("p", "empty", last));
-    this.#activate(0);
+    this.#activate(this.isUnsettled ? 0 : choices.findIndex(({ text }) => text === this.#text));
   }
 
   /** @param {number} index */
@@ -115,7 +123,7 @@ export class Picker {
   /** @param {Choice | undefined} choice */
   #pick(choice) {
     if (!choice?.pick) return;
-    this.#text = choice.text;
+    this.text = choice.text;
     this.#close();
     choice.pick();
     announce(this.element);
@@ -124,13 +132,14 @@ export class Picker {
   /** @param {KeyboardEvent} event */
   #takeKey(event) {
     const size = this.#choices.length;
-    if (event.key === "Escape") this.#close();
+    if (event.ctrlKey || event.metaKey) return; // Ctrl+Enter is the editor's
+    if (event.key === "Escape") this.#pick({ text: this.#text, pick: () => {} });
     else if (this.#list.hidden && event.key === "ArrowDown") this.#open();
     else if (this.#list.hidden) return;
     else if (event.key === "ArrowDown") this.#activate((this.#active + 1) % size);
-    else if (event.key === "ArrowUp") this.#activate((this.#active + size - 1) % size);
+    else if (event.key === "ArrowUp") this.#activate((Math.max(0, this.#active) + size - 1) % size);
     else if (event.key !== "Enter") return;
-    else if (!this.#isSearching) this.#pick(this.#choices[this.#active]);
+    else Promise.resolve(this.#searching).then(() => this.#pick(this.#choices[this.#active]));
     event.preventDefault();
   }
 }

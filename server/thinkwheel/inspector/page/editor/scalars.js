@@ -6,7 +6,7 @@
 import { h } from "../dom.js";
 import { count } from "../format.js";
 import { summaryOf } from "../panels/entities.js";
-import { digits, parse, textOf } from "./exact.js";
+import { boxText, digits, parse, Typed, textOf } from "./exact.js";
 import { Picker } from "./picker.js";
 import { lengthHint, marking } from "./widget.js";
 
@@ -21,7 +21,7 @@ export function boolWidget(_, value, label) {
 
 /** Bytes too, which are base64. @type {Maker} */
 export function textWidget(type, value, label) {
-  const given = typeof value === "string" ? value : "";
+  const given = boxText(value) ?? "";
   const isBytes = type.kind === "bytes";
   const box = h(
     "textarea",
@@ -97,16 +97,18 @@ export function flagsWidget({ options }, value, label) {
 }
 
 /** @type {Maker} */
-export function entityWidget({ label: kind }, value, label, { ask }) {
-  let id = textOf(value);
+export function entityWidget({ label: kind }, value, label, context) {
+  const draft = value instanceof Typed ? value : null;
+  /** An id means something else in another world. */
+  let chosen = draft?.entity ?? { id: textOf(value), world: context.world };
   const picker = new Picker(label, `Search for a ${kind}`, async (query) => {
     /** @type {Found} */
-    const { rows, total } = await ask("search", { query, kind, limit: ENTITIES_OFFERED });
+    const { rows, total } = await context.ask("search", { query, kind, limit: ENTITIES_OFFERED });
     const choices = rows.map((row) => ({
       text: `${row.kind}#${row.id}`,
       detail: summaryOf(row),
       pick: () => {
-        id = String(row.id);
+        chosen = { id: String(row.id), world: context.world };
       },
     }));
     return {
@@ -114,18 +116,26 @@ export function entityWidget({ label: kind }, value, label, { ask }) {
       note: total > rows.length ? `${count(total - rows.length)} more: type to narrow` : "",
     };
   });
-  picker.text = id && `${kind}#${id}`;
+  picker.text = chosen.id && (draft?.text ?? `${kind}#${chosen.id}`);
   const read = marking(picker.input, label, () => {
-    if (!id) throw new Error(`choose a ${kind}`);
-    return digits(id);
+    if (!chosen.id || picker.isUnsettled) throw new Error(`choose a ${kind} from the list`);
+    if (chosen.world !== context.world) throw new Error("that is in another world; choose again");
+    return digits(chosen.id);
   });
-  return { element: picker.element, read };
+  return {
+    element: picker.element,
+    read: (isDraft) => (isDraft ? new Typed(picker.text, chosen) : read()),
+  };
 }
+
+/** @type {(key: string, value: unknown) => unknown} */
+const withoutDrafts = (_, value) => (value instanceof Typed ? value.text : value);
 
 /** For a parameter that takes anything. @type {Maker} */
 export function jsonWidget(_, value, label) {
   const props = { class: "code", rows: 1, "aria-label": label, spellcheck: "false" };
-  const box = h("textarea", props, JSON.stringify(value ?? null));
+  const text = value instanceof Typed ? value.text : JSON.stringify(value ?? null, withoutDrafts);
+  const box = h("textarea", props, text);
   const element = h("div", "inline", box, h("small", {}, "JSON"));
   return { element, read: marking(box, label, () => parse(box.value)) };
 }

@@ -9,6 +9,7 @@ import { valueTree } from "./values.js";
 
 /** @type {Record<string, string>} */
 const MARKERS = { owner: "OwnerOnly", server: "ServerOnly", transient: "Transient" };
+const VERBS = { one: "Set", more: "Add", keyed: "Add" };
 
 export class Details {
   /** @type {Entity | null} */
@@ -18,8 +19,10 @@ export class Details {
   /** @param {Editor} editor */
   constructor(editor) {
     onClick(this.element, "call", () => this.#entity && editor.aimAt(this.#entity));
-    onClick(this.element, "stored", (place) => {
-      if (this.#entity) editor.openStored(this.#entity, JSON.parse(place));
+    onClick(this.element, "stored", (json) => {
+      const { takes, ...place } = JSON.parse(json);
+      if (this.#entity && takes) editor.storeNew(this.#entity, place, takes === "keyed");
+      else if (this.#entity) editor.openStored(this.#entity, place);
     });
   }
 
@@ -53,10 +56,11 @@ export class Details {
 /** @param {Field} field */
 function fieldRow({ name, type, visibility = "", value }) {
   /** @param {Shown} value */
-  const editButton = ({ json, path }) => {
+  const editButton = ({ json, path, takes }) => {
     if (!path) return null;
-    const place = JSON.stringify({ field: name, path, was: json });
-    return h("button", { class: "small", "data-stored": place }, json ? "Edit" : "Set");
+    const place = JSON.stringify({ field: name, path, was: json ?? null, takes });
+    const props = { class: "small", "data-stored": place, title: takes && "The editor's handler" };
+    return h("button", props, takes ? VERBS[takes] : "Edit");
   };
   const marker = MARKERS[visibility];
   return h(
@@ -80,7 +84,7 @@ function thinkRow({ name, runs, due }, { tick, tickRate }) {
   return h(
     "div",
     { class: due ? "think" : "think dim", "data-key": name },
-    h("span", "line", h("i", due ? "dot on" : "dot"), name),
+    h("span", "line", h("i", due ? "dot on" : "dot"), name.replace(/^<once> .*/, "once")),
     h("span", { class: "line dim", title: runs }, runs),
     due ? h("span", { title: `tick ${count(due)}` }, wait) : h("span", {}, "idle"),
   );

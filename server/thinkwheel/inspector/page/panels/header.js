@@ -31,6 +31,8 @@ export class Header {
   /** @param {Live} live @param {WorldRow | undefined} world @param {number} pid */
   show({ worlds, world: view, otherWorkers }, world, pid) {
     this.#isPaused = Boolean(world?.paused);
+    if (this.#controls.inert) show(this.#problem); // it was about the connection, which is back
+    this.#controls.inert = false;
     this.#controls.hidden = !view;
     this.element.classList.toggle("paused", this.#isPaused);
     this.#pause.classList.toggle("primary", this.#isPaused);
@@ -50,6 +52,7 @@ export class Header {
 
   /** @param {string} why */
   showOffline(why) {
+    this.#controls.inert = true;
     show(this.#status, h("i", "dot"), h("span", { title: why }, "Reconnecting…"));
   }
 

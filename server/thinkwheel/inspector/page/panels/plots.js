@@ -5,6 +5,7 @@
 
 import { h, show, svg } from "../dom.js";
 import { byteRate, duration, short } from "../format.js";
+import { valueText } from "./values.js";
 
 const HEIGHT = 100;
 const LEAST_POINTS = 20;
@@ -13,12 +14,19 @@ const LEAST_POINTS = 20;
 export function showPlots(root, { costs, tickRate }) {
   const ticks = /** @type {const} */ ({ longest: "longest", mean: "mean" });
   const traffic = /** @type {const} */ ({ out: "sent", in: "received" });
+  const sampling = h(
+    "small",
+    "sampling",
+    costs.sampled > 1
+      ? `Under 0.1 ms, 1 in ${short(costs.sampled)} is sampled. No slower one is missed.`
+      : "Every think is counted.",
+  );
   show(
     root,
     card("Tick time", `budget ${duration(1 / tickRate)}`, ...plot(costs, ticks, duration, 1e-4)),
     card("Bandwidth", "all worlds", ...plot(costs, traffic, byteRate, 1e3)),
-    card("Costliest thinks", "last 10 s", ranking(costs.thinks, "No think has run.")),
-    card("Costliest calls", "last 10 s", ranking(costs.calls, "No client has called.")),
+    card("Costliest thinks", "last 10 s", ...ranking(costs.thinks, "No think has run."), sampling),
+    card("Costliest calls", "last 10 s", ...ranking(costs.calls, "No client has called.")),
   );
 }
 
@@ -67,16 +75,18 @@ function roundUp(value) {
 
 /** @param {Rank[]} ranks @param {string} ifNone */
 function ranking(ranks, ifNone) {
-  if (!ranks.length) return h("p", "empty", ifNone);
-  const rows = ranks.map(({ name, share, perSecond, longest }) =>
+  if (!ranks.length) return [h("p", "empty", ifNone)];
+  const rows = ranks.map(({ name, share, perSecond, longest, slowest }) =>
     h(
       "li",
-      { title: `${name}: the longest took ${duration(longest)}` },
+      { title: `${name}: the longest took ${duration(longest)}, on ${slowest.text}` },
       h("progress", { value: share, max: ranks[0].share }),
-      h("span", "line", name),
+      h("button", { class: "line link", "data-entity": slowest.id }, name),
       h("span", "dim", `${short(perSecond)}/s`),
       h("span", {}, `${duration(share)}/s`),
     ),
   );
-  return h("ol", "ranking", ...rows);
+  const { name, longest, slowest } = ranks.reduce((a, b) => (b.longest > a.longest ? b : a));
+  const worst = [h("b", {}, duration(longest)), " ", valueText(slowest), name.split(".").at(-1)];
+  return [h("p", "longest line", "Longest: ", ...worst), h("ol", "ranking", ...rows)];
 }

@@ -23,7 +23,7 @@ export function valueTree(value, { before, after, extra } = {}) {
     return valueTree({ kind: "number", text: numbers }, { before, after });
   }
   const amount = kind === "collection" && h("small", {}, count(size ?? 0));
-  const head = [before, h("span", "shown", text(value), amount, extra?.(value)), after];
+  const head = [before, h("span", "shown", valueText(value), amount, extra?.(value)), after];
   if (!size || !items.length) return h("div", "node", ...head);
   const rows = items.map(([label, item]) =>
     valueTree(item, { before: h("span", { class: "key line", title: label }, label), extra }),
@@ -44,7 +44,7 @@ function isVector({ text, size = 0, items = [] }) {
 }
 
 /** @param {Shown} value */
-function text({ kind, text, id, alive }) {
+export function valueText({ kind, text, id, alive }) {
   if (kind !== "entity") return h("span", `value is-${kind}`, text);
   if (!alive) return h("s", { class: "value dim", title: "It has despawned" }, text);
   return h("button", { class: "value link", "data-entity": id }, text);

@@ -1,0 +1,105 @@
+"""Handler files in the editor. The page holds the file, and the server's disk is never touched."""
+
+from __future__ import annotations
+
+import json
+import tomllib
+from collections.abc import Iterator, MutableMapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from thinkwheel_protocol import HandlerFileError
+from thinkwheel_protocol.handler_files import FileScope, entry_problems, read_entries, read_text
+
+from ..hosting.runtime import Runtime
+from .forms import named_classes
+from .messages import File, Problem
+
+
+def edit(runtime: Runtime, request: File) -> dict[str, Any]:
+    """Its entries after the changes, each with what `thinkwheel check` would say of it."""
+    path, scope = Path(request.name), FileScope(named_classes(runtime).values())
+    try:
+        entries = {} if request.data is None else read_entries(path, request.data)
+        for name, text in request.changes:
+            if text is None:
+                entries.pop(name, None)
+            else:
+                entries[name] = json.loads(text)
+    except (HandlerFileError, ValueError, RecursionError) as error:
+        raise Problem(str(error)) from None
+    told: dict[str, Any] = {
+        "entries": [
+            {"name": name, "json": _json(entry), "problems": entry_problems(entry, scope)}
+            for name, entry in entries.items()
+        ]
+    }
+    if request.write == "json":
+        told["text"] = _json(entries) + "\n"
+    elif request.write == "toml":
+        is_toml = request.data is not None and path.suffix.lower() == ".toml"
+        told["text"] = _toml(entries, read_text(path, request.data) if is_toml else "")
+    return told
+
+
+def read_pasted(text: str) -> tuple[str | None, str, list[str]]:
+    """One entry in JSON or TOML, named or not: its name, its handler's JSON, and `filled_later`."""
+    text = text.removeprefix("\ufeff").strip()
+    readings = [(json.loads, text), (json.loads, f"{{{text.rstrip(',')}}}"), (tomllib.loads, text)]
+    for parse, spelling in readings:
+        with suppress(ValueError, RecursionError):
+            name, entry = None, parse(spelling)
+            if isinstance(entry, dict) and all(isinstance(each, dict) for each in entry.values()):
+                if len(entry) > 1:
+                    raise Problem(f"that is {len(entry)} handlers; paste one, or open their file")
+                name, entry = next(iter(entry.items()), (None, entry))
+            match entry:
+                case {"filled_later": list(later), **handler}:
+                    return name, _json(handler), list(map(str, later))
+            return name, _json(entry), []
+    return None, text, []  # loading it will say what is wrong
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False, default=str)  # TOML has dates
+
+
+def _toml(entries: dict[str, Any], original: str) -> str:
+    """What has not changed keeps its comments and layout."""
+    try:
+        import tomlkit
+    except ImportError:
+        raise Problem("writing TOML needs the dev extra: pip install 'thinkwheel[dev]'") from None
+    if place := next(_nulls(entries, ""), None):
+        raise Problem(f"TOML cannot spell None, as in {place}; reset it, or download JSON")
+    document = tomlkit.parse(original.replace("\r\n", "\n"))
+    for name in document.keys() - entries.keys():
+        del document[name]
+    for name, entry in entries.items():
+        if isinstance(entry, dict):
+            _update(document.setdefault(name, tomlkit.table()), entry)
+    text = tomlkit.dumps(document) or "# No handlers yet.\n"
+    return text.replace("\n", "\r\n") if "\r\n" in original else text
+
+
+def _update(table: MutableMapping[str, Any], wanted: dict[str, Any]) -> None:
+    import tomlkit
+
+    for key in table.keys() - wanted.keys():
+        del table[key]
+    for key, value in wanted.items():
+        if isinstance(value, dict) and isinstance(table.get(key), MutableMapping):
+            _update(table[key], value)
+        elif key not in table or repr(tomlkit.item(table[key]).unwrap()) != repr(value):
+            holder = tomlkit.inline_table()  # so that a dict inside gets no header of its own
+            holder[key] = value
+            table[key] = holder[key]
+
+
+def _nulls(value: object, place: str) -> Iterator[str]:
+    if value is None:
+        yield place.removeprefix(".")
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _nulls(item, f"{place}.{key}")
