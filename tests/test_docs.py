@@ -23,6 +23,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)")
 DEFAULT_PORT = "8765"
+MODULES = {"tutorial.md": "moles"}
+"""For a page whose last block imports the others."""
 
 
 def blocks_of(page):
@@ -42,7 +44,7 @@ def worlds_in(module):
 
 
 async def run_page(page, monkeypatch):
-    module = ModuleType(f"page_{page.stem.replace('-', '_')}")
+    module = ModuleType(MODULES.get(page.name, f"page_{page.stem.replace('-', '_')}"))
     module.__file__ = str(Path.cwd() / "game.py")
     monkeypatch.setitem(sys.modules, module.__name__, module)
     for block in blocks_of(page):

@@ -22,20 +22,27 @@ class DevServer:
                 text += line.decode()
         return text
 
+    async def restart_worlds(self):
+        self.process.stdin.write(b"r\n")
+        await self.said("Restarting the worlds")
+        return await self.said("Serving")
+
     async def wait_for_url(self):
         self.port = int(re.search(r"127\.0\.0\.1:(\d+)", await self.said("Serving"))[1])
         self.url = f"ws://127.0.0.1:{self.port}"
 
 
 @asynccontextmanager
-async def dev_server(game, *flags, waits=True, **variables):
+async def dev_server(game, *flags, waits=True, stdin=PIPE, preexec_fn=None, **variables):
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-m", "thinkwheel", "serve", game, "--dev", "--port", "0"),
         *map(str, flags),
         env=os.environ | {name: str(value) for name, value in variables.items()},
+        stdin=stdin,
         stdout=PIPE,
         stderr=STDOUT,
         start_new_session=True,
+        preexec_fn=preexec_fn,
     )
     try:
         dev = DevServer(process)

@@ -1,16 +1,21 @@
 """`serve --dev` as a real process, with real edits and a real client."""
 
 import asyncio
+import fcntl
 import os
 import signal
 import socket
 import sys
+import termios
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from tests.support.cli import thinkwheel
 from tests.support.dev import dev_server, edit
+from thinkwheel.cli.game import load_game
+from thinkwheel.cli.reloading.setup import changed_parts, setup_of
 from thinkwheel_client import ConnectionClosed, connect
 
 GAME = """\
@@ -186,3 +191,78 @@ def test_a_missing_extra_gives_its_install_line(game, monkeypatch):
 
 def test_a_missing_game_is_not_waited_for(tmp_path):
     assert "no such file" in thinkwheel("serve", Path(tmp_path, "absent.py"), "--dev").err
+
+
+async def test_one_key_in_a_terminal_restarts_the_worlds_and_spares_the_store(game):
+    store = game.with_name("saves.db")
+    keys, terminal = os.openpty()
+    mode = termios.tcgetattr(terminal)
+    control = partial(fcntl.ioctl, 0, termios.TIOCSCTTY, 0)
+    async with (
+        dev_server(game, "--store", store, stdin=terminal, preexec_fn=control) as dev,
+        connect(dev.url) as client,
+    ):
+        await client.world.call("lay")
+        os.write(keys, b"r")
+        await dev.said("Your --store is left as it is")
+        await until(client, lambda: client.status == "connected" and not client.entities.of("Egg"))
+    assert termios.tcgetattr(keys) == mode
+    os.close(keys)
+    os.close(terminal)
+    copy = game.with_name("copy.json")
+    await asyncio.to_thread(thinkwheel, "export", "Coop", "--store", store, "--output", copy)
+    assert '"Egg"' in copy.read_text()
+
+
+HOOKS = """\
+from thinkwheel import Entity, World
+EGGS = 3
+
+def hud():
+    return "old"
+
+class Egg(Entity):
+    yolks: int = 1
+
+class Coop(World):
+    def on_create(self):
+        self.add_think_once(self.hatch, EGGS)
+        self.think()
+
+    def on_join(self, player):
+        self.greet(player)
+
+    def greet(self, player):
+        player.show("hud", hud())
+
+    def hatch(self):
+        return "chick"
+
+    def think(self):
+        return "cluck"
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "parts"),
+    [
+        ("EGGS = 3", "EGGS = 4", ["Coop.on_create"]),
+        ('"old"', '"new"', ["Coop.on_join"]),
+        ("int = 1", "int = 2", ["the default of Egg.yolks"]),
+        ("int = 1", "int = 1\n    def on_spawn(self): ...", ["Egg.on_spawn"]),
+        ("int = 1", "int = 1\n    age: int = 0", []),
+        ("self.think()", "self.think(  # at once\n)", []),
+        ("chick", "duckling", []),
+        ("cluck", "quack", []),
+    ],
+)
+def test_the_edits_that_need_a_restart_are_named(tmp_path, monkeypatch, old, new, parts):
+    def setup(name, source):
+        (tmp_path / f"{name}.py").write_text(source)
+        try:
+            return setup_of(load_game(str(tmp_path / f"{name}.py")))
+        finally:
+            del sys.modules[name]
+
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    assert changed_parts(setup("before", HOOKS), setup("after", HOOKS.replace(old, new))) == parts

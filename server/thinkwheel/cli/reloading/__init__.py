@@ -12,7 +12,8 @@ from tempfile import TemporaryDirectory
 
 from ..failure import Failure, UsageError, require_extra
 from ..loading import file_of
-from .reloader import Reloader
+from .keyboard import Keyboard
+from .reloader import RESTART_KEY, Reloader
 
 GLANCE_MS = 100
 
@@ -24,16 +25,19 @@ def serve_dev(options: argparse.Namespace) -> None:
     file = file_of(options.game)
     folder = Path.cwd() if file is None else file.resolve().parent
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), TemporaryDirectory(prefix="thinkwheel-") as scratch:
-        is_temporary = options.store is None
-        if is_temporary:
-            options.store = str(Path(scratch, "worlds.db"))
-        with closing(Reloader(options, is_temporary)) as reloader:
-            changes = _changes_in(folder)
-            next(changes)  # it is watching now, so a save during the first load is not missed
-            reloader.reload()
-            for paths in changes:
-                reloader.notice(paths)
+    with (
+        suppress(KeyboardInterrupt),
+        TemporaryDirectory(prefix="thinkwheel-") as scratch,
+        closing(Keyboard()) as keyboard,
+        closing(Reloader(options, Path(scratch))) as reloader,
+    ):
+        changes = _changes_in(folder)
+        next(changes)  # it is watching now, so a save during the first load is not missed
+        reloader.reload()
+        for paths in changes:
+            reloader.notice(paths)
+            if keyboard.read().lower() == RESTART_KEY:
+                reloader.restart()
 
 
 def _changes_in(folder: Path) -> Iterator[set[Path]]:

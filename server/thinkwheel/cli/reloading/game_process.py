@@ -23,6 +23,7 @@ from ..failure import Failure
 from ..game import Game, load_game
 from ..running import run_server
 from ..supervising import exit_seconds
+from .setup import Setup, setup_of
 from .trial import classes_by_saved_name, try_saves
 
 logger = logging.getLogger("thinkwheel")
@@ -42,6 +43,8 @@ class GameProcess:
         theirs.close()
         self._is_busy = False
         self._exit_seconds = exit_seconds(Limits(**dict(options.limit)))
+        self.setup: Setup = {}
+        self.worlds_tried = 0
 
     @property
     def is_alive(self) -> bool:
@@ -50,22 +53,25 @@ class GameProcess:
     def load(self, on_data_file: Callable[[Path], object]) -> None:
         """Import the game, and call back with each JSON file that it read, or tried to."""
         try:
-            self._order("load")
+            self.setup = self._order("load")
         finally:
             if self.is_alive and not self._is_busy:
                 for path in self._order("list_data_files"):
                     on_data_file(path)
 
     def try_saves(self) -> None:
-        self._order("try_saves")
+        self.worlds_tried = self._order("try_saves")
 
-    def serve(self, port: int) -> int:
+    def serve(self, port: int, paused: set[str]) -> int:
         """Returns the port that it listens on."""
-        return int(self._order("serve", port))
+        return int(self._order("serve", port, paused))
 
-    def pause(self) -> None:
-        """Save the worlds and free the port. It keeps its code, and can `serve` again."""
-        self._order("pause")
+    def stop(self) -> set[str]:
+        """Save the worlds and free the port. It keeps its code, and can `serve` again.
+
+        Returns the uids of the worlds that the inspector had paused.
+        """
+        return set(self._order("stop"))
 
     def close(self) -> None:
         self._pipe.close()
@@ -115,18 +121,19 @@ class _Resident:
         self._is_importing = False
         self._carried: set[WorldAddress] = set()
 
-    def load(self) -> None:
+    def load(self) -> Setup:
         sys.addaudithook(self._note_data_file)
         self._is_importing = True
         try:
             self._game = load_game(self._options.game)
         finally:
             self._is_importing = False
+        return setup_of(self._game)
 
     def list_data_files(self) -> set[Path]:
         return self._data_files
 
-    def try_saves(self) -> None:
+    def try_saves(self) -> int:
         trial = try_saves(self._game.worlds, self._options.store, self._carried)
         level = logger.level
         # A copy's players drop as it is restored, while the real ones play on.
@@ -135,14 +142,16 @@ class _Resident:
             self._carried = asyncio.run(trial)
         finally:
             logger.setLevel(level)
+        return len(self._carried)
 
-    def serve(self, port: int) -> None:
-        """It replies once it is serving. Its return is the reply to `pause`."""
-        self._options.port = port
+    def serve(self, port: int, paused: set[str]) -> set[str]:
+        """It replies once it is serving. Its return is the reply to `stop`."""
+        self._options.port, self._options.paused = port, paused
         run_server(self._game.worlds, self._options, self._until_ordered)
         if not self._pipe.poll():
             raise EOFError  # a signal stopped it
         self._pipe.recv()
+        return paused
 
     async def _until_ordered(self, server: Server) -> None:
         # Or a world with no client would sleep until one came, and its thinks with it.

@@ -24,7 +24,7 @@ DEV_LIMITS: dict[str, Any] = {"stuck_seconds": 5}  # sooner than clients give a 
 
 
 def add_server_options(parser: argparse.ArgumentParser) -> None:
-    parser.set_defaults(dev=False, workers=1)
+    parser.set_defaults(dev=False, workers=1, paused=set())
     add = parser.add_argument
     add("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
     port = "0 picks a free one (default: %(default)s)"
@@ -78,6 +78,7 @@ def settings_of(options: argparse.Namespace) -> Settings:
         admin_token=options.admin_token,
         dev=options.dev,
         owns_process=True,
+        paused=options.paused,
     )
 
 
