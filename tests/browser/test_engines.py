@@ -5,6 +5,8 @@ from selenium.webdriver import Keys
 
 from tests.browser.support import cut_connections, joined, until
 from thinkwheel import FunctionHandler, Player, World, rpc, ui
+from thinkwheel.examples.pond import Pond
+from thinkwheel.examples.pond_assets.make import INKS, SHEET
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -63,3 +65,29 @@ async def test_joining_clicking_typing_and_reconnecting(start_server, tab):
     await until(tab, "client.player.said")
     assert await tab.evaluate("game.client.player.said") == "Carrier!"
     assert await tab.evaluate("game.client.player.rings") == 2  # the field kept its own r's
+
+
+class Easel(Pond):
+    def on_join(self, player: Player) -> None:
+        frog = ui.Image(
+            sprite="sheet.png",
+            frame_size=(12, 12),
+            animations={"leap": ui.Animation([0, 2], loop=False)},
+            animation="leap",
+            flip_x=True,
+            crisp=True,
+            size=120,
+        )
+        player.show("frog", ui.Box(frog, color="#00f", x=0, y=0))
+
+
+async def test_a_frame_of_a_sheet_is_drawn_flipped_and_crisp(start_server, tab):
+    await tab.open(await start_server(Easel))
+    await tab.wait_for("window.game?.ui?.update().some(({ uv }) => uv?.[0] == 3 / 6)")
+    pixels = await tab.evaluate("""new Promise(requestAnimationFrame).then(() => {
+        const context = document.querySelector("canvas").getContext("2d");
+        return [...context.getImageData(0, 0, 120, 120).data];
+    })""")
+    colors = INKS | {".": "0000ffff"}
+    rows = [line.split()[2][::-1] for line in SHEET.strip().splitlines()[:12]]
+    assert bytes(pixels).hex() == "".join("".join(colors[c] * 10 for c in row) * 10 for row in rows)

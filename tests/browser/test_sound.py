@@ -96,3 +96,5 @@ async def test_the_mute_is_remembered_and_leaves_the_keys_to_the_game(game):
     assert await mute.get_attribute("aria-pressed") == "true"
     await mute.press("Enter")
     await until(f"{RIGHT_ONLY} && started === 1")
+    world.close()
+    await until(f"{SILENT} && ended === 1")

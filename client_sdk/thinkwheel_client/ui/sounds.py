@@ -48,6 +48,7 @@ class Sound(Widget):
 class Sounds:
     def __init__(self, context: Context, scene: Scene) -> None:
         self._context, self._scene = context, scene
+        self.has_ended = False
         self._waiting: deque[tuple[float, str, float, Point | None, float | None]]
         self._waiting = deque(maxlen=MAX_VOICES)
 
@@ -56,7 +57,7 @@ class Sounds:
 
     def take(self, screen: Point) -> list[Voice]:
         loops = []
-        for widget in self._scene.sounds:
+        for widget in () if self.has_ended else self._scene.sounds:
             assert isinstance(widget, Sound)
             props, space = widget.props, widget._space
             if props.get("sound") and (space.camera or not space.in_world):

@@ -412,6 +412,11 @@ def press_again(tree: UiTree) -> None:
     renew_holds(tree._context)
 
 
+def silence(tree: UiTree) -> None:
+    """The last picture of a game that has ended stays, but its music should not."""
+    tree._sounds.has_ended = True
+
+
 def is_bound(tree: UiTree, key: str, code: str | None) -> bool:
     return tree._keyboard.is_bound(key, code)
 

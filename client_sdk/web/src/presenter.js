@@ -5,7 +5,7 @@ import { FunctionHandler } from "./handler.js";
 import { Entity } from "./replica/entity.js";
 import { Screens } from "./screens.js";
 import { fromWire } from "./ui/nodes/wire.js";
-import { hostedTree, pressAgain } from "./ui/tree.js";
+import { hostedTree, pressAgain, silence } from "./ui/tree.js";
 import { GRANT } from "./wire/messages.js";
 
 /**
@@ -44,6 +44,7 @@ export class UiPresenter {
     session.onSound.add((name, manner) => tree.playSound(name, manner));
     session.onStatus.add((status) => {
       if (status === "connected") pressAgain(tree);
+      else if (status === "closed") silence(tree);
     });
   }
 
@@ -54,9 +55,11 @@ export class UiPresenter {
     for (const state of isSnapshot ? this.#replica.states.values() : changes.spawned)
       this.#place(state);
     for (const [state, before] of changes.changed) {
-      const names = state.changedFields(before).map((field) => field.name);
-      this.#looks.changed(state.id, names);
-      if (names.includes("owner") || names.includes("parent")) this.#place(state);
+      for (const { index, name } of state.kind.fields) {
+        if (Object.is(before[index], state.values[index])) continue;
+        this.#looks.changed(state.id, [name]);
+        if (name === "owner" || name === "parent") this.#place(state);
+      }
     }
     this.screens.handle(events);
     if (++this.#framesUndrawn > MAX_FRAMES_UNDRAWN) this.tree.update();
@@ -87,10 +90,14 @@ export class UiPresenter {
     const shown = this.#tracks.shownTick();
     /** @type {[number, number, number][]} */
     const moved = [];
-    for (const state of this.#tracks.takeMoving(shown)) {
-      this.#looks.changed(state.id, state.kind.smoothNames);
-      if (state.kind.axes) moved.push(this.#position(state, shown));
-    }
+    this.#tracks.takeMoving(shown, (track) => {
+      const { id, kind, values } = track.state;
+      this.#looks.changed(id, kind.smoothNames);
+      if (!kind.axes) return;
+      const x = track.read(kind.axes[0], shown) ?? values[kind.axes[0].index];
+      const y = track.read(kind.axes[1], shown) ?? values[kind.axes[1].index];
+      moved.push([id, x, y]);
+    });
     return moved;
   }
 
@@ -145,17 +152,7 @@ export class UiPresenter {
     if (kind.look && !this.#lookNodes.has(kind)) this.#lookNodes.set(kind, fromWire(kind.look));
     const look = state.stored("parent") ? null : (this.#lookNodes.get(kind) ?? null);
     const mine = state.stored("owner") === this.#session.current.playerId;
-    const [id, x, y] = this.#position(state, this.#tracks.shownTick());
-    this.#looks.appeared(id, look, x, y, mine);
-  }
-
-  /** @type {(state: EntityState, shown: number) => [number, number, number]} */
-  #position(state, shown) {
-    const [x, y] = state.kind.axes ?? [];
-    return [
-      state.id,
-      this.#tracks.read(state, x, shown) ?? state.values[x.index],
-      this.#tracks.read(state, y, shown) ?? state.values[y.index],
-    ];
+    const [x, y] = kind.axes.map(({ name }) => Number(this.read(state.id, name)));
+    this.#looks.appeared(state.id, look, x, y, mine);
   }
 }

@@ -122,7 +122,7 @@ def test_a_player_who_was_away_hears_nothing_late_and_keeps_its_session(game):
     assert near.was_sent("in flight.wav") and not near.was_sent("away.wav")
 
 
-def test_sounds_become_the_trees_voices_and_a_loop_survives_a_restart():
+def test_sounds_become_the_trees_voices_and_a_loop_lasts_until_the_client_has_gone():
     sim = Simulation(Field, saves=True)
     listener = Listener(sim)
     tree = listener.client.ui
@@ -135,6 +135,8 @@ def test_sounds_become_the_trees_voices_and_a_loop_survives_a_restart():
     sim.restart()
     sim.advance(5)
     assert (listener.client.status, tree.take_voices()) == ("connected", [before])
+    sim.leave(listener.client)
+    assert tree.take_voices() == []
 
 
 @pytest.mark.parametrize(

@@ -5,13 +5,72 @@
  * @import {Field} from "../replica/kind.js"
  * @import {Changes} from "../replica/replica.js"
  * @import {WorldClock} from "./clock.js"
- * @typedef {number[]} Track Tick, value, tick, value..., with the ticks rising. Two pairs or more.
  */
+
+/** One entity's. Its fields share an array, since a frame reads thousands of these. */
+class Track {
+  /** @type {number[]} Rows of a tick and each smooth field's value, ticks rising. None, or two up. */
+  #rows = [];
+  #stride;
+
+  /** @param {EntityState} state */
+  constructor(state) {
+    this.state = state;
+    this.#stride = 1 + state.kind.smooth.length;
+  }
+
+  get isEmpty() {
+    return !this.#rows.length;
+  }
+
+  get lastTick() {
+    return this.isEmpty ? -Infinity : this.#rows[this.#rows.length - this.#stride];
+  }
+
+  /** @type {(tick: number, values: any[]) => void} */
+  add(tick, values) {
+    const rows = this.#rows;
+    rows.push(tick);
+    for (const { index } of this.state.kind.smooth) {
+      const value = Number.isFinite(values[index]) ? values[index] : Number.NaN;
+      const above = rows.push(value) - 1 - this.#stride;
+      if (above < 0 || !Number.isNaN(rows[above] + value)) continue;
+      // To or from what is concealed, a bigint or not a number, it snaps.
+      for (let at = above; at > 0; at -= this.#stride) rows[at] = value;
+    }
+  }
+
+  /** @param {number} shown */
+  forgetBefore(shown) {
+    const rows = this.#rows;
+    const stride = this.#stride;
+    let first = 0;
+    while (rows.length - first > 2 * stride && rows[first + stride] <= shown) first += stride;
+    for (let at = first; at < rows.length; at++) rows[at - first] = rows[at];
+    while (first--) rows.pop();
+  }
+
+  /** @type {(field: Field, shown: number) => number | undefined} Undefined if the replica's will do. */
+  read({ column, wrapsAt }, shown) {
+    const rows = this.#rows;
+    const stride = this.#stride;
+    if (!rows.length || !column) return undefined;
+    let at = 0;
+    while (at + stride < rows.length && rows[at + stride] <= shown) at += stride;
+    const start = rows[at + column];
+    if (Number.isNaN(start)) return undefined;
+    if (shown <= rows[0] || at + stride === rows.length) return start;
+    const end = rows[at + stride + column];
+    const share = (shown - rows[at]) / (rows[at + stride] - rows[at]);
+    if (wrapsAt && start !== end) return turned(start, end, share, wrapsAt);
+    return start + (end - start) * share;
+  }
+}
 
 /** Only what is on the move has a track. Everything else is read from the replica. */
 export class Tracks {
   #clock;
-  /** @type {Map<EntityState, (Track | undefined)[]>} By the field's index. */
+  /** @type {Map<EntityState, Track>} */
   #moving = new Map();
   /** @type {Set<number>} Those that last appeared or jumped. They are drawn there ahead of time. */
   #placed = new Set();
@@ -31,86 +90,56 @@ export class Tracks {
     for (const state of changes.despawned.keys()) this.#moving.delete(state);
     if (isSnapshot) {
       // There is no telling when, or by which way, things got where they are.
-      for (const state of this.#moving.keys()) this.#snap(state);
+      for (const state of this.#moving.keys()) this.#start(state);
       return;
     }
     const shown = this.shownTick();
     const placed = new Set(changes.teleported);
     for (const state of changes.spawned) placed.add(state.id);
     for (const [state, before] of changes.changed) {
-      for (const field of state.kind.smooth) {
-        const old = before[field.index];
-        if (old !== state.values[field.index]) this.#extend(state, field, tick, old, shown);
-      }
+      const { kind, values } = state;
+      if (kind.smooth.some(({ index }) => before[index] !== values[index]))
+        this.#extend(state, tick, before, shown);
       if (state.hasChanged("parent", before)) placed.add(state.id); // it was off the map
     }
     if (!placed.size) return;
     this.#placed = placed;
     this.#placedAt = tick;
-    for (const state of this.#moving.keys()) if (placed.has(state.id)) this.#snap(state);
+    for (const state of this.#moving.keys()) if (placed.has(state.id)) this.#start(state);
   }
 
-  /**
-   * @param {EntityState} state
-   * @param {Field} field
-   * @param {number} shown
-   * @returns {number | undefined} Undefined if the field is at rest.
-   */
+  /** @type {(state: EntityState, field: Field, shown: number) => number | undefined} As a Track's. */
   read(state, field, shown) {
-    const track = this.#moving.get(state)?.[field.index];
-    if (!track) return undefined;
-    if (shown <= track[0]) return track[1];
-    for (let at = 2; at < track.length; at += 2) {
-      if (shown >= track[at]) continue;
-      const start = track[at - 2];
-      const low = track[at - 1];
-      const share = (shown - start) / (track[at] - start);
-      if (field.wrapsAt) return turned(low, track[at + 1], share, field.wrapsAt);
-      return low + (track[at + 1] - low) * share;
-    }
-    return track[track.length - 1];
+    return this.#moving.get(state)?.read(field, shown);
   }
 
   /**
-   * What may have moved since the last call. One that has arrived is listed a last time.
-   * @param {number} shown
+   * Visit what may have moved since the last call. One that has arrived is visited a last time.
+   * @type {(shown: number, visit: (track: Track) => void) => void}
    */
-  takeMoving(shown) {
-    const moving = [...this.#moving.keys()];
-    for (const [state, tracks] of this.#moving) {
-      if (tracks.every((t) => !t || t[t.length - 2] <= shown)) this.#moving.delete(state);
+  takeMoving(shown, visit) {
+    for (const track of this.#moving.values()) {
+      visit(track);
+      if (track.lastTick <= shown) this.#moving.delete(track.state);
     }
-    return moving;
   }
 
   /** @param {EntityState} state */
-  #snap(state) {
-    if (this.#moving.has(state)) this.#moving.set(state, []);
+  #start(state) {
+    const track = new Track(state);
+    this.#moving.set(state, track);
+    return track;
   }
 
-  /** @type {(state: EntityState, field: Field, tick: number, old: any, shown: number) => void} */
-  #extend(state, { index }, tick, old, shown) {
-    const value = state.values[index];
-    let tracks = this.#moving.get(state);
-    if (!tracks) {
-      tracks = [];
-      this.#moving.set(state, tracks);
-    }
-    if (!Number.isFinite(old) || !Number.isFinite(value)) {
-      tracks[index] = undefined; // concealed, a bigint, or not a number
-      return;
-    }
-    tracks[index] ??= [];
-    const track = tracks[index];
-    if (!track.length && tick === this.#placedAt + 1 && this.#placed.has(state.id))
-      track.push(Math.min(shown, tick - 1), old); // it sets off now, and lets time catch up
+  /** @type {(state: EntityState, tick: number, before: unknown[], shown: number) => void} */
+  #extend(state, tick, before, shown) {
+    const track = this.#moving.get(state) ?? this.#start(state);
+    if (track.isEmpty && tick === this.#placedAt + 1 && this.#placed.has(state.id))
+      track.add(Math.min(shown, tick - 1), before); // it sets off now, and lets time catch up
     // Silence means that it rested. Without this it would drift all the way from its last move.
-    else if (!track.length || track[track.length - 2] < tick - 1) track.push(tick - 1, old);
-    track.push(tick, value);
-    while (track.length > 4 && track[2] <= shown) {
-      track.shift();
-      track.shift();
-    }
+    else if (track.lastTick < tick - 1) track.add(tick - 1, before);
+    track.add(tick, state.values);
+    track.forgetBefore(shown);
   }
 }
 

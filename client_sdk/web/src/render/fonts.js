@@ -6,8 +6,9 @@ const REMEMBERED = 10_000; // widths
 
 export class Fonts {
   #ruler = surface(1, 1);
-  /** @type {Map<string, number>} */
+  /** @type {Map<number, Map<string, number>>} By size, negative for bold, and by text. */
   #widths = new Map();
+  #count = 0;
   #family;
 
   /** @param {string} family As CSS writes it. */
@@ -30,18 +31,19 @@ export class Fonts {
 
   /** @type {(text: string, size: number, bold: boolean) => number} */
   width(text, size, bold) {
-    const key = `${size} ${bold} ${text}`;
-    let width = this.#widths.get(key);
+    const font = bold ? -size : size;
+    let width = this.#widths.get(font)?.get(text);
     if (width === undefined) {
-      if (this.#widths.size >= REMEMBERED) this.forget();
+      if (this.#count++ >= REMEMBERED) this.forget();
       this.use(this.#ruler, size, bold);
       width = this.#ruler.measureText(text).width;
-      this.#widths.set(key, width);
+      this.#widths.set(font, (this.#widths.get(font) ?? new Map()).set(text, width));
     }
     return width;
   }
 
   forget() {
     this.#widths.clear();
+    this.#count = 0;
   }
 }

@@ -23,6 +23,8 @@ export class Field {
     this.isPrivate = schema.owner_only ?? false;
     this.isSmooth = schema.smooth ?? false;
     this.wrapsAt = schema.wraps_at ?? 0;
+    /** Its place among its class's smooth fields, from 1, or 0 if it is not one. */
+    this.column = 0;
     this.isInteger = notOptional(schema.type).kind === "int";
     this.read = readerFor(schema.type);
     this.hasReferences = holds(schema.type, (part) => part.kind === "entity");
@@ -57,6 +59,7 @@ export class Kind {
     this.latest = new Set(schema.latest);
     this.fields = schema.fields.map((field, index) => new Field(field, index));
     this.smooth = this.fields.filter((field) => field.isSmooth);
+    for (const [index, field] of this.smooth.entries()) field.column = index + 1;
     this.byName = new Map(this.fields.map((field) => [field.name, field]));
     this.smoothNames = this.smooth.map((field) => field.name);
     /** The fields `x` and `y`, if it is a Spatial. */

@@ -103,17 +103,12 @@ export class EntityState {
     return field !== undefined && !Object.is(before[field.index], this.values[field.index]);
   }
 
-  /** @param {unknown[]} before */
-  changedFields(before) {
-    return this.kind.fields.filter(({ index }) => !Object.is(before[index], this.values[index]));
-  }
-
   /**
    * By name, the earlier values of the fields that differ now, with references as ids.
    * @param {unknown[]} before
    */
   differences(before) {
-    const changed = this.changedFields(before);
+    const changed = this.kind.fields.filter(({ name }) => this.hasChanged(name, before));
     return fieldsObject({}, changed, (field) => field.present(before[field.index], WITH_IDS, this));
   }
 

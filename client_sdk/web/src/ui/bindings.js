@@ -32,12 +32,15 @@ export class Bindings {
   #readers = new Map();
   /** @type {Map<W, [entity: number, field: string][]>} */
   #watched = new Map();
+  /** @type {Set<string>} Each field ever watched. Mostly `x` and `y` are not, and change the most. */
+  #fields = new Set();
 
   /** @type {(widget: W, entity: number, field: string) => void} */
   watch(widget, entity, field) {
     const fields = this.#readers.get(entity) ?? new Map();
     const readers = fields.get(field) ?? new Set();
     if (readers.has(widget)) return;
+    this.#fields.add(field);
     this.#readers.set(entity, fields.set(field, readers.add(widget)));
     const watched = this.#watched.get(widget);
     if (watched) watched.push([entity, field]);
@@ -61,8 +64,8 @@ export class Bindings {
 
   /** @type {(entity: number, fields: Iterable<string>) => void} */
   changed(entity, fields) {
-    const readers = this.#readers.get(entity);
-    if (readers) for (const field of fields) this.outdate(readers.get(field));
+    for (const field of fields)
+      if (this.#fields.has(field)) this.outdate(this.#readers.get(entity)?.get(field));
   }
 
   /** @param {number} entity */

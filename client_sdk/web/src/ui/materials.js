@@ -37,6 +37,10 @@ const AROUND = [
   [0.7, -0.7],
 ];
 const HEX = /^#([0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})$/i;
+const REMEMBERED = 4096; // colors
+
+/** @type {Map<string, Color>} Shapes that share a color are quicker to paint. */
+const parsed = new Map();
 
 /**
  * @param {unknown} text
@@ -44,10 +48,16 @@ const HEX = /^#([0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})$/i;
  * @returns {Color | null}
  */
 export function parseColor(text, names) {
-  const found = typeof text === "string" && HEX.exec(names?.get(text) ?? text);
-  if (!found) return null;
+  if (typeof text !== "string") return null;
+  const hex = names?.get(text) ?? text;
+  const known = parsed.get(hex);
+  const found = !known && HEX.exec(hex);
+  if (!found) return known ?? null;
   const digits = (found[1].length > 4 ? found[1] : found[1].replace(/./g, "$&$&")).padEnd(8, "f");
-  return [0, 2, 4, 6].map((at) => Number.parseInt(digits.slice(at, at + 2), 16));
+  const color = [0, 2, 4, 6].map((at) => Number.parseInt(digits.slice(at, at + 2), 16));
+  if (parsed.size >= REMEMBERED) parsed.clear();
+  parsed.set(hex, color);
+  return color;
 }
 
 /**

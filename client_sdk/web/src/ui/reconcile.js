@@ -11,7 +11,8 @@ import { contextOf } from "./widget.js";
 /** @import {Node, Props} from "./nodes/node.js" */
 /** @import {Widget} from "./widget.js" */
 
-/** @type {Props} What a widget has before its first refresh. */
+/** @type {Props} What a widget has before its first refresh. Later ones inherit from it, since
+ * engines keep an object that has no prototype at all as a slow dictionary. */
 export const NO_PROPS = Object.freeze({ __proto__: null });
 
 /** @type {(widget: Widget, node: Node) => void} */
@@ -30,7 +31,7 @@ export function refresh(widget) {
   contextOf(widget).bindings.forget(widget);
   const before = widget.props;
   /** @type {Props} */
-  const props = { __proto__: null, ...widget.defaults };
+  const props = Object.assign(Object.create(NO_PROPS), widget.defaults);
   for (const name in widget.node.props) {
     let value = widget.node.props[name];
     if (value instanceof Binding) {

@@ -40,6 +40,7 @@ export class Sound extends Widget {
 }
 
 export class Sounds {
+  hasEnded = false;
   /** @type {{playedAt: number, name: string, manner: Manner}[]} */
   #waiting = [];
   #context;
@@ -63,7 +64,7 @@ export class Sounds {
   /** @type {(screen: Point) => Voice[]} */
   take(screen) {
     const loops = [];
-    for (const widget of this.#scene.sounds) {
+    for (const widget of this.hasEnded ? [] : this.#scene.sounds) {
       const { voice: id, props, _space: space, _matrix: matrix } = /** @type {Sound} */ (widget);
       if (!props.sound || (space.inWorld && !space.camera)) continue;
       const at = space.camera && [space.at[0] + matrix[4], space.at[1] + matrix[5]];

@@ -74,7 +74,8 @@ export class UiTree {
   _rebuilder = new Rebuilder(this._context);
   /** @internal @type {Looks} */
   _looks;
-  #sounds = new Sounds(this._context, this._scene);
+  /** @internal */
+  _sounds = new Sounds(this._context, this._scene);
   #metrics;
   /** @type {Map<string, typeof Widget>} */
   #types = new Map([...Object.entries(builtIn), ...ADDED]);
@@ -226,13 +227,13 @@ export class UiTree {
    * @param {{volume?: number, at?: Point | null, reach?: number | null}} [options]
    */
   playSound(name, { volume = 1, at, reach } = {}) {
-    this.#sounds.play(name, { volume, at, reach });
+    this._sounds.play(name, { volume, at, reach });
   }
 
   /** @returns {Voice[]} The loops that can be heard now, and the other sounds since the last call. */
   takeVoices() {
     this._rebuild();
-    return this.#sounds.take(this.screen);
+    return this._sounds.take(this.screen);
   }
 
   /** @internal Bring geometry up to date. Every method that needs it calls this. */
@@ -471,6 +472,11 @@ export function pressAgain(tree) {
   tree._keyboard.pressAgain();
   tree._sticks.pressAgain();
   renewHolds(tree._context);
+}
+
+/** @param {UiTree} tree The last picture of a game that has ended stays, but its music should not. */
+export function silence(tree) {
+  tree._sounds.hasEnded = true;
 }
 
 /** @type {(tree: UiTree, key: string, code: string) => boolean} */

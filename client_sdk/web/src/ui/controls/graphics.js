@@ -253,14 +253,16 @@ export class Text extends Widget {
     const [alignX, alignY] = alignment(this, "left");
     const step = size * LINE_HEIGHT;
     const start = top + (bottom - top - step * lines.length) * alignY;
-    return lines.flatMap((line, row) => {
+    const shapes = lines.map((line, row) => {
       const x = alignX ? left + (right - left - this.#width(line)) * alignX : left;
-      return line ? draw.Text(x, start + step * (row + 0.5), line, color, size, bold) : [];
+      return draw.Text(x, start + step * (row + 0.5), line, color, size, bold);
     });
+    return shapes.filter((shape) => shape.text);
   }
 
   /** @param {RegExp} separator */
   #widest(separator) {
+    if (!separator.test(this.text)) return this.#width(this.text);
     return this.text.split(separator).reduce((most, part) => Math.max(most, this.#width(part)), 0);
   }
 
