@@ -78,7 +78,7 @@ class Connection:
         self.is_open = True
         self._greeter: Greeter | None = greeter(self)
         self._inbox: deque[bytes] = deque()
-        self._set_aside: list[bytes] = []  # from the inbox, while the session takes no calls
+        self._set_aside: deque[bytes] = deque()  # from the inbox, while the session takes no calls
         self._set_aside_bytes = 0
         self.sender = Sender(link.send, process.clock.now, process.counters)
         self._is_paused = self._is_resuming = self._is_leaving = False
@@ -150,7 +150,7 @@ class Connection:
     def ping(self) -> None:
         if self.session is None:
             return
-        self._silent_pings += not self._is_paused
+        self._silent_pings += not (self._is_paused or self._is_resuming)  # else we are not reading
         if self._silent_pings > MISSED_PINGS:
             self.lost()
         else:
@@ -191,19 +191,21 @@ class Connection:
             self.link.set_reading(not self._is_paused)
 
     def _handle_inbox(self, session: Session) -> None:
-        inbox, runtime, process = self._inbox, self._runtime, self._process
+        inbox, set_aside = self._inbox, self._set_aside
+        runtime, process = self._runtime, self._process
         clock, limits, rate_limit = process.clock.now, process.limits, session.rate_limit
         ticker, lifecycle, counters = runtime.ticker, runtime.lifecycle, process.counters
         any_depth = limits.nesting == MAX_DEPTH
         began = clock()
         process.check_lease()
         rate_limit.fill(began)
-        if self._set_aside:
-            inbox.extendleft(reversed(self._set_aside))
-            self._set_aside, self._set_aside_bytes = [], 0
-        while inbox and session.takes_calls and not session.holds and lifecycle.stage is RUNNING:
+        while session.takes_calls and not session.holds and lifecycle.stage is RUNNING:
+            if set_aside:
+                self._set_aside_bytes -= len(set_aside[0]) + OVERHEAD
+            elif not inbox:
+                return
             try:
-                message = _decode(inbox.popleft())
+                message = _decode((set_aside or inbox).popleft())
             except (ValueError, TypeError, RecursionError) as error:
                 self.reject(CloseCode.MALFORMED, str(error)[:200])
                 return
@@ -223,13 +225,13 @@ class Connection:
                     runtime.calls.receive(session, message)
                 else:
                     self._refuse(session, message, f"nested more than {limits.nesting} deep")
-            if inbox and clock() - began > limits.turn_seconds:
+            if (inbox or set_aside) and clock() - began > limits.turn_seconds:
                 self.resume_soon()
                 return
 
     def _handle_acks(self, session: Session) -> None:
         """Calls wait for the client to take what it is owed, so its Acks must overtake them."""
-        session.rate_limit.fill(self._process.clock.now())
+        session.rate_limit.save_up(self._process.clock.now())
         while self._inbox:
             data = self._inbox.popleft()
             try:

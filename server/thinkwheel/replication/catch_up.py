@@ -7,26 +7,35 @@ and the rows that are made from it hold current values.
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from math import inf
 from typing import Any
 
 from msgspec import msgpack
 
 from thinkwheel_protocol.wire.rows import Edit
 
-from ..classes.encoding import CONCEAL, TELEPORT, pack, pack_edits, row_head
+from ..classes.changes import SLOW_PATH, Changes
+from ..classes.encoding import CONCEAL, LEAVE, TELEPORT, pack, pack_edits, row_head
 from ..classes.fields import Field
 from ..model.actor import Actor
 from ..model.views import View
 
+MOST_MASKS = 32
+
 
 class CatchUp:
-    __slots__ = ("_changed", "_edits", "_entering", "_gone", "_teleported", "_view")
+    __slots__ = (
+        "_by_mask", "_changed", "_edits", "_entering", "_gone", "_paced", "_teleported", "_view",
+    )  # fmt: skip
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, *, is_snapshot: bool) -> None:
         self._view = view
+        self._paced = inf if is_snapshot else 0  # entities yet to enter at the client's pace
         self._gone: dict[bytes, bytes] = {}  # by key, the row's end: it left, or it died
         self._entering: dict[Actor, None] = {}
         self._changed: dict[Actor, int] = {}
+        # Plain writes that are not in `_changed` yet. Noting them takes no loop in Python.
+        self._by_mask: dict[int, dict[Actor, None]] = {}
         self._teleported: dict[Actor, None] = {}
         # A changed collection with no entry here is sent whole:
         self._edits: dict[Actor, dict[int, Edits]] = {}
@@ -35,27 +44,34 @@ class CatchUp:
     def has_entering(self) -> bool:
         return bool(self._entering)
 
+    def end_snapshot(self) -> None:
+        """What enters from now on is not paced, or a busy world could outrun the join for good."""
+        self._paced = min(self._paced, len(self._entering))
+
     def note_entered(self, entities: Iterable[Actor]) -> None:
         self._entering |= dict.fromkeys(entities)
 
-    def note_gone(self, entities: Iterable[Actor], op: bytes) -> None:
+    def note_gone(self, entities: list[Actor], op: bytes) -> None:
         for entity in entities:
             if entity not in self._entering or entity._key in self._gone:
                 self._gone[entity._key] = op
-            for notes in (self._entering, self._changed, self._teleported, self._edits):
-                notes.pop(entity, None)
+        self._forget(entities)
 
-    def note_written(self, entities: Iterable[Actor]) -> None:
-        """Before their masks and edit logs are reset."""
-        changed, entering = self._changed, self._entering
+    def note_written(self, entities: dict[Actor, None], dirty: int) -> None:
+        """Before their edit logs are reset."""
+        if not dirty & SLOW_PATH:
+            self._by_mask.setdefault(dirty, {}).update(entities)
+            if len(self._by_mask) > MOST_MASKS:
+                self._merge_masks()
+            return
         for entity in entities:
-            if entity in entering:
+            if entity in self._entering:
                 continue
-            encoders, before = entity._encoders, changed.get(entity, 0)
-            mask = entity._dirty & encoders.public
-            if entity._dirty & encoders.private and self._is_owner(entity):
-                mask |= entity._dirty & encoders.private
-            changed[entity] = before | mask
+            encoders, before = entity._encoders, self._changed.get(entity, 0)
+            mask = dirty & encoders.public
+            if dirty & encoders.private and self._is_owner(entity):
+                mask |= dirty & encoders.private
+            self._changed[entity] = before | mask
             for field in entity._layout.collections:
                 if mask & field.bit:
                     self._note_edits(entity, field, is_first=not before & field.bit)
@@ -71,8 +87,18 @@ class CatchUp:
     def note_teleport(self, entity: Actor) -> None:
         self._teleported[entity] = None
 
-    def take_entering(self, headers: Mapping[type, bytes], most_bytes: float) -> list[bytes]:
-        """Rows for what has gone, and for what enters until they pass `most_bytes`."""
+    def leave_out(self, changes: Changes) -> None:
+        """Keep to values that a frame has held. Who may see newer ones is not decided yet."""
+        self._merge_masks()
+        self._forget([entity for entity in changes.visibility if not entity.alive])
+        self.note_gone([entity for entity in changes.written if entity in self._entering], LEAVE)
+        for entity in self._changed.keys() & changes.written:
+            self._changed[entity] &= ~entity._dirty
+
+    def take_entering(
+        self, headers: Mapping[type, bytes], most_bytes: float, most_entities: int
+    ) -> list[bytes]:
+        """Rows for what has gone and what enters. The limits are for a snapshot's."""
         rows = [key + op for key, op in self._gone.items()]
         self._gone.clear()
         taken, private_rows = [], []
@@ -83,13 +109,14 @@ class CatchUp:
             if entity._encoders.private and self._is_owner(entity):
                 private_rows.append(row := entity._encoders.private_row(entity))
                 most_bytes -= len(row)
-            if most_bytes <= 0:
+            if len(taken) < self._paced and (most_bytes <= 0 or len(taken) == most_entities):
                 break
-        for entity in taken:
-            del self._entering[entity]
+        self._paced -= len(taken)
+        self._forget(taken)
         return rows + private_rows
 
     def changed_rows(self) -> list[bytes]:
+        self._merge_masks()
         rows = [entity._key + TELEPORT for entity in self._teleported]
         for entity, mask in self._changed.items():
             encoders = entity._encoders
@@ -105,6 +132,21 @@ class CatchUp:
             if mask:
                 rows.append(encoders[mask](entity))
         return rows
+
+    def _forget(self, entities: list[Actor]) -> None:
+        all_notes: list[dict[Actor, Any]] = [
+            self._entering, self._changed, self._teleported, self._edits, *self._by_mask.values(),
+        ]  # fmt: skip
+        for notes in filter(None, all_notes):
+            for entity in entities:
+                notes.pop(entity, None)
+
+    def _merge_masks(self) -> None:
+        changed = self._changed
+        for mask, entities in self._by_mask.items():
+            for entity in entities:
+                changed[entity] = changed.get(entity, 0) | mask
+        self._by_mask.clear()
 
     def _is_owner(self, entity: Actor) -> bool:
         return entity._access is not None and self._view in entity._access.owner_views

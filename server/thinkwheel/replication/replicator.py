@@ -39,7 +39,7 @@ from .watches import Watches
 STREAMED_PER_TICK = 4096
 
 _key = attrgetter("_key")
-_group = attrgetter("_group")
+_written_alike = attrgetter("_group", "_dirty")
 _alike = attrgetter("_group", "_zone", "_access", "_dirty", "__class__")
 
 
@@ -81,7 +81,7 @@ class Replicator:
 
     def open_view(self, viewer: Viewer) -> None:
         view = viewer.view = View(viewer.player)
-        self.hold_back(view)
+        self._behind[view] = CatchUp(view, is_snapshot=True)
         self._queue_snapshot(viewer, view, self._zones_of(viewer))
         view.complete_at = self._streamed + self.backlog_size
 
@@ -94,21 +94,29 @@ class Replicator:
                 self._queue_snapshot(viewer, view, ())
 
     def hold_back(self, view: View) -> None:
-        view.is_current, self._behind[view] = False, CatchUp(view)
+        view.is_current, self._behind[view] = False, CatchUp(view, is_snapshot=False)
 
-    def catch_up(self, view: View, most_bytes: float = inf) -> None:
+    def catch_up(self, view: View, most_bytes: float) -> None:
         """Give a view what it has missed, and make it current. Only while not `has_rows`.
 
         Of a snapshot it gets about `most_bytes`, and it stays behind if there is more to come.
         """
         missed = self._behind[view]
-        rows = missed.take_entering(self._registry.catalog.enter_headers, most_bytes)
-        if not missed.has_entering and self._streamed >= view.complete_at:
+        if is_streamed := self._streamed >= view.complete_at:
+            missed.end_snapshot()
+        headers = self._registry.catalog.enter_headers
+        rows = missed.take_entering(headers, most_bytes, STREAMED_PER_TICK)
+        if is_streamed and not missed.has_entering:
             rows += missed.changed_rows()
             view.is_current = True
             del self._behind[view]
         if rows:
             view.parts.append(b"".join(rows))
+
+    def catch_up_to_last_frame(self, view: View) -> None:
+        """At any time, for a view that has joined and is about to close."""
+        self._behind[view].leave_out(self._changes)
+        self.catch_up(view, inf)
 
     def views_of(self, x: float, y: float, entity: Actor | None) -> list[View]:
         """Those that see a point, or else an entity that is there or has despawned there."""
@@ -121,11 +129,7 @@ class Replicator:
         """Append this frame's rows to each view's parts."""
         changes = self._changes
         if self._behind:
-            for group, run in groupby(changes.written, _group):
-                if behind := self._behind_in(group):
-                    entities = list(run)
-                    for missed in behind:
-                        missed.note_written(entities)
+            self._note_written(changes.written)
         affected = changes.visibility.copy()
         for viewer in self._watches.take_moved():
             if viewer.view is not None:
@@ -165,6 +169,16 @@ class Replicator:
             views = group.views & self._behind.keys()
             behind = self._behind_by_group[group] = [self._behind[view] for view in views]
         return behind
+
+    def _note_written(self, written: list[Actor]) -> None:
+        """They are sorted once, however many views are behind."""
+        alike: dict[tuple[Group, int], dict[Actor, None]] = {}
+        for key, run in groupby(written, _written_alike):
+            if self._behind_in(key[0]):
+                alike.setdefault(key, {}).update(dict.fromkeys(run))
+        for (group, dirty), entities in alike.items():
+            for missed in self._behind_in(group):
+                missed.note_written(entities, dirty)
 
     def _aim(self, view: View, zones: Iterable[Zone], affected: dict[Actor, None]) -> None:
         """Have a view look at these zones, and queue the members of those it gains or loses."""

@@ -64,8 +64,8 @@ class Restorer:
             self._problems["it has no record of the world itself"] = None
         # Seats and UI may refer to any field or tie, so each pass ends before the next begins.
         yield from self._each(made, self._restore_fields)
-        for filling in self._unfilled:
-            yield from filling
+        for rest in self._unfilled:
+            yield from rest
         yield from self._each(made, self._restore_ties)
         yield from self._each(made, self._restore_seat)
         if problems := list(self._problems):

@@ -41,10 +41,12 @@ class Events:
             return False
         self.acknowledge(heard)
         size = sum(len(event) + OVERHEAD for event in self._unacknowledged)
-        if heard == self._repeated_from and size > most_bytes:
-            return False
+        if size > most_bytes:
+            if heard == self._repeated_from:
+                return False
+            self._repeated_from = heard
         self.unsent[:0] = self._unacknowledged
         self.unsent_bytes += size
         self._unacknowledged.clear()
-        self.sent = self._repeated_from = heard
+        self.sent = heard
         return True

@@ -23,9 +23,11 @@ class RateLimit:
         if self._excess:
             self._excess = max(0, self._excess - earned)
 
-    def credit_time_away(self, now: float) -> None:
-        earned, self._filled_at = (now - self._filled_at) * self.rate, now
-        self.tokens = min(self.rate + MAX_SAVED_UP, self.tokens + earned)
+    def save_up(self, now: float) -> None:
+        """Fill it for a time in which calls had to wait, so that they may all run at once."""
+        tokens = self.tokens + (now - self._filled_at) * self.rate
+        self.fill(now)
+        self.tokens = min(self.rate + MAX_SAVED_UP, tokens)
 
     def note_waste(self) -> bool:
         """Count a message that was refused or useless. True if the client is flooding."""

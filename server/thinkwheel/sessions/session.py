@@ -11,7 +11,6 @@ wait. Once there is room, one frame has the current values and then the events.
 from __future__ import annotations
 
 import logging
-from math import inf
 from typing import Any, Protocol, cast
 
 from msgspec import Raw, msgpack
@@ -100,7 +99,7 @@ class Sessions:
 
 class Session:
     __slots__ = (
-        "_allowance", "_catalog_sent", "_has_gap", "_last_call_sent", "_sessions",
+        "_allowance", "_catalog_sent", "_has_gap", "_is_arriving", "_last_call_sent", "_sessions",
         "calls_in_flight", "connection", "events", "holds", "id", "is_joined", "last_call",
         "latest_calls", "player", "rate_limit", "screens", "takes_calls", "viewer",
     )  # fmt: skip
@@ -121,7 +120,8 @@ class Session:
         self._sessions = sessions
         self.events = Events(sessions._limits.replayed_events)
         # Bytes that may wait beyond the limit: what it was greeted with, or its longest event.
-        self._allowance = inf
+        self._allowance = 0
+        self._is_arriving = True  # the game's hooks are greeting it, and a connection follows
         self._has_gap = False  # it has missed too much to be resumed
         self._last_call_sent = 0
         self._catalog_sent = 0
@@ -130,17 +130,19 @@ class Session:
         """Get ready to repeat what a returning client missed. False if we cannot."""
         if resume is None or resume.session != self.id or self._has_gap:
             return False
-        return self.events.rewind(resume.events_heard, FIRST_WINDOW)
+        events = self.events
+        if not events.rewind(resume.events_heard, FIRST_WINDOW):
+            return False
+        self._is_arriving, self._allowance = True, max(map(len, events.unsent), default=0)
+        return events.unsent_bytes <= self._sessions._limits.queued_bytes + self._allowance
 
     def attach(self, connection: Channel, peers: list[str]) -> None:
         sessions, world = self._sessions, self._sessions._world
-        self.connection, connection.session = connection, self
+        self.connection, connection.session, self._is_arriving = connection, self, False
         sessions._replicator.open_view(self.viewer)
         sessions.online[self] = None
-        self.rate_limit.credit_time_away(sessions.clock.now())
+        self.rate_limit.save_up(sessions.clock.now())
         self._catalog_sent = len(sessions._catalog.entries)
-        if self._allowance == inf:
-            self._allowance = self.events.unsent_bytes
         welcome = Welcome(
             PROTOCOL_VERSION,
             world.name,
@@ -161,9 +163,8 @@ class Session:
         sessions = self._sessions
         is_sent_away = why.code in (CloseCode.KICKED, CloseCode.MOVED) and self.is_joined
         if is_sent_away:  # it still hears what the game sent just before
-            view = self.viewer.view
-            if view is not None and not view.is_current and not sessions._replicator.has_rows:
-                sessions._replicator.catch_up(view)
+            if (view := self.viewer.view) is not None and not view.is_current:
+                sessions._replicator.catch_up_to_last_frame(view)
             self._send(self._take_events(), {})
         connection, self.connection = self.connection, None
         if connection is not None:
@@ -192,7 +193,9 @@ class Session:
             sessions.due[self] = None
             if sessions._ticker.state is ASLEEP:
                 sessions._ticker.wake()
-        if self.connection is None and len(events.unsent) > sessions._limits.replayed_events:
+        if self._is_arriving:
+            self._allowance += len(encoded) + OVERHEAD
+        elif self.connection is None and len(events.unsent) > sessions._limits.replayed_events:
             self._lose_events()
         elif events.unsent_bytes > sessions._limits.queued_bytes / 4:
             self._limit_events(event)
@@ -212,8 +215,10 @@ class Session:
             replicator, sender = self._sessions._replicator, connection.sender
             self._sessions.due.pop(self, None)
             if sender.has_room and not replicator.has_rows:
-                replicator.catch_up(view, inf if self.is_joined else sender.room)
+                replicator.catch_up(view, sender.room)
                 self._send(self._take_events() if view.is_current else [], encoded)
+            if sender.has_room and not view.is_current:  # no Ack need come, to ask for the rest
+                self._sessions._ticker.stay_awake()
         if not connection.sender.has_room and view.is_current:
             self._sessions._replicator.hold_back(view)
 

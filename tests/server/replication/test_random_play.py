@@ -28,7 +28,7 @@ from thinkwheel import (
     World,
     fixed_point,
 )
-from thinkwheel.replication import replicator
+from thinkwheel.replication import catch_up, replicator
 from thinkwheel.sessions import sender
 from thinkwheel.testing import Simulation
 from thinkwheel_protocol.wire.messages import Piece, ServerMessage, Welcome
@@ -332,6 +332,7 @@ def test_every_replica_equals_its_view_after_every_frame(
 ):
     if seed % 2:
         monkeypatch.setattr(replicator, "STREAMED_PER_TICK", 3)
+        monkeypatch.setattr(catch_up, "MOST_MASKS", 2)
     if is_slow:  # with windows this small, clients are behind most of the time
         for name in ("FIRST_WINDOW", "LEAST_WINDOW", "MARK_BYTES"):
             monkeypatch.setattr(sender, name, 300)

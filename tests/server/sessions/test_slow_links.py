@@ -6,11 +6,14 @@ import tracemalloc
 import pytest
 
 from tests.support.calls import call, fails, seat
+from tests.support.inside import runtime_of
 from tests.support.wire import RawClient
 from thinkwheel import ClientInterface, Entity, FunctionHandler, Limits, World, rpc
+from thinkwheel.hosting import connection
+from thinkwheel.replication import replicator
 from thinkwheel.testing import Simulation
 from thinkwheel_client.network import line
-from thinkwheel_protocol.wire.messages import Ack, Reply
+from thinkwheel_protocol.wire.messages import Ack, Frame, Joined, Reply
 
 KB, MB = 1000, 1000_000
 
@@ -199,6 +202,39 @@ def test_a_joining_client_that_reads_nothing_is_sent_one_window():
     assert sim._host.counters.bytes_sent < 140 * KB
 
 
+def test_a_client_joins_a_world_that_spawns_faster_than_its_link(any_client):
+    sim = Simulation(Studio, latency=0.02)
+    crates = [sim.world.spawn(Crate(load="x" * KB)) for _ in range(200)]
+
+    async def replace_crates():
+        while sim.now < 30:
+            await asyncio.sleep(0.1)
+            for _ in range(20):
+                crates.pop(0).despawn()
+                crates.append(sim.world.spawn(Crate(load="x" * KB)))
+
+    task = sim._loop.create_task(replace_crates())
+    link_speed(sim, 100 * KB)
+    client = sim.join()
+    assert sim.now < 10 and len(client.entities.of("Crate")) == 200
+    task.cancel()
+    sim.step()
+
+
+def test_a_snapshot_that_has_piled_up_is_still_spread_over_ticks(monkeypatch):
+    monkeypatch.setattr(replicator, "STREAMED_PER_TICK", 100)
+    sim = Simulation(Studio)
+    for _ in range(3000):
+        sim.world.spawn(Crate(load="x" * 100))
+    client = RawClient(sim).join()
+    client.say(client.call("stroke", kind="Studio"))
+    sim.advance(4)
+    client.connection.lost(on_purpose=True)  # so there is no window to wait for
+    sim.advance(4)
+    assert max(len(m.rows) for m in client.messages if isinstance(m, Frame)) < 25 * KB
+    assert (client.events[0], sim.world.strokes) == (Joined(), 1)
+
+
 def test_calls_sent_before_the_join_do_not_block_the_snapshots_acks():
     sim = Simulation(Studio)
     for _ in range(100):
@@ -219,6 +255,45 @@ def test_a_result_of_any_size_is_delivered_even_across_a_cut(bandwidth):
     sim.advance(0.1)
     sim.network(client).drop()
     assert (len(sim.run(big)), sim.run(small), sim.world.drops) == (9 * MB, 2, 1)
+
+
+def test_a_long_result_outlasts_a_cut_after_an_earlier_resume():
+    sim = Simulation(Studio, latency=0.02)
+    link_speed(sim, 300 * KB)
+    client = sim.join()
+    sim.network(client).drop()
+    sim.advance(5)
+    pending = submit(client, Studio.fetch, size=300 * KB)
+    sim.advance(0.2)
+    sim.network(client).drop()
+    assert len(sim.run(pending)) == 300 * KB
+
+
+def test_a_long_result_that_is_repeated_leaves_room_for_other_events(monkeypatch):
+    sim = Simulation(Studio, latency=0.02, limits=Limits(queued_bytes=MB))
+    link_speed(sim, MB)
+    client, player = seat(sim, provide=[ears := Listener()])
+    greeting = FunctionHandler.of(Ears.hear, number=1)
+    monkeypatch.setattr(Studio, "on_resume", lambda *_: player.send(greeting))
+    pending = submit(client, Studio.fetch, size=2 * MB)
+    sim.advance(0.2)
+    sim.network(client).drop()
+    assert (len(sim.run(pending)), ears.heard) == (2 * MB, [1])
+
+
+@pytest.mark.parametrize("hook", ["on_join", "on_resume"])
+def test_a_hook_may_greet_a_client_with_more_events_than_are_kept_for_one_away(hook, monkeypatch):
+    def greet(world, player):
+        for number in range(20):
+            player.send(FunctionHandler.of(Ears.hear, number=number))
+
+    monkeypatch.setattr(Studio, hook, greet)
+    sim = Simulation(Studio, limits=Limits(replayed_events=8))
+    client = sim.join(provide=[ears := Listener()])
+    sim.advance(4)
+    sim.network(client).drop()
+    sim.advance(2)
+    assert ears.heard == list(range(20))
 
 
 def test_a_result_that_an_old_client_cannot_take_in_time_fails_and_wedges_nothing(monkeypatch):
@@ -262,6 +337,45 @@ def test_calls_that_wait_for_that_are_limited_too():
     assert (client.goodbye.code, "queued_bytes" in client.goodbye.reason) == ("over_limit", True)
 
 
+def test_calls_that_have_waited_are_not_held_against_the_rate():
+    sim = Simulation(Studio, latency=0.02, limits=Limits(queued_bytes=MB, calls_per_second=20))
+    link_speed(sim, 100 * KB)
+    client, pending = sim.join(), []
+    for _ in range(2):
+        submit(client, Studio.fetch, size=500 * KB)
+        sim.step()
+    for _ in range(60):
+        pending.append(submit(client, Studio.stroke))
+        sim.step()
+    assert [sim.run(one) for one in pending] == list(range(3, 63))
+
+
+def test_calls_that_wait_are_not_searched_for_acks_again_after_each_reply(monkeypatch):
+    searched, decode = [], connection._decode_ack
+    monkeypatch.setattr(connection, "_decode_ack", lambda data: searched.append(1) or decode(data))
+    sim = Simulation(Studio, limits=Limits(queued_bytes=100 * KB))
+    client = RawClient(sim, acks=True).join()
+    client.say(*(client.call("fetch", kind="Studio", size=30 * KB) for _ in range(100)))
+    sim.advance(11)
+    assert sim.world.strokes == 100 and len(searched) < 500
+
+
+def test_a_client_is_not_silent_while_its_acks_wait_for_an_occupied_world():
+    sim = Simulation(Studio, latency=0.02)
+    link_speed(sim, 300 * KB)
+    client = sim.join()
+    lags(sim, client, 1, lambda: sim.world.draw(300 * KB))
+
+    def long_save():
+        for _ in range(150):
+            sim._loop.now += 0.1
+            yield
+
+    sim.run(runtime_of(sim.world).ticker.occupy(long_save()))
+    sim.advance(5)
+    assert (client.world.picture, sim.world.drops) == (sim.world.picture, 0)
+
+
 def test_async_results_past_the_limit_fail_alone_and_name_it():
     sim = Simulation(Studio, limits=Limits(queued_bytes=MB))
     link_speed(sim, MB)
@@ -298,6 +412,24 @@ def test_a_client_that_is_behind_hears_the_last_words_before_its_goodbye(any_cli
     player.kick() if ending == "kick" else sim.world.close()
     sim.advance(5)
     assert ears.heard == [1] and client.closed is not None
+
+
+def test_a_client_that_is_kicked_while_behind_sees_its_effects_and_nothing_of_that_tick():
+    sim = Simulation(Studio, latency=0.02)
+    link_speed(sim, 300 * KB)
+    (client, player), world = seat(sim), sim.world
+    old, doomed = world.spawn(Crate()), world.spawn(Crate())
+    sim.advance(1)
+    world.draw(600 * KB)
+    sim.step()
+    pending, sim.network(client).received = submit(client, Studio.stroke), (received := [])
+    old.load, doomed.load, new = "plain", "plain", world.spawn(Crate())
+    sim.step(2)
+    world.drawn_at, old.load, new.load = 0, "secret", "secret"
+    doomed.despawn()
+    player.kick()
+    assert sim.run(pending) == client.world.strokes == 1
+    assert b"secret" not in b"".join(received)
 
 
 def test_a_client_that_leaves_while_behind_has_its_last_calls_run():
