@@ -10,6 +10,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import socket
+from dataclasses import replace
 from http import HTTPStatus
 from struct import Struct
 from time import monotonic
@@ -209,7 +210,7 @@ class WebSocket(asyncio.Protocol):
             else:
                 response = reply("Too many connections.\n", status=HTTPStatus.SERVICE_UNAVAILABLE)
             if len(response.body) > PIECE_BYTES:
-                large_body, response.body = memoryview(response.body), b""
+                large_body, response = memoryview(response.body), replace(response, body=b"")
             self._library.send_response(response)
         self._flush()
         if large_body is not None:
