@@ -1,4 +1,4 @@
-"""Random play with delay, cuts, stalls, failed writes, crashes, transfers and a stuck world.
+"""Random play with slow links, big values, cuts, failed writes, crashes, transfers and stuck code.
 
 A failure's name holds its seed. SEEDS=5000 plays more, and SEED=123 plays only that one.
 """
@@ -14,6 +14,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.inside import runtime_of
+from tests.support.links import Links, Mural
 from tests.support.logs import errors
 from tests.support.oracle import Oracle
 from tests.support.traps import Trap, Trapper
@@ -84,7 +85,7 @@ class Carrier(Entity):
         OUTSIDE.play.sim.stall(0.025)
 
 
-class Market(World):
+class Market(Mural, World):
     tick_rate = 10
     cell_size = 10
     grace_period = 2
@@ -109,7 +110,7 @@ class Play:
         self.sim.store.commit_seconds = self.random.choice([0.002, 0.05, 0.2])
         self.oracle = Oracle(self.sim.world)
         self.runs, self.spawned, self.outcomes, self.durable = Counter(), [], {}, set()
-        self.clients = []
+        self.clients, self.links = [], Links(self.sim, self.random, self.oracle)
         self.trapper = Trapper(self.sim, interrupts=self.random.random() < 0.3)
         self.travellers = [Traveller(self.sim, self.random, name) for name in ("ann", "bob")]
         for traveller in self.travellers:
@@ -119,6 +120,7 @@ class Play:
         self.clients.append(client := self.sim.join())
         self.oracle.follow(client)
         self.slow_down(client)
+        self.links.add(client)
 
     def slow_down(self, client):
         network = self.sim.network(client)
@@ -187,11 +189,16 @@ class Play:
         moves = {self.trade: 24, self.slow_tick: 5, self.cut: 5, self.crash: 2}
         moves |= {self.stall: 1, self.toggle_store: 1, self.transfer: 10, self.restart: 1}
         moves |= {self.trapper.arm: 1, self.trapper.release: 1}
+        moves |= {self.links.paint: 6, self.links.order_poster: 3}
         for _ in range(3):
             self.join()
         for move in self.random.choices(list(moves), list(moves.values()), k=60):
             move()
-            self.sim.advance(self.random.choice([0, 0.004, 0.03, 0.1, 0.3]))
+            seconds = self.random.choice([0, 0.004, 0.03, 0.1, 0.3])
+            until = self.sim.now + seconds
+            self.sim.advance(seconds)
+            if self.sim.now == until:  # else a slow think overran, and frames are on their way
+                self.links.check()
             self.kill_if_hung()
             self.check()
         self.trapper.mend()
@@ -200,7 +207,7 @@ class Play:
         self.check()
 
     def check_the_end(self):
-        for part in (*self.travellers, self.trapper):
+        for part in (*self.travellers, self.trapper, self.links):
             part.check_the_end()
         for client in self.clients:
             assert client.status == "connected"
