@@ -76,7 +76,8 @@ async def test_a_stuck_think_is_interrupted_and_stays_stopped(way, caplog):
         while world.tick < tick + 3:
             await client.world.call("earn")
         [troll] = world.entities.of(Troll)
-        assert troll.thinks == 1 and errors(caplog) == [f"think of {troll!r} failed"]
+        stopped = f"think of {troll!r} failed, and has stopped until it is scheduled again"
+        assert troll.thinks == 1 and errors(caplog) == [stopped]
         assert {e.id for e in client.entities.of("Pebble")} == {
             e.id for e in world.entities.of(Pebble)
         }
