@@ -1,4 +1,4 @@
-"""The whole-system simulation's slow links and big values, and that nobody else suffers for them."""
+"""The whole-system simulation's slow links and big values, which must cost no other client."""
 
 from math import inf
 
