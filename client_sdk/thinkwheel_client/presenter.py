@@ -12,7 +12,7 @@ from thinkwheel_protocol.wire.messages import GRANT
 from .replica.entity import Entity, look_of, smooth_fields, stored_values
 from .replica.replica import Changes
 from .session import Session, Status
-from .ui.tree import hosted_tree, press_again, silence
+from .ui.internal import hosted_tree, press_again, silence
 
 MAX_FRAMES_UNDRAWN = 32
 """A tree keeps its pending work until it is updated, and a bot may never do that."""

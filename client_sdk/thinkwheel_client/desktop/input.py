@@ -6,7 +6,7 @@ from pygame.event import Event
 from thinkwheel_protocol.ui.keys import MOUSE
 
 from ..ui import UiTree
-from ..ui.tree import is_bound
+from ..ui.internal import is_bound
 from .gamepads import Gamepads
 from .keys import code_of, name_of
 

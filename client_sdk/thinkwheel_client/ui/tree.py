@@ -1,50 +1,31 @@
 """The UI of one client: nodes and input go in, a draw list and handler calls come out."""
 
-import logging
 from collections.abc import Mapping
-from itertools import count
 from typing import Self
 
 from thinkwheel_client.ui import dirty
 from thinkwheel_client.ui.accessibility import Accessible, describe
-from thinkwheel_client.ui.bindings import Scope
-from thinkwheel_client.ui.camera import Camera
-from thinkwheel_client.ui.canvas import Canvas
-from thinkwheel_client.ui.controls.buttons import Button, Toggle, ToggleGroup
-from thinkwheel_client.ui.controls.graphics import Image, ProgressBar, Text
-from thinkwheel_client.ui.controls.groups import Column, Grid, Panel, Row, Spacer
+from thinkwheel_client.ui.content import Content
 from thinkwheel_client.ui.controls.input_field import EditedField, InputField
-from thinkwheel_client.ui.controls.lists import List
-from thinkwheel_client.ui.controls.popups import Dropdown, Modal
-from thinkwheel_client.ui.controls.scroll_view import ScrollView
-from thinkwheel_client.ui.controls.tracks import Scrollbar, Slider
 from thinkwheel_client.ui.draw import WHITE, Color, Command
-from thinkwheel_client.ui.events import renew_holds
 from thinkwheel_client.ui.focus import Focus
 from thinkwheel_client.ui.geometry import Point, clamp
 from thinkwheel_client.ui.hints import Tooltips, cursor_over
 from thinkwheel_client.ui.host import Host
-from thinkwheel_client.ui.keyboard import Key, Keyboard
+from thinkwheel_client.ui.keyboard import Keyboard
 from thinkwheel_client.ui.looks import Looks
 from thinkwheel_client.ui.materials import parse_color
 from thinkwheel_client.ui.pointers import Pointers
 from thinkwheel_client.ui.rebuild import Rebuilder, Work
-from thinkwheel_client.ui.reconcile import refresh, relocate, remove, set_node
+from thinkwheel_client.ui.reconcile import relocate
 from thinkwheel_client.ui.scene import Scene
-from thinkwheel_client.ui.sounds import Sound, Sounds, Voice
-from thinkwheel_client.ui.sticks import Stick, Sticks
+from thinkwheel_client.ui.sounds import Sounds, Voice
+from thinkwheel_client.ui.sticks import Sticks
 from thinkwheel_client.ui.text import FixedMetrics, Metrics
 from thinkwheel_client.ui.widget import Context, Widget
 from thinkwheel_protocol.errors import nearest
-from thinkwheel_protocol.ui.node import OURS, Node
+from thinkwheel_protocol.ui.node import Node
 
-logger = logging.getLogger("thinkwheel_client")
-
-_BUILT_IN: tuple[type[Widget], ...] = (
-    *(Canvas, Row, Column, Panel, Grid, Spacer, List, Image, Text, ProgressBar, Button, Toggle),
-    *(ToggleGroup, Slider, Scrollbar, ScrollView, Dropdown, InputField, Modal, Camera, Key),
-)
-_ADDED: tuple[type[Widget], ...] = (Sound, Stick)  # their types start with OURS
 _LONGEST_FRAME = 0.1  # seconds; after a pause, animations go on from where they were
 
 
@@ -61,12 +42,13 @@ class UiTree:
 
     def __init__(self, *, metrics: Metrics | None = None) -> None:
         self.screen, self.density = (800, 600), 1
+        self._content = Content(self)
         self._scene = scene = Scene()
         self._focus = focus = Focus(scene, self._roots, self._rebuild)
         self._context = Context(
             scene,
             focus,
-            self._create,
+            self._content.create,
             self._rebuild,
             lambda pointer: self._pointers.position(pointer),
             lambda key: self._keyboard.is_held(key),
@@ -78,11 +60,6 @@ class UiTree:
         self._tooltips = Tooltips(self._context, focus, self._pointers)
         self._rebuilder = Rebuilder(self._context)
         self._metrics: Metrics = metrics or FixedMetrics()
-        self._types = {kind.__name__: kind for kind in _BUILT_IN}
-        self._types |= {OURS + kind.__name__: kind for kind in _ADDED}
-        self._types["Box"] = Widget
-        self._shown: dict[str, Widget] = {}
-        self._serial = count()
         self._animating: dict[Widget, None] = {}
         self._drawn: list[Command] = []
         self._updated_at: float | None = None
@@ -97,30 +74,15 @@ class UiTree:
 
     def show(self, key: str, node: Node) -> None:
         """Show a tree. What it shares with the one already under `key` keeps its state."""
-        if not isinstance(node, Node):
-            raise TypeError(f"show needs a node, such as ui.Text(...), not {node!r}")
-        root = node if node.type == "Canvas" else Node("Canvas", {}, (node,))
-        if key in self._shown:
-            set_node(self._shown[key], root)
-        else:
-            self._shown[key] = self._create(None, root, Scope())
+        self._content.show(key, node)
 
     def hide(self, key: str) -> None:
         """Remove the tree under `key`, if there is one."""
-        if key in self._shown:
-            remove(self._shown.pop(key))
+        self._content.hide(key)
 
     def register(self, type_name: str, kind: type[Widget]) -> None:
         """Give `ui.Custom(type_name)` nodes their behaviour, those already shown too."""
-        self._types[type_name] = kind
-        for root in self._roots():
-            for parent in list(root.walk()):
-                outdated = [child for child in parent.children if child.node.type == type_name]
-                if outdated and not parent._removed:
-                    for child in outdated:
-                        remove(child)
-                        parent.children.remove(child)
-                    refresh(parent)
+        self._content.register(type_name, kind, self._roots())
 
     # Frames
 
@@ -264,7 +226,7 @@ class UiTree:
     def controls(self) -> list[Accessible]:
         """List the shown trees for a screen reader. A dialog or an open list hides the rest."""
         self._rebuild()
-        roots = [self._scene.trap] if self._scene.trap else self._shown.values()
+        roots = [self._scene.trap] if self._scene.trap else self._content.shown.values()
         return [entry for root in roots for entry in describe(root)]
 
     @property
@@ -382,47 +344,4 @@ class UiTree:
         self._animating[widget] = None
 
     def _roots(self) -> list[Widget]:
-        return [*self._shown.values(), *self._looks.roots.values()]
-
-    def _create(self, parent: Widget | None, node: Node, scope: Scope) -> Widget:
-        if node.type not in self._types:
-            logger.warning("no widget is registered for %r nodes, so they are Boxes", node.type)
-            self._types[node.type] = Widget
-        widget = self._types[node.type](self, parent, node, scope)
-        if parent is None:
-            widget._index = next(self._serial)
-        refresh(widget)
-        return widget
-
-
-# For the client. As methods, these would be public API.
-
-
-def hosted_tree(host: Host) -> tuple[UiTree, Looks]:
-    """Return a new tree that pulls from the host, and what the host pushes to it through."""
-    tree = UiTree()._attach(host)
-    return tree, tree._looks
-
-
-def press_again(tree: UiTree) -> None:
-    """Tell a server that has let go of everything what the player still holds."""
-    tree._rebuild()
-    tree._keyboard.press_again()
-    tree._sticks.press_again()
-    renew_holds(tree._context)
-
-
-def silence(tree: UiTree) -> None:
-    """The last picture of a game that has ended stays, but its music should not."""
-    tree._sounds.has_ended = True
-
-
-def is_bound(tree: UiTree, key: str, code: str | None) -> bool:
-    return tree._keyboard.is_bound(key, code)
-
-
-def click_at(tree: UiTree, x: float, y: float) -> None:
-    """Click on purpose, however soon after a dialog has opened or closed there."""
-    tree._pointers.forget_aim()
-    tree.pointer_down(x, y)
-    tree.pointer_up(x, y)
+        return [*self._content.shown.values(), *self._looks.roots.values()]

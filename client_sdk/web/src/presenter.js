@@ -4,8 +4,8 @@ import { ErrorCode, RpcError } from "./errors.js";
 import { FunctionHandler } from "./handler.js";
 import { Entity } from "./replica/entity.js";
 import { Screens } from "./screens.js";
+import { hostedTree, pressAgain, silence } from "./ui/internal.js";
 import { fromWire } from "./ui/nodes/wire.js";
-import { hostedTree, pressAgain, silence } from "./ui/tree.js";
 import { GRANT } from "./wire/messages.js";
 
 /**

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 from thinkwheel_client import Client, ConnectionClosed
 from thinkwheel_client.client import session_of
 from thinkwheel_client.network.line import Line, Token
-from thinkwheel_client.ui.tree import click_at
+from thinkwheel_client.ui.internal import click_at
 from thinkwheel_protocol import PROTOCOL_VERSION, CloseCode, FunctionHandler
 from thinkwheel_protocol.values.plain import to_canonical, unboxed
 from thinkwheel_protocol.wire.messages import Hello

@@ -9,8 +9,8 @@ import pytest
 
 from tests.client.ui.support import FakeHost, SpriteMetrics
 from thinkwheel_client.ui import UiTree, draw
+from thinkwheel_client.ui.internal import press_again
 from thinkwheel_client.ui.layout import measure
-from thinkwheel_client.ui.tree import press_again
 from thinkwheel_protocol.ui.formatting import format_value
 from thinkwheel_protocol.ui.node import map_props
 from thinkwheel_protocol.ui.wire import from_wire, patch

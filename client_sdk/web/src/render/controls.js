@@ -1,6 +1,6 @@
 /** Ties a tree to the page's input, and keeps the page's focus where the tree's is. */
 
-import { editedField, rebuild } from "../ui/tree.js";
+import { editedField, rebuild } from "../ui/internal.js";
 import { Gamepads } from "./gamepads.js";
 import { Keys } from "./keys.js";
 import { listenToPointers } from "./pointing.js";

@@ -1,6 +1,6 @@
 /** Feeds a tree the keyboard. */
 
-import { isBound, tabbing } from "../ui/tree.js";
+import { isBound, tabbing } from "../ui/internal.js";
 
 /** @import {UiTree} from "../ui/tree.js" */
 

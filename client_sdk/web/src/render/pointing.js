@@ -1,8 +1,8 @@
 /** Feeds a tree the mouse, the wheel, fingers and pens. */
 
 import { claimsWheel, isOverField, pageOf } from "../ui/claims.js";
+import { binds, scrollTarget } from "../ui/internal.js";
 import { MOUSE as BUTTON_NAMES } from "../ui/nodes/keys.js";
-import { binds, scrollTarget } from "../ui/tree.js";
 
 /** @import {UiTree} from "../ui/tree.js" */
 /** @import {Locate} from "./placing.js" */

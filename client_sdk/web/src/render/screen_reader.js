@@ -2,8 +2,8 @@
 
 import { InputField } from "../ui/controls/input_field.js";
 import { Dropdown } from "../ui/controls/popups.js";
+import { editedField } from "../ui/internal.js";
 import { TOOLTIP } from "../ui/nodes/node.js";
-import { editedField } from "../ui/tree.js";
 import { lineage, problemOf } from "../ui/widget.js";
 import { lay, UNSEEN } from "./overlay.js";
 

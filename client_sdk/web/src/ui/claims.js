@@ -4,8 +4,8 @@ import { Viewpoint } from "./canvas.js";
 import { PAGE, ScrollView } from "./controls/scroll_view.js";
 import { DRAGS, findHandler, route } from "./events.js";
 import { apply, clamp } from "./geometry.js";
+import { binds } from "./internal.js";
 import { MOUSE } from "./nodes/keys.js";
-import { binds } from "./tree.js";
 import { lineage, placementOf } from "./widget.js";
 
 /** @import {Point} from "./geometry.js" */

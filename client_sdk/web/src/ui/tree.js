@@ -1,43 +1,40 @@
 /** The UI of one client: nodes and input go in, a draw list and handler calls come out. */
 
 import { describe } from "./accessibility.js";
-import { Scope } from "./bindings.js";
-import * as builtIn from "./controls/index.js";
+import { Content } from "./content.js";
+import { InputField } from "./controls/input_field.js";
 import * as dirty from "./dirty.js";
 import { WHITE } from "./draw.js";
-import { findHandler, renewHolds } from "./events.js";
 import { Focus } from "./focus.js";
 import { clamp, contains, same } from "./geometry.js";
 import { cursorOver, Tooltips } from "./hints.js";
 import { Keyboard } from "./keyboard.js";
 import { Looks } from "./looks.js";
 import { parseColor } from "./materials.js";
-import { Node, OURS } from "./nodes/node.js";
 import { Pointers } from "./pointers.js";
 import { Rebuilder, Work } from "./rebuild.js";
-import { refresh, relocate, remove, setNode } from "./reconcile.js";
+import { relocate } from "./reconcile.js";
 import { Scene } from "./scene.js";
-import { Sound, Sounds } from "./sounds.js";
-import { Stick, Sticks } from "./sticks.js";
+import { Sounds } from "./sounds.js";
+import { Sticks } from "./sticks.js";
 import { FixedMetrics } from "./text.js";
 import { COLORS } from "./theme.js";
-import { Context, Widget } from "./widget.js";
+import { Context } from "./widget.js";
 
 /** @import {EditedField} from "./controls/input_field.js" */
 /** @import {Command} from "./draw.js" */
 /** @import {Point} from "./geometry.js" */
 /** @import {Host} from "./host.js" */
+/** @import {Node} from "./nodes/node.js" */
 /** @import {Voice} from "./sounds.js" */
 /** @import {Metrics} from "./text.js" */
+/** @import {Widget} from "./widget.js" */
 
 /**
  * From 0, buttons are left, middle, right, back and forward. Each finger is its own pointer.
  * @typedef {{button?: number, pointer?: number, touch?: boolean}} PointerOptions
  */
 
-const ADDED = Object.entries({ Sound, Stick }).map(
-  ([name, kind]) => /** @type {const} */ ([OURS + name, kind]),
-);
 const LONGEST_FRAME = 0.1; // seconds; after a pause, animations go on from where they were
 
 /**
@@ -50,6 +47,8 @@ export class UiTree {
   screen = [800, 600];
   density = 1;
 
+  /** @type {Content} */
+  #content = new Content(this);
   /** @internal */
   _scene = new Scene();
   /** @internal @type {Focus} */
@@ -58,7 +57,7 @@ export class UiTree {
   _context = new Context(
     this._scene,
     this._focus,
-    this._create.bind(this),
+    (parent, node, scope) => this.#content.create(parent, node, scope),
     this._rebuild.bind(this),
     (pointer) => this._pointers.position(pointer),
     (key) => this._keyboard.isHeld(key),
@@ -77,11 +76,6 @@ export class UiTree {
   /** @internal */
   _sounds = new Sounds(this._context, this._scene);
   #metrics;
-  /** @type {Map<string, typeof Widget>} */
-  #types = new Map([...Object.entries(builtIn), ...ADDED]);
-  /** @type {Map<string, Widget>} */
-  #shown = new Map();
-  #serial = 0;
   /** @type {Set<Widget>} */
   #animating = new Set();
   /** @type {readonly Command[]} */
@@ -109,20 +103,12 @@ export class UiTree {
    * @type {(key: string, node: Node) => void}
    */
   show(key, node) {
-    if (!(node instanceof Node)) {
-      throw new TypeError(`show needs a node, such as ui.Text(...), not ${node}`);
-    }
-    const root = node.type === "Canvas" ? node : new Node("Canvas", {}, [node]);
-    const shown = this.#shown.get(key);
-    if (shown) setNode(shown, root);
-    else this.#shown.set(key, this._create(null, root));
+    this.#content.show(key, node);
   }
 
   /** @param {string} key */
   hide(key) {
-    const shown = this.#shown.get(key);
-    if (shown) remove(shown);
-    this.#shown.delete(key);
+    this.#content.hide(key);
   }
 
   /**
@@ -130,14 +116,7 @@ export class UiTree {
    * @type {(typeName: string, kind: typeof Widget) => void}
    */
   register(typeName, kind) {
-    this.#types.set(typeName, kind);
-    for (const parent of this._roots().flatMap((root) => root.walk())) {
-      const outdated = parent.children.filter((child) => child.node.type === typeName);
-      if (!outdated.length || parent._removed) continue;
-      for (const child of outdated) remove(child);
-      parent.children = parent.children.filter((child) => !child._removed);
-      refresh(parent);
-    }
+    this.#content.register(typeName, kind, this._roots());
   }
 
   // Frames
@@ -317,7 +296,7 @@ export class UiTree {
   /** List the shown trees for a screen reader. A dialog or an open list hides the rest. */
   controls() {
     this._rebuild();
-    const roots = this._scene.trap ? [this._scene.trap] : [...this.#shown.values()];
+    const roots = this._scene.trap ? [this._scene.trap] : [...this.#content.shown.values()];
     return roots.flatMap((root) => [...describe(root)]);
   }
 
@@ -338,7 +317,7 @@ export class UiTree {
   /** @internal */
   get _field() {
     const field = this._focus.selected;
-    return field instanceof builtIn.InputField && field.editing ? field : null;
+    return field instanceof InputField && field.editing ? field : null;
   }
 
   // Input
@@ -442,60 +421,6 @@ export class UiTree {
 
   /** @internal */
   _roots() {
-    return [...this.#shown.values(), ...this._looks.roots.values()];
+    return [...this.#content.shown.values(), ...this._looks.roots.values()];
   }
-
-  /** @internal @type {(parent: Widget | null, node: Node, scope?: Scope) => Widget} */
-  _create(parent, node, scope = new Scope()) {
-    if (!this.#types.has(node.type)) {
-      console.warn(`thinkwheel: no widget is registered for ${node.type} nodes, so they are Boxes`);
-      this.#types.set(node.type, Widget);
-    }
-    const widget = new (this.#types.get(node.type) ?? Widget)(this, parent, node, scope);
-    if (!parent) widget._index = this.#serial++;
-    refresh(widget);
-    return widget;
-  }
-}
-
-// For the client and the renderer. As methods, these would be public API.
-
-/** @param {Host} host A new tree that pulls from it, and what it pushes to that tree through. */
-export function hostedTree(host) {
-  const tree = new UiTree()._attach(host);
-  return { tree, looks: tree._looks };
-}
-
-/** @param {UiTree} tree Tell a server that has let go of everything what the player still holds. */
-export function pressAgain(tree) {
-  tree._rebuild();
-  tree._keyboard.pressAgain();
-  tree._sticks.pressAgain();
-  renewHolds(tree._context);
-}
-
-/** @param {UiTree} tree The last picture of a game that has ended stays, but its music should not. */
-export function silence(tree) {
-  tree._sounds.hasEnded = true;
-}
-
-/** @type {(tree: UiTree, key: string, code: string) => boolean} */
-export const isBound = (tree, key, code) => tree._keyboard.isBound(key, code);
-
-/** @type {(tree: UiTree) => void} */
-export const rebuild = (tree) => tree._rebuild();
-
-/** @type {(tree: UiTree) => builtIn.InputField | null} */
-export const editedField = (tree) => tree._field;
-
-/** @type {(tree: UiTree, name: string) => boolean} Is there a Key for it? */
-export const binds = (tree, name) => tree._keyboard.binds(name.toLowerCase());
-
-/** @type {(tree: UiTree, x: number, y: number) => Widget | null} What a wheel there would turn. */
-export const scrollTarget = (tree, x, y) => findHandler(tree._hit(x, y), "scroll");
-
-/** @param {UiTree} tree */
-export function tabbing(tree) {
-  const { _focus: focus, _scene: scene } = tree;
-  return { order: focus.candidates(), ringShows: focus.visible, isTrapped: scene.trap !== null };
 }

@@ -5,10 +5,10 @@ import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { inspect } from "node:util";
 import { UiTree, ui } from "../../src/ui/index.js";
+import { pressAgain } from "../../src/ui/internal.js";
 import { measure } from "../../src/ui/layout.js";
 import { formatValue } from "../../src/ui/nodes/formatting.js";
 import { fromWire, patch } from "../../src/ui/nodes/wire.js";
-import { pressAgain } from "../../src/ui/tree.js";
 import { FakeHost, SpriteMetrics } from "./support.js";
 
 const FOLDER = new URL("../../../../tests/conformance/ui/", import.meta.url);

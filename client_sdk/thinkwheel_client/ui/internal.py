@@ -1,0 +1,36 @@
+"""What the client and its frontends ask of a tree. As its methods, these would be public API."""
+
+from thinkwheel_client.ui.events import renew_holds
+from thinkwheel_client.ui.host import Host
+from thinkwheel_client.ui.looks import Looks
+from thinkwheel_client.ui.tree import UiTree
+
+
+def hosted_tree(host: Host) -> tuple[UiTree, Looks]:
+    """Return a new tree that pulls from the host, and what the host pushes to it through."""
+    tree = UiTree()._attach(host)
+    return tree, tree._looks
+
+
+def press_again(tree: UiTree) -> None:
+    """Tell a server that has let go of everything what the player still holds."""
+    tree._rebuild()
+    tree._keyboard.press_again()
+    tree._sticks.press_again()
+    renew_holds(tree._context)
+
+
+def silence(tree: UiTree) -> None:
+    """The last picture of a game that has ended stays, but its music should not."""
+    tree._sounds.has_ended = True
+
+
+def is_bound(tree: UiTree, key: str, code: str | None) -> bool:
+    return tree._keyboard.is_bound(key, code)
+
+
+def click_at(tree: UiTree, x: float, y: float) -> None:
+    """Click on purpose, however soon after a dialog has opened or closed there."""
+    tree._pointers.forget_aim()
+    tree.pointer_down(x, y)
+    tree.pointer_up(x, y)

@@ -1,0 +1,48 @@
+/** What the client and the renderer ask of a tree. As its methods, these would be public API. */
+
+import { findHandler, renewHolds } from "./events.js";
+import { UiTree } from "./tree.js";
+
+/** @import {InputField} from "./controls/input_field.js" */
+/** @import {Host} from "./host.js" */
+/** @import {Widget} from "./widget.js" */
+
+/** @param {Host} host A new tree that pulls from it, and what it pushes to that tree through. */
+export function hostedTree(host) {
+  const tree = new UiTree()._attach(host);
+  return { tree, looks: tree._looks };
+}
+
+/** @param {UiTree} tree Tell a server that has let go of everything what the player still holds. */
+export function pressAgain(tree) {
+  tree._rebuild();
+  tree._keyboard.pressAgain();
+  tree._sticks.pressAgain();
+  renewHolds(tree._context);
+}
+
+/** @param {UiTree} tree The last picture of a game that has ended stays, but its music should not. */
+export function silence(tree) {
+  tree._sounds.hasEnded = true;
+}
+
+/** @type {(tree: UiTree, key: string, code: string) => boolean} */
+export const isBound = (tree, key, code) => tree._keyboard.isBound(key, code);
+
+/** @type {(tree: UiTree) => void} */
+export const rebuild = (tree) => tree._rebuild();
+
+/** @type {(tree: UiTree) => InputField | null} */
+export const editedField = (tree) => tree._field;
+
+/** @type {(tree: UiTree, name: string) => boolean} Is there a Key for it? */
+export const binds = (tree, name) => tree._keyboard.binds(name.toLowerCase());
+
+/** @type {(tree: UiTree, x: number, y: number) => Widget | null} What a wheel there would turn. */
+export const scrollTarget = (tree, x, y) => findHandler(tree._hit(x, y), "scroll");
+
+/** @param {UiTree} tree */
+export function tabbing(tree) {
+  const { _focus: focus, _scene: scene } = tree;
+  return { order: focus.candidates(), ringShows: focus.visible, isTrapped: scene.trap !== null };
+}
