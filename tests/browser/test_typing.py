@@ -155,6 +155,19 @@ async def test_the_mouse_selects_scrolls_and_opens_the_menu_as_in_any_input(play
     assert await page.evaluate("[menu.target.ariaLabel, menu.defaultPrevented]") == ["Name", False]
 
 
+async def test_a_multiline_field_wraps_as_it_is_typed_in_and_after(play):
+    page = await play(Gallery)
+    await click(page, "notes")
+    await page.keyboard.insert_text("wrapping " * 30)
+    await page.keyboard.type("end")
+    hidden = """(area) => [
+        area.scrollWidth - area.clientWidth, area.scrollHeight - area.clientHeight - area.scrollTop
+    ]"""
+    assert await page.locator("textarea").evaluate(hidden) == pytest.approx([0, 0], abs=2)
+    await click(page, "who")
+    assert "wrapping " * 3 in await drawn_text(page)
+
+
 async def test_the_element_lies_on_a_field_that_is_turned_and_scaled(play):
     page = await play(Parlor, device_scale_factor=2)
     await click(page, "turned")

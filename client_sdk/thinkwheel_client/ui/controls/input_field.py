@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import Any, Protocol
 
 from thinkwheel_client.ui import dirty, theme
+from thinkwheel_client.ui.controls.field_lines import FieldLines
 from thinkwheel_client.ui.controls.numbers import Reading, read_number
 from thinkwheel_client.ui.controls.selectable import Control
 from thinkwheel_client.ui.draw import Shape
@@ -289,15 +290,17 @@ class InputField(Control):
             if self.anchor != caret and not shift:
                 return self.selection[key == "arrowright"]
             return self._step(1 if key == "arrowright" else -1, ctrl)
+        lines = self._lines()
+        x, row = lines.place_of(caret)
         if key == "home":
-            return 0 if ctrl else self._run_at(caret, by_word=False)[0]
+            return 0 if ctrl else lines.stops(row)[0]
         if key == "end":
-            return len(text) if ctrl else self._run_at(caret, by_word=False)[1]
+            return len(text) if ctrl else lines.stops(row)[-1]
         if key in ("arrowup", "arrowdown"):
-            return self._index_below(caret, 1 if key == "arrowdown" else -1)
+            return lines.nearest(x, row + 1 if key == "arrowdown" else row - 1)
         if key in ("pageup", "pagedown") and self.props.get("multiline"):
             rows = max(1, int(self._room(1) // self._line_height))
-            return self._index_below(caret, rows if key == "pagedown" else -rows)
+            return lines.nearest(x, row + rows if key == "pagedown" else row - rows)
         return None
 
     def _run_at(self, index: int, by_word: bool) -> tuple[int, int]:
@@ -317,49 +320,36 @@ class InputField(Control):
             return max((stop for stop in stops if stop < self.caret), default=0)
         return min((stop for stop in stops if stop > self.caret), default=len(text))
 
-    # Showing, and where each character is
+    # Showing
 
     @property
     def _line_height(self) -> float:
         return float(self.props["font_size"] * theme.LINE_HEIGHT)
 
-    def _shown(self, text: str) -> str:
-        return "•" * len(text) if self.props["content"] == "password" else text
-
-    def _width(self, text: str) -> float:
-        return self.tree.metrics.text_width(self._shown(text), self.props["font_size"], False)
+    def _lines(self) -> FieldLines:
+        is_secret = self.props["content"] == "password"
+        wraps = self.props.get("multiline") and not is_secret and self._room(0) > 0
+        return FieldLines(
+            "•" * len(self.text) if is_secret else self.text,
+            self._room(0) if wraps else math.inf,
+            lambda text: self.tree.metrics.text_width(text, self.props["font_size"], False),
+        )
 
     def _room(self, axis: int) -> float:
         return self.size[axis] - 2 * _PADDING[axis]
 
-    def _overflow(self, axis: int) -> float:
+    def _overflow(self, axis: int, lines: FieldLines | None = None) -> float:
         """Return how far the text can scroll."""
-        lines = self.text.split("\n")
+        lines = lines or self._lines()
         if axis == 0:
-            return max(map(self._width, lines)) + _CARET - self._room(0)
-        return len(lines) * self._line_height - self._room(1) if len(lines) > 1 else 0
-
-    def _point_of(self, index: int) -> Point:
-        lines = self.text[:index].split("\n")
-        return self._width(lines[-1]), (len(lines) - 1) * self._line_height
+            return lines.width + _CARET - self._room(0)
+        count = len(lines.lines)
+        return count * self._line_height - self._room(1) if count > 1 else 0
 
     def _index_at(self, event: Event) -> int:
         x, y = self.children[0].children[0].to_local(event.x, event.y)
-        last = self.text.count("\n")
-        return self._nearest(x, int(clamp(y // self._line_height, 0, last)))
-
-    def _index_below(self, index: int, rows: int) -> int:
-        """Return where a caret lands that moves down so many lines, or up."""
-        x, y = self._point_of(index)
-        return self._nearest(x, round(y / self._line_height) + rows)
-
-    def _nearest(self, x: float, row: int) -> int:
-        lines = self.text.split("\n")
-        if not 0 <= row < len(lines):
-            return 0 if row < 0 else len(self.text)
-        stops = [0, *accumulate(map(len, clusters(lines[row])))]
-        column = min(stops, key=lambda stop: abs(self._width(lines[row][:stop]) - x))
-        return sum(len(line) + 1 for line in lines[:row]) + column
+        lines = self._lines()
+        return lines.nearest(x, int(clamp(y // self._line_height, 0, len(lines.lines) - 1)))
 
     def content_size(self, axis: int) -> Need:
         if axis == 0:
@@ -369,26 +359,28 @@ class InputField(Control):
         return Need(height, height)
 
     def compose(self) -> Sequence[Node]:
-        props, height = self.props, self._line_height
+        props, height, lines = self.props, self._line_height, self._lines()
         label = {
             "key": "text",
             "anchor": "top-left",
             "wrap": False,
             "font_size": props["font_size"],
-            "text": self._shown(self.text) or props.get("placeholder", ""),
+            "text": lines.text or props.get("placeholder", ""),
             "color": "text" if self.text else "muted",
         }
         parts = [Node("Text", label)]
-        caret = self._point_of(self.caret)
+        caret_x, row = lines.place_of(self.caret)
+        caret = caret_x, row * height
         if self.editing:
-            parts = [*self._highlights(), *parts, self._mark(*caret, _CARET, "text")]
+            highlights = [self._mark(*span, "accent") for span in lines.spans(*self.selection)]
+            parts = [*highlights, *parts, self._mark(caret_x, row, _CARET, "text")]
         scroll = list(self.scroll)
         for axis, extent in enumerate((_CARET, height)):
             if self._follows_caret:
                 scroll[axis] = clamp(
                     scroll[axis], caret[axis] + extent - self._room(axis), caret[axis]
                 )
-            scroll[axis] = clamp(scroll[axis], 0, self._overflow(axis))
+            scroll[axis] = clamp(scroll[axis], 0, self._overflow(axis, lines))
         x, y = self.scroll = scroll[0], scroll[1]
         page: dict[str, Any] = {
             "anchor": "top-left",
@@ -412,18 +404,8 @@ class InputField(Control):
             place = {"anchor": "bottom-left", "pivot": (0, 0), "y": 2}
         return Node("Box", _NOTE | place, (Node("Text", {**_NOTE_TEXT, "text": self._problem}),))
 
-    def _highlights(self) -> list[Node]:
-        start, end = self.selection
-        x, y = self._point_of(start)
-        marks = []
-        for row, line in enumerate(self.text[start:end].split("\n")):
-            if line:
-                top = y + row * self._line_height
-                marks.append(self._mark(0 if row else x, top, self._width(line), "accent"))
-        return marks
-
-    def _mark(self, x: float, y: float, width: float, color: str) -> Node:
-        box = {"x": x, "y": y, "width": width, "height": self._line_height}
+    def _mark(self, x: float, row: int, width: float, color: str) -> Node:
+        box = {"x": x, "y": row * self._line_height, "width": width, "height": self._line_height}
         return Node("Image", {"key": color, "anchor": "top-left", "color": color, **box})
 
     def shapes(self) -> list[Shape]:
@@ -433,5 +415,5 @@ class InputField(Control):
         return super().shapes()
 
     def _laid_out(self) -> None:
-        if self.editing:
+        if self.editing or self.props.get("multiline"):
             refresh(self)

@@ -18,7 +18,8 @@ import { cssColor } from "./surface.js";
 const KEYBOARDS = new Map().set("integer", "numeric").set("decimal", "decimal");
 const STYLE = `position: absolute; left: 0; top: 0; transform-origin: 0 0; box-sizing: border-box;
   margin: 0; border: 0; outline: 0; background: none; font: inherit; text-align: left;
-  text-rendering: geometricPrecision; white-space: pre; resize: none; scrollbar-width: none;`;
+  text-rendering: geometricPrecision; white-space: pre-wrap; overflow-wrap: break-word; resize: none;
+  scrollbar-width: none;`;
 
 /** It lasts for one spell of editing, so no composition or undo history reaches another field. */
 export class Typing {
@@ -100,6 +101,7 @@ export class Typing {
       width: pixels(width),
       height: pixels(height),
       padding: pixels(field.props.multiline ? PADDING[1] : 0, PADDING[0]),
+      "scroll-padding": pixels(field.props.multiline ? PADDING[1] : 0, 0),
       transform: `matrix(${matrix.map((each) => each / density)}) scale(${unit})`,
       "clip-path": `inset(${pixels(shown[1], width - shown[2], height - shown[3], shown[0])})`,
       "font-size": pixels(field.props.font_size),

@@ -10,6 +10,7 @@ import { refresh } from "../reconcile.js";
 import { clusters, codePoints, cut, stopsOf, wordAt } from "../text.js";
 import { CONTROL_WIDTH, FONT_SIZE, LINE_HEIGHT, RADIUS } from "../theme.js";
 import { contextOf, ownRect, screenScale } from "../widget.js";
+import { FieldLines } from "./field_lines.js";
 import { readNumber } from "./numbers.js";
 import { Control } from "./selectable.js";
 
@@ -323,13 +324,15 @@ export class InputField extends Control {
       const forward = key === "arrowright";
       return this.anchor !== caret && !shift ? this.selection[+forward] : this.#step(forward, ctrl);
     }
-    if (key === "home") return ctrl ? 0 : this.#runAt(caret, false)[0];
-    if (key === "end") return ctrl ? this.#length : this.#runAt(caret, false)[1];
+    const lines = this.#lines();
+    const [x, row] = lines.placeOf(caret);
+    if (key === "home") return ctrl ? 0 : lines.stops(row)[0];
+    if (key === "end") return ctrl ? this.#length : Math.max(...lines.stops(row));
     if (key === "arrowup" || key === "arrowdown")
-      return this.#indexBelow(caret, key === "arrowdown" ? 1 : -1);
+      return lines.nearest(x, key === "arrowdown" ? row + 1 : row - 1);
     if ((key !== "pageup" && key !== "pagedown") || !this.props.multiline) return null;
     const rows = Math.max(1, Math.floor(this.#room(1) / this.#lineHeight));
-    return this.#indexBelow(caret, key === "pagedown" ? rows : -rows);
+    return lines.nearest(x, key === "pagedown" ? row + rows : row - rows);
   }
 
   /**
@@ -362,14 +365,15 @@ export class InputField extends Control {
     return this.props.font_size * LINE_HEIGHT;
   }
 
-  /** @param {string} text */
-  #shown(text) {
-    return this.props.content === "password" ? "•".repeat(codePoints(text)) : text;
-  }
-
-  /** @param {string} text */
-  #width(text) {
-    return this.tree.metrics.textWidth(this.#shown(text), this.props.font_size, false);
+  #lines() {
+    const { content, multiline, font_size: size } = this.props;
+    const isSecret = content === "password";
+    const wraps = multiline && !isSecret && this.#room(0) > 0;
+    return new FieldLines(
+      isSecret ? "•".repeat(this.#length) : this.text,
+      wraps ? this.#room(0) : Infinity,
+      (text) => this.tree.metrics.textWidth(text, size, false),
+    );
   }
 
   /** @param {number} axis */
@@ -378,43 +382,16 @@ export class InputField extends Control {
   }
 
   /** @param {number} axis How far the text can scroll. */
-  #overflow(axis) {
-    const lines = this.text.split("\n");
+  #overflow(axis, { lines, width } = this.#lines()) {
     if (axis) return lines.length > 1 ? lines.length * this.#lineHeight - this.#room(1) : 0;
-    return Math.max(...lines.map((line) => this.#width(line))) + CARET - this.#room(0);
-  }
-
-  /** @param {number} index */
-  #pointOf(index) {
-    const lines = cut(this.text, 0, index).split("\n");
-    return [this.#width(lines[lines.length - 1]), (lines.length - 1) * this.#lineHeight];
+    return width + CARET - this.#room(0);
   }
 
   /** @param {Event} event */
   #indexAt(event) {
     const [x, y] = this.children[0].children[0].toLocal(event.x, event.y);
-    return this.#nearest(
-      x,
-      clamp(Math.floor(y / this.#lineHeight), 0, this.text.split("\n").length - 1),
-    );
-  }
-
-  /**
-   * Where a caret lands that moves down so many lines, or up.
-   * @type {(index: number, rows: number) => number}
-   */
-  #indexBelow(index, rows) {
-    const [x, y] = this.#pointOf(index);
-    return this.#nearest(x, Math.round(y / this.#lineHeight) + rows);
-  }
-
-  /** @type {(x: number, row: number) => number} */
-  #nearest(x, row) {
-    const lines = this.text.split("\n");
-    if (row < 0 || row >= lines.length) return row < 0 ? 0 : codePoints(this.text);
-    const stops = stopsOf(clusters(lines[row]));
-    const misses = stops.map((stop) => Math.abs(this.#width(cut(lines[row], 0, stop)) - x));
-    return stopsOf(lines)[row] + row + stops[misses.indexOf(Math.min(...misses))];
+    const lines = this.#lines();
+    return lines.nearest(x, clamp(Math.floor(y / this.#lineHeight), 0, lines.lines.length - 1));
   }
 
   /** @param {number} axis */
@@ -426,20 +403,21 @@ export class InputField extends Control {
 
   compose() {
     const { props, text } = this;
-    const height = this.#lineHeight;
+    const [height, lines] = [this.#lineHeight, this.#lines()];
     const label = new Node("Text", {
       key: "text",
       anchor: "top-left",
       wrap: false,
       font_size: props.font_size,
-      text: this.#shown(text) || props.placeholder,
+      text: lines.text || props.placeholder,
       color: text ? "text" : "muted",
     });
-    const caret = this.#pointOf(this.caret);
+    const [caretX, row] = lines.placeOf(this.caret);
+    const caret = [caretX, row * height];
     this.scroll = [CARET, height].map((extent, axis) => {
       const [offset, least] = [this.scroll[axis], caret[axis] + extent - this.#room(axis)];
       const wanted = this.#followsCaret ? clamp(offset, least, caret[axis]) : offset;
-      return clamp(wanted, 0, this.#overflow(axis));
+      return clamp(wanted, 0, this.#overflow(axis, lines));
     });
     const [x, y] = this.scroll.map((offset) => 0 - offset);
     const page = {
@@ -450,8 +428,11 @@ export class InputField extends Control {
     };
     let parts = [label];
     if (this.editing && this.isOverlaid) parts = text ? [] : parts;
-    else if (this.editing)
-      parts = [...this.#highlights(), label, this.#mark(caret[0], caret[1], CARET, "text")];
+    else if (this.editing) {
+      const spans = lines.spans(this.selection[0], this.selection[1]);
+      const highlights = spans.map((span) => this.#mark(...span, "accent"));
+      parts = [...highlights, label, this.#mark(caretX, row, CARET, "text")];
+    }
     const view = { anchor: "fill", padding: PADDING, clip: true, clip_padding: [8, 4] };
     const nodes = [new Node("Box", view, [new Node("Box", page, parts)])];
     return this.editing && this._problem ? [...nodes, this.#note()] : nodes;
@@ -468,29 +449,10 @@ export class InputField extends Control {
     ]);
   }
 
-  #highlights() {
-    const [start, end] = this.selection;
-    const [x, y] = this.#pointOf(start);
-    return cut(this.text, start, end)
-      .split("\n")
-      .flatMap((line, row) =>
-        line
-          ? this.#mark(row ? 0 : x, y + row * this.#lineHeight, this.#width(line), "accent")
-          : [],
-      );
-  }
-
-  /** @type {(x: number, y: number, width: number, color: string) => Node} */
-  #mark(x, y, width, color) {
-    return new Node("Image", {
-      key: color,
-      anchor: "top-left",
-      color,
-      x,
-      y,
-      width,
-      height: this.#lineHeight,
-    });
+  /** @type {(x: number, row: number, width: number, color: string) => Node} */
+  #mark(x, row, width, color) {
+    const box = { x, y: row * this.#lineHeight, width, height: this.#lineHeight };
+    return new Node("Image", { key: color, anchor: "top-left", color, ...box });
   }
 
   shapes() {
@@ -500,6 +462,6 @@ export class InputField extends Control {
   }
 
   _laidOut() {
-    if (this.editing) refresh(this);
+    if (this.editing || this.props.multiline) refresh(this);
   }
 }
