@@ -5,7 +5,7 @@ from pygame.event import Event
 
 from thinkwheel_protocol.ui.keys import MOUSE
 
-from ..ui import UiTree
+from ..ui import EditedField, UiTree
 from ..ui.internal import is_bound
 from .gamepads import Gamepads
 from .keys import code_of, name_of
@@ -27,8 +27,11 @@ class Input:
         self._mouse = (0, 0)
         self._fingers: dict[tuple[int, int], int] = {}
         self._is_spent = False  # the last key opened the field or holds a Key, so it types nothing
+        self._composing: EditedField | None = None
 
     def handle(self, event: Event) -> bool:
+        if event.type in (pygame.MOUSEBUTTONDOWN, pygame.FINGERDOWN, pygame.WINDOWFOCUSLOST):
+            self._composing = None  # an input method may drop its draft without a word
         if event.type in _MOUSE:
             # SDL repeats the first finger as a mouse.
             return not getattr(event, "touch", False) and self._handle_mouse(event)
@@ -37,7 +40,11 @@ class Input:
         if event.type == pygame.KEYDOWN:
             return self._press(event)
         if event.type == pygame.TEXTINPUT and self._ui.editing and not self._is_spent:
+            self._composing = None
             self._ui.type_text(event.text)
+            return True
+        if event.type == pygame.TEXTEDITING and self._ui.editing and not self._is_spent:
+            self._compose(self._ui.editing, event.text)
             return True
         if event.type == pygame.KEYUP:
             self._is_spent = False
@@ -77,8 +84,18 @@ class Input:
             self._ui.pointer_up(x, y, 0, pointer, touch=True)
         return is_ours
 
+    def _compose(self, field: EditedField, draft: str) -> None:
+        """Show an input method's draft as the selection, for the next one to replace."""
+        if draft or self._composing is field:
+            start = field.selection[0]
+            self._ui.type_text(draft)
+            self._ui.set_text(field.text, start, field.selection[1])
+        self._composing = field if draft else None
+
     def _press(self, event: Event) -> bool:
         name, code, field = name_of(event), code_of(event), self._ui.editing
+        if field and field is self._composing:
+            return True  # Enter, Backspace and the arrows are the input method's
         shift = bool(event.mod & pygame.KMOD_SHIFT)
         # Windows reports AltGr, which types characters, as Ctrl and Alt.
         ctrl = bool(event.mod & (pygame.KMOD_CTRL | pygame.KMOD_GUI))

@@ -102,6 +102,21 @@ async def test_the_wheel(desk):
     await desk.until(lambda: shows("Line 1"))
 
 
+async def test_an_input_method_shows_its_draft_and_keeps_its_keys(desk):
+    def draft(text):
+        desk.frontend.handle([Event(pygame.TEXTEDITING, text=text, start=0, length=0)])
+        return desk.client.ui.editing.text
+
+    desk.click("who")
+    desk.press(pygame.K_a, "a")
+    assert [draft("n"), draft("に"), draft(""), draft("にほん")] == ["an", "aに", "a", "aにほん"]
+    desk.press(pygame.K_RETURN, "日本")
+    desk.press(pygame.K_a, mod=pygame.KMOD_CTRL)
+    assert draft("") == "a日本"
+    desk.press(pygame.K_RETURN)
+    await desk.logs("a日本 orders 3, with 0 secret letters")
+
+
 async def test_the_keyboard_and_the_clipboard(desk):
     desk.press(pygame.K_c, "c")
     await desk.logs("Click 1")
