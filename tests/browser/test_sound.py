@@ -98,3 +98,15 @@ async def test_the_mute_is_remembered_and_leaves_the_keys_to_the_game(game):
     await until(f"{RIGHT_ONLY} && started === 1")
     world.close()
     await until(f"{SILENT} && ended === 1")
+
+
+async def test_the_mute_keeps_clear_of_the_controls_in_its_corner(game):
+    world, _, until = game
+    world.spawn(Bee())
+    (player,) = world.players.values()
+    fire = ui.Button("Fire", name="fire", anchor="bottom-right", x=-16, y=-150)
+    player.show("pad", ui.Canvas(ui.Stick(anchor="bottom-right"), fire))
+    bottom = "document.querySelector('[aria-label=Mute]')?.getBoundingClientRect().bottom"
+    await until(f"{bottom} === game.ui.findAll('fire')[0]?.screenBox[1] - 8")
+    player.hide("pad")
+    await until(f"{bottom} === innerHeight - 8")

@@ -1,5 +1,6 @@
 """A window that plays any game."""
 
+import math
 import os
 
 import pygame
@@ -11,6 +12,7 @@ from ..connecting import Connecting
 from ..polling import Polled
 from ..session import Status
 from ..ui import Event
+from ..ui.internal import lift_clear
 from .frontend import Frontend
 
 FRAME_RATE = 60
@@ -19,6 +21,8 @@ NEWS_SECONDS = 10
 _NOTICE = "thinkwheel:notice"
 _SOUND = "thinkwheel:sound"
 _ABOVE_ALL = 1_000_000
+_PLACING_SECONDS = 0.5
+_SWITCH_ROOM = (120, 56)  # with its margins
 
 
 def play(connecting: Connecting, *, size: tuple[int, int] = (1024, 720)) -> None:
@@ -51,6 +55,9 @@ def _run(link: Polled) -> None:
         # An input method keeps the keys to itself for as long as text is asked for.
         if is_typing != (is_typing := client.ui.editing is not None):
             (pygame.key.start_text_input if is_typing else pygame.key.stop_text_input)()
+        if field := client.ui.editing:  # for the input method's list of candidates
+            left, top, right, bottom = field.screen_box
+            pygame.key.set_text_input_rect(pygame.Rect(left, top, right - left, bottom - top))
         sound_switch.offer()
         surface = pygame.display.get_surface()
         assert surface is not None
@@ -121,14 +128,23 @@ class SoundSwitch:
 
     def __init__(self, client: Client, frontend: Frontend) -> None:
         self._client, self._frontend = client, frontend
-        self._is_shown = False
+        self._lift: float | None = None
+        self._now, self._placed_at = session_of(client).sync.local_time, -math.inf
 
     def offer(self) -> None:
-        if self._frontend.has_sound and not self._is_shown:
-            self._is_shown = True
+        """Show it above whatever control the game has in the corner, such as a Stick."""
+        if not self._frontend.has_sound or self._now() - self._placed_at < _PLACING_SECONDS:
+            return
+        self._placed_at = self._now()
+        tree = self._client.ui
+        (right, bottom), (width, height) = tree.screen, _SWITCH_ROOM
+        corner = right - width * tree.density, bottom - height * tree.density, right, bottom
+        lift = lift_clear(tree, corner, _SOUND) / tree.density
+        if lift != self._lift:
+            self._lift = lift
             switch = ui.Toggle("Sound", name=_SOUND, value=True, on_change=self._switch)
-            panel = ui.Panel(switch, anchor="bottom-right", padding=(10, 2))
-            self._client.ui.show(_SOUND, ui.Canvas(panel, order=_ABOVE_ALL))
+            panel = ui.Panel(switch, anchor="bottom-right", x=-16, y=-16 - lift, padding=(10, 2))
+            tree.show(_SOUND, ui.Canvas(panel, order=_ABOVE_ALL))
 
     def _switch(self, event: Event) -> None:
         self._frontend.muted = not event.value

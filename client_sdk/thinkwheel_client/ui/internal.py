@@ -1,6 +1,8 @@
 """What the client and its frontends ask of a tree. As its methods, these would be public API."""
 
+from thinkwheel_client.ui.corner import lift_for
 from thinkwheel_client.ui.events import renew_holds
+from thinkwheel_client.ui.geometry import Box
 from thinkwheel_client.ui.host import Host
 from thinkwheel_client.ui.looks import Looks
 from thinkwheel_client.ui.tree import UiTree
@@ -34,3 +36,8 @@ def click_at(tree: UiTree, x: float, y: float) -> None:
     tree._pointers.forget_aim()
     tree.pointer_down(x, y)
     tree.pointer_up(x, y)
+
+
+def lift_clear(tree: UiTree, box: Box, own_key: str) -> float:
+    """Return how far a box must rise to cover no control, but for those under `own_key`."""
+    return lift_for((root for key, root in tree._content.shown.items() if key != own_key), box)

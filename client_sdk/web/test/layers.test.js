@@ -9,8 +9,8 @@ import test from "node:test";
 const LAYERS = {
   "": `browser index page render ui_client presenter listing connecting client session screens ui
     motion replica network load handler wire values stores listeners options time errors`,
-  "ui/": `index builders claims internal tree content accessibility controls hints sounds sticks
-    looks pointers keyboard focus scene rebuild raycast camera events grid
+  "ui/": `index builders claims internal tree content corner accessibility controls hints sounds
+    sticks looks pointers keyboard focus scene rebuild raycast camera events grid
     widget:canvas:reconcile:layout:dirty bindings host props nodes text materials draw theme geometry`,
 };
 const LARGEST_CYCLE = 6;

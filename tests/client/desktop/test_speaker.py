@@ -66,6 +66,17 @@ async def test_a_loop_plays_until_its_entity_goes_and_not_while_muted(game):
     await until(lambda: not playing())
 
 
+async def test_the_switch_keeps_clear_of_the_controls_in_its_corner(game):
+    _, client, frontend, until = game
+    client.ui.show(
+        "pad", ui.Canvas(ui.Sound("buzz.wav"), ui.Stick(name="stick", anchor="bottom-right"))
+    )
+    await until(lambda: frontend.has_sound)
+    SoundSwitch(client, frontend).offer()
+    gap = client.ui.find("stick").screen_box[1] - client.ui.find("thinkwheel:sound").screen_box[3]
+    assert 0 < gap < 30
+
+
 async def test_a_missing_file_or_device_is_one_line_and_the_game_goes_on(game, caplog, monkeypatch):
     _, client, _, until = game
     client.ui.show("music", ui.Sound("missing.ogg"))

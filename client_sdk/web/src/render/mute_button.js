@@ -1,5 +1,12 @@
 /** The player's switch for sound. It is remembered for the site, and shown once there is a sound. */
 
+import { liftClear } from "../ui/internal.js";
+
+/** @import {UiTree} from "../ui/tree.js" */
+
+const SIZE = 44; // CSS pixels
+const MARGIN = 8;
+const PLACING_INTERVAL = 500; // milliseconds
 const KEY = "thinkwheel:muted";
 const CONE = "M3 9h4l5-4v14l-5-4H3z";
 const WAVES = "M16 9a4 4 0 0 1 0 6M19 6a8 8 0 0 1 0 12";
@@ -9,6 +16,7 @@ export class MuteButton {
   element = Object.assign(document.createElement("button"), { type: "button", ariaLabel: "Mute" });
   #icon = svg("path");
   #speaker;
+  #placedAt = -Infinity;
 
   /** @param {{muted: boolean}} speaker */
   constructor(speaker) {
@@ -20,13 +28,23 @@ export class MuteButton {
       stroke-width: 2; stroke-linecap: round; stroke-linejoin: round`;
     picture.append(this.#icon);
     element.append(picture);
-    element.style.cssText = `all: initial; outline: revert; position: absolute; right: 8px;
-      bottom: 8px; padding: 10px; border-radius: 50%; background: #0007; cursor: pointer;
+    element.style.cssText = `all: initial; outline: revert; position: absolute; right: ${MARGIN}px;
+      bottom: ${MARGIN}px; padding: 10px; border-radius: 50%; background: #0007; cursor: pointer;
       pointer-events: auto`;
     element.onmousedown = (event) => event.preventDefault(); // the game keeps the keys
     element.onkeydown = (event) => event.stopPropagation(); // unless the player tabs here
     element.onclick = () => this.set(!speaker.muted);
     this.#show(withStorage((storage) => storage.getItem(KEY)) === "true");
+  }
+
+  /** @param {UiTree} tree Rise above whatever control it has in the corner, such as a Stick. */
+  keepClearOf(tree) {
+    if (performance.now() - this.#placedAt < PLACING_INTERVAL) return;
+    this.#placedAt = performance.now();
+    const [[width, height], { density }] = [tree.screen, tree];
+    const reach = (SIZE + 2 * MARGIN) * density;
+    const lift = liftClear(tree, [width - reach, height - reach, width, height]);
+    this.element.style.bottom = `${MARGIN + lift / density}px`;
   }
 
   /** @param {boolean} muted */

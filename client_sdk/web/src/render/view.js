@@ -156,6 +156,7 @@ export class CanvasView {
     if (changed && width && height) this.#painter.paint(commands, background);
     controls.afterFrame(changed);
     this.#play(tree.takeVoices());
+    if (this.#mute.element.parentNode) this.#mute.keepClearOf(tree);
   }
 
   /** @param {readonly Voice[]} voices */

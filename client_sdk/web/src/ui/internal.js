@@ -1,9 +1,11 @@
 /** What the client and the renderer ask of a tree. As its methods, these would be public API. */
 
+import { liftFor } from "./corner.js";
 import { findHandler, renewHolds } from "./events.js";
 import { UiTree } from "./tree.js";
 
 /** @import {InputField} from "./controls/input_field.js" */
+/** @import {Box} from "./geometry.js" */
 /** @import {Host} from "./host.js" */
 /** @import {Widget} from "./widget.js" */
 
@@ -46,3 +48,6 @@ export function tabbing(tree) {
   const { _focus: focus, _scene: scene } = tree;
   return { order: focus.candidates(), ringShows: focus.visible, isTrapped: scene.trap !== null };
 }
+
+/** @type {(tree: UiTree, box: Box) => number} How far it must rise to cover no control. */
+export const liftClear = (tree, box) => liftFor(tree._roots(), box);
