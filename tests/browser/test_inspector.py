@@ -231,7 +231,7 @@ async def test_costs_name_the_function_and_the_entity_of_an_outlier(start_server
     await expect(page.get_by_role("heading", name=repr(slow))).to_be_visible()
 
 
-CRAMPED = """[...document.querySelectorAll("html, header, .panel, .legend, .legend > *, .title")]
+CRAMPED = """[...document.querySelectorAll("html, header, header > *, .panel, .legend, .legend > *")]
     .filter((each) => each.scrollWidth > each.clientWidth + 1)
     .map((each) => each.outerHTML.slice(0, 60))"""
 
@@ -242,7 +242,7 @@ async def test_nothing_overflows_on_a_laptop_or_a_phone(start_server, open_page)
     await select(page, (await server.open(Tower)).entities[2])
     await choose(page, "function", "", "enchant")
     await expect(control(page, "Costliest thinks")).to_contain_text("Goblin.wander")
-    for width in (1280, 1100, 760, 360):
+    for width in (1280, 1100, 760, 320):
         await page.set_viewport_size({"width": width, "height": 720})
         assert await page.evaluate(CRAMPED) == [], width
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from thinkwheel_protocol import HandlerFileError
+from thinkwheel_protocol.handler import handler_from_plain
 from thinkwheel_protocol.handler_files import FileScope, entry_problems, read_entries, read_text
 
 from ..hosting.runtime import Runtime
@@ -39,6 +40,8 @@ def edit(runtime: Runtime, request: File) -> dict[str, Any]:
         told["text"] = _json(entries) + "\n"
     elif request.write == "toml":
         is_toml = request.data is not None and path.suffix.lower() == ".toml"
+        for name, entry in entries.items():
+            _leave_out_nones(name, entry, scope)
         told["text"] = _toml(entries, read_text(path, request.data) if is_toml else "")
     return told
 
@@ -71,8 +74,6 @@ def _toml(entries: dict[str, Any], original: str) -> str:
         import tomlkit
     except ImportError:
         raise Problem("writing TOML needs the dev extra: pip install 'thinkwheel[dev]'") from None
-    if place := next(_nulls(entries, ""), None):
-        raise Problem(f"TOML cannot spell None, as in {place}; reset it, or download JSON")
     document = tomlkit.parse(original.replace("\r\n", "\n"))
     for name in document.keys() - entries.keys():
         del document[name]
@@ -97,9 +98,29 @@ def _update(table: MutableMapping[str, Any], wanted: dict[str, Any]) -> None:
             table[key] = holder[key]
 
 
-def _nulls(value: object, place: str) -> Iterator[str]:
-    if value is None:
-        yield place.removeprefix(".")
-    elif isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _nulls(item, f"{place}.{key}")
+def _leave_out_nones(name: str, entry: Any, scope: FileScope) -> None:
+    """TOML has no None. One that is a default can go, as can an inner handler's lack of a target."""
+    meant = _meaning(entry, scope)
+    for place, holder, key in list(_nones({name: entry}, "")):
+        if meant is not None and isinstance(holder, dict):
+            del holder[key]
+            if _meaning(entry, scope) == meant:
+                continue
+        raise Problem(f"TOML cannot spell None, as in {place}; change it, or download JSON")
+
+
+def _meaning(entry: Any, scope: FileScope) -> str | None:
+    """What its method would be given, as text, since NaN equals nothing. None if it is wrong."""
+    if entry_problems(entry, scope):
+        return None
+    plain = {key: value for key, value in entry.items() if key != "filled_later"}
+    return repr(sorted(handler_from_plain(plain, scope).get_parameters().items()))
+
+
+def _nones(holder: Any, path: str) -> Iterator[tuple[str, Any, Any]]:
+    """Each one's place in words, the dict or list that it is in, and its key there."""
+    for key, item in holder.items() if isinstance(holder, dict) else enumerate(holder):
+        if item is None:
+            yield f"{path}{key}", holder, key
+        elif isinstance(item, dict | list):
+            yield from _nones(item, f"{path}{key}.")

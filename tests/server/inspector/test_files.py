@@ -53,6 +53,21 @@ async def test_a_toml_file_of_any_layout_keeps_its_comments_and_line_ends(page, 
     assert tomllib.loads(changed) == {"a": other, "c": REST}
 
 
+async def test_toml_leaves_out_a_none_only_where_that_means_the_same(page):
+    async def saved(**parameters):
+        """By way of the server's spelling, as the page does it."""
+        parameters["area"] = {"centre": {"x": 1.0}}
+        entry = {"target_class": "Wizard", "function": "enchant", "parameters": parameters}
+        spelled = json.loads((await page.ask("check", handler=json.dumps(entry)))["json"])
+        return tomllib.loads(await written(page, "toml", {"a": spelled}))["a"]["parameters"]
+
+    parameters = await saved(then=REST, note=None)
+    assert parameters["then"] == REST and "note" not in parameters
+    for extra, place in (({"key": None}, "extra.key"), ([1, None], "extra.1")):
+        with pytest.raises(Refused, match=f"cannot spell None, as in a.parameters.{place};"):
+            await saved(then=REST, extra=extra)
+
+
 async def test_what_cannot_be_read_or_written_says_why(page, monkeypatch):
     with pytest.raises(Refused, match=r"a\.toml: not valid TOML"):
         await written(page, "json", {}, data=b"[a")
