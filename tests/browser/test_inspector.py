@@ -231,7 +231,8 @@ async def test_costs_name_the_function_and_the_entity_of_an_outlier(start_server
     await expect(page.get_by_role("heading", name=repr(slow))).to_be_visible()
 
 
-CRAMPED = """[...document.querySelectorAll("html, header, header > *, .panel, .legend, .legend > *")]
+CRAMPED = """[
+    ...document.querySelectorAll("html, header, header > *, .panel, .legend, .legend > *")]
     .filter((each) => each.scrollWidth > each.clientWidth + 1)
     .map((each) => each.outerHTML.slice(0, 60))"""
 

@@ -93,13 +93,23 @@ def _update(table: MutableMapping[str, Any], wanted: dict[str, Any]) -> None:
         if isinstance(value, dict) and isinstance(table.get(key), MutableMapping):
             _update(table[key], value)
         elif key not in table or repr(tomlkit.item(table[key]).unwrap()) != repr(value):
-            holder = tomlkit.inline_table()  # so that a dict inside gets no header of its own
-            holder[key] = value
-            table[key] = holder[key]
+            table[key] = tomlkit.value(_inline(value))
+
+
+def _inline(value: object) -> str:
+    """Left to itself, tomlkit gives a dict a header, or runs its members together."""
+    import tomlkit
+
+    if isinstance(value, dict):
+        pairs = (f"{tomlkit.key(key).as_string()} = {_inline(item)}" for key, item in value.items())
+        return f"{{ {', '.join(pairs)} }}" if value else "{}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_inline, value))}]"
+    return tomlkit.item(value).as_string()
 
 
 def _leave_out_nones(name: str, entry: Any, scope: FileScope) -> None:
-    """TOML has no None. One that is a default can go, as can an inner handler's lack of a target."""
+    """TOML has no None. A default can go, and so can an inner handler's lack of a target."""
     meant = _meaning(entry, scope)
     for place, holder, key in list(_nones({name: entry}, "")):
         if meant is not None and isinstance(holder, dict):

@@ -53,6 +53,10 @@ async def test_a_toml_file_of_any_layout_keeps_its_comments_and_line_ends(page, 
     assert tomllib.loads(changed) == {"a": other, "c": REST}
 
 
+async def test_a_new_entry_is_laid_out_as_the_manual_writes_one(page):
+    assert await written(page, "toml", {"a": REST}) == f"[a]\n{REST_TOML}"
+
+
 async def test_toml_leaves_out_a_none_only_where_that_means_the_same(page):
     async def saved(**parameters):
         """By way of the server's spelling, as the page does it."""
