@@ -5,6 +5,7 @@ So a save also lists the names and values of its enums, and loading goes by the 
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, reduce
@@ -23,6 +24,8 @@ from thinkwheel_protocol.values.scalars import BaseType, EnumType
 from ..model.registry import Registry
 from .format import SavedEnum
 from .names import Dropped, Names
+
+logger = logging.getLogger("thinkwheel")
 
 Table = dict[type, SavedEnum]
 
@@ -86,6 +89,7 @@ class EnumChanges:
         """Mail does not say which migrations it is past, so there a known name comes first."""
         self.saved, self._names, self._is_mail = saved, names, is_mail
         self._former: dict[type, SavedEnum | None] = {}
+        self._guessed: set[tuple[str, str]] = set()
         self._affected: dict[int, tuple[bool, BaseType]] = {}  # holding a type keeps its id its own
 
     def may_affect(self, kind: BaseType) -> bool:
@@ -130,10 +134,21 @@ class EnumChanges:
         heirs = {name for name, its_value in kind.members.items() if its_value == value}
         taken = {self._name_today(kind, name) for name in former.members}
         if renamed == aliases and heirs and not heirs & taken:
-            return value  # it has been renamed, and has kept its value
+            self._note_guess(kind.name, aliases[0], min(heirs))
+            return value
         raise BadValue(
             f"{kind.name} no longer has {renamed[0]}; declare it in the world's `migrations`"
         )
+
+    def _note_guess(self, enum: str, old: str, new: str) -> None:
+        """A rename that keeps its value looks just like a new member in the place of an old one."""
+        if (enum, old) not in self._guessed:
+            self._guessed.add((enum, old))
+            logger.warning(
+                "the saved %s.%s is gone, and loads as %s, which has its value. If that is no "
+                "rename, declare %r in the world's `migrations`",
+                *(enum, old, new, f"{enum}.{old}"),
+            )
 
     def _name_today(self, kind: EnumType, name: str) -> str | None:
         if self._is_mail and name in kind.members:

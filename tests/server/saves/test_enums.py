@@ -108,6 +108,14 @@ def test_a_known_name_wins_then_a_kept_value_and_a_migration_over_both(
     assert " ".join(item.name for item in kept) == expected
 
 
+def test_a_rename_that_is_only_guessed_is_logged_once(game, caplog):
+    new = "Item = Enum('Item', 'POTION AXE BLADE SHIELD')"
+    after_change(game, OLD, new, "list[Item]", "[Item.SWORD, Item.SHIELD, Item.SWORD]")
+    assert (
+        caplog.text.count(" is gone") == caplog.text.count("SWORD is gone, and loads as AXE") == 1
+    )
+
+
 @pytest.mark.parametrize(
     ("members", "migrations", "problem"),
     [
