@@ -153,8 +153,7 @@ class SegmentWriter:
 
     def _sweep_on(self, sequence: int, changed: int) -> list[int]:
         """The ids of this capture's part of the sweep, if one is under way or due."""
-        is_bloated = self._bytes > SWEEP_AFTER * max(self._bytes_of_sweep, SMALLEST_SWEEP)
-        if self._is_whole or (is_bloated and not self._unswept):
+        if self._is_whole or (not self._unswept and self._is_bloated()):
             self._unswept, self._sweep_began = [self._world.id, *self._registry.entities], sequence
             self._bytes, self._last_random, self._last_classes = 0, None, 0
             self._records.repeat_enums()
@@ -162,6 +161,11 @@ class SegmentWriter:
         swept, self._is_whole = self._unswept[-step:], False
         del self._unswept[-step:]
         return swept
+
+    def _is_bloated(self) -> bool:
+        """A big collection that came after the last sweep is no waste: one would write it again."""
+        part = self._bytes / SWEEP_AFTER
+        return part > max(self._bytes_of_sweep, SMALLEST_SWEEP) and part > self._records.big_bytes()
 
     def _header(self, is_last: bool) -> Header:
         world = self._world

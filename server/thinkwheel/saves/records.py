@@ -55,7 +55,7 @@ class BigCollection:
     def __init__(self, value: Any, holds_handlers: bool) -> None:
         self.value, self._holds_handlers = value, holds_handlers
         self.edits: list[Any] | None = []  # None once the whole value would cost no more
-        self.items = self._room = 0
+        self.items = self.bytes = self._room = 0
         self.is_unchecked = holds_handlers and _has_unchecked_handler(value)
         listen(value, self._note)
 
@@ -95,6 +95,10 @@ class Records:
         self._shapes: dict[Shape, int] = {}
         self._records: list[Record] = []
         self._gone: list[int] = []
+
+    def big_bytes(self) -> int:
+        """What the big collections took when each was last written whole."""
+        return sum(big.bytes for fields in self._big.values() for big in fields.values())
 
     def repeat_enums(self) -> None:
         """The segment that lists them is going to be deleted."""
@@ -187,6 +191,7 @@ class Records:
             listen(value, None)
         else:
             big.items = len(value) if len(kinds) == 1 else len(packed) // 8
+            big.bytes = len(packed)
             big.take_edits()
             self._big.setdefault(actor.id, {})[field.name] = big
         return Raw(packed)

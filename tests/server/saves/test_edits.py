@@ -78,6 +78,24 @@ def test_a_save_costs_what_changed(monkeypatch):
     assert state(sim.world) == expected
 
 
+def test_a_collection_that_grew_big_later_is_swept_only_once_there_is_waste():
+    sim = Simulation(World, saves=True)
+    sim.advance(1)
+
+    def sizes_after_a_save():
+        sim.advance(1)
+        return [len(segment) for segment in stored(sim).segments]
+
+    box = sim.world.spawn(Box(numbers=list(range(20_000))))
+    whole = sizes_after_a_save()[-1]
+    box.numbers.append(1)
+    assert sizes_after_a_save()[-1] < 700
+    for _ in range(10):
+        box.despawn()
+        box = sim.world.spawn(Box(numbers=list(range(20_000))))
+        assert sum(sizes_after_a_save()) < 5 * whole
+
+
 def test_a_save_with_no_edits_is_left_for_a_worker_that_may_be_of_the_first_release():
     sim = Simulation(Library, saves=True)
     sim.world.log.append(1)
