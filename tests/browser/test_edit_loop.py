@@ -91,7 +91,7 @@ async def test_the_inspector_keeps_its_place_its_pause_and_its_form(open_page, t
     game = tmp_path / "game.py"
     game.write_text(CLINIC)
     async with dev_server(game) as dev, AsyncExitStack() as stack:
-        for name in "abc":
+        for name in "cab":
             await stack.enter_async_context(connect(dev.url, name=name))
         player = await open_page(dev, "/?name=d")
         await dev.said("Patient#2 failed, and has stopped until the next reload")
@@ -114,6 +114,8 @@ async def test_the_inspector_keeps_its_place_its_pause_and_its_form(open_page, t
         game.write_text(mended.replace("class Clinic(World):", renamed))
         await expect(title).to_have_text("Ward d", timeout=30_000)
         await until(player, "client.status == 'connected' && client.world.className == 'Ward'")
+        listed = page.locator(".worlds .line:first-child")
+        await expect(listed).to_have_text([f"Ward {name}" for name in "abcd"])
         await expect(page.get_by_text("≤ 200")).to_be_visible()
         await press(page, "Execute")
         await expect(control(page, "Result")).to_contain_text("150")

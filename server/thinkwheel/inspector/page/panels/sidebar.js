@@ -5,14 +5,20 @@
 import { h, show } from "../dom.js";
 import { count, plural } from "../format.js";
 
+const { compare } = new Intl.Collator(undefined, { numeric: true });
+
 /** @type {(root: Element, live: Live, current: WorldRow | undefined, selected: number | null) => void} */
 export function showSidebar(root, live, current, selected) {
   const players = live.world?.players ?? [];
   const unlisted = live.world && current ? current.players - players.length : 0;
+  // A reload starts them in any order.
+  const worlds = [...live.worlds].sort(
+    (a, b) => compare(a.kind, b.kind) || compare(a.name, b.name),
+  );
   show(
     root,
     h("h2", {}, "Worlds", h("small", {}, count(live.worlds.length))),
-    h("div", "list worlds", ...live.worlds.map((world) => worldItem(world, world === current))),
+    h("div", "list worlds", ...worlds.map((world) => worldItem(world, world === current))),
     h("h2", {}, "Players", h("small", {}, count(current?.players ?? 0))),
     h(
       "div",
