@@ -63,6 +63,10 @@ AROUND_A_SIZED_BOX = [
     "#box { display: flex; align-items: center; justify-content: center }",
     "#box * { margin: 30px; padding: 9px; translate: 7px; display: flex }",
     "canvas { max-width: 50% !important; border: 20px solid !important }",
+    "canvas { transform: scale(0.5) !important; translate: 40px !important }",
+    "#box { padding: 3.125%; place-items: center }",
+    "#box { display: inline }",
+    "#box { display: contents }",
     "#box { zoom: 1.5 }",
     "#box { margin: 99px; transform: rotate(70deg) scale(-0.8, 1) skewX(9deg) }",
 ]
@@ -71,6 +75,7 @@ HOSTS = {"#box { width: 400px; height: 300px }" + css: (400, 300) for css in ARO
     "body { display: flex; flex-flow: column; min-height: 100vh } #box { flex: 1 }": (800, 600),
     "#box { width: 320px }": (320, 180),
     "#box { float: left }": (640, 360),
+    "#box { height: 0; padding-bottom: 50% }": (800, 400),
 }
 
 
@@ -89,6 +94,18 @@ async def test_the_canvas_and_its_pointer_are_right_under_any_css(host):
         await until(page, f"client.world.clicks === {number}")
         await page.evaluate("game.destroy()")
         assert await page.inner_html("#box") == 'Loading <p style="">the game</p>'
+
+
+async def test_a_custom_element_and_a_positioned_body_hold_the_game(host):
+    page = await host(Square, '<my-game id="box" style="width: 400px; height: 300px"></my-game>')
+    await mount(page)
+    assert await page.evaluate("game.ui.screen") == [400, 300]
+    await page.add_style_tag(content="my-game { display: none } body { position: relative }")
+    await expect(page.locator("canvas")).to_be_hidden()
+
+    await page.evaluate("game.destroy(), box.remove(), document.body.id = 'box'")
+    await mount(page)
+    assert await page.evaluate("game.ui.screen") == [800, 600]
 
 
 class Shop(World):

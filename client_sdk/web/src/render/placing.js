@@ -8,12 +8,13 @@ const RULES = `
   [data-thinkwheel]:not(#a#b#c) * { all: revert; }
   [data-thinkwheel]:not(#a#b#c)::before, [data-thinkwheel]:not(#a#b#c)::after,
   [data-thinkwheel]:not(#a#b#c) ::before, [data-thinkwheel]:not(#a#b#c) ::after { content: none; }
+  :where([data-thinkwheel-block]:not([hidden])) { display: block; }
   :where([data-thinkwheel-over]) { pointer-events: none; }
   :where([data-thinkwheel-over] > *) { pointer-events: auto; }`;
 
 const FILLS = `display: block; box-sizing: border-box; inset: 0; width: 100%; height: 100%;
   min-width: 0; min-height: 0; max-width: none; max-height: none; margin: 0; padding: 0; border: 0;
-  float: none;`;
+  float: none; transform: none; translate: none; rotate: none; scale: none; zoom: 1;`;
 
 /** @type {CSSStyleSheet | undefined} */
 let sheet;
@@ -45,13 +46,15 @@ export function occupy(parent, isOverlay, signal) {
   outer.append(box);
   adoptRules(parent);
 
-  // In the body, the box fills the window.
-  if (parent !== document.body) {
+  if (parent === document.body) {
+    outer.style.setProperty("height", "100dvh", "important"); // a positioned body may have none
+  } else {
     // Unlike `position: relative`, this takes nothing from a page that goes on to position it.
     atEnd(override(parent, "contain", "layout"));
+    atEnd(makeBlock(parent));
+    atEnd(followPadding(parent, outer));
     if (isOverlay) {
-      parent.toggleAttribute("data-thinkwheel-over", true);
-      atEnd(() => parent.removeAttribute("data-thinkwheel-over"));
+      atEnd(mark(parent, "data-thinkwheel-over"));
     } else {
       for (const child of parent.childNodes) atEnd(hidePlaceholder(child));
       atEnd(propOpen(parent));
@@ -80,6 +83,47 @@ function override({ style }, name, value) {
   return () => style.setProperty(name, before, priority);
 }
 
+/** @type {(element: HTMLElement, attribute: string) => () => void} Gives its undoing. */
+function mark(element, attribute) {
+  element.toggleAttribute(attribute, true);
+  return () => element.removeAttribute(attribute);
+}
+
+/**
+ * A span or a custom element has no box to hold ours in, which would then cover the whole page.
+ * @param {HTMLElement} parent
+ */
+function makeBlock(parent) {
+  const isBoxless = () => ["inline", "contents"].includes(getComputedStyle(parent).display);
+  if (!isBoxless()) return () => {};
+  // By a rule if that is enough, so that the page can still hide it.
+  const unmark = mark(parent, "data-thinkwheel-block");
+  if (!isBoxless()) return unmark;
+  unmark();
+  return override(parent, "display", "block");
+}
+
+/**
+ * Padding in percent would be inherited as a share of the wrong width.
+ * @type {(parent: HTMLElement, outer: HTMLElement) => () => void}
+ */
+function followPadding(parent, outer) {
+  const observer = new ResizeObserver(() => {
+    const padding = isShapedByPadding(parent) ? "0" : getComputedStyle(parent).padding;
+    outer.style.setProperty("padding", padding, "important");
+  });
+  observer.observe(parent);
+  observer.observe(outer, { box: "border-box" });
+  return () => observer.disconnect();
+}
+
+/** @param {HTMLElement} parent As by `height: 0; padding-bottom: 56.25%`, for a video's frame. */
+function isShapedByPadding(parent) {
+  const { paddingTop, paddingBottom } = getComputedStyle(parent);
+  const padding = Math.max(Number.parseFloat(paddingTop), Number.parseFloat(paddingBottom));
+  return padding > parent.clientWidth / 4 && Math.abs(parent.clientHeight - padding) <= 1;
+}
+
 /**
  * It is hidden and not removed, since a framework may hold on to it. What the page has positioned
  * over the game is no placeholder.
@@ -106,7 +150,7 @@ function propOpen(parent) {
   let request = 0;
   const observer = new ResizeObserver(([{ contentRect }]) => {
     const isShown = parent.getClientRects().length > 0;
-    if (!isShown || (contentRect.width && contentRect.height)) return;
+    if (!isShown || (contentRect.width && contentRect.height) || isShapedByPadding(parent)) return;
     observer.disconnect();
     request = requestAnimationFrame(() => parent.prepend(prop)); // not while sizes are observed
   });
