@@ -234,7 +234,7 @@ def lobby(table: Table, me: Guest) -> ui.Node:
             visible=is_set(table, "winning_card"),
         ),
         ui.List(ui.bind(table, "guests"), row),
-        ui.Toggle(f"Deal {me.name} in", name="ready", value=ready, on_change=set_ready),
+        ui.Toggle(f"Deal {me.name} in", name="ready", height=54, value=ready, on_change=set_ready),
         ui.Text(last_call, color=GOLD, visible=is_set(table, "deals_at")),
         color=SHADE,
         padding=24,
@@ -266,10 +266,13 @@ def piles(table: Table, me: Guest) -> ui.Node:
     )
     named = ui.Text(ui.bind(table, "named", format="{} was\nnamed"), visible=is_set(table, "named"))
     seconds_left = ui.bind(table, "turn_ends_at", countdown=True)
+    is_waiting = ui.bind(table, "turn", table={me: False}, default=True)
+    whose_turn = ui.bind(table, "turn.name", format="{} to play")
     return ui.Column(
         ui.Text(ui.bind(table, "news"), align="center"),
         ui.Row(stock, picture(PILE_CARD, table, "top."), named),
-        ui.Text(ui.bind(table, "turn.name", format="{} to play"), color=GOLD, bold=True),
+        ui.Text("Your turn", color=GOLD, bold=True, visible=is_turn_of(table, me)),
+        ui.Text(whose_turn, visible=is_waiting),
         ui.ProgressBar(seconds_left, max=TURN_SECONDS, color=GOLD),
         align="center",
         spacing=6,

@@ -96,9 +96,9 @@ def test_being_eaten_is_announced_for_a_while(sim, client):
     rival = next(other for other in sim.world.cores if other is not core)
     rival.swallow(core)
     sim.advance(1)
-    assert {f"{rival.name} swallowed you!", f"{core.name}: {core.size} cells"} <= set(texts(client))
+    assert {f"Eaten by {rival.name}!", f"{core.name}: {core.size} cells"} <= set(texts(client))
     sim.advance(MOURNING_SECONDS)
-    assert f"{rival.name} swallowed you!" not in texts(client)
+    assert f"Eaten by {rival.name}!" not in texts(client)
 
 
 def test_a_double_tap_buys_once_and_is_not_refused(sim, client):

@@ -35,20 +35,22 @@ def hud(dish: Dish, core: Core) -> ui.Node:
             world=True,
             name="dish",
         ),
-        _marker(ui.bind(core, "x"), ui.bind(core, "y"), 54, shown=True),
+        _marker(ui.bind(core, "x"), ui.bind(core, "y"), 120, shown=True),
         _marker(ui.bind(core, "goal.x"), ui.bind(core, "goal.y"), 30, shown=ui.bind(core, "goal")),
         _band(_status(dish, core), _leaderboard(dish, core), "top"),
         _band(_chat(dish, core), _shop(core), "bottom"),
         _banner(
-            ui.bind(core, "eaten_by", format="{} swallowed you!"),
+            ui.bind(core, "eaten_by", format="Eaten by {}!"),
             "You start again in the white ring.",
-            anchor="bottom",
+            anchor="top-right",  # over the leaderboard, which is all that can be spared
+            width=154,
             shown=ui.bind(core, "eaten_by", table={None: False}, default=True),
         ),
         _banner(
             ui.bind(dish, "result"),
             ui.bind(dish, "ends_at", countdown=True, format=VOTING),
             anchor="center",
+            width=280,
             shown=ui.bind(dish, "playing", table={False: True}, default=False),
         ),
     )
@@ -56,7 +58,7 @@ def hud(dish: Dish, core: Core) -> ui.Node:
 
 def _marker(x: float, y: float, size: float, *, shown: bool) -> ui.Node:
     ring = ui.Image(
-        size=(size, size), radius=size / 2, color="clear", border=3, border_color="white", x=x, y=y
+        size=(size, size), radius=size / 2, color="clear", border=5, border_color="white", x=x, y=y
     )
     return ui.Canvas(ring, world=True, layer=1, visible=shown, blocks_raycasts=False)
 
@@ -93,12 +95,17 @@ def _panel(*children: ui.Child, name: str, is_tall: bool = False) -> ui.Node:
     )
 
 
-def _banner(title: str, text: str, *, anchor: Literal["center", "bottom"], shown: bool) -> ui.Node:
+def _banner(
+    title: str, text: str, *, anchor: Literal["center", "top-right"], width: float, shown: bool
+) -> ui.Node:
     return ui.Panel(
-        ui.Text(title, bold=True, font_size=18, align="center"),
-        ui.Text(text, font_size=14, align="center"),
+        ui.Text(title, bold=True, font_size=15, align="center"),
+        ui.Text(text, font_size=13, align="center"),
         anchor=anchor,
-        width=280,
+        width=width,
+        margin=GAP,
+        padding=2 * GAP,
+        spacing=GAP,
         border_color=FOOD,
         visible=shown,
         blocks_raycasts=False,
