@@ -92,6 +92,7 @@ export class Notice {
     this.#stopTimer();
     this.element.style.cssText = `position: absolute; inset: 0; display: flex; padding: 16px 0;
       justify-content: center; align-items: start; pointer-events: none; ${style}`;
-    this.element.replaceChildren(...(content.length ? [element("div", PANEL, ...content)] : []));
+    const panel = element("div", `${PANEL} max-height: 100%; overflow: auto`, ...content);
+    this.element.replaceChildren(...(content.length ? [panel] : []));
   }
 }
