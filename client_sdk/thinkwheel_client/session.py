@@ -32,6 +32,7 @@ from thinkwheel_protocol.wire.messages import (
     ServerMessage,
     Show,
     Welcome,
+    Withdraw,
 )
 
 from .errors import ConnectionClosed
@@ -284,6 +285,8 @@ class Session:
                 self._outbox.resolve(event)
             case Request():
                 self.providers.handle(event)
+            case Withdraw():
+                self.providers.forget_request(event.serial)
             case Play() if self.tick - event.tick <= STALE_SOUND_SECONDS * self.current.tick_rate:
                 self.on_sound(event.sound, event.volume, event.at, event.reach)
 

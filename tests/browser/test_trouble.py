@@ -1,5 +1,7 @@
 """What the page tells a player whose network, seat or time has gone."""
 
+import asyncio
+
 import pytest
 from playwright.async_api import expect
 
@@ -80,7 +82,8 @@ async def test_a_full_world_offers_another(start_server, open_page, monkeypatch)
     monkeypatch.setattr(Square, "max_players", 1)
     server = await start_server(Square)
     async with connect(server.url, name="only"):
-        page = await open_page(server, "/?name=only")
+        page = await open_page(server, "/?name=only", viewport={"width": 320, "height": 90})
+        await expect(page.get_by_text("This world is full.")).to_be_in_viewport()
         await page.get_by_role("button", name="Join another world").click()
         other = await page.evaluate("game.ready.then((client) => client.worldName)")
     assert other != "only"
@@ -97,6 +100,11 @@ async def test_a_question_lasts_as_long_as_the_server_waits(start_server, open_p
     await expect(page.get_by_role("dialog")).to_have_count(0)
     with pytest.raises(RpcError, match="no answer in time"):
         await player.call(FunctionHandler.of(Prompts.confirm, "Quicker?"), timeout=0.1)
+    await expect(page.get_by_role("dialog")).to_have_count(0)
+
+    call = asyncio.create_task(player.call(FunctionHandler.of(Prompts.confirm, "Hm?"), timeout=99))
+    await expect(page.get_by_role("dialog")).to_have_count(1)
+    call.cancel()
     await expect(page.get_by_role("dialog")).to_have_count(0)
 
     async def milliseconds_left():

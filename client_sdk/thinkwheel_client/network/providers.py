@@ -37,7 +37,7 @@ class Providers:
         self._objects: list[object] = []
         self._declared: dict[tuple[str, str], Signature] = {}
         self._unprovided: deque[tuple[Request, asyncio.TimerHandle]] = deque()
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks: dict[asyncio.Task[None], int] = {}  # with the serials of their requests
 
     def declare(self, interfaces: list[InterfaceSchema]) -> None:
         for interface in interfaces:
@@ -64,6 +64,16 @@ class Providers:
             self._run(request, method)
         else:
             self._unprovided.append((request, self._loop.call_later(PROVIDE_SECONDS, self._expire)))
+
+    def forget_request(self, serial: int) -> None:
+        """The server has withdrawn it."""
+        for request, timer in list(self._unprovided):
+            if request.serial == serial:
+                timer.cancel()
+                self._unprovided.remove((request, timer))
+        for task, its_serial in self._tasks.items():
+            if its_serial == serial:
+                self._loop.call_soon(task.cancel)  # after its first step, which awaits the method
 
     def forget_requests(self) -> None:
         """The server that asked is gone. If it comes back, it asks again."""
@@ -108,8 +118,8 @@ class Providers:
                 self._refuse(request, error)
 
         task = self._loop.create_task(finish())
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        self._tasks[task] = request.serial
+        task.add_done_callback(self._tasks.pop)
 
     def _cancel_at(self, time: float, task: asyncio.Task[None]) -> None:
         """It reads the clock again on waking, since a world's time may have stood still."""

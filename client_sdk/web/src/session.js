@@ -289,7 +289,8 @@ export class Session {
     else if (tag === EventTag.REQUEST) {
       const [interfaceName, name, parameters, askedAt = null, expiresAt = null] = rest;
       this.providers.handle({ serial, interfaceName, name, parameters, askedAt, expiresAt });
-    } else if (tag === EventTag.PLAY) this.#play(serial, rest);
+    } else if (tag === EventTag.WITHDRAW) this.providers.forgetRequest(serial);
+    else if (tag === EventTag.PLAY) this.#play(serial, rest);
   }
 
   /** @type {(tick: number, sound: any[]) => void} */

@@ -35,6 +35,7 @@ class Feature(StrEnum):
     ACTIONS = "actions"
     HINTS = "hints"
     LAZY = "lazy"
+    WITHDRAW = "withdraw"
 
 
 FEATURES = [feature.value for feature in Feature]
@@ -223,7 +224,13 @@ class Play(Message, tag=7):
     reach: float | None
 
 
-Event = Reply | Failure | Request | Joined | Show | Amend | Hide | Play
+class Withdraw(Message, tag=8):
+    """The server has stopped waiting for this Request's Answer, before its time was up."""
+
+    serial: int
+
+
+Event = Reply | Failure | Request | Joined | Show | Amend | Hide | Play | Withdraw
 
 
 class Schema(Message, tag=2):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, cast
 
 from thinkwheel_protocol import CloseCode, FunctionHandler, RpcError
-from thinkwheel_protocol.wire.messages import Event, Hello
+from thinkwheel_protocol.wire.messages import Event, Feature, Hello
 
 from ..classes.changes import touch
 from ..model.entity import Entity
@@ -135,7 +135,8 @@ class Seating:
         seat.screens = Screens(seat.viewer, self._registry, seat.emit, seat.turn_away)
         seat.requests = Requests(
             player, self._registry, self._inputs, seat.emit,
-            lambda: player in self.present, self._sessions.clock.loop.create_future,
+            lambda: player in self.present, lambda: Feature.WITHDRAW not in seat.screens.lacks,
+            self._sessions.clock.loop.create_future,
         )  # fmt: skip
         return seat
 

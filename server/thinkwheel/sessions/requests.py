@@ -12,7 +12,7 @@ from thinkwheel_protocol.errors import BadValue, located
 from thinkwheel_protocol.handler import handler_from_plain, known_signature, title_of
 from thinkwheel_protocol.signature import Signature
 from thinkwheel_protocol.values.plain import NO_WORLD, Scope, to_canonical
-from thinkwheel_protocol.wire.messages import Answer, Event, Request
+from thinkwheel_protocol.wire.messages import Answer, Event, Request, Withdraw
 
 from ..model.callback import Callback
 from ..model.player import Player
@@ -95,10 +95,12 @@ class Requests:
         inputs: Inputs,
         emit: Callable[[Event], None],
         is_present: Callable[[], bool],
+        hears_withdrawals: Callable[[], bool],
         create_future: Callable[[], asyncio.Future[Any]],
     ) -> None:
         self.player, self._registry, self._inputs = player, registry, inputs
         self._emit, self._is_present, self._create_future = emit, is_present, create_future
+        self._hears_withdrawals = hears_withdrawals
         self.waiting: dict[int, Pending] = {}
         self.last_serial = 0
 
@@ -112,7 +114,11 @@ class Requests:
         self._start(pending, timeout)
 
         async def answer() -> Any:
-            return await pending.future
+            try:
+                return await pending.future
+            except asyncio.CancelledError:
+                self._withdraw(pending)
+                raise
 
         return answer()
 
@@ -188,6 +194,13 @@ class Requests:
     def _enlist(self, pending: Pending) -> None:
         self.last_serial = pending.request.serial = self.last_serial + 1
         self.waiting[self.last_serial] = pending
+
+    def _withdraw(self, pending: Pending) -> None:
+        """Or its question would stay on the screen, and come back after each reload."""
+        if self.waiting.pop(serial := pending.request.serial, None) is not None:
+            retire(pending)
+            if self._hears_withdrawals():
+                self._emit(Withdraw(serial))
 
     def _give_up(self, pending: Pending) -> None:
         pending.error = RpcError(f"{self.player!r} has left", ErrorCode.DISCONNECTED)

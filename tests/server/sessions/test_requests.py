@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from tests.support.calls import fails, seat
+from tests.support.wire import RawClient
 from thinkwheel import ClientInterface, FunctionHandler, HandlerError, RpcError, Transient, World
 from thinkwheel.testing import Simulation
 
@@ -100,6 +101,27 @@ def test_leaving_ends_the_wait_at_once(sim):
     with fails("disconnected"):
         sim.run(waiting, timeout=1)
     assert [answer[0] for answer in sim.world.answers] == [-1]
+
+
+def test_a_cancelled_call_is_withdrawn_from_a_client_that_can_hear_of_it(sim):
+    story = []
+
+    class Ditherer:
+        async def pick(self, options):
+            try:
+                await asyncio.Event().wait()
+            finally:
+                story.append("withdrawn")
+
+    seat(sim, provide=[Ditherer()])
+    old = RawClient(sim).join(name=sim.world.name)
+    for player in sim.world.players.values():
+        with pytest.raises(TimeoutError):
+            sim.run(asyncio.wait_for(player.call(PICK, timeout=100), 1))
+        assert not player._seat.requests.waiting  # so a reload does not bring it back
+    sim.step()
+    assert story == ["withdrawn"]
+    assert [type(event).__name__ for event in old.events] == ["Joined", "Request"]
 
 
 @pytest.mark.parametrize("cut_at", [0.05, 0.5, 1.15])

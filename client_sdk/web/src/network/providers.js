@@ -38,8 +38,8 @@ export class Providers {
   #declared = new Map();
   /** @type {Map<Request, {until: number, stopTimer: () => void}>} */
   #unprovided = new Map();
-  /** @type {Set<AbortController>} Of the requests that the server still waits for. */
-  #running = new Set();
+  /** @type {Map<AbortController, number>} With the serials that the server still waits for. */
+  #running = new Map();
 
   /**
    * @param {Scope} scope
@@ -85,11 +85,21 @@ export class Providers {
     this.#unprovided.set(request, { until: now + PROVIDE_SECONDS, stopTimer });
   }
 
+  /** @param {number} serial Of one that the server has withdrawn. */
+  forgetRequest(serial) {
+    for (const [request, { stopTimer }] of this.#unprovided) {
+      if (request.serial !== serial) continue;
+      stopTimer();
+      this.#unprovided.delete(request);
+    }
+    for (const [wait, itsSerial] of this.#running) if (itsSerial === serial) wait.abort();
+  }
+
   /** The server that asked is gone. If it comes back, it asks again. */
   forgetRequests() {
     for (const { stopTimer } of this.#unprovided.values()) stopTimer();
     this.#unprovided.clear();
-    for (const wait of this.#running) wait.abort();
+    for (const wait of this.#running.keys()) wait.abort();
   }
 
   /** @param {Request} request */
@@ -128,7 +138,7 @@ export class Providers {
       this.#running.delete(wait);
     };
     signal.addEventListener("abort", forget);
-    this.#running.add(wait);
+    this.#running.set(wait, request.serial);
     let outcome;
     try {
       let value = this.#call(request, title, signal);

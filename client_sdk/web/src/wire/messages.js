@@ -14,6 +14,7 @@ export const FEATURES = Object.freeze([
   "actions",
   "hints",
   "lazy",
+  "withdraw",
 ]);
 
 export const PING_SECONDS = 3;
@@ -47,6 +48,7 @@ export const EventTag = Object.freeze({
   AMEND: 5,
   HIDE: 6,
   PLAY: 7,
+  WITHDRAW: 8,
 });
 
 export const Op = Object.freeze({ ENTER: 0, LEAVE: 1, DIE: 2, CONCEAL: 3, TELEPORT: 4 });
