@@ -109,8 +109,11 @@ function makeBlock(parent) {
  */
 function followPadding(parent, outer) {
   const observer = new ResizeObserver(() => {
-    const padding = isShapedByPadding(parent) ? "0" : getComputedStyle(parent).padding;
-    outer.style.setProperty("padding", padding, "important");
+    const [style, isFrame] = [getComputedStyle(parent), isShapedByPadding(parent)];
+    // Side by side, since only then does Firefox give pixels.
+    for (const name of ["padding-top", "padding-right", "padding-bottom", "padding-left"]) {
+      outer.style.setProperty(name, isFrame ? "0" : style.getPropertyValue(name), "important");
+    }
   });
   observer.observe(parent);
   observer.observe(outer, { box: "border-box" });
