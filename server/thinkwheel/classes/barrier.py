@@ -20,18 +20,21 @@ constants. For `health: U8` it reads:
                 self._dirty = 8
 
 Whatever fails the quick test goes to `accept`, which has the last word and writes the error.
+
+The compiled build puts `speedups/fields.c` in front of the property.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from thinkwheel_protocol.errors import BadValue, located
 from thinkwheel_protocol.values.composites import OptionalType, ValueType
 from thinkwheel_protocol.values.scalars import BoolType, EntityType, FloatType, IntType, StrType
 
+from .. import speedups
 from .changes import SLOW_PATH, mark_dirty
 from .encoding import pack
 from .fields import Field, scope_of
@@ -41,6 +44,8 @@ from .tracked import EditLog, Tracked, has_collections, track
 _ROUND_TO_F32 = "scaled = value * 536870913.0; value = scaled - (scaled - value)"
 # Adding 1.5 * 2**52 leaves no bits for a fraction, so this is `round`, without the call.
 _ROUND_TO_STEP = "value = (value / {step!r} + 6755399441055744.0 - 6755399441055744.0) * {step!r}"
+
+_LARGEST_C_INT = 2**63 - 1
 
 _SETTER = """\
 def set_field(self, value):
@@ -70,7 +75,17 @@ _KEEP_INDEXED = """\
 """
 
 
-def build_property(field: Field, *, is_coordinate: bool) -> property:
+class Quick(NamedTuple):
+    """The values that are good with no more checking."""
+
+    type: type
+    low: float = 0
+    high: float = 0
+    is_f32: bool = False
+    step: float = 0
+
+
+def build_barrier(cls: type, field: Field, *, is_coordinate: bool) -> object:
     def accept(actor: Any, value: Any) -> Any:
         try:
             return field.type.check(value, scope_of(actor))
@@ -79,36 +94,53 @@ def build_property(field: Field, *, is_coordinate: bool) -> property:
 
     if has_collections(field.type):
         return property(attrgetter(field.slot), _collection_setter(field, accept))
-    quick_test, rounding = _quick_path(field.type)
+    quick, slow = _quick_values(field.type), SLOW_PATH if field.visibility == "owner" else 0
+    quick_test, rounding = _quick_source(quick)
     source = _SETTER.format(quick_test=quick_test, rounding=rounding, slot=field.slot)
     if field.bit:
-        slow = SLOW_PATH if field.visibility == "owner" else 0
         source += _MARK_DIRTY.format(bits=field.bit | slow)
     if is_coordinate:
         source += _KEEP_INDEXED.format(axis=field.name)
     namespace: dict[str, Any] = {"__name__": __name__, "accept": accept}
     exec(compile(source, f"<setter of {field.name}>", "exec"), namespace)
-    return property(_getter(field), namespace["set_field"])
+    plain = property(_getter(field), namespace["set_field"])
+    if not speedups.IS_COMPILED or quick is None or field.bit > _LARGEST_C_INT:
+        return plain
+    if quick.type is int:
+        quick = quick._replace(high=min(quick.high, _LARGEST_C_INT))
+    slot, axis = getattr(cls, field.slot), field.name if is_coordinate else "-"
+    return speedups.native.Field(plain, cls, slot, field.bit | slow, axis, quick)
 
 
-def _quick_path(value_type: ValueType) -> tuple[str, str]:
-    """Source of a test that only good values pass, and of the rounding that they then need."""
+def _quick_values(value_type: ValueType) -> Quick | None:
     match value_type:
         case BoolType():
-            return "type(value) is bool", "pass"
+            return Quick(bool)
         case IntType(multiple_of=None):
-            return f"type(value) is int and {_within(value_type.low, value_type.high)}", "pass"
+            return Quick(int, value_type.low, value_type.high)
         case StrType(pattern=None, min_length=0, max_length=None):
-            return "type(value) is str and value.isascii()", "pass"
+            return Quick(str)
         case FloatType(gt=None, lt=None):
             low, high = max(value_type.bounds[0], -3e38), min(value_type.bounds[1], 3e38)
-            if value_type.format == "f32":
-                normal = f"{_within(max(low, 2e-38), high)} or {_within(low, min(high, -2e-38))}"
-                zero = " or not value" if low <= 0 <= high else ""
-                return f"type(value) is float and ({normal}{zero})", _ROUND_TO_F32
-            test, step = f"type(value) is float and {_within(low, high)}", value_type.step
-            return test, _ROUND_TO_STEP.format(step=step) if step else "pass"
-    return "False", "pass"
+            return Quick(float, low, high, value_type.format == "f32", value_type.step or 0)
+    return None
+
+
+def _quick_source(quick: Quick | None) -> tuple[str, str]:
+    """Source of a test that only those values pass, and of the rounding that they then need."""
+    if quick is None:
+        return "False", "pass"
+    test, low, high = f"type(value) is {quick.type.__name__}", quick.low, quick.high
+    if quick.type is bool:
+        return test, "pass"
+    if quick.type is str:
+        return f"{test} and value.isascii()", "pass"
+    if quick.is_f32:
+        normal = f"{_within(max(low, 2e-38), high)} or {_within(low, min(high, -2e-38))}"
+        zero = " or not value" if low <= 0 <= high else ""
+        return f"{test} and ({normal}{zero})", _ROUND_TO_F32
+    rounding = _ROUND_TO_STEP.format(step=quick.step) if quick.step else "pass"
+    return f"{test} and {_within(low, high)}", rounding
 
 
 def _within(low: float, high: float) -> str:

@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from ..speedups import shared_with_c
+
 # An entity's `_dirty` mask has a bit for each field that is sent, above this one:
 SLOW_PATH = 1
 """A collection, or a field that not every viewer gets, is among the changes."""
@@ -17,6 +19,7 @@ EVERYTHING = -1
 """The mask of an entity that is new, and that no client has been sent yet."""
 
 
+@shared_with_c
 class Changes:
     """The first change wakes the world, so one that sleeps has none."""
 

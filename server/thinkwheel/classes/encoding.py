@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, repeat
 from struct import Struct
 from typing import Any
 
@@ -19,7 +19,8 @@ from thinkwheel_protocol.values.plain import to_wire
 from thinkwheel_protocol.values.scalars import FloatType, StrType
 from thinkwheel_protocol.wire.rows import Encoding, Op, encoding_of, struct_code, varint
 
-from .changes import FIRST_FIELD_BIT
+from .. import speedups
+from .changes import FIRST_FIELD_BIT, SLOW_PATH
 from .fields import Field
 
 Encoder = Callable[[Any], bytes]
@@ -69,8 +70,8 @@ def _reference(entity: Any) -> bytes:
 class RowEncoders(dict[int, Encoder]):
     """By dirty mask, the function that writes an entity's update row."""
 
-    def __init__(self, fields: list[Field]) -> None:
-        self._fields = fields
+    def __init__(self, cls: Any, fields: list[Field]) -> None:
+        self._class, self._fields = cls, fields
         self.public = sum(field.bit for field in fields if field.visibility == "public")
         self.private = sum(field.bit for field in fields if field.visibility == "owner")
 
@@ -85,6 +86,11 @@ class RowEncoders(dict[int, Encoder]):
         """It also takes the bytes after the id, since each world numbers its classes."""
         return self._compile(self.public, whole=True, enters=True)
 
+    def enter_rows(self, entities: list[Any], header: bytes) -> bytes:
+        if speedups.IS_COMPILED:
+            return speedups.native.join_rows(self.enter_row, entities, header)
+        return b"".join(map(self.enter_row, entities, repeat(header)))
+
     @cached_property
     def private_row(self) -> Encoder:
         """An update with every OwnerOnly field, for a viewer who has none of them yet."""
@@ -98,11 +104,12 @@ class RowEncoders(dict[int, Encoder]):
             "pack_text": _pack_text,
             "pack": pack if whole else _pack_change,
         }
-        wire_mask = [("B", str(byte)) for byte in varint(mask // FIRST_FIELD_BIT)]
+        wire_mask = varint(mask // FIRST_FIELD_BIT)
+        fields = [field for field in self._fields if field.bit & mask]
         terms = [
             (None, "entity._key"),
-            *([(None, "header")] if enters else wire_mask),
-            *(_term(field) for field in self._fields if field.bit & mask),
+            *([(None, "header")] if enters else [("B", str(byte)) for byte in wire_mask]),
+            *map(_term, fields),
         ]
         parts: list[str] = []
         for is_fixed, run in groupby(terms, key=lambda term: term[0] is not None):
@@ -116,7 +123,15 @@ class RowEncoders(dict[int, Encoder]):
         body = " + ".join(parts) if len(parts) < 3 else f"b''.join([{', '.join(parts)}])"
         source = f"lambda entity{', header' * enters}: {body}"
         encoder: Callable[..., bytes] = eval(compile(source, "<row encoder>", "eval"), names)
+        if speedups.IS_COMPILED:
+            plan = tuple(_term_for_c(self._class, field, names["pack"]) for field in fields)
+            return speedups.native.Encoder(encoder, self._class, wire_mask, plan)
         return encoder
+
+
+def delta_encoder(entity: Any) -> Encoder | None:
+    """For what was written to it, if every viewer gets the same row and no log needs a reset."""
+    return None if entity._dirty & SLOW_PATH else entity._encoders[entity._dirty]
 
 
 def _term(field: Field) -> tuple[str | None, str]:
@@ -134,3 +149,19 @@ def _term(field: Field) -> tuple[str | None, str]:
             return None, f"reference({value})"
         case Encoding.PACKED:
             return None, f"{'pack_text' if isinstance(field.type, StrType) else 'pack'}({value})"
+
+
+def _term_for_c(cls: Any, field: Field, pack: Encoder) -> tuple[str, object, float, Encoder | None]:
+    """As `Term` in speedups/rows.c."""
+    if field.name in ("owner", "parent"):
+        return "a", cls._access, 0, None
+    slot = getattr(cls, field.slot)
+    if code := struct_code(field.type):
+        step = field.type.step if isinstance(field.type, FloatType) else None
+        return code, slot, step or 0, None
+    match encoding_of(field.type):
+        case Encoding.ZIGZAG:
+            return "z", slot, 0, None
+        case Encoding.REFERENCE:
+            return "p", slot, 0, _reference
+    return ("t", slot, 0, None) if isinstance(field.type, StrType) else ("p", slot, 0, pack)

@@ -9,7 +9,7 @@ from thinkwheel_protocol.values.composites import OptionalType
 from thinkwheel_protocol.values.scalars import EntityType, FloatType
 from thinkwheel_protocol.wire.schema import ClassSchema
 
-from .barrier import build_property
+from .barrier import build_barrier
 from .changes import FIRST_FIELD_BIT, SLOW_PATH
 from .encoding import RowEncoders
 from .fields import Field, read_field
@@ -38,7 +38,7 @@ class Layout:
             if field.visibility == "server":  # no row holds it, but a save must learn of it
                 field.bit = SLOW_PATH
         self.bits = {field.name: field.bit for field in self.sent}
-        self.encoders = RowEncoders(self.sent)
+        self.encoders = RowEncoders(cls, self.sent)
 
         fields = self.fields.values()
         self.collections = [f for f in fields if f.bit and has_collections(f.type)]
@@ -55,7 +55,9 @@ class Layout:
         for field in self.fields.values():
             descriptor: Any = getattr(self.cls, field.slot)
             if field.visibility != "transient":
-                descriptor = build_property(field, is_coordinate=field.name in self.cls._axes)
+                descriptor = build_barrier(
+                    self.cls, field, is_coordinate=field.name in self.cls._axes
+                )
             setattr(self.cls, field.name, descriptor)
         self.cls._layout = self
         self.cls._encoders = self.encoders

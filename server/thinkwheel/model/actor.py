@@ -14,6 +14,7 @@ from ..classes.changes import EVERYTHING, touch
 from ..classes.fields import scope_of
 from ..classes.layout import Layout, layout_of
 from ..scheduling.timers import IDLE, RETIRED, cancel, retire
+from ..speedups import shared_with_c
 from .callback import ONCE, Callback, ThinkContext
 from .engine import engine_of
 from .metaclass import ActorMeta
@@ -23,6 +24,7 @@ from .views import NOBODY, NOWHERE
 _FOR_SPAWN = ("owner", "parent", "audience")
 
 
+@shared_with_c
 class Actor(Slots, metaclass=ActorMeta):
     __slots__ = ("id", "world")
 

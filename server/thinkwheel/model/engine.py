@@ -13,10 +13,12 @@ from thinkwheel_protocol.wire.messages import Play
 from ..classes.changes import Changes
 from ..scheduling.lifecycle import Refusal
 from ..scheduling.ticker import Ticker
+from ..speedups import shared_with_c
 from .address import WorldAddress
 from .views import View
 
 
+@shared_with_c
 @dataclass(frozen=True, slots=True)
 class Engine:
     """Each function is a part's own method, so nothing only passes a call on, and no part can be

@@ -14,6 +14,7 @@ from ..classes.encoding import RowEncoders
 from ..classes.fields import Declaration
 from ..classes.layout import Layout
 from ..scheduling.timers import Schedule, Timer
+from ..speedups import shared_with_c
 from .callback import ThinkContext
 from .engine import Engine, Seat
 from .views import Group, Zone
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from .player import Player
 
 
+@shared_with_c
 class Slots(Timer, Referent):
     """Besides these, each field's value lies in a slot `_field_<name>`, behind its setter."""
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from math import inf
 from typing import Any
 
+from ..speedups import shared_with_c
+
 Cell = tuple[int, int]
 
 MARGIN = 1 / 8
@@ -25,6 +27,7 @@ class View:
         self.is_current = False  # it has had every row so far, and gets each frame's as they come
 
 
+@shared_with_c
 class Group:
     """A set of views. Entities with the same viewers share one, and so share a run of rows."""
 
@@ -39,6 +42,7 @@ NOBODY = Group(frozenset())
 """Rows are never written for it."""
 
 
+@shared_with_c
 class Zone:
     """A cell of the grid, its entities, and the views that are looking at it."""
 

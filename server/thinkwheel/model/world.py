@@ -25,8 +25,10 @@ from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.handler import placeholders_of
 from thinkwheel_protocol.values.plain import unboxed
 
+from .. import speedups
 from ..scheduling.inputs import current_caller
 from ..scheduling.ticker import ASLEEP
+from ..speedups import shared_with_c
 from ..storage.rows import check_name
 from .actor import Actor
 from .address import WorldAddress
@@ -87,6 +89,7 @@ def _require_class(kind: object) -> None:
         raise TypeError(f"expected an entity class, not its name {kind!r}")
 
 
+@shared_with_c
 @dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(msgspec.field,))
 class World(Actor, Generic[P]):
     """One instance is one room. Like an entity, it has fields, thinks and rpcs.
@@ -192,6 +195,9 @@ class World(Actor, Generic[P]):
         if ticker.state is ASLEEP:
             ticker.wake()
         return ticker.time
+
+    if speedups.IS_COMPILED and not TYPE_CHECKING:
+        time = speedups.native.WorldTime(time, ASLEEP)
 
     @property
     def tick(self) -> int:

@@ -17,14 +17,15 @@ misses. A new view starts so, and thus takes its snapshot at its own pace.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import groupby, repeat
+from itertools import groupby
 from math import inf
 from operator import attrgetter
 from typing import Any, cast
 from weakref import WeakValueDictionary
 
-from ..classes.changes import SLOW_PATH, Changes
-from ..classes.encoding import CONCEAL, DIE, LEAVE, TELEPORT, Encoder
+from .. import speedups
+from ..classes.changes import Changes
+from ..classes.encoding import CONCEAL, DIE, LEAVE, TELEPORT, Encoder, delta_encoder
 from ..model.access import Access
 from ..model.actor import Actor
 from ..model.player import Player
@@ -235,8 +236,8 @@ class Replicator:
             for missed in (behind := self._behind_in(entered)):
                 missed.note_entered(alike)
             if len(behind) < len(entered.views):
-                headers = repeat(self._registry.catalog.enter_headers[type(first)])
-                self._write(entered, b"".join(map(first._encoders.enter_row, alike, headers)))
+                header = self._registry.catalog.enter_headers[type(first)]
+                self._write(entered, first._encoders.enter_rows(alike, header))
         return stayed
 
     def _split(self, before: Group, after: Group) -> tuple[Group, Group, Group]:
@@ -263,6 +264,11 @@ class Replicator:
 
     def _write_deltas(self, written: list[Actor]) -> None:
         """The hottest loop of a tick, so `_write` is inlined, and an encoder is kept for a run."""
+        if speedups.IS_COMPILED:
+            speedups.native.write_deltas(
+                written, NOBODY, delta_encoder, self._write, self._write_slow_path
+            )
+            return
         cls: type | None = None  # neighbours in the list mostly changed alike
         mask, encode = 0, cast("Encoder | None", None)
         for entity in written:
@@ -270,7 +276,7 @@ class Replicator:
                 if not entity._dirty:  # it was written with its new viewers
                     continue
                 cls, mask = type(entity), entity._dirty
-                encode = None if mask & SLOW_PATH else entity._encoders[mask]
+                encode = delta_encoder(entity)
             group = entity._group
             if encode is None:
                 self._write_slow_path(entity, group)

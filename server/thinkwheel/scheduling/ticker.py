@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from enum import Enum, auto
 from typing import Any, TypeVar
 
+from ..speedups import shared_with_c
 from .clock import EARLINESS, Clock, Pace
 from .timers import Schedule
 from .turns import Work, in_turns
@@ -33,6 +34,7 @@ class State(Enum):
 STOPPED, AWAKE, LATE, ASLEEP, HELD, TICKING = State
 
 
+@shared_with_c
 class Ticker:
     __slots__ = (
         "_after", "_alarm", "_before", "_busy_seconds", "_held_at", "_next", "_on_slow",

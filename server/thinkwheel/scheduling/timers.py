@@ -4,8 +4,10 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from math import ceil
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from .. import speedups
+from ..speedups import shared_with_c
 from .faults import Stuck, game_faults
 from .turns import Work, batches, emptying
 from .wheel import Wheel
@@ -24,6 +26,7 @@ LARGEST_STRIDE = 128
 RECENT_TIMES = 256
 
 
+@shared_with_c
 class Timer:
     """One pending `think`. An entity is its own timer, so a sleeper costs one list entry."""
 
@@ -53,6 +56,9 @@ class Timer:
             batch.append(self)
             if schedule.rescheduled is not None:
                 schedule.number(self)
+
+    if speedups.IS_COMPILED and not TYPE_CHECKING:
+        set_next_think = speedups.native.SetNextThink(set_next_think)
 
     def _reschedule(self, time: float | None) -> None:
         if not time:
@@ -104,6 +110,7 @@ def retire(timer: Timer) -> None:
     timer._due = RETIRED
 
 
+@shared_with_c
 class Schedule(Wheel[Timer]):
     """A world's wheel, and the batch that is being drained."""
 
@@ -217,6 +224,8 @@ class Schedule(Wheel[Timer]):
         while self._drained < len(batch):
             # A slice touches its timers in one tight C loop, where their cache misses overlap.
             timers = batch[self._drained : self._drained + stride]
+            if speedups.IS_COMPILED:
+                speedups.native.prefetch(timers)
             for timer in timers if meter is None else meter(timers, len(batch)):
                 if timer._due == tick:  # an earlier think may have cancelled or moved it
                     timer._due = IDLE

@@ -1,0 +1,28 @@
+"""The compiled hot path, which is optional. `speedups.h` has the rule that keeps it true."""
+
+import os
+from contextlib import suppress
+from importlib import import_module
+from typing import TYPE_CHECKING, TypeVar
+
+C = TypeVar("C", bound=type)
+
+PLAIN_VARIABLE = "THINKWHEEL_PLAIN_PYTHON"
+
+IS_COMPILED = False
+if TYPE_CHECKING:
+    from . import _native as native
+elif os.environ.get(PLAIN_VARIABLE, "0") in ("", "0"):
+    with suppress(ModuleNotFoundError):  # it was installed with no compiler
+        native, IS_COMPILED = import_module("._native", __name__), True
+
+BUILD = "compiled" if IS_COMPILED else "plain Python"
+
+__all__ = ["BUILD", "IS_COMPILED", "PLAIN_VARIABLE", "native", "shared_with_c"]
+
+
+def shared_with_c(cls: C) -> C:
+    """The C reads those of this class's slots that `speedups.h` lists."""
+    if IS_COMPILED:
+        native.learn(cls)
+    return cls

@@ -1,0 +1,62 @@
+/* The module, and how it learns where Python's classes keep their slots. */
+
+#include "speedups.h"
+
+#define DEFINE_CLASS(class) PyTypeObject *class##_type;
+#define DEFINE_SLOT(class, name) Py_ssize_t class##_##name;
+CLASSES(DEFINE_CLASS)
+SLOTS(DEFINE_SLOT)
+
+Py_ssize_t offset_of(PyObject *descriptor, PyTypeObject *owner) {
+    if (Py_IS_TYPE(descriptor, &PyMemberDescr_Type)) {
+        PyMemberDef *member = ((PyMemberDescrObject *)descriptor)->d_member;
+        if (member->type == T_OBJECT_EX && PyType_IsSubtype(owner, PyDescr_TYPE(descriptor)))
+            return member->offset;
+    }
+    PyErr_Format(PyExc_TypeError, "%R is not a slot of %s", descriptor, owner->tp_name);
+    return -1;
+}
+
+static Py_ssize_t find_slot(PyTypeObject *type, const char *name) {
+    PyObject *descriptor = PyObject_GetAttrString((PyObject *)type, name);
+    Py_ssize_t offset = descriptor ? offset_of(descriptor, type) : -1;
+    Py_XDECREF(descriptor);
+    return offset;
+}
+
+static PyObject *learn(PyObject *module, PyObject *arguments) {
+    PyTypeObject *type;
+    if (!PyArg_ParseTuple(arguments, "O!", &PyType_Type, &type)) return NULL;
+
+#define IS_NEW(class) (!class##_type && strcmp(type->tp_name, #class) == 0)
+#define LEARN_SLOT(class, name) \
+    if (IS_NEW(class) && (class##_##name = find_slot(type, #name)) < 0) return NULL;
+#define LEARN_CLASS(class) \
+    if (IS_NEW(class)) class##_type = (PyTypeObject *)Py_NewRef(type);
+    SLOTS(LEARN_SLOT)
+    CLASSES(LEARN_CLASS)
+    Py_RETURN_NONE;
+}
+
+static PyMethodDef functions[] = {
+    {"learn", learn, METH_VARARGS, NULL},
+    {"prefetch", prefetch, METH_O, NULL},
+    {"join_rows", join_rows, METH_VARARGS, NULL},
+    {"write_deltas", write_deltas, METH_VARARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+static PyModuleDef definition = {
+    PyModuleDef_HEAD_INIT,
+    .m_name = "thinkwheel.speedups._native",
+    .m_size = -1,
+    .m_methods = functions,
+};
+
+PyMODINIT_FUNC PyInit__native(void) {
+    PyTypeObject *types[] = {&FieldType, &WorldTimeType, &SetNextThinkType, &EncoderType};
+    PyObject *module = PyModule_Create(&definition);
+    for (size_t index = 0; module && index < Py_ARRAY_LENGTH(types); index++)
+        if (PyModule_AddType(module, types[index]) < 0) Py_CLEAR(module);
+    return module;
+}

@@ -1,0 +1,133 @@
+/* What nearly every think does: `self.set_next_think(self.world.time + period)`.
+ * The twins are Timer.set_next_think and World.time. One of each exists, for good.
+ */
+
+#include "speedups.h"
+
+typedef struct {
+    PyObject_HEAD
+    PyObject *twin;
+    PyObject *asleep;
+    vectorcallfunc call;
+} Shortcut;
+
+static PyObject *time_get(PyObject *self, PyObject *world, PyObject *type) {
+    Shortcut *shortcut = (Shortcut *)self;
+    PyObject *ticker = GET(GET(world, World, _thinkwheel_engine), Engine, ticker);
+    PyObject *time = GET(ticker, Ticker, time);
+    if (time && SLOT(ticker, Ticker, state) != shortcut->asleep) return Py_NewRef(time);
+    return PyProperty_Type.tp_descr_get(shortcut->twin, world, type);
+}
+
+static int time_set(PyObject *self, PyObject *world, PyObject *value) {
+    return PyProperty_Type.tp_descr_set(((Shortcut *)self)->twin, world, value);
+}
+
+static PyObject *time_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
+    PyObject *twin, *asleep;
+    if (!PyArg_ParseTuple(arguments, "O!O", &PyProperty_Type, &twin, &asleep)) return NULL;
+    Shortcut *shortcut = (Shortcut *)type->tp_alloc(type, 0);
+    if (shortcut) shortcut->twin = Py_NewRef(twin), shortcut->asleep = Py_NewRef(asleep);
+    return (PyObject *)shortcut;
+}
+
+PyTypeObject WorldTimeType = {
+    PyVarObject_HEAD_INIT(NULL, 0)
+    .tp_name = "thinkwheel.speedups._native.WorldTime",
+    .tp_basicsize = sizeof(Shortcut),
+    .tp_flags = Py_TPFLAGS_DEFAULT,
+    .tp_new = time_new,
+    .tp_descr_get = time_get,
+    .tp_descr_set = time_set,
+};
+
+/* As Schedule.number. Timers hash by identity, so no other code runs. */
+static int number(PyObject *schedule, PyObject *timer) {
+    int result = PySet_Add(SLOT(schedule, Schedule, rescheduled), timer);
+    long long placed;
+    if (result < 0 || !read_int(SLOT(schedule, Schedule, _placed), &placed)) return result;
+    PyObject *order = PyLong_FromLongLong(placed + 1);
+    if (!order) return -1;
+    Py_SETREF(SLOT(schedule, Schedule, _placed), Py_NewRef(order));
+    Py_XSETREF(SLOT(timer, Timer, _order), order);
+    return 0;
+}
+
+/* 1 if an idle timer has joined the batch that this tick already found for the same time. */
+static int join_known_batch(PyObject *schedule, PyObject *timer, PyObject *time) {
+    PyObject *recent = SLOT(schedule, Schedule, recent);
+    if (!is_exactly(recent, &PyDict_Type)) return 0;
+    Py_INCREF(recent); /* another key may be of a class with an `__eq__` */
+    PyObject *known = Py_XNewRef(PyDict_GetItemWithError(recent, time));
+    Py_DECREF(recent);
+    if (!known) return PyErr_Occurred() ? -1 : 0;
+
+    long long due;
+    int result = 0;
+    PyObject *rescheduled = SLOT(schedule, Schedule, rescheduled);
+    if (PyTuple_CheckExact(known) && PyTuple_GET_SIZE(known) == 2 && rescheduled &&
+        read_int(SLOT(timer, Timer, _due), &due) && !due) {
+        Py_SETREF(SLOT(timer, Timer, _due), Py_NewRef(PyTuple_GET_ITEM(known, 0)));
+        bool has_failed = PyList_Append(PyTuple_GET_ITEM(known, 1), timer) < 0 ||
+                          (rescheduled != Py_None && number(schedule, timer) < 0);
+        result = has_failed ? -1 : 1;
+    }
+    Py_DECREF(known);
+    return result;
+}
+
+static PyObject *set_next_think(PyObject *self, PyObject *const *arguments, size_t count,
+                                PyObject *keywords) {
+    if (PyVectorcall_NARGS(count) == 2 && !keywords && PyFloat_CheckExact(arguments[1])) {
+        PyObject *schedule = GET(arguments[0], Timer, _schedule);
+        if (is_a(schedule, Schedule_type)) {
+            Py_INCREF(schedule);
+            int result = join_known_batch(schedule, arguments[0], arguments[1]);
+            Py_DECREF(schedule);
+            if (result) return result < 0 ? NULL : Py_NewRef(Py_None);
+        }
+    }
+    return PyObject_Vectorcall(((Shortcut *)self)->twin, arguments, count, keywords);
+}
+
+/* Whoever looks at the method, and does not just call it, gets the twin. */
+static PyObject *method_get(PyObject *self, PyObject *timer, PyObject *type) {
+    return PyFunction_Type.tp_descr_get(((Shortcut *)self)->twin, timer, type);
+}
+
+static PyObject *method_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
+    PyObject *twin;
+    if (!PyArg_ParseTuple(arguments, "O!", &PyFunction_Type, &twin)) return NULL;
+    Shortcut *shortcut = (Shortcut *)type->tp_alloc(type, 0);
+    if (shortcut) shortcut->twin = Py_NewRef(twin), shortcut->call = set_next_think;
+    return (PyObject *)shortcut;
+}
+
+PyTypeObject SetNextThinkType = {
+    PyVarObject_HEAD_INIT(NULL, 0)
+    .tp_name = "thinkwheel.speedups._native.SetNextThink",
+    .tp_basicsize = sizeof(Shortcut),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_METHOD_DESCRIPTOR,
+    .tp_new = method_new,
+    .tp_vectorcall_offset = offsetof(Shortcut, call),
+    .tp_call = PyVectorcall_Call,
+    .tp_descr_get = method_get,
+};
+
+#ifdef __GNUC__
+#define PREFETCH(address) __builtin_prefetch(address)
+#else
+#define PREFETCH(address) (void)(address)
+#endif
+
+/* In a big world a think waits mostly for memory. Asked for together, the misses overlap. */
+PyObject *prefetch(PyObject *module, PyObject *timers) {
+    Py_ssize_t count = PyList_CheckExact(timers) ? PyList_GET_SIZE(timers) : 0;
+    for (Py_ssize_t index = 0; index < count; index++) {
+        PyObject *timer = PyList_GET_ITEM(timers, index);
+        Py_ssize_t size = Py_MIN(Py_TYPE(timer)->tp_basicsize, 256);
+        for (Py_ssize_t at = sizeof(PyObject); at + 8 <= size; at += sizeof(PyObject *))
+            PREFETCH(AT(timer, at));
+    }
+    Py_RETURN_NONE;
+}
