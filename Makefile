@@ -5,13 +5,16 @@ WEB_BIN := $(CURDIR)/$(WEB)/node_modules/.bin
 # Without npm, the tests that need it skip and say how to get it.
 WEB_TOOLS := $(if $(shell command -v npm),$(WEB)/node_modules/.installed)
 
-.PHONY: demo test lint lint-web bench churn fuzz
+.PHONY: demo test test-plain lint lint-web bench churn fuzz
 
 demo: .venv/installed
 	$(BIN)/thinkwheel demo
 
 test: .venv/dev-installed $(WEB_TOOLS)
 	$(BIN)/pytest --numprocesses=2 --dist=worksteal
+
+test-plain: .venv/dev-installed $(WEB_TOOLS)
+	THINKWHEEL_PLAIN_PYTHON=1 $(BIN)/pytest --numprocesses=2 --dist=worksteal tests/server
 
 lint: .venv/dev-installed $(if $(WEB_TOOLS),lint-web)
 	$(BIN)/ruff check .
@@ -33,7 +36,7 @@ fuzz: .venv/dev-installed
 	$(BIN)/pip install --quiet atheris==3.0.0
 	$(BIN)/python tests/soak/fuzz.py
 
-.venv/installed: pyproject.toml
+.venv/installed: pyproject.toml $(wildcard server/thinkwheel/speedups/*.[ch])
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable .
 	touch $@

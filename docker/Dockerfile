@@ -1,8 +1,9 @@
 # From the repository's root: docker build -f docker/Dockerfile -t thinkwheel .
-# BASE may be any image with Python 3.11 or later, and its venv module.
+# BASE may be any image based on Debian, with Python 3.11 or later, its headers and its venv module.
 ARG BASE=python:3.13.9-slim-bookworm
 
 FROM ${BASE} AS build
+RUN apt-get update && apt-get install --yes --no-install-recommends gcc libc6-dev
 COPY . /source
 RUN python3 -m venv /opt/thinkwheel \
     && /opt/thinkwheel/bin/pip install --no-cache-dir \

@@ -1,6 +1,7 @@
 """The product works when it is installed, far from the checkout."""
 
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -34,13 +35,30 @@ def git_url(folder):
     return f"git+{ROOT.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_the_demo_runs_from_an_install(source, tmp_path):
-    target = tmp_path / "installed"
-    pip("install", source(tmp_path), "--target", target)
-    assert all((target / package / "py.typed").exists() for package in PACKAGES)
+def sdist(folder):
+    run(sys.executable, "-m", "hatchling", "build", "-t", "sdist", "-d", folder, cwd=ROOT)
+    return next(folder.glob("*.tar.gz"))
+
+
+@pytest.mark.parametrize(
+    ("source", "has_compiler", "build"),
+    [(wheel, False, "compiled"), (git_url, True, "compiled"), (sdist, True, "compiled"),
+     (sdist, False, "plain")],
+)  # fmt: skip
+def test_the_demo_runs_from_an_install(source, has_compiler, build, tmp_path, monkeypatch):
+    if build == "compiled" and not shutil.which(sysconfig.get_config_var("CC").split()[0]):
+        pytest.skip("needs a C compiler")
+    target, package = tmp_path / "installed", source(tmp_path)
+    monkeypatch.delenv("THINKWHEEL_PLAIN_PYTHON", raising=False)
+    if not has_compiler:
+        monkeypatch.setenv("PATH", "")
+        monkeypatch.setenv("CC", "gcc")
+    pip("install", package, "--target", target)
+    assert all((target / name / "py.typed").exists() for name in PACKAGES)
     # With -S the checkout's editable install is not found, so only dependencies come from there.
     path = os.pathsep.join([str(target), sysconfig.get_path("platlib")])
-    command = [sys.executable, "-S", target / "bin/thinkwheel", "demo", "--port=0", "--seconds=1"]
-    output = run(*command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": path})
-    assert "health" in output
+    command = [sys.executable, "-S", target / "bin/thinkwheel"]
+    how = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": path}}
+    assert run(*command, "--version", **how).endswith(f"+{build}\n")
+    output = run(*command, "demo", "--port=0", "--seconds=1", **how)
+    assert "health" in output and build in output

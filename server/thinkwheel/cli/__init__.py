@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
+from ..speedups import BUILD
 from . import check, codegen, demo, export_import, loadtest, new, npm, play, serve, worlds
 from .failure import Failure
 from .parsing import Parser
@@ -15,7 +16,7 @@ COMMANDS = (new, serve, demo, play, check, codegen, npm, loadtest, export_import
 def build_parser() -> Parser:
     purpose = "Write, serve and test multiplayer games. Each command has its own --help."
     parser = Parser(prog="thinkwheel", description=purpose)
-    parser.add_argument("--version", action="version", version=version("thinkwheel"))
+    parser.add_argument("--version", action="version", version=f"{version('thinkwheel')}+{BUILD}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for command in COMMANDS:
         command.register(commands.add_parser)

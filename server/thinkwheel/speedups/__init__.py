@@ -12,11 +12,11 @@ PLAIN_VARIABLE = "THINKWHEEL_PLAIN_PYTHON"
 IS_COMPILED = False
 if TYPE_CHECKING:
     from . import _native as native
-elif os.environ.get(PLAIN_VARIABLE, "0") in ("", "0"):
+elif os.environ.get(PLAIN_VARIABLE, "").lower() in ("", "0", "false", "no", "off"):
     with suppress(ModuleNotFoundError):  # it was installed with no compiler
         native, IS_COMPILED = import_module("._native", __name__), True
 
-BUILD = "compiled" if IS_COMPILED else "plain Python"
+BUILD = "compiled" if IS_COMPILED else "plain"
 
 __all__ = ["BUILD", "IS_COMPILED", "PLAIN_VARIABLE", "native", "shared_with_c"]
 

@@ -159,7 +159,12 @@ def play(seed):
                 print("frame", data.hex())
     if seed % 2 == 0:
         sim.advance(2)
-        print("save", stored(sim)[0])
+        for segment in map(msgpack.decode, stored(sim)[0]):
+            shapes, records = segment.pop("shapes", []), segment.pop("records", [])
+            # A save lists entities in the order of a set, which follows their addresses.
+            for id, shape, *rest in sorted(records):
+                print("save", id, shapes[shape], msgpack.encode(rest).hex())
+            print(sorted(segment.pop("gone", [])), segment)
 
 
 if __name__ == "__main__":

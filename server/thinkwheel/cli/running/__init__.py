@@ -12,6 +12,7 @@ from ...hosting.world_classes import check_worlds
 from ...inspector.serving import PAGE_PATH, Inspector
 from ...model.world import World
 from ...serving.server import Server
+from ...speedups import IS_COMPILED
 from ...storage.database import StoreError
 from ...transport.settings import Settings
 from ..failure import Failure
@@ -45,7 +46,7 @@ def run_server(
             print(f"Inspect at http{url.removeprefix('ws')}{PAGE_PATH}")
         elif settings.dev:
             print(f"The inspector is off: on {settings.host} it needs --admin-token")
-        sys.stdout.flush()
+        print(f"Running {'compiled' if IS_COMPILED else 'in plain Python'}", flush=True)
 
     async def serve(settings: Settings) -> None:
         with _explaining_failure(settings):
