@@ -16,7 +16,7 @@ class CompileSpeedups(BuildHookInterface):
         server = Path(self.root, "server")
         target = server if version == "editable" else Path(self._scratch.name)
         sources = sorted(map(str, server.glob("thinkwheel/speedups/*.c")))
-        extension = Extension("thinkwheel.speedups._native", sources)
+        extension = Extension("thinkwheel.speedups.native", sources)
         build = Distribution({"ext_modules": [extension]}).get_command_obj("build_ext")
         build.build_lib, build.build_temp, build.force = str(target), self._scratch.name, True
         build.ensure_finalized()

@@ -5,10 +5,11 @@ import json
 import sys
 import time
 from collections import deque
+from contextlib import nullcontext
 from pathlib import Path
 
 from figures import rounded, spread
-from games import TICK, WORKLOADS
+from games import TICK, WORKLOADS, Match
 from msgspec import msgpack
 from websockets.client import ClientProtocol
 from websockets.uri import parse_uri
@@ -37,7 +38,7 @@ class CountingClient(asyncio.Protocol):
         self.hello, self.totals, self.query = hello, totals, query
         self.joined = asyncio.get_running_loop().create_future()
         self.buffer, self.is_upgraded = b"", False
-        self.serial = self.events_heard = 0
+        self.serial = self.events_heard = self.player_id = 0
         self.sent_at = deque()
 
     def connection_made(self, transport):
@@ -128,9 +129,9 @@ async def join_all(port, world_class, worlds, count, totals):
 
 
 class ServerProcess:
-    async def start(self, workload, settings):
+    async def start(self, workload, settings, script="serving.py"):
         self.process = await asyncio.create_subprocess_exec(
-            *(sys.executable, Path(__file__).with_name("serving.py")),
+            *(sys.executable, Path(__file__).with_name(script)),
             *(workload, json.dumps(settings)),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
@@ -143,24 +144,25 @@ class ServerProcess:
         return json.loads(await self.process.stdout.readline())
 
 
-async def measure(workload, seconds, **settings):
+async def measure(workload, seconds, *, is_bare=False, **settings):
     server = ServerProcess()
     try:
-        await server.start(workload, settings)
+        await server.start(workload, settings, "bare.py" if is_bare else "serving.py")
         async with asyncio.timeout(seconds + 120):
-            return await _measure(server, workload, seconds)
+            return await _measure(server, workload, seconds, is_bare)
     finally:
         server.process.kill()
         await server.process.wait()
 
 
-async def _measure(server, workload, seconds):
+async def _measure(server, workload, seconds, is_bare=False):
     world_class, worlds, count = WORKLOADS[workload]
     totals = Totals()
     clients = await join_all(server.port, world_class, worlds, count, totals)
     try:
-        async with connect(f"ws://127.0.0.1:{server.port}", name="0") as witness:
-            steering = asyncio.create_task(steer(clients if workload == "matches" else []))
+        url = f"ws://127.0.0.1:{server.port}"
+        async with nullcontext() if is_bare else connect(url, name="0") as witness:
+            steering = asyncio.create_task(steer(clients if world_class is Match else []))
             for client in clients * CALLS_IN_FLIGHT * (workload == "calls"):
                 client.add()
             await asyncio.sleep(WARM_UP_SECONDS)
@@ -169,7 +171,8 @@ async def _measure(server, workload, seconds):
             await asyncio.sleep(seconds)
             figures = _figures(workload, first, await server.ask("usage", True), totals)
             steering.cancel()
-            await _compare(server, witness)
+            if not is_bare:
+                await _compare(server, witness)
             assert not totals.faults, totals.faults[:3]
             return figures
     finally:
@@ -206,7 +209,8 @@ def _figures(workload, first, last, totals):
             "cpu_ms_per_tick": 1000 * cpu / ticks,
             "ticks_per_s": ticks / elapsed,
             "bytes_per_client_tick": totals.bytes / totals.frames,
-            **spread("tick_ms", last["tick_ms"]),
-            "longest_gc_ms": last["gc_ms"],
         }
+        if "tick_ms" not in last:  # the bare loop
+            return rounded(figures)
+        figures |= spread("tick_ms", last["tick_ms"]) | {"longest_gc_ms": last["gc_ms"]}
     return rounded(figures | {"rss_mb": last["rss"] / 2**20})

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import re
 import resource
 import shutil
@@ -11,10 +12,13 @@ from importlib import import_module
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import load
 import uvloop
 from report import print_table, write_chart
+
+from thinkwheel import speedups
 
 HERE = Path(__file__).parent
 COLYSEUS = HERE / "colyseus"
@@ -41,7 +45,21 @@ def ours(workload, seconds, peer="thinkwheel", **settings):
 
 
 def beside_colyseus(workload):
-    return lambda seconds: [colyseus(workload, seconds), ours(workload, seconds)]
+    return lambda seconds: [
+        colyseus(workload, seconds),
+        ours(workload, seconds),
+        in_plain_python(ours, workload, seconds),
+    ]
+
+
+def in_plain_python(measure, *arguments):
+    with patch.dict(os.environ, {speedups.PLAIN_VARIABLE: "1"}):
+        return measure(*arguments) | {"peer": "thinkwheel-plain"}
+
+
+def matches(seconds):
+    bare = ours("matches", seconds, "bare-system-calls", is_bare=True)
+    return [*beside_colyseus("matches")(seconds), bare]
 
 
 def crowd(seconds):
@@ -62,8 +80,11 @@ def saves(seconds):
 
 
 def thinks(_):
+    def row(peer):
+        return {"peer": peer} | last_line_of(sys.executable, "thinks.py", peer)
+
     peers = ("simpy", "thinkwheel", "thinkwheel-sleepers")
-    return [{"peer": peer} | last_line_of(sys.executable, "thinks.py", peer) for peer in peers]
+    return [*map(row, peers), in_plain_python(row, "thinkwheel")]
 
 
 def neighbour(_):
@@ -79,7 +100,9 @@ def browser(_):
 WORKLOADS = {
     "crowd": crowd,
     "station": beside_colyseus("station"),
-    "matches": beside_colyseus("matches"),
+    "matches": matches,
+    "matches-half": beside_colyseus("matches-half"),
+    "matches-double": beside_colyseus("matches-double"),
     "calls": beside_colyseus("calls"),
     "thinks": thinks,
     "growth": growth,
@@ -106,6 +129,8 @@ def main():
     parser.add_argument("--seconds", type=float, default=8, help="of each network measurement")
     parser.add_argument("--chart", type=Path, metavar="SVG", help="also draw the ratios")
     options = parser.parse_args()
+    if not speedups.IS_COMPILED:
+        print("This install is not compiled, so all our rows are plain Python.", file=sys.stderr)
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 8192), most_files))
 

@@ -11,10 +11,10 @@ PLAIN_VARIABLE = "THINKWHEEL_PLAIN_PYTHON"
 
 IS_COMPILED = False
 if TYPE_CHECKING:
-    from . import _native as native
+    from . import native
 elif os.environ.get(PLAIN_VARIABLE, "").lower() in ("", "0", "false", "no", "off"):
     with suppress(ModuleNotFoundError):  # it was installed with no compiler
-        native, IS_COMPILED = import_module("._native", __name__), True
+        native, IS_COMPILED = import_module(".native", __name__), True
 
 BUILD = "compiled" if IS_COMPILED else "plain"
 

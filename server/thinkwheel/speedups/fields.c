@@ -145,7 +145,7 @@ static void field_free(PyObject *self) {
 
 PyTypeObject FieldType = {
     PyVarObject_HEAD_INIT(NULL, 0)
-    .tp_name = "thinkwheel.speedups._native.Field",
+    .tp_name = "thinkwheel.speedups.native.Field",
     .tp_basicsize = sizeof(Field),
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
     .tp_new = field_new,

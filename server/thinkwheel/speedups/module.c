@@ -48,12 +48,12 @@ static PyMethodDef functions[] = {
 
 static PyModuleDef definition = {
     PyModuleDef_HEAD_INIT,
-    .m_name = "thinkwheel.speedups._native",
+    .m_name = "thinkwheel.speedups.native",
     .m_size = -1,
     .m_methods = functions,
 };
 
-PyMODINIT_FUNC PyInit__native(void) {
+PyMODINIT_FUNC PyInit_native(void) {
     PyTypeObject *types[] = {&FieldType, &WorldTimeType, &SetNextThinkType, &EncoderType};
     PyObject *module = PyModule_Create(&definition);
     for (size_t index = 0; module && index < Py_ARRAY_LENGTH(types); index++)

@@ -287,7 +287,7 @@ static void encoder_free(PyObject *self) {
 
 PyTypeObject EncoderType = {
     PyVarObject_HEAD_INIT(NULL, 0)
-    .tp_name = "thinkwheel.speedups._native.Encoder",
+    .tp_name = "thinkwheel.speedups.native.Encoder",
     .tp_basicsize = offsetof(Encoder, terms),
     .tp_itemsize = sizeof(Term),
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,

@@ -33,7 +33,7 @@ static PyObject *time_new(PyTypeObject *type, PyObject *arguments, PyObject *key
 
 PyTypeObject WorldTimeType = {
     PyVarObject_HEAD_INIT(NULL, 0)
-    .tp_name = "thinkwheel.speedups._native.WorldTime",
+    .tp_name = "thinkwheel.speedups.native.WorldTime",
     .tp_basicsize = sizeof(Shortcut),
     .tp_flags = Py_TPFLAGS_DEFAULT,
     .tp_new = time_new,
@@ -105,7 +105,7 @@ static PyObject *method_new(PyTypeObject *type, PyObject *arguments, PyObject *k
 
 PyTypeObject SetNextThinkType = {
     PyVarObject_HEAD_INIT(NULL, 0)
-    .tp_name = "thinkwheel.speedups._native.SetNextThink",
+    .tp_name = "thinkwheel.speedups.native.SetNextThink",
     .tp_basicsize = sizeof(Shortcut),
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_METHOD_DESCRIPTOR,
     .tp_new = method_new,

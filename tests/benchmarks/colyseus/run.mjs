@@ -1,4 +1,4 @@
-// Usage: node run.mjs crowd|station|matches|calls [seconds]. Prints one line of JSON.
+// Usage: node run.mjs WORKLOAD [seconds]. Prints one line of JSON.
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:net";
@@ -7,9 +7,10 @@ import { pack } from "msgpackr";
 import WebSocket from "ws";
 
 const JOIN = 10, DATA = 13, PATCH = 15, REQUEST = 21, RESPONSE = 22;
-const workload = process.argv[2], seconds = Number(process.argv[3] ?? 8);
-const clients = { crowd: 100, station: 200, matches: 1000, calls: 16 }[workload];
-if (!clients) throw new Error("usage: node run.mjs crowd|station|matches|calls [seconds]");
+const CLIENTS = { crowd: 100, station: 200, matches: 1000, "matches-half": 500, "matches-double": 2000, calls: 16 };
+const clients = CLIENTS[process.argv[2]], seconds = Number(process.argv[3] ?? 8);
+if (!clients) throw new Error(`usage: node run.mjs ${Object.keys(CLIENTS).join("|")} [seconds]`);
+const [workload] = process.argv[2].split("-");
 
 const probe = createServer().listen(0, "127.0.0.1");
 await once(probe, "listening");
@@ -75,5 +76,5 @@ const figures = workload === "calls"
       bytes_per_client_tick: round(delta("bytes") / delta("patches")),
       ...spread("tick_ms", last.tickMs),
     };
-console.log(JSON.stringify({ peer: "colyseus", workload, ...figures, rss_mb: round(last.rss / 2 ** 20) }));
+console.log(JSON.stringify({ peer: "colyseus", ...figures, rss_mb: round(last.rss / 2 ** 20) }));
 process.exit();

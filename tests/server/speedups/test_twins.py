@@ -9,6 +9,7 @@ import traceback
 import tracemalloc
 import weakref
 from pathlib import Path
+from threading import Lock
 
 import pytest
 
@@ -93,13 +94,14 @@ def test_game_code_may_do_anything_while_a_shortcut_runs():
             wreck()
 
     def wreck():
-        for mote in motes:
-            if mote.alive:
+        if not_wrecking.acquire(blocking=False):
+            for mote in motes:
                 mote.x += 1.0
                 mote.set_next_think(None)
-        gc.collect(0)
+            gc.collect(0)
+            not_wrecking.release()
 
-    sim = Simulation(Air, saves=True)
+    sim, not_wrecking = Simulation(Air, saves=True), Lock()
     motes = [sim.world.spawn(Mote()) for _ in range(20)]
     client = sim.join()
     sim.world.players[client.player_id].watch(motes[0], 500)
