@@ -40,8 +40,8 @@ CLOSE_SECONDS = 2.0
 SEND_BUFFER_BYTES = 256 * 1024
 """Left to itself, the kernel hides megabytes of a slow client's backlog from us."""
 
-GATHERED_BYTES = 4096
-"""Up to this much waits for the end of the loop's turn. More is written while it is in cache."""
+COPIED_BYTES = 4096
+"""A longer message is not joined to its header, since many sockets may share it."""
 
 SHORT_READ = 1024
 """Too few frames fit in it to be worth timing. A fragment this small is waste, like a ping."""
@@ -67,7 +67,8 @@ class WebSocket(asyncio.Protocol):
         self._sockets, self._site, self._limits = sockets, site, sockets.limits
         self._library = ServerProtocol(max_size=self._limits.message_bytes, logger=logger)
         self._connection: Listener | None = None
-        self._unread = self._unwritten = b""
+        self._unread = b""
+        self._unwritten: list[bytes] = []
         self._fragments: list[bytes] = []
         self._is_writable = self._awaits_turn = False
         self._wants_reading = True
@@ -158,17 +159,17 @@ class WebSocket(asyncio.Protocol):
                 if length > self._longest:  # one message may be of any size
                     self._longest = length
                     self._transport.set_write_buffer_limits(self._limits.queued_bytes + length)
-            was_empty = not self._unwritten
-            self._unwritten += header + message
-            if len(self._unwritten) > GATHERED_BYTES:
-                self.write()
-            elif was_empty:
+            if not self._unwritten:
                 self._sockets.write_soon(self)
+            self._unwritten += (header, message) if length > COPIED_BYTES else (header + message,)
 
     def write(self) -> None:
-        data, self._unwritten = self._unwritten, b""
-        if data and not self._transport.is_closing():
-            self._transport.write(data)
+        parts, self._unwritten = self._unwritten, []
+        if parts and not self._transport.is_closing():
+            if len(parts) == 1:
+                self._transport.write(parts[0])
+            else:
+                self._transport.writelines(parts)
 
     def close(self) -> None:
         if self._is_writable:
@@ -269,7 +270,7 @@ class WebSocket(asyncio.Protocol):
         return received is not None and received.code == frames.CloseCode.NORMAL_CLOSURE
 
     def _flush(self) -> None:
-        self._unwritten += b"".join(self._library.data_to_send())
+        self._unwritten += filter(None, self._library.data_to_send())
         self.write()
 
     def _finish(self, seconds: float = CLOSE_SECONDS) -> None:
