@@ -94,7 +94,7 @@ def build_barrier(cls: type, field: Field, *, is_coordinate: bool) -> object:
 
     if has_collections(field.type):
         return property(attrgetter(field.slot), _collection_setter(field, accept))
-    quick, slow = _quick_values(field.type), SLOW_PATH if field.visibility == "owner" else 0
+    quick, slow = quick_values(field.type), SLOW_PATH if field.visibility == "owner" else 0
     quick_test, rounding = _quick_source(quick)
     source = _SETTER.format(quick_test=quick_test, rounding=rounding, slot=field.slot)
     if field.bit:
@@ -106,18 +106,16 @@ def build_barrier(cls: type, field: Field, *, is_coordinate: bool) -> object:
     plain = property(_getter(field), namespace["set_field"])
     if not speedups.IS_COMPILED or quick is None or field.bit > _LARGEST_C_INT:
         return plain
-    if quick.type is int:
-        quick = quick._replace(high=min(quick.high, _LARGEST_C_INT))
     slot, axis = getattr(cls, field.slot), field.name if is_coordinate else "-"
     return speedups.native.Field(plain, cls, slot, field.bit | slow, axis, quick)
 
 
-def _quick_values(value_type: ValueType) -> Quick | None:
+def quick_values(value_type: ValueType) -> Quick | None:
     match value_type:
         case BoolType():
             return Quick(bool)
         case IntType(multiple_of=None):
-            return Quick(int, value_type.low, value_type.high)
+            return Quick(int, value_type.low, min(value_type.high, _LARGEST_C_INT))
         case StrType(pattern=None, min_length=0, max_length=None):
             return Quick(str)
         case FloatType(gt=None, lt=None):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from inspect import iscoroutinefunction
 from types import FunctionType
 from typing import Any, Literal, TypeVar, overload
@@ -11,6 +12,9 @@ from typing import Any, Literal, TypeVar, overload
 from thinkwheel_protocol.signature import Signature, signature_of
 from thinkwheel_protocol.values.plain import Scope
 from thinkwheel_protocol.values.scalars import BoolType, FloatType, IntType, NoneType, StrType
+
+from .. import speedups
+from .barrier import quick_values
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 Who = Literal["owner", "anyone", "granted"] | Callable[[Any, Any], bool]
@@ -53,8 +57,16 @@ class Rpc:
         plain = isinstance(signature.result, NoneType | BoolType | IntType | FloatType | StrType)
         return cls(
             function, signature, who, latest, durable, iscoroutinefunction(function), plain,
-            signature.name, signature.load, signature.result.check,
+            signature.name, _loader(signature), signature.result.check,
         )  # fmt: skip
+
+
+def _loader(signature: Signature) -> Callable[[dict[str, Any], Scope], dict[str, Any]]:
+    """Compiled, parameters that would all load as they are skip `Signature.load`."""
+    quick = {name: quick_values(value_type) for name, value_type in signature.types.items()}
+    if speedups.IS_COMPILED and all(q and not (q.is_f32 or q.step) for q in quick.values()):
+        return partial(speedups.native.load_parameters, quick, signature.load)
+    return signature.load
 
 
 @overload

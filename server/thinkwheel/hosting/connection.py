@@ -28,6 +28,7 @@ from ..sessions.events import OVERHEAD
 from ..sessions.limits import has_too_deep, is_too_deep
 from ..sessions.sender import Sender
 from ..sessions.session import Session
+from ..speedups import shared_with_c
 from .runtime import Process, Runtime
 from .seating import seat_of
 
@@ -57,6 +58,7 @@ class Greeter(Protocol):
     def abandon(self) -> None: ...
 
 
+@shared_with_c
 class Connection:
     __slots__ = (
         "_deadline", "_greeter", "_inbox", "_is_leaving", "_is_paused", "_is_resuming",

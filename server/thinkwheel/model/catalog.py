@@ -11,17 +11,21 @@ from thinkwheel_protocol.wire.rows import Op, varint
 from thinkwheel_protocol.wire.schema import ClassSchema, FieldSchema, InterfaceSchema
 
 from ..classes.layout import layout_of
+from ..speedups import shared_with_c
 from ..trees.features import Lacking, class_without
 from ..trees.looks import look_for_clients
 from .actor import Actor
 from .entity import Entity
 
 
+@shared_with_c
 class Catalog:
     """It starts with the classes in the world's own module, and learns others on first use.
 
     Listing them up front also keeps a class's arrival from telling clients of a hidden spawn.
     """
+
+    __slots__ = ("_functions", "by_name", "enter_headers", "entries")
 
     def __init__(self, world_class: type[Actor], player_class: type[Actor]) -> None:
         self.by_name: dict[str, type] = {}

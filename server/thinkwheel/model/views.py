@@ -14,6 +14,7 @@ MARGIN = 1 / 8
 does not move it back and forth."""
 
 
+@shared_with_c
 class View:
     """What one connection has been told of the world. A viewer gets a new one each time."""
 

@@ -10,10 +10,12 @@ from ..model.actor import Actor
 from ..model.player import Player
 from ..model.registry import Registry
 from ..model.views import View
+from ..speedups import shared_with_c
 from .visibility import visibility
 from .watches import Watch, Watches
 
 
+@shared_with_c
 class Viewer(Scope):
     """One pair of eyes. As a Scope, it lets a client's values refer only to what it can see."""
 

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
+from ..speedups import shared_with_c, with_shortcut
 from .faults import Stuck, game_faults, is_from_signal
 from .ticker import ASLEEP, Ticker
 
@@ -45,6 +46,7 @@ class Cause(Struct):
     """The player that `world.caller` gives, or None."""
 
 
+@shared_with_c
 class Input(Cause):
     kind: Kind
     target: Any = None
@@ -66,6 +68,7 @@ def current_caller() -> Any:
     return _cause.get().caller
 
 
+@shared_with_c
 class Inputs:
     __slots__ = ("_errors", "_place", "_tick", "_ticker", "_world", "observers")
 
@@ -89,6 +92,7 @@ class Inputs:
         finally:
             self.leave(input, outer)
 
+    @with_shortcut
     def enter(self, input: Input) -> Token[Cause]:
         """With `leave`, it is `run` for calls, which are too hot to pass through a callback."""
         if self._ticker.state is ASLEEP:
@@ -100,6 +104,7 @@ class Inputs:
             input.tick, input.place, input.began = self._tick, self._place, perf_counter()
         return _cause.set(input)
 
+    @with_shortcut
     def leave(self, input: Input, outer: Token[Cause]) -> None:
         _cause.reset(outer)
         if self.observers and input.began:

@@ -4,10 +4,10 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from math import ceil
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .. import speedups
-from ..speedups import shared_with_c
+from ..speedups import shared_with_c, with_shortcut
 from .faults import Stuck, game_faults
 from .turns import Work, batches, emptying
 from .wheel import Wheel
@@ -38,6 +38,7 @@ class Timer:
     def think(self) -> None:
         """Runs once each time that a deadline set by `set_next_think` comes."""
 
+    @with_shortcut
     def set_next_think(self, time: float | None) -> None:
         """Think at this world time, instead of any time set before. 0 or None cancels."""
         try:
@@ -56,9 +57,6 @@ class Timer:
             batch.append(self)
             if schedule.rescheduled is not None:
                 schedule.number(self)
-
-    if speedups.IS_COMPILED and not TYPE_CHECKING:
-        set_next_think = speedups.native.SetNextThink(set_next_think)
 
     def _reschedule(self, time: float | None) -> None:
         if not time:

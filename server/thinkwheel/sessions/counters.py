@@ -3,7 +3,10 @@
 from collections import Counter
 from collections.abc import Callable
 
+from ..speedups import shared_with_c
 
+
+@shared_with_c
 class Counters:
     __slots__ = ("bytes_received", "bytes_sent", "calls", "errors", "on_tick", "refusals", "thinks")
 

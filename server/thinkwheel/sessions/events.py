@@ -4,10 +4,13 @@ from collections import deque
 
 from msgspec import Raw
 
+from ..speedups import shared_with_c
+
 OVERHEAD = 64
 """About what keeping a message costs beyond its bytes, so that tiny ones are limited too."""
 
 
+@shared_with_c
 class Events:
     """They are kept encoded, so that their size is known."""
 

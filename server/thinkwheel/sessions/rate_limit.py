@@ -1,27 +1,31 @@
 """How many messages a client may send."""
 
+from ..speedups import shared_with_c, with_shortcut
+
 FLOOD_SECONDS = 10
 """A client that is this many seconds' worth of messages past its rate is flooding."""
 MAX_SAVED_UP = 1024
 """Calls that an SDK may queue while it is offline, and then send at once."""
 
 
+@shared_with_c
 class RateLimit:
     """A token bucket. Refused messages are counted apart, so they use up no tokens."""
 
     __slots__ = ("_excess", "_filled_at", "rate", "tokens")
 
     def __init__(self, rate: float, now: float) -> None:
-        self.rate = self.tokens = rate
+        self.rate = self.tokens = float(rate)
         self._filled_at = now
         self._excess = 0.0
 
+    @with_shortcut
     def fill(self, now: float) -> None:
         earned, self._filled_at = (now - self._filled_at) * self.rate, now
         if self.tokens < self.rate:
             self.tokens = min(self.rate, self.tokens + earned)
         if self._excess:
-            self._excess = max(0, self._excess - earned)
+            self._excess = max(0.0, self._excess - earned)
 
     def save_up(self, now: float) -> None:
         """Fill it for a time in which calls had to wait, so that they may all run at once."""

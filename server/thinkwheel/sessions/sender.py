@@ -16,6 +16,7 @@ from msgspec import msgpack
 
 from thinkwheel_protocol.wire.messages import ACK_EVERY, Piece, Ping
 
+from ..speedups import shared_with_c
 from .counters import Counters
 
 QUEUE_SECONDS = 0.5
@@ -33,6 +34,7 @@ class Mark(NamedTuple):
     in_flight_since: float
 
 
+@shared_with_c
 class Sender:
     """It never refuses a message. While it has no room, the session makes none."""
 

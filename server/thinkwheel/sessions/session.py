@@ -36,6 +36,7 @@ from ..replication.viewer import Viewer
 from ..scheduling.lifecycle import Refusal
 from ..scheduling.ticker import ASLEEP, Ticker
 from ..screens.screens import Screens
+from ..speedups import shared_with_c, with_shortcut
 from .events import OVERHEAD, Events
 from .limits import Limits
 from .rate_limit import RateLimit
@@ -62,8 +63,13 @@ class Channel(Protocol):
     def resume_soon(self) -> None: ...
 
 
+@shared_with_c
 class Sessions:
     """Those of one world, and what they share."""
+
+    __slots__ = (
+        "_catalog", "_limits", "_replicator", "_ticker", "_uid", "_world", "clock", "due", "online",
+    )  # fmt: skip
 
     def __init__(
         self,
@@ -97,6 +103,7 @@ class Sessions:
                 session.connection.sender.stop_pacing()
 
 
+@shared_with_c
 class Session:
     __slots__ = (
         "_allowance", "_catalog_sent", "_has_gap", "_is_arriving", "_last_call_sent", "_sessions",
@@ -206,6 +213,7 @@ class Session:
             self._sessions.due[self] = None
             self._sessions._ticker.wake()
 
+    @with_shortcut
     def send_frame(self, encoded: EncodedFrames) -> None:
         view, connection = self.viewer.view, self.connection
         assert view is not None and connection is not None

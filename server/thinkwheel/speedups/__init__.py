@@ -1,11 +1,13 @@
 """The compiled hot path, which is optional. `speedups.h` has the rule that keeps it true."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 C = TypeVar("C", bound=type)
+F = TypeVar("F", bound=Callable[..., object])
 
 PLAIN_VARIABLE = "THINKWHEEL_PLAIN_PYTHON"
 
@@ -18,7 +20,7 @@ elif os.environ.get(PLAIN_VARIABLE, "").lower() in ("", "0", "false", "no", "off
 
 BUILD = "compiled" if IS_COMPILED else "plain"
 
-__all__ = ["BUILD", "IS_COMPILED", "PLAIN_VARIABLE", "native", "shared_with_c"]
+__all__ = ["BUILD", "IS_COMPILED", "PLAIN_VARIABLE", "native", "shared_with_c", "with_shortcut"]
 
 
 def shared_with_c(cls: C) -> C:
@@ -26,3 +28,8 @@ def shared_with_c(cls: C) -> C:
     if IS_COMPILED:
         native.learn(cls)
     return cls
+
+
+def with_shortcut(method: F) -> F:
+    """The C takes this method's common case. Whoever changes the one must look at the other."""
+    return cast("F", native.Method(method)) if IS_COMPILED else method

@@ -6,6 +6,8 @@
 #define DEFINE_SLOT(class, name) Py_ssize_t class##_##name;
 CLASSES(DEFINE_CLASS)
 SLOTS(DEFINE_SLOT)
+#define DEFINE_NAME(name) PyObject *name_##name;
+NAMES(DEFINE_NAME)
 
 Py_ssize_t offset_of(PyObject *descriptor, PyTypeObject *owner) {
     if (Py_IS_TYPE(descriptor, &PyMemberDescr_Type)) {
@@ -41,6 +43,7 @@ static PyObject *learn(PyObject *module, PyObject *arguments) {
 static PyMethodDef functions[] = {
     {"learn", learn, METH_VARARGS, NULL},
     {"prefetch", prefetch, METH_O, NULL},
+    {"load_parameters", (PyCFunction)(void (*)(void))load_parameters, METH_FASTCALL, NULL},
     {"join_rows", join_rows, METH_VARARGS, NULL},
     {"write_deltas", write_deltas, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
@@ -54,7 +57,10 @@ static PyModuleDef definition = {
 };
 
 PyMODINIT_FUNC PyInit_native(void) {
-    PyTypeObject *types[] = {&FieldType, &WorldTimeType, &SetNextThinkType, &EncoderType};
+    PyTypeObject *types[] = {&FieldType, &WorldTimeType, &MethodType, &EncoderType};
+#define INTERN(name) \
+    if (!(name_##name = PyUnicode_InternFromString(#name))) return NULL;
+    NAMES(INTERN)
     PyObject *module = PyModule_Create(&definition);
     for (size_t index = 0; module && index < Py_ARRAY_LENGTH(types); index++)
         if (PyModule_AddType(module, types[index]) < 0) Py_CLEAR(module);

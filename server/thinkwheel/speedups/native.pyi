@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 class Field:
@@ -16,8 +16,8 @@ class Field:
 class WorldTime:
     def __init__(self, twin: Any, asleep: object, /) -> None: ...
 
-class SetNextThink:
-    def __init__(self, twin: Callable[..., None], /) -> None: ...
+class Method:
+    def __init__(self, twin: Callable[..., object], /) -> None: ...
 
 class Encoder:
     def __init__(
@@ -32,6 +32,13 @@ class Encoder:
 
 def learn(cls: type, /) -> None: ...
 def prefetch(timers: list[Any], /) -> None: ...
+def load_parameters(
+    quick_by_name: Mapping[str, object],
+    twin: Callable[[dict[str, Any], Any], dict[str, Any]],
+    parameters: dict[str, Any],
+    scope: object,
+    /,
+) -> dict[str, Any]: ...
 def join_rows(encoder: Callable[..., bytes], entities: list[Any], header: bytes, /) -> bytes: ...
 def write_deltas(
     written: list[Any],

@@ -12,24 +12,65 @@
 
 /* The classes whose slots are read here. Python names each with `@shared_with_c`. */
 #define CLASSES(X) \
-    X(Timer) X(Schedule) X(Ticker) X(Changes) X(Zone) X(Group) X(Engine) X(Slots) X(Actor) X(World)
+    X(Timer) X(Schedule) X(Ticker) X(Changes) X(Zone) X(Group) X(Engine) X(Slots) X(Actor) \
+    X(World) X(WebSocket) X(RateLimit) X(Inputs) X(Input) X(Sender) X(Counters) X(Session) \
+    X(Sessions) X(Events) X(Connection) X(Viewer) X(View) X(Catalog)
 
 #define SLOTS(X) \
     X(Timer, _due) X(Timer, _order) X(Timer, _schedule) \
-    X(Schedule, recent) X(Schedule, rescheduled) X(Schedule, _placed) \
-    X(Ticker, state) X(Ticker, time) \
+    X(Schedule, recent) X(Schedule, rescheduled) X(Schedule, _placed) X(Schedule, now) \
+    X(Schedule, last_time) X(Schedule, last_known) \
+    X(Ticker, state) X(Ticker, time) X(Ticker, schedule) \
     X(Changes, written) \
     X(Zone, min_x) X(Zone, max_x) X(Zone, min_y) X(Zone, max_y) \
     X(Group, rows) \
     X(Engine, ticker) X(Engine, changes) \
     X(Slots, _access) X(Slots, _dirty) X(Slots, _group) X(Slots, _key) X(Slots, _zone) \
     X(Actor, world) \
-    X(World, _thinkwheel_engine)
+    X(World, _thinkwheel_engine) \
+    X(WebSocket, _is_writable) X(WebSocket, _awaits_turn) X(WebSocket, _connection) \
+    X(WebSocket, _unread) X(WebSocket, _fragments) X(WebSocket, _max_length) \
+    X(WebSocket, _unwritten) X(WebSocket, _sockets) X(WebSocket, _transport) \
+    X(RateLimit, rate) X(RateLimit, tokens) X(RateLimit, _filled_at) X(RateLimit, _excess) \
+    X(Inputs, _ticker) X(Inputs, observers) \
+    X(Input, caller) X(Input, kind) \
+    X(Sender, has_room) X(Sender, _sent) X(Sender, _check_at) X(Sender, _counters) \
+    X(Sender, _write) \
+    X(Counters, bytes_sent) \
+    X(Session, viewer) X(Session, connection) X(Session, events) X(Session, takes_calls) \
+    X(Session, last_call) X(Session, _last_call_sent) X(Session, _catalog_sent) \
+    X(Session, _sessions) \
+    X(Sessions, _ticker) X(Sessions, _catalog) \
+    X(Events, unsent) \
+    X(Connection, sender) \
+    X(Viewer, view) \
+    X(View, parts) X(View, is_current) \
+    X(Catalog, entries)
+
+/* The methods that Python marks `@with_shortcut`, and how many arguments each takes. */
+#define SHORTCUTS(X) \
+    X(Timer, set_next_think, 2) X(WebSocket, data_received, 2) X(RateLimit, fill, 2) \
+    X(Inputs, enter, 2) X(Inputs, leave, 3) X(Session, send_frame, 2) X(WebSocket, send, 2) \
+    X(WebSocket, write, 1)
+
+/* The methods that they call, and the globals of the twin's module that they read. */
+#define NAMES(X) \
+    X(receive) X(_end_connection) X(write_soon) X(append) X(is_closing) X(write) \
+    X(SHORT_READ) X(COPIED_BYTES) X(ASLEEP) X(TASK) X(_cause)
+
+#define SHORTCUT(class, method) \
+    PyObject *class##_##method(PyObject *globals, PyObject *const *arguments)
+#define USE_TWIN NULL /* with no error set */
+#define GLOBAL(name) PyDict_GetItem(globals, name_##name)
 
 #define DECLARE_CLASS(class) extern PyTypeObject *class##_type;
 #define DECLARE_SLOT(class, name) extern Py_ssize_t class##_##name;
 CLASSES(DECLARE_CLASS)
 SLOTS(DECLARE_SLOT)
+#define DECLARE_SHORTCUT(class, method, count) SHORTCUT(class, method);
+#define DECLARE_NAME(name) extern PyObject *name_##name;
+SHORTCUTS(DECLARE_SHORTCUT)
+NAMES(DECLARE_NAME)
 
 #define AT(object, offset) (*(PyObject **)((char *)(object) + (offset)))
 
@@ -58,11 +99,62 @@ static inline bool read_int(PyObject *object, long long *number) {
     return !overflow;
 }
 
+static inline bool read_float(PyObject *object, double *number) {
+    if (is_exactly(object, &PyFloat_Type)) *number = PyFloat_AS_DOUBLE(object);
+    return is_exactly(object, &PyFloat_Type);
+}
+
+static inline bool read_number(PyObject *object, double *number) {
+    long long whole;
+    return read_int(object, &whole) ? (*number = (double)whole, true) : read_float(object, number);
+}
+
+static inline bool is_empty(PyObject *object) {
+    return (is_exactly(object, &PyList_Type) || is_exactly(object, &PyBytes_Type)) &&
+           !Py_SIZE(object);
+}
+
+/* Those that return a bool from here on return false with an error set. */
+
+/* Takes a new reference, or NULL from what failed to make one. */
+static inline bool replace(PyObject **slot, PyObject *value) {
+    if (value) Py_XSETREF(*slot, value);
+    return value;
+}
+
+static inline bool add_to(PyObject **slot, long long amount) {
+    long long number;
+    if (read_int(*slot, &number)) return replace(slot, PyLong_FromLongLong(number + amount));
+    return PyErr_SetString(PyExc_TypeError, "a count is not an int"), false;
+}
+
+static inline bool drop(PyObject *result) {
+    Py_XDECREF(result);
+    return result;
+}
+
+static inline PyObject *none_if(bool went_well) { return went_well ? Py_NewRef(Py_None) : NULL; }
+
+/* These hold what they are given, so it may be borrowed. But any code may run under them, so a
+ * slot that was read before must be read again. The first argument of CALL is `self`. */
+PyObject *call_method(PyObject *name, PyObject **arguments, size_t count);
+#define CALL(name, ...) \
+    call_method(name_##name, (PyObject *[]){__VA_ARGS__}, \
+                sizeof((PyObject *[]){__VA_ARGS__}) / sizeof(PyObject *))
+#define DO(name, ...) drop(CALL(name, __VA_ARGS__))
+
+static inline bool call_with(PyObject *function, PyObject *argument) {
+    bool went_well = drop(PyObject_CallOneArg(Py_NewRef(function), argument));
+    Py_DECREF(function);
+    return went_well;
+}
+
 /* Where the instances of `owner` keep a slot, from its descriptor. -1 with an error, if it is none. */
 Py_ssize_t offset_of(PyObject *descriptor, PyTypeObject *owner);
 
-extern PyTypeObject FieldType, WorldTimeType, SetNextThinkType, EncoderType;
+extern PyTypeObject FieldType, WorldTimeType, MethodType, EncoderType;
 
 PyObject *prefetch(PyObject *module, PyObject *timers);
+PyObject *load_parameters(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *join_rows(PyObject *module, PyObject *arguments);
 PyObject *write_deltas(PyObject *module, PyObject *arguments);

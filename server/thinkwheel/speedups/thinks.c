@@ -1,5 +1,5 @@
 /* What nearly every think does: `self.set_next_think(self.world.time + period)`.
- * The twins are Timer.set_next_think and World.time. One of each exists, for good.
+ * The twins are Timer.set_next_think and World.time.
  */
 
 #include "speedups.h"
@@ -8,11 +8,10 @@ typedef struct {
     PyObject_HEAD
     PyObject *twin;
     PyObject *asleep;
-    vectorcallfunc call;
-} Shortcut;
+} WorldTime;
 
 static PyObject *time_get(PyObject *self, PyObject *world, PyObject *type) {
-    Shortcut *shortcut = (Shortcut *)self;
+    WorldTime *shortcut = (WorldTime *)self;
     PyObject *ticker = GET(GET(world, World, _thinkwheel_engine), Engine, ticker);
     PyObject *time = GET(ticker, Ticker, time);
     if (time && SLOT(ticker, Ticker, state) != shortcut->asleep) return Py_NewRef(time);
@@ -20,13 +19,13 @@ static PyObject *time_get(PyObject *self, PyObject *world, PyObject *type) {
 }
 
 static int time_set(PyObject *self, PyObject *world, PyObject *value) {
-    return PyProperty_Type.tp_descr_set(((Shortcut *)self)->twin, world, value);
+    return PyProperty_Type.tp_descr_set(((WorldTime *)self)->twin, world, value);
 }
 
 static PyObject *time_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
     PyObject *twin, *asleep;
     if (!PyArg_ParseTuple(arguments, "O!O", &PyProperty_Type, &twin, &asleep)) return NULL;
-    Shortcut *shortcut = (Shortcut *)type->tp_alloc(type, 0);
+    WorldTime *shortcut = (WorldTime *)type->tp_alloc(type, 0);
     if (shortcut) shortcut->twin = Py_NewRef(twin), shortcut->asleep = Py_NewRef(asleep);
     return (PyObject *)shortcut;
 }
@@ -34,7 +33,7 @@ static PyObject *time_new(PyTypeObject *type, PyObject *arguments, PyObject *key
 PyTypeObject WorldTimeType = {
     PyVarObject_HEAD_INIT(NULL, 0)
     .tp_name = "thinkwheel.speedups.native.WorldTime",
-    .tp_basicsize = sizeof(Shortcut),
+    .tp_basicsize = sizeof(WorldTime),
     .tp_flags = Py_TPFLAGS_DEFAULT,
     .tp_new = time_new,
     .tp_descr_get = time_get,
@@ -53,13 +52,22 @@ static int number(PyObject *schedule, PyObject *timer) {
     return 0;
 }
 
-/* 1 if an idle timer has joined the batch that this tick already found for the same time. */
-static int join_known_batch(PyObject *schedule, PyObject *timer, PyObject *time) {
+/* The tick and the batch that this tick has already found for the same time, or NULL. */
+static PyObject *find_known(PyObject *schedule, PyObject *time) {
+    double last;
+    if (read_float(SLOT(schedule, Schedule, last_time), &last) && last == PyFloat_AS_DOUBLE(time))
+        return Py_XNewRef(SLOT(schedule, Schedule, last_known));
     PyObject *recent = SLOT(schedule, Schedule, recent);
-    if (!is_exactly(recent, &PyDict_Type)) return 0;
+    if (!is_exactly(recent, &PyDict_Type)) return NULL;
     Py_INCREF(recent); /* another key may be of a class with an `__eq__` */
     PyObject *known = Py_XNewRef(PyDict_GetItemWithError(recent, time));
     Py_DECREF(recent);
+    return known;
+}
+
+/* 1 if the timer was idle, and has joined that batch. */
+static int join_known_batch(PyObject *schedule, PyObject *timer, PyObject *time) {
+    PyObject *known = find_known(schedule, time);
     if (!known) return PyErr_Occurred() ? -1 : 0;
 
     long long due;
@@ -76,43 +84,14 @@ static int join_known_batch(PyObject *schedule, PyObject *timer, PyObject *time)
     return result;
 }
 
-static PyObject *set_next_think(PyObject *self, PyObject *const *arguments, size_t count,
-                                PyObject *keywords) {
-    if (PyVectorcall_NARGS(count) == 2 && !keywords && PyFloat_CheckExact(arguments[1])) {
-        PyObject *schedule = GET(arguments[0], Timer, _schedule);
-        if (is_a(schedule, Schedule_type)) {
-            Py_INCREF(schedule);
-            int result = join_known_batch(schedule, arguments[0], arguments[1]);
-            Py_DECREF(schedule);
-            if (result) return result < 0 ? NULL : Py_NewRef(Py_None);
-        }
-    }
-    return PyObject_Vectorcall(((Shortcut *)self)->twin, arguments, count, keywords);
+SHORTCUT(Timer, set_next_think) {
+    PyObject *schedule = GET(arguments[0], Timer, _schedule);
+    if (!PyFloat_CheckExact(arguments[1]) || !is_a(schedule, Schedule_type)) return USE_TWIN;
+    Py_INCREF(schedule);
+    int result = join_known_batch(schedule, arguments[0], arguments[1]);
+    Py_DECREF(schedule);
+    return result ? none_if(result > 0) : USE_TWIN;
 }
-
-/* Whoever looks at the method, and does not just call it, gets the twin. */
-static PyObject *method_get(PyObject *self, PyObject *timer, PyObject *type) {
-    return PyFunction_Type.tp_descr_get(((Shortcut *)self)->twin, timer, type);
-}
-
-static PyObject *method_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
-    PyObject *twin;
-    if (!PyArg_ParseTuple(arguments, "O!", &PyFunction_Type, &twin)) return NULL;
-    Shortcut *shortcut = (Shortcut *)type->tp_alloc(type, 0);
-    if (shortcut) shortcut->twin = Py_NewRef(twin), shortcut->call = set_next_think;
-    return (PyObject *)shortcut;
-}
-
-PyTypeObject SetNextThinkType = {
-    PyVarObject_HEAD_INIT(NULL, 0)
-    .tp_name = "thinkwheel.speedups.native.SetNextThink",
-    .tp_basicsize = sizeof(Shortcut),
-    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_METHOD_DESCRIPTOR,
-    .tp_new = method_new,
-    .tp_vectorcall_offset = offsetof(Shortcut, call),
-    .tp_call = PyVectorcall_Call,
-    .tp_descr_get = method_get,
-};
 
 #ifdef __GNUC__
 #define PREFETCH(address) __builtin_prefetch(address)

@@ -25,6 +25,7 @@ from websockets.server import ServerProtocol
 from thinkwheel_protocol import CloseCode
 
 from ..sessions.rate_limit import RateLimit
+from ..speedups import shared_with_c, with_shortcut
 from .download import PIECE_BYTES, STALL_SECONDS, Download
 from .masking import unmask
 from .site import Listener, Site, reply
@@ -54,18 +55,20 @@ _SHORT_HEADERS = tuple(bytes([WHOLE_BINARY, length]) for length in range(126))
 _MEDIUM_HEADER, _LONG_HEADER = Struct("!BBH").pack, Struct("!BBQ").pack
 
 
+@shared_with_c
 class WebSocket(asyncio.Protocol):
     _transport: asyncio.Transport
 
     __slots__ = (
         "_awaits_turn", "_connection", "_deadline", "_fragments", "_is_admitted", "_is_writable",
-        "_library", "_limits", "_longest", "_rate_limit", "_site", "_sockets", "_transport",
-        "_unread", "_unwritten", "_wants_reading",
+        "_library", "_limits", "_longest", "_max_length", "_rate_limit", "_site", "_sockets",
+        "_transport", "_unread", "_unwritten", "_wants_reading",
     )  # fmt: skip
 
     def __init__(self, sockets: Sockets, site: Site) -> None:
         self._sockets, self._site, self._limits = sockets, site, sockets.limits
-        self._library = ServerProtocol(max_size=self._limits.message_bytes, logger=logger)
+        self._max_length = self._limits.message_bytes
+        self._library = ServerProtocol(max_size=self._max_length, logger=logger)
         self._connection: Listener | None = None
         self._unread = b""
         self._unwritten: list[bytes] = []
@@ -102,6 +105,7 @@ class WebSocket(asyncio.Protocol):
             self._is_writable = False
             asyncio.get_running_loop().call_soon(self._transport.abort)
 
+    @with_shortcut
     def data_received(self, data: bytes) -> None:
         if not self._is_writable or self._connection is None:
             if self._connection is None:
@@ -113,7 +117,7 @@ class WebSocket(asyncio.Protocol):
             self._unread = data
             return
         messages: list[bytes] = []
-        at, size, max_length = 0, len(data), self._limits.message_bytes
+        at, size, max_length = 0, len(data), self._max_length
         until = monotonic() + self._limits.turn_seconds if size > SHORT_READ else 0
         self._awaits_turn = len(data) - len(self._unread) > LONG_READ
         while size - at >= 2 and self._is_writable:
@@ -147,6 +151,7 @@ class WebSocket(asyncio.Protocol):
         if not self._is_writable:
             self._end_connection(self._connection)
 
+    @with_shortcut
     def send(self, message: bytes) -> None:
         if self._is_writable:
             length = len(message)
@@ -163,6 +168,7 @@ class WebSocket(asyncio.Protocol):
                 self._sockets.write_soon(self)
             self._unwritten += (header, message) if length > COPIED_BYTES else (header + message,)
 
+    @with_shortcut
     def write(self) -> None:
         parts, self._unwritten = self._unwritten, []
         if parts and not self._transport.is_closing():

@@ -1,0 +1,112 @@
+/* A call's way in. The rules for what it may reach, and for who may make it, are not here. */
+
+#include "speedups.h"
+
+#define HEADER 2
+#define MASK 4
+
+/* How many bytes the first message takes up, with its length. 0 unless it is binary and whole. */
+static Py_ssize_t measure_message(const unsigned char *data, Py_ssize_t size, Py_ssize_t *length) {
+    if (size < HEADER + MASK || data[0] != 0x82 || data[1] < 0x80 || data[1] == 0xff) return 0;
+    bool is_medium = data[1] == 0xfe;
+    *length = is_medium ? data[2] << 8 | data[3] : data[1] - 0x80;
+    Py_ssize_t whole = HEADER + 2 * is_medium + MASK + *length;
+    return whole <= size ? whole : 0;
+}
+
+/* NULL with no error, unless the data is nothing but such messages. */
+static PyObject *unmask_messages(const unsigned char *data, Py_ssize_t size, long long max_length) {
+    PyObject *messages = PyList_New(0);
+    for (Py_ssize_t whole, length; messages && size; data += whole, size -= whole) {
+        whole = measure_message(data, size, &length);
+        PyObject *message =
+            whole && length <= max_length ? PyBytes_FromStringAndSize(NULL, length) : NULL;
+        if (message) {
+            const unsigned char *masked = data + whole - length, *mask = masked - MASK;
+            for (Py_ssize_t at = 0; at < length; at++)
+                PyBytes_AS_STRING(message)[at] = (char)(masked[at] ^ mask[at % MASK]);
+        }
+        if (!message || PyList_Append(messages, message) < 0) Py_CLEAR(messages);
+        Py_XDECREF(message);
+    }
+    return messages;
+}
+
+SHORTCUT(WebSocket, data_received) {
+    PyObject *self = arguments[0], *data = arguments[1];
+    long long max_length, short_read;
+    if (GET(self, WebSocket, _is_writable) != Py_True ||
+        SLOT(self, WebSocket, _connection) == Py_None ||
+        SLOT(self, WebSocket, _awaits_turn) != Py_False ||
+        !is_empty(SLOT(self, WebSocket, _unread)) || !is_empty(SLOT(self, WebSocket, _fragments)) ||
+        !read_int(SLOT(self, WebSocket, _max_length), &max_length) ||
+        !read_int(GLOBAL(SHORT_READ), &short_read) || !PyBytes_CheckExact(data) || is_empty(data) ||
+        PyBytes_GET_SIZE(data) > short_read)
+        return USE_TWIN;
+    PyObject *messages = unmask_messages((unsigned char *)PyBytes_AS_STRING(data),
+                                         PyBytes_GET_SIZE(data), max_length);
+    if (!messages) return USE_TWIN;
+    bool went_well = DO(receive, SLOT(self, WebSocket, _connection), messages);
+    Py_DECREF(messages);
+    if (went_well && SLOT(self, WebSocket, _is_writable) != Py_True)
+        went_well = DO(_end_connection, self, SLOT(self, WebSocket, _connection));
+    return none_if(went_well);
+}
+
+SHORTCUT(RateLimit, fill) {
+    PyObject *self = arguments[0];
+    double now, then, rate, tokens, excess;
+    if (!read_float(GET(self, RateLimit, _excess), &excess) || excess ||
+        !read_float(arguments[1], &now) || !read_float(SLOT(self, RateLimit, _filled_at), &then) ||
+        !read_float(SLOT(self, RateLimit, rate), &rate) ||
+        !read_float(SLOT(self, RateLimit, tokens), &tokens))
+        return USE_TWIN;
+    volatile double earned = (now - then) * rate; /* rounded, so never fused with the sum */
+    if (tokens < rate &&
+        !replace(&SLOT(self, RateLimit, tokens), PyFloat_FromDouble(Py_MIN(rate, tokens + earned))))
+        return NULL;
+    return none_if(replace(&SLOT(self, RateLimit, _filled_at), Py_NewRef(arguments[1])));
+}
+
+/* `quick` is as in classes/barrier.py, and needs no rounding. */
+static bool is_quick(PyObject *quick, PyObject *value) {
+    if (!is_a(quick, &PyTuple_Type) || PyTuple_GET_SIZE(quick) < 3 ||
+        PyTuple_GET_ITEM(quick, 0) != (PyObject *)Py_TYPE(value))
+        return false;
+    PyObject *low = PyTuple_GET_ITEM(quick, 1), *high = PyTuple_GET_ITEM(quick, 2);
+    if (PyUnicode_CheckExact(value)) return PyUnicode_IS_COMPACT_ASCII(value);
+    double number, least, most;
+    if (read_float(value, &number) && read_float(low, &least) && read_float(high, &most))
+        return least <= number && number <= most;
+    long long whole, lowest, highest;
+    if (read_int(value, &whole) && read_int(low, &lowest) && read_int(high, &highest))
+        return lowest <= whole && whole <= highest;
+    return PyBool_Check(value);
+}
+
+/* load_parameters(quick_by_name, twin, parameters, scope), where the twin is Signature.load. */
+PyObject *load_parameters(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    if (count != 4) return PyErr_Format(PyExc_TypeError, "it takes 4 arguments");
+    PyObject *table = arguments[0], *given = arguments[2], *name, *value;
+    bool are_quick = PyDict_CheckExact(table) && PyDict_CheckExact(given) &&
+                     PyDict_GET_SIZE(given) == PyDict_GET_SIZE(table);
+    for (Py_ssize_t at = 0; are_quick && PyDict_Next(given, &at, &name, &value);)
+        are_quick = PyUnicode_CheckExact(name) && is_quick(PyDict_GetItem(table, name), value);
+    return are_quick ? PyDict_Copy(given) : PyObject_Vectorcall(arguments[1], arguments + 2, 2, NULL);
+}
+
+SHORTCUT(Inputs, enter) {
+    PyObject *self = arguments[0], *cause = GLOBAL(_cause);
+    PyObject *state = GET(GET(self, Inputs, _ticker), Ticker, state);
+    if (!state || state == GLOBAL(ASLEEP) || !is_empty(SLOT(self, Inputs, observers)) || !cause)
+        return USE_TWIN;
+    return PyContextVar_Set(cause, arguments[1]);
+}
+
+SHORTCUT(Inputs, leave) {
+    PyObject *input = arguments[1], *cause = GLOBAL(_cause), *kind = GET(input, Input, kind);
+    if (!is_empty(GET(arguments[0], Inputs, observers)) || !kind || kind == GLOBAL(TASK) || !cause)
+        return USE_TWIN;
+    return none_if(PyContextVar_Reset(cause, arguments[2]) == 0 &&
+                   replace(&SLOT(input, Input, caller), Py_NewRef(Py_None)));
+}
