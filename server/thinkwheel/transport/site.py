@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from http import HTTPStatus
 from typing import Protocol
 from urllib.parse import unquote, urlsplit
@@ -76,9 +77,7 @@ class Site:
         path = unquote(request.path.partition("?")[0])
         found = (response for route in self.routes if (response := route(path, request)))
         response = next(found, None) or reply("Not found.\n", status=HTTPStatus.NOT_FOUND)
-        if request.method == "HEAD":
-            response.body = b""
-        return response
+        return replace(response, body=b"") if request.method == "HEAD" else response
 
     def _allows(self, origin: str, hosts: list[str]) -> bool:
         try:

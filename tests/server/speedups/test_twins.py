@@ -30,7 +30,8 @@ def test_the_same_operations_give_the_same_values_errors_order_frames_and_saves(
         pytest.skip("needs a C compiler when the package is installed")
     for ours, theirs in zip(compiled, plain, strict=True):
         assert ours == theirs
-    assert {b"think", b"frame", b"save", b"BadValue"} <= {line.split()[0] for line in plain}
+    kinds = {b"think", b"frame", b"save", b"BadValue", b"call", b"socket"}
+    assert kinds <= {line.split()[0] for line in plain}
 
 
 class Mote(Spatial):

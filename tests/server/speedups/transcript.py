@@ -4,16 +4,14 @@
 """
 
 import logging
-import struct
 import sys
-from enum import IntEnum
-from fractions import Fraction
-from math import inf, nan
 from random import Random
 from typing import Annotated
 
 from msgspec import Meta, msgpack
 
+from tests.server.speedups.talk import talk
+from tests.server.speedups.values import any_value
 from tests.support.saves import stored
 from thinkwheel import (
     F32,
@@ -35,14 +33,6 @@ from thinkwheel import (
 )  # fmt: skip
 from thinkwheel.testing import Simulation
 from thinkwheel_protocol.wire.messages import Frame, ServerMessage
-
-
-class Level(IntEnum):
-    LOW = 1
-
-
-class Text(str):
-    pass
 
 
 class Thing(Spatial):
@@ -85,24 +75,6 @@ Wide = type(Thing)(
 
 class Place(World):
     cell_size = 10
-
-
-def any_number(random):
-    edge = random.choice([0, 1, 127, 128, 255, 256, *(2**n for n in (15, 16, 31, 32, 63, 64))])
-    bits = random.getrandbits(64)
-    halfway = bits & ~(2**29 - 1) & ~(3 << 61) | 1 << 62 | 1 << 28  # between two float32s
-    return random.choice([
-        edge, -edge, edge - 1, -edge - 1, random.randrange(-9, 9),
-        random.random(), random.uniform(-40, 40), random.randrange(-99, 99) / 4,
-        *struct.unpack("2d", struct.pack("2Q", bits, halfway & ~(0x3F << 56))),
-        random.choice([0.0, -0.0, -0.01, 1e-40, 2e-38, 3e38, 3.4e38, 0.1, 0.9, inf, -inf, nan]),
-    ])  # fmt: skip
-
-
-def any_value(random, things):
-    text = random.choice("aé") * random.choice([0, 1, 31, 32, 255, 256])
-    odd = [None, True, False, Level.LOW, Text("a"), Fraction(1, 2), b"\0", [1], text, text]
-    return any_number(random) if random.random() < 0.7 else random.choice([*odd, *things[:2]])
 
 
 def attempt(action, *arguments, **keywords):
@@ -173,3 +145,4 @@ if __name__ == "__main__":
     print(speedups.BUILD)
     for seed in range(int(sys.argv[1])):
         play(seed)
+        talk(seed)
