@@ -35,6 +35,9 @@ static PyObject *learn(PyObject *module, PyObject *arguments) {
     if (IS_NEW(class) && (class##_##name = find_slot(type, #name)) < 0) return NULL;
 #define LEARN_CLASS(class) \
     if (IS_NEW(class)) class##_type = (PyTypeObject *)Py_NewRef(type);
+#define IS_LISTED(class) || strcmp(type->tp_name, #class) == 0
+    if (!(false CLASSES(IS_LISTED)))
+        return PyErr_Format(PyExc_TypeError, "speedups.h does not list %s", type->tp_name);
     SLOTS(LEARN_SLOT)
     CLASSES(LEARN_CLASS)
     Py_RETURN_NONE;
