@@ -62,7 +62,7 @@ class WebSocket(asyncio.Protocol):
     __slots__ = (
         "_awaits_turn", "_connection", "_deadline", "_fragments", "_is_admitted", "_is_writable",
         "_library", "_limits", "_longest", "_max_length", "_rate_limit", "_site", "_sockets",
-        "_transport", "_unread", "_unwritten", "_wants_reading",
+        "_takes_parts", "_transport", "_unread", "_unwritten", "_wants_reading",
     )  # fmt: skip
 
     def __init__(self, sockets: Sockets, site: Site) -> None:
@@ -81,6 +81,10 @@ class WebSocket(asyncio.Protocol):
 
     def connection_made(self, transport: Any) -> None:
         self._transport = transport
+        # Only uvloop's bare socket gains by `writelines`. TLS makes a record of each part, and
+        # asyncio's own did not call `pause_writing` in early 3.12 and 3.13 (CPython's gh-127655).
+        is_asyncios = isinstance(transport, asyncio.BaseTransport)
+        self._takes_parts = not is_asyncios and transport.get_extra_info("sslcontext") is None
         transport.set_write_buffer_limits(self._limits.queued_bytes)
         transport.get_extra_info("socket").setsockopt(
             socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER_BYTES
@@ -172,10 +176,10 @@ class WebSocket(asyncio.Protocol):
     def write(self) -> None:
         parts, self._unwritten = self._unwritten, []
         if parts and not self._transport.is_closing():
-            if len(parts) == 1:
-                self._transport.write(parts[0])
-            else:
+            if len(parts) > 1 and self._takes_parts:
                 self._transport.writelines(parts)
+            else:
+                self._transport.write(b"".join(parts))
 
     def close(self) -> None:
         if self._is_writable:
@@ -283,6 +287,7 @@ class WebSocket(asyncio.Protocol):
         """Stop writing, but read on: closing on unread input would reset the peer, and could
         destroy our last words before it reads them."""
         self._is_writable = False
+        self.write()  # after the EOF it would raise, and hold up the other sockets of this turn
         if self._transport.is_closing():
             return
         self._cut_after(seconds)
