@@ -120,7 +120,9 @@ def quick_values(value_type: ValueType) -> Quick | None:
             return Quick(str)
         case FloatType(gt=None, lt=None):
             low, high = max(value_type.bounds[0], -3e38), min(value_type.bounds[1], 3e38)
-            return Quick(float, low, high, value_type.format == "f32", value_type.step or 0)
+            if float(low) == low and float(high) == high:  # an int bound may be no float's value
+                is_f32 = value_type.format == "f32"
+                return Quick(float, float(low), float(high), is_f32, value_type.step or 0)
     return None
 
 

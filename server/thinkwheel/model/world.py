@@ -197,6 +197,7 @@ class World(Actor, Generic[P]):
         return ticker.time
 
     if speedups.IS_COMPILED and not TYPE_CHECKING:
+        time.__set_name__(None, "time")  # for its errors, since the class never sees it
         time = speedups.native.WorldTime(time, ASLEEP)
 
     @property

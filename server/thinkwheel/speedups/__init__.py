@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from . import native
 elif os.environ.get(PLAIN_VARIABLE, "").lower() in ("", "0", "false", "no", "off"):
     with suppress(ModuleNotFoundError):  # it was installed with no compiler
-        native, IS_COMPILED = import_module(".native", __name__), True
+        native = import_module(".native", __name__)
+        IS_COMPILED = native.claim()  # a second import, after a purge of sys.modules, is plain
 
 BUILD = "compiled" if IS_COMPILED else "plain"
 

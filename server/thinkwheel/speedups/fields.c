@@ -4,7 +4,7 @@
 
 typedef struct {
     PyObject_HEAD
-    PyObject *twin;
+    PyObject *twin; /* first, as in StandIn */
     PyTypeObject *owner;
     Py_ssize_t offset;
     PyTypeObject *type; /* of the values that may be quick, or NULL if none are */
@@ -153,4 +153,5 @@ PyTypeObject FieldType = {
     .tp_dealloc = field_free,
     .tp_descr_get = field_get,
     .tp_descr_set = field_set,
+    LOOKS_LIKE_TWIN,
 };

@@ -6,7 +6,7 @@ typedef PyObject *(*Shortcut)(PyObject *globals, PyObject *const *arguments);
 
 typedef struct {
     PyObject_HEAD
-    PyObject *twin;
+    PyObject *twin; /* first, as in StandIn */
     Shortcut shortcut;
     Py_ssize_t count; /* of arguments, with `self` */
     bool is_public;
@@ -58,7 +58,23 @@ PyTypeObject MethodType = {
     .tp_vectorcall_offset = offsetof(Method, call),
     .tp_call = PyVectorcall_Call,
     .tp_descr_get = method_get,
+    LOOKS_LIKE_TWIN,
 };
+
+PyObject *get_from_twin(PyObject *stand_in, PyObject *name) {
+    return PyObject_GetAttr(((StandIn *)stand_in)->twin, name);
+}
+
+int set_on_twin(PyObject *stand_in, PyObject *name, PyObject *value) {
+    return PyObject_SetAttr(((StandIn *)stand_in)->twin, name, value);
+}
+
+static PyObject *get_doc(PyObject *stand_in, void *unused) {
+    return PyObject_GetAttrString(stand_in, "__doc__");
+}
+
+/* `help` reads it with `object.__getattribute__`. */
+PyGetSetDef twins_doc[] = {{"__doc__", get_doc}, {NULL}};
 
 PyObject *call_method(PyObject *name, PyObject **arguments, size_t count) {
     for (size_t index = 0; index < count; index++)

@@ -43,7 +43,16 @@ static PyObject *learn(PyObject *module, PyObject *arguments) {
     Py_RETURN_NONE;
 }
 
+/* True once. The classes that are learnt are those of the first import of the package. */
+static PyObject *claim(PyObject *module, PyObject *unused) {
+    static bool is_claimed;
+    if (is_claimed) Py_RETURN_FALSE;
+    is_claimed = true;
+    Py_RETURN_TRUE;
+}
+
 static PyMethodDef functions[] = {
+    {"claim", claim, METH_NOARGS, NULL},
     {"learn", learn, METH_VARARGS, NULL},
     {"prefetch", prefetch, METH_O, NULL},
     {"load_parameters", (PyCFunction)(void (*)(void))load_parameters, METH_FASTCALL, NULL},

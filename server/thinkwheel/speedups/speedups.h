@@ -152,6 +152,19 @@ static inline bool call_with(PyObject *function, PyObject *argument) {
 /* Where the instances of `owner` keep a slot, from its descriptor. -1 with an error, if it is none. */
 Py_ssize_t offset_of(PyObject *descriptor, PyTypeObject *owner);
 
+/* A shortcut in a class's dict has its twin's attributes, `__class__` included. So `inspect`,
+ * `unittest.mock` and the inspector take it for the property or function that it stands for. */
+typedef struct {
+    PyObject_HEAD
+    PyObject *twin;
+} StandIn;
+
+PyObject *get_from_twin(PyObject *stand_in, PyObject *name);
+int set_on_twin(PyObject *stand_in, PyObject *name, PyObject *value);
+extern PyGetSetDef twins_doc[];
+#define LOOKS_LIKE_TWIN \
+    .tp_getattro = get_from_twin, .tp_setattro = set_on_twin, .tp_getset = twins_doc
+
 extern PyTypeObject FieldType, WorldTimeType, MethodType, EncoderType;
 
 PyObject *prefetch(PyObject *module, PyObject *timers);

@@ -6,7 +6,7 @@
 
 typedef struct {
     PyObject_HEAD
-    PyObject *twin;
+    PyObject *twin; /* first, as in StandIn */
     PyObject *asleep;
 } WorldTime;
 
@@ -38,6 +38,7 @@ PyTypeObject WorldTimeType = {
     .tp_new = time_new,
     .tp_descr_get = time_get,
     .tp_descr_set = time_set,
+    LOOKS_LIKE_TWIN,
 };
 
 /* As Schedule.number. Timers hash by identity, so no other code runs. */
