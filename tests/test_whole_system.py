@@ -204,6 +204,8 @@ class Play:
         self.trapper.mend()
         self.sim.store.is_failing = False
         self.sim.advance(20)
+        self.trade()  # for the rare seed whose server was down for all the others
+        self.sim.advance(3)
         self.check()
 
     def check_the_end(self):
