@@ -8,6 +8,7 @@ from msgspec import msgpack
 from tests.support.calls import seat
 from thinkwheel import Entity, OwnerOnly, ServerOnly, Spatial, Transient, World
 from thinkwheel.replication.replicator import STREAMED_PER_TICK
+from thinkwheel.speedups import IS_COMPILED
 from thinkwheel.testing import Simulation
 from thinkwheel_protocol.wire.messages import Frame
 
@@ -189,7 +190,8 @@ def test_a_tick_costs_what_changed_and_a_change_is_encoded_once():
         return calls_made(sim.step)
 
     assert work(1, 1).total() == work(1000, 1).total()
-    assert work(1, 1)["<row encoder>"] == work(1, 5)["<row encoder>"] > 0
+    if not IS_COMPILED:  # work in C is not counted
+        assert work(1, 1)["<row encoder>"] == work(1, 5)["<row encoder>"] > 0
 
 
 def test_a_join_into_a_big_world_is_streamed_while_others_play():
