@@ -7,6 +7,7 @@ set aside. With `Limits.stuck_seconds`, it has a signal raise `Stuck` in the gam
 from __future__ import annotations
 
 import asyncio
+import gc
 import logging
 import secrets
 import signal
@@ -206,6 +207,12 @@ def _is_library(frame: FrameType) -> bool:
     return _package_of(frame) in sys.stdlib_module_names
 
 
+def _is_collecting(stack: list[FrameType]) -> bool:
+    """What a callback of the garbage collector raises is ignored."""
+    callbacks = {getattr(callback, "__code__", None) for callback in gc.callbacks}
+    return any(frame.f_code in callbacks for frame in stack)
+
+
 def _game_code_in(stack: list[FrameType]) -> tuple[FrameType | None, Actor | None]:
     """The function that the engine has called, and the entity or world that it is for."""
     is_inside, actor = False, None
@@ -246,6 +253,6 @@ def _on_signal(number: int, frame: FrameType | None) -> None:
             culprit.is_doomed, culprit.interrupted_at = False, inf
             continue
         stack = [each for each in _stack_to(frame) if not _is_library(each)]
-        if culprit.frame in stack and not _is_engine(stack[-1]):
+        if culprit.frame in stack and not _is_engine(stack[-1]) and not _is_collecting(stack):
             culprit.is_doomed, culprit.interrupted_at = False, culprit.seconds
             raise Stuck(f"interrupted after {culprit.seconds:.1f} s, by the limit stuck_seconds")

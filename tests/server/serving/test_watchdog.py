@@ -2,6 +2,7 @@
 
 import asyncio
 import bdb
+import gc
 import sys
 import threading
 import time
@@ -81,6 +82,25 @@ async def test_a_stuck_think_is_interrupted_and_stays_stopped(way, caplog):
         assert {e.id for e in client.entities.of("Pebble")} == {
             e.id for e in world.entities.of(Pebble)
         }
+
+
+async def test_an_interrupt_waits_out_a_callback_of_the_garbage_collector(impatient, caplog):
+    def linger(*_):
+        gc.callbacks.remove(linger)
+        while caplog.text.count("held by") < 2:  # past the limit
+            pass
+
+    class Sweeper(Entity):
+        def think(self):
+            gc.callbacks.append(linger)
+            gc.collect(0)
+            while True:
+                pass
+
+    async with pit() as (_, world, _):
+        world.spawn(Sweeper()).set_next_think(world.time)
+        await eventually(lambda: "by the limit stuck_seconds" in caplog.text)
+    assert "in linger" not in caplog.text.rpartition("Traceback")[2]
 
 
 @pytest.mark.parametrize("function", ["fall", "fall_later"])
