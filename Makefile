@@ -10,11 +10,12 @@ WEB_TOOLS := $(if $(shell command -v npm),$(WEB)/node_modules/.installed)
 demo: .venv/installed
 	$(BIN)/thinkwheel demo
 
+# Many tests mostly wait for other processes, so three workers suit two cores.
 test: .venv/dev-installed $(WEB_TOOLS)
-	$(BIN)/pytest --numprocesses=2 --dist=worksteal
+	$(BIN)/pytest --numprocesses=3 --dist=worksteal
 
 test-plain: .venv/dev-installed $(WEB_TOOLS)
-	THINKWHEEL_PLAIN_PYTHON=1 $(BIN)/pytest --numprocesses=2 --dist=worksteal tests/server
+	THINKWHEEL_PLAIN_PYTHON=1 $(BIN)/pytest --numprocesses=3 --dist=worksteal tests/server
 
 lint: .venv/dev-installed $(if $(WEB_TOOLS),lint-web)
 	$(BIN)/ruff check .
