@@ -86,14 +86,14 @@ async def test_a_stuck_think_is_interrupted_and_stays_stopped(way, caplog):
 
 async def test_an_interrupt_waits_out_a_callback_of_the_garbage_collector(impatient, caplog):
     def linger(*_):
-        gc.callbacks.remove(linger)
-        while caplog.text.count("held by") < 2:  # past the limit
+        while len([r for r in caplog.records if r.levelname == "WARNING"]) < 2:  # past the limit
             pass
 
     class Sweeper(Entity):
         def think(self):
             gc.callbacks.append(linger)
             gc.collect(0)
+            gc.callbacks.remove(linger)
             while True:
                 pass
 
