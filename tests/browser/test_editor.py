@@ -169,6 +169,25 @@ async def test_it_runs_on_what_is_shown_or_not_at_all(page, wizard):
     assert (wizard.mana, second.mana) == (50, 116)
 
 
+async def test_a_search_that_outruns_the_selection_goes_on(server, wizard, open_page):
+    page = await open_page(server, "/inspector/", **DESK)
+    function = control(page, "function")
+    await expect(control(page, "target")).to_have_value(repr(wizard.world))
+    await function.evaluate(  # in one go, so that the server cannot answer the click first
+        """(box, row) => {
+            row.click();
+            box.focus();
+            document.execCommand("insertText", false, "med");
+        }""",
+        await page.locator(f'.rows [data-entity="{wizard.id}"]').element_handle(),
+    )
+    await expect(control(page, "target")).to_have_value(repr(wizard))
+    await page.keyboard.type("it")
+    await expect(function).to_have_value("medit")
+    await page.keyboard.press("Enter")
+    await expect(control(page, "gain")).to_be_visible()
+
+
 async def test_the_main_path_in_other_engines(server, wizard, tab, tmp_path):
     def labelled(label):
         return f'[aria-label="{label}"]'

@@ -240,7 +240,8 @@ export class Editor {
       form.setTarget(old?.readTarget(true));
     }
     this.#form = form;
-    this.#holder.replaceChildren(form.element);
+    if (old) form.replace(old);
+    else this.#holder.append(form.element);
   }
 
   #checkForm() {

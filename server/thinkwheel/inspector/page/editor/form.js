@@ -119,6 +119,13 @@ export class HandlerForm {
     return `${this.class?.name}.${this.method?.name}`;
   }
 
+  /** Stand in its place in the page, and let whoever is typing go on. @param {HandlerForm} old */
+  replace(old) {
+    old.element.after(this.element);
+    this.#functions.takeOver(old.#functions);
+    old.element.remove();
+  }
+
   /** As it is kept: without the parameters that are filled later. */
   read(isDraft = false) {
     if (!isDraft && (!this.method || this.#functions.isUnsettled)) {

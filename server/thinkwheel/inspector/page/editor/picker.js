@@ -62,6 +62,13 @@ export class Picker {
     return this.isUnsettled ? this.input.value : "";
   }
 
+  /** Take the focus and the search from a box that has them. @param {Picker} old */
+  takeOver(old) {
+    if (document.activeElement !== old.input) return;
+    if (old.isUnsettled) this.input.value = old.input.value;
+    this.input.focus();
+  }
+
   #open() {
     if (this.#list.hidden) this.#offer({ choices: [], note: "Searching…" });
     this.#list.hidden = false;
