@@ -36,6 +36,7 @@ class Feature(StrEnum):
     HINTS = "hints"
     LAZY = "lazy"
     WITHDRAW = "withdraw"
+    TILES = "tiles"
 
 
 FEATURES = [feature.value for feature in Feature]

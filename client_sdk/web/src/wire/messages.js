@@ -15,6 +15,7 @@ export const FEATURES = Object.freeze([
   "hints",
   "lazy",
   "withdraw",
+  "tiles",
 ]);
 
 export const PING_SECONDS = 3;
