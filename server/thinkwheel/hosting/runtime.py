@@ -19,6 +19,7 @@ from ..classes.changes import Changes
 from ..model.address import WorldAddress
 from ..model.engine import Engine
 from ..model.registry import Registry
+from ..model.space import Space
 from ..model.world import Entities, World
 from ..replication.grid import Grid
 from ..replication.replicator import Replicator
@@ -88,7 +89,7 @@ class Runtime:
             after=self.flush,
         )
         self.changes = changes = Changes(ticker.wake)
-        grid = Grid(world.cell_size, changes)
+        grid, space = Grid(world.cell_size, changes), Space()
         self.registry = registry = Registry(world, ticker.schedule, changes, inputs, grid.place)
         self._replicator = replicator = Replicator(registry, grid, changes)
         self.sessions = sessions = Sessions(uid, registry, replicator, ticker, limits)
@@ -102,7 +103,7 @@ class Runtime:
         registry.on_despawn += [seating.forget, tasks.cancel, replicator.forget]
 
         world._thinkwheel_engine = Engine(
-            ticker, changes, registry,
+            ticker, changes, registry, space,
             new_id=registry.new_id, spawn=registry.spawn, despawn=registry.despawn,
             target_of=registry.target_of, relocate=grid.relocate, near=grid.near,
             start_task=tasks.start, broadcast=seating.broadcast, send_away=seating.leave,

@@ -15,6 +15,7 @@ from ..scheduling.lifecycle import Refusal
 from ..scheduling.ticker import Ticker
 from ..speedups import shared_with_c
 from .address import WorldAddress
+from .space import Space
 from .views import View
 
 
@@ -27,6 +28,7 @@ class Engine:
     ticker: Ticker
     changes: Changes
     scope: Scope
+    space: Space
     new_id: Callable[[], int]
     spawn: Callable[[Any, Any, Any, Any], None]
     despawn: Callable[[Any], None]

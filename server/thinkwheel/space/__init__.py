@@ -1,0 +1,1 @@
+"""Geometry and searches on a grid. Nothing here knows of entities."""
