@@ -18,10 +18,9 @@ from ..scheduling.clock import Clock
 from ..sessions.limits import Limits
 from ..storage.directory import FIRST_NAME
 from ..storage.opening import LEASE_SECONDS, database_for
-from ..transport.download import STALL_SECONDS
-from ..transport.handoff import Receiver
+from ..transport.accepting import Port, Receiver
 from ..transport.open_files import allow_sockets, shortage
-from ..transport.settings import BACKLOG, Settings, url_of
+from ..transport.settings import Settings, url_of
 from ..transport.site import Site
 from ..transport.sockets import Sockets
 from ..transport.websocket import WebSocket
@@ -67,7 +66,7 @@ class Server:
     """Made by `serve`. Await it, or use it with `async with`."""
 
     _host: Host
-    _listener: asyncio.Server | Receiver
+    _listener: Port | Receiver
 
     def __init__(self, worlds: Iterable[type[World[Any]]], settings: Settings) -> None:
         self._site, self._sockets = Site(settings.origins), Sockets(settings.limits)
@@ -146,21 +145,11 @@ class Server:
         self._closing = self._closing or asyncio.create_task(self._shut_down())
         await asyncio.shield(self._closing)
 
-    async def _bind(self) -> asyncio.Server | Receiver:
-        settings = self._settings
-        if settings.supervisor is not None:
-            return Receiver(settings.supervisor, self._accept, self.close)
-        listener = await asyncio.get_running_loop().create_server(
-            self._accept,
-            settings.host,
-            settings.port,
-            backlog=BACKLOG,
-            ssl=settings.ssl,
-            ssl_handshake_timeout=settings.limits.handshake_seconds if settings.ssl else None,
-            ssl_shutdown_timeout=STALL_SECONDS if settings.ssl else None,  # a download's last bytes
-            start_serving=False,
-        )
-        self.port = listener.sockets[0].getsockname()[1]
+    async def _bind(self) -> Port | Receiver:
+        if self._settings.supervisor is not None:
+            return Receiver(self._settings.supervisor, self._accept, self.close)
+        listener = Port(self._settings, self._accept)
+        self.port = await listener.bind()
         return listener
 
     def _accept(self) -> WebSocket:

@@ -9,9 +9,6 @@ from __future__ import annotations
 import asyncio
 import re
 import socket
-from collections.abc import Callable, Coroutine
-from contextlib import suppress
-from typing import Any
 
 PARAMETER = "process"
 READY = b"!"
@@ -50,52 +47,3 @@ def hand_over(channel: socket.socket, client: socket.socket) -> bool:
     except OSError:
         return False
     return True
-
-
-class Receiver:
-    """A worker's end of the channel. It stands where a listening server would."""
-
-    def __init__(
-        self,
-        channel: socket.socket,
-        protocol: Callable[[], asyncio.Protocol],
-        on_orphaned: Callable[[], Coroutine[Any, Any, None]],
-    ) -> None:
-        self._channel, self._protocol, self._on_orphaned = channel, protocol, on_orphaned
-        self._loop = asyncio.get_running_loop()
-        self._tasks: set[asyncio.Task[None]] = set()
-
-    async def start_serving(self) -> None:
-        self._channel.setblocking(False)
-        self._loop.add_reader(self._channel.fileno(), self._receive)
-        with suppress(OSError):
-            self._channel.send(READY)
-
-    def close(self) -> None:
-        if self._channel.fileno() >= 0:
-            self._loop.remove_reader(self._channel.fileno())
-            self._channel.close()
-
-    def _receive(self) -> None:
-        try:
-            data, descriptors, _, _ = socket.recv_fds(self._channel, 1, 1)
-        except BlockingIOError:
-            return
-        except OSError:
-            data, descriptors = b"", []
-        if not data:  # the supervisor has died, and with it the port
-            self.close()
-            self._start(self._on_orphaned())
-        for descriptor in descriptors:
-            self._start(self._adopt(socket.socket(fileno=descriptor)))
-
-    async def _adopt(self, client: socket.socket) -> None:
-        try:
-            await self._loop.connect_accepted_socket(self._protocol, client)
-        except OSError:
-            client.close()
-
-    def _start(self, work: Coroutine[Any, Any, None]) -> None:
-        task = self._loop.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
