@@ -123,6 +123,7 @@ WORKLOADS = {
     "station-dense": (DenseStation, 1, 200),
     "matches": (Match, 250, 1000),
     "matches-half": (Match, 125, 500),
+    "matches-double": (Match, 500, 2000),
     "calls": (Calls, 1, 16),
     "idle": (Idle, 1000, 0),
 }

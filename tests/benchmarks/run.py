@@ -102,6 +102,7 @@ WORKLOADS = {
     "station": beside_colyseus("station"),
     "matches": matches,
     "matches-half": beside_colyseus("matches-half"),
+    "matches-double": beside_colyseus("matches-double"),
     "calls": beside_colyseus("calls"),
     "thinks": thinks,
     "growth": growth,

@@ -7,7 +7,7 @@ import { pack } from "msgpackr";
 import WebSocket from "ws";
 
 const JOIN = 10, DATA = 13, PATCH = 15, REQUEST = 21, RESPONSE = 22;
-const CLIENTS = { crowd: 100, station: 200, matches: 1000, "matches-half": 500, calls: 16 };
+const CLIENTS = { crowd: 100, station: 200, matches: 1000, "matches-half": 500, "matches-double": 2000, calls: 16 };
 const clients = CLIENTS[process.argv[2]], seconds = Number(process.argv[3] ?? 8);
 if (!clients) throw new Error(`usage: node run.mjs ${Object.keys(CLIENTS).join("|")} [seconds]`);
 const [workload] = process.argv[2].split("-");
