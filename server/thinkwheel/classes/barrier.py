@@ -31,6 +31,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from thinkwheel_protocol.errors import BadValue, located
+from thinkwheel_protocol.space.shapes import Shape
 from thinkwheel_protocol.values.composites import OptionalType, ValueType
 from thinkwheel_protocol.values.scalars import BoolType, EntityType, FloatType, IntType, StrType
 
@@ -85,7 +86,7 @@ class Quick(NamedTuple):
     step: float = 0
 
 
-def build_barrier(cls: type, field: Field, *, is_coordinate: bool) -> object:
+def build_barrier(cls: Any, field: Field, *, is_coordinate: bool) -> object:
     def accept(actor: Any, value: Any) -> Any:
         try:
             return field.type.check(value, scope_of(actor))
@@ -101,6 +102,8 @@ def build_barrier(cls: type, field: Field, *, is_coordinate: bool) -> object:
         source += _MARK_DIRTY.format(bits=field.bit | slow)
     if is_coordinate:
         source += _KEEP_INDEXED.format(axis=field.name)
+    if _is_the_shape(cls, field):
+        cls._thinkwheel_shape = getattr(cls, field.slot)
     namespace: dict[str, Any] = {"__name__": __name__, "accept": accept}
     exec(compile(source, f"<setter of {field.name}>", "exec"), namespace)
     plain = property(_getter(field), namespace["set_field"])
@@ -108,6 +111,12 @@ def build_barrier(cls: type, field: Field, *, is_coordinate: bool) -> object:
         return plain
     slot, axis = getattr(cls, field.slot), field.name if is_coordinate else "-"
     return speedups.native.Field(plain, cls, slot, field.bit | slow, axis, quick)
+
+
+def _is_the_shape(cls: Any, field: Field) -> bool:
+    """A game's own `shape`, of another type, is a field like any other."""
+    held = field.type.item if isinstance(field.type, OptionalType) else field.type
+    return field.name == "shape" and held.python_class is Shape and bool(cls._axes)
 
 
 def quick_values(value_type: ValueType) -> Quick | None:

@@ -8,6 +8,7 @@ from types import FunctionType
 from typing import Any
 
 from thinkwheel_protocol.signature import lend_names
+from thinkwheel_protocol.space.shapes import Shape
 
 from ..classes.fields import NO_DEFAULT, Declaration, is_class_variable, slot_of
 from ..classes.layout import layout_of
@@ -42,6 +43,8 @@ class ActorMeta(type):
         cls: Any = super().__new__(mcs, name, bases, body, **options)
         local_names[name] = cls
         cls._kinds = frozenset(kind.__name__ for kind in cls.__mro__ if _is_a_kind(kind))
+        shape = getattr(cls, "shape", None)  # if it is a field, its barrier will see to this
+        cls._thinkwheel_shape = shape if isinstance(shape, Shape) else None
         for field in new_fields:
             setattr(cls, slot_of(field), vars(cls)[field])
         for member in body.values():
@@ -55,6 +58,9 @@ class ActorMeta(type):
     def __setattr__(cls, name: str, value: Any) -> None:
         if name == "__dataclass_fields__":
             raise TypeError(f"{cls.__name__} takes its fields by keyword already; drop @dataclass")
+        if name == "shape" and isinstance(value, Shape):
+            advice = "to change it, declare it as a field: `shape: Shape = ...`"
+            raise TypeError(f"{cls.__name__}.shape is set in the class's body; {advice}")
         super().__setattr__(name, value)
 
 

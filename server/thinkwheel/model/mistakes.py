@@ -13,6 +13,7 @@ from inspect import (
 from types import NoneType
 from typing import Any
 
+from thinkwheel_protocol.space.shapes import Shape
 from thinkwheel_protocol.wire.schema import REPLICA_NAMES
 
 from .names import HOOKS, SETTINGS, TAKEN, is_ours
@@ -47,6 +48,7 @@ class Draft:
         self._check_hooks()
         self._check_shared_state(set(annotated))
         self._check_special_methods()
+        self._check_shape()
         self._warn_of_misspellings()
         self._warn_of_misplaced_hooks()
 
@@ -110,6 +112,10 @@ class Draft:
             raise TypeError(f"{name} must keep comparing by identity")
         if "__bool__" in body:
             raise TypeError(f"{name} must always be true; use `alive`, or a method of your own")
+
+    def _check_shape(self) -> None:
+        if isinstance(self.body.get("shape"), Shape) and not self.member("_axes"):
+            raise TypeError(f"{self.name} has a shape but no place; make it a Spatial")
 
     def _warn_of_misspellings(self) -> None:
         """Only a warning, since `on_joined` may be a method of the game's own."""
