@@ -2,12 +2,17 @@
 
 from array import array
 from dataclasses import dataclass
+from math import cos, radians, sin
 from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import Struct, json
 
 from thinkwheel_protocol.space.art import MapArt
+
+MAX_SIDE = 16_384
+MAX_CELLS = 4096 * 4096
+MAX_CELLS_IN_ALL = 8 * MAX_CELLS
 
 
 class MapObject(Struct, frozen=True):
@@ -38,6 +43,11 @@ class MapObject(Struct, frozen=True):
     def properties(self) -> dict[str, Any]:
         return json.decode(self.properties_json, type=dict[str, Any])
 
+    @property
+    def center(self) -> tuple[float, float]:
+        x, y, angle = self.width / 2, self.height / 2, radians(self.rotation)
+        return self.x + x * cos(angle) - y * sin(angle), self.y + x * sin(angle) + y * cos(angle)
+
 
 @dataclass(frozen=True)
 class MapData:
@@ -53,3 +63,13 @@ class MapData:
     art: MapArt
     """Its images are paths on this machine, until `art_for` names them from a world's `assets`."""
     file: Path | None = None
+
+
+def check_size(columns: int, rows: int, layers: int) -> None:
+    size = f"the map is {columns:,} x {rows:,} cells"
+    if not (columns and rows):
+        raise ValueError(f"{size}, so it is empty")
+    if max(columns, rows) > MAX_SIDE or columns * rows > MAX_CELLS:
+        raise ValueError(f"{size}; the most is {MAX_CELLS:,} cells, and {MAX_SIDE:,} on a side")
+    if columns * rows * layers > MAX_CELLS_IN_ALL:
+        raise ValueError(f"{size} in {layers:,} layers; the most is {MAX_CELLS_IN_ALL:,} in all")

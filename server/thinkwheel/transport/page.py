@@ -14,9 +14,9 @@ from urllib.parse import parse_qsl, quote, urlencode
 from websockets.http11 import Request, Response
 
 from ..fleet.host import Host
+from ..model.assets import home_of
 from ..model.script import Script
 from ..model.world import World
-from .assets import home_of
 from .site import Route, reply
 
 logger = logging.getLogger("thinkwheel")
