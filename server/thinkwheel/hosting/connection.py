@@ -28,7 +28,7 @@ from ..sessions.events import OVERHEAD
 from ..sessions.limits import has_too_deep, is_too_deep
 from ..sessions.sender import Sender
 from ..sessions.session import Session
-from ..speedups import shared_with_c
+from ..speedups import shared_with_c, with_shortcut
 from .runtime import Process, Runtime
 from .seating import seat_of
 
@@ -61,9 +61,9 @@ class Greeter(Protocol):
 @shared_with_c
 class Connection:
     __slots__ = (
-        "_deadline", "_greeter", "_inbox", "_is_leaving", "_is_paused", "_is_resuming",
-        "_on_closed", "_process", "_runtime", "_set_aside", "_set_aside_bytes", "_silent_pings",
-        "is_open", "link", "sender", "session",
+        "_any_depth", "_counters", "_deadline", "_greeter", "_inbox", "_is_leaving", "_is_paused",
+        "_is_resuming", "_now", "_on_closed", "_process", "_runtime", "_set_aside",
+        "_set_aside_bytes", "_silent_pings", "is_open", "link", "sender", "session",
     )  # fmt: skip
 
     _runtime: Runtime  # once it is seated
@@ -76,17 +76,20 @@ class Connection:
         on_closed: Callable[[Connection], object],
     ) -> None:
         self._process, self.link, self._on_closed = process, link, on_closed
+        self._now, self._counters = process.clock.now, process.counters
+        self._any_depth = process.limits.nesting == MAX_DEPTH  # loading a value checks that much
         self.session: Session | None = None
         self.is_open = True
         self._greeter: Greeter | None = greeter(self)
         self._inbox: deque[bytes] = deque()
         self._set_aside: deque[bytes] = deque()  # from the inbox, while the session takes no calls
         self._set_aside_bytes = 0
-        self.sender = Sender(link.send, process.clock.now, process.counters)
+        self.sender = Sender(link.send, self._now, self._counters)
         self._is_paused = self._is_resuming = self._is_leaving = False
         self._silent_pings = 0
         self._deadline = process.clock.call_later(process.limits.handshake_seconds, self._time_out)
 
+    @with_shortcut
     def receive(self, messages: list[bytes]) -> None:
         """Take the messages of one read. Their replies leave together."""
         if not self.is_open:
@@ -94,7 +97,7 @@ class Connection:
         if self.sender.has_room:  # else only an Ack shows that the client is still there
             self._silent_pings = 0
         self._inbox += messages
-        self._process.counters.bytes_received += sum(map(len, messages))
+        self._counters.bytes_received += sum(map(len, messages))
         if self._greeter is not None and not self._greeter.has_begun:
             self._greeter.begin(self._inbox.popleft())
         self._take_turn()
@@ -194,12 +197,10 @@ class Connection:
 
     def _handle_inbox(self, session: Session) -> None:
         inbox, set_aside = self._inbox, self._set_aside
-        runtime, process = self._runtime, self._process
-        clock, limits, rate_limit = process.clock.now, process.limits, session.rate_limit
-        ticker, lifecycle, counters = runtime.ticker, runtime.lifecycle, process.counters
-        any_depth = limits.nesting == MAX_DEPTH
+        runtime, limits, rate_limit = self._runtime, self._process.limits, session.rate_limit
+        ticker, lifecycle, clock = runtime.ticker, runtime.lifecycle, self._now
         began = clock()
-        process.check_lease()
+        self._process.check_lease()
         rate_limit.fill(began)
         while session.takes_calls and not session.holds and lifecycle.stage is RUNNING:
             if set_aside:
@@ -221,19 +222,21 @@ class Connection:
                     ticker.wake()
                 if rate_limit.tokens < 1:
                     self._refuse(session, message, f"more than {rate_limit.rate:g} calls a second")
-                elif any_depth or not has_too_deep(message.parameters, limits.nesting):
+                elif self._any_depth or not has_too_deep(message.parameters, limits.nesting):
                     rate_limit.tokens -= 1
-                    counters.calls += 1
+                    self._counters.calls += 1
                     runtime.calls.receive(session, message)
                 else:
                     self._refuse(session, message, f"nested more than {limits.nesting} deep")
-            if (inbox or set_aside) and clock() - began > limits.turn_seconds:
+            if not (inbox or set_aside):
+                return
+            if clock() - began > limits.turn_seconds:
                 self.resume_soon()
                 return
 
     def _handle_acks(self, session: Session) -> None:
         """Calls wait for the client to take what it is owed, so its Acks must overtake them."""
-        session.rate_limit.save_up(self._process.clock.now())
+        session.rate_limit.save_up(self._now())
         while self._inbox:
             data = self._inbox.popleft()
             try:

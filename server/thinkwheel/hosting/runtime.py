@@ -33,6 +33,7 @@ from ..sessions.calls import Calls, Commits
 from ..sessions.counters import Counters
 from ..sessions.limits import Limits
 from ..sessions.session import Sessions
+from ..speedups import shared_with_c
 from .endings import Endings
 from .seating import Seating
 
@@ -64,7 +65,13 @@ class Store(Commits, Protocol):
     def stop_saving(self) -> None: ...
 
 
+@shared_with_c
 class Runtime:
+    __slots__ = (
+        "__weakref__", "_process", "_replicator", "_store", "calls", "changes", "inputs",
+        "lifecycle", "registry", "seating", "sessions", "tasks", "ticker", "uid", "world",
+    )  # fmt: skip
+
     def __init__(
         self, process: Process, store: Store, world: World[Any], name: str, uid: str, tick: int = 1
     ) -> None:

@@ -12,6 +12,8 @@ from enum import Enum, auto
 from thinkwheel_protocol import CloseCode
 from thinkwheel_protocol.wire.messages import Destination
 
+from ..speedups import shared_with_c
+
 
 class Refusal(Exception):
     """Why a client cannot stay, as its Goodbye will say."""
@@ -42,6 +44,7 @@ class Stage(Enum):
 STARTING, RUNNING, CLOSING, SUSPENDED, CLOSED = Stage
 
 
+@shared_with_c
 class Lifecycle:
     __slots__ = ("_wake", "goodbye", "stage")
 

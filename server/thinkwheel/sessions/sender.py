@@ -10,9 +10,8 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable
 from math import inf
-from typing import NamedTuple
 
-from msgspec import msgpack
+from msgspec import Struct, msgpack
 
 from thinkwheel_protocol.wire.messages import ACK_EVERY, Piece, Ping
 
@@ -26,7 +25,7 @@ MARK_BYTES, MARK_SECONDS = 8 * 1024, 0.25
 """A mark follows this much of both, or else a quarter of the window."""
 
 
-class Mark(NamedTuple):
+class Mark(Struct, gc=False):
     bytes_sent: int
     events_sent: int
     time: float
@@ -84,6 +83,10 @@ class Sender:
             self._events_sent += events
             self._counters.bytes_sent += size
             self._write(message)
+        elif size <= self._window and self._last_mark.bytes_sent and not self._queue:
+            self._put(message)
+            self._events_sent += events
+            self._review()
         else:
             if not self._last_mark.bytes_sent:
                 self.ping([])  # to time the round trip, while the link is empty
@@ -140,10 +143,15 @@ class Sender:
                 queue.popleft()
                 self._events_sent += events
             self._mark_if_due()
-        self._mark_if_due()  # the window may have shrunk
-        self.has_room = not queue and self.room > 0 and not self._is_overdue()
-        step = min(MARK_BYTES, self._window / 4)
-        self._check_at = 0 if queue else self._last_mark.bytes_sent + step
+        self._review()  # the window may have shrunk
+
+    def _review(self) -> None:
+        self._mark_if_due()
+        if self._queue:
+            self.has_room, self._check_at = False, 0
+        else:
+            self.has_room = self.room > 0 and not (self._marks and self._is_overdue())
+            self._check_at = self._last_mark.bytes_sent + min(MARK_BYTES, self._window / 4)
 
     def _mark_if_due(self) -> None:
         unmarked, seconds = (
@@ -157,9 +165,8 @@ class Sender:
 
     def _is_overdue(self) -> bool:
         """A link that was fast has slowed, and the window has yet to learn of it."""
-        if not self._marks or self._window == inf:
-            return False
-        return self._now() - self._marks[0].time > self._round_trip + 2 * QUEUE_SECONDS
+        waited = self._now() - self._marks[0].time
+        return self._window < inf and waited > self._round_trip + 2 * QUEUE_SECONDS
 
     def _put(self, message: bytes) -> None:
         self._sent += len(message)

@@ -53,6 +53,77 @@ SHORTCUT(WebSocket, data_received) {
     return none_if(went_well);
 }
 
+static bool has_no_items(PyObject *deque) { return deque && PyObject_Length(deque) == 0; }
+
+/* Whether a call that came now would run at once, with nothing ahead of it. */
+static bool is_ready(PyObject *globals, PyObject *self) {
+    PyObject *session = GET(self, Connection, session), *runtime = GET(self, Connection, _runtime);
+    PyObject *state = GET(GET(runtime, Runtime, ticker), Ticker, state);
+    long long holds;
+    return GET(session, Session, takes_calls) == Py_True &&
+           read_int(SLOT(session, Session, holds), &holds) && !holds &&
+           state && state != GLOBAL(TICKING) && state != GLOBAL(ASLEEP) &&
+           GET(SLOT(runtime, Runtime, lifecycle), Lifecycle, stage) == GLOBAL(RUNNING) &&
+           SLOT(self, Connection, is_open) == Py_True &&
+           SLOT(self, Connection, _is_resuming) == Py_False &&
+           SLOT(self, Connection, _is_paused) == Py_False &&
+           SLOT(self, Connection, _is_leaving) == Py_False &&
+           SLOT(self, Connection, _any_depth) == Py_True &&
+           GET(SLOT(self, Connection, sender), Sender, has_room) == Py_True &&
+           has_no_items(SLOT(self, Connection, _inbox)) &&
+           has_no_items(SLOT(self, Connection, _set_aside));
+}
+
+/* Checking the lease and filling the limit do no harm if the twin does them again. */
+static bool check_lease_and_fill(PyObject *self) {
+    PyObject *clock = SLOT(self, Connection, _now), *now = clock ? PyObject_CallNoArgs(clock) : NULL;
+    bool went_well = now && DO(check_lease, SLOT(self, Connection, _process));
+    PyObject *rate_limit = GET(SLOT(self, Connection, session), Session, rate_limit);
+    went_well = went_well && (!rate_limit || DO(fill, rate_limit, now));
+    Py_XDECREF(now);
+    return went_well;
+}
+
+static PyObject *take_call(PyObject *self, PyObject *call, PyObject *serial, Py_ssize_t size) {
+    PyObject *session = SLOT(self, Connection, session), *runtime = SLOT(self, Connection, _runtime);
+    PyObject *rate_limit = SLOT(session, Session, rate_limit);
+    PyObject *counters = SLOT(self, Connection, _counters);
+    long long number, last_call;
+    double tokens;
+    if (!read_int(serial, &number) || !read_int(SLOT(session, Session, last_call), &last_call) ||
+        number <= last_call || !read_float(GET(rate_limit, RateLimit, tokens), &tokens) ||
+        tokens < 1 || !is_a(counters, Counters_type))
+        return USE_TWIN;
+    Py_INCREF(runtime);
+    bool went_well =
+        replace(&SLOT(self, Connection, _silent_pings), PyLong_FromLong(0)) &&
+        replace(&SLOT(session, Session, last_call), Py_NewRef(serial)) &&
+        replace(&SLOT(rate_limit, RateLimit, tokens), PyFloat_FromDouble(tokens - 1)) &&
+        add_to(&SLOT(counters, Counters, bytes_received), size) &&
+        add_to(&SLOT(counters, Counters, calls), 1) &&
+        DO(receive, SLOT(runtime, Runtime, calls), session, call) && DO(flush, runtime);
+    Py_DECREF(runtime);
+    return none_if(went_well);
+}
+
+/* A read that holds one call, as a player's mostly does. */
+SHORTCUT(Connection, receive) {
+    PyObject *self = arguments[0], *messages = arguments[1], *decode = GLOBAL(_decode);
+    if (!PyList_CheckExact(messages) || PyList_GET_SIZE(messages) != 1 || !decode ||
+        !PyBytes_CheckExact(PyList_GET_ITEM(messages, 0)) || !is_ready(globals, self))
+        return USE_TWIN;
+    Py_ssize_t size = PyBytes_GET_SIZE(PyList_GET_ITEM(messages, 0));
+    PyObject *call = PyObject_CallOneArg(decode, PyList_GET_ITEM(messages, 0));
+    if (!call) return PyErr_Clear(), USE_TWIN;
+    bool is_call = (PyObject *)Py_TYPE(call) == GLOBAL(Call);
+    PyObject *serial = is_call ? PyObject_GetAttr(call, name_serial) : NULL, *result = USE_TWIN;
+    if (serial && check_lease_and_fill(self) && is_ready(globals, self))
+        result = take_call(self, call, serial, size);
+    Py_XDECREF(serial);
+    Py_DECREF(call);
+    return result;
+}
+
 SHORTCUT(RateLimit, fill) {
     PyObject *self = arguments[0];
     double now, then, rate, tokens, excess;

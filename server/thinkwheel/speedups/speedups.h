@@ -14,7 +14,7 @@
 #define CLASSES(X) \
     X(Timer) X(Schedule) X(Ticker) X(Changes) X(Zone) X(Group) X(Engine) X(Slots) X(Actor) \
     X(World) X(WebSocket) X(RateLimit) X(Inputs) X(Input) X(Sender) X(Counters) X(Session) \
-    X(Sessions) X(Events) X(Connection) X(Viewer) X(View) X(Catalog)
+    X(Sessions) X(Events) X(Connection) X(Viewer) X(View) X(Catalog) X(Runtime) X(Lifecycle)
 
 #define SLOTS(X) \
     X(Timer, _due) X(Timer, _order) X(Timer, _schedule) \
@@ -23,7 +23,7 @@
     X(Ticker, state) X(Ticker, time) X(Ticker, schedule) \
     X(Changes, written) \
     X(Zone, min_x) X(Zone, max_x) X(Zone, min_y) X(Zone, max_y) \
-    X(Group, rows) \
+    X(Group, rows) X(Group, views) \
     X(Engine, ticker) X(Engine, changes) \
     X(Slots, _access) X(Slots, _dirty) X(Slots, _group) X(Slots, _key) X(Slots, _zone) \
     X(Actor, world) \
@@ -36,13 +36,18 @@
     X(Input, caller) X(Input, kind) \
     X(Sender, has_room) X(Sender, _sent) X(Sender, _check_at) X(Sender, _counters) \
     X(Sender, _write) \
-    X(Counters, bytes_sent) \
+    X(Counters, bytes_sent) X(Counters, bytes_received) X(Counters, calls) \
     X(Session, viewer) X(Session, connection) X(Session, events) X(Session, takes_calls) \
     X(Session, last_call) X(Session, _last_call_sent) X(Session, _catalog_sent) \
-    X(Session, _sessions) \
+    X(Session, _sessions) X(Session, holds) X(Session, rate_limit) \
     X(Sessions, _ticker) X(Sessions, _catalog) \
     X(Events, unsent) \
-    X(Connection, sender) \
+    X(Connection, sender) X(Connection, session) X(Connection, is_open) X(Connection, _inbox) \
+    X(Connection, _set_aside) X(Connection, _is_resuming) X(Connection, _is_paused) \
+    X(Connection, _is_leaving) X(Connection, _any_depth) X(Connection, _silent_pings) \
+    X(Connection, _runtime) X(Connection, _process) X(Connection, _now) X(Connection, _counters) \
+    X(Runtime, ticker) X(Runtime, lifecycle) X(Runtime, calls) \
+    X(Lifecycle, stage) \
     X(Viewer, view) \
     X(View, parts) X(View, is_current) \
     X(Catalog, entries)
@@ -51,12 +56,14 @@
 #define SHORTCUTS(X) \
     X(Timer, set_next_think, 2) X(WebSocket, data_received, 2) X(RateLimit, fill, 2) \
     X(Inputs, enter, 2) X(Inputs, leave, 3) X(Session, send_frame, 2) X(WebSocket, send, 2) \
-    X(WebSocket, write, 1)
+    X(WebSocket, write, 1) X(Connection, receive, 2)
 
 /* The methods that they call, and the globals of the twin's module that they read. */
 #define NAMES(X) \
     X(receive) X(_end_connection) X(write_soon) X(append) X(is_closing) X(write) \
-    X(SHORT_READ) X(COPIED_BYTES) X(ASLEEP) X(TASK) X(_cause)
+    X(check_lease) X(fill) X(flush) X(serial) \
+    X(SHORT_READ) X(COPIED_BYTES) X(ASLEEP) X(TASK) X(_cause) X(TICKING) X(RUNNING) X(Call) \
+    X(_decode)
 
 #define SHORTCUT(class, method) \
     PyObject *class##_##method(PyObject *globals, PyObject *const *arguments)
@@ -170,4 +177,5 @@ extern PyTypeObject FieldType, WorldTimeType, MethodType, EncoderType;
 PyObject *prefetch(PyObject *module, PyObject *timers);
 PyObject *load_parameters(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *join_rows(PyObject *module, PyObject *arguments);
+PyObject *deliver(PyObject *module, PyObject *groups);
 PyObject *write_deltas(PyObject *module, PyObject *arguments);
