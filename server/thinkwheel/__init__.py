@@ -28,6 +28,7 @@ from thinkwheel_protocol import (
     ui,
     wraps_at,
 )
+from thinkwheel_protocol.space.shapes import Circle, Rectangle, Shape
 
 from .classes.rpc import rpc
 from .model.address import WorldAddress
@@ -54,6 +55,7 @@ __all__ = [
     "U64",
     "AsgiApp",
     "BadValue",
+    "Circle",
     "ClientInterface",
     "CloseCode",
     "Entities",
@@ -66,11 +68,13 @@ __all__ = [
     "OwnerOnly",
     "Player",
     "Prompts",
+    "Rectangle",
     "RpcError",
     "SaveError",
     "Script",
     "Server",
     "ServerOnly",
+    "Shape",
     "Smooth",
     "Spatial",
     "StoreError",

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from thinkwheel_protocol.space.shapes import Shape
 from thinkwheel_protocol.values.plain import Referent, Scope
 
 from ..classes.encoding import RowEncoders
@@ -69,6 +70,8 @@ class Slots(Timer, Referent):
     """False for a world."""
     _axes: ClassVar[tuple[str, ...]] = ()
     """The fields that are its place on the map."""
+    _thinkwheel_shape: Shape | None
+    """The class's `shape`, if that is one of ours. For a field, it reads the field's slot."""
     _player_class: ClassVar[type[Player[Any]]]
     """A world's class of player."""
 
