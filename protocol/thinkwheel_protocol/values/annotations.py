@@ -1,27 +1,54 @@
 """From a Python annotation to the type that checks, loads and describes its values."""
 
-from collections.abc import Collection
+from collections.abc import Collection, MutableMapping
 from dataclasses import dataclass, replace
 from enum import Flag
-from typing import Any, TypeVar, get_origin
+from types import NoneType, UnionType
+from typing import Any, TypeVar, Union, get_args, get_origin
 
 from msgspec import inspect
 
 from . import composites, scalars
 from .composites import ValueType
-from .plain import Referent
+from .plain import Layer, Referent
 
 _Type = TypeVar("_Type", bound=scalars.BaseType)
 
 
 def field_type(annotation: object, *, finite: bool = False) -> ValueType:
     """The type of a field. Raises TypeError for one that cannot replicate."""
-    return _Reader(finite=finite, stored=True).read(inspect.type_info(annotation))
+    layer = _layer_type(annotation)
+    return layer or _Reader(finite=finite, stored=True).read(inspect.type_info(annotation))
+
+
+def cell_type(annotation: object) -> composites.CellType:
+    """The type of a layer's cells."""
+    match item := field_type(annotation):
+        case scalars.BoolType() | scalars.IntType(format=str()) | scalars.FloatType(step=None):
+            return item
+    raise TypeError("a TileLayer holds bool, float, F32, or a sized int such as U8 or I32")
 
 
 def call_type(annotation: object, *, finite: bool) -> ValueType:
     """The type of a parameter or result, which may also be Any or a Struct that is not frozen."""
     return _Reader(finite=finite, stored=False).read(inspect.type_info(annotation))
+
+
+def _layer_type(annotation: object) -> ValueType | None:
+    """msgspec would lose the type of the cells."""
+    origin, parts = get_origin(annotation) or annotation, get_args(annotation)
+    if isinstance(origin, type) and issubclass(origin, Layer):
+        if not parts:
+            raise TypeError("say what the layer holds, as in TileLayer[U8]")
+        return composites.LayerType(cell_type(parts[0]))
+    if origin in (Union, UnionType) and len(parts) == 2 and NoneType in parts:
+        inner = _layer_type(parts[parts[0] is NoneType])
+        return inner and composites.OptionalType(inner)
+    if origin in (dict, MutableMapping) and len(parts) == 2 and parts[0] is str:
+        inner = _layer_type(parts[1])
+        if isinstance(inner, composites.LayerType) and not inner.by_name:
+            return composites.LayerType(inner.item, by_name=True)
+    return None
 
 
 def _int_range(format: str) -> tuple[int, int]:
@@ -98,6 +125,11 @@ class _Reader:
                 cls = get_origin(info.cls) or info.cls
                 if issubclass(cls, Referent):
                     return _declared_by(cls, scalars.EntityType(cls.__name__))
+                if issubclass(cls, Layer):
+                    raise TypeError(
+                        "a TileLayer can only be a whole field: TileLayer[T], TileLayer[T] | None "
+                        "or dict[str, TileLayer[T]]"
+                    )
                 instead = "list, set or dict" if issubclass(cls, Collection) else "frozen Struct"
                 raise TypeError(f"{cls.__name__} is not a supported type; use a {instead}")
         return self._read_composite(info)

@@ -251,6 +251,16 @@ class HandlerType(BaseType, tag="handler"):
             raise BadValue(str(error)) from None
 
 
+CellType = BoolType | IntType | FloatType
+
+
+class LayerType(BaseType, tag="layer"):
+    """A TileLayer, or several `by_name`. Only a whole field has this type, optional or not."""
+
+    item: CellType
+    by_name: bool = False
+
+
 ValueType = (
     AnyType
     | NoneType
@@ -268,4 +278,5 @@ ValueType = (
     | TupleType
     | StructType
     | HandlerType
+    | LayerType
 )

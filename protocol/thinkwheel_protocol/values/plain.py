@@ -30,6 +30,14 @@ class Referent:
         raise NotImplementedError
 
 
+class Layer:
+    """A grid of cells. In a row only its size is a value: its chunks have rows of their own."""
+
+    __slots__ = ()
+    columns: int
+    rows: int
+
+
 class Scope:
     """What ids and class names mean to one reader. With no world at hand, they stay as they are."""
 
@@ -126,6 +134,8 @@ def _flatten_container(value: Any, for_json: bool, depth_left: int) -> Any:
         return dict(pairs) if all(type(key) is str for key, _ in pairs) else pairs
     if isinstance(value, Struct):
         return {}
+    if isinstance(value, Layer) and not for_json:
+        return [value.columns, value.rows]
     if (scalar := unboxed(value)) is not value:
         return _flatten(scalar, for_json, depth_left)
     raise BadValue(f"{shown(value)} cannot be serialized")

@@ -3,8 +3,10 @@
     update    id  mask  values       the fields whose bits are set, in schema order
     enter     id  0  ENTER  class  values       every field that is not owner-only
     others    id  0  LEAVE | DIE | CONCEAL | TELEPORT
+    tiles     id  0  CHUNK | PATCH | FORGET  field  layer  chunk  length  bytes
 
-`id`, `mask` and `class` are varints. A value is written as its field's `Encoding` says.
+A value is written as its field's `Encoding` says, and `bytes` as `space.chunks` does. The rest,
+but for the operation, are varints.
 """
 
 from enum import Enum, IntEnum, auto
@@ -22,6 +24,12 @@ class Op(IntEnum):
     """Forget its owner-only fields."""
     TELEPORT = 4
     """Do not interpolate toward this frame's values."""
+    CHUNK = 5
+    """All the cells of one chunk of a layer."""
+    PATCH = 6
+    """The difference from a chunk that the client holds."""
+    FORGET = 7
+    """A chunk is out of reach, and will not be kept current."""
 
 
 class Edit(IntEnum):

@@ -15,6 +15,8 @@ class FieldSchema(Struct, omit_defaults=True):
     smooth: bool = False
     wraps_at: float = 0
     """If it is above 0, values this far apart mean the same, as 0 and 360 degrees do."""
+    chunked: bool = False
+    """Whether it holds layers of tiles, whose cells come in rows of their own."""
 
 
 class ClassSchema(Struct, omit_defaults=True):
@@ -26,6 +28,8 @@ class ClassSchema(Struct, omit_defaults=True):
     latest: tuple[str, ...] = ()
     """The rpcs whose newest call replaces the others. None is sent again after a resume."""
     look: Any = None
+    is_map: bool = False
+    """Whether it is our TileMap, or a subclass. A game may have its own class of that name."""
 
 
 class InterfaceSchema(Struct):

@@ -10,9 +10,9 @@ from typing import Any, ClassVar, Literal, get_origin, get_type_hints
 
 import msgspec
 
-from thinkwheel_protocol.errors import BadValue
+from thinkwheel_protocol.errors import BadValue, located
 from thinkwheel_protocol.values.annotations import field_type
-from thinkwheel_protocol.values.composites import ValueType
+from thinkwheel_protocol.values.composites import LayerType, OptionalType, ValueType
 from thinkwheel_protocol.values.plain import NO_WORLD, Scope
 from thinkwheel_protocol.values.scalars import AnyType, FloatType, IntType
 
@@ -48,6 +48,12 @@ class Field:
     def slot(self) -> str:
         return slot_of(self.name)
 
+    @property
+    def layer(self) -> LayerType | None:
+        """If it holds a TileLayer, or several."""
+        inner = self.type.item if isinstance(self.type, OptionalType) else self.type
+        return inner if isinstance(inner, LayerType) else None
+
     def initial(self) -> Any:
         return self.factory() if self.factory else self.default
 
@@ -64,6 +70,18 @@ def slot_of(name: str) -> str:
 def scope_of(entity: Any) -> Scope:
     """What the values in an entity's fields may refer to."""
     return entity.world._thinkwheel_engine.scope if entity.id else NO_WORLD
+
+
+def set_once(field: Field) -> Callable[[Any, Any], None]:
+    def set_field(actor: Any, value: Any) -> None:
+        if getattr(actor, field.slot) is not None:
+            raise AttributeError(f"{actor!r}.{field.name} cannot change; make a new one")
+        try:
+            setattr(actor, field.slot, field.type.check(value, NO_WORLD))
+        except BadValue as error:
+            raise located(error, f"{actor!r}.{field.name}") from None
+
+    return set_field
 
 
 def is_class_variable(annotation: Any) -> bool:
@@ -124,7 +142,9 @@ def _read_default(field: Field, default: Any) -> None:
         default = default.default
     if default is NO_DEFAULT:
         return
-    if field.visibility != "transient":
+    if field.layer:  # each instance gets a copy, which its setter checks
+        field.default = default
+    elif field.visibility != "transient":
         try:
             field.default = field.type.check(default, NO_WORLD)
         except BadValue as error:

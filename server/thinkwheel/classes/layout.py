@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 from thinkwheel_protocol.values.composites import OptionalType
@@ -12,7 +13,7 @@ from thinkwheel_protocol.wire.schema import ClassSchema
 from .barrier import build_barrier
 from .changes import FIRST_FIELD_BIT, SLOW_PATH
 from .encoding import RowEncoders
-from .fields import Field, read_field
+from .fields import Field, read_field, set_once
 from .rpc import Rpc, collect_rpcs
 from .tracked import has_collections
 
@@ -21,7 +22,11 @@ class Layout:
     def __init__(self, cls: Any) -> None:
         """Raises NameError if an annotation names a class that is not defined yet."""
         self.cls = cls
-        self.fields = _read_fields(cls)
+        self.is_map: bool = getattr(cls, "_thinkwheel_is_map", False)
+        """Whether it is a TileMap."""
+        self.set_once: tuple[str, ...] = getattr(cls, "_thinkwheel_set_once", ())
+        """Fields that keep the value that an instance is made with."""
+        self.fields = _read_fields(cls, is_map=self.is_map)
         marked = collect_rpcs(cls, has_owner=cls._has_owner)
         self.rpcs: dict[str, Rpc] = {n: rpc for n, rpc in marked.items() if rpc.who != "granted"}
         self.for_grants = marked | {
@@ -42,10 +47,11 @@ class Layout:
 
         fields = self.fields.values()
         self.collections = [f for f in fields if f.bit and has_collections(f.type)]
+        self.layers = [f for f in fields if f.layer]
         self.references = [f for f in fields if f.type.holds(EntityType)]
         self.links = self.references + [f for f in fields if f.visibility == "transient"]
         """Fields that may lead to another entity."""
-        self.built = [f for f in fields if f.required or f.factory or has_collections(f.type)]
+        self.built = [f for f in fields if _is_built(f) or f.name in self.set_once]
         """Fields whose first value each instance must make, or be given."""
         self.initial = [(f.slot, None if f in self.built else f.default) for f in fields]
         self.schema: ClassSchema | None = None
@@ -54,7 +60,13 @@ class Layout:
     def install(self) -> None:
         for field in self.fields.values():
             descriptor: Any = getattr(self.cls, field.slot)
-            if field.visibility != "transient":
+            if field.name in self.set_once:
+                descriptor = property(attrgetter(field.slot), set_once(field))
+            elif field.layer:
+                from .tiles import layer_setter
+
+                descriptor = property(attrgetter(field.slot), layer_setter(field))
+            elif field.visibility != "transient":
                 descriptor = build_barrier(
                     self.cls, field, is_coordinate=field.name in self.cls._axes
                 )
@@ -71,7 +83,11 @@ def layout_of(cls: Any) -> Layout:
     return layout
 
 
-def _read_fields(cls: Any) -> dict[str, Field]:
+def _is_built(field: Field) -> bool:
+    return bool(field.required or field.factory or field.layer or has_collections(field.type))
+
+
+def _read_fields(cls: Any, *, is_map: bool) -> dict[str, Field]:
     fields, too_early = {}, None
     for name, declaration in cls._declarations.items():
         is_axis = name in cls._axes
@@ -82,6 +98,10 @@ def _read_fields(cls: Any) -> dict[str, Field]:
             if field.visibility == "owner" and not cls._has_owner:
                 raise TypeError("a world has no owner; put the field on the Player")
             field.smooth |= is_axis
+            if field.layer:
+                from .tiles import check_declaration
+
+                check_declaration(field, is_on_map=is_map)
             if field.visibility == "public" and _is_secret_in_a_base(cls, name):
                 raise TypeError(
                     "a base class keeps it from some clients; repeat its marker, "

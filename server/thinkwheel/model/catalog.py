@@ -38,7 +38,8 @@ class Catalog:
             getattr(sys.modules.get(world_class.__module__), "__dict__", {}).values()
         ):
             if isinstance(member, type) and issubclass(member, Entity):
-                self.declare(member)
+                if not vars(member).get("_thinkwheel_on_first_use"):  # ours, and only imported
+                    self.declare(member)
             elif isinstance(member, type) and issubclass(member, ClientInterface):
                 self._declare_interface(member)
 
@@ -80,11 +81,14 @@ def schema_of(cls: type[Actor]) -> ClassSchema:
         name=cls.__name__,
         bases=tuple(sorted(cls._kinds - {cls.__name__})),
         fields=tuple(
-            FieldSchema(f.name, f.type, f.visibility == "owner", f.smooth, f.wraps_at)
+            FieldSchema(
+                f.name, f.type, f.visibility == "owner", f.smooth, f.wraps_at, bool(f.layer)
+            )
             for f in layout.sent
         ),
         rpcs={name: rpc.signature for name, rpc in layout.rpcs.items()},
         latest=tuple(name for name, rpc in layout.rpcs.items() if rpc.latest),
         look=look_for_clients(cls),
+        is_map=layout.is_map,
     )
     return layout.schema

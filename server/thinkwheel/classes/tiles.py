@@ -1,0 +1,508 @@
+"""TileLayer: a grid of numbers that knows which of its chunks have changed.
+
+As with a collection, a field owns its layers: whatever goes in is copied, and a layer that has been
+taken out is an ordinary one whose edits go nowhere. Nothing here imports NumPy before a game has.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from contextlib import contextmanager
+from itertools import takewhile
+from math import inf
+from operator import index
+from struct import calcsize, pack
+from types import GenericAlias
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, cast, overload
+
+from thinkwheel_protocol.errors import BadValue, located, shown
+from thinkwheel_protocol.space.chunks import CHUNK, chunks_along
+from thinkwheel_protocol.values.annotations import cell_type
+from thinkwheel_protocol.values.composites import CellType, OptionalType
+from thinkwheel_protocol.values.plain import NO_WORLD, Layer
+from thinkwheel_protocol.values.scalars import BoolType, FloatType, IntType, StrType, expected
+from thinkwheel_protocol.wire.rows import struct_code
+
+from .changes import SLOW_PATH, mark_dirty
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+
+    from .fields import Field
+
+T = TypeVar("T")
+
+MAX_SIDE = 16_384
+MAX_CELLS = 4096 * 4096
+_NEEDS_SIZE = "outside a TileMap, a layer needs a size, as in TileLayer(64, 64)"
+
+
+class Home(NamedTuple):
+    """The field that a layer is in. Each assignment makes a new one, and clients start afresh."""
+
+    actor: Any
+    field: Field
+
+
+class _Typed(GenericAlias):
+    """`TileLayer[U8]`, which tells the layers that it makes what they hold."""
+
+    def __call__(self, columns: int, rows: int, *, fill: Any = None) -> TileLayer[Any]:
+        return TileLayer(columns, rows, fill=fill).converted(cell_type(self.__args__[0]))
+
+
+class TileLayer(Layer, Generic[T]):
+    """A field type: a grid of bools, or of one sized number type, as in `TileLayer[U8]`.
+
+    `TileLayer(64, 64)` is a blank to give to a field, which knows the type. On a TileMap it needs
+    no size. `TileLayer[U8](64, 64)` can be used by itself. Cells start as `fill`, or else as zero.
+    """
+
+    __slots__ = ("_cells", "_changed", "_fill", "_type", "columns", "home", "rows", "version")
+    __iter__ = None
+
+    columns: int
+    """Its width, in cells."""
+    rows: int
+    """Its height, in cells."""
+    version: int
+    """It grows with every edit, so what was worked out from the cells can tell when it is stale."""
+
+    def __init__(self, columns: int | None = None, rows: int | None = None, *, fill: Any = None):
+        is_sized = columns is not None or rows is not None
+        self.columns, self.rows = check_size(columns, rows) if is_sized else (0, 0)
+        self.version, self._fill = 0, fill
+        self.home: Home | None = None
+        self._changed: dict[int, int] = {}  # each chunk's latest version, the newest last
+        self._type: Any = None
+        self._cells: Any = _UNTYPED
+
+    def __class_getitem__(cls, item: Any) -> GenericAlias:
+        return _Typed(cls, item)
+
+    def __repr__(self) -> str:
+        held = "" if self._type is None else f"[{self._type_name()}]"
+        return f"TileLayer{held}({self.columns}, {self.rows})"
+
+    def __deepcopy__(self, memo: object = None) -> TileLayer[T]:
+        return self if self._type is None else self.converted(self._type)
+
+    __copy__ = __deepcopy__
+
+    @property
+    def cells(self) -> memoryview:
+        """Every cell, read-only, at the index `row * columns + column`."""
+        cells: memoryview = self._cells.toreadonly()
+        return cells
+
+    @overload
+    def __getitem__(self, cell: tuple[int, int]) -> T: ...
+    @overload
+    def __getitem__(self, cell: tuple[ArrayLike, ArrayLike]) -> NDArray[Any]: ...
+    def __getitem__(self, cell: Any) -> Any:
+        column, row = self._locate(cell)
+        if type(column) is int:
+            return self._cells[row * self.columns + column]
+        return self._array()[column, row]
+
+    @overload
+    def __setitem__(self, cell: tuple[int, int], value: T) -> None: ...
+    @overload
+    def __setitem__(self, cell: tuple[ArrayLike, ArrayLike], value: ArrayLike) -> None: ...
+    def __setitem__(self, cell: Any, value: Any) -> None:
+        column, row = self._locate(cell)
+        if type(column) is not int:
+            self._write_many(column, row, value)
+            return
+        at = row * self.columns + column
+        old = self._cells[at]
+        self._cells[at] = value = self._accept(value, f"[{column}, {row}]")
+        if value != old or (not value and type(value) is float):  # 0.0 equals -0.0
+            self._note([row // CHUNK * chunks_along(self.columns) + column // CHUNK])
+
+    def fill(self, value: T, area: tuple[int, int, int, int] | None = None) -> None:
+        """Set every cell, or those of an area: `(column, row, columns, rows)`."""
+        left, top, width, height = self._check_area(area)
+        cells, code = self._cells, self._cells.format
+        run = memoryview(pack(code, self._accept(value)) * width).cast(code)
+        changed = set()
+        for row in range(top, top + height):
+            start = row * self.columns + left
+            if cells[start : start + width].tobytes() != run.obj:
+                cells[start : start + width] = run
+                changed.add(row // CHUNK)
+        across, span = chunks_along(self.columns), range(left // CHUNK, chunks_along(left + width))
+        self._note([row * across + column for row in sorted(changed) for column in span])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        import numpy
+
+        view = numpy.asarray(self.cells).reshape(self.rows, self.columns).T
+        return view.astype(dtype or view.dtype, copy=bool(copy))
+
+    @contextmanager
+    def edit(self) -> Iterator[NDArray[Any]]:
+        """The cells as a writable NumPy array, indexed `[column, row]`, until the block ends.
+
+        What differs then is sent. If a value does not fit the layer's type, the whole edit is
+        undone and BadValue is raised.
+        """
+        cells = self._array()
+        before, lent = cells.copy(order="K"), cells.view()
+        try:
+            yield lent
+        finally:
+            lent.flags.writeable = False
+            try:
+                self._check_array(cells)
+            except BadValue:
+                cells[...] = before
+                self._note(list(self._changed))  # one may have been sent from inside the block
+                raise
+            self._note(_chunks_that_differ(before, cells))
+
+    # For the engine.
+
+    @property
+    def chunk_count(self) -> int:
+        return chunks_along(self.columns) * chunks_along(self.rows)
+
+    def move_to(self, home: Home | None) -> None:
+        self.home = home
+
+    def changed_since(self, version: int) -> list[int]:
+        """The numbers of the chunks that may differ from what they were."""
+        newer = takewhile(lambda item: item[1] > version, reversed(self._changed.items()))
+        return [number for number, _ in newer]
+
+    def read_chunk(self, number: int) -> bytes:
+        data, size = self._cells.obj, self._cells.itemsize
+        starts, length = self._rows_of(number)
+        padding = bytes(CHUNK * size - length)
+        cells = padding.join([data[start : start + length] for start in starts])
+        return cells.ljust(CHUNK * CHUNK * size, b"\0")
+
+    def load_chunk(self, number: int, chunk: bytes, code: str) -> None:
+        """From a save, whose cells had this struct code. Raises BadValue."""
+        size, own_code = self._cells.itemsize, self._cells.format
+        starts, length = self._rows_of(number)
+        if code != own_code or not _takes_any_bits(self._type):
+            values, step = memoryview(chunk).cast(code), length // size  # type: ignore[call-overload]
+            used = [values[at : at + step].tolist() for at in range(0, len(starts) * CHUNK, CHUNK)]
+            for value in set().union(*used):
+                self._type.check(value, NO_WORLD)
+            chunk = b"".join(pack(f"{step}{own_code}{CHUNK * size - length}x", *r) for r in used)
+        data = self._cells.obj
+        for at, start in zip(range(0, len(chunk), CHUNK * size), starts, strict=False):
+            data[start : start + length] = chunk[at : at + length]
+
+    def converted(self, item: CellType, size: tuple[int, int] | None = None) -> TileLayer[Any]:
+        """A copy with cells of a type. `size` is for a blank that has none."""
+        if not (self.columns or size):
+            raise BadValue(_NEEDS_SIZE)
+        columns, rows = (self.columns, self.rows) if self.columns or not size else size
+        if self._type is None:
+            zero = False if isinstance(item, BoolType) else 0
+            first = item.check(zero if self._fill is None else self._fill, NO_WORLD)
+            data = bytearray(pack(struct_code(item) or "", first)) * (columns * rows)
+        elif self._type == item:
+            data = bytearray(self._cells.obj)
+        else:
+            raise BadValue(f"the cells of {self!r} are of another type than this field's")
+        return layer_over(data, columns, rows, item)
+
+    def _rows_of(self, number: int) -> tuple[range, int]:
+        """In bytes, where each of a chunk's rows starts, and their length."""
+        down, across = divmod(number, chunks_along(self.columns))
+        left, top, size = across * CHUNK, down * CHUNK, self._cells.itemsize
+        stride = self.columns * size
+        starts = range(top * stride + left * size, min(top + CHUNK, self.rows) * stride, stride)
+        return starts, min(CHUNK, self.columns - left) * size
+
+    def _note(self, chunks: list[int]) -> None:
+        if chunks:
+            self.version += 1
+            for number in chunks:
+                self._changed.pop(number, None)
+                self._changed[number] = self.version
+            if self.home is not None:
+                mark_dirty(self.home.actor, SLOW_PATH)
+
+    def _locate(self, cell: Any) -> tuple[Any, Any]:
+        """Two ints, or two arrays, that are inside."""
+        try:
+            column, row = cell
+            column, row = index(column), index(row)
+        except (TypeError, ValueError):
+            return self._locate_many(cell)
+        if not (0 <= column < self.columns and 0 <= row < self.rows):
+            raise self._outside(f"the cell ({column}, {row})")
+        return column, row
+
+    def _locate_many(self, cell: Any) -> tuple[Any, Any]:
+        numpy = sys.modules.get("numpy")
+        if numpy is not None and isinstance(cell, tuple) and len(cell) == 2:
+            columns, rows = numpy.broadcast_arrays(*cell)
+            if not columns.size:
+                return columns.astype(int), rows.astype(int)
+            if columns.dtype.kind in "iu" and rows.dtype.kind in "iu":
+                outside = (columns < 0) | (columns >= self.columns) | (rows < 0)
+                if (outside := outside | (rows >= self.rows)).any():
+                    raise self._outside(f"the cell ({columns[outside][0]}, {rows[outside][0]})")
+                return columns.astype(int, copy=False), rows.astype(int, copy=False)
+        wanted = "a cell is [column, row], as two ints or two NumPy arrays of ints"
+        raise TypeError(f"{self._title()}: {wanted}, not {shown(cell)}")
+
+    def _check_area(self, area: Any) -> tuple[int, int, int, int]:
+        try:
+            whole = (0, 0, self.columns, self.rows)
+            left, top, width, height = map(index, whole if area is None else area)
+        except (TypeError, ValueError):
+            wanted = "an area is four ints, (column, row, columns, rows)"
+            raise TypeError(f"{self._title()}: {wanted}, not {shown(area)}") from None
+        if not (
+            0 <= left <= left + width <= self.columns and 0 <= top <= top + height <= self.rows
+        ):
+            raise self._outside(f"the area {left, top, width, height}")
+        return left, top, width, height
+
+    def _outside(self, what: str) -> IndexError:
+        size = f"{self.columns} columns and {self.rows} rows"
+        return IndexError(f"{self._title()}: {what} is not within its {size}")
+
+    def _accept(self, value: Any, place: str = "") -> Any:
+        try:
+            return self._type.check(value, NO_WORLD)
+        except BadValue as error:
+            raise located(error, self._title() + place) from None
+
+    def _array(self) -> NDArray[Any]:
+        try:
+            import numpy
+        except ImportError:
+            raise ImportError("TileLayer.edit() needs NumPy: pip install numpy") from None
+        data, code = self._cells.obj, self._cells.format
+        return numpy.frombuffer(data, code).reshape(self.rows, self.columns).T
+
+    def _write_many(self, columns: Any, rows: Any, given: Any) -> None:
+        import numpy
+
+        cells, values = self._array(), numpy.asarray(given)
+        try:
+            spread = numpy.broadcast_to(values, columns.shape)
+        except ValueError:
+            problem = f"values of shape {values.shape} do not fit cells of shape {columns.shape}"
+            raise located(BadValue(problem), self._title()) from None
+        self._check_array(values)
+        old = cells[columns, rows]
+        cells[columns, rows] = spread
+        chunks = rows // CHUNK * chunks_along(self.columns) + columns // CHUNK
+        differs = _bits(old) != _bits(cells[columns, rows])
+        self._note(numpy.bincount(chunks[differs]).nonzero()[0].tolist())
+
+    def _check_array(self, values: NDArray[Any]) -> None:
+        """It passes exactly if each of its values would."""
+        import numpy
+
+        item, kind = self._type, values.dtype.kind
+        if not values.size or (values.dtype == self._cells.format and _takes_any_bits(item)):
+            return
+        if kind not in "biuf" or (isinstance(item, IntType) and item.multiple_of):
+            samples = set(values.ravel().tolist())
+        else:
+            samples = {values.min().item(), values.max().item()}  # NaN, if there is one
+            if kind == "f" and (finite := values[numpy.isfinite(values)]).size:
+                samples |= {finite.min().item(), finite.max().item()}
+        for value in samples:
+            self._accept(value)
+
+    def _type_name(self) -> str:
+        return {"bool": "bool", "f64": "float"}.get(name := format_of(self._type), name.upper())
+
+    def _title(self) -> str:
+        return repr(self) if self.home is None else f"{self.home.actor!r}.{self.home.field.name}"
+
+
+class _Untyped:
+    """Stands in for the cells of a blank."""
+
+    def __getattr__(self, name: object, value: object = None) -> Any:
+        raise TypeError(
+            "this TileLayer is a blank, with no type: give it to a field and use the field's "
+            "copy, or name the type, as in TileLayer[U8](64, 64)"
+        )
+
+    __getitem__ = __setitem__ = __getattr__
+
+
+_UNTYPED = _Untyped()
+
+
+class Layers(MutableMapping[str, TileLayer[Any]]):
+    """The value of a field that has layers by name."""
+
+    def __init__(self, layers: dict[str, TileLayer[Any]]) -> None:
+        self._layers = layers
+        self.home: Home | None = None
+
+    def __getitem__(self, name: str) -> TileLayer[Any]:
+        if name not in self._layers:
+            raise KeyError(f"there is no layer {name!r}, only {list(self._layers)}")
+        return self._layers[name]
+
+    def __setitem__(self, name: str, layer: TileLayer[Any]) -> None:
+        if self.home is None:
+            self._layers[name] = layer
+        elif layer is None or layer is not self._layers.get(name):
+            actor, field = self.home
+            try:
+                self._replace(self._layers | _copies_for(actor, field, {name: layer}))
+            except BadValue as error:
+                raise located(error, f"{actor!r}.{field.name}") from None
+
+    def __delitem__(self, name: str) -> None:
+        gone = self[name]
+        self._replace({key: layer for key, layer in self._layers.items() if layer is not gone})
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._layers)
+
+    def __len__(self) -> int:
+        return len(self._layers)
+
+    def __repr__(self) -> str:
+        return repr(self._layers)
+
+    def move_to(self, home: Home | None) -> None:
+        self.home = home
+        for layer in self._layers.values():
+            layer.move_to(home)
+
+    def _replace(self, layers: dict[str, TileLayer[Any]]) -> None:
+        home = self.home
+        self.move_to(None)
+        self._layers = layers
+        if home is not None:
+            move_in(self, *home)
+
+
+_NAME = StrType()
+
+
+def check_size(columns: Any, rows: Any) -> tuple[int, int]:
+    try:
+        columns, rows = index(columns), index(rows)
+    except TypeError:
+        raise TypeError(f"columns and rows must be ints, not {columns!r} and {rows!r}") from None
+    if not (0 < columns <= MAX_SIDE and 0 < rows <= MAX_SIDE and columns * rows <= MAX_CELLS):
+        limits = f"from 1 to {MAX_SIDE:,} cells a side, and at most {MAX_CELLS:,} in all"
+        raise ValueError(f"a layer has {limits}, not {columns:,} x {rows:,}")
+    return columns, rows
+
+
+def format_of(item: CellType) -> str:
+    return "bool" if isinstance(item, BoolType) else item.format or ""
+
+
+def layer_over(data: bytearray, columns: int, rows: int, item: CellType) -> TileLayer[Any]:
+    """A layer whose cells are these very bytes, unchecked."""
+    layer: TileLayer[Any] = TileLayer(columns, rows)
+    layer._type, layer._cells = item, memoryview(data).cast(cast(Any, struct_code(item)))
+    return layer
+
+
+def layers_in(value: Any) -> list[TileLayer[Any]]:
+    """Those of a field's value, in the order that rows number them."""
+    return [] if value is None else list(value.values()) if isinstance(value, Layers) else [value]
+
+
+def check_declaration(field: Field, *, is_on_map: bool) -> None:
+    """On a map, a layer with no default gets a blank one."""
+    assert field.layer is not None
+    default, by_name = field.default, field.layer.by_name
+    if field.required and is_on_map:
+        field.default = {} if by_name else TileLayer()
+    elif field.required or field.factory or (default is None and field.type is not field.layer):
+        return
+    elif not isinstance(default, Mapping if by_name else TileLayer):
+        wanted = "a dict of layers" if by_name else "a TileLayer"
+        raise TypeError(f"bad default: {expected(wanted, default)}")
+    elif isinstance(default, TileLayer) and not (default.columns or is_on_map):
+        raise TypeError(f"bad default: {_NEEDS_SIZE}")
+
+
+def layer_setter(field: Field) -> Callable[[Any, Any], None]:
+    def set_field(actor: Any, value: Any) -> None:
+        if value is None or value is not getattr(actor, field.slot):
+            try:
+                move_in(_accepted(actor, field, value), actor, field)
+            except BadValue as error:
+                raise located(error, f"{actor!r}.{field.name}") from None
+
+    return set_field
+
+
+def move_in(value: Any, actor: Any, field: Field) -> None:
+    """Make it the field's value, with no check or copy."""
+    if (old := getattr(actor, field.slot)) is not None:
+        old.move_to(None)
+    setattr(actor, field.slot, value)
+    if value is not None:
+        value.move_to(Home(actor, field))
+    mark_dirty(actor, field.bit)
+
+
+def _accepted(actor: Any, field: Field, value: Any) -> Any:
+    assert field.layer is not None
+    if value is None and isinstance(field.type, OptionalType):
+        return None
+    if not field.layer.by_name:
+        return _copy_for(actor, field, value)
+    if not isinstance(value, Mapping):
+        raise expected("a dict of layers", value)
+    return Layers(_copies_for(actor, field, value))
+
+
+def _copies_for(actor: Any, field: Field, layers: Mapping[Any, Any]) -> dict[str, TileLayer[Any]]:
+    return {_NAME.check(name, NO_WORLD): _copy_for(actor, field, v) for name, v in layers.items()}
+
+
+def _copy_for(actor: Any, field: Field, layer: Any) -> TileLayer[Any]:
+    assert field.layer is not None
+    if not isinstance(layer, TileLayer):
+        raise expected("a TileLayer", layer)
+    return layer.converted(field.layer.item, size_on(actor, layer.columns, layer.rows))
+
+
+def size_on(actor: Any, columns: int, rows: int) -> tuple[int, int] | None:
+    """If the actor is a map, its size. Raises BadValue if a layer has another."""
+    if not actor._layout.is_map:
+        return None
+    if columns and (columns, rows) != (actor.columns, actor.rows):
+        wanted = f"a layer of the map's size, {actor.columns} x {actor.rows}"
+        raise BadValue(f"expected {wanted}, got one of {columns} x {rows}")
+    return actor.columns, actor.rows
+
+
+def _takes_any_bits(item: CellType) -> bool:
+    if isinstance(item, IntType):
+        return not item.multiple_of and item.high - item.low + 1 == 256 ** calcsize(
+            struct_code(item) or ""
+        )
+    return isinstance(item, FloatType) and item.bounds == (-inf, inf)
+
+
+def _bits(values: NDArray[Any]) -> NDArray[Any]:
+    """To compare by: NaN differs from itself, and 0.0 equals -0.0."""
+    return values.view(f"u{values.itemsize}")
+
+
+def _chunks_that_differ(before: NDArray[Any], after: NDArray[Any]) -> list[int]:
+    import numpy
+
+    differs = _bits(before.T) != _bits(after.T)
+    rows, columns = differs.shape
+    bands = numpy.array([differs[top : top + CHUNK].any(0) for top in range(0, rows, CHUNK)])
+    chunks = numpy.logical_or.reduceat(bands, range(0, columns, CHUNK), axis=1)
+    return numpy.flatnonzero(chunks).tolist()

@@ -1,0 +1,157 @@
+"""TileMap: the ground of a world."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, MutableMapping
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar, overload
+
+from msgspec import Meta
+
+from thinkwheel_protocol import U32, ServerOnly
+from thinkwheel_protocol.space.art import MapArt
+from thinkwheel_protocol.space.chunks import cell_at, center_of
+
+from ..classes.tiles import Layers, TileLayer, check_size, layer_over, move_in
+from ..model.engine import engine_of
+from ..model.entity import Entity, W_co
+from .map_data import MapData, MapObject
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from ..space.paths import Flow
+
+M = TypeVar("M", bound="TileMap[Any]")
+Cell = tuple[int, int]
+Length = Annotated[float, Meta(gt=0)]
+
+
+class TileMap(Entity[W_co]):
+    """An entity that clients draw under the looks. A world has at most one, `world.tile_map`.
+
+    Its top left is the world's (0, 0). A subclass may add layers, which take the map's size.
+    """
+
+    __slots__ = ("_thinkwheel_file",)
+    _thinkwheel_file: Path | None  # until it has a world, its images are named by their paths
+    _thinkwheel_is_map = _thinkwheel_on_first_use = True
+    _thinkwheel_set_once = ("columns", "rows", "tile_size", "tile_height")
+
+    columns: int
+    """Its width, in cells."""
+    rows: int
+    """Its height, in cells."""
+    tile_size: Length = 32
+    """A cell's width, in world units."""
+    tile_height: Length = 32
+    """A cell's height, which is `tile_size` unless it is given."""
+    solid: TileLayer[bool] = TileLayer()
+    """The cells that stop `slide`, rays and paths."""
+    opaque: TileLayer[bool] = TileLayer()
+    """The cells that block a line of sight."""
+    one_way: TileLayer[bool] | None = None
+    """The cells that `slide` can stand on, and passes through from any other side."""
+    layers: MutableMapping[str, TileLayer[U32]] = {}
+    """What is drawn, by name. A cell holds Tiled's gid, with its flip bits, or 0."""
+    art: MapArt = MapArt()
+    """How to draw the layers."""
+    objects: ServerOnly[tuple[MapObject, ...]] = ()
+    """What the object layers of its file held."""
+
+    def __init__(self, *, columns: int, rows: int, **fields: Any) -> None:
+        columns, rows = check_size(columns, rows)
+        if "tile_size" in fields:
+            fields.setdefault("tile_height", fields["tile_size"])
+        super().__init__(columns=columns, rows=rows, **fields)
+
+    @classmethod
+    def load(
+        cls,
+        path: str | PathLike[str],
+        *,
+        solid: str | Iterable[str] = (),
+        opaque: str | Iterable[str] | None = None,
+        **fields: Any,
+    ) -> Self:
+        """Read a map of the Tiled editor, TMX or JSON. `solid` and `opaque` name layers."""
+        from .tiled import read_tiled
+
+        return _from_data(cls, read_tiled(path, solid, opaque), fields)
+
+    @classmethod
+    def from_text(
+        cls,
+        text: str,
+        *,
+        solid: str | Iterable[str] = "#",
+        opaque: str | Iterable[str] | None = None,
+        tile_size: int = 32,
+        colors: Mapping[str, str] | None = None,
+        **fields: Any,
+    ) -> Self:
+        """A map typed as lines of characters. `solid` and `opaque` list characters."""
+        from .text import read_text
+
+        return _from_data(cls, read_text(text, solid, opaque, tile_size, colors), fields)
+
+    @overload
+    def cell_at(self, x: float, y: float) -> Cell: ...
+    @overload
+    def cell_at(self, x: NDArray[Any], y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]: ...
+    def cell_at(self, x: Any, y: Any) -> tuple[Any, Any]:
+        """The (column, row) under a place, even one outside the map. It takes arrays too."""
+        return cell_at(x, y, self.tile_size, self.tile_height)
+
+    def center_of(self, cell: Cell) -> tuple[float, float]:
+        """The (x, y) of a cell's middle."""
+        return center_of(cell, self.tile_size, self.tile_height)
+
+    def find_path(
+        self,
+        start: Cell,
+        goal: Cell,
+        diagonal: bool = True,
+        cost: TileLayer[Any] | None = None,
+        limit: int | None = None,
+    ) -> list[Cell] | None:
+        """The shortest list of cells, with both ends, or None. `limit` bounds the cells tried."""
+        from ..space.paths import find_path
+
+        return find_path(self.solid, start, goal, diagonal, cost, limit)
+
+    def flow_to(
+        self, goal: Cell, diagonal: bool = True, cost: TileLayer[Any] | None = None
+    ) -> Flow:
+        """One search that serves any number of followers."""
+        from ..space.paths import Flow
+
+        return Flow(self.solid, goal, diagonal, cost)
+
+    def _thinkwheel_claim(self, world: Any) -> None:
+        """Become the world's map, at a spawn or a restore. If it raises, nothing has changed."""
+        space = engine_of(world).space
+        if space.tile_map is not None:
+            raise ValueError(f"a world has at most one TileMap; despawn {space.tile_map!r} first")
+        if (file := getattr(self, "_thinkwheel_file", None)) is not None:
+            from .images import art_for
+
+            self.art = art_for(type(world), self.art, file)
+        space.tile_map = self
+
+
+def _from_data(cls: type[M], data: MapData, given: dict[str, Any]) -> M:
+    size = {name: getattr(data, name) for name in TileMap._thinkwheel_set_once}
+    tile_map = cls(**size, **{"art": data.art, "objects": data.objects} | given)
+    fields: dict[str, Any] = tile_map._layout.fields
+
+    def layer(field: str, cells: Any) -> TileLayer[Any]:
+        return layer_over(bytearray(cells), data.columns, data.rows, fields[field].layer.item)
+
+    drawn = {name: layer("layers", cells) for name, cells in data.layers.items()}
+    move_in(Layers(drawn), tile_map, fields["layers"])
+    move_in(layer("solid", data.solid), tile_map, fields["solid"])
+    move_in(layer("opaque", data.opaque), tile_map, fields["opaque"])
+    tile_map._thinkwheel_file = data.file
+    return tile_map
