@@ -53,8 +53,8 @@ class MapObject(Struct, frozen=True):
 class MapData:
     columns: int
     rows: int
-    tile_size: int
-    tile_height: int
+    tile_size: float
+    tile_height: float
     layers: "dict[str, array[int]]"
     """Gids, row by row."""
     solid: bytes
@@ -63,6 +63,8 @@ class MapData:
     art: MapArt
     """Its images are paths on this machine, until `art_for` names them from a world's `assets`."""
     file: Path | None = None
+    one_way: bytes | None = None
+    """None if no cell is."""
 
 
 def check_size(columns: int, rows: int, layers: int) -> None:

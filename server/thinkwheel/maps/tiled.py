@@ -47,7 +47,7 @@ _Piece = tuple[_Area, "array[int]"]
 
 
 def read_tiled(
-    path: str | PathLike[str], solid: Names = (), opaque: Names | None = None
+    path: str | PathLike[str], solid: Names = (), opaque: Names | None = None, one_way: Names = ()
 ) -> MapData:
     file = Path(path).absolute()
     with about(path):
@@ -58,18 +58,23 @@ def read_tiled(
         tile_layers = _with_unique_names([e for e in layers if e.source.type == "tilelayer"])
         solid_layers = _named("solid", solid, tile_layers, layers)
         opaque_layers = None if opaque is None else _named("opaque", opaque, tile_layers, layers)
+        one_way_layers = _named("one_way", one_way, tile_layers, layers)
         area, cells = _read_cells(found, tile_layers)
         tilesets = Tilesets(found.tilesets, file)
 
+        def is_one_way(layer: str, tile: dict[str, Any]) -> bool:
+            return layer in one_way_layers or _is_true(tile.get("one_way"))
+
         def is_solid(layer: str, tile: dict[str, Any]) -> bool:
-            return layer in solid_layers or _is_true(tile.get("solid"))
+            is_marked = layer in solid_layers or _is_true(tile.get("solid"))
+            return is_marked and not is_one_way(layer, tile)
 
         def is_opaque(layer: str, tile: dict[str, Any]) -> bool:
             if opaque_layers is None:
                 return _is_true(tile.get("opaque", is_solid(layer, tile)))
             return layer in opaque_layers or _is_true(tile.get("opaque"))
 
-        solid_cells, opaque_cells = _mark(area, cells, tilesets, is_solid, is_opaque)
+        walls, screens, ledges = _mark(area, cells, tilesets, is_solid, is_opaque, is_one_way)
         corner = (area.x * found.tilewidth, area.y * found.tileheight)
         objects = tuple(_read_objects(layers, corner, tilesets, file))
     for layer in layers:
@@ -82,7 +87,9 @@ def read_tiled(
         background=tiled.color_of(found.backgroundcolor),
     )
     size = (area.width, area.height, found.tilewidth, found.tileheight)
-    return MapData(*size, cells, solid_cells, opaque_cells, objects, art, file)
+    return MapData(
+        *size, cells, walls, screens, objects, art, file, ledges if 1 in ledges else None
+    )
 
 
 def _is_true(value: object) -> bool:
