@@ -87,7 +87,8 @@ def test_the_core_imports_nothing_that_does_io():
 def test_a_package_shows_exactly_what_it_lists(name):
     module = importlib.import_module(name)
     shown = {n for n, member in vars(module).items() if not isinstance(member, ModuleType)}
-    assert {n for n in shown if not n.startswith("_")} <= set(module.__all__) <= set(vars(module))
+    assert {n for n in shown if not n.startswith("_")} <= set(module.__all__) <= set(dir(module))
+    assert all(getattr(module, each) is not None for each in module.__all__)
 
 
 @pytest.mark.parametrize("name", PUBLIC)

@@ -1,5 +1,8 @@
 """An authoritative multiplayer simulation server."""
 
+import importlib
+import typing
+
 from thinkwheel_protocol import (
     F32,
     I8,
@@ -42,6 +45,27 @@ from .serving.server import Server, serve
 from .sessions.limits import Limits
 from .storage.database import StoreError
 
+_ON_FIRST_USE = {
+    "MapObject": ".maps.map_data",
+    "TileLayer": ".classes.tiles",
+    "TileMap": ".maps.tile_map",
+}
+
+if typing.TYPE_CHECKING:
+    from .classes.tiles import TileLayer
+    from .maps.map_data import MapObject
+    from .maps.tile_map import TileMap
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _ON_FIRST_USE:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(_ON_FIRST_USE[name], __name__), name)
+
+    def __dir__() -> list[str]:
+        return [*globals(), *_ON_FIRST_USE]
+
+
 __all__ = [
     "F32",
     "GUEST",
@@ -65,6 +89,7 @@ __all__ = [
     "HandlerError",
     "HandlerFileError",
     "Limits",
+    "MapObject",
     "OwnerOnly",
     "Player",
     "Prompts",
@@ -78,6 +103,8 @@ __all__ = [
     "Smooth",
     "Spatial",
     "StoreError",
+    "TileLayer",
+    "TileMap",
     "Transient",
     "World",
     "WorldAddress",

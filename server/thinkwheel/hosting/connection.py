@@ -63,7 +63,7 @@ class Connection:
     __slots__ = (
         "_any_depth", "_counters", "_deadline", "_greeter", "_inbox", "_is_leaving", "_is_paused",
         "_is_resuming", "_now", "_on_closed", "_process", "_runtime", "_set_aside",
-        "_set_aside_bytes", "_silent_pings", "is_open", "link", "sender", "session",
+        "_set_aside_bytes", "_silent_pings", "_turn_seconds", "is_open", "link", "sender", "session",
     )  # fmt: skip
 
     _runtime: Runtime  # once it is seated
@@ -77,6 +77,7 @@ class Connection:
     ) -> None:
         self._process, self.link, self._on_closed = process, link, on_closed
         self._now, self._counters = process.clock.now, process.counters
+        self._turn_seconds = process.limits.turn_seconds
         self._any_depth = process.limits.nesting == MAX_DEPTH  # loading a value checks that much
         self.session: Session | None = None
         self.is_open = True
@@ -195,6 +196,7 @@ class Connection:
             self._is_paused = not self._is_paused
             self.link.set_reading(not self._is_paused)
 
+    @with_shortcut
     def _handle_inbox(self, session: Session) -> None:
         inbox, set_aside = self._inbox, self._set_aside
         runtime, limits, rate_limit = self._runtime, self._process.limits, session.rate_limit
@@ -230,7 +232,7 @@ class Connection:
                     self._refuse(session, message, f"nested more than {limits.nesting} deep")
             if not (inbox or set_aside):
                 return
-            if clock() - began > limits.turn_seconds:
+            if clock() - began > self._turn_seconds:
                 self.resume_soon()
                 return
 

@@ -80,7 +80,9 @@ class Registry(Scope):
         self._check_references(entity, owner, parent)
         if audience is not None:
             entity.audience = audience
-        self.enroll(entity, self.new_id())
+        entity_id = self.new_id()
+        self._claim_if_map(entity)
+        self.enroll(entity, entity_id)
         self.entities[entity.id] = entity
         if isinstance(entity, Player):
             self.players[entity.id] = owner = entity
@@ -110,6 +112,8 @@ class Registry(Scope):
                 del self.players[entity.id]
             for let_go in self.on_despawn:
                 let_go(entity)
+            if entity._layout.is_map:
+                self.world._thinkwheel_engine.space.tile_map = None
             self._detach(entity)
             entity.clear_think()
             retire(entity)
@@ -120,6 +124,7 @@ class Registry(Scope):
         """Bring an entity back from a save, with no hook run. Its fields are yet to be set."""
         entity = cls.__new__(cls)
         entity._blank(layout_of(cls))
+        self._claim_if_map(entity)
         self.enroll(entity, entity_id)
         return entity
 
@@ -173,6 +178,10 @@ class Registry(Scope):
     def find_class(self, name: str) -> type | None:
         return self.catalog.by_name.get(name)
 
+    def _claim_if_map(self, entity: Any) -> None:
+        if entity._layout.is_map:
+            entity._thinkwheel_claim(self.world)
+
     def _check_references(self, entity: Entity[Any], owner: Any, parent: Any) -> None:
         """The entity was built with no world at hand, so what it refers to is checked now."""
         if owner is not None:
@@ -199,6 +208,9 @@ class Registry(Scope):
 def _disown_collections(actor: Actor) -> None:
     for field in actor._layout.collections:
         disown(getattr(actor, field.slot))
+    for field in actor._layout.layers:
+        if (layers := getattr(actor, field.slot)) is not None:
+            layers.move_to(None)
 
 
 def _cut_links(actor: Actor) -> None:

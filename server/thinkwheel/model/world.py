@@ -221,6 +221,11 @@ class World(Actor, Generic[P]):
         return WorldAddress(type(self).__name__, self.name)
 
     @property
+    def tile_map(self) -> Any:
+        """The TileMap that it has spawned, or None."""
+        return self._thinkwheel_engine.space.tile_map
+
+    @property
     def caller(self) -> P | Any:
         """The player whose call is running, or None for the server's own work."""
         # Any, in place of None, spares every rpc an assert, and typos are still caught.

@@ -55,72 +55,107 @@ SHORTCUT(WebSocket, data_received) {
 
 static bool has_no_items(PyObject *deque) { return deque && PyObject_Length(deque) == 0; }
 
-/* Whether a call that came now would run at once, with nothing ahead of it. */
-static bool is_ready(PyObject *globals, PyObject *self) {
-    PyObject *session = GET(self, Connection, session), *runtime = GET(self, Connection, _runtime);
-    PyObject *state = GET(GET(runtime, Runtime, ticker), Ticker, state);
+static PyObject *ticker_state(PyObject *connection) {
+    return GET(GET(GET(connection, Connection, _runtime), Runtime, ticker), Ticker, state);
+}
+
+static bool count_received(PyObject *counters, PyObject *messages) {
+    Py_ssize_t size = 0;
+    for (Py_ssize_t index = 0; index < PyList_GET_SIZE(messages); index++)
+        size += PyBytes_Size(PyList_GET_ITEM(messages, index));
+    return !PyErr_Occurred() && add_to(&SLOT(counters, Counters, bytes_received), size);
+}
+
+/* A seated client, between ticks, with nothing waiting. It also does the work of `_take_turn`. */
+SHORTCUT(Connection, receive) {
+    PyObject *self = arguments[0], *messages = arguments[1], *state = ticker_state(self);
+    if (!state || state == GLOBAL(TICKING) || !PyList_CheckExact(messages) ||
+        GET(SLOT(self, Connection, session), Session, takes_calls) != Py_True ||
+        GET(SLOT(self, Connection, sender), Sender, has_room) != Py_True ||
+        !is_a(SLOT(self, Connection, _counters), Counters_type) ||
+        SLOT(self, Connection, is_open) != Py_True ||
+        SLOT(self, Connection, _is_resuming) != Py_False ||
+        SLOT(self, Connection, _is_paused) != Py_False ||
+        SLOT(self, Connection, _is_leaving) != Py_False)
+        return USE_TWIN;
+    return none_if(replace(&SLOT(self, Connection, _silent_pings), PyLong_FromLong(0)) &&
+                   count_received(SLOT(self, Connection, _counters), messages) &&
+                   DO(extend, SLOT(self, Connection, _inbox), messages) &&
+                   DO(_handle_inbox, self, SLOT(self, Connection, session)) &&
+                   (has_no_items(SLOT(self, Connection, _inbox)) || DO(_take_turn, self)) &&
+                   DO(flush, SLOT(self, Connection, _runtime)));
+}
+
+/* The first message of the inbox, if it is a call that may run now. Else NULL, with no error. */
+static PyObject *peek_at_call(PyObject *globals, PyObject *self, PyObject *session) {
+    PyObject *lifecycle = GET(SLOT(self, Connection, _runtime), Runtime, lifecycle);
+    PyObject *inbox = SLOT(self, Connection, _inbox), *decode = GLOBAL(_decode);
     long long holds;
-    return GET(session, Session, takes_calls) == Py_True &&
-           read_int(SLOT(session, Session, holds), &holds) && !holds &&
-           state && state != GLOBAL(TICKING) && state != GLOBAL(ASLEEP) &&
-           GET(SLOT(runtime, Runtime, lifecycle), Lifecycle, stage) == GLOBAL(RUNNING) &&
-           SLOT(self, Connection, is_open) == Py_True &&
-           SLOT(self, Connection, _is_resuming) == Py_False &&
-           SLOT(self, Connection, _is_paused) == Py_False &&
-           SLOT(self, Connection, _is_leaving) == Py_False &&
-           SLOT(self, Connection, _any_depth) == Py_True &&
-           GET(SLOT(self, Connection, sender), Sender, has_room) == Py_True &&
-           has_no_items(SLOT(self, Connection, _inbox)) &&
-           has_no_items(SLOT(self, Connection, _set_aside));
+    if (SLOT(session, Session, takes_calls) != Py_True || !inbox || !decode ||
+        !read_int(SLOT(session, Session, holds), &holds) || holds ||
+        GET(lifecycle, Lifecycle, stage) != GLOBAL(RUNNING) || ticker_state(self) == GLOBAL(ASLEEP) ||
+        !has_no_items(SLOT(self, Connection, _set_aside)))
+        return NULL;
+    PyObject *data = PySequence_GetItem(inbox, 0);
+    PyObject *message = data ? PyObject_CallOneArg(decode, data) : NULL;
+    Py_XDECREF(data);
+    if (!message) PyErr_Clear();
+    else if ((PyObject *)Py_TYPE(message) != GLOBAL(Call)) Py_CLEAR(message);
+    return message;
 }
 
-/* Checking the lease and filling the limit do no harm if the twin does them again. */
-static bool check_lease_and_fill(PyObject *self) {
-    PyObject *clock = SLOT(self, Connection, _now), *now = clock ? PyObject_CallNoArgs(clock) : NULL;
-    bool went_well = now && DO(check_lease, SLOT(self, Connection, _process));
-    PyObject *rate_limit = GET(SLOT(self, Connection, session), Session, rate_limit);
-    went_well = went_well && (!rate_limit || DO(fill, rate_limit, now));
-    Py_XDECREF(now);
-    return went_well;
-}
-
-static PyObject *take_call(PyObject *self, PyObject *call, PyObject *serial, Py_ssize_t size) {
-    PyObject *session = SLOT(self, Connection, session), *runtime = SLOT(self, Connection, _runtime);
+/* False, with no error, if its serial does not rise or it is over the rate limit. */
+static bool take_call(PyObject *self, PyObject *session, PyObject *call) {
+    PyObject *serial = PyObject_GetAttr(call, name_serial);
     PyObject *rate_limit = SLOT(session, Session, rate_limit);
     PyObject *counters = SLOT(self, Connection, _counters);
     long long number, last_call;
     double tokens;
-    if (!read_int(serial, &number) || !read_int(SLOT(session, Session, last_call), &last_call) ||
-        number <= last_call || !read_float(GET(rate_limit, RateLimit, tokens), &tokens) ||
-        tokens < 1 || !is_a(counters, Counters_type))
-        return USE_TWIN;
-    Py_INCREF(runtime);
-    bool went_well =
-        replace(&SLOT(self, Connection, _silent_pings), PyLong_FromLong(0)) &&
+    bool is_taken =
+        read_int(serial, &number) && read_int(SLOT(session, Session, last_call), &last_call) &&
+        number > last_call && read_float(GET(rate_limit, RateLimit, tokens), &tokens) &&
+        tokens >= 1 && is_a(counters, Counters_type) &&
         replace(&SLOT(session, Session, last_call), Py_NewRef(serial)) &&
         replace(&SLOT(rate_limit, RateLimit, tokens), PyFloat_FromDouble(tokens - 1)) &&
-        add_to(&SLOT(counters, Counters, bytes_received), size) &&
-        add_to(&SLOT(counters, Counters, calls), 1) &&
-        DO(receive, SLOT(runtime, Runtime, calls), session, call) && DO(flush, runtime);
-    Py_DECREF(runtime);
-    return none_if(went_well);
+        add_to(&SLOT(counters, Counters, calls), 1) && DO(popleft, SLOT(self, Connection, _inbox)) &&
+        DO(receive, GET(SLOT(self, Connection, _runtime), Runtime, calls), session, call);
+    Py_XDECREF(serial);
+    return is_taken;
 }
 
-/* A read that holds one call, as a player's mostly does. */
-SHORTCUT(Connection, receive) {
-    PyObject *self = arguments[0], *messages = arguments[1], *decode = GLOBAL(_decode);
-    if (!PyList_CheckExact(messages) || PyList_GET_SIZE(messages) != 1 || !decode ||
-        !PyBytes_CheckExact(PyList_GET_ITEM(messages, 0)) || !is_ready(globals, self))
-        return USE_TWIN;
-    Py_ssize_t size = PyBytes_GET_SIZE(PyList_GET_ITEM(messages, 0));
-    PyObject *call = PyObject_CallOneArg(decode, PyList_GET_ITEM(messages, 0));
-    if (!call) return PyErr_Clear(), USE_TWIN;
-    bool is_call = (PyObject *)Py_TYPE(call) == GLOBAL(Call);
-    PyObject *serial = is_call ? PyObject_GetAttr(call, name_serial) : NULL, *result = USE_TWIN;
-    if (serial && check_lease_and_fill(self) && is_ready(globals, self))
-        result = take_call(self, call, serial, size);
-    Py_XDECREF(serial);
-    Py_DECREF(call);
+static PyObject *read_clock(PyObject *connection) {
+    PyObject *clock = SLOT(connection, Connection, _now);
+    return clock ? PyObject_CallNoArgs(clock) : PyErr_Format(PyExc_TypeError, "it has no clock");
+}
+
+static bool is_turn_over(PyObject *connection, PyObject *began) {
+    PyObject *clock = read_clock(connection);
+    double now, then, seconds;
+    bool is_in_time = read_number(clock, &now) && read_number(began, &then) &&
+                      read_number(SLOT(connection, Connection, _turn_seconds), &seconds) &&
+                      now - then <= seconds;
+    Py_XDECREF(clock);
+    return !is_in_time;
+}
+
+/* It takes the calls at the front of the inbox, and leaves the twin whatever follows them. */
+SHORTCUT(Connection, _handle_inbox) {
+    PyObject *self = arguments[0], *session = arguments[1], *result = USE_TWIN, *call;
+    if (GET(self, Connection, _any_depth) != Py_True || !is_a(session, Session_type)) return USE_TWIN;
+    PyObject *began = read_clock(self);
+    bool goes_on = began && DO(check_lease, SLOT(self, Connection, _process)) &&
+                   DO(fill, SLOT(session, Session, rate_limit), began);
+    while (goes_on && !result && (call = peek_at_call(globals, self, session))) {
+        goes_on = take_call(self, session, call);
+        Py_DECREF(call);
+        if (goes_on && has_no_items(SLOT(self, Connection, _inbox))) {
+            result = Py_NewRef(Py_None);
+        } else if (goes_on && is_turn_over(self, began)) {
+            result = PyErr_Occurred() ? NULL : CALL(resume_soon, self);
+            goes_on = false;
+        }
+    }
+    Py_XDECREF(began);
     return result;
 }
 

@@ -46,6 +46,7 @@
     X(Connection, _set_aside) X(Connection, _is_resuming) X(Connection, _is_paused) \
     X(Connection, _is_leaving) X(Connection, _any_depth) X(Connection, _silent_pings) \
     X(Connection, _runtime) X(Connection, _process) X(Connection, _now) X(Connection, _counters) \
+    X(Connection, _turn_seconds) \
     X(Runtime, ticker) X(Runtime, lifecycle) X(Runtime, calls) \
     X(Lifecycle, stage) \
     X(Viewer, view) \
@@ -56,12 +57,13 @@
 #define SHORTCUTS(X) \
     X(Timer, set_next_think, 2) X(WebSocket, data_received, 2) X(RateLimit, fill, 2) \
     X(Inputs, enter, 2) X(Inputs, leave, 3) X(Session, send_frame, 2) X(WebSocket, send, 2) \
-    X(WebSocket, write, 1) X(Connection, receive, 2)
+    X(WebSocket, write, 1) X(Connection, receive, 2) X(Connection, _handle_inbox, 2)
 
 /* The methods that they call, and the globals of the twin's module that they read. */
 #define NAMES(X) \
     X(receive) X(_end_connection) X(write_soon) X(append) X(is_closing) X(write) \
-    X(check_lease) X(fill) X(flush) X(serial) \
+    X(check_lease) X(fill) X(flush) X(serial) X(extend) X(popleft) X(_handle_inbox) \
+    X(_take_turn) X(resume_soon) \
     X(SHORT_READ) X(COPIED_BYTES) X(ASLEEP) X(TASK) X(_cause) X(TICKING) X(RUNNING) X(Call) \
     X(_decode)
 
@@ -177,5 +179,4 @@ extern PyTypeObject FieldType, WorldTimeType, MethodType, EncoderType;
 PyObject *prefetch(PyObject *module, PyObject *timers);
 PyObject *load_parameters(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *join_rows(PyObject *module, PyObject *arguments);
-PyObject *deliver(PyObject *module, PyObject *groups);
 PyObject *write_deltas(PyObject *module, PyObject *arguments);
