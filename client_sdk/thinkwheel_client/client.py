@@ -85,13 +85,20 @@ class Client:
         return self._session.current.tick_rate
 
     @property
+    def is_spectator(self) -> bool:
+        """Whether it only watches, and so has no `player`."""
+        return self._line.hello.spectate
+
+    @property
     def player_id(self) -> int:
-        """The id of our own Player."""
+        """The id of our own Player, or 0 for a spectator."""
         return self._session.current.player_id
 
     @property
     def player(self) -> Entity:
-        """Our own Player."""
+        """Our own Player. A spectator has no such attribute."""
+        if self.is_spectator:
+            raise AttributeError("a spectator has no player")
         return self.entities[self.player_id]
 
     @property

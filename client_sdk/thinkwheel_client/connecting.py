@@ -56,6 +56,7 @@ def connect(
     call_timeout: float = 10,
     reconnect_seconds: float = 60,
     ssl: SSLContext | None = None,
+    spectate: bool = False,
 ) -> Connecting:
     """Join a world, and get its whole snapshot. Raises ConnectionClosed if that fails.
 
@@ -64,9 +65,12 @@ def connect(
     Options instead; friends join it by `client.world_name`. `options` are the JoinOptions.
     `guest_key`, a secret of 16 characters or more, lets a guest return as itself on a later run.
     After a drop the client tries to resume for `reconnect_seconds`.
+    With `spectate` it only watches, and with no name it gets the world with the most people.
     """
     if name is not None and create is not None:
         raise ValueError("give name or create, not both: the server names a private world")
+    if spectate and create is not None:
+        raise ValueError("give spectate or create, not both: a spectator cannot create a world")
     for label, value in (labels or {}).items():
         if not isinstance(value, str):
             raise TypeError(f"the label {label!r} must be text, not {value!r}")
@@ -74,6 +78,7 @@ def connect(
     key = guest_key or secrets.token_urlsafe(24)
     hello = Hello(PROTOCOL_VERSION, world, name, None, plain_options, key)
     hello.labels, hello.create = dict(labels or {}), to_canonical(create)
+    hello.spectate = bool(spectate)
     dial = partial(WebSocketWire.dial, ssl=ssl)
 
     def start() -> Client:

@@ -31,6 +31,7 @@ from thinkwheel_protocol.wire.messages import (
     Schema,
     ServerMessage,
     Show,
+    Watching,
     Welcome,
     Withdraw,
 )
@@ -81,6 +82,8 @@ class Session:
         self.clock = WorldClock(self.sync)
         self.replica = Replica(self)
         self.screens = Screens()
+        self.watches: list[tuple[int, float, bool]] | None = None
+        """As the last Watching had them. With None, there is no fog."""
         self.providers = Providers(loop, self.replica, self._answer, self.sync.now)
         self.presenter: Presenter | None = None
         self.on_spawn, self.on_change, self.on_despawn = Listeners(), Listeners(), Listeners()
@@ -210,6 +213,7 @@ class Session:
     def _forget_session(self) -> None:
         self.providers.forget_requests()
         self.screens.lose_session()
+        self.watches = None
         self._answers.clear()
         self._events_heard = self._events_acknowledged = 0
 
@@ -249,6 +253,9 @@ class Session:
         self.sync.observe(frame.tick / self.current.tick_rate, is_exact=bool(frame.rows))
         if self._tracks is not None:
             self._tracks.record(frame.tick, changes, is_snapshot=is_snapshot)
+        for event in frame.events:
+            if isinstance(event, Watching):
+                self.watches = event.watches
         if self.presenter is not None:
             self.presenter.follow(changes, is_snapshot=is_snapshot)
         for event in frame.events:

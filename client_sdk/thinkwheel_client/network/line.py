@@ -18,9 +18,11 @@ from thinkwheel_protocol.wire.messages import (
     FEATURES,
     MISSED_PINGS,
     PING_SECONDS,
+    Browse,
     Destination,
     Goodbye,
     Hello,
+    Listing,
     Message,
     Piece,
     Ping,
@@ -41,6 +43,7 @@ Token = str | Callable[[], str | Awaitable[str | None] | None] | None
 FIRST_DELAY = 0.25
 LONGEST_DELAY = 4.0
 MAX_REDIRECTS = 8
+_LAST_WORDS = (Goodbye, Redirect, Listing)
 
 decode: Callable[[bytes], ServerMessage] = msgpack.Decoder(ServerMessage).decode
 
@@ -143,6 +146,8 @@ class Line:
             token = await token if inspect.isawaitable(token) else token
             resume = listener.resume_point()
             hello = structs.replace(self.hello, token=token, resume=resume, features=FEATURES)
+            if hello.spectate:  # or a server that knows nothing of spectators would seat us
+                hello.browse = Browse(limit=1)
             for _ in range(MAX_REDIRECTS + 1):
                 last = await self._converse(url, hello, listener)
                 if isinstance(last, Goodbye):
@@ -164,8 +169,11 @@ class Line:
         self._dialled_url, self._pieces, leaving = url, [], True
         try:
             self.send(hello)
-            while not isinstance(message := await self._receive(wire), (Goodbye, Redirect)):
+            while not isinstance(message := await self._receive(wire), _LAST_WORDS):
                 listener.receive(message)
+            if isinstance(message, Listing):
+                problem = "the server is too old to admit spectators"
+                raise ConnectionClosed(CloseCode.VERSION_MISMATCH, problem)
             if isinstance(message, Goodbye) and not (message.retry or message.moved_to):
                 raise ConnectionClosed(message.code, message.reason)
             leaving = False

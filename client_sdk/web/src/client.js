@@ -56,10 +56,17 @@ export class Client {
     return this.#session.current.tickRate;
   }
 
+  /** Whether it only watches, and so has no `player`. */
+  get isSpectator() {
+    return Boolean(this.#session.line.hello.spectate);
+  }
+
+  /** For a spectator, 0. */
   get playerId() {
     return this.#session.current.playerId;
   }
 
+  /** For a spectator, undefined. */
   get player() {
     return /** @type {AnyEntity} */ (this.entities.get(this.playerId));
   }

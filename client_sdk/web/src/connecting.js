@@ -15,6 +15,7 @@ import { toCanonical } from "./values/plain.js";
  * @property {string} [name] One instance. With none, it is any that has a free seat, or a new one.
  * @property {Record<string, string> | Map<string, string>} [labels] Which that one must have.
  * @property {object} [create] The Options of a new private world, to join instead.
+ * @property {boolean} [spectate] Only watch. With no name, the world is the one with most people.
  * @property {Token | (() => Token | Promise<Token>)} [token] A function is asked on each attempt.
  * @property {object} [options] The world's JoinOptions.
  * @property {Iterable<object>} [provide] As for `client.provide`.
@@ -26,7 +27,7 @@ import { toCanonical } from "./values/plain.js";
  */
 
 export const CONNECT_OPTIONS =
-  "world name labels create token options provide guestKey callTimeout reconnectSeconds signal WebSocket";
+  "world name labels create spectate token options provide guestKey callTimeout reconnectSeconds signal WebSocket";
 
 /**
  * Join a world, and get its whole snapshot. Rejects with ConnectionClosed if that fails.
@@ -49,6 +50,9 @@ export function prepare(url, options, triesWhileSeen = false) {
   if (options.name != null && options.create != null) {
     throw new TypeError("give name or create, not both: the server names a private world");
   }
+  if (options.spectate && options.create != null) {
+    throw new TypeError("give spectate or create, not both: a spectator cannot create a world");
+  }
   for (const [label, value] of Object.entries(options.labels ?? {})) {
     if (typeof value !== "string") throw new TypeError(`the label ${label} must be text`);
   }
@@ -62,6 +66,7 @@ export function prepare(url, options, triesWhileSeen = false) {
       guestKey: options.guestKey ?? newGuestKey(),
       labels: toCanonical(options.labels ?? {}),
       create: toCanonical(options.create ?? null),
+      spectate: Boolean(options.spectate),
     },
     token: options.token,
     reconnectSeconds: options.reconnectSeconds ?? 60,

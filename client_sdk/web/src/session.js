@@ -78,6 +78,8 @@ export class Session {
   );
   /** @type {Presenter | null} */
   presenter = null;
+  /** @type {[number, number, boolean][] | null} As the last WATCHING had them. Null is no fog. */
+  watches = null;
 
   /** @type {Listeners<[AnyEntity]>} */
   onSpawn = new Listeners();
@@ -219,6 +221,7 @@ export class Session {
       this.#outbox.loseSession();
       this.providers.forgetRequests();
       this.presenter?.screens.loseSession();
+      this.watches = null;
       this.#answers = [];
       this.#eventsHeard = this.#eventsAcknowledged = 0;
     }
@@ -252,6 +255,7 @@ export class Session {
     // What is drawn comes up to date before any callback can look at it.
     this.sync.observe(tick / this.current.tickRate, rows.length > 0);
     this.#tracks?.record(tick, changes, isSnapshot);
+    for (const event of events) if (event[0] === EventTag.WATCHING) this.watches = event[1];
     this.presenter?.follow(changes, events, isSnapshot);
     if (isSnapshot) this.#join(before);
     this.#announce(changes);

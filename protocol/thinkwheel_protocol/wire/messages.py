@@ -52,6 +52,8 @@ class Need(Struct, frozen=True):
 
 SCHEMA_KEYS: dict[tuple[type, str], Need] = {
     (FieldSchema, "wraps_at"): Need(Feature.WRAPPING, is_decoration=True),
+    (FieldSchema, "chunked"): Need(Feature.TILES),
+    (ClassSchema, "is_map"): Need(Feature.TILES),
 }
 """The later keys of a ClassSchema or a FieldSchema. One that has its default needs nothing."""
 
@@ -139,6 +141,9 @@ class Hello(Message, tag=0):
     features: Annotated[list[Label], Meta(max_length=256)] = []
     transfer: Label | None = None
     """From a Destination."""
+    spectate: bool = False
+    """Watch, and take no seat. Send a `browse` too, which is then ignored: a server that knows
+    nothing of spectators answers it with a Listing, where it would have seated a player."""
 
 
 class Call(Message, tag=1):
@@ -231,7 +236,15 @@ class Withdraw(Message, tag=8):
     serial: int
 
 
-Event = Reply | Failure | Request | Joined | Show | Amend | Hide | Play | Withdraw
+class Watching(Message, tag=9):
+    """What the client sees from, for drawing fog. Only a world that uses line of sight sends it."""
+
+    watches: list[tuple[int, float, bool]] | None
+    """Its own and its teams': an entity's id, a radius, and whether walls block it. None if it
+    sees all."""
+
+
+Event = Reply | Failure | Request | Joined | Show | Amend | Hide | Play | Withdraw | Watching
 
 
 class Schema(Message, tag=2):
@@ -247,6 +260,7 @@ class Welcome(Message, tag=0):
     tick_rate: float
     world_id: int
     player_id: int
+    """0 for a spectator."""
     schema: Schema
     world_uid: str
     """Tells this world from an earlier or later one with its name."""

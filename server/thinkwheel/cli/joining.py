@@ -6,10 +6,12 @@ import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qs, parse_qsl, urlsplit
 
 from thinkwheel_client import connect
 from thinkwheel_client.connecting import Connecting
+
+from .failure import Failure
 
 TOKEN_VARIABLE = "THINKWHEEL_TOKEN"
 
@@ -34,14 +36,18 @@ def add_join_arguments(parser: argparse.ArgumentParser) -> None:
         "--create", type=_json_object, metavar="JSON", help="open a private one with these Options"
     )
     add("--options", type=_json_object, metavar="JSON", help="the world's JoinOptions")
+    add("--spectate", action="store_true", default=None, help="watch, and take no seat")
 
 
 def connector(options: argparse.Namespace) -> Callable[..., Connecting]:
     """`connect`, with what the command line says. A flag wins over the URL's query."""
-    flags = {n: getattr(options, n) for n in ("world", "name", "labels", "create", "options")}
+    names = ("world", "name", "labels", "create", "options", "spectate")
+    flags = {name: getattr(options, name) for name in names}
     choices = options.address.choices | {n: v for n, v in flags.items() if v is not None}
     if options.create is not None:
         choices.pop("name", None)
+    if options.create is not None and choices.get("spectate"):
+        raise Failure("a spectator cannot create a world")
     token = os.environ.get(TOKEN_VARIABLE) or None
     return partial(connect, options.address.url, token=token, **choices)
 
@@ -62,6 +68,8 @@ def _address(text: str) -> Address:
     choices: dict[str, Any] = {name: query[name] for name in ("world", "name") if name in query}
     if "options" in query:
         choices["options"] = _json_object(query["options"])
+    if "spectate" in parse_qs(parts.query, keep_blank_values=True):
+        choices["spectate"] = True
     return Address(parts._replace(scheme=scheme, fragment="").geturl(), choices)
 
 

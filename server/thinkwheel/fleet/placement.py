@@ -19,6 +19,7 @@ from thinkwheel_protocol.wire.messages import Browse, Hello, Listing
 from ..hosting.endings import Ending
 from ..hosting.options import load_options
 from ..hosting.runtime import Runtime
+from ..hosting.seating import BOT_PREFIX
 from ..model.address import WorldAddress
 from ..model.labels import Labels
 from ..model.world import World
@@ -123,7 +124,8 @@ class Placement:
         if name is not None:
             check_name(name)
         checked = to_canonical(load_options(cls.Options, options))
-        reserved = tuple(dict.fromkeys(map(to_canonical, seats)))
+        identities = dict.fromkeys(map(to_canonical, seats))
+        reserved = tuple(each for each in identities if not str(each).startswith(BOT_PREFIX))
         plan = Plan(checked, Labels(labels).as_text(), reserved)
         if cls.max_players is not None and len(plan.reserved) > cls.max_players:
             raise ValueError(f"{cls.__name__} has only {cls.max_players} seats")
@@ -256,7 +258,7 @@ class Placement:
             raise Refusal(CloseCode.UNKNOWN_WORLD, str(error)) from None
         try:
             options = to_canonical(load_options(cls.Options, hello.create))
-            if not (hello.resume or hello.ticket or is_known_private):
+            if not (hello.resume or hello.ticket or hello.spectate or is_known_private):
                 plan = Plan(options, hello.labels, for_client=True)
         except ValueError as error:
             if hello.create is not None:
@@ -265,6 +267,7 @@ class Placement:
         return self._wanted(
             cls, name, plan, labels=hello.labels, refused=self._just_refused(cls),
             max_worlds=None if hello.resume else limits.worlds, max_stored=limits.stored_worlds,
+            needs_seat=not hello.spectate,
         )  # fmt: skip
 
     def _just_refused(self, cls: WorldClass) -> frozenset[str]:
@@ -327,5 +330,7 @@ def _refusal(kind: str, cls: WorldClass, hello: Hello) -> Refusal:
     if hello.resume:
         return Refusal(CloseCode.WORLD_CLOSED, "the world ended while you were away")
     which = cls.__name__ if hello.name is None else f"{cls.__name__} {shown(hello.name)}"
+    if hello.spectate:
+        return Refusal(CloseCode.UNKNOWN_WORLD, f"there is no {which} to watch")
     problem = f"{which} is not open, and a join cannot open it: it is private, or needs options"
     return Refusal(CloseCode.UNKNOWN_WORLD, problem)

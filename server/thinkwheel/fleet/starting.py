@@ -10,7 +10,7 @@ from thinkwheel_protocol import CloseCode
 
 from ..hosting.options import load_options
 from ..hosting.runtime import Process, Runtime
-from ..hosting.seating import seat_of
+from ..hosting.seats import seat_of
 from ..model.world import World
 from ..saves.format import SavedWorld, SaveError, reading
 from ..saves.restore import Restorer, scaled
@@ -149,7 +149,7 @@ def _restore(runtime: Runtime, saved: SavedWorld) -> Work[None]:
         logger.exception("on_restore failed in %r", world)
         raise SaveError(f"on_restore raised {error!r}") from error
     for player in list(runtime.seating.present):
-        if seat_of(player).grace is None:
+        if seat_of(player).grace is None and not seat_of(player).is_bot:
             inputs.run(Input(None, Kind.DROP, player), runtime.seating.drop, player)
         yield
 

@@ -23,6 +23,9 @@ ENDINGS_REMEMBERED = 10_000
 STORED_SECONDS = 600
 """How long the store keeps an ending, unless the world's grace period is longer."""
 
+Claimant = str | tuple[str, str]
+"""Whose seat it is. A player's is its identity, and a spectator's can equal no identity."""
+
 _STAMP = re.compile(r"([0-9a-f]{24})-([0-9a-f]{1,14})-([0-9a-f]{1,14})")
 
 
@@ -46,8 +49,10 @@ class Stamp(NamedTuple):
     def of(cls, hello: Hello) -> Self | None:
         """None unless the client has come by itself: to resume, or to follow a transfer."""
         text = hello.transfer if hello.resume is None else hello.resume.session
-        if text is None:
-            return None
+        return None if text is None else cls.parse(text)
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
         if parts := _STAMP.fullmatch(text):
             return cls(parts[1], int(parts[2], 16), int(parts[3], 16))
         return cls("", zlib.crc32(text.encode()) >> 12, 0)  # from 0.1, so older than any other
@@ -94,9 +99,9 @@ class Endings:
     def restore(self, stored: dict[str, bytes]) -> None:
         self.by_key = {key: Ending.decode(data) for key, data in stored.items()} | self.by_key
 
-    def admit(self, identity: str, shown: Stamp | None, holder: Stamp | None) -> Stamp:
+    def admit(self, who: Claimant, shown: Stamp | None, holder: Stamp | None) -> Stamp:
         """The stamp for a new session. Raises Refusal if a client has come by itself too late."""
-        seat = self._seat_at(self._address, identity)
+        seat = self._seat_at(self._address, who)
         if shown is None:
             now = self._now(seat, holder)
             return Stamp(seat, now, now)
@@ -112,14 +117,14 @@ class Endings:
     def note_replacement(self, successor: Stamp) -> None:
         self._remember(successor.seat, Ending(successor.since))
 
-    def note(self, identity: str, holder: Stamp | None, why: Refusal, *, online: bool) -> Refusal:
+    def note(self, who: Claimant, holder: Stamp | None, why: Refusal, *, online: bool) -> Refusal:
         """The game has sent a player away. Returns what to tell its client, now or later."""
-        seat, moved_to = self._seat_at(self._address, identity), why.moved_to
+        seat, moved_to = self._seat_at(self._address, who), why.moved_to
         now = self._now(seat, holder)
         if moved_to is not None:
             # A player who is here may have asked to go, and then outranks its other clients.
             since = now if online or holder is None else holder.since
-            transfer = Stamp(self._seat_at(moved_to, identity), since, now)
+            transfer = Stamp(self._seat_at(moved_to, who), since, now)
             moved_to = structs.replace(moved_to, transfer=str(transfer))
         reason = why.reason.encode(errors="replace").decode()
         ending = Ending(0 if holder is None else holder.since, now, why.code, reason, moved_to)
@@ -133,8 +138,8 @@ class Endings:
         if len(self.by_key) > ENDINGS_REMEMBERED:
             del self.by_key[next(iter(self.by_key))]
 
-    def _seat_at(self, address: WorldAddress | Destination, identity: str) -> str:
-        text = json.dumps([address.world, address.name, identity]).encode()
+    def _seat_at(self, address: WorldAddress | Destination, who: Claimant) -> str:
+        text = json.dumps([address.world, address.name, who]).encode()
         return hashlib.blake2b(text, key=self._secret, digest_size=12).hexdigest()
 
     def _now(self, seat: str, *earlier: Stamp | None) -> int:

@@ -20,6 +20,7 @@ from thinkwheel_protocol.wire.messages import LATEST_MARK
 from ..classes.rpc import Rpc
 from ..model.actor import Actor
 from ..model.registry import Registry
+from ..model.spectator import Spectator
 from ..replication.viewer import Viewer
 from ..trees.checking import check_tree
 from ..trees.paths import Paths
@@ -70,7 +71,7 @@ class Screen:
         """A restored tree was right when it was shown, though its entities may have gone since."""
         self._viewer, self._player, self._registry = viewer, viewer.player, registry
         self._is_restored = is_restored
-        paths = Paths(type(self._player), self._class_of)
+        paths = Paths(type(registry.world), self._class_of)
         self._title = f"show({key!r})"
         self._named = check_tree(self._title, tree, paths, self._signature_of)
 
@@ -128,6 +129,9 @@ class Screen:
             return Grant(NO_TOKEN, placeholders)
         target = self._target_of(handler)
         rpc = None if target is None else _rpc_for(handler, target)
+        if rpc and rpc.who != "anyone" and isinstance(self._viewer.player, Spectator):
+            problem = f"{title_of(handler)} has a `who` rule, which only a player can pass"
+            raise Fault(problem).at(self._title, trail, place[-1])
         # The same handler in the same place keeps its token, so a click on its way still counts.
         token, before = (previous and previous._tokens.get(place)) or (NO_TOKEN, None)
         if before != handler:
@@ -171,9 +175,8 @@ class Screen:
     def _target_of(self, handler: FunctionHandler[Any]) -> Actor | None:
         if handler.target is not None:
             return self._registry.get(handler.target)
-        actors: list[Actor] = [self._player.world, self._player]
-        for actor in actors:
-            if actor.is_a(handler.target_class):
+        for actor in (self._registry.world, self._player):
+            if isinstance(actor, Actor) and actor.is_a(handler.target_class):
                 return actor
         raise Fault(
             f"{title_of(handler)} has no target; pass FunctionHandler.of an entity's method"

@@ -9,7 +9,7 @@ from thinkwheel_protocol import ErrorCode, RpcError
 from thinkwheel_protocol.ui.node import Node
 from thinkwheel_protocol.ui.wire import diff, from_wire, to_wire
 from thinkwheel_protocol.values.plain import unboxed
-from thinkwheel_protocol.wire.messages import Amend, Event, Feature, Hide, Play, Show
+from thinkwheel_protocol.wire.messages import Amend, Event, Feature, Hide, Play, Show, Watching
 
 from ..classes.changes import touch
 from ..classes.rpc import Rpc
@@ -72,6 +72,10 @@ class Screens:
         if Feature.SOUND not in self.lacks and (view is None or view.is_current):
             self._emit(sound)
 
+    def tell_watches(self, watching: Watching) -> None:
+        if Feature.TILES not in self.lacks:
+            self._emit(watching)
+
     def repeat(self) -> None:
         """A new client has taken the seat, and has none of the trees."""
         self._told = {}
@@ -128,3 +132,12 @@ class Screens:
         else:
             return False
         return True
+
+
+class BotScreens(Screens):
+    """Nobody will ever look, so a tree is not checked, kept or saved."""
+
+    __slots__ = ()
+
+    def show(self, key: str, tree: Node) -> None:
+        pass

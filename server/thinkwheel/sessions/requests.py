@@ -205,3 +205,27 @@ class Requests:
     def _give_up(self, pending: Pending) -> None:
         pending.error = RpcError(f"{self.player!r} has left", ErrorCode.DISCONNECTED)
         pending.set_next_think(self.player.world.time)
+
+
+class BotRequests(Requests):
+    """No client will ever hear them, so each that wants an answer fails on the next tick."""
+
+    def __init__(
+        self,
+        player: Player[Any],
+        registry: Registry,
+        inputs: Inputs,
+        create_future: Callable[[], asyncio.Future[Any]],
+    ) -> None:
+        super().__init__(
+            player, registry, inputs, lambda event: None, lambda: False, lambda: False,
+            create_future,
+        )  # fmt: skip
+
+    def send(self, handler: FunctionHandler[Any]) -> None:
+        pass
+
+    def _give_up(self, pending: Pending) -> None:
+        super()._give_up(pending)
+        problem = f"{pending.signature.title}: {self.player!r} is a bot, and has no client"
+        pending.error = RpcError(problem, ErrorCode.NOT_PROVIDED)

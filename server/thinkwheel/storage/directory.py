@@ -39,6 +39,8 @@ class Wanted(Struct, frozen=True):
     """Names that its class has had. Older workers may still be running worlds under them."""
     refused: frozenset[str] = frozenset()
     """Names of worlds that have just failed to load, and are not to be given an owner yet."""
+    needs_seat: bool = True
+    """False for a spectator, to whom any world means the one with the most people."""
 
 
 class Place(Struct, frozen=True):
@@ -93,10 +95,12 @@ async def place(tx: Transaction, me: WorkerInfo, wanted: Wanted) -> Place:
     await tx.take_turn()
     for former in wanted.former_classes:
         await _rename_class(tx, former, wanted.world)
-    if wanted.name is None:
+    if wanted.name is not None:
+        row = await _named(tx, wanted.world, wanted.name)
+    elif wanted.needs_seat:
         row = await _with_free_seat(tx, me, wanted)
     else:
-        row = await _named(tx, wanted.world, wanted.name)
+        row = await _busiest(tx, me, wanted)
     if row is not None and row["owner"] is not None and row["url"] is None:
         await retire(tx, row["owner"], "orphan")  # it listed a world after it had been cleared away
         return await place(tx, me, wanted)
@@ -115,7 +119,7 @@ async def place(tx: Transaction, me: WorkerInfo, wanted: Wanted) -> Place:
     else:
         uid, name, worker, url = row["uid"], row["name"], row["owner"], row["url"]
     ticket = None
-    if wanted.name is None:
+    if wanted.name is None and wanted.needs_seat:
         # It holds a seat until the owner counts the player, or the client fails to turn up.
         ticket = secrets.token_hex(8)
         await tx.run("DELETE FROM thinkwheel_tickets WHERE expires_at < now_seconds()")
@@ -284,6 +288,20 @@ async def _with_free_seat(tx: Transaction, me: WorkerInfo, wanted: Wanted) -> An
             AND (owner IS NULL OR owner = $2 OR seen_at > now_seconds() - {STALE_SECONDS})
         ORDER BY taken DESC, name LIMIT 1""",
         *(wanted.world, me.id, wanted.max_players, *lines),
+    )
+    return rows[0] if rows else None
+
+
+async def _busiest(tx: Transaction, me: WorkerInfo, wanted: Wanted) -> Any:
+    """Full or locked as it may be. One that is running comes before any that must be loaded."""
+    has_labels, lines = _label_test(wanted.labels, 3)
+    rows = await tx.run(
+        f"""SELECT uid, name, state, owner, url FROM {_WORLDS_WITH_OWNERS}
+        WHERE class = $1 AND NOT is_private AND {_CAN_OPEN} {has_labels}
+        ORDER BY coalesce(owner = $2 OR seen_at > now_seconds() - {STALE_SECONDS}, FALSE) DESC,
+            players DESC, name
+        LIMIT 1""",
+        *(wanted.world, me.id, *lines),
     )
     return rows[0] if rows else None
 

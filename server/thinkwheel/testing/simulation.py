@@ -111,6 +111,7 @@ class Simulation(Generic[W]):
         provide: Iterable[object] = (),
         guest_key: str | None = None,
         reconnect_seconds: float = 60,
+        spectate: bool = False,
     ) -> Client:
         """Advance until a new client has its snapshot. Raises ConnectionClosed if it is refused.
 
@@ -123,6 +124,7 @@ class Simulation(Generic[W]):
             PROTOCOL_VERSION, (world or self._class).__name__, name, None, plain_options, key
         )
         hello.labels, hello.create = dict(labels or {}), to_canonical(create)
+        hello.spectate = bool(spectate)
         line = Line(network._dial, hello, token, reconnect_seconds, self._random)
         client = Client(self._loop, line, provide)
         self._networks[client] = network

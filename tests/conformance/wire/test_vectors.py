@@ -34,15 +34,17 @@ def test_msgspec_reads_and_writes_these_bytes():
 
 
 @pytest.mark.parametrize(
-    ("schema", "steps"),
+    ("schema", "steps", "spectate"),
     [
-        pytest.param(file["schema"], case["steps"], id=f"{name}: {case['name']}")
+        pytest.param(
+            file["schema"], case["steps"], file.get("spectate", False), id=f"{name}: {case['name']}"
+        )
         for name, file in FILES.items()
         for case in file["cases"]
     ],
 )
-def test_a_conversation(schema, steps):
-    script = Script(schema)
+def test_a_conversation(schema, steps, spectate):
+    script = Script(schema, spectate)
     for step in steps:
         for action, value in step.items():
             script.loop.call_soon(script.attempt, action, value)
@@ -90,10 +92,10 @@ class Wire:
 class Script:
     """An action's method returns None. A check's returns what it finds, in notation."""
 
-    def __init__(self, schema):
+    def __init__(self, schema, spectate=False):
         self.loop, self.mismatches = VirtualLoop(), []
         self._schema, self._wires, self._sent, self._noted, self._outcomes = schema, [], [], [], {}
-        hello = Hello(PROTOCOL_VERSION, guest_key="0123456789abcdef")
+        hello = Hello(PROTOCOL_VERSION, guest_key="0123456789abcdef", spectate=spectate)
         line = Line(self._dial, hello, None, 60, Random(0), f"{SERVER}/play")
         self._client = Client(self.loop, line)
         self._client._session.joined.add_done_callback(lambda joined: joined.exception())
@@ -185,6 +187,7 @@ class Script:
 
     def sent(self, _):
         sent = drained(self._sent)
+        sent = [each[:-1] if FEATURES in each and not each[-1] else each for each in sent]
         sent = [each[:-1] if each[-2:] == [FEATURES, None] else each for each in sent]
         return [["$features" if item == FEATURES else item for item in each] for each in sent]
 

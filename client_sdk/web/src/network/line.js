@@ -162,6 +162,10 @@ export class Line {
     }
     if (message[0] === ToClient.PING && message[2]?.length) this.learnOf(message[2]);
     if (message[0] === ToClient.REDIRECT) return this.#redirect(message, attempt);
+    if (message[0] === ToClient.LISTING) {
+      const problem = "the server is too old to admit spectators";
+      throw new ConnectionClosed(CloseCode.VERSION_MISMATCH, problem);
+    }
     if (message[0] !== ToClient.GOODBYE) return this.#listener.receive(message);
     const [, code, reason, mayRetry, destination] = message;
     if (destination) this.#move(destination);
@@ -192,7 +196,8 @@ export class Line {
   #move([world, name, options, transfer]) {
     this.#hangUp();
     if (this.#giveUpAt > -Infinity) this.#startCounting(); // we may have heard of it late
-    this.hello = { world, name, options, transfer, guestKey: this.hello.guestKey };
+    const { guestKey, spectate } = this.hello;
+    this.hello = { world, name, options, transfer, guestKey, spectate };
     this.#listener.moved();
     if (!this.#closing) this.dial();
   }

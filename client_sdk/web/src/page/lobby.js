@@ -3,6 +3,9 @@
 import { listWorlds } from "../listing.js";
 import { element } from "./dom.js";
 
+/** One who came to watch is not to be seated by a link. */
+const WATCH = new URLSearchParams(location.search).has("spectate") ? "&spectate" : "";
+
 /**
  * @param {HTMLElement} item
  * @param {string} world
@@ -13,13 +16,14 @@ async function addInstances(item, world) {
     const seats = `${players}${maxPlayers === null ? "" : ` of ${maxPlayers}`} playing`;
     const facts = [seats, ...labels.values(), ...(locked ? ["locked"] : [])];
     const link = element("a", "", name, " ", element("small", "", facts.join(" · ")));
-    link.href = `?${new URLSearchParams({ world, name })}`;
+    link.href = `?${new URLSearchParams({ world, name })}${WATCH}`;
     return element("li", "", link);
   });
   if (items.length) item.append(element("ul", "", ...items));
 }
 
 for (const item of document.querySelectorAll("li")) {
+  /** @type {HTMLAnchorElement} */ (item.firstChild).href += WATCH;
   // The class's own link works without them, and says what is wrong if anything is.
   addInstances(item, item.textContent).catch(console.warn);
 }

@@ -25,7 +25,7 @@ async function start(asked) {
 try {
   const query = new URLSearchParams(location.search);
   const options = fromJson(query.get("options") ?? "{}");
-  start({ world, name: query.get("name") ?? undefined, options });
+  start({ world, name: query.get("name") ?? undefined, options, spectate: query.has("spectate") });
 } catch (error) {
   parent.textContent = `The game cannot start from this address: ${messageOf(error)}`;
 }

@@ -17,10 +17,10 @@ export class Memory {
    * @param {string} server
    * @param {ConnectOptions} asked
    */
-  constructor(server, { world, name, labels, create, options }) {
+  constructor(server, { world, name, labels, create, options, spectate }) {
     const request = toJson(toCanonical({ world, name, labels, create, options }));
     this.#server = server;
-    this.#placeItem = `thinkwheel place ${server} ${request}`;
+    this.#placeItem = `thinkwheel ${spectate ? "view" : "place"} ${server} ${request}`;
   }
 
   /** One for each server, so that none learns the key to a seat on another. */

@@ -164,9 +164,8 @@ export class Game {
     this.#notice.clear();
     this.#view.attach(client.ui);
     const { worldUid, playerId } = session.current;
-    if (seat && (seat.worldUid !== worldUid || seat.playerId !== playerId)) {
-      this.#notice.newPlayer(seat.worldUid === worldUid);
-    }
+    const isNew = seat && (seat.worldUid !== worldUid || seat.playerId !== playerId);
+    if (isNew && !client.isSpectator) this.#notice.newPlayer(seat.worldUid === worldUid);
     this.#narrate(client);
     this.#onJoin.emit(client);
     return client;
@@ -194,13 +193,16 @@ export class Game {
     /** @type {Record<string, () => void>} */
     const ways = {};
     const isNamed = this.#options.name != null;
-    const isShut = isAmong(SHUT, why);
-    if (isNamed || !isShut) ways["Join again"] = joinWith({});
+    const { spectate = false } = this.#options;
+    const verb = spectate ? "Watch" : "Join";
+    // Asked for any world, the server sends a player elsewhere, but a spectator to the same one.
+    const isShut = !spectate && isAmong(SHUT, why);
+    if (isNamed || !isShut) ways[`${verb} again`] = joinWith({});
     if (isNamed ? isAmong(GONE, why) : isShut) {
-      ways["Join another world"] = joinWith({ name: undefined });
+      ways[`${verb} another world`] = joinWith({ name: undefined });
     }
     this.#dialog.dismiss();
-    this.#notice.ended(why, ways);
+    this.#notice.ended(why, ways, spectate);
   }
 }
 

@@ -25,6 +25,14 @@ const ENDINGS = {
   [CloseCode.SHUTDOWN]: "The server has shut down.",
 };
 
+/** @type {Record<string, string>} */
+const ENDINGS_OF_WATCHING = {
+  ...ENDINGS,
+  [CloseCode.UNKNOWN_WORLD]: "There is nothing to watch.",
+  [CloseCode.FULL]: "Too many are watching this world.",
+  [CloseCode.REPLACED]: "You are now watching in another tab or on another device.",
+};
+
 export class Notice {
   /** A live region must be in the page before its text is, or a screen reader stays silent. */
   element = element("div", "");
@@ -69,15 +77,20 @@ export class Notice {
     this.#stopTimer = () => cancelAnimationFrame(request);
   }
 
-  /** @type {(why: unknown, ways: Record<string, () => void>) => void} Each way on is a button. */
-  ended(why, ways) {
+  /**
+   * @param {unknown} why
+   * @param {Record<string, () => void>} ways Each way on is a button.
+   * @param {boolean} isSpectator
+   */
+  ended(why, ways, isSpectator) {
+    const endings = isSpectator ? ENDINGS_OF_WATCHING : ENDINGS;
     const isClosed = why instanceof ConnectionClosed;
     this.#show(
       "align-items: center; background: #12151dc0; pointer-events: auto",
       element(
         "div",
         "font-weight: 600",
-        (isClosed && ENDINGS[why.code]) || "The game has stopped.",
+        (isClosed && endings[why.code]) || "The game has stopped.",
       ),
       element("div", "color: #98a2b8", isClosed ? why.reason : messageOf(why)),
       ...Object.entries(ways).map(([label, onClick]) => button(label, onClick)),

@@ -50,6 +50,7 @@ export const EventTag = Object.freeze({
   HIDE: 6,
   PLAY: 7,
   WITHDRAW: 8,
+  WATCHING: 9,
 });
 
 export const Op = Object.freeze({ ENTER: 0, LEAVE: 1, DIE: 2, CONCEAL: 3, TELEPORT: 4 });
@@ -68,13 +69,17 @@ export const Edit = Object.freeze({ SPLICE: 0, ADD: 1, PUT: 2, REMOVE: 3 });
  * @property {string | null} [ticket]
  * @property {[string | null, number] | null} [browse]
  * @property {string | null} [transfer]
+ * @property {boolean} [spectate]
  */
 
 /** @param {Hello} hello */
 export function helloMessage(hello) {
   const { world, name, token, options = new Map(), guestKey, resume } = hello;
-  const { labels = new Map(), create, ticket, browse } = hello;
+  const { labels = new Map(), create, ticket, transfer = null, spectate } = hello;
+  // A server that knows nothing of spectators answers this with a Listing, and seats nobody.
+  const browse = spectate ? [null, 1] : hello.browse;
   const items = [world, name, token, options, guestKey, resume, labels, create, ticket, browse];
-  const rest = hello.transfer ? [FEATURES, hello.transfer] : [FEATURES];
-  return [ToServer.HELLO, PROTOCOL_VERSION, ...items.map((item) => item ?? null), ...rest];
+  const rest = spectate ? [transfer, true] : transfer ? [transfer] : [];
+  const given = items.map((item) => item ?? null);
+  return [ToServer.HELLO, PROTOCOL_VERSION, ...given, FEATURES, ...rest];
 }

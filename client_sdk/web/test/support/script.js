@@ -6,8 +6,8 @@ import { FEATURES } from "../../src/wire/messages.js";
 import { described, ordered, plain } from "./notation.js";
 import { Rig } from "./rig.js";
 
-export async function runScript(t, steps, schema) {
-  const rig = await new Rig(t).start();
+export async function runScript(t, steps, schema, spectate = false) {
+  const rig = await new Rig(t).start({ spectate });
   const callbacks = [];
   const outcomes = {};
   let dialsChecked = 0;

@@ -8,6 +8,6 @@ const recorded = process.env.THINKWHEEL_SCRIPT;
 const files = readdirSync(VECTORS).filter((f) => f.endsWith(".json") && f !== "msgpack.json");
 
 for (const file of recorded ? [recorded] : files) {
-  const { schema, cases } = readVectors(file);
-  for (const { name, steps } of cases) test(name, (t) => runScript(t, steps, schema));
+  const { schema, cases, spectate } = readVectors(file);
+  for (const { name, steps } of cases) test(name, (t) => runScript(t, steps, schema, spectate));
 }
