@@ -46,6 +46,7 @@ from .sessions.limits import Limits
 from .storage.database import StoreError
 
 _ON_FIRST_USE = {
+    "Flow": ".space.paths",
     "MapObject": ".maps.map_data",
     "TileLayer": ".classes.tiles",
     "TileMap": ".maps.tile_map",
@@ -55,6 +56,7 @@ if typing.TYPE_CHECKING:
     from .classes.tiles import TileLayer
     from .maps.map_data import MapObject
     from .maps.tile_map import TileMap
+    from .space.paths import Flow
 else:
 
     def __getattr__(name: str) -> object:
@@ -85,6 +87,7 @@ __all__ = [
     "Entities",
     "Entity",
     "ErrorCode",
+    "Flow",
     "FunctionHandler",
     "HandlerError",
     "HandlerFileError",

@@ -63,7 +63,8 @@ class Connection:
     __slots__ = (
         "_any_depth", "_counters", "_deadline", "_greeter", "_inbox", "_is_leaving", "_is_paused",
         "_is_resuming", "_now", "_on_closed", "_process", "_runtime", "_set_aside",
-        "_set_aside_bytes", "_silent_pings", "_turn_seconds", "is_open", "link", "sender", "session",
+        "_set_aside_bytes", "_silent_pings", "_turn_seconds", "is_open", "link", "sender",
+        "session",
     )  # fmt: skip
 
     _runtime: Runtime  # once it is seated

@@ -69,7 +69,7 @@ static PyModuleDef definition = {
 };
 
 PyMODINIT_FUNC PyInit_native(void) {
-    PyTypeObject *types[] = {&FieldType, &WorldTimeType, &MethodType, &EncoderType};
+    PyTypeObject *types[] = {&FieldType, &WorldTimeType, &MethodType, &EncoderType, &SearchType};
 #define INTERN(name) \
     if (!(name_##name = PyUnicode_InternFromString(#name))) return NULL;
     NAMES(INTERN)

@@ -174,7 +174,7 @@ extern PyGetSetDef twins_doc[];
 #define LOOKS_LIKE_TWIN \
     .tp_getattro = get_from_twin, .tp_setattro = set_on_twin, .tp_getset = twins_doc
 
-extern PyTypeObject FieldType, WorldTimeType, MethodType, EncoderType;
+extern PyTypeObject FieldType, WorldTimeType, MethodType, EncoderType, SearchType;
 
 PyObject *prefetch(PyObject *module, PyObject *timers);
 PyObject *load_parameters(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
