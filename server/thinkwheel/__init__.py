@@ -38,6 +38,7 @@ from .model.address import WorldAddress
 from .model.entity import Entity, Spatial
 from .model.player import Player
 from .model.script import Script
+from .model.spectator import Spectator, Spectators
 from .model.world import GUEST, Entities, World
 from .saves.format import SaveError
 from .serving.asgi import AsgiApp, asgi
@@ -105,6 +106,8 @@ __all__ = [
     "Shape",
     "Smooth",
     "Spatial",
+    "Spectator",
+    "Spectators",
     "StoreError",
     "TileLayer",
     "TileMap",

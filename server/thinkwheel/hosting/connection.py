@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from collections import deque
 from collections.abc import Callable
-from typing import Protocol
+from typing import Any, Protocol
 
 from msgspec import msgpack
 
@@ -24,13 +24,15 @@ from thinkwheel_protocol.wire.messages import (
 from ..scheduling.inputs import Input, Kind
 from ..scheduling.lifecycle import RUNNING, Refusal
 from ..scheduling.ticker import ASLEEP, TICKING
+from ..sessions.calls import Calls
 from ..sessions.events import OVERHEAD
 from ..sessions.limits import has_too_deep, is_too_deep
 from ..sessions.sender import Sender
 from ..sessions.session import Session
 from ..speedups import shared_with_c, with_shortcut
 from .runtime import Process, Runtime
-from .seating import seat_of
+from .seats import Seats, seat_of
+from .spectating import Spectating
 
 logger = logging.getLogger("thinkwheel")
 
@@ -61,13 +63,14 @@ class Greeter(Protocol):
 @shared_with_c
 class Connection:
     __slots__ = (
-        "_any_depth", "_counters", "_deadline", "_greeter", "_inbox", "_is_leaving", "_is_paused",
-        "_is_resuming", "_now", "_on_closed", "_process", "_runtime", "_set_aside",
+        "_any_depth", "_calls", "_counters", "_deadline", "_greeter", "_inbox", "_is_leaving",
+        "_is_paused", "_is_resuming", "_now", "_on_closed", "_process", "_runtime", "_set_aside",
         "_set_aside_bytes", "_silent_pings", "_turn_seconds", "is_open", "link", "sender",
         "session",
     )  # fmt: skip
 
     _runtime: Runtime  # once it is seated
+    _calls: Calls | Spectating  # which passes on only what a spectator may call
 
     def __init__(
         self,
@@ -146,6 +149,7 @@ class Connection:
     def seated(self, runtime: Runtime, features: list[str]) -> None:
         assert self.session is not None
         self._runtime, self._greeter = runtime, None
+        self._calls = runtime.calls if self.session.player.id else runtime.spectating
         self._deadline.cancel()
         self.sender.start_pacing(
             self._process.limits.queued_bytes / 2,
@@ -228,7 +232,7 @@ class Connection:
                 elif self._any_depth or not has_too_deep(message.parameters, limits.nesting):
                     rate_limit.tokens -= 1
                     self._counters.calls += 1
-                    runtime.calls.receive(session, message)
+                    self._calls.receive(session, message)
                 else:
                     self._refuse(session, message, f"nested more than {limits.nesting} deep")
             if not (inbox or set_aside):
@@ -307,6 +311,7 @@ class Connection:
         self._runtime.ticker.between_ticks(unseat)
 
     def _unseat(self, kind: Kind, session: Session) -> None:
-        seating, player = self._runtime.seating, session.player
-        action = seating.drop if kind is Kind.DROP else seating.leave
-        self._runtime.inputs.run(Input(None, kind, player), action, player)
+        runtime, player = self._runtime, session.player
+        seats: Seats[Any] = runtime.seating if player.id else runtime.spectating
+        action = seats.drop if kind is Kind.DROP else seats.leave
+        runtime.inputs.run(Input(None, kind, player), action, player)

@@ -36,6 +36,7 @@ from ..sessions.session import Sessions
 from ..speedups import shared_with_c
 from .endings import Endings
 from .seating import Seating
+from .spectating import Spectating
 
 logger = logging.getLogger("thinkwheel")
 
@@ -69,7 +70,8 @@ class Store(Commits, Protocol):
 class Runtime:
     __slots__ = (
         "__weakref__", "_process", "_replicator", "_store", "calls", "changes", "inputs",
-        "lifecycle", "registry", "seating", "sessions", "tasks", "ticker", "uid", "world",
+        "lifecycle", "registry", "seating", "sessions", "spectating", "tasks", "ticker", "uid",
+        "world",
     )  # fmt: skip
 
     def __init__(
@@ -107,6 +109,7 @@ class Runtime:
         self.seating = seating = Seating(
             registry, inputs, replicator, sessions, calls, endings, store.hurry
         )
+        self.spectating = Spectating(registry, inputs, replicator, sessions, calls, endings)
         registry.on_despawn += [seating.forget, tasks.cancel, replicator.forget]
 
         world._thinkwheel_engine = Engine(
@@ -114,6 +117,7 @@ class Runtime:
             new_id=registry.new_id, spawn=registry.spawn, despawn=registry.despawn,
             target_of=registry.target_of, relocate=grid.relocate, near=grid.near,
             start_task=tasks.start, broadcast=seating.broadcast, send_away=seating.leave,
+            add_bot=seating.add_bot, spectators=self.spectating.present,
             send_mail=store.send_mail, create_world=process.create_world,
             views_of=replicator.views_of, close=lifecycle.request_close,
         )  # fmt: skip

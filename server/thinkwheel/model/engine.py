@@ -1,7 +1,7 @@
 """All that World, Entity and Player can ask of what runs them."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Collection, Coroutine
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -39,6 +39,8 @@ class Engine:
     start_task: Callable[[Any, Coroutine[Any, Any, Any], Any], asyncio.Task[Any]]
     broadcast: Callable[[FunctionHandler[Any]], None]
     send_away: Callable[[Any, Refusal], None]
+    add_bot: Callable[[object], Any]
+    spectators: Collection[Any]
     send_mail: Callable[[str, str, bytes, bool], None]
     create_world: Callable[..., Awaitable[WorldAddress]]
     close: Callable[[str], None]
@@ -72,10 +74,11 @@ class Requests(Protocol):
 
 
 class Seat(Protocol):
-    """The engine's side of one player."""
+    """The engine's side of one player or spectator."""
 
     identity: str
     options: Any
+    is_bot: bool
     owned: dict[Any, None]
 
     @property

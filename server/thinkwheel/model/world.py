@@ -36,6 +36,7 @@ from .entity import Entity, Spatial
 from .labels import Labels
 from .names import SETTINGS
 from .player import Place, Player, play_sound
+from .spectator import Spectator
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -185,6 +186,9 @@ class World(Actor, Generic[P]):
     def on_leave(self, player: P) -> None:
         """Runs before the player, and what it owns, are despawned."""
 
+    def on_spectate(self, spectator: Spectator) -> None:
+        """Runs once for each Spectator, to give it watches and UI. If it raises, it is refused."""
+
     def on_close(self) -> None:
         """Runs once, while every entity and player is still there."""
 
@@ -227,7 +231,7 @@ class World(Actor, Generic[P]):
 
     @property
     def caller(self) -> P | Any:
-        """The player whose call is running, or None for the server's own work."""
+        """The player or spectator whose call is running, or None for the server's own work."""
         # Any, in place of None, spares every rpc an assert, and typos are still caught.
         player = current_caller()
         return player if player is not None and player.world is self else None
@@ -246,6 +250,14 @@ class World(Actor, Generic[P]):
         self._thinkwheel_engine.spawn(entity, owner, parent, audience)
         return entity
 
+    def add_bot(self, options: object = None) -> P | None:
+        """Seat a Player that has no client, with these JoinOptions, and run `on_join`.
+
+        Returns None if every seat is in use. A bot leaves when a person needs its seat.
+        """
+        bot: P | None = self._thinkwheel_engine.add_bot(options)
+        return bot
+
     @overload
     def near(self, x: float, y: float, radius: float) -> list[Spatial[Any]]: ...
     @overload
@@ -260,7 +272,7 @@ class World(Actor, Generic[P]):
         return handler.execute(self._thinkwheel_engine.target_of(handler, self))
 
     def broadcast(self, handler: FunctionHandler[Any]) -> None:
-        """Run a ClientInterface function on every player's client, and don't wait."""
+        """Run a ClientInterface function on every client, spectators' too, and don't wait."""
         self._thinkwheel_engine.broadcast(handler)
 
     def play_sound(

@@ -28,6 +28,7 @@ class Kind(Enum):
     CLOSE = auto()
     AUTHENTICATE = auto()
     JOIN = auto()
+    SPECTATE = auto()
     DROP = auto()
     LEAVE = auto()
     CALL = auto()
@@ -66,6 +67,15 @@ _cause: ContextVar[Cause] = ContextVar("cause", default=Cause(None))  # noqa: B0
 
 def current_caller() -> Any:
     return _cause.get().caller
+
+
+def without_caller(action: Callable[..., R], *arguments: Any) -> R:
+    """Within an input or a think, run game code as the server's own work."""
+    outer = _cause.set(Cause(None))
+    try:
+        return action(*arguments)
+    finally:
+        _cause.reset(outer)
 
 
 @shared_with_c

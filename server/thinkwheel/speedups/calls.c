@@ -118,7 +118,7 @@ static bool take_call(PyObject *self, PyObject *session, PyObject *call) {
         replace(&SLOT(session, Session, last_call), Py_NewRef(serial)) &&
         replace(&SLOT(rate_limit, RateLimit, tokens), PyFloat_FromDouble(tokens - 1)) &&
         add_to(&SLOT(counters, Counters, calls), 1) && DO(popleft, SLOT(self, Connection, _inbox)) &&
-        DO(receive, GET(SLOT(self, Connection, _runtime), Runtime, calls), session, call);
+        DO(receive, SLOT(self, Connection, _calls), session, call);
     Py_XDECREF(serial);
     return is_taken;
 }

@@ -47,7 +47,7 @@
     X(Connection, _is_leaving) X(Connection, _any_depth) X(Connection, _silent_pings) \
     X(Connection, _runtime) X(Connection, _process) X(Connection, _now) X(Connection, _counters) \
     X(Connection, _turn_seconds) \
-    X(Runtime, ticker) X(Runtime, lifecycle) X(Runtime, calls) \
+    X(Runtime, ticker) X(Runtime, lifecycle) X(Connection, _calls) \
     X(Lifecycle, stage) \
     X(Viewer, view) \
     X(View, parts) X(View, is_current) \
