@@ -70,6 +70,7 @@ class SavedSeat(Part):
     asks: list[SavedAsk] = []
     releases: list[SavedCallback] = []
     """Of the keys that it held down."""
+    is_bot: bool = False
 
 
 class Ties(Part):

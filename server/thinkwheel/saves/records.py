@@ -18,7 +18,7 @@ from thinkwheel_protocol.wire.rows import Edit
 from ..classes.fields import Field
 from ..classes.tracked import listen, plain_edit
 from ..hosting.options import options_type
-from ..hosting.seating import seat_of
+from ..hosting.seats import seat_of
 from ..model.actor import Actor
 from ..model.callback import Callback
 from ..model.player import Player
@@ -258,7 +258,7 @@ def _ties(actor: Actor, unchecked: list[str]) -> Ties:
         ties.parent = None if access.parent is None else access.parent.id
         ties.audience = None if access.audience is None else [p.id for p in access.audience]
         ties.shared_with = [player.id for player in access.shared_with or ()]
-        ties.revealed_to = [player.id for player in access.revealed_to or ()]
+        ties.revealed_to = [p.id for p in access.revealed_to or () if p.id]  # no spectators
     return ties
 
 
@@ -273,6 +273,7 @@ def _seat(player: Player[Any], is_present: bool) -> SavedSeat:
         seat.screens.export(),
         asks_of(player),
         [_callback(release) for release in seat.screens.holds.owed()],
+        is_bot=seat.is_bot,
     )
 
 

@@ -139,7 +139,8 @@ class Restorer:
         actor = self._registry.restore(cls, entity.id)
         if isinstance(actor, Player):
             assert entity.ties and entity.ties.seat
-            self._seating.add_seat(actor, entity.ties.seat.identity, None)
+            seat = entity.ties.seat
+            self._seating.add_seat(actor, seat.identity, None, is_bot=seat.is_bot)
             self._registry.restore_ties(actor, actor, None)
             self._registry.players[entity.id] = actor
         self._registry.entities[entity.id] = actor
