@@ -17,7 +17,8 @@ from .listing import list_worlds
 from .motion.clock import WorldClock
 from .polling import Polled
 from .replica.entities import Entities
-from .replica.entity import Entity
+from .replica.entity import Entity, TileMap
+from .replica.tiles import TileLayer
 from .session import Status
 
 __all__ = [
@@ -35,6 +36,8 @@ __all__ = [
     "Polled",
     "RpcError",
     "Status",
+    "TileLayer",
+    "TileMap",
     "WorldClock",
     "WorldInfo",
     "connect",

@@ -6,11 +6,19 @@ from typing import Any
 
 from msgspec import msgpack
 
-from thinkwheel_protocol.values.composites import DictType, OptionalType, SetType, ValueType
+from thinkwheel_protocol.values.composites import (
+    DictType,
+    LayerType,
+    OptionalType,
+    SetType,
+    ValueType,
+)
 from thinkwheel_protocol.values.plain import NO_WORLD
 from thinkwheel_protocol.values.readonly import read_only
 from thinkwheel_protocol.values.scalars import FloatType
 from thinkwheel_protocol.wire.rows import Edit, Encoding, encoding_of, read_varint, struct_code
+
+from .tiles import empty_layers
 
 Reader = Callable[[bytes, int, Any], tuple[Any, int]]
 """From the rows, a position and the field's old value, to its new value and the next position."""
@@ -60,6 +68,8 @@ def _packed_reader(value_type: ValueType) -> Reader:
 
 def _loaded(value_type: ValueType, plain: Any) -> Any:
     """Read-only, since the next delta counts on finding what the server sent."""
+    if isinstance(layer_type := _not_optional(value_type), LayerType):
+        return empty_layers(layer_type, plain)
     return read_only(value_type.load(plain, NO_WORLD))
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from thinkwheel_protocol import ErrorCode, FunctionHandler, HandlerError, RpcError
 from thinkwheel_protocol.errors import nearest
+from thinkwheel_protocol.space.chunks import cell_at, center_of
 from thinkwheel_protocol.ui.node import Node
 from thinkwheel_protocol.ui.wire import from_wire
 from thinkwheel_protocol.values.plain import Referent, to_wire
@@ -91,6 +92,20 @@ class Entity(Referent):
             raise RpcError(str(error), error.code) from None
 
 
+class TileMap(Entity):
+    """The world's map. Its fields are those of the server's TileMap, but for `objects`."""
+
+    __slots__ = ()
+
+    def cell_at(self, x: float, y: float) -> tuple[int, int]:
+        """The (column, row) under a place, even one outside the map."""
+        return cell_at(x, y, self.tile_size, self.tile_height)
+
+    def center_of(self, cell: tuple[int, int]) -> tuple[float, float]:
+        """The (x, y) of a cell's middle."""
+        return center_of(cell, self.tile_size, self.tile_height)
+
+
 # For the SDK's own use. As members, these would be public, and a field could hide them.
 
 
@@ -125,7 +140,9 @@ def entity_class(schema: ClassSchema, world_uid: str) -> type[Entity]:
         "_smooth": {field.name: field.wraps_at for field in schema.fields if field.smooth},
         "_look": schema.look and from_wire(schema.look),
     }
-    return type(schema.name, (Entity,), facts | body)
+    if "World" in (schema.name, *schema.bases):
+        facts["tile_map"] = property(lambda world: world._replica.tile_map if world.alive else None)
+    return type(schema.name, (TileMap if schema.is_map else Entity,), facts | body)
 
 
 def _field_property(field: FieldSchema) -> property:

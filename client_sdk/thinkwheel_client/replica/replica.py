@@ -10,8 +10,9 @@ from thinkwheel_protocol.wire.rows import Op, read_varint
 from thinkwheel_protocol.wire.schema import ClassSchema
 
 from .entities import Entities
-from .entity import Entity
+from .entity import Entity, TileMap
 from .kind import Kind
+from .tiles import Drafts
 
 Departure = Literal["died", "left"]
 """Why an entity is gone: it was despawned, or it only left the view."""
@@ -26,6 +27,7 @@ class Changes:
     """The fields that changed, with the values that they had, and a reference as its id."""
     despawned: dict[Entity, Departure] = field(default_factory=dict)
     teleported: set[int] = field(default_factory=set)
+    drafts: Drafts = field(default_factory=Drafts)
 
 
 class ReplicaHost(Protocol):
@@ -49,6 +51,11 @@ class Replica(Scope):
     @property
     def world(self) -> Entity:
         return self._by_id[self.world_id][0]
+
+    @property
+    def tile_map(self) -> TileMap | None:
+        named = self.entities.of("TileMap")  # a game may have its own class of that name too
+        return next((entity for entity in named if isinstance(entity, TileMap)), None)
 
     def find(self, entity_id: int) -> Entity | None:
         found = self._by_id.get(entity_id)
@@ -104,11 +111,23 @@ class Replica(Scope):
             changes.teleported.add(entity_id)
             return at + 1
         entity, kind = self._by_id[entity_id]
+        if op in (Op.CHUNK, Op.PATCH, Op.FORGET):
+            return self._apply_chunk(entity, op, rows, at + 1, changes)
         if op is Op.CONCEAL:
             self._overwrite(entity, dict.fromkeys(kind.private), changes)
         else:
             changes.despawned[entity] = "died" if op is Op.DIE else "left"
         return at + 1
+
+    def _apply_chunk(self, entity: Entity, op: Op, rows: bytes, at: int, changes: Changes) -> int:
+        index, at = read_varint(rows, at)
+        place, at = read_varint(rows, at)
+        number, at = read_varint(rows, at)
+        length, at = read_varint(rows, at)
+        name, packed = entity._schema.fields[index].name, rows[at : at + length]
+        value = changes.drafts.edited(entity._values[name], place, op, number, packed)
+        self._overwrite(entity, {name: value}, changes)
+        return at + length
 
     def _enter(self, entity_id: int, rows: bytes, at: int, changes: Changes) -> int:
         class_number, at = read_varint(rows, at)

@@ -14,7 +14,8 @@ export { FunctionHandler } from "./handler.js";
 export { listWorlds } from "./listing.js";
 export { WorldClock } from "./motion/clock.js";
 export { Entities } from "./replica/entities.js";
-export { Entity } from "./replica/entity.js";
+export { Entity, TileMap } from "./replica/entity.js";
+export { TileLayer } from "./replica/tiles.js";
 
 /**
  * @typedef {import("./connecting.js").ConnectOptions} ConnectOptions

@@ -73,12 +73,13 @@ class TileMap(Entity[W_co]):
         *,
         solid: str | Iterable[str] = (),
         opaque: str | Iterable[str] | None = None,
+        one_way: str | Iterable[str] = (),
         **fields: Any,
     ) -> Self:
-        """Read a map of the Tiled editor, TMX or JSON. `solid` and `opaque` name layers."""
+        """Read a map of the Tiled editor, TMX or JSON. The other arguments name layers."""
         from .tiled import read_tiled
 
-        return _from_data(cls, read_tiled(path, solid, opaque), fields)
+        return _from_data(cls, read_tiled(path, solid, opaque, one_way), fields)
 
     @classmethod
     def from_text(
@@ -89,12 +90,13 @@ class TileMap(Entity[W_co]):
         opaque: str | Iterable[str] | None = None,
         tile_size: int = 32,
         colors: Mapping[str, str] | None = None,
+        one_way: str | Iterable[str] = "",
         **fields: Any,
     ) -> Self:
-        """A map typed as lines of characters. `solid` and `opaque` list characters."""
+        """A map typed as lines of characters. `solid`, `opaque` and `one_way` list some."""
         from .text import read_text
 
-        return _from_data(cls, read_text(text, solid, opaque, tile_size, colors), fields)
+        return _from_data(cls, read_text(text, solid, opaque, tile_size, colors, one_way), fields)
 
     @overload
     def cell_at(self, x: float, y: float) -> Cell: ...
@@ -127,7 +129,7 @@ class TileMap(Entity[W_co]):
         """One search that serves any number of followers."""
         from ..space.paths import Flow
 
-        return Flow(self.solid, goal, diagonal, cost)
+        return Flow(lambda: self.solid, goal, diagonal, cost)
 
     def _thinkwheel_claim(self, world: Any) -> None:
         """Become the world's map, at a spawn or a restore. If it raises, nothing has changed."""
@@ -143,7 +145,8 @@ class TileMap(Entity[W_co]):
 
 def _from_data(cls: type[M], data: MapData, given: dict[str, Any]) -> M:
     size = {name: getattr(data, name) for name in TileMap._thinkwheel_set_once}
-    tile_map = cls(**size, **{"art": data.art, "objects": data.objects} | given)
+    values: dict[str, Any] = {"art": data.art, "objects": data.objects} | given
+    tile_map = cls(**size, **values)
     fields: dict[str, Any] = tile_map._layout.fields
 
     def layer(field: str, cells: Any) -> TileLayer[Any]:
@@ -151,7 +154,8 @@ def _from_data(cls: type[M], data: MapData, given: dict[str, Any]) -> M:
 
     drawn = {name: layer("layers", cells) for name, cells in data.layers.items()}
     move_in(Layers(drawn), tile_map, fields["layers"])
-    move_in(layer("solid", data.solid), tile_map, fields["solid"])
-    move_in(layer("opaque", data.opaque), tile_map, fields["opaque"])
+    for name in ("solid", "opaque", "one_way"):
+        if (cells := getattr(data, name)) is not None:
+            move_in(layer(name, cells), tile_map, fields[name])
     tile_map._thinkwheel_file = data.file
     return tile_map

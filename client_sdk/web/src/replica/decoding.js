@@ -4,6 +4,7 @@ import { load, STORED } from "../load.js";
 import { Edit } from "../wire/messages.js";
 import { decode } from "../wire/msgpack.js";
 import { notOptional } from "../wire/schema.js";
+import { emptyLayers } from "./tiles.js";
 
 /**
  * @import {Cursor} from "../wire/cursor.js"
@@ -38,6 +39,7 @@ export function readerFor(type) {
   return (rows, old) => {
     const header = rows.varint();
     const plain = decode(rows.take(Math.floor(header / 2)));
+    if (notOptional(type).kind === "layer") return emptyLayers(notOptional(type), plain);
     return header % 2 ? edited(old, type, plain) : load(type, plain, STORED);
   };
 }

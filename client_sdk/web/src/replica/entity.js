@@ -119,6 +119,37 @@ export class Entity {
   }
 }
 
+/** The world's map. Its fields are those of the server's TileMap, but for `objects`. */
+export class TileMap extends Entity {
+  /**
+   * The [column, row] under a place, even one outside the map.
+   * @param {number} x
+   * @param {number} y
+   * @returns {[number, number]}
+   */
+  cellAt(x, y) {
+    const { tile_size, tile_height } = stateOf(this).entity;
+    return [Math.floor(x / tile_size), Math.floor(y / tile_height)];
+  }
+
+  /**
+   * The [x, y] of a cell's middle.
+   * @param {readonly [number, number]} cell
+   * @returns {[number, number]}
+   */
+  centerOf([column, row]) {
+    const { tile_size, tile_height } = stateOf(this).entity;
+    return [(column + 0.5) * tile_size, (row + 0.5) * tile_height];
+  }
+}
+
+class World extends Entity {
+  get tileMap() {
+    const { alive, replica } = stateOf(this);
+    return alive ? replica.tileMap : null;
+  }
+}
+
 /**
  * @param {Entity} entity
  * @returns {EntityState}
@@ -129,10 +160,11 @@ export function stateOf(entity) {
 
 /**
  * @param {Field[]} fields
+ * @param {{isMap: boolean, names: string[]}} kind
  * @returns {typeof Entity}
  */
-export function entityClass(fields) {
-  const subclass = class extends Entity {};
+export function entityClass(fields, { isMap, names }) {
+  const subclass = class extends (isMap ? TileMap : names.includes("World") ? World : Entity) {};
   for (const field of fields) {
     Object.defineProperty(subclass.prototype, field.name, {
       enumerable: true,

@@ -54,6 +54,7 @@ export class Kind {
     this.name = schema.name;
     /** Its own, and those of its bases. */
     this.names = [schema.name, ...schema.bases];
+    this.isMap = schema.is_map ?? false;
     this.look = schema.look ?? null;
     this.rpcs = new Map(Object.entries(schema.rpcs));
     this.latest = new Set(schema.latest);
@@ -66,6 +67,6 @@ export class Kind {
     this.axes = this.names.includes("Spatial")
       ? ["x", "y"].flatMap((name) => this.byName.get(name) ?? [])
       : null;
-    this.entityClass = entityClass(this.fields);
+    this.entityClass = entityClass(this.fields, this);
   }
 }

@@ -4,6 +4,7 @@
  *     update    id  mask  values       the fields whose bits are set, in schema order
  *     enter     id  0  ENTER  class  values       every field that is not owner-only
  *     others    id  0  LEAVE | DIE | CONCEAL | TELEPORT
+ *     tiles     id  0  CHUNK | PATCH | FORGET  field  layer  chunk  length  bytes
  */
 
 import { Stores } from "../stores.js";
@@ -11,8 +12,10 @@ import { equal } from "../values/equality.js";
 import { Cursor } from "../wire/cursor.js";
 import { Op } from "../wire/messages.js";
 import { Entities, EntityIndex } from "./entities.js";
+import { stateOf } from "./entity.js";
 import { Kind } from "./kind.js";
 import { EntityState } from "./state.js";
+import { TileLayer } from "./tiles.js";
 
 /**
  * @import {FunctionHandler} from "../handler.js"
@@ -36,6 +39,8 @@ export class Changes {
   despawned = new Map();
   /** @type {Set<number>} */
   teleported = new Set();
+  /** @type {Set<TileLayer>} */
+  drafts = new Set();
 
   /** @param {EntityState} state About to change. */
   touch(state) {
@@ -61,6 +66,11 @@ export class Replica {
   /** @param {ReplicaHost} host */
   constructor(host) {
     this.host = host;
+  }
+
+  /** A game may have its own class of that name too. */
+  get tileMap() {
+    return this.entities.of("TileMap").find((entity) => stateOf(entity).kind.isMap) ?? null;
   }
 
   /** @param {number} id */
@@ -137,7 +147,17 @@ export class Replica {
       const state = this.#known(id);
       changes.touch(state);
       for (const field of state.kind.fields) if (field.isPrivate) state.values[field.index] = null;
+    } else if (op === Op.CHUNK || op === Op.PATCH || op === Op.FORGET) {
+      this.#applyChunk(this.#known(id), op, rows, changes);
     } else throw new RangeError(`there is no row operation ${op}`);
+  }
+
+  /** @type {(state: EntityState, op: number, rows: Cursor, changes: Changes) => void} */
+  #applyChunk(state, op, rows, changes) {
+    const [index, place, number] = [rows.varint(), rows.varint(), rows.varint()];
+    const row = { op, place, number, packed: rows.take(rows.varint()) };
+    changes.touch(state);
+    state.values[index] = TileLayer.edited(state.values[index], row, changes.drafts);
   }
 
   /** @type {(id: number, rows: Cursor, changes: Changes) => void} */

@@ -2,6 +2,9 @@
 
 import { SENT_AS } from "./plain.js";
 
+/** The key of a method by which a value with private parts compares itself with another. */
+export const SAME_AS = Symbol("same as");
+
 /**
  * Order counts in a Map, since a program can see it.
  * @type {(a: any, b: any) => boolean}
@@ -10,6 +13,7 @@ export function equal(a, b) {
   if (Object.is(a, b)) return true;
   if (!(a && b && typeof a === "object" && a.constructor === b.constructor)) return false;
   if (a[SENT_AS]) return a.equals instanceof Function && a.equals(b); // an entity is only itself
+  if (a[SAME_AS]) return a[SAME_AS](b);
   if (a instanceof Set) return a.size === b.size && [...a].every((member) => b.has(member));
   if (a instanceof Map) return a.size === b.size && equal([...a], [...b]);
   if (Array.isArray(a) || a instanceof Uint8Array) {

@@ -8,7 +8,7 @@
  * @property {number | bigint} [low]
  * @property {number | bigint} [high]
  * @property {ValueType} key Of a dict.
- * @property {ValueType} item Of an optional, list, set or dict.
+ * @property {ValueType} item Of an optional, list, set, dict or layer.
  * @property {ValueType[]} items Of a tuple.
  * @property {Member[]} members Of a struct.
  *
@@ -25,6 +25,7 @@
  * @property {Record<string, Signature>} rpcs
  * @property {string[]} [latest] The rpcs whose newest call replaces the others.
  * @property {any} [look]
+ * @property {boolean} [is_map] Whether it is the server's TileMap, or a subclass.
  */
 
 /**
@@ -50,6 +51,7 @@ export function classSchema(plain) {
  */
 export function holds(type, test) {
   const members = type.kind === "struct" ? type.members.map((member) => member.type) : [];
+  if (type.kind === "layer") return test(type); // its cells are not values that are loaded
   const parts = [type.key, type.item, ...(type.items ?? members)];
   return test(type) || parts.some((part) => part && holds(part, test));
 }
