@@ -22,6 +22,9 @@ from ..hosting.connection import Connection
 from ..hosting.endings import Stamp
 from ..hosting.options import load_options
 from ..hosting.runtime import Runtime
+from ..hosting.seating import BOT_PREFIX
+from ..hosting.seats import Seats
+from ..model.spectator import spectators_of
 from ..model.world import GUEST
 from ..scheduling.inputs import Input, Kind
 from ..scheduling.lifecycle import Refusal
@@ -46,7 +49,8 @@ def read_hello(data: bytes) -> Hello:
                 CloseCode.VERSION_MISMATCH,
                 f"the client speaks protocol {version}, and the server {PROTOCOL_VERSION}",
             )
-        return msgspec.msgpack.decode(data, type=Hello)
+        hello = msgspec.msgpack.decode(data, type=Hello)
+        return msgspec.structs.replace(hello, browse=None) if hello.spectate else hello
     except (ValueError, RecursionError) as error:
         raise Refusal(CloseCode.MALFORMED, f"expected a Hello: {str(error)[:200]}") from None
 
@@ -84,6 +88,10 @@ class Handshake:
         self._hello = hello = read_hello(data)
         self._stamp = Stamp.of(hello)
         self._class = self._host.world_class(hello.world)
+        if hello.spectate and spectators_of(self._class) is None:
+            raise Refusal(CloseCode.REFUSED, f"{self._class.__name__} admits no spectators")
+        if hello.spectate and hello.create is not None:
+            raise Refusal(CloseCode.INVALID_OPTIONS, "a spectator cannot create a world")
         if any(
             has_too_deep(part, self._host.limits.nesting) for part in (hello.options, hello.create)
         ):
@@ -123,7 +131,8 @@ class Handshake:
 
     def _enter(self, runtime: Runtime) -> None:
         self._runtime, self._found_it_running = runtime, runtime.is_running
-        runtime.seating.handshakes.add(self)
+        if not self._hello.spectate:  # whose coming must neither keep a world open nor close it
+            runtime.seating.handshakes.add(self)
         runtime.ticker.between_ticks(lambda: self._step(self._authenticate, runtime))
 
     def _authenticate(self, runtime: Runtime) -> None:
@@ -162,14 +171,16 @@ class Handshake:
         except BadValue as bad:
             self._log_failure(bad)
             raise Refusal(CloseCode.JOIN_FAILED, "authentication failed on the server") from None
+        if identity.startswith(BOT_PREFIX):
+            raise Refusal(CloseCode.REFUSED, "that identity is kept for bots")
         if identity == GUEST:
             key = self._hello.guest_key or secrets.token_hex()
             identity = "guest:" + hashlib.sha256(key.encode()).hexdigest()[:32]
-        input = Input(None, Kind.JOIN, name=identity, arguments=self._options)
+        seats: Seats[Any] = runtime.spectating if self._hello.spectate else runtime.seating
+        kind = Kind.SPECTATE if self._hello.spectate else Kind.JOIN
+        input = Input(None, kind, name=identity, arguments=self._options)
         try:
-            session = runtime.inputs.run(
-                input, runtime.seating.seat, identity, self._options, self._hello
-            )
+            session = runtime.inputs.run(input, seats.seat, identity, self._options, self._hello)
         except Refusal as refusal:
             if refusal.__cause__ is not None:
                 self._host.on_join_failed(refusal.__cause__)
@@ -225,8 +236,10 @@ class Handshake:
     def _fresh_start(self, refusal: Refusal) -> Refusal | None:
         """Under `--dev`, a client that was left open is sent on to the world that replaced its."""
         has_gone = refusal.code in (CloseCode.WORLD_CLOSED, CloseCode.UNKNOWN_WORLD)
-        if not (self._host.is_dev and has_gone and self._hello.resume):
+        if not (self._host.is_dev and has_gone):
             return None
+        if self._hello.resume is None:  # a spectator that was sent on waits for a player to open it
+            return Refusal(refusal.code, refusal.reason, retry=self._hello.spectate)
         hello, served = self._hello, list(self._host.classes)
         world = served[0] if len(served) == 1 else hello.world
         if world not in served or not hello.name or hello.name.startswith(PRIVATE_PREFIX):
@@ -236,7 +249,7 @@ class Handshake:
 
     def _withdraw(self) -> None:
         runtime, ticket, self._runtime, self._ticket = self._runtime, self._ticket, None, None
-        if runtime is not None:
+        if runtime is not None and not self._hello.spectate:
             runtime.seating.gave_up(self)
             if ticket is not None and (journal := self._host.worker.journals.get(runtime.uid)):
                 journal.use_ticket(ticket)

@@ -28,6 +28,7 @@ EAGER_BACKLOG = 12_000
 """Entities. With this many unsaved, a save comes early, so that capturing one stays short."""
 MAX_OUTBOX = 10_000
 UNLOADED = Refusal(CloseCode.UNAVAILABLE, "the world is being unloaded", retry=True)
+UNPLAYED = Refusal(CloseCode.WORLD_CLOSED, "nobody is playing, and the server needs the room")
 
 Outcome = Callable[[bool], None]
 
@@ -96,6 +97,7 @@ class Journal:
 
     def unload(self) -> None:
         """Between ticks. If its last capture fails, it goes all the same, with its last save."""
+        self.runtime.spectating.dismiss_all(UNPLAYED)  # or they would have it loaded again at once
         self.runtime.suspend(UNLOADED)
         self.is_leaving = True
         self.hurry()

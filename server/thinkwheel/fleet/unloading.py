@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from math import inf
-from operator import attrgetter
 
 from ..scheduling.ticker import HELD, TICKING
 from ..sessions.limits import Limits
@@ -13,14 +12,18 @@ LOADED_SHARE = 0.9
 
 
 def unload_excess(journals: Collection[Journal], limits: Limits, at_least: int) -> None:
-    """The longest unused go first."""
+    """The longest unused go first, and those that a spectator watches last."""
     most = LOADED_SHARE * limits.worlds
     if limits.stored_worlds == inf or (len(journals) <= most and not at_least):
         return
     staying = [journal for journal in journals if not (journal.is_leaving or journal.has_ended)]
-    vacant = sorted(filter(_is_vacant, staying), key=attrgetter("used_at"))
+    vacant = sorted(filter(_is_vacant, staying), key=_claim_to_stay)
     for journal in vacant[: max(at_least, len(staying) - int(most))]:
         journal.unload()
+
+
+def _claim_to_stay(journal: Journal) -> tuple[bool, float]:
+    return bool(journal.runtime.spectating.present), journal.used_at
 
 
 def _is_vacant(journal: Journal) -> bool:

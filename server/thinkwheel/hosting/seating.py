@@ -9,11 +9,12 @@ from typing import Any
 from thinkwheel_protocol import CloseCode, FunctionHandler
 from thinkwheel_protocol.wire.messages import Hello
 
+from ..model.engine import engine_of
 from ..model.entity import Entity
 from ..model.player import Player
 from ..model.registry import Registry
 from ..replication.replicator import Replicator
-from ..scheduling.inputs import Inputs
+from ..scheduling.inputs import Inputs, without_caller
 from ..scheduling.lifecycle import Refusal
 from ..screens.screens import BotScreens
 from ..sessions.calls import Calls
@@ -82,7 +83,7 @@ class Seating(Seats[Player[Any]]):
 
     def broadcast(self, handler: FunctionHandler[Any]) -> None:
         request, _ = request_for(handler, self._registry)
-        for member in self.present:
+        for member in (*self.present, *engine_of(self._world).spectators):
             seat_of(member).emit(request)
 
     def seat(self, identity: str, options: Any, hello: Hello) -> Session:
@@ -109,7 +110,7 @@ class Seating(Seats[Player[Any]]):
             bot = world._player_class()
             self.add_seat(bot, f"{BOT_PREFIX}{self._registry.last_id + 1}", checked, is_bot=True)
             self.present[bot] = self.bots[bot] = None
-            self._welcome(bot)
+            without_caller(self._welcome, bot)
         logger.info("%r joined %s as a bot", bot, self._title)
         return bot
 

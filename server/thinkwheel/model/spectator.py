@@ -11,7 +11,7 @@ from thinkwheel_protocol.ui import Node
 from thinkwheel_protocol.values.plain import unboxed
 
 from ..scheduling.lifecycle import Refusal
-from .engine import Seat
+from .engine import Seat, engine_of
 from .entity import Entity, Spatial
 
 
@@ -38,8 +38,8 @@ class Spectators:
     def __get__(self, world: None, owner: type) -> Self: ...
     @overload
     def __get__(self, world: object, owner: type) -> list[Spectator]: ...
-    def __get__(self, world: Any, owner: type) -> Self | list[Spectator]:
-        return self if world is None else list(world._thinkwheel_engine.spectators)
+    def __get__(self, world: object, owner: type) -> Self | list[Spectator]:
+        return self if world is None else list(engine_of(world).spectators)
 
 
 def spectators_of(world: type) -> Spectators | None:
@@ -73,7 +73,7 @@ class Spectator:
     @property
     def alive(self) -> bool:
         """True until it leaves, or its world stops."""
-        return self in self.world._thinkwheel_engine.spectators and self.world.alive
+        return self in engine_of(self).spectators and self.world.alive
 
     @property
     def identity(self) -> str:
