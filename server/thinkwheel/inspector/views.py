@@ -12,10 +12,11 @@ from thinkwheel_protocol.values.scalars import FloatType
 
 from ..classes.fields import Field
 from ..hosting.runtime import Runtime
-from ..hosting.seating import seat_of
+from ..hosting.seats import seat_of
 from ..model.actor import Actor
 from ..model.entity import Entity
 from ..model.player import Player
+from ..model.spectator import Spectator
 from ..model.world import World
 from ..scheduling.timers import IDLE, Timer
 from .display import MAX_ITEMS, display, outline
@@ -36,6 +37,7 @@ def world_row(runtime: Runtime, *, is_paused: bool) -> dict[str, Any]:
         "id": world.id,
         "entities": len(world.entities),
         "players": len(world.players),
+        "spectators": len(runtime.spectating.present),
         "paused": is_paused,
     }
 
@@ -43,16 +45,24 @@ def world_row(runtime: Runtime, *, is_paused: bool) -> dict[str, Any]:
 def world_view(runtime: Runtime, poll: Poll) -> dict[str, Any]:
     selected = None if poll.entity is None else runtime.registry.get(poll.entity)
     players = islice(runtime.registry.players.values(), PLAYERS_LISTED)
+    spectators = islice(runtime.spectating.present, PLAYERS_LISTED)
     return {
         "tick": runtime.ticker.current_tick(),
         "tickRate": runtime.world.tick_rate,
         "classCount": len(runtime.registry.catalog.by_name),
-        "players": [
-            {"id": player.id, "identity": player.identity[:100], "connected": player.connected}
-            for player in players
-        ],
+        "players": [_member_row(player) for player in players],
+        "spectators": [_member_row(spectator) for spectator in spectators],
         "rows": [entity_row(actor) for each in poll.rows if (actor := runtime.registry.get(each))],
         "entity": selected and _entity_view(selected),
+    }
+
+
+def _member_row(member: Player[Any] | Spectator) -> dict[str, Any]:
+    return {
+        "id": member.id,
+        "identity": member.identity[:100],
+        "connected": member.connected,
+        "isBot": seat_of(member).is_bot,
     }
 
 

@@ -61,12 +61,13 @@ class Metrics(Collector):
             refusals.add_metric([str(code)], counters.refusals[code])
         yield from (errors, refusals)
 
-        worlds, unsaved, players, entities = (
+        worlds, unsaved, players, spectators, entities = (
             GaugeMetricFamily(f"thinkwheel_{name}", text, labels=["world_class"])
             for name, text in [
                 ("worlds", "Running."),
                 ("unsaved_worlds", "Running, while their saves fail."),
                 ("players", "Connected."),
+                ("spectators", "Connected."),
                 ("entities", "Alive."),
             ]
         )
@@ -75,9 +76,12 @@ class Metrics(Collector):
             runtimes = [runtime for key, runtime in host.runtimes.items() if key[0] == class_name]
             worlds.add_metric([class_name], len(runtimes))
             unsaved.add_metric([class_name], failing[class_name])
-            players.add_metric([class_name], sum(len(r.sessions.online) for r in runtimes))
+            watching = sum(each.connected for r in runtimes for each in r.spectating.present)
+            online = sum(len(r.sessions.online) for r in runtimes)
+            players.add_metric([class_name], online - watching)
+            spectators.add_metric([class_name], watching)
             entities.add_metric([class_name], sum(len(r.world.entities) for r in runtimes))
-        yield from (worlds, unsaved, players, entities)
+        yield from (worlds, unsaved, players, spectators, entities)
 
         lag = host.worker.save_lag
         yield GaugeMetricFamily("thinkwheel_save_lag_seconds", "Play that a crash would lose.", lag)

@@ -18,7 +18,7 @@
 /** @typedef {{name: string, value: Shown, type?: string, visibility?: string}} Field */
 /** @typedef {{name: string, runs: string, due: number}} Think `due` is a tick, or 0. */
 /** @typedef {{id: number, kinds: string[], fields: Field[], builtIn: Field[], thinks: Think[]}} Entity */
-/** @typedef {{id: number, identity: string, connected: boolean}} Player */
+/** @typedef {{id: number, identity: string, connected: boolean, isBot: boolean}} Player */
 /** @typedef {{mean: number, longest: number, sent: number, received: number}} Point */
 /** @typedef {{name: string, share: number, perSecond: number, longest: number, slowest: Shown}} Rank */
 /** @typedef {{points: Point[], thinks: Rank[], calls: Rank[], sampled: number}} Costs */
@@ -31,6 +31,7 @@
  * @property {number} id
  * @property {number} entities
  * @property {number} players
+ * @property {number} spectators
  * @property {boolean} paused
  */
 
@@ -40,6 +41,7 @@
  * @property {number} tickRate
  * @property {number} classCount
  * @property {Player[]} players
+ * @property {Player[]} spectators Their ids are all 0.
  * @property {Row[]} rows
  * @property {Entity | null} entity
  * @property {Costs} costs

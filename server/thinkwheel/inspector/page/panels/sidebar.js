@@ -1,4 +1,4 @@
-// The worlds of this process, and the players of the one that is shown.
+// The worlds of this process, and the players and spectators of the one that is shown.
 
 /** @import { Live, Player, WorldRow } from "../types.js" */
 
@@ -26,7 +26,19 @@ export function showSidebar(root, live, current, selected) {
       ...players.map((player) => playerItem(player, player.id === selected)),
       unlisted > 0 && h("p", "empty", `and ${count(unlisted)} more: search for Player`),
     ),
+    ...(current?.spectators ? spectatorList(live.world?.spectators ?? [], current.spectators) : []),
   );
+}
+
+/** @param {Player[]} listed @param {number} total */
+function spectatorList(listed, total) {
+  const items = listed.map(({ identity, connected }) =>
+    h("div", { class: "line", title: identity }, h("i", connected ? "dot on" : "dot"), identity),
+  );
+  return [
+    h("h2", {}, "Spectators", h("small", {}, count(total))),
+    h("div", "list spectators", ...items),
+  ];
 }
 
 /** @param {WorldRow} world @param {boolean} isCurrent */
@@ -41,11 +53,12 @@ function worldItem(world, isCurrent) {
 }
 
 /** @param {Player} player @param {boolean} isCurrent */
-function playerItem({ id, identity, connected }, isCurrent) {
-  const title = `${identity} (${connected ? "connected" : "away"})`;
+function playerItem({ id, identity, connected, isBot }, isCurrent) {
+  const title = `${identity} (${isBot ? "a bot" : connected ? "connected" : "away"})`;
+  const dot = h("i", connected || isBot ? "dot on" : "dot");
   return h(
     "button",
     { "data-entity": id, "aria-current": String(isCurrent), title },
-    h("span", "line", h("i", connected ? "dot on" : "dot"), h("span", "id", `#${id}`), identity),
+    h("span", "line", dot, h("span", "id", `#${id}`), identity),
   );
 }
