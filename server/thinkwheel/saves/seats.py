@@ -5,7 +5,8 @@ from typing import Any
 
 from thinkwheel_protocol.handler import handler_from_plain, known_signature
 
-from ..hosting.seating import Seat, Seating, seat_of
+from ..hosting.seating import Seating
+from ..hosting.seats import Seat, seat_of
 from ..model.player import Player
 from ..model.world import World
 from .format import Leaver, SavedAsk, SavedSeat
@@ -16,9 +17,11 @@ from .names import Dropped
 def restore_seat(loader: Loader, seating: Seating, player: Player[Any], saved: SavedSeat) -> None:
     seat = seat_of(player)
     seat.options = loader.options(player.world.JoinOptions, saved.options)
-    if seating.by_identity.setdefault(saved.identity, player) is not player:
+    if saved.is_bot:
+        seating.bots[player] = None
+    elif seating.by_identity.setdefault(saved.identity, player) is not player:
         raise ValueError("two players have one identity")
-    if saved.is_present:
+    if saved.is_present or saved.is_bot:
         seating.present[player] = None
     if saved.grace is not None:
         loader.deadlines.append((saved.grace, seating.add_grace(player)))

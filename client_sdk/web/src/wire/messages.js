@@ -53,7 +53,16 @@ export const EventTag = Object.freeze({
   WATCHING: 9,
 });
 
-export const Op = Object.freeze({ ENTER: 0, LEAVE: 1, DIE: 2, CONCEAL: 3, TELEPORT: 4 });
+export const Op = Object.freeze({
+  ENTER: 0,
+  LEAVE: 1,
+  DIE: 2,
+  CONCEAL: 3,
+  TELEPORT: 4,
+  CHUNK: 5,
+  PATCH: 6,
+  FORGET: 7,
+});
 export const Edit = Object.freeze({ SPLICE: 0, ADD: 1, PUT: 2, REMOVE: 3 });
 
 /**
