@@ -103,14 +103,14 @@ class Oracle:
         self.world = world
         self.history = {}
         """By tick and player id, the view at the end of each tick that has run."""
-        runtime = runtime_of(world)  # the one look inside: when a tick's thinks are over
-        publish = runtime.publish
+        replicator = runtime_of(world)._replicator  # a look inside: when a tick's thinks are over
+        write_rows = replicator.write_rows
 
-        def record_and_publish():
+        def record_and_write_rows():
             self.history[world.tick] = {p.id: self.view(p) for p in world.players.values()}
-            publish()
+            write_rows()
 
-        runtime.publish = record_and_publish
+        replicator.write_rows = record_and_write_rows
 
     def watch(self, player, entity, radius):
         player.watch(entity, radius)

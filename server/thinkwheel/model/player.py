@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Coroutine, Iterable
+from itertools import chain
 from math import inf, isfinite
 from numbers import Real
 from typing import Any, TypeVar, overload
@@ -13,7 +14,7 @@ from thinkwheel_protocol.values.plain import to_canonical, unboxed
 from thinkwheel_protocol.wire.messages import Destination, Play
 
 from ..scheduling.lifecycle import Refusal
-from .access import PlayerSet
+from .access import reveal, unreveal
 from .address import WorldAddress
 from .engine import engine_of
 from .entity import Entity, Spatial, W_co, by_id, outermost_place
@@ -41,6 +42,11 @@ class Player(Entity[W_co]):
         """The world's `JoinOptions`, as this player's client last gave them."""
         return self._seat.options
 
+    @property
+    def is_bot(self) -> bool:
+        """Whether `World.add_bot` made it. No client receives it."""
+        return self._seat.is_bot
+
     @overload
     def owned(self) -> list[Entity[Any]]: ...
     @overload
@@ -50,12 +56,35 @@ class Player(Entity[W_co]):
         owned = (e for e in self._seat.owned if e is not self and isinstance(e, kind))
         return sorted(owned, key=by_id)
 
-    def watch(self, entity: Spatial[Any], radius: float) -> None:
-        """See at least everything within `radius` of an entity, wherever it goes."""
+    @property
+    def sees_all(self) -> bool:
+        """Set it to see every entity and OwnerOnly field, as a game master does."""
+        return self._seat.viewer.sees_all
+
+    @sees_all.setter
+    def sees_all(self, sees_all: bool) -> None:
+        self._require_alive("see")
+        self._seat.viewer.sees_all = sees_all
+
+    def watch(
+        self,
+        entity: Spatial[Any],
+        radius: float,
+        *,
+        line_of_sight: bool = False,
+        margin: float = 0,
+        linger: float = 0,
+    ) -> None:
+        """See at least everything within `radius` of an entity, wherever it goes.
+
+        With `line_of_sight`, see exactly that, less what is wholly behind opaque tiles. Then
+        `margin` looks that far round corners, and `linger` keeps things for that many seconds.
+        """
         self._require_alive("watch")
-        if isinstance(entity, Player) and not isinstance(entity, Spatial):
-            raise TypeError(f"{entity!r} has no place to watch from; spawn a Spatial that it owns")
-        self._seat.viewer.watch(self._check_neighbour(entity, "Spatial"), radius)
+        check_viewpoint(self, entity)
+        self._seat.viewer.watch(
+            entity, radius, line_of_sight=line_of_sight, margin=margin, linger=linger
+        )
 
     def unwatch(self, entity: Spatial[Any]) -> None:
         """End a watch, if there is one."""
@@ -63,17 +92,11 @@ class Player(Entity[W_co]):
 
     def reveal(self, entity: Entity[Any]) -> None:
         """See an entity at any distance. Its audience and its parent still apply."""
-        rules = self._check_neighbour(entity, "Entity")._rules()
-        if rules.revealed_to is None:
-            rules.revealed_to = PlayerSet(entity)
-        rules.revealed_to.add(self)
-        self._seat.viewer.revealed[entity] = None
+        reveal(self._check_neighbour(entity, "Entity"), entity._check_player(self))
 
     def unreveal(self, entity: Entity[Any]) -> None:
         """Undo `reveal`."""
-        if entity._access and entity._access.revealed_to is not None:
-            entity._access.revealed_to.discard(self)
-        self._seat.viewer.revealed.pop(entity, None)
+        unreveal(entity, self)
 
     def show(self, key: str, tree: Node) -> None:
         """Put a UI tree on this player's screen. With a key in use, only the difference is sent.
@@ -138,6 +161,12 @@ class Player(Entity[W_co]):
         raise ValueError(f"{self!r} cannot be inside anything; put an entity that it owns there")
 
 
+def check_viewpoint(watcher: Entity[Any], entity: object) -> None:
+    if isinstance(entity, Player) and not isinstance(entity, Spatial):
+        raise TypeError(f"{entity!r} has no place to watch from; spawn a Spatial that it owns")
+    watcher._check_neighbour(entity, "Spatial")
+
+
 def play_sound(
     world: Any, player: Any, sound: str, at: Place | None, volume: float, reach: float | None
 ) -> None:
@@ -150,8 +179,10 @@ def play_sound(
         raise ValueError(f"play_sound({sound!r}): reach needs `at`, and a distance above 0")
     point = None if at is None else _point_of(world, at)
     event = Play(world.tick, unboxed(sound), float(volume), point, reach and float(reach))
-    players: Iterable[Any] = world.players.values() if player is None else [player]
-    if point is not None:
+    players: Iterable[Any] = [player]
+    if point is None and player is None:
+        players = chain(world.players.values(), engine_of(world).spectators)
+    elif point is not None:
         views = engine_of(world).views_of(*point, at if isinstance(at, Entity) else None)
         players = [view.player for view in views if player is None or view.player is player]
     for each in players:

@@ -18,12 +18,14 @@ does not move it back and forth."""
 class View:
     """What one connection has been told of the world. A viewer gets a new one each time."""
 
-    __slots__ = ("complete_at", "is_current", "parts", "player", "zones")
+    __slots__ = ("cells", "complete_at", "is_current", "parts", "player", "sees_all", "zones")
 
     def __init__(self, player: Any = None) -> None:
         self.player = player
         self.parts: list[bytes] = []  # its next frame's rows, in runs shared with other views
-        self.zones: dict[Zone, None] = {}
+        self.zones: dict[Zone, None] = {}  # those whose members it sees for being there
+        self.cells: frozenset[Cell] = frozenset()  # all in its reach, whatever walls may hide
+        self.sees_all = False
         self.complete_at = 0  # the count of streamed entities at which its snapshot is whole
         self.is_current = False  # it has had every row so far, and gets each frame's as they come
 
@@ -62,3 +64,14 @@ class Zone:
 
 NOWHERE = Zone()
 """Before a spawn, after a despawn, and inside a parent. It lists no members."""
+
+
+class Vision:
+    """Who sees what, other than by looking at a zone. It is empty in most worlds."""
+
+    __slots__ = ("all_seeing", "sighted")
+
+    def __init__(self) -> None:
+        self.all_seeing = NOBODY.views
+        self.sighted: dict[Any, list[Any]] = {}
+        """By entity, the lines of sight that reach it. Each has its `views`."""

@@ -26,10 +26,13 @@ MOST_MASKS = 32
 class CatchUp:
     __slots__ = (
         "_by_mask", "_changed", "_edits", "_entering", "_gone", "_paced", "_teleported", "_view",
+        "is_narrowing",
     )  # fmt: skip
 
     def __init__(self, view: View, *, is_snapshot: bool) -> None:
         self._view = view
+        self.is_narrowing = False
+        """It has lost the right to some of this, and which part is not known yet."""
         self._paced = inf if is_snapshot else 0  # entities yet to enter at the client's pace
         self._gone: dict[bytes, bytes] = {}  # by key, the row's end: it left, or it died
         self._entering: dict[Actor, None] = {}
@@ -43,6 +46,9 @@ class CatchUp:
     @property
     def has_entering(self) -> bool:
         return bool(self._entering)
+
+    def begin_snapshot(self) -> None:
+        self._paced = inf
 
     def end_snapshot(self) -> None:
         """What enters from now on is not paced, or a busy world could outrun the join for good."""

@@ -11,17 +11,20 @@ entities to regroup. So there is one way for a view to gain or lose an entity, a
 looks at an entity that has not changed and is not queued.
 
 A view whose client has no room for more is behind: it gets no rows, and a CatchUp notes what it
-misses. A new view starts so, and thus takes its snapshot at its own pace.
+misses. A new view starts so, and thus takes its snapshot at its own pace. One that begins or ceases
+to see all is put behind in the same way, until every entity has been through the backlog.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import groupby
+from itertools import chain, groupby
 from math import inf
 from operator import attrgetter
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 from weakref import WeakValueDictionary
+
+from thinkwheel_protocol.wire.messages import Watching
 
 from .. import speedups
 from ..classes.changes import Changes
@@ -30,12 +33,16 @@ from ..model.access import Access
 from ..model.actor import Actor
 from ..model.player import Player
 from ..model.registry import Registry
-from ..model.views import NOBODY, NOWHERE, Group, View, Zone
+from ..model.views import NOBODY, NOWHERE, Group, View, Vision, Zone
 from .catch_up import CatchUp
 from .grid import Grid
+from .teams import Teams
 from .viewer import Viewer
 from .visibility import Views, visibility
 from .watches import Watches
+
+if TYPE_CHECKING:
+    from .sight import Sight
 
 STREAMED_PER_TICK = 4096
 
@@ -49,6 +56,8 @@ class Replicator:
         self._streamed = 0  # entities ever taken from the backlog
         self._registry, self._grid, self._changes = registry, grid, changes
         self._watches = Watches(grid.cell_size, changes.wake)
+        self.vision, self.teams = Vision(), Teams(self._watches)
+        self._sight: Sight | None = None  # until a watch has a line of sight
         self._streaming: list[Actor] = []  # the backlog's older part, with its front at the end
         self._backlog: dict[Any, None] = {}
         self._has_stopped = False
@@ -70,11 +79,13 @@ class Replicator:
         return len(self._streaming) + len(self._backlog)
 
     def new_viewer(self, player: Player[Any]) -> Viewer:
-        return Viewer(player, self._registry, self._changes, self._watches)
+        return Viewer(player, self._registry, self._changes, self._watches, self._rescan)
 
     def forget(self, entity: Actor) -> None:
         self._grid.move(entity, NOWHERE)
         self._watches.forget(entity)
+        if self.teams.watchers:
+            self.teams.forget(entity)
 
     def stop(self) -> None:
         """There will be no more frames, so views that close need not be taken from their groups."""
@@ -83,8 +94,9 @@ class Replicator:
     def open_view(self, viewer: Viewer) -> None:
         view = viewer.view = View(viewer.player)
         self._behind[view] = CatchUp(view, is_snapshot=True)
-        self._queue_snapshot(viewer, view, self._zones_of(viewer))
-        view.complete_at = self._streamed + self.backlog_size
+        self._queue_snapshot(viewer, view)
+        if viewer.told is not None:
+            viewer.told = []  # this client may be another, or may have missed it
 
     def close_view(self, viewer: Viewer) -> None:
         view, viewer.view = viewer.view, None
@@ -92,7 +104,7 @@ class Replicator:
             view.is_current = False  # it gets nothing more, so its groups can let go at leisure
             self._behind.pop(view, None)
             if not self._has_stopped:
-                self._queue_snapshot(viewer, view, ())
+                self._queue_snapshot(viewer, view)
 
     def hold_back(self, view: View) -> None:
         view.is_current, self._behind[view] = False, CatchUp(view, is_snapshot=False)
@@ -105,12 +117,17 @@ class Replicator:
         missed = self._behind[view]
         if is_streamed := self._streamed >= view.complete_at:
             missed.end_snapshot()
+            missed.is_narrowing = False
+        elif missed.is_narrowing:
+            return
         headers = self._registry.catalog.enter_headers
         rows = missed.take_entering(headers, most_bytes, STREAMED_PER_TICK)
         if is_streamed and not missed.has_entering:
             rows += missed.changed_rows()
             view.is_current = True
             del self._behind[view]
+            if self._sight is not None:
+                self._tell_watches(view.player._seat.viewer)
         if rows:
             view.parts.append(b"".join(rows))
 
@@ -121,9 +138,13 @@ class Replicator:
 
     def views_of(self, x: float, y: float, entity: Actor | None) -> list[View]:
         """Those that see a point, or else an entity that is there or has despawned there."""
+        in_sight_of = NOBODY.views
+        if self._watches.with_line_of_sight:
+            in_sight_of = self._load_sight().views_of(x, y, entity)
         if entity is not None and entity.alive:
-            return [view for view in visibility(entity)[0] if view.is_current]
-        near = [view for view in self._grid.zone_over(x, y).group.views if view.is_current]
+            return [view for view in visibility(entity, None, in_sight_of)[0] if view.is_current]
+        views = self._grid.zone_over(x, y).group.views | in_sight_of | self.vision.all_seeing
+        near = [view for view in views if view.is_current]
         return [view for view in near if entity is None or visibility(entity, view.player)[0]]
 
     def write_rows(self) -> None:
@@ -131,10 +152,17 @@ class Replicator:
         changes = self._changes
         if self._behind:
             self._note_written(changes.written)
+        if self.teams.watchers:
+            self.teams.follow()
         affected = changes.visibility.copy()
-        for viewer in self._watches.take_moved():
+        moved = self._watches.take_moved()
+        for viewer in moved:
             if viewer.view is not None:
-                self._aim(viewer.view, self._zones_of(viewer), affected)
+                self._aim(viewer, viewer.view, affected)
+        if self._watches.with_line_of_sight or self._sight is not None:
+            affected |= dict.fromkeys(self._load_sight().follow())
+            for viewer in moved:
+                self._tell_watches(viewer)
         if affected:
             self._update_viewers(affected)
         self._write_deltas(changes.written)
@@ -146,14 +174,43 @@ class Replicator:
                 missed.note_teleport(entity)
         self._deliver()
 
-    def _queue_snapshot(self, viewer: Viewer, view: View, zones: Iterable[Zone]) -> None:
-        self._aim(view, zones, self._backlog)
+    def _queue_snapshot(self, viewer: Viewer, view: View) -> None:
+        """Queue all that a view may gain or lose by opening, by closing, or by `sees_all`."""
+        self._aim(viewer, view, self._backlog)
+        if view.sees_all != (viewer.sees_all and view is viewer.view):
+            view.sees_all = not view.sees_all
+            self.vision.all_seeing ^= {view}
+            self._backlog |= dict.fromkeys(self._registry.entities.values())
         self._backlog |= viewer.player._seat.owned
         self._backlog |= viewer.revealed
+        view.complete_at = self._streamed + self.backlog_size
         self._changes.wake()
 
-    def _zones_of(self, viewer: Viewer) -> list[Zone]:
-        return [self._grid.everywhere, *map(self._grid.zone_at, self._watches.cells_of(viewer))]
+    def _rescan(self, viewer: Viewer) -> None:
+        """It has begun or ceased to see all."""
+        if (view := viewer.view) is not None:
+            if view.is_current:
+                self.hold_back(view)
+            self._behind[view].begin_snapshot()
+            self._behind[view].is_narrowing = not viewer.sees_all
+            self._queue_snapshot(viewer, view)
+
+    def _load_sight(self) -> Sight:
+        if self._sight is None:
+            from .sight import Sight
+
+            world = self._registry.world
+            self._sight = Sight(world, self._grid, self._changes, self._watches, self.vision)
+        return self._sight
+
+    def _tell_watches(self, viewer: Viewer) -> None:
+        """A client draws fog only while walls hide something from it."""
+        if viewer.view is not None and viewer.view.is_current:
+            watches = [(w.entity.id, *w.reach[:2]) for w in self._watches.of(viewer)]
+            has_fog = any(line_of_sight for *_, line_of_sight in watches) and not viewer.sees_all
+            if (news := watches if has_fog else None) != viewer.told:
+                viewer.told = news
+                viewer.player._seat.screens.tell_watches(Watching(news))
 
     def _group_of(self, views: Views) -> Group:
         """Equal sets are one Group, so that groups compare by identity."""
@@ -181,8 +238,14 @@ class Replicator:
             for missed in self._behind_in(group):
                 missed.note_written(entities, dirty)
 
-    def _aim(self, view: View, zones: Iterable[Zone], affected: dict[Actor, None]) -> None:
-        """Have a view look at these zones, and queue the members of those it gains or loses."""
+    def _aim(self, viewer: Viewer, view: View, affected: dict[Actor, None]) -> None:
+        """Have a view look where its watches do. Queue the members of zones it gains or loses."""
+        zones: list[Zone] = []
+        if view is viewer.view:
+            watches = self._watches.of(viewer)
+            view.cells = frozenset(chain.from_iterable(watch.cells() for watch in watches))
+            plain = (watch.cells() for watch in watches if not watch.reach.line_of_sight)
+            zones = [self._grid.everywhere, *map(self._grid.zone_at, chain.from_iterable(plain))]
         before, view.zones = view.zones, dict.fromkeys(zones)
         gained = [zone for zone in view.zones if zone not in before]
         lost = [zone for zone in before if zone not in view.zones]
@@ -201,18 +264,21 @@ class Replicator:
 
     def _update_viewers(self, entities: Iterable[Actor]) -> None:
         """A cell that comes into view is a long run of entities that all go the same way."""
-        special: list[Actor] = []
+        special: list[Any] = []
+        all_seeing, sighted = self.vision.all_seeing, self.vision.sighted
         for (before, zone, access, dirty, _), run in groupby(entities, _alike):
-            if access is not None or dirty:
+            if access is not None or dirty or all_seeing or sighted:
                 special += run
             elif zone.group is not before:
                 self._regroup(list(run), zone.group)
         for entity in special:  # it grows: children follow their parent's OwnerOnly fields
             after, access = entity._zone.group, entity._access
-            if access is not None:
+            if all_seeing and access is None and entity._encoders.private:
+                access = entity._rules()  # to remember who holds those fields
+            if access is not None or all_seeing or entity in sighted:
                 views, owner_views = visibility(entity) if entity.alive else (NOBODY.views,) * 2
                 after = after if views is after.views else self._group_of(views)
-                if owner_views != access.owner_views:
+                if access is not None and owner_views != access.owner_views:
                     special += access.children or ()
                     self._change_owner_views(entity, access, owner_views, views)
             stayed = after if after is entity._group else self._regroup([entity], after)

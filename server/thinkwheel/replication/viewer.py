@@ -1,5 +1,8 @@
 """What one player may see."""
 
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from thinkwheel_protocol.errors import BadValue
@@ -12,32 +15,52 @@ from ..model.registry import Registry
 from ..model.views import View
 from ..speedups import shared_with_c
 from .visibility import visibility
-from .watches import Watch, Watches
+from .watches import Watcher, Watches
 
 
 @shared_with_c
-class Viewer(Scope):
+class Viewer(Watcher, Scope):
     """One pair of eyes. As a Scope, it lets a client's values refer only to what it can see."""
 
-    __slots__ = ("_all_watches", "_changes", "_registry", "player", "revealed", "view", "watches")
+    __slots__ = (
+        "_changes", "_on_sees_all", "_registry", "_sees_all", "player", "revealed", "teams", "told",
+        "view",
+    )  # fmt: skip
 
     def __init__(
-        self, player: Player[Any], registry: Registry, changes: Changes, all_watches: Watches
+        self,
+        player: Player[Any],
+        registry: Registry,
+        changes: Changes,
+        all_watches: Watches,
+        on_sees_all: Callable[[Viewer], None],
     ) -> None:
+        super().__init__(player, all_watches)
         self.player = player
         self.view: View | None = None
         """While it has a connection."""
-        self.watches: dict[Any, Watch] = {}
         self.revealed: dict[Any, None] = {}
-        self._registry, self._changes, self._all_watches = registry, changes, all_watches
+        self.teams: list[Watcher] = []
+        self.told: list[tuple[int, float, bool]] | None = None
+        """Its watches, as its client has them for drawing fog."""
+        self._sees_all, self._on_sees_all = False, on_sees_all
+        self._registry, self._changes = registry, changes
 
-    def watch(self, entity: Any, radius: float) -> None:
-        if self._all_watches.add(self, entity, radius):
+    @property
+    def sees_all(self) -> bool:
+        return self._sees_all
+
+    @sees_all.setter
+    def sees_all(self, sees_all: bool) -> None:
+        if sees_all not in (True, False):  # the text "no" must not give every secret away
+            raise TypeError(f"{self!r}.sees_all is True or False, not {sees_all!r}")
+        if sees_all != self._sees_all:
+            self._sees_all = bool(sees_all)
+            self._on_sees_all(self)
             touch(self.player)
 
-    def unwatch(self, entity: Any) -> None:
-        if self._all_watches.remove(self, entity):
-            touch(self.player)
+    def viewers(self) -> Iterable[Viewer]:
+        return (self,)
 
     def may_see(self, entity: Actor, field: str | None = None) -> bool:
         """Whether the rules allow it, at whatever distance. `field` is one that is sent."""
@@ -50,10 +73,11 @@ class Viewer(Scope):
         entity, view = self._registry.entities.get(entity_id), self.view
         if entity is None:
             return self._registry.get(entity_id)  # the world, if anything
-        if view not in entity._group.views:
+        if view is None or view not in entity._group.views:
             return None
         access = entity._access
-        if access is not None and access.parent is None and not self._changes.visibility:
+        is_simple = access is not None and access.parent is None and access.audience is None
+        if is_simple and view.is_current and not self._changes.visibility:
             return entity  # its group is what `visibility` said, and nothing has changed since
         return entity if view in visibility(entity)[0] else None
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import product
-from math import floor
-from typing import TYPE_CHECKING, Any
+from math import floor, inf
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..classes.changes import touch
 from ..model.entity import Spatial, outermost_place
 from ..model.views import MARGIN, Cell
 
@@ -36,14 +37,26 @@ class Span:
         self.high: float = min(self.last + 1 - take, self.first + 1 + keep)
 
 
-class Watch:
-    __slots__ = ("columns", "entity", "radius", "rows")
+class Reach(NamedTuple):
+    """How a game has asked to watch."""
 
-    def __init__(self, entity: Spatial[Any], radius: float) -> None:
-        self.entity = entity
-        self.radius = radius
+    radius: float
+    line_of_sight: bool = False
+    margin: float = 0
+    linger: float = 0
+
+
+class Watch:
+    __slots__ = ("columns", "entity", "reach", "rows", "watcher")
+
+    def __init__(self, watcher: Watcher, entity: Spatial[Any], reach: Reach) -> None:
+        self.watcher, self.entity, self.reach = watcher, entity, reach
         self.columns: Span | None = None
         self.rows: Span | None = None
+
+    @property
+    def radius(self) -> float:
+        return self.reach.radius
 
     def follow(self, cell_size: float) -> bool:
         """Catch up with the entity. True if other cells may be in reach now."""
@@ -64,64 +77,119 @@ class Watch:
         return product(range(columns.first, columns.last + 1), range(rows.first, rows.last + 1))
 
 
+class Watcher:
+    """What has watches: a viewer, or a team."""
+
+    __slots__ = ("_all_watches", "_owner", "watches")
+
+    def __init__(self, owner: Any, all_watches: Watches) -> None:
+        self.watches: dict[Any, Watch] = {}
+        self._owner, self._all_watches = owner, all_watches
+
+    def __repr__(self) -> str:
+        return repr(self._owner)
+
+    def viewers(self) -> Iterable[Viewer]:
+        """Those who see by its watches."""
+        raise NotImplementedError
+
+    def watch(
+        self,
+        entity: Any,
+        radius: float,
+        *,
+        line_of_sight: bool = False,
+        margin: float = 0,
+        linger: float = 0,
+    ) -> None:
+        if self._all_watches.add(self, entity, Reach(radius, line_of_sight, margin, linger)):
+            touch(self._owner)
+
+    def unwatch(self, entity: Any) -> None:
+        if self._all_watches.remove(self, entity):
+            touch(self._owner)
+
+
 class Watches:
     """Every watch in a world, by the entity that it looks from."""
 
     def __init__(self, cell_size: float | None, wake: Callable[[], object]) -> None:
         self._cell_size = cell_size
         self._wake = wake
-        self._by_entity: dict[object, dict[Viewer, Watch]] = {}
+        self._by_entity: dict[object, dict[Watcher, Watch]] = {}
+        self.with_line_of_sight: dict[Watch, None] = {}
         self.edited: dict[Viewer, None] = {}
 
-    def add(self, viewer: Viewer, entity: Spatial[Any], radius: float) -> bool:
+    def add(self, watcher: Watcher, entity: Spatial[Any], reach: Reach) -> bool:
         """False if it had that watch already."""
-        size = self._cell_size
-        if not radius >= 0:
-            raise ValueError(f"{viewer.player!r} cannot watch with a radius of {radius}")
-        if size is not None and radius > MAX_RADIUS_IN_CELLS * size:
-            raise ValueError(
-                f"a radius of {radius} is more than {MAX_RADIUS_IN_CELLS} cells; raise cell_size"
-            )
-        watch = viewer.watches.get(entity)
-        if watch is not None and watch.radius == radius:
+        reach, watch = self._checked(watcher, reach), watcher.watches.get(entity)
+        if watch is None:
+            watch = watcher.watches[entity] = Watch(watcher, entity, reach)
+            self._by_entity.setdefault(entity, {})[watcher] = watch
+        elif watch.reach == reach:
             return False
-        watch = viewer.watches[entity] = Watch(entity, float(radius))
-        self._by_entity.setdefault(entity, {})[viewer] = watch
-        self._note_edit(viewer)
+        watch.reach, watch.columns, watch.rows = reach, None, None
+        if reach.line_of_sight:
+            self.with_line_of_sight[watch] = None
+        else:
+            self.with_line_of_sight.pop(watch, None)
+        self.note_edit(watcher.viewers())
         return True
 
-    def remove(self, viewer: Viewer, entity: Any) -> bool:
+    def remove(self, watcher: Watcher, entity: Any) -> bool:
         """False if it had no such watch."""
-        if not viewer.watches.pop(entity, None):
+        if not (watch := watcher.watches.pop(entity, None)):
             return False
         watchers = self._by_entity[entity]
-        del watchers[viewer]
+        del watchers[watcher]
         if not watchers:
             del self._by_entity[entity]
-        self._note_edit(viewer)
+        self.with_line_of_sight.pop(watch, None)
+        self.note_edit(watcher.viewers())
         return True
 
     def forget(self, entity: object) -> None:
-        for viewer in list(self._by_entity.get(entity, ())):
-            viewer.unwatch(entity)
+        for watcher in list(self._by_entity.get(entity, ())):
+            watcher.unwatch(entity)
+
+    def note_edit(self, viewers: Iterable[Viewer]) -> None:
+        if self._cell_size:
+            self.edited.update(dict.fromkeys(viewers))
+            self._wake()
 
     def take_moved(self) -> dict[Viewer, None]:
         """The viewers whose reach may have changed since the last frame."""
         moved, self.edited = self.edited, {}
         if size := self._cell_size:
             for watchers in self._by_entity.values():
-                for viewer, watch in watchers.items():
+                for watcher, watch in watchers.items():
                     if watch.follow(size):
-                        moved[viewer] = None
+                        moved.update(dict.fromkeys(watcher.viewers()))
         return moved
 
-    def cells_of(self, viewer: Viewer) -> Iterator[Cell]:
-        if size := self._cell_size:
-            for watch in viewer.watches.values():
-                watch.follow(size)
-                yield from watch.cells()
+    def of(self, viewer: Viewer) -> list[Watch]:
+        """Its own and its teams', up to date. Without a grid, none counts."""
+        if not (size := self._cell_size):
+            return []
+        watches = [watch for each in (viewer, *viewer.teams) for watch in each.watches.values()]
+        for watch in watches:
+            if watch.follow(size) and watch.watcher is not viewer:
+                self.note_edit(watch.watcher.viewers())  # `take_moved` will not tell them now
+        return watches
 
-    def _note_edit(self, viewer: Viewer) -> None:
-        if self._cell_size:
-            self.edited[viewer] = None
-            self._wake()
+    def _checked(self, watcher: Watcher, reach: Reach) -> Reach:
+        size, (radius, line_of_sight, margin, linger) = self._cell_size, reach
+        if not radius >= 0:
+            raise ValueError(f"{watcher!r} cannot watch with a radius of {radius}")
+        if size is not None and radius > MAX_RADIUS_IN_CELLS * size:
+            raise ValueError(
+                f"a radius of {radius} is more than {MAX_RADIUS_IN_CELLS} cells; raise cell_size"
+            )
+        if line_of_sight and size is None:
+            raise ValueError("line_of_sight needs the world's cell_size; without it, all is seen")
+        for name, value in (("margin", margin), ("linger", linger)):
+            if not 0 <= value < inf:
+                raise ValueError(f"{watcher!r} cannot watch with a {name} of {value}")
+            if value and not line_of_sight:
+                raise ValueError(f"a watch's {name} needs line_of_sight=True")
+        return Reach(float(radius), bool(line_of_sight), float(margin), float(linger))
