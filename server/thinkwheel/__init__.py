@@ -49,6 +49,7 @@ from .storage.database import StoreError
 _ON_FIRST_USE = {
     "Flow": ".space.paths",
     "MapObject": ".maps.map_data",
+    "Team": ".model.team",
     "TileLayer": ".classes.tiles",
     "TileMap": ".maps.tile_map",
 }
@@ -57,6 +58,7 @@ if typing.TYPE_CHECKING:
     from .classes.tiles import TileLayer
     from .maps.map_data import MapObject
     from .maps.tile_map import TileMap
+    from .model.team import Team
     from .space.paths import Flow
 else:
 
@@ -109,6 +111,7 @@ __all__ = [
     "Spectator",
     "Spectators",
     "StoreError",
+    "Team",
     "TileLayer",
     "TileMap",
     "Transient",

@@ -113,12 +113,13 @@ class Runtime:
         registry.on_despawn += [seating.forget, tasks.cancel, replicator.forget]
 
         world._thinkwheel_engine = Engine(
-            ticker, changes, registry, space,
+            ticker, changes, registry, space, replicator.vision,
             new_id=registry.new_id, spawn=registry.spawn, despawn=registry.despawn,
             target_of=registry.target_of, relocate=grid.relocate, near=grid.near,
             start_task=tasks.start, broadcast=seating.broadcast, send_away=seating.leave,
             add_bot=seating.add_bot, spectators=self.spectating.present,
             send_mail=store.send_mail, create_world=process.create_world,
+            watcher_of=replicator.teams.watcher_of,
             views_of=replicator.views_of, close=lifecycle.request_close,
         )  # fmt: skip
         world.entities = Entities(registry.entities)

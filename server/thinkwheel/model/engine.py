@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.ui import Node
 from thinkwheel_protocol.values.plain import Scope
-from thinkwheel_protocol.wire.messages import Play
+from thinkwheel_protocol.wire.messages import Play, Watching
 
 from ..classes.changes import Changes
 from ..scheduling.lifecycle import Refusal
@@ -16,7 +16,7 @@ from ..scheduling.ticker import Ticker
 from ..speedups import shared_with_c
 from .address import WorldAddress
 from .space import Space
-from .views import View
+from .views import View, Vision
 
 
 @shared_with_c
@@ -29,6 +29,7 @@ class Engine:
     changes: Changes
     scope: Scope
     space: Space
+    vision: Vision
     new_id: Callable[[], int]
     spawn: Callable[[Any, Any, Any, Any], None]
     despawn: Callable[[Any], None]
@@ -36,6 +37,7 @@ class Engine:
     relocate: Callable[[Any], None]
     near: Callable[[float, float, float, type[Any]], list[Any]]
     views_of: Callable[[float, float, Any], list[View]]
+    watcher_of: Callable[[Any], "Watcher"]
     start_task: Callable[[Any, Coroutine[Any, Any, Any], Any], asyncio.Task[Any]]
     broadcast: Callable[[FunctionHandler[Any]], None]
     send_away: Callable[[Any, Refusal], None]
@@ -51,18 +53,26 @@ def engine_of(actor: Any) -> Engine:
     return engine
 
 
-class Viewer(Protocol):
+class Watcher(Protocol):
+    watches: dict[Any, Any]
+
+    def watch(
+        self, entity: Any, radius: float, *, line_of_sight: bool, margin: float, linger: float
+    ) -> None: ...
+    def unwatch(self, entity: Any) -> None: ...
+
+
+class Viewer(Watcher, Protocol):
     view: View | None
     revealed: dict[Any, None]
-
-    def watch(self, entity: Any, radius: float) -> None: ...
-    def unwatch(self, entity: Any) -> None: ...
+    sees_all: bool
 
 
 class Screens(Protocol):
     def show(self, key: str, tree: Node) -> None: ...
     def hide(self, key: str) -> None: ...
     def play(self, sound: Play) -> None: ...
+    def tell_watches(self, watching: Watching) -> None: ...
 
 
 class Requests(Protocol):

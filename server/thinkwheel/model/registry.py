@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from math import inf
 from typing import Any
@@ -20,6 +20,7 @@ from ..scheduling.faults import game_faults
 from ..scheduling.inputs import Inputs, current_caller
 from ..scheduling.timers import RETIRED, Schedule, retire
 from ..scheduling.turns import Work, batches, discard
+from .access import Players
 from .actor import Actor
 from .catalog import Catalog
 from .entity import Entity
@@ -64,13 +65,15 @@ class Registry(Scope):
         """Put it in the grid, where viewers find it."""
         self._place(actor)
         self._changes.note_visibility(actor)
+        if actor._thinkwheel_is_team:
+            self.world._thinkwheel_engine.watcher_of(actor)  # so its members are followed
 
     def spawn(
         self,
         entity: Entity[Any],
         owner: Player[Any] | None,
         parent: Entity[Any] | None,
-        audience: Iterable[Player[Any]] | None,
+        audience: Players | None,
     ) -> None:
         if not isinstance(entity, Entity):
             raise TypeError(f"spawn() needs an instance of an Entity subclass, not {entity!r}")

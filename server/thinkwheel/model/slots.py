@@ -72,6 +72,8 @@ class Slots(Timer, Referent):
     """The fields that are its place on the map."""
     _thinkwheel_shape: Shape | None
     """The class's `shape`, if that is one of ours. For a field, it reads the field's slot."""
+    _thinkwheel_is_team: ClassVar[bool] = False
+    """True for our Team and its subclasses. A game may have its own class of that name."""
     _player_class: ClassVar[type[Player[Any]]]
     """A world's class of player."""
 

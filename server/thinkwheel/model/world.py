@@ -30,6 +30,7 @@ from ..scheduling.inputs import current_caller
 from ..scheduling.ticker import ASLEEP
 from ..speedups import shared_with_c
 from ..storage.rows import check_name
+from .access import Players
 from .actor import Actor
 from .address import WorldAddress
 from .entity import Entity, Spatial
@@ -242,7 +243,7 @@ class World(Actor, Generic[P]):
         *,
         owner: Player[Any] | None = None,
         parent: Entity[Any] | None = None,
-        audience: Iterable[Player[Any]] | None = None,
+        audience: Players | None = None,
     ) -> E:
         """Give a new entity its id, run its `on_spawn`, and return it."""
         if isinstance(entity, Player):

@@ -58,6 +58,7 @@ static PyMethodDef functions[] = {
     {"load_parameters", (PyCFunction)(void (*)(void))load_parameters, METH_FASTCALL, NULL},
     {"join_rows", join_rows, METH_VARARGS, NULL},
     {"write_deltas", write_deltas, METH_VARARGS, NULL},
+    {"in_sight", in_sight, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
 

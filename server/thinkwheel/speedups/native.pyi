@@ -65,3 +65,12 @@ def write_deltas(
     write_slow_path: Callable[[Any, Any], None],
     /,
 ) -> None: ...
+def in_sight(
+    walls: tuple[Any, int, int, float, float],
+    x: float,
+    y: float,
+    radius: float,
+    margin: float,
+    crowds: list[list[Any]],
+    /,
+) -> list[Any] | None: ...
