@@ -10,8 +10,8 @@ from msgspec import Struct, json
 
 from thinkwheel_protocol.space.art import MapArt
 
-MAX_SIDE = 16_384
-MAX_CELLS = 4096 * 4096
+from ..classes.tiles import MAX_CELLS, MAX_SIDE
+
 MAX_CELLS_IN_ALL = 8 * MAX_CELLS
 
 

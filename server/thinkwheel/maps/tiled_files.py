@@ -75,7 +75,7 @@ class Chunk(Struct):
 
 
 class Layer(Chunk):
-    type: str = "tilelayer"
+    type: Literal["tilelayer", "objectgroup", "imagelayer", "group"] = "tilelayer"
     name: str = ""
     visible: bool = True
     opacity: Annotated[float, Meta(ge=0, le=1)] = 1.0

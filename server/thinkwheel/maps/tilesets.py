@@ -38,9 +38,9 @@ def file_named(name: str, by: Path, what: str) -> Path:
 
 
 class LoadedTileset:
-    def __init__(self, entry: tiled.Tileset, map_file: Path) -> None:
+    def __init__(self, entry: tiled.Tileset, named_in: Path) -> None:
         self.first_gid = entry.firstgid
-        self.file = file_named(entry.source, map_file, "tileset") if entry.source else map_file
+        self.file = file_named(entry.source, named_in, "tileset") if entry.source else named_in
         with about(f"tileset {entry.source or repr(entry.name)}"):
             found = tiled.read_file(self.file, tiled.Tileset) if entry.source else entry
             self.alignment = found.objectalignment
@@ -138,8 +138,9 @@ class Tilesets:
 
     def first_gid_of(self, entry: tiled.Tileset, template_file: Path) -> int:
         """Where this map has put the tileset that a template uses."""
-        file = file_named(entry.source or "", template_file, "tileset")
-        for each in self.all:
-            if each.file.samefile(file):
+        wanted = LoadedTileset(entry, template_file)
+        # An export may have put a copy of it inside the map.
+        for each in sorted(self.all, key=lambda each: each.file != wanted.file):
+            if structs.replace(each.art, first_gid=wanted.first_gid) == wanted.art:
                 return each.first_gid
         raise ValueError(f"its tileset {entry.source} is not one of the map's")
