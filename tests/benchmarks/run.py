@@ -113,6 +113,7 @@ WORKLOADS = {
     "statements": lambda seconds: uvloop.run(import_module("fleet_workload").statements(seconds)),
     "ui": lambda _: import_module("ui_workload").measure()[::-1],
     "browser": browser,
+    "paths": lambda _: last_line_of(sys.executable, "paths.py"),
 }
 
 
