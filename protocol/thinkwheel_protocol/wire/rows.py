@@ -57,9 +57,9 @@ class Encoding(Enum):
     it is a list of edits instead."""
 
 
-_STRUCT_CODES = {
+STRUCT_CODES = {
     "i8": "b", "i16": "h", "i32": "i", "i64": "q", "f32": "f",
-    "u8": "B", "u16": "H", "u32": "I", "u64": "Q", "f64": "d",
+    "u8": "B", "u16": "H", "u32": "I", "u64": "Q", "f64": "d", "bool": "?",
 }  # fmt: skip
 
 _ONE_BYTE = tuple(bytes([number]) for number in range(0x80))
@@ -67,7 +67,7 @@ _ONE_BYTE = tuple(bytes([number]) for number in range(0x80))
 
 def struct_code(value_type: ValueType) -> str | None:
     if isinstance(value_type, IntType | FloatType) and value_type.format:
-        return _STRUCT_CODES[value_type.format]
+        return STRUCT_CODES[value_type.format]
     return "?" if isinstance(value_type, BoolType) else None
 
 

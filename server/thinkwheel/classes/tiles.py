@@ -14,7 +14,7 @@ from math import inf
 from operator import index
 from struct import calcsize, pack
 from types import GenericAlias
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, overload
 
 from thinkwheel_protocol.errors import BadValue, located, shown
 from thinkwheel_protocol.space.chunks import CHUNK, chunks_along
@@ -59,7 +59,9 @@ class TileLayer(Layer, Generic[T]):
     no size. `TileLayer[U8](64, 64)` can be used by itself. Cells start as `fill`, or else as zero.
     """
 
-    __slots__ = ("_cells", "_changed", "_fill", "_type", "columns", "home", "rows", "version")
+    __slots__ = (
+        "__weakref__", "_cells", "_changed", "_fill", "_type", "columns", "home", "rows", "version",
+    )  # fmt: skip
     __iter__ = None
 
     columns: int
@@ -165,6 +167,11 @@ class TileLayer(Layer, Generic[T]):
     # For the engine.
 
     @property
+    def format(self) -> str:
+        """As "u8", "f32" or "bool"."""
+        return getattr(self._type, "format", "bool")
+
+    @property
     def chunk_count(self) -> int:
         return chunks_along(self.columns) * chunks_along(self.rows)
 
@@ -187,7 +194,8 @@ class TileLayer(Layer, Generic[T]):
         """From a save, whose cells had this struct code. Raises BadValue."""
         size, own_code = self._cells.itemsize, self._cells.format
         starts, length = self._rows_of(number)
-        if code != own_code or not _takes_any_bits(self._type):
+        is_bools = code == "?" and not chunk.translate(None, b"\0\1")
+        if code != own_code or not (is_bools or _takes_any_bits(self._type)):
             values, step = memoryview(chunk).cast(code), length // size  # type: ignore[call-overload]
             used = [values[at : at + step].tolist() for at in range(0, len(starts) * CHUNK, CHUNK)]
             for value in set().union(*used):
@@ -318,7 +326,7 @@ class TileLayer(Layer, Generic[T]):
             self._accept(value)
 
     def _type_name(self) -> str:
-        return {"bool": "bool", "f64": "float"}.get(name := format_of(self._type), name.upper())
+        return {"bool": "bool", "f64": "float"}.get(self.format, self.format.upper())
 
     def _title(self) -> str:
         return repr(self) if self.home is None else f"{self.home.actor!r}.{self.home.field.name}"
@@ -401,14 +409,12 @@ def check_size(columns: Any, rows: Any) -> tuple[int, int]:
     return columns, rows
 
 
-def format_of(item: CellType) -> str:
-    return "bool" if isinstance(item, BoolType) else item.format or ""
-
-
-def layer_over(data: bytearray, columns: int, rows: int, item: CellType) -> TileLayer[Any]:
-    """A layer whose cells are these very bytes, unchecked."""
+def layer_over(data: bytearray | None, columns: int, rows: int, item: CellType) -> TileLayer[Any]:
+    """A layer whose cells are these very bytes, unchecked, or else zero."""
     layer: TileLayer[Any] = TileLayer(columns, rows)
-    layer._type, layer._cells = item, memoryview(data).cast(cast(Any, struct_code(item)))
+    code: Any = struct_code(item)
+    data = data or bytearray(columns * rows * calcsize(code))
+    layer._type, layer._cells = item, memoryview(data).cast(code)
     return layer
 
 
@@ -487,9 +493,8 @@ def size_on(actor: Any, columns: int, rows: int) -> tuple[int, int] | None:
 
 def _takes_any_bits(item: CellType) -> bool:
     if isinstance(item, IntType):
-        return not item.multiple_of and item.high - item.low + 1 == 256 ** calcsize(
-            struct_code(item) or ""
-        )
+        patterns: int = 256 ** calcsize(struct_code(item) or "")
+        return not item.multiple_of and item.high - item.low + 1 == patterns
     return isinstance(item, FloatType) and item.bounds == (-inf, inf)
 
 

@@ -10,7 +10,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from thinkwheel_protocol.values.composites import DictType, ListType, OptionalType, SetType
+from thinkwheel_protocol.values.composites import (
+    DictType,
+    LayerType,
+    ListType,
+    OptionalType,
+    SetType,
+)
 from thinkwheel_protocol.values.plain import to_wire
 from thinkwheel_protocol.values.scalars import BaseType
 from thinkwheel_protocol.wire.rows import Edit
@@ -28,6 +34,8 @@ def kinds_of(value_type: BaseType) -> str:
     inner = value_type.item if isinstance(value_type, OptionalType) else value_type
     if isinstance(inner, ListType | SetType | DictType):
         return _KINDS[type(inner)] + kinds_of(inner.item)
+    if isinstance(inner, LayerType):
+        return DICT * (2 + inner.by_name)
     return ""
 
 
@@ -43,7 +51,7 @@ def is_quick(value: Any, kinds: str) -> bool:
 
 def flattening(value: Any, kinds: str) -> Work[Any]:
     """`to_wire`, with pauses."""
-    if is_quick(value, kinds):
+    if not kinds or is_quick(value, kinds):
         return to_wire(value)
     if kinds[0] == DICT:
         keys, items = list(value), list(value.values())

@@ -85,7 +85,15 @@ class Names:
         return cls
 
     def _choose(self, name: str, module: str) -> type | None:
-        loaded = self._loaded.get(name, [])
+        if (name, module) == ("TileMap", "thinkwheel.maps.tile_map"):  # it is loaded on first use
+            from ..maps.tile_map import TileMap
+
+            return TileMap
+        loaded = [
+            c
+            for c in self._loaded.get(name, [])
+            if module in ("", c.__module__) or not _is_later(c)
+        ]
         neighbours = [cls for cls in loaded if cls.__qualname__ == f"{self._home}.{name}"]
         same_module = [cls for cls in loaded if cls.__module__ == module]
         preferred = self._preferred.get(name)
@@ -115,6 +123,11 @@ def former_names(world_class: type[World[Any]]) -> list[str]:
         renamed = (old for old, new in world_class.migrations.items() if new == name)
         names += [old for old in renamed if "." not in old and old not in names]
     return names[1:]
+
+
+def _is_later(cls: type) -> bool:
+    """Whether it is one of ours that a game of 0.1 may have a namesake of."""
+    return "_thinkwheel_on_first_use" in vars(cls)
 
 
 def _descendants(cls: type) -> Iterator[type]:

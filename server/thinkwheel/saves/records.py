@@ -45,6 +45,8 @@ from .format import (
 
 BIG_BYTES = 16_384
 """A collection of many items that took this many to save is from then on saved as its edits."""
+BIG_BESIDE_LAYERS = 64
+"""The same for any value of an entity that has layers, or each changed cell would save it again."""
 SPARE_EDITS = 64
 _LATER: Any = object()
 
@@ -81,7 +83,7 @@ class Records:
         self.with_edits: dict[Actor, None] = {}
         """Those whose latest record has edits, and so is one that release 0.1 cannot read."""
         self._present = present
-        self._big: dict[int, dict[str, BigCollection]] = {}  # by id and field
+        self._big: dict[int, dict[str, Any]] = {}  # a BigCollection or BigLayers, by id and field
         self._readers: dict[type, Reader] = {}
         world, self._handler_enums = registry.world, HandlerEnums(registry)
         self._enums = enums_in(options_type(world.Options), options_type(world.JoinOptions))
@@ -166,13 +168,20 @@ class Records:
         for index, field, kinds in reader.collections:
             value = getattr(actor, field.slot)
             big = self._big.get(actor.id, {}).get(field.name)
-            if big and big.value is value and (edits := big.take_edits()) is not None:
+            edits = None
+            if big and big.value is value and not field.layer:
+                edits = big.take_edits()
+            elif big and big.value is value and big.home is value.home:
+                edits = yield from big.edits()
+            if edits is not None:
                 values[index], names[index] = [kinds, edits], field.name + MARK
                 self.with_edits[actor] = None
                 continue
             if big:
                 listen(self._big[actor.id].pop(field.name).value, None)
-            if values[index] is _LATER:
+            if field.layer:
+                values[index] = yield from self._flatten_layers(actor, field)
+            elif values[index] is _LATER:
                 values[index] = yield from self._flatten_whole(actor, field, kinds, reader)
         if actor not in self.with_edits:
             return reader.shape
@@ -187,7 +196,7 @@ class Records:
         if holds_handlers:
             self._note_handlers(plain)
         packed = msgpack.encode(plain)
-        if len(packed) < BIG_BYTES:
+        if len(packed) < (BIG_BESIDE_LAYERS if actor._layout.layers else BIG_BYTES):
             listen(value, None)
         else:
             big.items = len(value) if len(kinds) == 1 else len(packed) // 8
@@ -195,6 +204,14 @@ class Records:
             big.take_edits()
             self._big.setdefault(actor.id, {})[field.name] = big
         return Raw(packed)
+
+    def _flatten_layers(self, actor: Actor, field: Field) -> Work[Any]:
+        from .tiles import BigLayers
+
+        if (value := getattr(actor, field.slot)) is None:
+            return None
+        big = self._big.setdefault(actor.id, {})[field.name] = BigLayers(value)
+        return (yield from big.whole())
 
     def _forget(self, actor: Actor) -> None:
         self.with_edits.pop(actor, None)
@@ -221,6 +238,9 @@ def _reader(cls: type[Actor]) -> Reader:
     already_plain = (BoolType, IntType, FloatType, StrType, BytesType)
     if len(fields) > 1 and all(isinstance(field.type, already_plain) for field in fields):
         return Reader(shape, attrgetter(*(field.slot for field in fields)))
+    handler_fields = [field.name for field in fields if field.type.holds(HandlerType)]
+    if cls._layout.layers:
+        return _reader_with_layers(shape, fields, handler_fields)
     slots = [(field.slot, kinds_of(field.type)) for field in fields]
 
     def read(actor: Actor) -> list[Any]:
@@ -230,12 +250,19 @@ def _reader(cls: type[Actor]) -> Reader:
             values.append(_LATER if kinds and not is_quick(value, kinds) else to_wire(value))
         return values
 
-    return Reader(
-        shape,
-        read,
-        [(n, field, kinds) for n, field in enumerate(fields) if (kinds := kinds_of(field.type))],
-        [field.name for field in fields if field.type.holds(HandlerType)],
-    )
+    collections = [(n, f, kinds) for n, f in enumerate(fields) if (kinds := kinds_of(f.type))]
+    return Reader(shape, read, collections, handler_fields)
+
+
+def _reader_with_layers(shape: Shape, fields: list[Field], handler_fields: list[str]) -> Reader:
+    """It leaves all but numbers for later, to be written only if they have changed."""
+
+    def read(actor: Actor) -> list[Any]:
+        values = (getattr(actor, field.slot) for field in fields)
+        return [v if v is None or type(v) in (bool, int, float) else _LATER for v in values]
+
+    later = [(n, field, kinds_of(field.type)) for n, field in enumerate(fields)]
+    return Reader(shape, read, later, handler_fields)
 
 
 def _has_unchecked_handler(value: Any) -> bool:

@@ -169,6 +169,9 @@ class Restorer:
                 self._note(actor, field.name, "a new field needs a default")
 
     def _restore_field(self, actor: Actor, field: Field, plain: Any, is_unchecked: bool) -> None:
+        if field.layer and (plain is not None or field.type is field.layer):
+            self._unfilled.append(self._fill_layers(actor, field, plain))
+            return
         if parts := in_parts(field.type, plain):
             self._unfilled.append(self._fill(actor, field, parts, is_unchecked))
             plain = []
@@ -183,6 +186,12 @@ class Restorer:
             for part in parts:
                 add(self._loader.field(field.type, part, is_unchecked))
                 yield
+
+    def _fill_layers(self, actor: Actor, field: Field, plain: Any) -> Work[None]:
+        from .tiles import restore_layers
+
+        with self._noting(f"{type(actor).__name__}.{field.name}"):
+            yield from restore_layers(actor, field, plain)
 
     def _note(self, actor: Actor, field: str, problem: str) -> None:
         self._problems[f"{type(actor).__name__}.{field}: {problem}"] = None
