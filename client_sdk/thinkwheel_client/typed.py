@@ -14,7 +14,8 @@ from thinkwheel_protocol import ClientInterface, FunctionHandler
 from thinkwheel_protocol.values.records import Record
 
 from .client import Client
-from .replica.entity import Entity
+from .replica.entity import Entity, TileMap
+from .replica.tiles import TileLayer
 
 __all__ = [
     "DEFAULT",
@@ -22,6 +23,8 @@ __all__ = [
     "FunctionHandler",
     "Record",
     "Reply",
+    "TileLayer",
+    "TileMap",
     "TypedClient",
     "TypedEntity",
 ]

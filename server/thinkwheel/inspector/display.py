@@ -6,6 +6,7 @@ import json
 import reprlib
 from collections import deque
 from collections.abc import Iterable, KeysView, Mapping, Set, Sized
+from dataclasses import dataclass
 from enum import Enum
 from itertools import islice
 from typing import Any
@@ -15,6 +16,7 @@ import msgspec
 from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.errors import shown
 from thinkwheel_protocol.handler import placeholders_of, title_of
+from thinkwheel_protocol.values.plain import Layer
 
 from ..model.actor import Actor
 
@@ -22,16 +24,31 @@ MAX_ITEMS = 100
 MAX_NODES = 400
 MAX_DEPTH = 8
 MAX_TEXT = 500
+LAYER_CORNER = 32
+"""Of a layer, this many rows and columns are shown."""
 
 Node = dict[str, Any]
 
 _CONTAINERS: list[tuple[Any, str]] = [
     (list, "list"),
     (tuple, "tuple"),
-    (dict, "dict"),
+    (Mapping, "dict"),
     (set | frozenset | KeysView, "set"),
     (deque, "deque"),
 ]
+
+
+@dataclass
+class _Cells:
+    """The start of one row of a layer."""
+
+    layer: Any
+    row: int
+
+    def __str__(self) -> str:
+        values = (self.layer[n, self.row] for n in range(min(self.layer.columns, LAYER_CORNER)))
+        texts = (f"{value:{'.6g' if isinstance(value, float) else 'd'}}" for value in values)
+        return " ".join(texts) + " …" * (self.layer.columns > LAYER_CORNER)
 
 
 def display(value: object) -> Node:
@@ -73,6 +90,10 @@ def outline(value: Any) -> Node:
             return {"kind": "text", "text": repr(value[:MAX_TEXT]) + _rest(value, "bytes")}
         case Actor():
             return {"kind": "entity", "text": repr(value), "id": value.id, "alive": value.alive}
+        case _Cells():
+            return {"kind": "number", "text": str(value)}
+        case Layer():
+            return {"kind": "struct", "text": repr(value), "size": value.rows}
         case FunctionHandler():
             text = title_of(value) + (f" on #{value.target}" if value.target else "")
             return {"kind": "handler", "text": text, "size": len(value.parameters)}
@@ -94,6 +115,8 @@ def member_names(value: object) -> tuple[str, ...]:
 def items_of(value: Any) -> Iterable[tuple[str, Any]]:
     if isinstance(value, FunctionHandler):
         return value.parameters.items()
+    if isinstance(value, Layer):
+        return ((f"row {row}", _Cells(value, row)) for row in range(min(value.rows, LAYER_CORNER)))
     if names := member_names(value):
         return ((name, getattr(value, name)) for name in names)
     if isinstance(value, Mapping):

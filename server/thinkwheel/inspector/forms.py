@@ -181,5 +181,8 @@ def type_name(of: scalars.BaseType) -> str:
             return f"tuple[{parts}, ...]"
         case composites.HandlerType():
             return "FunctionHandler"
+        case composites.LayerType():
+            layer = f"TileLayer[{type_name(of.item)}]"
+            return f"dict[str, {layer}]" if of.by_name else layer
     tag = str(of.__struct_config__.tag)
     return f"{tag}[{parts}]" if parts else {"none": "None", "any": "Any"}.get(tag, tag)

@@ -74,13 +74,17 @@ class PythonWriter:
             if len(inherited) != 1 or inherited[0].get(name) != own
             for line in own
         ]
-        head = f"class {cls.name}({', '.join(cls.bases) or '_sdk.TypedEntity'})"
+        is_first_map = cls.is_map and not any(self._surface.classes[b].is_map for b in cls.bases)
+        bases = [*cls.bases, *["_sdk.TileMap"] * is_first_map]
+        head = f"class {cls.name}({', '.join(bases) or '_sdk.TypedEntity'})"
         return _block(head, _block("if _t.TYPE_CHECKING", lines).splitlines() if lines else [])
 
     def _members(self, cls: ClassSurface) -> dict[str, list[str]]:
         members = {
             name: self._property(name, self._type(field)) for name, field in cls.fields.items()
         }
+        if cls.has_map:
+            members.setdefault("tile_map", self._property("tile_map", "TileMap | None"))
         if cls.rpcs:
             members |= {method: self._overloads(method, cls.rpcs) for method in ("call", "send")}
         return members
@@ -149,6 +153,9 @@ class PythonWriter:
                 return f"{self._builtin('tuple')}[{', '.join(map(inner, items)) or '()'}]"
             case composites.StructType():
                 return self._struct(value_type, value_type.name)
+            case composites.LayerType(item=item, by_name=by_name):
+                layer = f"_sdk.TileLayer[{inner(item)}]"
+                return f"_t.Mapping[{self._builtin('str')}, {layer}]" if by_name else layer
             case composites.HandlerType():
                 return "_sdk.FunctionHandler[_t.Any]"
         return self._builtin(_BUILTINS[type(value_type)])

@@ -31,6 +31,9 @@ class ClassSurface:
     """Its own name, and those of all its ancestors."""
     fields: dict[str, ValueType]
     rpcs: dict[str, Signature]
+    is_map: bool
+    has_map: bool
+    """Whether it is a world, in a game with a TileMap."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,7 @@ class Surface:
             self._meet_functions(functions)
         for world in self.worlds:
             self._meet_types(world.options.values())
+        self.has_map = any(schema_of(cls).is_map for cls in self._actors.values())
         self.classes: dict[str, ClassSurface] = {}
         """Each comes after its bases."""
         for name in sorted(self._actors):
@@ -106,6 +110,8 @@ class Surface:
                 sorted({name, *(kind for base in bases for kind in base.kinds)}),
                 fields,
                 schema.rpcs,
+                schema.is_map,
+                self.has_map and issubclass(cls, World),
             )
         return self.classes[name]
 

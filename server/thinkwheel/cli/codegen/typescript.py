@@ -80,6 +80,8 @@ function $typed(client: $sdk.Client, world: string): never {
 }
 """
 
+_MAP_METHODS = ("cellAt", "centerOf")
+
 _RESERVED = """
     Classes Providers Exclude Iterable Omit Partial Pick Promise Readonly ReadonlyMap ReadonlySet
     Record TypeError Uint8Array Object any bigint boolean never number object string symbol
@@ -104,7 +106,9 @@ class TypeScriptWriter:
         grouped = _object(f"{name}?: Partial<{names[name]}>" for name in surface.interfaces)
         providers = f"export type Providers = {' | '.join([*offers, grouped])};"
         parts = [*self._declared.texts, *classes, index, *interfaces, providers, *clients]
-        return "\n\n".join([_HEADER, *parts, _FOOTER])
+        others = "".join(f' | "{name}"' for name in ("tileMap", *_MAP_METHODS) if surface.has_map)
+        footer = _FOOTER.replace("keyof $Entity>", f"keyof $Entity{others}>")  # they are no fields
+        return "\n\n".join([_HEADER, *parts, footer])
 
     def _client(self, world: WorldSurface) -> str:
         name = self._declared.claim(f"{world.name}Client")
@@ -122,6 +126,10 @@ class TypeScriptWriter:
 
     def _class(self, cls: ClassSurface) -> str:
         fields = [f"readonly {name}: {self._type(field)};" for name, field in cls.fields.items()]
+        if cls.has_map and "tileMap" not in cls.fields:
+            fields.append(f"readonly tileMap: {self._names['TileMap']} | null;")
+        if cls.is_map:
+            fields += [f'{name}: $sdk.TileMap["{name}"];' for name in _MAP_METHODS]
         rpcs = [
             f"{name}: [{self._parameters(rpc, is_sent=True)}, {self._type(rpc.result)}];"
             for name, rpc in cls.rpcs.items()
@@ -193,6 +201,9 @@ class TypeScriptWriter:
                 differs = self._lines(value_type, is_sent) != self._lines(value_type, False)
                 wanted = f"{value_type.name}Input" if differs else value_type.name
                 return self._named_object(value_type, wanted, is_sent=is_sent)
+            case composites.LayerType(item=item, by_name=by_name):
+                layer = f"$sdk.TileLayer<{inner(item)}>"
+                return f"ReadonlyMap<string, {layer}>" if by_name else layer
             case composites.HandlerType():
                 return "$sdk.FunctionHandler"
 
