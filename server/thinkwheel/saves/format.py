@@ -60,6 +60,14 @@ class SavedAsk(Part):
     due: Deadline
 
 
+class SavedWatch(Part):
+    entity: Id
+    radius: float
+    line_of_sight: bool = False
+    margin: float = 0
+    linger: float = 0
+
+
 class SavedSeat(Part):
     identity: str
     options: dict[str, Any] = {}
@@ -82,6 +90,10 @@ class Ties(Part):
     audience: list[Id] | None = None
     shared_with: list[Id] = []
     revealed_to: list[Id] = []
+    watches: list[SavedWatch] = []
+    """A team's, and those of a player that have a line of sight. Release 0.1 refuses the key, and
+    so cannot take one for a plain watch that sees through walls."""
+    sees_all: bool = False
     seat: SavedSeat | None = None
     unchecked: list[str] = []
     """Fields with a handler that was never held against a class, and so may never have worked."""

@@ -21,8 +21,10 @@ from ..hosting.options import options_type
 from ..hosting.seats import seat_of
 from ..model.actor import Actor
 from ..model.callback import Callback
+from ..model.engine import engine_of
 from ..model.player import Player
 from ..model.registry import Registry
+from ..replication.watches import Watch
 from ..scheduling.timers import IDLE, Timer
 from ..scheduling.turns import Work
 from ..sessions.requests import PendingAsk
@@ -38,6 +40,7 @@ from .format import (
     SavedCallback,
     SavedContext,
     SavedSeat,
+    SavedWatch,
     Segment,
     Shape,
     Ties,
@@ -150,6 +153,11 @@ class Records:
         if isinstance(actor, Player):
             ties.seat = _seat(actor, actor in self._present)
             self._note_handlers(ties.seat)
+            viewer = seat_of(actor).viewer
+            ties.watches = [_watch(w) for w in viewer.watches.values() if w.reach.line_of_sight]
+            ties.sees_all = viewer.sees_all
+        elif actor._thinkwheel_is_team:
+            ties.watches = list(map(_watch, engine_of(actor).watcher_of(actor).watches.values()))
         if reader.handler_fields:
             self._note_handlers(values)
         for context in ties.contexts:
@@ -296,12 +304,16 @@ def _seat(player: Player[Any], is_present: bool) -> SavedSeat:
         to_canonical(seat.options),
         is_present,
         _deadline(seat.grace),
-        [(entity.id, float(watch.radius)) for entity, watch in seat.viewer.watches.items()],
+        [(e.id, w.radius) for e, w in seat.viewer.watches.items() if not w.reach.line_of_sight],
         seat.screens.export(),
         asks_of(player),
         [_callback(release) for release in seat.screens.holds.owed()],
         is_bot=seat.is_bot,
     )
+
+
+def _watch(watch: Watch) -> SavedWatch:
+    return SavedWatch(watch.entity.id, *watch.reach)
 
 
 def asks_of(player: Player[Any]) -> list[SavedAsk]:

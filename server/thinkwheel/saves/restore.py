@@ -15,12 +15,13 @@ from ..hosting.seating import Seating
 from ..model.access import PlayerSet
 from ..model.actor import Actor
 from ..model.callback import ThinkContext
+from ..model.engine import Watcher, engine_of
 from ..model.entity import Entity
-from ..model.player import Player
+from ..model.player import Player, check_viewpoint
 from ..model.registry import Registry
 from ..scheduling.timers import ABSOLUTE_SLACK
 from ..scheduling.turns import Work, batches, discard, in_order
-from .format import WORLD_ID, SavedEntity, SavedWorld, SaveError
+from .format import WORLD_ID, SavedEntity, SavedWorld, SaveError, Ties
 from .loading import Loader, in_parts
 from .names import Dropped
 from .seats import restore_leaver, restore_seat
@@ -221,6 +222,25 @@ class Restorer:
             actor.shared_with = PlayerSet(actor, self._loader.living(ties.shared_with))
         for player in self._loader.living(ties.revealed_to):
             player.reveal(actor)
+        if ties.watches or ties.sees_all:
+            self._restore_sight(actor, ties)
+
+    def _restore_sight(self, actor: Entity[Any], ties: Ties) -> None:
+        watcher: Watcher
+        if isinstance(actor, Player):
+            watcher = viewer = actor._seat.viewer
+            viewer.sees_all = ties.sees_all
+        elif actor._thinkwheel_is_team:
+            watcher = engine_of(actor).watcher_of(actor)
+        else:
+            raise ValueError("it has watches, but is no longer a Team")
+        for saved in ties.watches:
+            for viewpoint in self._loader.living([saved.entity]):
+                check_viewpoint(actor, viewpoint)
+                watcher.watch(
+                    viewpoint, saved.radius,
+                    line_of_sight=saved.line_of_sight, margin=saved.margin, linger=saved.linger,
+                )  # fmt: skip
 
     def _restore_seat(self, actor: Actor, entity: SavedEntity) -> None:
         if isinstance(actor, Player):
