@@ -10,7 +10,7 @@ to date. So after any frame, a chunk that a client holds is as current as its en
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from math import ceil, floor
 from typing import Any
 from weakref import WeakValueDictionary
@@ -93,8 +93,8 @@ class Holding:
 class Tiles:
     """A world makes one when it first has a layer."""
 
-    def __init__(self, cell_size: float | None) -> None:
-        self._cell_size = cell_size
+    def __init__(self, cell_size: float | None, wake: Callable[[], object]) -> None:
+        self._cell_size, self._wake = cell_size, wake
         self._aimed: dict[View, None] = {}
         self._noted: dict[Actor, None] = {}
         self._feeds: dict[Actor, list[Feed]] = {}
@@ -161,6 +161,7 @@ class Tiles:
             holding.stale.clear()
             if holding.lacking:
                 self._owe(view, holding, feed)
+                self._wake()
         _append(view, rows)
 
     def _update_feeds(self, entity: Actor) -> None:
