@@ -53,5 +53,9 @@ class Spectating(Seats[Spectator]):
 
     def _see_off(self, member: Spectator) -> None:
         del self.by_identity[member.identity]
-        for watched in list(seat_of(member).viewer.watches):
+        viewer = seat_of(member).viewer
+        viewer.sees_all = False
+        for watched in list(viewer.watches):
             member.unwatch(watched)
+        for revealed in list(viewer.revealed):
+            member.unreveal(revealed)

@@ -11,6 +11,7 @@ from thinkwheel_protocol.ui import Node
 from thinkwheel_protocol.values.plain import unboxed
 
 from ..scheduling.lifecycle import Refusal
+from .access import reveal, unreveal
 from .engine import Seat, engine_of
 from .entity import Entity, Spatial
 
@@ -85,14 +86,45 @@ class Spectator:
         """The world's `JoinOptions`, as its client last gave them."""
         return self._seat.options
 
-    def watch(self, entity: Spatial[Any], radius: float) -> None:
+    @property
+    def sees_all(self) -> bool:
+        """Set it to show every entity and OwnerOnly field."""
+        return self._seat.viewer.sees_all
+
+    @sees_all.setter
+    def sees_all(self, sees_all: bool) -> None:
+        self._require_alive("see")
+        self._seat.viewer.sees_all = sees_all
+
+    def watch(
+        self,
+        entity: Spatial[Any],
+        radius: float,
+        *,
+        line_of_sight: bool = False,
+        margin: float = 0,
+        linger: float = 0,
+    ) -> None:
         """As `Player.watch`."""
         self._require_alive("watch")
-        self._seat.viewer.watch(self._check(entity, Spatial), radius)
+        self._require_here(entity, Spatial)
+        self._seat.viewer.watch(
+            entity, radius, line_of_sight=line_of_sight, margin=margin, linger=linger
+        )
 
     def unwatch(self, entity: Spatial[Any]) -> None:
         """End a watch, if there is one."""
         self._seat.viewer.unwatch(entity)
+
+    def reveal(self, entity: Entity[Any]) -> None:
+        """See an entity at any distance, unless it has an audience or a parent."""
+        self._require_alive("see")
+        self._require_here(entity, Entity)
+        reveal(entity, self)
+
+    def unreveal(self, entity: Entity[Any]) -> None:
+        """Undo `reveal`."""
+        unreveal(entity, self)
 
     def show(self, key: str, tree: Node) -> None:
         """As `Player.show`. The tree's handlers are all that a spectator can run.
@@ -118,9 +150,8 @@ class Spectator:
         if not self.alive:
             raise RuntimeError(f"{self!r} cannot {to}: it has left")
 
-    def _check(self, entity: Any, kind: type[Entity[Any]]) -> Any:
+    def _require_here(self, entity: object, kind: type[Entity[Any]]) -> None:
         if not isinstance(entity, kind):
-            raise TypeError(f"{self!r} needs a {kind.__name__} here, not {entity!r}")
+            raise TypeError(f"{self!r} needs an instance of {kind.__name__} here, not {entity!r}")
         if not entity.alive or entity.world is not self.world:
             raise ValueError(f"{entity!r} is not in the world of {self!r}")
-        return entity
