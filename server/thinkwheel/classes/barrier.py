@@ -74,6 +74,10 @@ _KEEP_INDEXED = """\
         if value < zone.min_{axis} or value > zone.max_{axis}:
             self.world._thinkwheel_engine.relocate(self)
 """
+_KEEP_SHAPE_INDEXED = """\
+        if self.id:
+            self.world._thinkwheel_engine.space.note_shape(self)
+"""
 
 
 class Quick(NamedTuple):
@@ -104,6 +108,7 @@ def build_barrier(cls: Any, field: Field, *, is_coordinate: bool) -> object:
         source += _KEEP_INDEXED.format(axis=field.name)
     if _is_the_shape(cls, field):
         cls._thinkwheel_shape = getattr(cls, field.slot)
+        source += _KEEP_SHAPE_INDEXED
     namespace: dict[str, Any] = {"__name__": __name__, "accept": accept}
     exec(compile(source, f"<setter of {field.name}>", "exec"), namespace)
     plain = property(_getter(field), namespace["set_field"])

@@ -2,19 +2,37 @@
 
 from __future__ import annotations
 
+<<<<<<< ours
 from collections.abc import Iterable
+from contextlib import suppress
+from numbers import Real
+=======
+>>>>>>> theirs
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, dataclass_transform, overload
 
 import msgspec
 
 from thinkwheel_protocol import F32
+from thinkwheel_protocol.errors import BadValue, located
+from thinkwheel_protocol.space.shapes import Contact
 
 from ..classes.changes import mark_dirty
 from ..classes.fields import scope_of
-from .access import Access, PlayerSet, note_access
+from .access import Access, Players, PlayerSet, note_access
 from .actor import Actor
+from .bodies import (
+    carrier_of,
+    check_carrier,
+    holders_of,
+    is_inside,
+    link,
+    riders_of,
+    unlink,
+    with_riders,
+)
 from .engine import engine_of
+from .space import collisions_of
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -26,6 +44,8 @@ if TYPE_CHECKING:
     P = TypeVar("P", bound=Player[Any])
 else:
     W_co = TypeVar("W_co", covariant=True)
+
+S = TypeVar("S", bound="Spatial[Any]")
 
 by_id = attrgetter("id")
 
@@ -83,6 +103,7 @@ class Entity(Actor, Generic[W_co]):
             return
         self._require_alive("change parent (pass parent= to spawn)")
         self._assign_parent(None if parent is None else self._check_parent(parent))
+        unlink(self)
         mark_dirty(self, self._layout.bits["parent"])
         engine_of(self).relocate(self)
         note_access(self)
@@ -94,25 +115,25 @@ class Entity(Actor, Generic[W_co]):
 
     @property
     def audience(self) -> PlayerSet | None:
-        """If not None, the only players who may see it."""
+        """If not None, the only players and teams who may see it."""
         return self._access.audience if self._access else None
 
     @audience.setter
-    def audience(self, players: Iterable[Player[Any]] | None) -> None:
+    def audience(self, players: Players | None) -> None:
         if players is not self.audience:
             self._rules().audience = None if players is None else PlayerSet(self, players)
             note_access(self)
 
     @property
     def shared_with(self) -> PlayerSet:
-        """The players, besides its owner, who receive its OwnerOnly fields while they see it."""
+        """The players and teams who, like its owner, get its OwnerOnly fields while they see it."""
         rules = self._rules()
         if rules.shared_with is None:
             rules.shared_with = PlayerSet(self)
         return rules.shared_with
 
     @shared_with.setter
-    def shared_with(self, players: Iterable[Player[Any]]) -> None:
+    def shared_with(self, players: Players) -> None:
         if players is not self._rules().shared_with:
             self._rules().shared_with = PlayerSet(self, players)
             note_access(self)
@@ -147,10 +168,8 @@ class Entity(Actor, Generic[W_co]):
 
     def _check_parent(self, parent: Any) -> Entity[Any]:
         checked: Entity[Any] = self._check_neighbour(parent, "Entity")
-        while parent is not None:
-            if parent is self:
-                raise ValueError(f"{self!r} cannot be inside itself")
-            parent = parent.parent
+        if self in holders_of(parent):
+            raise ValueError(f"{self!r} cannot be inside itself")
         return checked
 
     def _check_neighbour(self, other: Any, kind: str) -> Any:
@@ -172,15 +191,112 @@ class Spatial(Entity[W_co]):
 
     def teleport(self, x: float, y: float) -> None:
         """Move without clients showing the way there."""
-        self._layout.fields["y"].type.check(y, scope_of(self))  # so that both move, or neither
+        check_place(self, x, y)
         self.x, self.y = x, y
+        _note_teleport(self)
+
+    def slide(self, dx: float, dy: float) -> Contact:
+        """Move as far as solid tiles and solid shapes allow, and along them."""
+        self._require_alive("slide")
+        contact: Contact = collisions_of(self.world).slide(self, dx, dy)
+        return contact
+
+    @overload
+    def touching(self, kind: None = None) -> list[Spatial[Any]]: ...
+    @overload
+    def touching(self, kind: type[S]) -> list[S]: ...
+    def touching(self, kind: type[Any] | None = None) -> list[Any]:
+        """The entities whose shapes overlap its own, by rising id."""
+        if not self.id:
+            self._require_alive("touch anything")
+        found: list[Any] = collisions_of(self.world).touching(self, kind)
+        return found
+
+    @property
+    def carrier(self) -> Spatial[Any] | None:
+        """What it is attached to."""
+        carrier: Spatial[Any] | None = carrier_of(self)
+        return carrier
+
+    @property
+    def riders(self) -> list[Spatial[Any]]:
+        """What is attached to it, oldest first."""
+        return sorted(riders_of(self), key=by_id)
+
+    def attach(self, carrier: Spatial[Any], offset: tuple[float, float] | None = None) -> None:
+        """Move with a carrier from now on, in plain sight. With no offset, it stays where it is."""
+        self._require_alive("attach")
+        check_carrier(self, carrier)
+        if offset is None:
+            if carrier is carrier_of(self):
+                return
+            place = outermost_place(self)
+            x, y = place.x, place.y
+            offset = x - carrier.x, y - carrier.y
+        else:
+            offset = pair_of(offset, "an offset is two numbers, as in (0, -12)")
+            x, y = carrier.x + offset[0], carrier.y + offset[1]
+        _take_out(self, x, y)
+        link(self, carrier, offset)
+        engine_of(self).relocate(self)
+
+    def detach(self) -> None:
+        """Leave its carrier or its parent, at the place where it has been brought to."""
         if self.alive:
-            engine_of(self).changes.note_teleport(self)
+            place = outermost_place(self)
+            _take_out(self, place.x, place.y)
 
 
 def outermost_place(entity: Any) -> Any:
-    """A passenger is where its vehicle is."""
+    """A passenger is where its vehicle is, and so is what rides on the passenger."""
     place = entity
-    while (entity := entity.parent) is not None:
-        place = entity if entity._axes else place
+    while (holder := entity.parent or carrier_of(entity)) is not None:
+        if entity.parent is not None and holder._axes:
+            place = holder
+        entity = holder
     return place
+
+
+def set_down(rider: Any) -> None:
+    """Its carrier has despawned."""
+    if rider.alive:
+        with suppress(BadValue):  # its fields cannot hold the vehicle's place
+            Spatial.detach(rider)
+    unlink(rider)
+    if rider.alive:
+        engine_of(rider).relocate(rider)
+
+
+def _take_out(entity: Any, x: float, y: float) -> None:
+    """Put it on the map, with no parent or carrier. If it raises, nothing has changed."""
+    check_place(entity, x, y)
+    was_inside = is_inside(entity)
+    unlink(entity)
+    entity.x, entity.y = x, y
+    entity.parent = None
+    if was_inside:
+        engine_of(entity).relocate(entity)
+        _note_teleport(entity)
+
+
+def _note_teleport(entity: Any) -> None:
+    if entity.alive:
+        for moved in with_riders(entity):
+            engine_of(entity).changes.note_teleport(moved)
+
+
+def check_place(entity: Any, x: float, y: float) -> None:
+    """So that both x and y are written, or neither."""
+    for axis, value in (("x", x), ("y", y)):
+        try:
+            entity._layout.fields[axis].type.check(value, scope_of(entity))
+        except BadValue as error:
+            raise located(error, f"{entity!r}.{axis}") from None
+
+
+def pair_of(numbers: Any, rule: str) -> tuple[float, float]:
+    with suppress(TypeError, ValueError):
+        x, y = numbers
+        if isinstance(x, Real) and isinstance(y, Real):
+            return float(x), float(y)
+    raise TypeError(f"{rule}, not {numbers!r}")

@@ -14,7 +14,7 @@ from ..classes.fields import NO_DEFAULT, Declaration, is_class_variable, slot_of
 from ..classes.layout import layout_of
 from ..trees.looks import check_look
 from .mistakes import Draft
-from .names import is_ours
+from .names import TAKEN, is_ours
 
 
 class ActorMeta(type):
@@ -45,6 +45,7 @@ class ActorMeta(type):
         cls._kinds = frozenset(kind.__name__ for kind in cls.__mro__ if _is_a_kind(kind))
         shape = getattr(cls, "shape", None)  # if it is a field, its barrier will see to this
         cls._thinkwheel_shape = shape if isinstance(shape, Shape) else None
+        _yield_to_mixins(cls)
         for field in new_fields:
             setattr(cls, slot_of(field), vars(cls)[field])
         for member in body.values():
@@ -62,6 +63,16 @@ class ActorMeta(type):
             advice = "to change it, declare it as a field: `shape: Shape = ...`"
             raise TypeError(f"{cls.__name__}.shape is set in the class's body; {advice}")
         super().__setattr__(name, value)
+
+
+def _yield_to_mixins(cls: type) -> None:
+    """A game's own member wins over a later name of ours, even from a base that comes after."""
+    for index, base in enumerate(cls.__mro__):
+        if not is_ours(base):
+            for name in vars(base).keys() - TAKEN:
+                earlier = [other for other in cls.__mro__[:index] if name in vars(other)]
+                if earlier and not name.startswith("_") and all(map(is_ours, earlier)):
+                    setattr(cls, name, vars(base)[name])
 
 
 def _is_a_kind(cls: type) -> bool:

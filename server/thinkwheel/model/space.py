@@ -1,10 +1,28 @@
 """What a world has besides points. Each part is None until the game uses it."""
 
+from importlib import import_module
 from typing import Any
 
 
 class Space:
-    __slots__ = ("tile_map",)
+    __slots__ = ("collisions", "tile_map")
 
     def __init__(self) -> None:
         self.tile_map: Any = None
+        self.collisions: Any = None
+
+    def note_shape(self, entity: Any) -> None:
+        if self.collisions is not None and entity.alive:
+            self.collisions.note(entity)
+
+    def forget_shape(self, entity: Any) -> None:
+        if self.collisions is not None:
+            self.collisions.forget(entity)
+
+
+def collisions_of(world: Any) -> Any:
+    space = world._thinkwheel_engine.space
+    if space.collisions is None:
+        module = import_module(".collisions", __package__)
+        space.collisions = module.Collisions(space, world)
+    return space.collisions

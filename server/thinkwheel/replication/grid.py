@@ -10,6 +10,9 @@ from typing import Any
 
 from ..classes.changes import Changes
 from ..model.actor import Actor
+from ..model.bodies import Body, carry, is_inside, riders_of, set_bounds, unlink
+from ..model.engine import engine_of
+from ..model.entity import set_down
 from ..model.views import MARGIN, NOBODY, NOWHERE, Cell, Zone
 
 
@@ -24,21 +27,71 @@ class Grid:
     def place(self, entity: Any) -> None:
         """Put an entity in the zone where it now belongs."""
         size = self.cell_size
+        if type(entity._zone) is Body:
+            self._place_body(entity, is_inside(entity))
+            return
         if entity._access is not None and entity._access.parent is not None:
-            self.move(entity, NOWHERE)
+            zone = NOWHERE
         elif size is None or not entity._axes:
-            self.move(entity, self.everywhere)
+            zone = self.everywhere
         else:
-            self.move(entity, self.zone_at((floor(entity.x / size), floor(entity.y / size))))
+            zone = self.zone_at((floor(entity.x / size), floor(entity.y / size)))
+        old, entity._zone = entity._zone, zone
+        self._list(entity, old, zone)
+        if old is NOWHERE and entity._thinkwheel_shape is not None:
+            engine_of(entity).space.note_shape(entity)
 
     def relocate(self, entity: Actor) -> None:
-        """It has left its cell, or changed parent."""
-        self.place(entity)
-        if entity._zone.group is not entity._group or entity._access is not None:
-            self._changes.note_visibility(entity)
+        """It has left the bounds of its `_zone`, or changed parent or carrier."""
+        if type(entity._zone) is not Body:
+            self.place(entity)
+            if entity._zone.group is not entity._group or entity._access is not None:
+                self._changes.note_visibility(entity)
+            return
+        is_off_map = is_inside(entity)
+        for moved in carry(entity):
+            if self._place_body(moved, is_off_map) and (
+                moved._zone.group is not moved._group or moved._access is not None
+            ):
+                self._changes.note_visibility(moved)
 
     def move(self, entity: Actor, zone: Zone) -> None:
-        old, entity._zone = entity._zone, zone
+        self.remove(entity)
+
+    def remove(self, entity: Any) -> None:
+        """It has despawned. What it carried stays behind."""
+        if type(entity._zone) is Body:
+            for rider in riders_of(entity):
+                set_down(rider)
+            unlink(entity)
+        if type(entity)._thinkwheel_shape is not None:
+            engine_of(entity).space.forget_shape(entity)
+        old, entity._zone = entity._zone, NOWHERE
+        self._list(entity, old, NOWHERE)
+
+    def _place_body(self, entity: Any, is_off_map: bool) -> bool:
+        """False if it is still in its zone."""
+        body, size, x, y = entity._zone, self.cell_size, entity._field_x, entity._field_y
+        old, bucket = body.home, body.bucket
+        if is_off_map:
+            zone = NOWHERE
+        elif size is None:
+            zone = self.everywhere
+        elif old is not NOWHERE and _covers(old, x, y):
+            zone = old
+        else:
+            zone = self.zone_at((floor(x / size), floor(y / size)))
+        if zone is not old:
+            body.home = zone
+            self._list(entity, old, zone)
+            set_bounds(entity)
+        if entity._thinkwheel_shape is not None and (
+            old is NOWHERE if bucket is None else is_off_map or not _covers(bucket, x, y)
+        ):
+            engine_of(entity).space.note_shape(entity)
+        return zone is not old
+
+    def _list(self, entity: Actor, old: Zone, zone: Zone) -> None:
         if zone is old:
             return
         if zone is not NOWHERE:
@@ -86,3 +139,7 @@ class Grid:
             return self.cells.values()
         xs, ys = (range(floor(at / size - reach), floor(at / size + reach) + 1) for at in (x, y))
         return filter(None, map(self.cells.get, product(xs, ys)))
+
+
+def _covers(bounds: Zone, x: float, y: float) -> bool:
+    return bounds.min_x <= x <= bounds.max_x and bounds.min_y <= y <= bounds.max_y

@@ -1,0 +1,178 @@
+"""Entities whose moves matter to more than the grid: riders, carriers and indexed shapes.
+
+The setters of x and y call `relocate` only when a value leaves the bounds of `entity._zone`. Such
+an entity has a Body there, which stands in for its zone and has tighter bounds. So no entity needs
+another slot, and no setter another test.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from math import inf
+from typing import Any
+
+from thinkwheel_protocol.errors import BadValue
+from thinkwheel_protocol.values.plain import NO_WORLD
+
+from ..classes.changes import mark_dirty
+from .views import NOBODY, Cell, Group, Zone
+
+
+class Body(Zone):
+    __slots__ = ("bucket", "carrier", "home", "offset", "place", "riders", "told")
+
+    def __init__(self, home: Zone) -> None:
+        self.home = home
+        """The zone that it stands in for."""
+        self.bucket: Any = None
+        """Where its shape is in the index."""
+        self.riders: dict[Any, None] | None = None
+        self.carrier: Any = None
+        self.offset = self.place = (0.0, 0.0)
+        """A rider's x and y differ from `place` only if game code has just written them."""
+        self.told = NOBODY.views
+        """The views that know its carrier and offset."""
+
+    @property
+    def group(self) -> Group:  # type: ignore[override]
+        return self.home.group
+
+    @property
+    def cell(self) -> Cell | None:  # type: ignore[override]
+        return self.home.cell
+
+
+def body_of(entity: Any) -> Body:
+    """Call `set_bounds` once it has been changed."""
+    body = entity._zone
+    if type(body) is not Body:
+        body = entity._zone = Body(body)
+    return body
+
+
+def home_of(entity: Any) -> Zone:
+    zone: Zone = entity._zone
+    return zone.home if type(zone) is Body else zone
+
+
+def set_bounds(entity: Any) -> None:
+    """Have the setters report the moves that matter now. A needless Body is dropped."""
+    body = entity._zone
+    if type(body) is not Body:
+        return
+    home, bucket = body.home, body.bucket
+    if body.carrier is not None or body.riders:
+        body.min_x = body.min_y = body.max_x = body.max_y = inf  # every move
+    elif bucket is None:
+        entity._zone = home
+    else:
+        body.min_x, body.max_x = max(home.min_x, bucket.min_x), min(home.max_x, bucket.max_x)
+        body.min_y, body.max_y = max(home.min_y, bucket.min_y), min(home.max_y, bucket.max_y)
+
+
+def carrier_of(entity: Any) -> Any:
+    body = entity._zone
+    return body.carrier if type(body) is Body else None
+
+
+def riders_of(entity: Any) -> list[Any]:
+    body = entity._zone
+    return list(body.riders or ()) if type(body) is Body else []
+
+
+def with_riders(entity: Any) -> list[Any]:
+    """It, and all that moves with it. Each comes after its carrier."""
+    family = [entity]
+    for member in family:
+        family += riders_of(member)
+    return family
+
+
+def holders_of(entity: Any) -> Iterator[Any]:
+    """It, then its parent or carrier, and so on outward. Nothing has both."""
+    while entity is not None:
+        yield entity
+        entity = entity.parent or carrier_of(entity)
+
+
+def is_inside(entity: Any) -> bool:
+    """Whether it is off the map: in a parent, or on a carrier that is."""
+    while (carrier := carrier_of(entity)) is not None:
+        entity = carrier
+    return entity._access is not None and entity._access.parent is not None
+
+
+def check_carrier(rider: Any, carrier: Any) -> None:
+    rider._check_neighbour(carrier, "Spatial")
+    if rider in holders_of(carrier):
+        raise ValueError(f"{rider!r} cannot ride on itself, or on what it carries or holds")
+
+
+def link(rider: Any, carrier: Any, offset: tuple[float, float]) -> None:
+    """It moves nothing: the rider is to be at that offset already."""
+    unlink(rider)
+    body, theirs = body_of(rider), body_of(carrier)
+    body.carrier, body.offset, body.place = carrier, offset, (rider._field_x, rider._field_y)
+    if theirs.riders is None:
+        theirs.riders = {}
+    theirs.riders[rider] = None
+    set_bounds(rider)
+    set_bounds(carrier)
+    _note_new_link(rider)
+
+
+def unlink(rider: Any) -> None:
+    if (carrier := carrier_of(rider)) is not None:
+        if rider.alive:
+            _note_new_link(rider)
+        del carrier._zone.riders[rider]
+        rider._zone.carrier = None
+        set_bounds(rider)
+        set_bounds(carrier)
+
+
+def carry(entity: Any) -> list[Any]:
+    """Follow a move of an entity that has a Body. Returns it, with all that it carries."""
+    body = entity._zone
+    if (carrier := body.carrier) is not None:
+        x, y = place = entity._field_x, entity._field_y
+        if place != body.place:  # an axis that was not written keeps its offset, unrounded
+            body.offset = (
+                body.offset[0] if x == body.place[0] else x - carrier._field_x,
+                body.offset[1] if y == body.place[1] else y - carrier._field_y,
+            )
+            body.place = place
+            _note_new_link(entity)
+    if not body.riders:
+        return [entity]
+    family = with_riders(entity)
+    for rider in family[1:]:
+        _bring_along(rider)
+    return family
+
+
+def _bring_along(rider: Any) -> None:
+    body, fields = rider._zone, rider._layout.fields
+    carrier, place = body.carrier, []
+    for axis, start, offset in zip(
+        "xy", (carrier._field_x, carrier._field_y), body.offset, strict=True
+    ):
+        try:
+            place.append(fields[axis].type.check(start + offset, NO_WORLD))
+        except BadValue:  # it waits at the end of its field's range for the carrier to come back
+            place.append(getattr(rider, axis))
+            _note_new_link(rider)
+    if tuple(place) != body.place:
+        rider._field_x, rider._field_y = body.place = tuple(place)
+        mark_dirty(rider, place_bits(rider))
+
+
+def _note_new_link(rider: Any) -> None:
+    """What clients know of its link is void. They forget it when they are sent its x and y."""
+    rider._zone.told = NOBODY.views
+    mark_dirty(rider, place_bits(rider))
+
+
+def place_bits(entity: Any) -> int:
+    bits: dict[str, int] = entity._layout.bits
+    return bits["x"] | bits["y"]

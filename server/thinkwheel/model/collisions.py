@@ -1,0 +1,216 @@
+"""A world's shapes and solid tiles, as `slide`, `touching` and `raycast` ask about them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from math import inf, isfinite, sqrt
+from typing import Any
+
+from thinkwheel_protocol.space.geometry import Tiling, box_of, cells_along, distance_to, overlap
+from thinkwheel_protocol.space.shapes import Contact, Hit, Shape
+from thinkwheel_protocol.space.sliding import (
+    LONGEST_MOVE,
+    ONE_WAY,
+    OPEN,
+    SOLID,
+    Rounding,
+    slide,
+)
+
+from ..space.index import BoxIndex
+from .bodies import Body, body_of, home_of, set_bounds, with_riders
+from .entity import by_id, check_place, outermost_place, pair_of
+from .space import Space
+from .views import NOWHERE
+
+NO_CONTACT = Contact()
+
+
+class Collisions:
+    """Made on first use. A shape that leaves its bucket is listed again by the next query."""
+
+    __slots__ = ("_others", "_roundings", "_solids", "_space", "_unlisted", "_world")
+
+    def __init__(self, space: Space, world: Any) -> None:
+        self._space, self._world = space, world
+        self._solids = BoxIndex()
+        self._others: BoxIndex | None = None  # `slide` has no need of it
+        self._unlisted: dict[Any, None] = {}
+        self._roundings: dict[type, tuple[Rounding, Rounding]] = {}
+        self._find_shapes()
+
+    def note(self, entity: Any) -> None:
+        """It has a new shape, has left its bucket, or has come onto the map or gone off it."""
+        self.forget(entity)
+        self._unlisted[entity] = None
+
+    def forget(self, entity: Any) -> None:
+        self._unlisted.pop(entity, None)
+        body = entity._zone
+        if type(body) is Body and body.bucket is not None:
+            body.bucket.remove(entity)
+            body.bucket = None
+            set_bounds(entity)
+
+    def slide(self, entity: Any, dx: float, dy: float) -> Contact:
+        shape, x, y = _shape_of(entity, "slide"), entity._field_x, entity._field_y
+        if not (isfinite(dx) and isfinite(dy)):
+            raise ValueError(f"{entity!r} cannot slide by ({dx}, {dy})")
+        dx, dy = float(dx), float(dy)
+        if shape is None or home_of(entity) is NOWHERE:
+            _move(entity, x + dx, y + dy)
+            return NO_CONTACT
+        self._list()
+        cls = type(entity)
+        roundings = self._roundings.get(cls)
+        if roundings is None:
+            across, down = (Rounding.of(cls._layout.fields[axis].type) for axis in "xy")
+            roundings = self._roundings[cls] = across, down
+        around = _Surroundings(self._space.tile_map, self._solids, with_riders(entity))
+        x, y, side_x, side_y, met = slide(around, shape, roundings, x, y, dx, dy)
+        _move(entity, x, y)
+        if not (side_x or side_y):
+            return NO_CONTACT
+        return Contact(side_x, side_y, self._world.entities[met] if met else None)
+
+    def touching(self, entity: Any, kind: Any) -> list[Any]:
+        _require_class(kind)
+        shape, x, y = _shape_of(entity, "touch anything"), entity._field_x, entity._field_y
+        if shape is None or home_of(entity) is NOWHERE:
+            return []
+        across, down = shape.width / 2, shape.height / 2
+        found = [
+            other
+            for index in self._both_indexes()
+            for other in index.in_area(x - across, y - down, x + across, y + down)
+            if other is not entity
+            and (kind is None or isinstance(other, kind))
+            and overlap(shape, other._thinkwheel_shape, other._field_x - x, other._field_y - y)
+        ]
+        return sorted(found, key=by_id)
+
+    def raycast(self, start: Any, end: Any, kind: Any, ignore: Iterable[Any]) -> Hit[Any] | None:
+        _require_class(kind)
+        (x, y), (end_x, end_y) = self._point(start), self._point(end)
+        if hasattr(ignore, "_thinkwheel_shape"):
+            raise TypeError(f"`ignore` is a list of entities, as in ignore=[{ignore!r}]")
+        ignored = {*ignore, start} if hasattr(start, "_axes") else set(ignore)
+        dx, dy = end_x - x, end_y - y
+        length = sqrt(dx * dx + dy * dy)
+        ux, uy = (dx / length, dy / length) if length else (1.0, 0.0)
+
+        cell, first, nearest = None, None, inf
+        if (tile_map := self._space.tile_map) is not None:
+            tiling, solid = _tiling(tile_map), tile_map.solid.cells
+            for distance, column, row in cells_along(tiling, x, y, ux, uy, length):
+                if solid[row * tiling.columns + column]:
+                    cell, nearest = (column, row), distance
+                    length, end_x, end_y = distance, x + ux * distance, y + uy * distance
+                    break
+        for index in self._both_indexes():
+            for other in index.along(x, y, end_x, end_y):
+                shape, at_x, at_y = other._thinkwheel_shape, other._field_x, other._field_y
+                beside = abs((at_x - x) * uy - (at_y - y) * ux)
+                if 2 * beside > shape.width * abs(uy) + shape.height * abs(ux):
+                    continue  # as most do
+                if other in ignored or not (kind is None or isinstance(other, kind)):
+                    continue
+                distance = distance_to(box_of(shape, at_x, at_y), x, y, ux, uy)
+                is_older = distance == nearest and first is not None and other.id < first.id
+                if distance <= length and (distance < nearest or is_older):
+                    cell, first, nearest = None, other, distance
+        if nearest == inf:
+            return None
+        return Hit(x + ux * nearest, y + uy * nearest, nearest, first, cell)
+
+    def _point(self, end: Any) -> tuple[float, float]:
+        if getattr(end, "_axes", None):
+            if end.world is not self._world:
+                raise ValueError(f"{end!r} is not in {self._world!r}")
+            place = outermost_place(end)
+            x, y = place._field_x, place._field_y
+        else:
+            x, y = pair_of(end, "a ray ends at an (x, y) or a Spatial")
+        if not (abs(x) <= LONGEST_MOVE and abs(y) <= LONGEST_MOVE):
+            raise ValueError(f"a ray ends within {LONGEST_MOVE:g} of (0, 0), not at ({x}, {y})")
+        return x, y
+
+    def _both_indexes(self) -> tuple[BoxIndex, BoxIndex]:
+        if self._others is None:
+            self._others = BoxIndex()
+            self._find_shapes()
+        self._list()
+        return self._solids, self._others
+
+    def _find_shapes(self) -> None:
+        for entity in self._world.entities.values():
+            if entity._thinkwheel_shape is not None:
+                self.note(entity)
+
+    def _list(self) -> None:
+        for entity in self._unlisted:
+            shape = entity._thinkwheel_shape
+            if shape is not None and home_of(entity) is not NOWHERE:
+                index = self._solids if shape.solid else self._others
+                if index is not None:
+                    body_of(entity).bucket = index.add(
+                        entity, entity._field_x, entity._field_y, shape.width, shape.height
+                    )
+                    set_bounds(entity)
+        self._unlisted.clear()
+
+
+class _Surroundings:
+    """What is in the way of one mover. What moves with it is not."""
+
+    __slots__ = ("_index", "_moving", "_one_way", "_solid", "tiling")
+
+    def __init__(self, tile_map: Any, index: BoxIndex, moving: list[Any]) -> None:
+        self._index, self._moving = index, moving
+        self.tiling = None if tile_map is None else _tiling(tile_map)
+        if tile_map is not None:
+            one_way = tile_map.one_way
+            self._solid = tile_map.solid.cells
+            self._one_way = None if one_way is None else one_way.cells
+
+    def tile(self, column: int, row: int) -> int:
+        at = row * self.tiling.columns + column  # type: ignore[union-attr]
+        if self._solid[at]:
+            return SOLID
+        return ONE_WAY if self._one_way is not None and self._one_way[at] else OPEN
+
+    def solids(
+        self, left: float, top: float, right: float, bottom: float
+    ) -> list[tuple[Shape, float, float, int]]:
+        return [
+            (other._thinkwheel_shape, other._field_x, other._field_y, other.id)
+            for other in self._index.in_area(left, top, right, bottom)
+            if other not in self._moving
+        ]
+
+
+def _tiling(tile_map: Any) -> Tiling:
+    return Tiling(
+        tile_map.columns,
+        tile_map.rows,
+        tile_map.tile_size,
+        tile_map.tile_height,
+    )
+
+
+def _shape_of(entity: Any, to: str) -> Shape | None:
+    if type(entity)._thinkwheel_shape is None:
+        advice = "give its class one, as in `shape = Circle(12)`"
+        raise TypeError(f"{entity!r} cannot {to}: it has no shape; {advice}")
+    shape: Shape | None = entity._thinkwheel_shape
+    return shape
+
+
+def _move(entity: Any, x: float, y: float) -> None:
+    check_place(entity, x, y)
+    entity.x, entity.y = x, y
+
+
+def _require_class(kind: object) -> None:
+    if isinstance(kind, str):
+        raise TypeError(f"expected an entity class, not its name {kind!r}")
