@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-<<<<<<< ours
-from collections.abc import Iterable
 from contextlib import suppress
 from numbers import Real
-=======
->>>>>>> theirs
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, dataclass_transform, overload
 
