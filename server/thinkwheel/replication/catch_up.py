@@ -26,11 +26,12 @@ MOST_MASKS = 32
 class CatchUp:
     __slots__ = (
         "_by_mask", "_changed", "_edits", "_entering", "_gone", "_paced", "_teleported", "_view",
-        "is_narrowing",
+        "is_joining", "is_narrowing",
     )  # fmt: skip
 
     def __init__(self, view: View, *, is_snapshot: bool) -> None:
         self._view = view
+        self.is_joining = is_snapshot
         self.is_narrowing = False
         """It has lost the right to some of this, and which part is not known yet."""
         self._paced = inf if is_snapshot else 0  # entities yet to enter at the client's pace

@@ -43,6 +43,7 @@ from .watches import Watches
 
 if TYPE_CHECKING:
     from .sight import Sight
+    from .tiles import Tiles
 
 STREAMED_PER_TICK = 4096
 
@@ -58,6 +59,7 @@ class Replicator:
         self._watches = Watches(grid.cell_size, changes.wake)
         self.vision, self.teams = Vision(), Teams(self._watches)
         self._sight: Sight | None = None  # until a watch has a line of sight
+        self._tiles: Tiles | None = None  # until an entity has a layer
         self._streaming: list[Actor] = []  # the backlog's older part, with its front at the end
         self._backlog: dict[Any, None] = {}
         self._has_stopped = False
@@ -77,6 +79,11 @@ class Replicator:
     @property
     def backlog_size(self) -> int:
         return len(self._streaming) + len(self._backlog)
+
+    @property
+    def is_streaming(self) -> bool:
+        """Whether the next frame has work to do, even if nothing changes."""
+        return bool(self._streaming or self._backlog or (self._tiles and self._tiles.is_streaming))
 
     def new_viewer(self, player: Player[Any]) -> Viewer:
         return Viewer(player, self._registry, self._changes, self._watches, self._rescan)
@@ -122,14 +129,20 @@ class Replicator:
             return
         headers = self._registry.catalog.enter_headers
         rows = missed.take_entering(headers, most_bytes, STREAMED_PER_TICK)
-        if is_streamed and not missed.has_entering:
+        if is_whole := is_streamed and not missed.has_entering:
             rows += missed.changed_rows()
+        if rows:
+            view.parts.append(b"".join(rows))
+        if is_whole and self._tiles is not None:
+            room = 0 if self.has_rows else most_bytes
+            if not self._tiles.catch_up(view, room, is_joining=missed.is_joining):
+                self._behind[view] = CatchUp(view, is_snapshot=True)
+                return
+        if is_whole:
             view.is_current = True
             del self._behind[view]
             if self._sight is not None:
                 self._tell_watches(view.player._seat.viewer)
-        if rows:
-            view.parts.append(b"".join(rows))
 
     def catch_up_to_last_frame(self, view: View) -> None:
         """At any time, for a view that has joined and is about to close."""
@@ -173,6 +186,8 @@ class Replicator:
             for missed in self._behind_in(entity._group):
                 missed.note_teleport(entity)
         self._deliver()
+        if self._tiles is not None:
+            self._tiles.write_rows()
 
     def _queue_snapshot(self, viewer: Viewer, view: View) -> None:
         """Queue all that a view may gain or lose by opening, by closing, or by `sees_all`."""
@@ -202,6 +217,13 @@ class Replicator:
             world = self._registry.world
             self._sight = Sight(world, self._grid, self._changes, self._watches, self.vision)
         return self._sight
+
+    def _note_layers(self, entities: list[Actor]) -> None:
+        if self._tiles is None:
+            from .tiles import Tiles
+
+            self._tiles = Tiles(self._grid.cell_size, self._changes.wake)
+        self._tiles.note(entities)
 
     def _tell_watches(self, viewer: Viewer) -> None:
         """A client draws fog only while walls hide something from it."""
@@ -246,6 +268,8 @@ class Replicator:
             view.cells = frozenset(chain.from_iterable(watch.cells() for watch in watches))
             plain = (watch.cells() for watch in watches if not watch.reach.line_of_sight)
             zones = [self._grid.everywhere, *map(self._grid.zone_at, chain.from_iterable(plain))]
+        if self._tiles is not None:
+            self._tiles.note_aim(view)
         before, view.zones = view.zones, dict.fromkeys(zones)
         gained = [zone for zone in view.zones if zone not in before]
         lost = [zone for zone in before if zone not in view.zones]
@@ -293,6 +317,8 @@ class Replicator:
         left, stayed, entered = self._split(first._group, after)
         for entity in alike:
             entity._group = after
+        if first._layout.layers:
+            self._note_layers(alike)
         if left is not NOBODY:
             op = LEAVE if first.alive else DIE
             self._write(left, op.join(map(_key, alike)) + op)
@@ -318,6 +344,8 @@ class Replicator:
     def _change_owner_views(
         self, entity: Actor, access: Access, owner_views: Views, views: Views
     ) -> None:
+        if entity._layout.layers:
+            self._note_layers([entity])
         if entity._encoders.private:
             if gained := owner_views - access.owner_views:
                 row = entity._encoders.private_row(entity)
@@ -364,6 +392,8 @@ class Replicator:
         for field in entity._layout.collections:
             if mask & field.bit and (log := getattr(getattr(entity, field.slot), "_log", None)):
                 log.edits = []
+        if entity._layout.layers:
+            self._note_layers([entity])
 
     def _write(self, group: Group, row: bytes) -> None:
         if group is not NOBODY:

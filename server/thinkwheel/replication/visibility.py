@@ -6,7 +6,7 @@ from typing import Any
 from ..model.access import Access
 from ..model.actor import Actor
 from ..model.player import Player
-from ..model.views import NOBODY, View, Vision
+from ..model.views import NOBODY, View
 
 Views = frozenset[View]
 ViewsOf = Callable[[Iterable[Player[Any]]], Views]
@@ -23,7 +23,7 @@ def visibility(
     answers for that player alone, as if it were connected and near: each set is empty or not.
     Lines of sight count as they were in the last frame, unless `in_sight_of` has newer ones.
     """
-    vision = getattr(entity.world._thinkwheel_engine, "vision", None) or Vision()
+    vision = entity.world._thinkwheel_engine.vision
     views_of: ViewsOf = _open_views
     all_seeing = vision.all_seeing
     if supposing is not None:
