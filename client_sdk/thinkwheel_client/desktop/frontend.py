@@ -8,7 +8,7 @@ from pygame.event import Event
 
 from ..client import Client, session_of
 from ..session import Status
-from ..ui.draw import Command
+from ..ui.draw import OPTIONAL, Command
 from .assets import Assets, decode_image
 from .cursor import Cursor
 from .input import Input
@@ -41,6 +41,7 @@ class Frontend:
         self._speaker = Speaker(self._sounds.get, session.sync.local_time)
         self._input, self._cursor = Input(self._ui), Cursor()
         self._ui.metrics = self.renderer = Renderer(self._sprites.get, font)
+        self._ui.accept_commands(*OPTIONAL)
         session.providers.provide(Dialogs(client), is_fallback=True)
         client.on_status(self._follow_status)
 

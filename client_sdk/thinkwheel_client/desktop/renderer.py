@@ -12,6 +12,7 @@ from ..ui import draw as op
 from ..ui.geometry import Matrix, Point, apply, clamp, multiply, nearest
 from . import stamps
 from .fonts import Fonts, printable
+from .maps import MapPainter
 
 LARGEST_STAMP = 4_000_000
 """Pixels. Of a larger shape, only the part that shows is made."""
@@ -28,6 +29,7 @@ class Renderer:
         font: str | PathLike[str] | None = None,
     ) -> None:
         self._sprite, self._fonts, self._stamps = sprite, Fonts(font), stamps.Stamps()
+        self._maps = MapPainter(sprite, self._stamps)
 
     def text_width(self, text: str, size: float, bold: bool) -> float:
         """Return the width of one line of text."""
@@ -59,6 +61,10 @@ class Renderer:
                     origin = (command.scale, 0, 0, command.scale, command.x, command.y)
                 case op.Rect() | op.Sprite() | op.Text():
                     self._shape(surface, command, origin)
+                case op.Tiles(x, y, width, height, patch, is_crisp):
+                    self._maps.tiles(surface, patch, _area((x, y, width, height), origin), is_crisp)
+                case op.Shade():
+                    self._maps.shade(surface, command, origin)
                 case op.PushClip((left, top, right, bottom)):
                     clips.append(surface.get_clip())
                     corners = [apply(origin, left, top), apply(origin, right, bottom)]

@@ -6,11 +6,12 @@ from typing import Any
 
 from thinkwheel_client.ui.canvas import Viewpoint
 from thinkwheel_client.ui.events import Event, execute
-from thinkwheel_client.ui.geometry import Point, clamp
+from thinkwheel_client.ui.geometry import Point, clamp, nearest
 from thinkwheel_protocol.ui.formatting import is_number
 
 _STEER_INTERVAL = 0.05  # seconds
 _WHEEL_TO_DOUBLE = 400  # pixels of wheel
+_NUDGE = 1e-4  # pixels, so that a half always rounds the same way
 
 
 class Camera(Viewpoint):
@@ -45,17 +46,24 @@ class Camera(Viewpoint):
             scale = min(tree.screen[i] / props["view_size"][i] for i in (0, 1))
         scale *= self.zoom
 
+        tile_map, bounds = tree._context.scene.map, props.get("bounds")
+        if bounds == "map":
+            bounds = tile_map and (0, 0, *tile_map.data.size)
+        if tile_map:  # where the scene draws it, so that it stands still on the screen
+            target = nearest(target[0] * scale) / scale, nearest(target[1] * scale) / scale
+
         origin, pan = [], []
         for axis, name in enumerate("xy"):
             home = target[axis] + props.get(name, 0)
             center, half = home + self.pan[axis], tree.screen[axis] / 2
-            if "bounds" in props:
-                low, high = props["bounds"][axis], props["bounds"][axis + 2]
+            if bounds:
+                low, high = bounds[axis], bounds[axis + 2]
                 reach = min(half / scale, (high - low) / 2)
                 home = clamp(home, low + reach, high - reach)
                 center = clamp(home + self.pan[axis], low + reach, high - reach)
             pan.append(center - home)
-            origin.append(half - center * scale)
+            exact = half - center * scale
+            origin.append(nearest(exact + _NUDGE) if tile_map else exact)
         self.pan = pan[0], pan[1]
         self.view = origin[0], origin[1], scale
 

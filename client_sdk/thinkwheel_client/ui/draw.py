@@ -4,23 +4,30 @@ A shape's point p lands on the screen at origin + scale * (matrix * p), where or
 come from the latest `Origin`. So moving a look or the camera changes one command, not its shapes.
 """
 
+from collections.abc import Mapping, Sequence
+
 from msgspec import Struct
 
-from thinkwheel_client.ui.geometry import IDENTITY, Box, Matrix
+from thinkwheel_client.ui.geometry import IDENTITY, Box, Matrix, Point
 
 __all__ = [
     "WHITE",
     "Color",
     "Command",
+    "Mosaic",
     "Origin",
+    "Patch",
     "PopClip",
     "PopMask",
     "PushClip",
     "PushMask",
     "Rect",
+    "Shade",
     "Shape",
     "Sprite",
     "Text",
+    "Tile",
+    "Tiles",
 ]
 
 Color = tuple[int, int, int, int]
@@ -108,5 +115,63 @@ class PopMask(_Command, frozen=True):
     """End the latest `PushMask`."""
 
 
-Command = Origin | Shape | PushClip | PopClip | PushMask | PopMask
+class Tile(Struct, frozen=True, eq=False, gc=False):
+    """A `region` (x, y, width, height) of an image, multiplied by `color`. With no `name`, it is
+    the color alone. `swap` exchanges x and y, before the flips."""
+
+    color: Color
+    name: str | None = None
+    region: tuple[int, int, int, int] = (0, 0, 1, 1)
+    swap: bool = False
+    flip_x: bool = False
+    flip_y: bool = False
+    transparent: Color | None = None
+    """The image's pixels of this color are not drawn."""
+
+
+Stamp = tuple[Tile, int, int, int, int]
+
+
+class Mosaic(Struct, frozen=True):
+    """A number for each texel, row by row. It takes the average color of that tile, if any."""
+
+    cells: Sequence[int]
+    palette: Mapping[int, Tile]
+
+
+class Patch(Struct, frozen=True, eq=False, weakref=True):
+    """A square picture, `side` texels wide. It never changes, so it need be painted only once."""
+
+    side: int
+    stamps: Sequence[Stamp] = ()
+    """Each is a tile, and the x, y, width and height to stretch it over. Later ones lie on top."""
+    mosaics: Sequence[Mosaic] = ()
+    """From the bottom up."""
+
+
+class Tiles(_Command, frozen=True):
+    """Stretch a patch over a box. If it is `crisp`, texels are not blended."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+    patch: Patch
+    crisp: bool = False
+
+
+Polygon = tuple[Point, ...]
+
+
+class Shade(_Command, frozen=True):
+    """Cover the screen with a color, but for some polygons. They may overlap, and wind one way."""
+
+    color: Color
+    holes: tuple[Polygon, ...]
+
+
+OPTIONAL = ("Tiles", "Shade")
+"""The commands that a frontend is given only if it asks for them."""
+
+Command = Origin | Shape | PushClip | PopClip | PushMask | PopMask | Tiles | Shade
 """An entry of the draw list."""

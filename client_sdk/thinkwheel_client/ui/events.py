@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from thinkwheel_client.ui.geometry import Point
+from thinkwheel_client.ui.geometry import Point, clamp
 from thinkwheel_client.ui.reconcile import refresh
 from thinkwheel_client.ui.widget import Context, Widget, lineage
 from thinkwheel_protocol.handler import FunctionHandler, placeholders_of
@@ -20,6 +20,7 @@ logger = logging.getLogger("thinkwheel_client")
 
 # Hovering, and the end of whatever has begun, reach a widget even if it is hidden or disabled.
 _ALWAYS = frozenset({"enter", "exit", "up", "drag_end", "deselect"})
+_ENDINGS = frozenset({*values.ENDS.values(), "release"})  # they are sent from off the map too
 
 
 @dataclass(slots=True)
@@ -72,6 +73,23 @@ class Event:
     def point(self) -> Point:
         """The pointer in the world if the target is there, else from the target's top left."""
         return (self.target._space.camera or self.target).to_local(self.x, self.y)
+
+    @property
+    def cell(self) -> tuple[int, int] | None:
+        """The column and row of the world's map under the pointer, or None if that is off it."""
+        cell, is_under = _nearest_cell(self)
+        return cell if is_under else None
+
+
+def _nearest_cell(event: Event) -> tuple[tuple[int, int], bool]:
+    """Return the map's cell that is nearest to the pointer, and whether it is under it."""
+    tree = event.target.tree
+    if (tile_map := tree._context.scene.map) is None:
+        return (0, 0), False
+    data = tile_map.data
+    column, row = data.cell_at(*tree.screen_to_world(event.x, event.y))
+    cell = int(clamp(column, 0, data.columns - 1)), int(clamp(row, 0, data.rows - 1))
+    return cell, cell == (column, row)
 
 
 def route(widget: Widget | None) -> Iterator[Widget]:
@@ -167,6 +185,9 @@ def _send(handler: values.Grant | FunctionHandler[Any], event: Event) -> bool:
     placeholders = handler.fill if isinstance(handler, values.Grant) else placeholders_of(handler)
     if event.dragged is None and any(isinstance(p, values.Dragged) for p in placeholders.values()):
         return False  # what was dropped carries no data, so the handler is not meant for it
+    takes_cell = any(isinstance(each, values.Cell) for each in placeholders.values())
+    if takes_cell and event.cell is None and event.type not in _ENDINGS:
+        return False
     if _is_refused(placeholders.values(), event):
         return False
     host = widget.tree._context.host
@@ -200,6 +221,9 @@ def _fill(placeholder: Placeholder, event: Event) -> Any:
         return _control(widget, placeholder.control).value
     if isinstance(placeholder, values.Point):
         return event.point if placeholder.axis is None else event.point[placeholder.axis]
+    if isinstance(placeholder, values.Cell):
+        cell, _ = _nearest_cell(event)
+        return cell if placeholder.axis is None else cell[placeholder.axis]
     if isinstance(placeholder, values.Dragged) and event.dragged:
         if event.dragged.node.props["drag_data"] == values.Binding("item"):
             return event.dragged._scope.handle

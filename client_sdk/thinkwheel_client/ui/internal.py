@@ -1,10 +1,14 @@
 """What the client and its frontends ask of a tree. As its methods, these would be public API."""
 
+from collections.abc import Sequence
+
 from thinkwheel_client.ui.corner import lift_for
 from thinkwheel_client.ui.events import renew_holds
 from thinkwheel_client.ui.geometry import Box
 from thinkwheel_client.ui.host import Host
 from thinkwheel_client.ui.looks import Looks
+from thinkwheel_client.ui.maps.cells import MapData
+from thinkwheel_client.ui.scene import Watch
 from thinkwheel_client.ui.tree import UiTree
 
 
@@ -12,6 +16,21 @@ def hosted_tree(host: Host) -> tuple[UiTree, Looks]:
     """Return a new tree that pulls from the host, and what the host pushes to it through."""
     tree = UiTree()._attach(host)
     return tree, tree._looks
+
+
+def show_map(tree: UiTree, data: MapData | None) -> None:
+    """Say what the world's map is now."""
+    shown = tree._scene.map
+    if shown and data and data.is_laid_out_as(shown.data):
+        shown.data = data
+    elif shown or data:
+        tree._show_map(data)
+
+
+def show_watches(tree: UiTree, watches: Sequence[Watch] | None) -> None:
+    """Say what the player sees from, for the fog."""
+    if watches != tree._scene.watches:
+        tree._scene.watches, tree._scene.dirty = watches, True
 
 
 def press_again(tree: UiTree) -> None:

@@ -8,7 +8,7 @@ from thinkwheel_client.ui.scene import Scene
 from thinkwheel_client.ui.widget import Context, Widget
 from thinkwheel_protocol.ui.node import Node
 
-_FREE_CAMERA = {"pan": True, "zoom_range": (0.25, 4)}
+_FREE_CAMERA = {"pan": True, "zoom_range": (0.25, 4), "bounds": "map"}
 
 
 class Looks:

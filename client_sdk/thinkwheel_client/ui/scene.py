@@ -1,12 +1,13 @@
 """Sorts the layers, aims the cameras and joins the draw list."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from thinkwheel_client.ui.canvas import Viewpoint
 from thinkwheel_client.ui.draw import Command, Origin
-from thinkwheel_client.ui.geometry import Point
+from thinkwheel_client.ui.geometry import Point, nearest
+from thinkwheel_client.ui.maps.view import Eye, MapView
 from thinkwheel_client.ui.raycast import bounds, hits_in
 from thinkwheel_client.ui.rebuild import commands
 from thinkwheel_client.ui.widget import Widget, lineage
@@ -14,6 +15,10 @@ from thinkwheel_protocol.ui.node import OURS, STICK
 
 _SOUND = OURS + "Sound"
 _OVERDRAW = 32  # how far a shadow or an overflowing text may reach past its node, in units
+_MAP_LAYER = 100  # the map lies just under `layer=-100`, and its `over` layers just above 100
+
+Watch = tuple[int, float, bool]
+"""An entity that the player sees from, a radius, and whether walls block it."""
 
 
 def tree_order(widget: Widget) -> list[int]:
@@ -34,6 +39,9 @@ class Scene:
         self.sticks: dict[Widget, None] = {}
         self.autofocus: Widget | None = None
         self.drag_offsets: dict[Widget, Point] = {}  # nodes being dragged, and how far in pixels
+        self.map: MapView | None = None
+        self.watches: Sequence[Watch] | None = None  # None if the player sees all
+        self._map_at = 0, 0  # how many layers lie below the map, and below its `over` layers
         self._layers: dict[Widget, tuple[Any, ...] | None] = {}  # with their cached sort keys
         self._cameras: dict[Viewpoint, None] = {}
         self._sorted = False
@@ -89,6 +97,11 @@ class Scene:
                 keyed.append((key, layer))
         keyed.sort(key=lambda entry: entry[0])
         self.layers = [layer for _, layer in keyed]
+        depth = self.camera.props.get("depth", 0)
+        self._map_at = (
+            sum(key[:3] < (0, depth, -_MAP_LAYER) for key, _ in keyed),
+            sum(key[:3] <= (0, depth, _MAP_LAYER) for key, _ in keyed),
+        )
         self.trap = next((each for each in reversed(self.layers) if "trap" in each.props), None)
 
     def _sort_key(self, layer: Widget, named: dict[str | None, Viewpoint]) -> tuple[Any, ...]:
@@ -118,15 +131,37 @@ class Scene:
 
     def draw(self, width: float, height: float) -> list[Command]:
         self.dirty = False
+        if self.map is None:
+            drawn = self._draw(self.layers, width, height)
+        else:
+            (under, over), view = self._map_at, self.camera.view
+            drawn = [
+                *self._draw(self.layers[:under], width, height),
+                *self.map.under(view, (width, height)),
+                *self._draw(self.layers[under:over], width, height),
+                *self.map.over(view, (width, height), self._eyes()),
+                *self._draw(self.layers[over:], width, height),
+            ]
+        for widget, (shift_x, shift_y) in self.drag_offsets.items():
+            if widget.visible:
+                scale, _, _, _, x, y = widget._space.to_screen
+                drawn += (Origin(x + shift_x, y + shift_y, scale), *commands(widget))
+        return drawn
+
+    def _draw(self, layers: list[Widget], width: float, height: float) -> list[Command]:
         drawn: list[Command] = []
-        for layer in self.layers:
+        for layer in layers:
             space = layer._space
             if space.camera is None:
                 x, y, scale = 0.0, 0.0, space.scale
             else:
                 x, y, scale = space.camera.view
-                x += space.at[0] * scale
-                y += space.at[1] * scale
+                if self.map is None:
+                    x += space.at[0] * scale
+                    y += space.at[1] * scale
+                else:  # on whole pixels, as the map is, or it would tremble against the tiles
+                    x += nearest(space.at[0] * scale)
+                    y += nearest(space.at[1] * scale)
                 left, top, right, bottom = layer._bounds or bounds(layer)
                 if (
                     x + (right + _OVERDRAW) * scale < 0
@@ -138,11 +173,16 @@ class Scene:
             if own := layer._drawn or commands(layer):
                 drawn.append(Origin(x, y, scale))
                 drawn += own
-        for widget, (shift_x, shift_y) in self.drag_offsets.items():
-            if widget.visible:
-                scale, _, _, _, x, y = widget._space.to_screen
-                drawn += (Origin(x + shift_x, y + shift_y, scale), *commands(widget))
         return drawn
+
+    def _eyes(self) -> list[Eye] | None:
+        if self.watches is None or not self.camera.props.get("fog"):
+            return None
+        return [
+            (at[0], at[1], radius, is_blocked)
+            for entity, radius, is_blocked in self.watches
+            if (at := self.positions.get(entity))
+        ]
 
     def hits(self, x: float, y: float) -> Iterator[Widget]:
         """Yield what is under a point of the screen, front to back."""

@@ -7,13 +7,15 @@ from thinkwheel_client.ui import dirty
 from thinkwheel_client.ui.accessibility import Accessible, describe
 from thinkwheel_client.ui.content import Content
 from thinkwheel_client.ui.controls.input_field import EditedField, InputField
-from thinkwheel_client.ui.draw import WHITE, Color, Command
+from thinkwheel_client.ui.draw import OPTIONAL, WHITE, Color, Command
 from thinkwheel_client.ui.focus import Focus
 from thinkwheel_client.ui.geometry import Point, clamp
 from thinkwheel_client.ui.hints import Tooltips, cursor_over
 from thinkwheel_client.ui.host import Host
 from thinkwheel_client.ui.keyboard import Keyboard
 from thinkwheel_client.ui.looks import Looks
+from thinkwheel_client.ui.maps.cells import MapData
+from thinkwheel_client.ui.maps.view import MapView
 from thinkwheel_client.ui.materials import parse_color
 from thinkwheel_client.ui.pointers import Pointers
 from thinkwheel_client.ui.rebuild import Rebuilder, Work
@@ -60,6 +62,7 @@ class UiTree:
         self._tooltips = Tooltips(self._context, focus, self._pointers)
         self._rebuilder = Rebuilder(self._context)
         self._metrics: Metrics = metrics or FixedMetrics()
+        self._accepted: tuple[str, ...] = ()
         self._animating: dict[Widget, None] = {}
         self._drawn: list[Command] = []
         self._updated_at: float | None = None
@@ -111,6 +114,18 @@ class UiTree:
         self._metrics = metrics
         self.invalidate()
 
+    def accept_commands(self, *names: str) -> None:
+        """Say which of "Tiles" and "Shade" the frontend draws.
+
+        Without "Tiles", a map comes as a Sprite or a Rect for each tile. Without "Shade", there
+        is no fog.
+        """
+        for name in names:
+            if name not in OPTIONAL:
+                raise ValueError(f"{name!r} is not one of the optional commands, {OPTIONAL}")
+        self._accepted = names
+        self.invalidate()
+
     def set_colors(self, colors: Mapping[str, str]) -> None:
         """Change some of the theme's named colors."""
         known = self._context.colors
@@ -131,6 +146,12 @@ class UiTree:
         for root in self._roots():
             relocate(root)
         self._scene.autofocus = wanted
+        if self._scene.map:
+            self._show_map(self._scene.map.data)
+
+    def _show_map(self, data: MapData | None) -> None:
+        self._scene.map = None if data is None else MapView(data, self._metrics, self._accepted)
+        self._scene.dirty = True
 
     def update(self) -> list[Command]:
         """Run one frame and return the draw list: the very same list if nothing has changed."""
@@ -151,6 +172,8 @@ class UiTree:
             self._pointers.rehover()
             self._rebuild()
         self._tooltips.update()
+        if self._scene.map and self._scene.map.expire(self._context.host.world_time()):
+            self._scene.dirty = True
         if self._scene.dirty:
             self._drawn = self._scene.draw(*self.screen)
         return self._drawn

@@ -13,6 +13,7 @@ from thinkwheel_client.ui.draw import WHITE, Color, Command, Rect, Shape
 from thinkwheel_client.ui.geometry import IDENTITY, Box, Buckets, Matrix, Point, enclose, unapply
 from thinkwheel_client.ui.host import Host, NoHost
 from thinkwheel_client.ui.layout import Need, flow, local_box
+from thinkwheel_client.ui.maps.view import MapView
 from thinkwheel_client.ui.materials import parse_color
 from thinkwheel_client.ui.reconcile import adopt, refresh
 from thinkwheel_client.ui.text import Metrics
@@ -340,6 +341,7 @@ class SceneLike(Protocol):
     dirty: bool
     positions: dict[int, list[float]]
     drag_offsets: dict[Widget, Point]
+    map: MapView | None
 
     def track(self, widget: Widget) -> None: ...
     def reordered(self) -> None: ...

@@ -4,7 +4,8 @@ import { ErrorCode, RpcError } from "./errors.js";
 import { FunctionHandler } from "./handler.js";
 import { Entity } from "./replica/entity.js";
 import { Screens } from "./screens.js";
-import { hostedTree, pressAgain, silence } from "./ui/internal.js";
+import { hostedTree, pressAgain, showMap, showWatches, silence } from "./ui/internal.js";
+import { MapData } from "./ui/maps/cells.js";
 import { fromWire } from "./ui/nodes/wire.js";
 import { GRANT } from "./wire/messages.js";
 
@@ -61,6 +62,7 @@ export class UiPresenter {
         if (name === "owner" || name === "parent") this.#place(state);
       }
     }
+    this.#followMap();
     this.screens.handle(events);
     if (++this.#framesUndrawn > MAX_FRAMES_UNDRAWN) this.tree.update();
   }
@@ -143,6 +145,26 @@ export class UiPresenter {
       if (!(error instanceof RpcError)) throw error;
       if (error.code !== ErrorCode.SUPERSEDED) session.onRefusal.emit(error);
     }
+  }
+
+  #followMap() {
+    /** @type {any} */
+    const found = this.#replica.tileMap;
+    if (!found) return showMap(this.tree, null);
+    const { columns, rows, tile_size: width, tile_height: height, art, layers, opaque } = found;
+    showMap(this.tree, new MapData(columns, rows, [width, height], art, layers, opaque));
+    /** @type {import("./ui/scene.js").Watch[] | undefined} */
+    const watches = this.#session.watches?.map((w) => [this.#outermost(w[0]), w[1], w[2]]);
+    showWatches(this.tree, watches ?? null);
+  }
+
+  /** @param {number} id What is hidden inside another sees from where that is. */
+  #outermost(id) {
+    const { states } = this.#replica;
+    let outermost = id;
+    for (let at = states.get(id); at?.kind.axes; at = states.get(at.stored("parent")))
+      outermost = at.id;
+    return outermost;
   }
 
   /** @param {EntityState} state */

@@ -35,7 +35,7 @@ from thinkwheel_protocol.ui.constructors import (
     ToggleGroup,
 )
 from thinkwheel_protocol.ui.node import Node
-from thinkwheel_protocol.ui.values import Source, bind, dragged, item, point, this, value
+from thinkwheel_protocol.ui.values import Source, bind, cell, dragged, item, point, this, value
 
 __all__ = [
     "Animation",
@@ -72,6 +72,7 @@ __all__ = [
     "Toggle",
     "ToggleGroup",
     "bind",
+    "cell",
     "dragged",
     "focus",
     "hide",

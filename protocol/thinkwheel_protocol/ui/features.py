@@ -3,10 +3,13 @@
 To add one, add its feature to `Feature` and to the browser's `FEATURES`, and a line here.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
+from thinkwheel_protocol.handler import FunctionHandler, placeholders_of
 from thinkwheel_protocol.ui.keys import BUTTONS, PLACES
 from thinkwheel_protocol.ui.node import ACTIONS, CURSOR, OURS, START_HIDDEN, STICK, TOOLTIP, Node
+from thinkwheel_protocol.ui.values import Cell, Grant
 from thinkwheel_protocol.wire.messages import Feature, Need
 
 NODES: dict[str, Need] = {
@@ -29,6 +32,7 @@ PROPERTIES: dict[str, Need] = {
     CURSOR: Need(Feature.HINTS, is_decoration=True),
     TOOLTIP: Need(Feature.HINTS, is_decoration=True),
     "List.lazy": Need(Feature.LAZY, is_decoration=True),
+    "Camera.fog": Need(Feature.TILES, is_decoration=True),
 }
 """By name, as TOOLTIP for every type of node or "Image.region" for one."""
 
@@ -44,9 +48,19 @@ _FIRST_TYPES = frozenset({
 
 def needs_of(node: Node, name: str, value: Any) -> list[Need]:
     """What one property needs. A Custom node's own data needs nothing, whatever it is called."""
+    if any(isinstance(each, Cell) for each in _placeholders(value)):
+        return [Need(Feature.TILES)]
     if not (node.type in _FIRST_TYPES or node.type.startswith(OURS) or name.startswith(OURS)):
         return []
     needs = [PROPERTIES.get(name), PROPERTIES.get(f"{node.type}.{name}")]
     if (node.type, name) == ("Key", "keys"):
         needs += [KEYS.get(key.lower()) for key in value]
+    if (node.type, name, value) == ("Camera", "bounds", "map"):
+        needs.append(Need(Feature.TILES, is_decoration=True))
     return [need for need in needs if need]
+
+
+def _placeholders(value: object) -> Iterable[object]:
+    if isinstance(value, Grant):
+        return value.fill.values()
+    return placeholders_of(value).values() if isinstance(value, FunctionHandler) else ()

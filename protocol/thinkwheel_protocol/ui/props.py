@@ -281,7 +281,8 @@ class CameraProps(Identity, PointerHandlers, total=False):
     view_size: tuple[Positive, Positive]
     zoom_range: tuple[Positive, Positive]
     pan: bool
-    bounds: tuple[Number, Number, Number, Number]
+    bounds: tuple[Number, Number, Number, Number] | Literal["map"]
+    fog: bool
     depth: int
     far: Number
     steer: Literal["press", "hover"]

@@ -50,7 +50,21 @@ class Point(Placeholder, frozen=True, tag="point", tag_field="$", omit_defaults=
         return Point(1)
 
 
-AnyPlaceholder = Value | Item | Dragged | This | Point
+class Cell(Placeholder, frozen=True, tag="cell", tag_field="$", omit_defaults=True):
+    """The cell of the world's map that is under the pointer, as (column, row)."""
+
+    axis: Literal[0, 1] | None = None
+
+    @property
+    def column(self) -> "Cell":
+        return Cell(0)
+
+    @property
+    def row(self) -> "Cell":
+        return Cell(1)
+
+
+AnyPlaceholder = Value | Item | Dragged | This | Point | Cell
 
 item: Any = Item()
 """The element that a row of a `List` shows. In a handler, a dict's row gives its key."""
@@ -60,6 +74,8 @@ this: Any = This()
 """The entity that a look belongs to."""
 point: Any = Point()
 """In a handler, the pointer as (x, y). `point.x` and `point.y` are its halves."""
+cell: Any = Cell()
+"""In a handler, the map's cell under the pointer. `cell.column` and `cell.row` are its halves."""
 
 
 def value(control: str | None = None) -> Any:

@@ -8,7 +8,7 @@
                  "parameters": {...}, "fill": {parameter: placeholder}}
                 {"$": "data", "value": {...}}          an object that is plain data
     placeholder
-              {"$": "value", "control"?: name} | {"$": "point", "axis"?: 0 | 1}
+              {"$": "value", "control"?: name} | {"$": "point" | "cell", "axis"?: 0 | 1}
               | {"$": "item"} | {"$": "dragged"} | {"$": "this"}
     patch     {"node": node}                           replaces the tree
               | {"set"?: {name: value}, "unset"?: [name], "children"?: [step, ...]}

@@ -9,7 +9,7 @@ from thinkwheel_protocol.handler import placeholders_of
 from thinkwheel_protocol.signature import Signature
 from thinkwheel_protocol.ui.keys import MOUSE
 from thinkwheel_protocol.ui.node import STICK, Node, Trail
-from thinkwheel_protocol.ui.values import Item, Point, Value
+from thinkwheel_protocol.ui.values import Cell, Item, Point, Value
 from thinkwheel_protocol.values.composites import ListType, TupleType
 from thinkwheel_protocol.values.plain import NO_WORLD
 from thinkwheel_protocol.values.scalars import (
@@ -74,12 +74,16 @@ def _value_for(placeholder: object, trail: Trail, named: Named) -> tuple[str, tu
     match placeholder:
         case Item():
             enclosing_list(trail)
-        case Point() if trail[-1].type == "Key" and not _is_mouse(trail[-1]):
+        case Point() | Cell() if trail[-1].type == "Key" and not _is_mouse(trail[-1]):
             raise Fault("a key is pressed at no point; only a pointer or a mouse button has one")
         case Point(axis=None):
             return "ui.point, a pair of floats", (TupleType, ListType)
         case Point():
             return "a coordinate, which is a float", (FloatType,)
+        case Cell(axis=None):
+            return "ui.cell, a pair of ints", (TupleType, ListType)
+        case Cell():
+            return "a column or a row, which is an int", (IntType, FloatType)
         case Value():
             return _value_of(control_for(placeholder, trail, named)[-1])
     return "", ()

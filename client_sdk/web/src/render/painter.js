@@ -2,6 +2,7 @@
 
 import { WHITE } from "../ui/draw.js";
 import { enclose, hasArea, intersect, NOWHERE, union } from "../ui/geometry.js";
+import { MapPainter } from "./maps.js";
 import { Pen } from "./pen.js";
 import { surface } from "./surface.js";
 
@@ -20,6 +21,7 @@ export class Painter {
   #closers = [];
   #fonts;
   #sprites;
+  #maps;
 
   /**
    * @param {CanvasRenderingContext2D} context
@@ -30,15 +32,24 @@ export class Painter {
     this.#pens = [new Pen(context, fonts, sprites)];
     this.#fonts = fonts;
     this.#sprites = sprites;
+    this.#maps = new MapPainter(sprites);
   }
 
   /** @type {(commands: readonly Command[], background: Color | null) => void} */
   paint(commands, background) {
     this.#pens[0].clear(background);
+    const patches = commands.filter((each) => each.op === "Tiles").map(({ patch }) => patch);
+    this.#maps.keepOnly(new Set(patches));
     for (const command of commands) {
       switch (command.op) {
         case "Origin":
           this.#origin = command;
+          break;
+        case "Tiles":
+          this.#maps.tiles(this.#straight(), command, this.#origin);
+          break;
+        case "Shade":
+          this.#maps.shade(this.#straight(), command, this.#origin);
           break;
         case "PushClip":
           this.#pushClip(command.box);
@@ -54,6 +65,13 @@ export class Painter {
           this.#pens[this.#depth].draw(command, this.#origin);
       }
     }
+  }
+
+  /** The canvas that is being drawn on, in pixels. */
+  #straight() {
+    const pen = this.#pens[this.#depth];
+    pen.straighten();
+    return pen.context;
   }
 
   /** @param {Box} box */

@@ -55,15 +55,21 @@ export class Sprites {
     return this.#picture(name).size;
   }
 
-  /** @type {(name: string, u: number, v: number) => number} */
-  alpha(name, u, v) {
+  /** @param {string} name Null if it has not loaded. */
+  pixels(name) {
     const picture = this.#picture(name);
-    if (!picture.size) return 1;
-    if (!picture.pixels) {
+    if (picture.size && !picture.pixels) {
       const context = picture.copy(1, { willReadFrequently: true });
       picture.pixels = context.getImageData(0, 0, context.canvas.width, context.canvas.height);
     }
-    const { width, height, data } = picture.pixels;
+    return picture.pixels;
+  }
+
+  /** @type {(name: string, u: number, v: number) => number} */
+  alpha(name, u, v) {
+    const pixels = this.pixels(name);
+    if (!pixels) return 1;
+    const { width, height, data } = pixels;
     const column = clamp(Math.floor(u * width), 0, width - 1);
     const row = clamp(Math.floor(v * height), 0, height - 1);
     return data[4 * (row * width + column) + 3] / 255;

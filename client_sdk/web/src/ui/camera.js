@@ -12,6 +12,7 @@ import { contextOf } from "./widget.js";
 
 const STEER_INTERVAL = 0.05; // seconds
 const WHEEL_TO_DOUBLE = 400; // pixels of wheel
+const NUDGE = 1e-4; // pixels, so that a half always rounds the same way
 
 export class Camera extends Viewpoint {
   zoom = 1;
@@ -46,7 +47,7 @@ export class Camera extends Viewpoint {
       : contextOf(this).host.entityId(props.follow);
     const seen = entity !== null && contextOf(this).scene.positions.get(entity);
     if (seen) this.#target = [seen[0], seen[1]];
-    const target = this.#target && "follow" in this.node.props ? this.#target : [0, 0];
+    let target = this.#target && "follow" in this.node.props ? this.#target : [0, 0];
     if (props.zoom_range) this.zoom = clamp(this.zoom, props.zoom_range[0], props.zoom_range[1]);
     let scale = tree.density;
     if (props.view_size && Math.min(...tree.screen) > 0) {
@@ -54,18 +55,24 @@ export class Camera extends Viewpoint {
     }
     scale *= this.zoom;
 
+    const { map } = contextOf(this).scene;
+    const bounds = props.bounds === "map" ? map && [0, 0, ...map.data.size] : props.bounds;
+    // Where the scene draws it, so that it stands still on the screen.
+    if (map) target = target.map((each) => Math.round(each * scale) / scale);
+
     for (const axis of AXES) {
       const half = tree.screen[axis] / 2;
       let home = target[axis] + (props[POSITION[axis]] ?? 0);
       let center = home + this.pan[axis];
-      if (props.bounds) {
-        const [low, high] = [props.bounds[axis], props.bounds[axis + 2]];
+      if (bounds) {
+        const [low, high] = [bounds[axis], bounds[axis + 2]];
         const reach = Math.min(half / scale, (high - low) / 2);
         home = clamp(home, low + reach, high - reach);
         center = clamp(home + this.pan[axis], low + reach, high - reach);
       }
       this.pan[axis] = center - home;
-      this.view[axis] = half - center * scale;
+      const exact = half - center * scale;
+      this.view[axis] = map ? Math.round(exact + NUDGE) : exact;
     }
     this.view[2] = scale;
   }

@@ -7,7 +7,7 @@
 
 import { IDENTITY } from "./geometry.js";
 
-/** @import {Box, Matrix} from "./geometry.js" */
+/** @import {Box, Matrix, Point} from "./geometry.js" */
 
 /** @typedef {readonly number[]} Color Red, green, blue and alpha, each from 0 to 255. */
 
@@ -38,7 +38,34 @@ import { IDENTITY } from "./geometry.js";
  */
 /** @typedef {{op: "PopClip"}} PopClip */
 /** @typedef {{op: "PopMask"}} PopMask */
-/** @typedef {Origin | Shape | PushClip | PopClip | PushMask | PopMask} Command */
+/**
+ * A `region` (x, y, width, height) of an image, multiplied by `color`. With no `name`, it is the
+ * color alone. `swap` exchanges x and y, before the flips. The image's pixels of the `transparent`
+ * color are not drawn.
+ * @typedef {{color: Color, name: string | null, region: readonly number[],
+ *   swap: boolean, flipX: boolean, flipY: boolean, transparent: Color | null}} Tile
+ */
+/** @typedef {readonly [tile: Tile, x: number, y: number, width: number, height: number]} Stamp */
+/**
+ * A number for each texel, row by row. It takes the average color of that tile, if any.
+ * @typedef {{cells: ArrayLike<number>, palette: ReadonlyMap<number, Tile>}} Mosaic
+ */
+/**
+ * A square picture, `side` texels wide, whose later stamps or mosaics lie on top. It never
+ * changes, so it need be painted only once.
+ * @typedef {{side: number, stamps: readonly Stamp[], mosaics: readonly Mosaic[]}} Patch
+ */
+/**
+ * Stretch a patch over a box. If it is `crisp`, texels are not blended.
+ * @typedef {{op: "Tiles", x: number, y: number, width: number, height: number,
+ *   patch: Patch, crisp: boolean}} Tiles
+ */
+/** @typedef {readonly Point[]} Polygon */
+/**
+ * Cover the screen with a color, but for some polygons. They may overlap, and wind one way.
+ * @typedef {{op: "Shade", color: Color, holes: readonly Polygon[]}} Shade
+ */
+/** @typedef {Origin | Shape | PushClip | PopClip | PushMask | PopMask | Tiles | Shade} Command */
 
 /** @type {Color} */
 export const WHITE = [255, 255, 255, 255];

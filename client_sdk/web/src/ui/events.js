@@ -2,6 +2,7 @@
 
 import { FunctionHandler } from "../handler.js";
 import { toCanonical } from "../values/plain.js";
+import { clamp, same } from "./geometry.js";
 import { ACTIONS } from "./nodes/node.js";
 import { Call, ENDS, Grant } from "./nodes/values.js";
 import { refresh } from "./reconcile.js";
@@ -13,6 +14,7 @@ import { contextOf, lineage, methodFor } from "./widget.js";
 
 // Hovering, and the end of whatever has begun, reach a widget even if it is hidden or disabled.
 const ALWAYS = ["enter", "exit", "up", "drag_end", "deselect"];
+const ENDINGS = [...ENDS.values(), "release"]; // they are sent from off the map too
 export const DRAGS = Object.freeze(["drag_start", "drag", "drag_end"]);
 
 /** What a function that is a handler is given. */
@@ -72,6 +74,22 @@ export class Event {
   get point() {
     return (this.target._space.camera ?? this.target).toLocal(this.x, this.y);
   }
+
+  /** The column and row of the world's map under the pointer, or null if that is off it. */
+  get cell() {
+    const { cell, isUnder } = nearestCell(this);
+    return isUnder ? cell : null;
+  }
+}
+
+/** @param {Event} event The map's cell that is nearest to the pointer, and whether it is under it. */
+function nearestCell({ target, x, y }) {
+  const data = contextOf(target).scene.map?.data;
+  if (!data) return { cell: [0, 0], isUnder: false };
+  const at = target.tree.screenToWorld(x, y);
+  const [column, row] = data.cellAt(at[0], at[1]);
+  const cell = [clamp(column, 0, data.columns - 1), clamp(row, 0, data.rows - 1)];
+  return { cell, isUnder: same(cell, [column, row]) };
 }
 
 /**
@@ -183,6 +201,8 @@ function send(action, event) {
   // What was dropped carries no data, so the handler is not meant for it.
   if (!event.dragged && placeholders.some(([, placeholder]) => placeholder.kind === "dragged"))
     return false;
+  const takesCell = placeholders.some(([, { kind }]) => kind === "cell");
+  if (takesCell && !event.cell && !ENDINGS.includes(event.type)) return false;
   if (isRefused([...action.fill.values()], event)) return false;
   const { host } = contextOf(event.target);
   const { _scope: scope } = event.target;
@@ -226,6 +246,10 @@ function fill({ kind, control, axis }, event) {
   const { target, dragged } = event;
   if (kind === "value") return nearest(target, control).value;
   if (kind === "point") return axis === undefined ? event.point : event.point[axis];
+  if (kind === "cell") {
+    const { cell } = nearestCell(event);
+    return axis === undefined ? cell : cell[axis];
+  }
   if (kind === "dragged" && dragged) {
     return dragged.node.props.drag_data.isItem ? dragged._scope.handle : dragged.props.drag_data;
   }

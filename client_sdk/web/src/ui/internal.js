@@ -1,5 +1,6 @@
 /** What the client and the renderer ask of a tree. As its methods, these would be public API. */
 
+import { equal } from "../values/equality.js";
 import { liftFor } from "./corner.js";
 import { findHandler, renewHolds } from "./events.js";
 import { UiTree } from "./tree.js";
@@ -7,12 +8,26 @@ import { UiTree } from "./tree.js";
 /** @import {InputField} from "./controls/input_field.js" */
 /** @import {Box} from "./geometry.js" */
 /** @import {Host} from "./host.js" */
+/** @import {MapData} from "./maps/cells.js" */
+/** @import {Watch} from "./scene.js" */
 /** @import {Widget} from "./widget.js" */
 
 /** @param {Host} host A new tree that pulls from it, and what it pushes to that tree through. */
 export function hostedTree(host) {
   const tree = new UiTree()._attach(host);
   return { tree, looks: tree._looks };
+}
+
+/** @type {(tree: UiTree, data: MapData | null) => void} Say what the world's map is now. */
+export function showMap(tree, data) {
+  const shown = tree._scene.map;
+  if (shown && data?.isLaidOutAs(shown.data)) shown.data = data;
+  else if (shown || data) tree._showMap(data);
+}
+
+/** @type {(tree: UiTree, watches: readonly Watch[] | null) => void} Say what the player sees from. */
+export function showWatches({ _scene: scene }, watches) {
+  if (!equal(watches, scene.watches)) [scene.watches, scene.dirty] = [watches, true];
 }
 
 /** @param {UiTree} tree Tell a server that has let go of everything what the player still holds. */

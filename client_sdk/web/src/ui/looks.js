@@ -8,7 +8,7 @@ import { remove, setNode } from "./reconcile.js";
 /** @import {Scene} from "./scene.js" */
 /** @import {Context, Widget} from "./widget.js" */
 
-const FREE_CAMERA = { pan: true, zoom_range: [0.25, 4] };
+const FREE_CAMERA = { pan: true, zoom_range: [0.25, 4], bounds: "map" };
 
 export class Looks {
   /** @type {Map<number, Widget>} */

@@ -9,10 +9,15 @@ import { lineage } from "./widget.js";
 
 /** @import {Command} from "./draw.js" */
 /** @import {Point} from "./geometry.js" */
+/** @import {Eye} from "./maps/fog.js" */
+/** @import {MapView} from "./maps/view.js" */
 /** @import {Widget} from "./widget.js" */
 
 const SOUND = `${OURS}Sound`;
 const OVERDRAW = 32; // how far a shadow or an overflowing text may reach past its node, in units
+const MAP_LAYER = 100; // the map lies just under `layer: -100`, and its `over` layers just above 100
+
+/** @typedef {readonly [entity: number, radius: number, isBlockedByWalls: boolean]} Watch */
 
 /** @param {Widget} widget */
 function treeOrder(widget) {
@@ -52,6 +57,12 @@ export class Scene {
   defaultCamera = /** @type {any} */ (null);
   /** The main one: it shows the looks, and hears the ground. */
   camera = this.defaultCamera;
+  /** @type {MapView | null} */
+  map = null;
+  /** @type {readonly Watch[] | null} What the player sees from. Null if it sees all. */
+  watches = null;
+  /** How many layers lie below the map, and below its `over` layers. */
+  #mapAt = [0, 0];
   /** @type {Map<Widget, number[] | null>} With their cached sort keys. */
   #layers = new Map();
   /** @type {Set<Viewpoint>} */
@@ -115,6 +126,12 @@ export class Scene {
       if (key.length) keyed.push({ layer, key });
     }
     this.layers = keyed.sort((a, b) => compareLists(a.key, b.key)).map(({ layer }) => layer);
+    const depth = this.camera.props.depth ?? 0;
+    const own = keyed.filter(({ key }) => key[0] === 0 && key[1] === depth);
+    this.#mapAt = [
+      own.filter(({ key }) => key[2] < -MAP_LAYER).length,
+      own.filter(({ key }) => key[2] <= MAP_LAYER).length,
+    ];
     this.trap = this.layers.findLast((each) => "trap" in each.props) ?? null;
   }
 
@@ -165,11 +182,34 @@ export class Scene {
     this.dirty = false;
     /** @type {Command[]} */
     const drawn = [];
-    for (const layer of this.layers) {
+    const { layers, map } = this;
+    if (map) {
+      const [under, over] = this.#mapAt;
+      const { view } = this.camera;
+      this.#draw(layers.slice(0, under), width, height, drawn);
+      for (const command of map.under(view, [width, height])) drawn.push(command);
+      this.#draw(layers.slice(under, over), width, height, drawn);
+      for (const command of map.over(view, [width, height], this.#eyes())) drawn.push(command);
+      this.#draw(layers.slice(over), width, height, drawn);
+    } else this.#draw(layers, width, height, drawn);
+    for (const [widget, [shiftX, shiftY]] of this.dragOffsets) {
+      if (!widget.visible) continue;
+      const [scale, , , , x, y] = widget._space.toScreen;
+      drawn.push({ op: "Origin", x: x + shiftX, y: y + shiftY, scale });
+      for (const command of commands(widget)) drawn.push(command);
+    }
+    return drawn;
+  }
+
+  /** @type {(layers: Widget[], width: number, height: number, drawn: Command[]) => void} */
+  #draw(layers, width, height, drawn) {
+    // On whole pixels, as the map is, or a look would tremble against the tiles.
+    const snap = this.map ? Math.round : Number;
+    for (const layer of layers) {
       const { camera, at, scale: overlayScale } = layer._space;
       const scale = camera ? camera.view[2] : overlayScale;
-      const x = camera ? camera.view[0] + at[0] * scale : 0;
-      const y = camera ? camera.view[1] + at[1] * scale : 0;
+      const x = camera ? camera.view[0] + snap(at[0] * scale) : 0;
+      const y = camera ? camera.view[1] + snap(at[1] * scale) : 0;
       if (camera) {
         const box = bounds(layer);
         if (x + (box[2] + OVERDRAW) * scale < 0 || x + (box[0] - OVERDRAW) * scale > width)
@@ -181,13 +221,15 @@ export class Scene {
       if (own.length) drawn.push({ op: "Origin", x, y, scale });
       for (const command of own) drawn.push(command);
     }
-    for (const [widget, [shiftX, shiftY]] of this.dragOffsets) {
-      if (!widget.visible) continue;
-      const [scale, , , , x, y] = widget._space.toScreen;
-      drawn.push({ op: "Origin", x: x + shiftX, y: y + shiftY, scale });
-      for (const command of commands(widget)) drawn.push(command);
-    }
-    return drawn;
+  }
+
+  /** @returns {Eye[] | null} */
+  #eyes() {
+    if (!this.watches || !this.camera.props.fog) return null;
+    return this.watches.flatMap(([entity, radius, isBlocked]) => {
+      const at = this.positions.get(entity);
+      return at ? [/** @type {Eye} */ ([at[0], at[1], radius, isBlocked])] : [];
+    });
   }
 
   /**

@@ -10,6 +10,7 @@ import { clamp, contains, same } from "./geometry.js";
 import { cursorOver, Tooltips } from "./hints.js";
 import { Keyboard } from "./keyboard.js";
 import { Looks } from "./looks.js";
+import { MapView } from "./maps/view.js";
 import { parseColor } from "./materials.js";
 import { Pointers } from "./pointers.js";
 import { Rebuilder, Work } from "./rebuild.js";
@@ -22,6 +23,7 @@ import { COLORS } from "./theme.js";
 import { Context } from "./widget.js";
 
 /** @import {EditedField} from "./controls/input_field.js" */
+/** @import {MapData} from "./maps/cells.js" */
 /** @import {Command} from "./draw.js" */
 /** @import {Point} from "./geometry.js" */
 /** @import {Host} from "./host.js" */
@@ -35,6 +37,7 @@ import { Context } from "./widget.js";
  * @typedef {{button?: number, pointer?: number, touch?: boolean}} PointerOptions
  */
 
+const OPTIONAL = ["Tiles", "Shade"];
 const LONGEST_FRAME = 0.1; // seconds; after a pause, animations go on from where they were
 
 /**
@@ -76,6 +79,8 @@ export class UiTree {
   /** @internal */
   _sounds = new Sounds(this._context, this._scene);
   #metrics;
+  /** @type {readonly string[]} */
+  #accepted = [];
   /** @type {Set<Widget>} */
   #animating = new Set();
   /** @type {readonly Command[]} */
@@ -151,6 +156,18 @@ export class UiTree {
     this.invalidate();
   }
 
+  /**
+   * Say which optional commands the frontend draws. Without "Tiles", a map comes as a Sprite or a
+   * Rect for each tile. Without "Shade", there is no fog.
+   * @param {...("Tiles" | "Shade")} names
+   */
+  acceptCommands(...names) {
+    const bad = names.find((name) => !OPTIONAL.includes(name));
+    if (bad) throw new RangeError(`${bad} is not one of the optional commands, ${OPTIONAL}`);
+    this.#accepted = names;
+    this.invalidate();
+  }
+
   /** @param {Partial<Record<keyof typeof COLORS, string>>} colors Some of the theme's, as hex. */
   setColors(colors) {
     const given = Object.entries(colors);
@@ -173,6 +190,15 @@ export class UiTree {
     const wanted = this._scene.autofocus;
     for (const root of this._roots()) relocate(root);
     this._scene.autofocus = wanted;
+    this._showMap(this._scene.map?.data ?? null);
+  }
+
+  /**
+   * @internal
+   * @param {MapData | null} data
+   */
+  _showMap(data) {
+    this._scene.map = data && new MapView(data, this.#metrics, this.#accepted);
     this._scene.dirty = true;
   }
 
@@ -196,6 +222,7 @@ export class UiTree {
       this._rebuild();
     }
     this.#tooltips.update();
+    if (this._scene.map?.expire(this._context.host.worldTime())) this._scene.dirty = true;
     if (this._scene.dirty) this.#drawn = this._scene.draw(this.screen[0], this.screen[1]);
     return this.#drawn;
   }

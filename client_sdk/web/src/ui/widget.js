@@ -44,6 +44,7 @@ import { COLORS } from "./theme.js";
  * @property {boolean} dirty
  * @property {Map<number, number[]>} positions
  * @property {Map<Widget, Point>} dragOffsets
+ * @property {import("./maps/view.js").MapView | null} map
  * @property {(widget: Widget) => void} track
  * @property {() => void} reordered
  *

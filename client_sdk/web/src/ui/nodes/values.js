@@ -9,7 +9,7 @@ export const FORMAT = /^([^{}]*)\{(?::(clock|,|0[1-9]d|,?\.[0-6][f%]))?\}([^{}]*
 
 /**
  * A parameter that the client fills in.
- * @typedef {{kind: "value" | "item" | "dragged" | "this" | "point", control?: string, axis?: 0 | 1}} Placeholder
+ * @typedef {{kind: "value" | "item" | "dragged" | "this" | "point" | "cell", control?: string, axis?: 0 | 1}} Placeholder
  */
 
 /** A server's handler as the client sees it: a token, and the parameters left to fill in. */

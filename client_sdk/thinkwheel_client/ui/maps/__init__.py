@@ -1,0 +1,1 @@
+"""The world's tile map, as commands of the draw list."""

@@ -1,0 +1,104 @@
+/** The map in the scene: its layers under the looks, those over them, and the fog. */
+
+import { Rect, Sprite } from "../draw.js";
+import { parseColor } from "../materials.js";
+import { litFrom } from "./fog.js";
+import { Patchwork } from "./patches.js";
+
+/** @import {Command, Origin, Polygon, Shape, Stamp} from "../draw.js" */
+/** @import {Point} from "../geometry.js" */
+/** @import {Metrics} from "../text.js" */
+/** @import {Art, MapData} from "./cells.js" */
+/** @import {Eye} from "./fog.js" */
+/** @import {View} from "./patches.js" */
+
+const FOG = [6, 8, 18, 176];
+/** @type {Origin} */
+const PIXELS = { op: "Origin", x: 0, y: 0, scale: 1 };
+
+export class MapView {
+  #metrics;
+  #accepted;
+  #under;
+  #over;
+  /** @type {Map<string, Polygon[]>} By eye. */
+  #lit = new Map();
+  #opaque;
+
+  /**
+   * @param {MapData} data
+   * @param {Metrics} metrics
+   * @param {readonly string[]} accepted
+   */
+  constructor(data, metrics, accepted) {
+    this.data = data;
+    this.#metrics = metrics;
+    this.#accepted = accepted;
+    /** @type {Art[]} */
+    const layers = data.art.layers;
+    const shown = layers.filter((art) => data.layers.has(art.name) && art.visible && art.opacity);
+    const [under, over] = [false, true].map((side) => shown.filter((art) => art.over === side));
+    this.#under = new Patchwork(data, under);
+    this.#over = new Patchwork(data, over);
+    this.#opaque = data.opaque;
+  }
+
+  /** @param {number} seconds Take in new `data`, and the world's time. Must it be drawn again? */
+  expire(seconds) {
+    const { layers, opaque } = this.data;
+    const changes = [this.#under, this.#over].map((each) => each.expire(layers, seconds * 1000));
+    if (opaque !== this.#opaque) {
+      changes.push(this.#lit.size > 0);
+      [this.#lit, this.#opaque] = [new Map(), opaque];
+    }
+    return changes.includes(true);
+  }
+
+  /** @type {(view: View, screen: Point) => Command[]} */
+  under(view, screen) {
+    const drawn = this.#tiles(this.#under, view, screen);
+    const color = parseColor(this.data.art.background);
+    const [width, height] = this.data.size.map((side) => Math.round(side * view[2]));
+    if (color) drawn.unshift(Rect(view[0], view[1], width, height, color));
+    return drawn.length ? [PIXELS, ...drawn] : [];
+  }
+
+  /**
+   * With null for `eyes`, as opposed to an empty list, there is no fog.
+   * @type {(view: View, screen: Point, eyes: readonly Eye[] | null) => Command[]}
+   */
+  over(view, screen, eyes) {
+    const drawn = this.#tiles(this.#over, view, screen);
+    if (drawn.length) drawn.unshift(PIXELS);
+    const before = this.#lit;
+    this.#lit = new Map();
+    if (!eyes || !this.#accepted.includes("Shade")) return drawn;
+    for (const eye of eyes)
+      this.#lit.set(`${eye}`, before.get(`${eye}`) ?? litFrom(this.data, eye));
+    const [x, y, scale] = view;
+    const holes = [...this.#lit.values()].flat();
+    return [...drawn, { op: "Origin", x, y, scale }, { op: "Shade", color: FOG, holes }];
+  }
+
+  /** @type {(patchwork: Patchwork, view: View, screen: Point) => Command[]} */
+  #tiles(patchwork, view, screen) {
+    if (this.#accepted.includes("Tiles")) return patchwork.draw(view, screen);
+    return patchwork.loose(view, screen).flatMap((stamp) => this.#shape(stamp) ?? []);
+  }
+
+  /** @type {(stamp: Stamp) => Shape | null} */
+  #shape([{ color, name, region, swap, flipX, flipY }, x, y, width, height]) {
+    if (name === null) return Rect(x, y, width, height, color);
+    const size = this.#metrics.spriteSize(name);
+    if (!size) return null;
+    const [us, vs] = [0, 1].map((i) => [
+      region[i] / size[i],
+      (region[i] + region[i + 2]) / size[i],
+    ]);
+    if (flipX) (swap ? vs : us).reverse();
+    if (flipY) (swap ? us : vs).reverse();
+    const uv = [us[0], vs[0], us[1], vs[1]];
+    if (!swap) return Sprite(x, y, width, height, color, name, uv, true);
+    return { ...Sprite(y, x, height, width, color, name, uv, true), matrix: [0, 1, 1, 0, 0, 0] };
+  }
+}
