@@ -142,7 +142,7 @@ class Runtime:
             yield True  # to the network; inputs and saves wait for the tick's end
             until = now() + budget
         self.publish()
-        if self._replicator.backlog_size:
+        if self._replicator.is_streaming:
             self.ticker.stay_awake()
 
     def publish(self) -> None:
