@@ -14,6 +14,7 @@ from ..classes.fields import Field
 from ..hosting.runtime import Runtime
 from ..hosting.seats import seat_of
 from ..model.actor import Actor
+from ..model.engine import Watcher, engine_of
 from ..model.entity import Entity
 from ..model.player import Player
 from ..model.spectator import Spectator
@@ -124,6 +125,18 @@ def _built_in(actor: Actor) -> Iterator[tuple[str, object]]:
             "shared_with": list(rules.shared_with) if rules.shared_with else None,
         }
         yield from ((name, value) for name, value in related.items() if value is not None)
+    if isinstance(actor, Player):
+        viewer = seat_of(actor).viewer
+        yield from _watches(viewer)
+        if viewer.sees_all:
+            yield "sees_all", True
+    elif actor._thinkwheel_is_team and actor.alive:
+        yield from _watches(engine_of(actor).watcher_of(actor))
+
+
+def _watches(watcher: Watcher) -> Iterator[tuple[str, object]]:
+    if watches := list(islice(watcher.watches.values(), MAX_ITEMS)):
+        yield "watches", [{"entity": watch.entity, **watch.reach._asdict()} for watch in watches]
 
 
 def _thinks(actor: Actor) -> Iterator[dict[str, Any]]:
