@@ -12,10 +12,11 @@ from thinkwheel_protocol.signature import canonical_parameters
 from thinkwheel_protocol.ui.bindings import handle_of, same
 from thinkwheel_protocol.ui.formatting import is_number
 from thinkwheel_protocol.ui.node import Node, Trail, walk
-from thinkwheel_protocol.ui.values import Binding, Dragged, Item, Point, Value
+from thinkwheel_protocol.ui.values import Binding, Cell, Dragged, Item, Point, Value
 from thinkwheel_protocol.values.plain import to_canonical
 
 from ..model.actor import Actor
+from ..model.engine import engine_of
 from ..model.registry import Registry
 from ..replication.viewer import Viewer
 from ..trees.structure import shared_depth
@@ -69,8 +70,15 @@ def arguments_for(
                 if not any(_is(data, given[name]) for data in offers):
                     raise _not_shown(name, given)
         for name, value in given.items():
+            placeholder = placeholders[name]
+            if isinstance(placeholder, Cell):
+                tile_map = engine_of(registry.world).space.tile_map
+                value = _nearest_cell(placeholder, value, tile_map)
+                is_on_map = tile_map is not None and value == given[name]
+                if value is None or not (is_on_map or grant.is_release):  # which is owed anyway
+                    raise _not_shown(name, given)
             # An id that the server itself listed may be of an entity that is out of view.
-            scope = registry if isinstance(placeholders[name], Item | Dragged) else viewer
+            scope = registry if isinstance(placeholder, (Item, Dragged)) else viewer
             arguments |= signature.load({name: value}, scope, partial=True)
     except HandlerError as error:
         raise RpcError(str(error), error.code) from None
@@ -127,6 +135,16 @@ def _is_point(placeholder: Point, value: Any) -> bool:
     if placeholder.axis is not None:
         return is_number(value)
     return isinstance(value, list) and len(value) == 2 and all(map(is_number, value))
+
+
+def _nearest_cell(placeholder: Cell, value: Any, tile_map: Any) -> Any:
+    """The map's cell, column or row that is nearest to a value. None if that is no such thing."""
+    sides = (1, 1) if tile_map is None else (tile_map.columns, tile_map.rows)
+    if placeholder.axis is not None:
+        return min(max(value, 0), sides[placeholder.axis] - 1) if type(value) is int else None
+    if not (isinstance(value, list) and [*map(type, value)] == [int, int]):
+        return None
+    return [min(max(each, 0), side - 1) for each, side in zip(value, sides, strict=True)]
 
 
 def _is(offered: Any, value: Any) -> bool:

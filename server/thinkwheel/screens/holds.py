@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import structs
 
 from thinkwheel_protocol.handler import placeholders_of
-from thinkwheel_protocol.ui.values import Point
+from thinkwheel_protocol.ui.values import Cell, Point
 
 from ..classes.changes import touch
 from ..model.callback import Callback
@@ -29,7 +29,8 @@ class Hold:
     def filled(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Of what the client sends with its release, only the pointer may be new."""
         placeholders = placeholders_of(self.release.handler)
-        fixed = {n: v for n, v in self.values.items() if not isinstance(placeholders[n], Point)}
+        pointed = {name for name, each in placeholders.items() if isinstance(each, Point | Cell)}
+        fixed = {name: value for name, value in self.values.items() if name not in pointed}
         return {**given, **fixed}
 
 
