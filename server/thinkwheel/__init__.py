@@ -31,7 +31,7 @@ from thinkwheel_protocol import (
     ui,
     wraps_at,
 )
-from thinkwheel_protocol.space.shapes import Circle, Rectangle, Shape
+from thinkwheel_protocol.space.shapes import Circle, Contact, Hit, Rectangle, Shape
 
 from .classes.rpc import rpc
 from .model.address import WorldAddress
@@ -87,6 +87,7 @@ __all__ = [
     "Circle",
     "ClientInterface",
     "CloseCode",
+    "Contact",
     "Entities",
     "Entity",
     "ErrorCode",
@@ -94,6 +95,7 @@ __all__ = [
     "FunctionHandler",
     "HandlerError",
     "HandlerFileError",
+    "Hit",
     "Limits",
     "MapObject",
     "OwnerOnly",

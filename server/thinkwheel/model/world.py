@@ -23,6 +23,7 @@ import msgspec
 
 from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.handler import placeholders_of
+from thinkwheel_protocol.space.shapes import Hit
 from thinkwheel_protocol.values.plain import unboxed
 
 from .. import speedups
@@ -37,6 +38,7 @@ from .entity import Entity, Spatial
 from .labels import Labels
 from .names import SETTINGS
 from .player import Place, Player, play_sound
+from .space import collisions_of
 from .spectator import Spectator
 
 if TYPE_CHECKING:
@@ -267,6 +269,21 @@ class World(Actor, Generic[P]):
         """The entities on the map within `radius` of a point, nearest first."""
         _require_class(kind)
         return self._thinkwheel_engine.near(x, y, radius, kind)
+
+    @overload
+    def raycast(
+        self, start: Place, end: Place, kind: None = None, ignore: Iterable[Entity[Any]] = ()
+    ) -> Hit[Spatial[Any]] | None: ...
+    @overload
+    def raycast(
+        self, start: Place, end: Place, kind: type[S], ignore: Iterable[Entity[Any]] = ()
+    ) -> Hit[S] | None: ...
+    def raycast(
+        self, start: Place, end: Place, kind: Any = None, ignore: Iterable[Entity[Any]] = ()
+    ) -> Hit[Any] | None:
+        """The first shape or solid tile on a segment. A Spatial that it starts at is ignored."""
+        hit: Hit[Any] | None = collisions_of(self).raycast(start, end, kind, ignore)
+        return hit
 
     def execute(self, handler: FunctionHandler[R]) -> R:
         """Run a handler on its target. One with no target runs on the world."""
