@@ -75,6 +75,11 @@ def carrier_of(entity: Any) -> Any:
     return body.carrier if type(body) is Body else None
 
 
+def offset_of(rider: Any) -> tuple[float, float]:
+    offset: tuple[float, float] = rider._zone.offset
+    return offset
+
+
 def riders_of(entity: Any) -> list[Any]:
     body = entity._zone
     return list(body.riders or ()) if type(body) is Body else []
@@ -119,6 +124,13 @@ def link(rider: Any, carrier: Any, offset: tuple[float, float]) -> None:
     set_bounds(rider)
     set_bounds(carrier)
     _note_new_link(rider)
+
+
+def restore_link(rider: Any, carrier: Any, offset: tuple[float, float]) -> None:
+    """If a migration has taken the carrier, or the place of either, the rider stays where it is."""
+    if carrier is not None and carrier._axes and rider._axes and rider.parent is None:
+        check_carrier(rider, carrier)
+        link(rider, carrier, offset)
 
 
 def unlink(rider: Any) -> None:

@@ -234,7 +234,8 @@ class Spatial(Entity[W_co]):
             x, y = carrier.x + offset[0], carrier.y + offset[1]
         _take_out(self, x, y)
         link(self, carrier, offset)
-        engine_of(self).relocate(self)
+        if is_inside(carrier):
+            engine_of(self).relocate(self)
 
     def detach(self) -> None:
         """Leave its carrier or its parent, at the place where it has been brought to."""
