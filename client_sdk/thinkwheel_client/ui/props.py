@@ -36,7 +36,7 @@ _FLAGS = _names(
     "visible enabled ignore_layout clip maskable raycast blocks_raycasts ignore_parent_groups"
     " hit_reversed navigation_wrap autofocus world reverse control_width control_height"
     " expand_width expand_height use_scale vertical horizontal descending bold wrap allow_off"
-    " whole inertia scrollbars stick_to_end multiline clear_on_submit lazy pan fog"
+    " whole inertia scrollbars stick_to_end multiline clear_on_submit lazy pan"
 )
 _WORDS = _names(
     "animation sound "
@@ -74,6 +74,8 @@ def accept(kind: str, name: str, value: object) -> object:
         return truthy(value)
     if (kind, name, value) == ("Camera", "bounds", "map"):
         return value
+    if name == "fog":
+        return value if isinstance(value, str) else truthy(value)
     if name in _NUMBERS:
         fits = is_number(value)
     elif name in _POSITIVE:

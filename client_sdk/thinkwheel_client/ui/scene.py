@@ -7,7 +7,7 @@ from typing import Any
 from thinkwheel_client.ui.canvas import Viewpoint
 from thinkwheel_client.ui.draw import Command, Origin
 from thinkwheel_client.ui.geometry import Point, nearest
-from thinkwheel_client.ui.maps.view import Eye, MapView
+from thinkwheel_client.ui.maps.view import MapView
 from thinkwheel_client.ui.raycast import bounds, hits_in
 from thinkwheel_client.ui.rebuild import commands
 from thinkwheel_client.ui.widget import Widget, lineage
@@ -15,6 +15,7 @@ from thinkwheel_protocol.ui.node import OURS, STICK
 
 _SOUND = OURS + "Sound"
 _OVERDRAW = 32  # how far a shadow or an overflowing text may reach past its node, in units
+_FOG = "#06081299"
 _MAP_LAYER = 100  # the map lies just under `layer=-100`, and its `over` layers just above 100
 
 Watch = tuple[int, float, bool]
@@ -139,7 +140,8 @@ class Scene:
                 *self._draw(self.layers[:under], width, height),
                 *self.map.under(view, (width, height)),
                 *self._draw(self.layers[under:over], width, height),
-                *self.map.over(view, (width, height), self._eyes()),
+                *self.map.over(view, (width, height)),
+                *self._fog(self.map),
                 *self._draw(self.layers[over:], width, height),
             ]
         for widget, (shift_x, shift_y) in self.drag_offsets.items():
@@ -175,14 +177,15 @@ class Scene:
                 drawn += own
         return drawn
 
-    def _eyes(self) -> list[Eye] | None:
+    def _fog(self, tile_map: MapView) -> list[Command]:
         if self.watches is None or not self.camera.props.get("fog"):
-            return None
-        return [
+            return []
+        eyes = [
             (at[0], at[1], radius, is_blocked)
             for entity, radius, is_blocked in self.watches
             if (at := self.positions.get(entity))
         ]
+        return tile_map.fog(self.camera.view, self.camera.color("fog", _FOG), eyes)
 
     def hits(self, x: float, y: float) -> Iterator[Widget]:
         """Yield what is under a point of the screen, front to back."""

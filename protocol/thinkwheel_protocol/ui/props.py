@@ -282,7 +282,7 @@ class CameraProps(Identity, PointerHandlers, total=False):
     zoom_range: tuple[Positive, Positive]
     pan: bool
     bounds: tuple[Number, Number, Number, Number] | Literal["map"]
-    fog: bool
+    fog: bool | Color
     depth: int
     far: Number
     steer: Literal["press", "hover"]

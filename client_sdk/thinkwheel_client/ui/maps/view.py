@@ -2,7 +2,17 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from thinkwheel_client.ui.draw import Command, Origin, Polygon, Rect, Shade, Shape, Sprite, Stamp
+from thinkwheel_client.ui.draw import (
+    Color,
+    Command,
+    Origin,
+    Polygon,
+    Rect,
+    Shade,
+    Shape,
+    Sprite,
+    Stamp,
+)
 from thinkwheel_client.ui.geometry import IDENTITY, Matrix, Point, nearest
 from thinkwheel_client.ui.maps.cells import MapData
 from thinkwheel_client.ui.maps.fog import lit_from
@@ -13,7 +23,6 @@ from thinkwheel_client.ui.text import Metrics
 Eye = tuple[float, float, float, bool]
 """A place, a radius, and whether walls block it."""
 
-FOG = (6, 8, 18, 176)
 _PIXELS = Origin(0, 0, 1)
 
 
@@ -43,16 +52,16 @@ class MapView:
             drawn.insert(0, Rect(view[0], view[1], width, height, color))
         return [_PIXELS, *drawn] if drawn else []
 
-    def over(self, view: View, screen: Point, eyes: Sequence[Eye] | None) -> list[Command]:
-        """With no `eyes`, as opposed to an empty list, there is no fog."""
+    def over(self, view: View, screen: Point) -> list[Command]:
         drawn = self._tiles(self._over, view, screen)
-        drawn = [_PIXELS, *drawn] if drawn else []
-        if eyes is None or "Shade" not in self._accepted:
-            self._lit = {}
-            return drawn
+        return [_PIXELS, *drawn] if drawn else []
+
+    def fog(self, view: View, color: Color, eyes: Sequence[Eye]) -> list[Command]:
+        if "Shade" not in self._accepted:
+            return []
         self._lit = {eye: self._lit.get(eye) or lit_from(self.data, *eye) for eye in eyes}
         holes = tuple(polygon for lit in self._lit.values() for polygon in lit)
-        return [*drawn, Origin(*view), Shade(FOG, holes)]
+        return [Origin(*view), Shade(color, holes)]
 
     def _tiles(self, patchwork: Patchwork, view: View, screen: Point) -> list[Command]:
         if "Tiles" in self._accepted:

@@ -45,7 +45,7 @@ const FLAGS = names(
   "visible enabled ignore_layout clip maskable raycast blocks_raycasts ignore_parent_groups",
   "hit_reversed navigation_wrap autofocus world reverse control_width control_height",
   "expand_width expand_height use_scale vertical horizontal descending bold wrap allow_off",
-  "whole inertia scrollbars stick_to_end multiline clear_on_submit lazy pan fog",
+  "whole inertia scrollbars stick_to_end multiline clear_on_submit lazy pan",
 );
 const WORDS = names(
   "animation sound",
@@ -91,6 +91,7 @@ export function truthy(value) {
 export function accept(name, value, kind) {
   if (kind && (OF_ONE_TYPE.get(name) ?? kind) !== kind) return value;
   if (name === "bounds" && value === "map" && (kind ?? "Camera") === "Camera") return value;
+  if (name === "fog") return typeof value === "string" ? value : truthy(value);
   if (FLAGS.has(name)) return truthy(value);
   if (COUNTS.has(name)) return isNumber(value) && value >= 0 ? Math.floor(value) : null;
   return fits(name, value) ? value : null;

@@ -15,6 +15,7 @@ import { lineage } from "./widget.js";
 
 const SOUND = `${OURS}Sound`;
 const OVERDRAW = 32; // how far a shadow or an overflowing text may reach past its node, in units
+const FOG = "#06081299";
 const MAP_LAYER = 100; // the map lies just under `layer: -100`, and its `over` layers just above 100
 
 /** @typedef {readonly [entity: number, radius: number, isBlockedByWalls: boolean]} Watch */
@@ -189,7 +190,8 @@ export class Scene {
       this.#draw(layers.slice(0, under), width, height, drawn);
       for (const command of map.under(view, [width, height])) drawn.push(command);
       this.#draw(layers.slice(under, over), width, height, drawn);
-      for (const command of map.over(view, [width, height], this.#eyes())) drawn.push(command);
+      for (const command of map.over(view, [width, height])) drawn.push(command);
+      drawn.push(...this.#fog(map));
       this.#draw(layers.slice(over), width, height, drawn);
     } else this.#draw(layers, width, height, drawn);
     for (const [widget, [shiftX, shiftY]] of this.dragOffsets) {
@@ -223,13 +225,14 @@ export class Scene {
     }
   }
 
-  /** @returns {Eye[] | null} */
-  #eyes() {
-    if (!this.watches || !this.camera.props.fog) return null;
-    return this.watches.flatMap(([entity, radius, isBlocked]) => {
+  /** @param {MapView} map */
+  #fog(map) {
+    if (!this.watches || !this.camera.props.fog) return [];
+    const eyes = this.watches.flatMap(([entity, radius, isBlocked]) => {
       const at = this.positions.get(entity);
       return at ? [/** @type {Eye} */ ([at[0], at[1], radius, isBlocked])] : [];
     });
+    return map.fog(this.camera.view, this.camera.color("fog", FOG), eyes);
   }
 
   /**

@@ -86,7 +86,8 @@ function problemWith(name, value, { choices }) {
       .find(Boolean);
   }
   if (choices && !choices.includes(value)) return `expected one of ${choices.join(", ")}`;
-  if (name.endsWith("color")) return colorProblem(value);
+  if (name.endsWith("color") || (name === "fog" && typeof value === "string"))
+    return colorProblem(value);
   return accept(name, value) === null ? "it has the wrong type, or is out of range" : undefined;
 }
 

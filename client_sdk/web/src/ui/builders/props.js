@@ -262,7 +262,7 @@ export const camera = {
   zoomRange: pair,
   pan: flag,
   bounds: /** @type {Property<readonly [number, number, number, number] | "map">} */ ({}),
-  fog: flag,
+  fog: /** @type {Property<boolean | string>} */ ({}),
   depth: number,
   far: number,
   steer: oneOf("press", "hover"),

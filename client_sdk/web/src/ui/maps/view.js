@@ -5,14 +5,13 @@ import { parseColor } from "../materials.js";
 import { litFrom } from "./fog.js";
 import { Patchwork } from "./patches.js";
 
-/** @import {Command, Origin, Polygon, Shape, Stamp} from "../draw.js" */
+/** @import {Color, Command, Origin, Polygon, Shape, Stamp} from "../draw.js" */
 /** @import {Point} from "../geometry.js" */
 /** @import {Metrics} from "../text.js" */
 /** @import {Art, MapData} from "./cells.js" */
 /** @import {Eye} from "./fog.js" */
 /** @import {View} from "./patches.js" */
 
-const FOG = [6, 8, 18, 176];
 /** @type {Origin} */
 const PIXELS = { op: "Origin", x: 0, y: 0, scale: 1 };
 
@@ -63,21 +62,24 @@ export class MapView {
     return drawn.length ? [PIXELS, ...drawn] : [];
   }
 
-  /**
-   * With null for `eyes`, as opposed to an empty list, there is no fog.
-   * @type {(view: View, screen: Point, eyes: readonly Eye[] | null) => Command[]}
-   */
-  over(view, screen, eyes) {
+  /** @type {(view: View, screen: Point) => Command[]} */
+  over(view, screen) {
     const drawn = this.#tiles(this.#over, view, screen);
-    if (drawn.length) drawn.unshift(PIXELS);
+    return drawn.length ? [PIXELS, ...drawn] : [];
+  }
+
+  /** @type {(view: View, color: Color, eyes: readonly Eye[]) => Command[]} */
+  fog([x, y, scale], color, eyes) {
+    if (!this.#accepted.includes("Shade")) return [];
     const before = this.#lit;
-    this.#lit = new Map();
-    if (!eyes || !this.#accepted.includes("Shade")) return drawn;
-    for (const eye of eyes)
-      this.#lit.set(`${eye}`, before.get(`${eye}`) ?? litFrom(this.data, eye));
-    const [x, y, scale] = view;
+    this.#lit = new Map(
+      eyes.map((eye) => [`${eye}`, before.get(`${eye}`) ?? litFrom(this.data, eye)]),
+    );
     const holes = [...this.#lit.values()].flat();
-    return [...drawn, { op: "Origin", x, y, scale }, { op: "Shade", color: FOG, holes }];
+    return [
+      { op: "Origin", x, y, scale },
+      { op: "Shade", color, holes },
+    ];
   }
 
   /** @type {(patchwork: Patchwork, view: View, screen: Point) => Command[]} */
