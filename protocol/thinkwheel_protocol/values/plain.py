@@ -34,8 +34,14 @@ class Layer:
     """A grid of cells. In a row only its size is a value: its chunks have rows of their own."""
 
     __slots__ = ()
-    columns: int
-    rows: int
+
+    @property
+    def columns(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def rows(self) -> int:
+        raise NotImplementedError
 
 
 class Scope:

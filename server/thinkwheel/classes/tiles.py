@@ -9,7 +9,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from contextlib import contextmanager
-from itertools import takewhile
+from itertools import chain, takewhile
 from math import inf
 from operator import index
 from struct import calcsize, pack
@@ -60,20 +60,17 @@ class TileLayer(Layer, Generic[T]):
     """
 
     __slots__ = (
-        "__weakref__", "_cells", "_changed", "_fill", "_type", "columns", "home", "rows", "version",
+        "__weakref__", "_cells", "_changed", "_columns", "_fill", "_rows", "_type", "home",
+        "version",
     )  # fmt: skip
     __iter__ = None
 
-    columns: int
-    """Its width, in cells."""
-    rows: int
-    """Its height, in cells."""
     version: int
     """It grows with every edit, so what was worked out from the cells can tell when it is stale."""
 
     def __init__(self, columns: int | None = None, rows: int | None = None, *, fill: Any = None):
         is_sized = columns is not None or rows is not None
-        self.columns, self.rows = check_size(columns, rows) if is_sized else (0, 0)
+        self._columns, self._rows = check_size(columns, rows) if is_sized else (0, 0)
         self.version, self._fill = 0, fill
         self.home: Home | None = None
         self._changed: dict[int, int] = {}  # each chunk's latest version, the newest last
@@ -93,6 +90,16 @@ class TileLayer(Layer, Generic[T]):
     __copy__ = __deepcopy__
 
     @property
+    def columns(self) -> int:
+        """Its width, in cells."""
+        return self._columns
+
+    @property
+    def rows(self) -> int:
+        """Its height, in cells."""
+        return self._rows
+
+    @property
     def cells(self) -> memoryview:
         """Every cell, read-only, at the index `row * columns + column`."""
         cells: memoryview = self._cells.toreadonly()
@@ -105,7 +112,7 @@ class TileLayer(Layer, Generic[T]):
     def __getitem__(self, cell: Any) -> Any:
         column, row = self._locate(cell)
         if type(column) is int:
-            return self._cells[row * self.columns + column]
+            return self._cells[row * self._columns + column]
         return self._array()[column, row]
 
     @overload
@@ -117,9 +124,9 @@ class TileLayer(Layer, Generic[T]):
         if type(column) is not int:
             self._write_many(column, row, value)
             return
-        at = row * self.columns + column
+        at = row * self._columns + column
         old = self._cells[at]
-        self._cells[at] = value = self._accept(value, f"[{column}, {row}]")
+        self._cells[at] = value = self._accept(value, column, row)
         if value != old or (not value and type(value) is float):  # 0.0 equals -0.0
             self._note([row // CHUNK * chunks_along(self.columns) + column // CHUNK])
 
@@ -194,15 +201,14 @@ class TileLayer(Layer, Generic[T]):
         """From a save, whose cells had this struct code. Raises BadValue."""
         size, own_code = self._cells.itemsize, self._cells.format
         starts, length = self._rows_of(number)
+        stride = CHUNK * size
         is_bools = code == "?" and not chunk.translate(None, b"\0\1")
         if code != own_code or not (is_bools or _takes_any_bits(self._type)):
             values, step = memoryview(chunk).cast(code), length // size  # type: ignore[call-overload]
-            used = [values[at : at + step].tolist() for at in range(0, len(starts) * CHUNK, CHUNK)]
-            for value in set().union(*used):
-                self._type.check(value, NO_WORLD)
-            chunk = b"".join(pack(f"{step}{own_code}{CHUNK * size - length}x", *r) for r in used)
+            used = (values[at : at + step] for at in range(0, len(starts) * CHUNK, CHUNK))
+            chunk, stride = _converted(list(chain.from_iterable(used)), self._type), length
         data = self._cells.obj
-        for at, start in zip(range(0, len(chunk), CHUNK * size), starts, strict=False):
+        for at, start in zip(range(0, len(chunk), stride), starts, strict=False):
             data[start : start + length] = chunk[at : at + length]
 
     def converted(self, item: CellType, size: tuple[int, int] | None = None) -> TileLayer[Any]:
@@ -217,7 +223,7 @@ class TileLayer(Layer, Generic[T]):
         elif self._type == item:
             data = bytearray(self._cells.obj)
         else:
-            raise BadValue(f"the cells of {self!r} are of another type than this field's")
+            data = bytearray(_converted(self._cells.tolist(), item))
         return layer_over(data, columns, rows, item)
 
     def _rows_of(self, number: int) -> tuple[range, int]:
@@ -244,14 +250,17 @@ class TileLayer(Layer, Generic[T]):
             column, row = index(column), index(row)
         except (TypeError, ValueError):
             return self._locate_many(cell)
-        if not (0 <= column < self.columns and 0 <= row < self.rows):
+        if not (0 <= column < self._columns and 0 <= row < self._rows):
             raise self._outside(f"the cell ({column}, {row})")
         return column, row
 
     def _locate_many(self, cell: Any) -> tuple[Any, Any]:
         numpy = sys.modules.get("numpy")
         if numpy is not None and isinstance(cell, tuple) and len(cell) == 2:
-            columns, rows = numpy.broadcast_arrays(*cell)
+            try:
+                columns, rows = numpy.broadcast_arrays(*cell)
+            except ValueError:
+                raise IndexError(f"{self._title()}: the two arrays differ in shape") from None
             if not columns.size:
                 return columns.astype(int), rows.astype(int)
             if columns.dtype.kind in "iu" and rows.dtype.kind in "iu":
@@ -279,10 +288,11 @@ class TileLayer(Layer, Generic[T]):
         size = f"{self.columns} columns and {self.rows} rows"
         return IndexError(f"{self._title()}: {what} is not within its {size}")
 
-    def _accept(self, value: Any, place: str = "") -> Any:
+    def _accept(self, value: Any, *cell: int) -> Any:
         try:
             return self._type.check(value, NO_WORLD)
         except BadValue as error:
+            place = str(list(cell)) if cell else ""
             raise located(error, self._title() + place) from None
 
     def _array(self) -> NDArray[Any]:
@@ -489,6 +499,12 @@ def size_on(actor: Any, columns: int, rows: int) -> tuple[int, int] | None:
         wanted = f"a layer of the map's size, {actor.columns} x {actor.rows}"
         raise BadValue(f"expected {wanted}, got one of {columns} x {rows}")
     return actor.columns, actor.rows
+
+
+def _converted(values: list[Any], item: CellType) -> bytes:
+    for value in set(values):
+        item.check(value, NO_WORLD)
+    return pack(f"{len(values)}{struct_code(item)}", *values)
 
 
 def _takes_any_bits(item: CellType) -> bool:

@@ -1,10 +1,11 @@
 """The JSON notation that README.md describes."""
 
 import json
+from itertools import groupby
 
 from msgspec import Struct, structs
 
-from thinkwheel_client import Entity, FunctionHandler
+from thinkwheel_client import Entity, FunctionHandler, TileLayer
 
 
 def plain(notation):
@@ -39,11 +40,18 @@ def described(value):
             return {"$map": described(list(value.items()))}
         case Entity():
             return {"$ref": value.id}
+        case TileLayer():
+            return {"$layer": [runs_of(value, row) for row in range(value.rows)]}
         case FunctionHandler():
             return {"$handler": json.loads(value.to_json())}
         case Struct():
             return described_fields(structs.asdict(value))
     return value
+
+
+def runs_of(layer, row):
+    cells = (json.dumps(described(layer[column, row])) for column in range(layer.columns))
+    return [[len(list(run)), json.loads(text)] for text, run in groupby(cells)]
 
 
 def described_fields(values):

@@ -1,7 +1,7 @@
 /** The JSON notation of tests/conformance/wire/README.md. */
 
 import { readFileSync } from "node:fs";
-import { Entity, FunctionHandler } from "../../src/index.js";
+import { Entity, FunctionHandler, TileLayer } from "../../src/index.js";
 
 export const VECTORS = new URL("../../../../tests/conformance/wire/", import.meta.url);
 
@@ -33,9 +33,22 @@ export function described(value) {
   if (value instanceof Uint8Array) return { $hex: Buffer.from(value).toString("hex") };
   if (value instanceof Entity) return { $ref: value.id };
   if (value instanceof FunctionHandler) return { $handler: JSON.parse(value.toJson()) };
+  if (value instanceof TileLayer) {
+    return { $layer: Array.from({ length: value.rows }, (_, row) => runsOf(value, row)) };
+  }
   if (value instanceof Map) return { $map: described([...value]) };
   if (value instanceof Set) return { $set: described([...value]) };
   return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, described(item)]));
+}
+
+function runsOf(layer, row) {
+  const runs = [];
+  for (let column = 0; column < layer.columns; column++) {
+    const cell = layer.get(column, row);
+    if (column && Object.is(cell, layer.get(column - 1, row))) runs.at(-1)[0]++;
+    else runs.push([1, described(cell)]);
+  }
+  return runs;
 }
 
 /** With each set in one order. */
