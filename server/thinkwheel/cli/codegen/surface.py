@@ -16,6 +16,7 @@ from thinkwheel_protocol.values.scalars import BaseType, EntityType
 from ...model.actor import Actor
 from ...model.catalog import schema_of
 from ...model.entity import Entity
+from ...model.spectator import spectators_of
 from ...model.world import World
 from ..failure import Failure
 from ..game import Game
@@ -42,6 +43,7 @@ class WorldSurface:
     player: str
     options: dict[str, StructType]
     """The Structs that a client may send when it joins, by the name to declare each under."""
+    admits_spectators: bool
 
 
 class Surface:
@@ -147,7 +149,8 @@ def _world_surface(world: type[World[Any]]) -> WorldSurface:
     structs = {"JoinOptions": world.JoinOptions, "Options": world.Options}
     declared = {world.__name__ + n: call_type(s, finite=True) for n, s in structs.items()}
     options = {n: t for n, t in declared.items() if isinstance(t, StructType) and t.members}
-    return WorldSurface(world.__name__, world._player_class.__name__, options)
+    admits_spectators = spectators_of(world) is not None
+    return WorldSurface(world.__name__, world._player_class.__name__, options, admits_spectators)
 
 
 def _visible_bases(cls: type) -> list[type[Actor]]:

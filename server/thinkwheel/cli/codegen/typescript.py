@@ -114,7 +114,8 @@ class TypeScriptWriter:
         name = self._declared.claim(f"{world.name}Client")
         for options_name, options in world.options.items():
             self._named_object(options, options_name, is_sent=True)
-        typed = f"$Typed<C, {self._names[world.name]}, {self._names[world.player]}>"
+        player = self._names[world.player] + " | undefined" * world.admits_spectators
+        typed = f"$Typed<C, {self._names[world.name]}, {player}>"
         return (
             f"export type {name}<C extends $sdk.Client = $sdk.Client> = {typed};\n"
             f"export const {name} = {{\n"
