@@ -2,6 +2,7 @@
 
 from collections.abc import Coroutine
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal, Protocol
 
 from thinkwheel_protocol import FunctionHandler
@@ -12,6 +13,7 @@ from thinkwheel_protocol.wire.schema import ClassSchema
 from .entities import Entities
 from .entity import Entity, TileMap
 from .kind import Kind
+from .riders import Riders
 from .tiles import Drafts
 
 Departure = Literal["died", "left"]
@@ -47,6 +49,7 @@ class Replica(Scope):
         self.host = host
         self._kinds: list[Kind] = []
         self._by_id: dict[int, tuple[Entity, Kind]] = {}
+        self._riders = Riders()
 
     @property
     def world(self) -> Entity:
@@ -73,7 +76,7 @@ class Replica(Scope):
         changes, evicted = Changes(), self._evict_old_world() if is_snapshot else {}
         if is_snapshot:
             changes.despawned = {entity: "left" for entity, _ in self._by_id.values()}
-        at, size = 0, len(rows)
+        at, size, riders = 0, len(rows), self._riders
         while at < size:
             entity_id, at = read_varint(rows, at)
             mask, at = read_varint(rows, at)
@@ -85,6 +88,12 @@ class Replica(Scope):
             for name, read in kind.readers_for(mask):
                 before.setdefault(name, values[name])
                 values[name], at = read(rows, at, values[name])
+            if entity in riders.carriers and mask & kind.place_bits:
+                riders.detach(entity)
+        if riders.carriers:
+            for entity in (*evicted, *changes.despawned):
+                riders.detach(entity)
+            riders.follow(changes.changed, self.find, partial(self._overwrite, changes=changes))
         if is_snapshot:  # it repeats every field, and a NaN, however deep, never equals itself
             for entity, before in changes.changed.items():
                 for name in [n for n, old in before.items() if _is_same(old, entity._values[n])]:
@@ -113,6 +122,8 @@ class Replica(Scope):
         entity, kind = self._by_id[entity_id]
         if op in (Op.CHUNK, Op.PATCH, Op.FORGET):
             return self._apply_chunk(entity, op, rows, at + 1, changes)
+        if op is Op.ATTACH:
+            return self._riders.attach(entity, rows, at + 1)
         if op is Op.CONCEAL:
             self._overwrite(entity, dict.fromkeys(kind.private), changes)
         else:
@@ -142,6 +153,7 @@ class Replica(Scope):
             changes.spawned[entity] = None
         else:
             changes.despawned.pop(entity, None)
+            self._riders.detach(entity)
             self._list(entity, False)
             entity.__class__ = kind.entity_class
             self._overwrite(entity, values, changes)

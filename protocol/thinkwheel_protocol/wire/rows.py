@@ -3,6 +3,7 @@
     update    id  mask  values       the fields whose bits are set, in schema order
     enter     id  0  ENTER  class  values       every field that is not owner-only
     others    id  0  LEAVE | DIE | CONCEAL | TELEPORT
+    attach    id  0  ATTACH  carrier  offset       two little-endian doubles
     tiles     id  0  CHUNK | PATCH | FORGET  field  layer  chunk  length  bytes
 
 A value is written as its field's `Encoding` says, and `bytes` as `space.chunks` does. The rest,
@@ -30,6 +31,8 @@ class Op(IntEnum):
     """The difference from a chunk that the client holds."""
     FORGET = 7
     """A chunk is out of reach, and will not be kept current."""
+    ATTACH = 8
+    """It keeps this offset from its carrier, until its x and y are sent or it is gone."""
 
 
 class Edit(IntEnum):

@@ -23,7 +23,7 @@ EVERYTHING = -1
 class Changes:
     """The first change wakes the world, so one that sleeps has none."""
 
-    __slots__ = ("readers", "teleported", "touched", "visibility", "wake", "written")
+    __slots__ = ("carried", "readers", "teleported", "touched", "visibility", "wake", "written")
 
     def __init__(self, wake: Callable[[], object]) -> None:
         self.written: list[Any] = []
@@ -31,6 +31,8 @@ class Changes:
         self.visibility: dict[Any, None] = {}
         """Those that spawned, despawned, or changed cell, owner, parent or audience."""
         self.teleported: dict[Any, None] = {}
+        self.carried: dict[Any, bool] = {}
+        """Attached entities that moved. Each is True if it has kept its carrier and offset."""
         self.touched: set[Any] = set()
         """Those with other state that changed, which no row holds: a seat, a watch, a context."""
         self.readers: list[Callable[[Changes], object]] = []
@@ -49,6 +51,7 @@ class Changes:
         self.written.clear()
         self.visibility.clear()
         self.teleported.clear()
+        self.carried.clear()
         self.touched.clear()
 
 

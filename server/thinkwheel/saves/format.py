@@ -87,6 +87,8 @@ class Ties(Part):
     contexts: list[SavedContext] = []
     owner: Id | None = None
     parent: Id | None = None
+    carrier: tuple[Id, float, float] | None = None
+    """With the offset from it."""
     audience: list[Id] | None = None
     shared_with: list[Id] = []
     revealed_to: list[Id] = []

@@ -20,6 +20,7 @@ from ..classes.tracked import listen, plain_edit
 from ..hosting.options import options_type
 from ..hosting.seats import seat_of
 from ..model.actor import Actor
+from ..model.bodies import carrier_of, offset_of
 from ..model.callback import Callback
 from ..model.engine import engine_of
 from ..model.player import Player
@@ -137,7 +138,7 @@ class Records:
             if reader.collections and (is_big or _LATER in values):
                 shape = self._number((yield from self._flatten_collections(actor, reader, values)))
             ties = None
-            if actor._access or actor._contexts or reader.handler_fields:
+            if actor._access or actor._contexts or reader.handler_fields or carrier_of(actor):
                 ties = self._ties(actor, reader, values)
             due = actor._due if actor._due < LAST_TICK else LAST_TICK
             if due >= IDLE:  # else it has despawned in a pause, and will come again as gone
@@ -288,6 +289,8 @@ def _ties(actor: Actor, unchecked: list[str]) -> Ties:
     ties = Ties(unchecked=unchecked)
     for name, context in (actor._contexts or {}).items():
         ties.contexts.append(SavedContext(name, _callback(context.callback), _deadline(context)))
+    if carrier := carrier_of(actor):
+        ties.carrier = carrier.id, *offset_of(actor)
     if access := actor._access:
         ties.owner = None if access.owner is None else access.owner.id
         ties.parent = None if access.parent is None else access.parent.id

@@ -14,6 +14,7 @@ from ..classes.fields import Field
 from ..hosting.seating import Seating
 from ..model.access import PlayerSet
 from ..model.actor import Actor
+from ..model.bodies import restore_link
 from ..model.callback import ThinkContext
 from ..model.engine import Watcher, engine_of
 from ..model.entity import Entity
@@ -216,6 +217,8 @@ class Restorer:
         entities = self._registry.entities
         owner = None if isinstance(actor, Player) else entities.get(ties.owner or 0)
         self._registry.restore_ties(actor, owner, entities.get(ties.parent or 0))
+        if ties.carrier is not None:
+            restore_link(actor, entities.get(ties.carrier[0]), ties.carrier[1:])
         if ties.audience is not None:
             actor.audience = self._loader.living(ties.audience)
         if ties.shared_with:

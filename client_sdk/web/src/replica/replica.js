@@ -4,6 +4,7 @@
  *     update    id  mask  values       the fields whose bits are set, in schema order
  *     enter     id  0  ENTER  class  values       every field that is not owner-only
  *     others    id  0  LEAVE | DIE | CONCEAL | TELEPORT
+ *     attach    id  0  ATTACH  carrier  offset
  *     tiles     id  0  CHUNK | PATCH | FORGET  field  layer  chunk  length  bytes
  */
 
@@ -14,6 +15,7 @@ import { Op } from "../wire/messages.js";
 import { Entities, EntityIndex } from "./entities.js";
 import { stateOf } from "./entity.js";
 import { Kind } from "./kind.js";
+import { Riders } from "./riders.js";
 import { EntityState } from "./state.js";
 import { TileLayer } from "./tiles.js";
 
@@ -62,6 +64,7 @@ export class Replica {
   entities = new Entities(this.#index, this.stores);
   /** @type {Kind[]} */
   #kinds = [];
+  #riders = new Riders();
 
   /** @param {ReplicaHost} host */
   constructor(host) {
@@ -113,6 +116,10 @@ export class Replica {
         else this.#applyOp(id, rows, changes);
       }
     }
+    if (this.#riders.carriers.size) {
+      for (const state of changes.despawned.keys()) this.#riders.detach(state);
+      this.#riders.follow(changes, this.states);
+    }
     this.#netChanges(changes);
     return changes;
   }
@@ -127,10 +134,13 @@ export class Replica {
   #update(state, rows, maskAt, changes) {
     changes.touch(state);
     const { values, kind } = state;
+    const axes = this.#riders.carriers.has(state) ? kind.axes : null;
     for (let at = maskAt, maskEnd = rows.at; at < maskEnd; at++) {
       let index = 7 * (at - maskAt);
       for (let bits = rows.bytes[at] & 0x7f; bits; bits >>= 1, index++) {
-        if (bits & 1) values[index] = kind.fields[index].read(rows, values[index]);
+        if (!(bits & 1)) continue;
+        values[index] = kind.fields[index].read(rows, values[index]);
+        if (axes?.includes(kind.fields[index])) this.#riders.detach(state);
       }
     }
   }
@@ -143,6 +153,7 @@ export class Replica {
       changes.teleported.add(id); // it may come before its ENTER
     else if (op === Op.LEAVE) changes.despawned.set(this.#known(id), "left");
     else if (op === Op.DIE) changes.despawned.set(this.#known(id), "died");
+    else if (op === Op.ATTACH) this.#riders.attach(this.#known(id), rows);
     else if (op === Op.CONCEAL) {
       const state = this.#known(id);
       changes.touch(state);
@@ -167,6 +178,7 @@ export class Replica {
     let state = this.states.get(id);
     if (state) {
       changes.despawned.delete(state);
+      this.#riders.detach(state);
       if (state.kind !== kind) this.#reclassify(state, kind);
       changes.touch(state);
       state.values = values;
