@@ -118,7 +118,7 @@ def _restored(actor: Any, field: Field, plain: Any) -> Work[TileLayer[Any]]:
         raise BadValue(f"what was saved is not a layer: {error}") from None
     size_on(actor, *check_size(saved.columns, saved.rows))
     layer = layer_over(None, saved.columns, saved.rows, field.layer.item)
-    if not all(0 <= number < layer.chunk_count for number in saved.chunks):
+    if saved.chunks.keys() - range(layer.chunk_count):
         raise BadValue("a chunk is outside the layer")
     if len(saved.chunks) < layer.chunk_count:  # the blank ones must fit today's type too
         field.layer.item.check(unpack(code, bytes(calcsize(code)))[0], NO_WORLD)
