@@ -79,12 +79,13 @@ def saves(seconds):
     return [ours("crowd", seconds), stored]
 
 
-def thinks(_):
-    def row(peer):
-        return {"peer": peer} | last_line_of(sys.executable, "thinks.py", peer)
+def in_processes(script, *peers):
+    return [{"peer": peer} | last_line_of(sys.executable, script, peer) for peer in peers]
 
-    peers = ("simpy", "thinkwheel", "thinkwheel-sleepers")
-    return [*map(row, peers), in_plain_python(row, "thinkwheel")]
+
+def thinks(_):
+    plain = in_plain_python(last_line_of, sys.executable, "thinks.py", "thinkwheel")
+    return [*in_processes("thinks.py", "simpy", "thinkwheel", "thinkwheel-sleepers"), plain]
 
 
 def neighbour(_):
@@ -113,6 +114,7 @@ WORKLOADS = {
     "statements": lambda seconds: uvloop.run(import_module("fleet_workload").statements(seconds)),
     "ui": lambda _: import_module("ui_workload").measure()[::-1],
     "browser": browser,
+    "sight": lambda _: in_processes("sight.py", "without", "thinkwheel"),
     "paths": lambda _: last_line_of(sys.executable, "paths.py"),
 }
 
