@@ -238,9 +238,9 @@ class Handshake:
         has_gone = refusal.code in (CloseCode.WORLD_CLOSED, CloseCode.UNKNOWN_WORLD)
         if not (self._host.is_dev and has_gone):
             return None
-        if self._hello.resume is None:  # a spectator that was sent on waits for a player to open it
-            return Refusal(refusal.code, refusal.reason, retry=self._hello.spectate)
         hello, served = self._hello, list(self._host.classes)
+        if hello.resume is None:  # a spectator that was sent on waits for a player to open it
+            return Refusal(refusal.code, refusal.reason, retry=True) if hello.spectate else None
         world = served[0] if len(served) == 1 else hello.world
         if world not in served or not hello.name or hello.name.startswith(PRIVATE_PREFIX):
             return None

@@ -24,8 +24,6 @@ from .endings import Claimant, Endings, Stamp
 from .options import load_options
 from .seats import Seat, Seats, Timeout, seat_of
 
-__all__ = ["BOT_PREFIX", "Seat", "Seating", "Timeout", "seat_of"]
-
 logger = logging.getLogger("thinkwheel")
 
 
@@ -102,7 +100,6 @@ class Seating(Seats[Player[Any]]):
     def add_bot(self, options: object) -> Player[Any] | None:
         """It may sit in a reserved seat, since it would give that up like any other."""
         world = self._world
-        world._require_alive("add a bot")
         checked = load_options(world.JoinOptions, options)
         if self._is_over(len(self.present) + 1):
             return None

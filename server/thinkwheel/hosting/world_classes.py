@@ -1,12 +1,12 @@
 """Checking the World classes that a server is given."""
 
 from collections.abc import Iterable
-from inspect import iscoroutinefunction, isgeneratorfunction
+from inspect import iscoroutinefunction, isgeneratorfunction, signature
 from typing import Any
 
 from ..classes.layout import layout_of
 from ..model.catalog import Catalog
-from ..model.spectator import spectators_of
+from ..model.spectator import Spectators, spectators_of
 from ..model.world import World
 
 
@@ -21,8 +21,7 @@ def check_worlds(world_classes: Iterable[type[World[Any]]]) -> dict[str, type[Wo
         if classes.setdefault(cls.__name__, cls) is not cls:
             raise ValueError(f"two worlds are named {cls.__name__}")
         Catalog(cls, cls._player_class)
-        if spectators_of(cls) is not None:
-            _check_on_spectate(cls)
+        _check_spectators(cls)
         for made_by_server in (cls, cls._player_class):
             for field in layout_of(made_by_server).fields.values():
                 if field.required:
@@ -32,8 +31,16 @@ def check_worlds(world_classes: Iterable[type[World[Any]]]) -> dict[str, type[Wo
     return classes
 
 
-def _check_on_spectate(cls: type[World[Any]]) -> None:
-    """Not with the other hooks: in a world with no `Spectators`, the name is the game's own."""
-    if iscoroutinefunction(cls.on_spectate) or isgeneratorfunction(cls.on_spectate):
-        problem = "cannot be async or yield; call self.start_task() from it"
-        raise TypeError(f"{cls.__name__}.on_spectate {problem}")
+def _check_spectators(cls: type[World[Any]]) -> None:
+    """Not with the other hooks: in a world with no `Spectators`, the names are the game's own."""
+    if getattr(cls, "spectators", None) is Spectators:
+        raise TypeError(f"{cls.__name__}.spectators needs an instance: Spectators(max=10)")
+    if spectators_of(cls) is None:
+        return
+    hook, title = cls.on_spectate, f"{cls.__name__}.on_spectate"
+    if iscoroutinefunction(hook) or isgeneratorfunction(hook):
+        raise TypeError(f"{title} cannot be async or yield; call self.start_task() from it")
+    try:
+        signature(hook, follow_wrapped=False).bind("self", "spectator")
+    except TypeError:
+        raise TypeError(f"{title} must take (self, spectator)") from None

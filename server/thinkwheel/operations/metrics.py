@@ -11,6 +11,7 @@ from websockets.http11 import Request, Response
 from thinkwheel_protocol import ErrorCode
 
 from ..fleet.host import Host
+from ..model.spectator import Spectator
 from ..transport.site import reply
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -76,9 +77,9 @@ class Metrics(Collector):
             runtimes = [runtime for key, runtime in host.runtimes.items() if key[0] == class_name]
             worlds.add_metric([class_name], len(runtimes))
             unsaved.add_metric([class_name], failing[class_name])
-            watching = sum(each.connected for r in runtimes for each in r.spectating.present)
-            online = sum(len(r.sessions.online) for r in runtimes)
-            players.add_metric([class_name], online - watching)
+            online = [session.player for r in runtimes for session in r.sessions.online]
+            watching = sum(isinstance(each, Spectator) for each in online)
+            players.add_metric([class_name], len(online) - watching)
             spectators.add_metric([class_name], watching)
             entities.add_metric([class_name], sum(len(r.world.entities) for r in runtimes))
         yield from (worlds, unsaved, players, spectators, entities)

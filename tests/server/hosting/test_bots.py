@@ -137,6 +137,14 @@ def test_a_bot_that_cannot_join_leaves_nothing_behind():
     assert [bool(world.add_bot()) for _ in range(4)] == [True, True, True, False]
 
 
+def test_a_world_that_has_closed_takes_no_bot():
+    sim = Simulation(Table)
+    sim.world.close(), sim.step()
+    with pytest.raises(RuntimeError, match="cannot spawn"):
+        sim.world.add_bot()
+    assert not runtime_of(sim.world).seating.present
+
+
 def test_people_take_the_newest_bots_seats_and_bots_take_them_back(caplog):
     sim = Simulation(Refilled)
     world, (first, second, third) = sim.world, bots(sim.world)

@@ -347,8 +347,15 @@ def test_a_wrong_setting_or_hook_is_refused_at_once():
     class Slow(Duel):
         async def on_spectate(self, spectator): ...
 
-    with pytest.raises(TypeError, match=r"Slow\.on_spectate cannot be async"):
-        Simulation(Slow)
+    class Blind(Duel):
+        def on_spectate(self): ...
+
+    class Hasty(World):
+        spectators = Spectators
+
+    for world, problem in [(Slow, "be async"), (Blind, "must take"), (Hasty, "needs an instance")]:
+        with pytest.raises(TypeError, match=rf"{world.__name__}\.\w+ .*{problem}"):
+            Simulation(world)
 
 
 def test_a_person_can_play_and_watch_and_each_has_its_own_ending():

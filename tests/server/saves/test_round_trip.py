@@ -11,7 +11,7 @@ from tests.support.logs import errors
 from tests.support.oracle import Oracle, frozen
 from tests.support.saves import saved_world
 from thinkwheel import Entity, FunctionHandler, Prompts, ui
-from thinkwheel.hosting.seating import Timeout
+from thinkwheel.hosting.seats import Timeout
 from thinkwheel.saves import capture, exchange
 from thinkwheel.saves.format import read_segments, write_segment
 from thinkwheel.scheduling import turns
