@@ -37,6 +37,7 @@ class Feature(StrEnum):
     LAZY = "lazy"
     WITHDRAW = "withdraw"
     TILES = "tiles"
+    RIDERS = "riders"
 
 
 FEATURES = [feature.value for feature in Feature]

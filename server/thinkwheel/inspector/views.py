@@ -14,6 +14,7 @@ from ..classes.fields import Field
 from ..hosting.runtime import Runtime
 from ..hosting.seats import seat_of
 from ..model.actor import Actor
+from ..model.bodies import carrier_of, offset_of, riders_of
 from ..model.engine import Watcher, engine_of
 from ..model.entity import Entity
 from ..model.player import Player
@@ -116,6 +117,11 @@ def _built_in(actor: Actor) -> Iterator[tuple[str, object]]:
         yield "owned", actor._seat.owned.keys()
     if isinstance(actor, World | Player) and actor.options.__struct_fields__:
         yield "options", actor.options
+    if carrier := carrier_of(actor):
+        yield "attached to", carrier
+        yield "attached at", offset_of(actor)
+    if riders := riders_of(actor):
+        yield "carries", riders
     if isinstance(actor, Entity) and (rules := actor._access):
         related = {
             "owner": rules.owner,

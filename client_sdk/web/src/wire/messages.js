@@ -16,6 +16,7 @@ export const FEATURES = Object.freeze([
   "lazy",
   "withdraw",
   "tiles",
+  "riders",
 ]);
 
 export const PING_SECONDS = 3;
@@ -62,6 +63,7 @@ export const Op = Object.freeze({
   CHUNK: 5,
   PATCH: 6,
   FORGET: 7,
+  ATTACH: 8,
 });
 export const Edit = Object.freeze({ SPLICE: 0, ADD: 1, PUT: 2, REMOVE: 3 });
 
