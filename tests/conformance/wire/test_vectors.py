@@ -209,6 +209,12 @@ class Script:
     def shown(self, wanted):
         return self._read(wanted, lambda entity, name: round(entity.interpolated(name), 6))
 
+    def tile_map(self, wanted):
+        if (tile_map := self._client.world.tile_map) is None:
+            return []
+        cell = tile_map.cell_at(*wanted[1])
+        return described([tile_map.id, wanted[1], cell, tile_map.center_of(cell)])
+
     def status(self, _):
         return self._client.status
 

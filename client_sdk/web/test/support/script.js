@@ -84,6 +84,11 @@ export async function runScript(t, steps, schema, spectate = false) {
         wanted,
       );
     },
+    tile_map(wanted) {
+      const map = rig.client.world.tileMap;
+      const cell = map?.cellAt(...wanted[1]);
+      expect(map ? [map.id, wanted[1], cell, map.centerOf(cell)] : [], wanted);
+    },
     status: (expected) => expect(rig.client?.status ?? "connecting", expected),
     closed: (code) => expect((rig.failure ?? rig.client.closed)?.code, code),
     dialled(paths) {
