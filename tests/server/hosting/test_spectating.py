@@ -233,9 +233,9 @@ def test_it_can_call_nothing_else():
             call(sim, client, method)
     with fails("forbidden", "spectator"):
         sim.call(client, unchecked(sim.world, "look_far"))
-    sim.world.set_next_think(sim.world.time + 0.1)  # awake, so that calls take their quickest way
     raw = RawClient(sim).join(spectate=True)
-    raw.say(*(raw.call("cheer") for _ in range(3)))
+    for _ in range(3):  # the first wakes the world, so that the others take the compiled way
+        raw.say(raw.call("cheer"))
     sim.step()
     assert [e.code for e in raw.events if isinstance(e, Failure)] == ["forbidden"] * 3
     assert sim.world.cheers == 0
