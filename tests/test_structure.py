@@ -20,8 +20,8 @@ PROTOCOL = ROOT / "protocol/thinkwheel_protocol"
 CORE = "scheduling classes trees model replication screens sessions hosting saves fleet"
 LARGEST_CYCLE = 6
 OF_THE_STANDARD_LIBRARY = {
-    "_AppendAction", "_actions", "_check_value", "_current_frames", "_exit", "_field_defaults",
-    "_get_running_loop",
+    "_AppendAction", "_actions", "_asdict", "_check_value", "_current_frames", "_exit",
+    "_field_defaults", "_get_running_loop",
     "_get_value", "_getframe", "_option_string_actions", "_replace", "_run", "_set_running_loop",
 }  # fmt: skip
 PUBLIC = ["thinkwheel", "thinkwheel.testing", "thinkwheel_client", "thinkwheel_protocol"]

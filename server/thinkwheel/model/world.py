@@ -39,7 +39,6 @@ from .labels import Labels
 from .names import SETTINGS
 from .player import Place, Player, play_sound
 from .space import collisions_of
-from .spectator import Spectator
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -189,7 +188,7 @@ class World(Actor, Generic[P]):
     def on_leave(self, player: P) -> None:
         """Runs before the player, and what it owns, are despawned."""
 
-    def on_spectate(self, spectator: Spectator) -> None:
+    def on_spectate(self, spectator: Any) -> None:
         """Runs once for each Spectator, to give it watches and UI. If it raises, it is refused."""
 
     def on_close(self) -> None:
