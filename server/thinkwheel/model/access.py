@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, MutableSet, Set
-from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, Self, Union
 
 from .engine import engine_of
 from .views import NOBODY
@@ -20,7 +20,7 @@ class TeamLike(Protocol):
     def members(self) -> Set[Player[Any]]: ...
 
 
-Players: TypeAlias = "Iterable[Player[Any] | TeamLike] | TeamLike"
+Players = Iterable[Union["Player[Any]", TeamLike]] | TeamLike
 
 
 class Access:

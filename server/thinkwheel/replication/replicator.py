@@ -33,7 +33,7 @@ from ..model.access import Access
 from ..model.actor import Actor
 from ..model.player import Player
 from ..model.registry import Registry
-from ..model.views import NOBODY, NOWHERE, Group, View, Vision, Zone
+from ..model.views import NOBODY, Group, View, Vision, Zone
 from .catch_up import CatchUp
 from .grid import Grid
 from .teams import Teams
@@ -89,7 +89,7 @@ class Replicator:
         return Viewer(player, self._registry, self._changes, self._watches, self._rescan)
 
     def forget(self, entity: Actor) -> None:
-        self._grid.move(entity, NOWHERE)
+        self._grid.remove(entity)
         self._watches.forget(entity)
         if self.teams.watchers:
             self.teams.forget(entity)

@@ -7,6 +7,7 @@ the zones in its reach, and lists itself in `Vision.sighted` under those that it
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import takewhile
 from math import ceil
 from operator import attrgetter
 from typing import Any
@@ -16,7 +17,7 @@ from ..classes.changes import Changes
 from ..model.engine import engine_of
 from ..model.entity import by_id, outermost_place
 from ..model.views import NOBODY, Cell, View, Vision
-from ..scheduling.timers import ABSOLUTE_SLACK, OwnedTimer, retire
+from ..scheduling.timers import ABSOLUTE_SLACK, IDLE, OwnedTimer, retire
 from ..space import sight
 from ..space.sight import NO_WALLS, Body, Walls
 from .grid import Grid
@@ -34,7 +35,7 @@ class Line(OwnedTimer):
         super().__init__(watch.entity)
         self.views = NOBODY.views
         self.in_sight: set[Any] = set()
-        self.lingering: dict[Any, int] = {}  # out of sight, and kept until that tick
+        self.lingering: dict[Any, int] = {}  # with the tick that hid each, oldest first
         self.looked_from: object = None
 
     def runs(self) -> tuple[Any, str]:
@@ -95,7 +96,7 @@ class Sight:
                 seen = _look(watch, eye, walls, list(map(crowds.__getitem__, cells)))
                 self._note_seen(line, set(seen), watch.reach.linger, affected)
             if line.lingering:
-                self._expire(line, affected)
+                self._expire(line, watch.reach.linger, affected)
         return sorted(affected, key=by_id)
 
     def views_of(self, x: float, y: float, entity: Any) -> frozenset[View]:
@@ -116,22 +117,21 @@ class Sight:
             if line.lingering.pop(entity, None) is None:
                 self._sighted.setdefault(entity, []).append(line)
                 affected.add(entity)
-        if not (lost := before - seen):
-            return
         if linger:
-            ticks = ceil(linger * self._world.tick_rate - ABSOLUTE_SLACK)
-            line.lingering |= dict.fromkeys(lost, self._world.tick + ticks)
+            line.lingering |= dict.fromkeys(before - seen, self._world.tick)
         else:
-            self._let_go(line, lost, affected)
+            self._let_go(line, before - seen, affected)
 
-    def _expire(self, line: Line, affected: set[Any]) -> None:
-        now, lingering = self._world.tick, line.lingering
-        expired = [entity for entity, tick in lingering.items() if tick <= now]
+    def _expire(self, line: Line, linger: float, affected: set[Any]) -> None:
+        lingering, rate, now = line.lingering, self._world.tick_rate, self._world.tick
+        ticks = ceil(linger * rate - ABSOLUTE_SLACK)
+        expired = [*takewhile(lambda entity: lingering[entity] + ticks <= now, lingering)]
         for entity in expired:
             del lingering[entity]
         self._let_go(line, expired, affected)
-        if lingering and (soonest := min(lingering.values())) != line._due:
-            line.set_next_think(soonest / self._world.tick_rate)
+        next_expiry = next(iter(lingering.values())) + ticks if lingering else IDLE
+        if next_expiry != line._due:
+            line.set_next_think(next_expiry / rate)
 
     def _end(self, watch: Watch, affected: set[Any]) -> None:
         if line := self._lines.pop(watch, None):

@@ -36,10 +36,10 @@ def visibility(
         entity = access.parent
 
     views = entity._zone.group.views if supposing is None else _ONE
-    if in_sight_of is not None:
+    if in_sight_of is None and entity in vision.sighted and supposing is None:
+        in_sight_of = NOBODY.views.union(*[line.views for line in vision.sighted[entity]])
+    if in_sight_of and entity._zone.cell is not None:  # nothing lingers off the map
         views |= in_sight_of
-    elif supposing is None and entity in vision.sighted:
-        views = views.union(*[line.views for line in vision.sighted[entity]])
     owner_views = NOBODY.views
     if access is not None:
         owner = views_of([access.owner] if access.owner else ())

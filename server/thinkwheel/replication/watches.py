@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .viewer import Viewer
 
 MAX_RADIUS_IN_CELLS = 64
+MAX_LINGER = 3600
 
 
 class Span:
@@ -61,7 +62,7 @@ class Watch:
     def follow(self, cell_size: float) -> bool:
         """Catch up with the entity. True if other cells may be in reach now."""
         place: Any = self.entity
-        if place._access is not None and place._access.parent is not None:
+        if place._zone.cell is None:  # it is inside something
             place = outermost_place(place)
         x, y = place._field_x / cell_size, place._field_y / cell_size
         columns, rows = self.columns, self.rows
@@ -187,9 +188,10 @@ class Watches:
             )
         if line_of_sight and size is None:
             raise ValueError("line_of_sight needs the world's cell_size; without it, all is seen")
-        for name, value in (("margin", margin), ("linger", linger)):
-            if not 0 <= value < inf:
-                raise ValueError(f"{watcher!r} cannot watch with a {name} of {value}")
-            if value and not line_of_sight:
-                raise ValueError(f"a watch's {name} needs line_of_sight=True")
+        if not 0 <= margin < inf:
+            raise ValueError(f"a watch's margin is a distance of 0 or more, not {margin}")
+        if not 0 <= linger <= MAX_LINGER:
+            raise ValueError(f"a watch's linger is from 0 to {MAX_LINGER} seconds, not {linger}")
+        if (margin or linger) and not line_of_sight:
+            raise ValueError("a watch's margin and linger need line_of_sight=True")
         return Reach(float(radius), bool(line_of_sight), float(margin), float(linger))

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from enum import Enum, IntFlag
 from math import inf, nan
 from random import Random
@@ -18,12 +19,18 @@ from thinkwheel import (
     F32,
     I8,
     U64,
+    Circle,
     Entity,
     FunctionHandler,
     OwnerOnly,
     Player,
+    Rectangle,
     ServerOnly,
+    Shape,
     Spatial,
+    Spectators,
+    Team,
+    TileMap,
     Transient,
     World,
     fixed_point,
@@ -112,6 +119,22 @@ class Home(Map):
     keep_players = True
 
 
+class Hall(Room):
+    spectators = Spectators()
+
+
+class Maze(Hall):
+    cell_size = 10
+
+
+class Crate(Thing):
+    shape: Shape | None = None
+
+
+class Squad(Everything, Team):
+    pass
+
+
 TEXTS = ("label", "diary", "plan", "scratch")
 COLLECTIONS = {"grid": list, "tags": set, "shelves": dict}
 
@@ -127,16 +150,24 @@ class Play:
         self.secrets = 0
 
     def act(self):
-        moves = [self.spawn] * 3 + [self.assign] * 6 + [self.edit] * 8 + [self.move] * 6
-        moves += [self.write] * 6 + [self.restrict] * 6 + [self.look] * 4 + [self.despawn]
-        if self.world.entities:
-            self.random.choice(moves)(self.some())
+        if self.every():
+            self.random.choice(self.moves())(self.some())
 
-    def some(self, kind=Entity):
-        return self.random.choice([e for e in self.world.entities.values() if isinstance(e, kind)])
+    def moves(self):
+        moves = [self.spawn] * 3 + [self.assign] * 6 + [self.edit] * 8 + [self.move] * 6
+        return moves + [self.write] * 6 + [self.restrict] * 6 + [self.look] * 4 + [self.despawn]
+
+    def every(self, kind=Everything):
+        return [entity for entity in self.world.entities.values() if isinstance(entity, kind)]
+
+    def some(self):
+        return self.random.choice(self.every())
 
     def players(self):
-        return [player for player in self.world.players.values() if self.random.random() < 0.5]
+        return self.half_of(self.world.players.values())
+
+    def half_of(self, choices):
+        return [choice for choice in choices if self.random.random() < 0.5]
 
     def spawn(self, other):
         random = self.random
@@ -231,10 +262,8 @@ class Play:
             case 0 if not isinstance(entity, Player):
                 entity.owner = random.choice([None, *players])
             case 1 if not isinstance(entity, Player):
-                inside = parent = random.choice([None, self.some()])
-                while inside is not None and inside is not entity:
-                    inside = inside.parent
-                entity.parent = parent if inside is None else None
+                with suppress(ValueError):  # it cannot be inside itself
+                    entity.parent = random.choice([None, self.some()])
             case 2:
                 entity.audience = random.choice([None, None, players])
             case 3 if entity.audience is not None:
@@ -270,9 +299,9 @@ class Play:
         elif player := self.world.players.get(client.player_id):
             player.kick()
 
-    def follow(self, client):
-        self.oracle.follow(client)
-        self.first_ids[client] = client.player_id
+    def follow(self, client, spectator=None):
+        self.oracle.follow(client, spectator)
+        self.first_ids[client] = self.oracle.key(client)
         network = self.sim.network(client)
         network.received = self.received[client] = []
         network.latency = network.jitter = self.random.choice([0, 0, 0.04])
@@ -301,12 +330,123 @@ class Play:
         for client, messages in self.received.items():
             player_id = self.first_ids[client]
             for data, message in whole(messages):
-                player_id = getattr(message, "player_id", player_id)
+                player_id = getattr(message, "player_id", 0) or player_id
                 if texts := {text.decode() for text in re.findall(rb"<<\d+>>", data)}:
                     view = self.oracle.views_at(message.tick)[player_id].values()
                     assert texts <= {seen.values.get(name) for seen in view for name in TEXTS}
                     found += len(texts)
         return found
+
+
+class SpacePlay(Play):
+    """With walls, shapes, riders, teams, lines of sight, spectators and those who see all."""
+
+    COLUMNS, ROWS, TILE = 8, 5, 5
+
+    def moves(self):
+        walls = [self.build] * 3 + [self.shape, self.ride] * 3 + [self.move] * 6
+        return super().moves() + walls + [self.enlist, self.entrust] * 4 + [self.promote]
+
+    def place(self):
+        return [self.random.uniform(-4, 4 + self.TILE * n) for n in (self.COLUMNS, self.ROWS)]
+
+    def viewers(self):
+        return [*self.players(), *self.half_of(self.world.spectators)]
+
+    def spawn(self, other):
+        random = self.random
+        if len(self.every(Team)) < 2:
+            self.world.spawn(Squad(members=set(self.players())))
+        while len(self.every(Crate)) < 7:
+            x, y = self.place()
+            audience = random.choice([None] * 9 + self.every(Team))
+            self.world.spawn(Crate(x=x, y=y, friend=other), audience=audience)
+
+    def move(self, entity):
+        if isinstance(entity, Spatial) and self.random.random() < 0.4:
+            entity.teleport(*self.place())
+        elif isinstance(entity, Spatial):
+            entity.x += self.random.uniform(-3, 3)
+
+    def build(self, _):
+        random, tile_map = self.random, self.world.tile_map
+        if tile_map is None or random.random() < 0.1:
+            rows = [random.choices("#.", [1, 3], k=self.COLUMNS) for _ in range(self.ROWS)]
+            fresh = TileMap.from_text("\n".join(map("".join, rows)), tile_size=self.TILE)
+            if tile_map is not None and random.random() < 0.5:
+                tile_map.opaque = fresh.opaque
+                return
+            if tile_map is not None:
+                tile_map.despawn()
+            if random.random() < 0.8:
+                self.world.spawn(fresh)
+        else:
+            cell = random.randrange(self.COLUMNS), random.randrange(self.ROWS)
+            tile_map.opaque[cell] = random.random() < 0.3
+
+    def shape(self, entity):
+        if isinstance(entity, Crate):
+            entity.shape = self.random.choice([None, Circle(1), Circle(4), Rectangle(9, 2)])
+
+    def ride(self, entity):
+        if isinstance(entity, Spatial) and self.random.random() < 0.4:
+            entity.detach()
+        elif isinstance(entity, Spatial):
+            carrier = self.random.choice(self.every(Spatial))
+            with suppress(ValueError):  # it cannot ride on itself
+                entity.attach(carrier, self.random.choice([None, (1.1, -2.3)]))
+
+    def enlist(self, _):
+        for team in self.half_of(self.every(Team)):
+            if self.random.random() < 0.3:
+                team.members = set(self.players())
+            else:
+                team.members ^= set(self.players())
+
+    def entrust(self, entity):
+        teams = self.half_of(self.every(Team))
+        match self.random.randrange(5):
+            case 0 if teams:
+                entity.audience = self.random.choice([teams[0], [*teams, *self.players()]])
+            case 1:
+                entity.shared_with = teams
+            case 2:
+                entity.shared_with ^= set(teams)
+            case _:
+                entity.audience = None
+
+    def promote(self, _):
+        for viewer in self.viewers():
+            self.oracle.see_all(viewer, self.random.random() < 0.3)
+
+    def look(self, entity):
+        random = self.random
+        for watcher in [*self.viewers(), *self.half_of(self.every(Team))]:
+            match random.randrange(12):
+                case 0 if isinstance(entity, Spatial):
+                    self.oracle.watch(watcher, entity, 0)
+                case 1 | 2 | 3 | 4 if isinstance(entity, Spatial) and self.world.cell_size:
+                    options = random.choice([{}, {}, {"margin": 3}, {"linger": 0.15}])
+                    radius = random.choice([12, 40])
+                    self.oracle.watch(watcher, entity, radius, line_of_sight=True, **options)
+                case 5 if not isinstance(watcher, Team):
+                    self.oracle.reveal(watcher, entity)
+                case 6 | 7 | 8 if not isinstance(watcher, Team):
+                    self.oracle.unreveal(watcher, entity)
+                case _ if isinstance(entity, Spatial):
+                    self.oracle.unwatch(watcher, entity)
+
+    def come_and_go(self):
+        client = self.clients.get("spectator")
+        if self.random.random() < 0.7:
+            super().come_and_go()
+        elif client is None or client.closed:
+            self.clients["spectator"] = client = self.sim.join(spectate=True)
+            self.follow(client, self.world.spectators[-1])
+        elif self.random.random() < 0.7:
+            self.sim.network(client).drop(self.random.choice([0, 0, 1]))
+        else:
+            self.sim.leave(client)
 
 
 def whole(messages):
@@ -324,9 +464,15 @@ def whole(messages):
             pieces += message.data
 
 
+SEEDS = int(os.environ.get("SEEDS", "4"))
+GAMES = {Room: SEEDS, Map: SEEDS, Home: SEEDS, Hall: SEEDS // 4, Maze: SEEDS // 2}
+
+
 @pytest.mark.parametrize("is_slow", [False, True])
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", "4"))))
-@pytest.mark.parametrize("world_class", [Room, Map, Home])
+@pytest.mark.parametrize(
+    ("world_class", "seed"),
+    [(game, seed) for game, seeds in GAMES.items() for seed in range(seeds)],
+)
 def test_every_replica_equals_its_view_after_every_frame(
     world_class, seed, is_slow, monkeypatch, caplog
 ):
@@ -337,7 +483,7 @@ def test_every_replica_equals_its_view_after_every_frame(
         for name in ("FIRST_WINDOW", "LEAST_WINDOW", "MARK_BYTES"):
             monkeypatch.setattr(sender, name, 300)
         monkeypatch.setattr(sender, "QUEUE_SECONDS", 0.05)
-    play = Play(world_class, seed, is_slow)
+    play = (SpacePlay if issubclass(world_class, Hall) else Play)(world_class, seed, is_slow)
     for tick in range(80):
         if tick < 3 or play.random.random() < 0.15:
             play.come_and_go()
