@@ -18,10 +18,12 @@ STEPS = ((1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1))
 
 
 class Layer(Protocol):
-    columns: int
-    rows: int
     version: int
 
+    @property
+    def columns(self) -> int: ...
+    @property
+    def rows(self) -> int: ...
     @property
     def cells(self) -> memoryview: ...
 
