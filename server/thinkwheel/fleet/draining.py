@@ -103,6 +103,7 @@ async def _put_away(
                 await worker.file([journal])
         return
     goodbye = Refusal(CloseCode.SHUTDOWN, REASON, retry=True)
+    runtime.spectating.drop_key_holders()
     runtime.suspend(goodbye)
     if cancelled := runtime.tasks.running():  # what their `finally` blocks put back is saved too
         await asyncio.wait(cancelled, timeout=UNWIND_SECONDS)

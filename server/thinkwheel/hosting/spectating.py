@@ -22,6 +22,12 @@ class Spectating(Seats[Spectator]):
         for spectator in list(self.present):
             self._inputs.run(Input(None, Kind.LEAVE, spectator), self.leave, spectator, why)
 
+    def drop_key_holders(self) -> None:
+        """Before the world's last save, which knows nothing of the releases that they are owed."""
+        for spectator in list(self.present):
+            if seat_of(spectator).screens.holds.owed():
+                self._inputs.run(Input(None, Kind.DROP, spectator), self.drop, spectator)
+
     def receive(self, session: Session, call: Call) -> None:
         """In place of `Calls.receive`. Even an rpc for "anyone" was written for players."""
         if call.target_class == GRANT:

@@ -1,5 +1,8 @@
 """Players with no client."""
 
+from contextlib import suppress
+from random import Random
+
 import pytest
 from msgspec import Struct
 
@@ -17,6 +20,7 @@ from thinkwheel import (
     Player,
     Prompts,
     RpcError,
+    Spectators,
     Transient,
     World,
     rpc,
@@ -321,3 +325,41 @@ def test_a_game_may_have_its_own_is_bot_and_add_bot():
     )
     sim.leave(client)
     assert not sim.world.alive
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_in_any_order_of_events_every_seat_is_filled_and_none_twice(seed, caplog):
+    class Arena(Refilled):
+        grace_period = 2
+        keep_players = seed % 2 == 1
+        spectators = Spectators(max=2)
+
+    sim, random, clients = Simulation(Arena, saves=True, seed=seed), Random(seed), []
+
+    def seated():
+        return list(runtime_of(sim.world).seating.present)
+
+    def join(**how):
+        with suppress(ConnectionClosed):
+            clients.append(sim.join(token=random.choice("abcde"), **how))
+
+    events = [
+        join,
+        join,
+        lambda: join(spectate=True),
+        lambda: join(options={"trouble": random.choice(["refused", "kicked"])}),
+        lambda: clients and sim.leave(clients.pop(random.randrange(len(clients)))),
+        lambda: clients and sim.network(random.choice(clients)).drop(random.uniform(0, 4)),
+        lambda: random.choice(seated()).kick(),
+        lambda: random.choice(seated()).despawn(),
+        lambda: sim.advance(random.uniform(0, 3)),
+        lambda: random.random() < 0.3 and random.choice([sim.crash, sim.restart])(),
+    ]
+    for _ in range(80):
+        random.choice(events)()
+        people = [player for player in seated() if not player.is_bot]
+        assert len(people) + len(bots(sim.world)) == len(seated()) == Arena.max_players
+        assert len({player.identity for player in people}) == len(people)
+        assert runtime_of(sim.world).seating.seats_taken == len(people)
+        assert len(sim.world.spectators) <= 2
+    assert errors(caplog) == []

@@ -279,7 +279,7 @@ def test_it_cannot_stand_where_a_player_or_an_entity_must():
         spectator.watch(world.near_mark, 5)
 
 
-def test_a_key_that_it_holds_is_released_when_it_drops():
+def test_a_key_that_it_holds_is_released_when_it_drops_or_the_server_stops():
     class Peephole(Duel):
         def on_spectate(self, spectator):
             key = ui.Key("KeyP", on_press=of(self.down), on_release=of(self.up))
@@ -296,6 +296,10 @@ def test_a_key_that_it_holds_is_released_when_it_drops():
     client.ui.update(), client.ui.key_down("KeyP"), sim.step()
     sim.network(client).drop(5), sim.advance(1)
     assert sim.world.heard == [("down", spectator), ("up", spectator)]
+    sim.advance(10)  # it is back, with the key still down
+    before = sim.world
+    sim.restart()
+    assert before.heard == [("down", spectator), ("up", spectator)] * 2
 
 
 @pytest.mark.parametrize("code", ["refused", "join_failed"])
