@@ -44,14 +44,17 @@ def _index_at(along: Any) -> Any:
     return (along // 1).astype("i8") if is_many else int(along // 1)
 
 
-def pack_chunk(cells: bytes, cell_bytes: int) -> bytes:
+def pack_chunk(cells: bytes, cell_bytes: int, is_difference: bool = False) -> bytes:
+    """Art repeats patterns. A difference is mostly runs, and looking only for those is quicker."""
     if cells == bytes(len(cells)):
         return b""
     first = (len(cells) - len(cells.lstrip(b"\0"))) // cell_bytes
     last = (len(cells.rstrip(b"\0")) - 1) // cell_bytes
     used = cells[first * cell_bytes : (last + 1) * cell_bytes]
     planes = b"".join([used[plane::cell_bytes] for plane in range(cell_bytes)])
-    return first.to_bytes(2, "little") + zlib.compress(planes, 3, _RAW_DEFLATE)
+    strategy = zlib.Z_RLE if is_difference else zlib.Z_DEFAULT_STRATEGY
+    deflater = zlib.compressobj(3, wbits=_RAW_DEFLATE, memLevel=7, strategy=strategy)
+    return first.to_bytes(2, "little") + deflater.compress(planes) + deflater.flush()
 
 
 def unpack_chunk(packed: bytes, cell_bytes: int) -> bytes:

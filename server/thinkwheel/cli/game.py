@@ -35,6 +35,7 @@ def load_game(name: str) -> Game:
         for module in sorted(modules)
         for member in list(getattr(sys.modules[module], "__dict__", {}).values())
         if issubclass(type(member), type)  # `isinstance` would wake a library's lazy proxies
+        and not _is_unasked_for(member, module)
     }
     actors: list[type[Actor]] = [*worlds, *(world._player_class for world in worlds)]
     actors += [cls for cls in classes if issubclass(cls, Entity) and cls not in actors]
@@ -48,3 +49,11 @@ def load_game(name: str) -> Game:
     except (TypeError, ValueError, NameError) as error:
         raise user_failure("cannot serve this game", error) from None
     return Game(worlds, actors, interfaces)
+
+
+def _is_unasked_for(cls: type, module: str) -> bool:
+    """Whether it is one of our later classes, which a module has only by `import *`."""
+    if "_thinkwheel_on_first_use" not in vars(cls):
+        return False
+    has_all = vars(sys.modules[module]).keys() >= set(sys.modules["thinkwheel"].__all__)
+    return has_all or cls.__module__ == module

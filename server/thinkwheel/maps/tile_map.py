@@ -13,6 +13,8 @@ from thinkwheel_protocol import U32, ServerOnly
 from thinkwheel_protocol.space.art import MapArt
 from thinkwheel_protocol.space.chunks import cell_at, center_of
 
+from ..classes.fields import NO_DEFAULT
+from ..classes.layout import layout_of
 from ..classes.tiles import Layers, TileLayer, check_size, layer_over, move_in
 from ..model.engine import engine_of
 from ..model.entity import Entity, W_co
@@ -27,6 +29,8 @@ M = TypeVar("M", bound="TileMap[Any]")
 Cell = tuple[int, int]
 Length = Annotated[float, Meta(gt=0)]
 
+_SIZE = ("columns", "rows", "tile_size", "tile_height")
+
 
 class TileMap(Entity[W_co]):
     """An entity that clients draw under the looks. A world has at most one, `world.tile_map`.
@@ -37,7 +41,7 @@ class TileMap(Entity[W_co]):
     __slots__ = ("_thinkwheel_file",)
     _thinkwheel_file: Path | None  # until it has a world, its images are named by their paths
     _thinkwheel_is_map = _thinkwheel_on_first_use = True
-    _thinkwheel_set_once = ("columns", "rows", "tile_size", "tile_height")
+    _thinkwheel_set_once = _SIZE
 
     columns: int
     """Its width, in cells."""
@@ -60,11 +64,15 @@ class TileMap(Entity[W_co]):
     objects: ServerOnly[tuple[MapObject, ...]] = ()
     """What the object layers of its file held."""
 
-    def __init__(self, *, columns: int, rows: int, **fields: Any) -> None:
-        columns, rows = check_size(columns, rows)
-        if "tile_size" in fields:
-            fields.setdefault("tile_height", fields["tile_size"])
-        super().__init__(columns=columns, rows=rows, **fields)
+    def __init__(self, **fields: Any) -> None:
+        declared = layout_of(type(self)).fields
+        size = {name: fields.pop(name, declared[name].default) for name in _SIZE[:3]}
+        if NO_DEFAULT in size.values():
+            raise TypeError(f"{type(self).__name__} needs `columns` and `rows`, or use its `load`")
+        check_size(size["columns"], size["rows"])
+        if self._declarations["tile_height"] is TileMap._declarations["tile_height"]:
+            fields.setdefault("tile_height", size["tile_size"])
+        super().__init__(**size, **fields)  # the size comes first, since the layers need it
 
     @classmethod
     def load(
@@ -144,7 +152,7 @@ class TileMap(Entity[W_co]):
 
 
 def _from_data(cls: type[M], data: MapData, given: dict[str, Any]) -> M:
-    size = {name: getattr(data, name) for name in TileMap._thinkwheel_set_once}
+    size = {name: getattr(data, name) for name in _SIZE}
     values: dict[str, Any] = {"art": data.art, "objects": data.objects} | given
     tile_map = cls(**size, **values)
     fields: dict[str, Any] = tile_map._layout.fields

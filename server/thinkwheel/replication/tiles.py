@@ -66,7 +66,7 @@ class Feed:
         return patches
 
     def row(self, op: Op, number: int, cells: bytes = b"") -> bytes:
-        packed = pack_chunk(cells, self._cell_bytes)
+        packed = pack_chunk(cells, self._cell_bytes, op is Op.PATCH)
         head = self.entity._key + bytes([0, op]) + self._address
         return head + varint(number) + varint(len(packed)) + packed
 
@@ -74,15 +74,19 @@ class Feed:
 class Holding:
     """What one view has of one layer, and what it is owed."""
 
-    __slots__ = ("held", "lacking", "lost", "stale")
+    __slots__ = ("held", "lacking", "lost", "stale", "wanted")
 
     def __init__(self) -> None:
+        self.wanted: set[int] | range = set()
         self.held: dict[int, Chunk] = {}
         self.lacking: list[int] = []  # the next to be sent is last
         self.stale: set[int] = set()  # held, and changed while the view was behind
         self.lost: list[int] = []  # no longer held, which the client has yet to hear
 
     def aim(self, wanted: set[int] | range) -> None:
+        if wanted == self.wanted:
+            return
+        self.wanted = wanted
         for number in [number for number in self.held if number not in wanted]:
             del self.held[number]
             self.stale.discard(number)

@@ -167,7 +167,7 @@ def test_a_game_with_no_numpy_loads_none():
     program = """if True:
         import sys, thinkwheel
         from thinkwheel.testing import Simulation
-        assert not [name for name in sys.modules if name.endswith(".tiles") and "client" not in name]
+        assert not [n for n in sys.modules if n.startswith("thinkwheel.") and "tile" in n]
         sim = Simulation(thinkwheel.World, saves=True)
         level = sim.world.spawn(thinkwheel.TileMap(columns=40, rows=40))
         level.solid.fill(True, (*level.cell_at(40, 40), 2, 2))
@@ -191,6 +191,16 @@ def test_a_map_gives_its_size_to_its_layers():
         farm.columns = 6
     with pytest.raises(BadValue, match="tile_size"):
         Farm(columns=1, rows=1, tile_size=0)
+
+
+def test_a_subclass_may_set_the_size():
+    class Board(TileMap):
+        columns = rows = 8
+        tile_size = 50
+
+    assert (Board().solid.rows, Board().tile_height, Board(rows=2).rows) == (8, 50, 2)
+    with pytest.raises(TypeError, match="needs `columns` and `rows`"):
+        TileMap(columns=3)
 
 
 def test_places_and_cells():

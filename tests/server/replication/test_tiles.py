@@ -126,20 +126,22 @@ def test_what_a_player_may_not_see_never_reaches_its_socket():
         sim.network(client).received = received
 
     def hide(layer, *cells):
-        """Returns how its chunk would be sent."""
+        """Returns its chunk as it would be sent whole, and as a patch."""
         for cell, byte in zip(cells, secret, strict=True):
             layer[cell] = byte
         [number] = layer.changed_since(0)
-        return chunks.pack_chunk(layer.read_chunk(number), layer.cells.itemsize)
+        chunk = layer.read_chunk(number), layer.cells.itemsize
+        return chunks.pack_chunk(*chunk), chunks.pack_chunk(*chunk, True)
 
     ore = hide(farm.ore, *((n, 0) for n in range(32)))
     far = hide(farm.moisture, *((96 + n, 69) for n in range(32)))
     hold = hide(raft.hold, *((0, n) for n in range(32)))
     sim.step()
-    sim.network(other).drop()
+    for client in wire:
+        sim.network(client).drop()
     sim.advance(3)
-    sent = [[each in b"".join(wire[client]) for each in (ore, far, hold)] for client in wire]
-    assert sent == [[False, False, True], [False, False, False]]
+    sent = [[form in b"".join(wire[c]) for form in (*ore, *far, *hold)] for c in wire]
+    assert sent == [[False] * 4 + [True] * 2, [False] * 6]
     assert other.status == "connected" and other.entities[raft.id].hold is None
 
 

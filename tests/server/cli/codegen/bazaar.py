@@ -8,12 +8,15 @@ from msgspec import Struct
 import thinkwheel
 from thinkwheel import (
     I64,
+    U64,
     ClientInterface,
     Entity,
     FunctionHandler,
     OwnerOnly,
     ServerOnly,
     Spatial,
+    TileLayer,
+    TileMap,
     Transient,
     World,
     rpc,
@@ -113,3 +116,8 @@ class Bazaar(World[Player]):
     @rpc(who="anyone")
     async def haggle(self, price: int) -> bool:
         return await self.caller.call(FunctionHandler.of(Haggling.offer, price))
+
+
+class Square(TileMap):
+    puddles: TileLayer[U64] | None = None
+    secret_drains: ServerOnly[TileLayer[bool]]

@@ -12,6 +12,7 @@ from bazaar_types import (
     Promise,
     Rarity,
     Ruin,
+    Square,
     Stall,
     Tile,
 )
@@ -66,6 +67,15 @@ async def mistakes(client: BazaarClient, stall: Stall, promise: Promise, ruin: R
     print(client.player.gold + 1)  # wrong
     print(Tile("1"))  # wrong
     stall.serial = 1  # wrong
+
+
+def survey(client: BazaarClient, square: Square) -> None:
+    if level := client.world.tile_map:
+        assert_type(level.solid[level.cell_at(1, 2)], bool | None)
+        assert_type(level.layers["Ground"].columns, int)
+    print(square.puddles[0, 0])  # wrong
+    print(square.secret_drains)  # wrong
+    square.center_of(3)  # wrong
 
 
 class Confused(Haggling):

@@ -55,3 +55,13 @@ export async function mistakes(client: BazaarClient, stall: Stall) {
   console.log(client.player.gold + 1); // wrong
   stall.serial = 1n; // wrong
 }
+
+export function survey(client: BazaarClient) {
+  const level = client.world.tileMap;
+  const isSolid: boolean | null | undefined = level?.solid.get(...level.cellAt(1, 2));
+  const [square] = client.entities.of("Square");
+  const depth: number | null | undefined = square.puddles?.get(0, 0); // wrong
+  square.centerOf(3); // wrong
+  square.snapshot().cellAt(1, 2); // wrong
+  return [isSolid, depth, square.layers.get("Ground")?.columns];
+}

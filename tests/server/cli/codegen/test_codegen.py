@@ -179,3 +179,11 @@ def test_a_name_that_cannot_be_written_is_refused(tmp_path, addition, cause):
     game = tmp_path / "odd.py"
     game.write_bytes((HERE / "bazaar.py").read_bytes() + f"\n{addition}\n".encode())
     assert cause in generate(tmp_path, game=game).err
+
+
+def test_a_star_import_brings_in_none_of_our_later_classes(tmp_path):
+    game = tmp_path / "starry.py"
+    game.write_text("from thinkwheel import *\nclass Sky(World): pass\n")
+    assert generate(tmp_path, game=game).code == 0
+    text = (tmp_path / "bazaar_types.ts").read_text()
+    assert set(re.findall("Sky|Tile|Team", text)) == {"Sky"}
