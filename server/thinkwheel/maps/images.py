@@ -1,5 +1,6 @@
 """Names a map's images as clients will ask for them, once the map has a world."""
 
+from os.path import normpath
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from ..model.assets import MAX_BYTES, MEDIA_TYPES, assets_of, served_file
 from ..model.world import World
 
 
-def art_for(world: type[World[Any]], art: MapArt, map_file: Path | None) -> MapArt:
+def art_for(world: type[World[Any]], art: MapArt, map_file: Path) -> MapArt:
     """Raises ValueError for an image that the world would not serve."""
     if not art.images:
         return art
@@ -20,7 +21,8 @@ def art_for(world: type[World[Any]], art: MapArt, map_file: Path | None) -> MapA
         raise ValueError(f"{map_file}: it has images, so set {setting} to a folder that holds them")
     names = {}
     for image in art.images:
-        file, problem = Path(image).resolve(), f"{map_file}: the image {image}"
+        file = Path(normpath(map_file.parent / image)).resolve()
+        problem = f"{map_file}: the image {image}"
         if not file.is_relative_to(folder):
             raise ValueError(f"{problem} is outside {setting}, which is {folder}")
         names[image] = file.relative_to(folder).as_posix()

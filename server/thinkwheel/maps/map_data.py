@@ -61,7 +61,7 @@ class MapData:
     opaque: bytes
     objects: tuple[MapObject, ...]
     art: MapArt
-    """Its images are paths on this machine, until `art_for` names them from a world's `assets`."""
+    """Its images are named from the map's file, until `art_for` names them from `assets`."""
     file: Path | None = None
     one_way: bytes | None = None
     """None if no cell is."""

@@ -38,8 +38,8 @@ def file_named(name: str, by: Path, what: str) -> Path:
 
 
 class LoadedTileset:
-    def __init__(self, entry: tiled.Tileset, named_in: Path) -> None:
-        self.first_gid = entry.firstgid
+    def __init__(self, entry: tiled.Tileset, named_in: Path, map_file: Path) -> None:
+        self.first_gid, self._map_file = entry.firstgid, map_file
         self.file = file_named(entry.source, named_in, "tileset") if entry.source else named_in
         with about(f"tileset {entry.source or repr(entry.name)}"):
             found = tiled.read_file(self.file, tiled.Tileset) if entry.source else entry
@@ -106,7 +106,7 @@ class LoadedTileset:
             width, height = owner.imagewidth, owner.imageheight
         if not (width and height):
             raise ValueError(f"it gives no size for {owner.image}; save it again in Tiled")
-        return str(file), width, height
+        return Path(os.path.relpath(file, self._map_file.parent)).as_posix(), width, height
 
 
 def _tiles_of(found: tiled.Tileset) -> dict[int, tiled.Tile]:
@@ -123,7 +123,8 @@ def _frames_of(tile: tiled.Tile) -> tuple[tuple[int, int], ...]:
 class Tilesets:
     def __init__(self, entries: list[tiled.Tileset], map_file: Path) -> None:
         entries = sorted(entries, key=lambda entry: entry.firstgid)
-        self.all = [LoadedTileset(entry, map_file) for entry in entries]
+        self._map_file = map_file
+        self.all = [LoadedTileset(entry, map_file, map_file) for entry in entries]
 
     def find(self, gid: int) -> tuple[LoadedTileset, int]:
         """The tileset, and the tile's number in it."""
@@ -138,7 +139,7 @@ class Tilesets:
 
     def first_gid_of(self, entry: tiled.Tileset, template_file: Path) -> int:
         """Where this map has put the tileset that a template uses."""
-        wanted = LoadedTileset(entry, template_file)
+        wanted = LoadedTileset(entry, template_file, self._map_file)
         # An export may have put a copy of it inside the map.
         for each in sorted(self.all, key=lambda each: each.file != wanted.file):
             if structs.replace(each.art, first_gid=wanted.first_gid) == wanted.art:

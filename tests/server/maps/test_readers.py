@@ -81,7 +81,9 @@ def test_layers_keep_their_gids_and_take_on_their_groups_settings():
 
 
 def test_tilesets_are_named_from_the_worlds_assets():
-    level = spawned(TileMap.load(SAMPLES / "village.tmx"), SAMPLES.parent)
+    level = TileMap.load(SAMPLES / "village.tmx")
+    assert level.art.images[0] == "tilesets/tall.png"  # no field ever holds a path of this disk
+    spawned(level, SAMPLES.parent)
     tall, ground, keyed, things = level.art.tilesets
     assert (tall.tile_height, tall.offset_x, tall.offset_y) == (32, 2, -3)
     assert (ground.image, ground.first_gid) == ("maps/tilesets/ground.png", 4)
@@ -92,6 +94,25 @@ def test_tilesets_are_named_from_the_worlds_assets():
         TileImage(0, "maps/tilesets/wide thing.png", 0, 0, 40, 24),
         TileImage(3, "maps/tilesets/small.png", 0, 0, 8, 10),
     )
+
+
+def test_a_loaded_map_is_saved_whole_and_its_objects_and_path_are_not_sent(folder):
+    class Valley(World):
+        assets = folder
+
+        def on_create(self):
+            self.spawn(TileMap.load(folder / "village.tmx"))
+
+    sim = Simulation(Valley, saves=True)
+    before, place = sim.world.tile_map, folder.parent.name.encode()
+    art, objects = before.art, before.objects
+    sim.network(sim.join()).received = received = []
+    (folder / "village.tmx").unlink()
+    sim.restart()
+    sim.advance(5)
+    assert (sim.world.tile_map.art, sim.world.tile_map.objects) == (art, objects)
+    sent = b"".join(received)
+    assert b"tilesets/tall.png" in sent and b"No dogs" not in sent and place not in sent
 
 
 def test_solid_and_opaque_come_from_layers_groups_and_tiles():
