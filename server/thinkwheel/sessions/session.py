@@ -68,7 +68,8 @@ class Sessions:
     """Those of one world, and what they share."""
 
     __slots__ = (
-        "_catalog", "_limits", "_replicator", "_ticker", "_uid", "_world", "clock", "due", "online",
+        "_catalog", "_limits", "_many_bytes", "_replicator", "_ticker", "_uid", "_world", "clock",
+        "due", "online",
     )  # fmt: skip
 
     def __init__(
@@ -83,6 +84,7 @@ class Sessions:
         self.due: dict[Session, None] = {}  # with events to send, or with room to catch up
         self._uid, self._world, self._catalog = uid, registry.world, registry.catalog
         self._replicator, self._ticker, self._limits = replicator, ticker, limits
+        self._many_bytes = limits.queued_bytes // 4  # of events that wait for one client
         self.clock = ticker.clock
 
     def send_frames(self) -> None:
@@ -195,16 +197,18 @@ class Session:
     def emit(self, event: Event) -> None:
         sessions, events, encoded = self._sessions, self.events, Raw(_encode(event))
         events.unsent.append(encoded)
-        events.unsent_bytes += len(encoded) + OVERHEAD
+        waiting = events.unsent_bytes = events.unsent_bytes + len(encoded) + OVERHEAD
         if self.is_joined:
             sessions.due[self] = None
             if sessions._ticker.state is ASLEEP:
                 sessions._ticker.wake()
-        if self._is_arriving:
+        elif self._is_arriving:
             self._allowance += len(encoded) + OVERHEAD
+            return
         elif self.connection is None and len(events.unsent) > sessions._limits.replayed_events:
             self._lose_events()
-        elif events.unsent_bytes > sessions._limits.queued_bytes / 4:
+            return
+        if waiting > sessions._many_bytes:
             self._limit_events(event)
 
     def note_room(self) -> None:
