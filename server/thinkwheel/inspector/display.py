@@ -48,7 +48,7 @@ class _Cells:
     def __str__(self) -> str:
         values = (self.layer[n, self.row] for n in range(min(self.layer.columns, LAYER_CORNER)))
         texts = (f"{value:{'.6g' if isinstance(value, float) else 'd'}}" for value in values)
-        return " ".join(texts) + " …" * (self.layer.columns > LAYER_CORNER)
+        return " ".join(texts) + (" …" if self.layer.columns > LAYER_CORNER else "")
 
 
 def display(value: object) -> Node:

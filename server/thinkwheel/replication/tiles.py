@@ -26,6 +26,8 @@ from ..model.views import MARGIN, Cell, View
 CHUNKS_PER_FRAME = 1024
 BYTES_PER_FRAME = 64 * 1024
 """Of the chunks that one view lacks. What is left waits for the next frame."""
+MOST_PATCHES = 4096
+"""For one layer in one frame. More would hold up the loop, so those chunks are sent afresh."""
 
 
 class Chunk:
@@ -54,16 +56,26 @@ class Feed:
         chunk.row = chunk.row or self.row(Op.CHUNK, number, chunk.cells)
         return chunk
 
-    def take_patches(self) -> dict[int, bytes]:
-        """Rows for the changes to chunks that are held. The others cost nothing."""
+    def take_changed(self) -> set[int]:
+        """The numbers of the edited chunks that are held. The others cost nothing."""
+        since, self._version = self._version, self.layer.version
+        return set(filter(self._chunks.__contains__, self.layer.changed_since(since)))
+
+    def patch(self, numbers: set[int]) -> dict[int, bytes]:
+        """Bring chunks up to date. Returns a row for each that differed."""
         patches = {}
-        for number in self.layer.changed_since(self._version):
-            chunk = self._chunks.get(number)
-            if chunk and (cells := self.layer.read_chunk(number)) != chunk.cells:
+        for number in numbers:
+            chunk, cells = self._chunks[number], self.layer.read_chunk(number)
+            if cells != chunk.cells:
                 patches[number] = self.row(Op.PATCH, number, difference(chunk.cells, cells))
                 chunk.cells, chunk.row = cells, b""
-        self._version = self.layer.version
         return patches
+
+    def withdraw(self, numbers: set[int]) -> None:
+        for number in numbers:
+            del self._chunks[number]
+        for holding in self.holdings.values():
+            holding.drop(numbers & holding.held.keys())
 
     def row(self, op: Op, number: int, cells: bytes = b"") -> bytes:
         packed = pack_chunk(cells, self._cell_bytes, op is Op.PATCH)
@@ -84,14 +96,16 @@ class Holding:
         self.lost: list[int] = []  # no longer held, which the client has yet to hear
 
     def aim(self, wanted: set[int] | range) -> None:
-        if wanted == self.wanted:
-            return
-        self.wanted = wanted
-        for number in [number for number in self.held if number not in wanted]:
+        if wanted != self.wanted:
+            self.wanted = wanted
+            self.drop(self.held.keys() - wanted)
+
+    def drop(self, numbers: set[int]) -> None:
+        for number in numbers:
             del self.held[number]
-            self.stale.discard(number)
-            self.lost.append(number)
-        self.lacking = sorted((n for n in wanted if n not in self.held), reverse=True)
+        self.stale -= numbers
+        self.lost += sorted(numbers)
+        self.lacking = sorted(self.wanted - self.held.keys(), reverse=True)
 
 
 class Tiles:
@@ -144,15 +158,16 @@ class Tiles:
 
     def _send_lacking(self, view: View, most_bytes: float) -> bool:
         rows: list[bytes] = []
-        is_done, most_bytes = True, min(most_bytes, BYTES_PER_FRAME)
+        is_done, most_chunks = True, CHUNKS_PER_FRAME
+        most_bytes = min(most_bytes, BYTES_PER_FRAME)
         for holding, feed in self._owed.get(view, {}).items():
             rows += [feed.row(Op.FORGET, number) for number in holding.lost]
             holding.lost.clear()
-            while holding.lacking and most_bytes > 0 and len(rows) < CHUNKS_PER_FRAME:
+            while holding.lacking and most_bytes > 0 and most_chunks:
                 number = holding.lacking.pop()
                 chunk = holding.held[number] = feed.chunk(number)
                 rows.append(chunk.row)
-                most_bytes -= len(chunk.row)
+                most_bytes, most_chunks = most_bytes - len(chunk.row), most_chunks - 1
             is_done &= not holding.lacking
         _append(view, rows)
         return is_done
@@ -227,7 +242,13 @@ class Tiles:
         return {down * width + across for xs, ys in blocks for down in ys for across in xs}
 
     def _send_patches(self, feed: Feed) -> None:
-        if not (patches := feed.take_patches()):
+        changed = feed.take_changed()
+        if len(changed) > MOST_PATCHES:
+            feed.withdraw(changed)
+            for view, holding in feed.holdings.items():
+                self._owe(view, holding, feed)
+            return
+        if not (patches := feed.patch(changed)):
             return
         runs: dict[frozenset[int], bytes] = {}  # views that hold the same share their bytes
         for view, holding in feed.holdings.items():

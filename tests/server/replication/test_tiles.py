@@ -185,6 +185,19 @@ def test_a_join_ends_though_the_layer_changes_faster_than_the_link_carries_it():
     assert client.status == "connected" and len(held(client.world.sea)) == 256
 
 
+def test_an_edit_too_big_for_one_frame_is_sent_afresh_and_never_shown_stale(monkeypatch):
+    monkeypatch.setattr(tiles, "MOST_PATCHES", 8)
+    monkeypatch.setattr(tiles, "CHUNKS_PER_FRAME", 4)
+    sim = Simulation(Plain)
+    moisture = sim.world.spawn(Farm(columns=128, rows=128)).moisture
+    farm = sim.join().world.tile_map
+    moisture.fill(1, (0, 0, 128, 96))
+    for count_held in (8, 12, 16):
+        sim.step()
+        assert len(held(farm.moisture)) == count_held
+        assert_current(farm.moisture, moisture, is_whole=False)
+
+
 def test_chunks_that_nobody_holds_are_let_go():
     sim = Simulation(Valley)
     sim.leave(sim.join())
@@ -237,6 +250,7 @@ def test_at_random_every_replica_and_every_save_is_the_world_at_some_instant(
     monkeypatch, caplog, seed
 ):
     monkeypatch.setattr(tiles, "CHUNKS_PER_FRAME", [3, 1024][seed % 2])
+    monkeypatch.setattr(tiles, "MOST_PATCHES", [2, 4096][seed % 2])
     monkeypatch.setattr(sender, "FIRST_WINDOW", 4000)
     monkeypatch.setattr(sender, "LEAST_WINDOW", 4000)
     sim, random, moves = Simulation(Valley, seed=seed, saves=True), Random(seed), count(1)
