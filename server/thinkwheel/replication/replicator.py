@@ -265,8 +265,8 @@ class Replicator:
         zones: list[Zone] = []
         if view is viewer.view:
             watches = self._watches.of(viewer)
-            view.cells = frozenset(chain.from_iterable(watch.cells() for watch in watches))
-            plain = (watch.cells() for watch in watches if not watch.reach.line_of_sight)
+            view.cells = frozenset(chain.from_iterable(watch.cells for watch in watches))
+            plain = (watch.cells for watch in watches if not watch.reach.line_of_sight)
             zones = [self._grid.everywhere, *map(self._grid.zone_at, chain.from_iterable(plain))]
         if self._tiles is not None:
             self._tiles.note_aim(view)

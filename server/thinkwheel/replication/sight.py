@@ -19,7 +19,7 @@ from ..model.entity import by_id, outermost_place
 from ..model.views import NOBODY, Cell, View, Vision
 from ..scheduling.timers import ABSOLUTE_SLACK, IDLE, OwnedTimer, retire
 from ..space import sight
-from ..space.sight import NO_WALLS, Body, Walls
+from ..space.sight import NO_WALLS, Target, Walls
 from .grid import Grid
 from .watches import Watch, Watches
 
@@ -42,15 +42,15 @@ class Line(OwnedTimer):
         return self.owner, "<linger>"
 
 
-class Crowds(dict[Cell, list[Body]]):
+class Crowds(dict[Cell, list[Target]]):
     """By cell, the entities as this frame has them. Watches that overlap share the work."""
 
     def __init__(self, grid: Grid) -> None:
         self._zones = grid.cells
 
-    def __missing__(self, cell: Cell) -> list[Body]:
+    def __missing__(self, cell: Cell) -> list[Target]:
         zone = self._zones.get(cell)
-        crowd = self[cell] = [] if zone is None else _bodies(zone.members)
+        crowd = self[cell] = [] if zone is None else _targets(zone.members)
         return crowd
 
 
@@ -84,7 +84,7 @@ class Sight:
             if views != line.views:
                 line.views = views
                 affected.update(line.in_sight, line.lingering)
-            eye, cells = outermost_place(watch.entity), list(watch.cells())
+            eye, cells = outermost_place(watch.entity), watch.cells
             looks_from = eye._field_x, eye._field_y, watch.reach
             if (
                 has_new_walls
@@ -102,8 +102,8 @@ class Sight:
     def views_of(self, x: float, y: float, entity: Any) -> frozenset[View]:
         """Those whose lines would reach a point, or an entity, if a frame were made now."""
         walls, views = _walls_of(engine_of(self._world).space.tile_map), set[View]()
-        point: Body = None, x, y, 0.0, 0.0, False
-        crowd = [point] if entity is None else _bodies([outermost_place(entity)])
+        point: Target = None, x, y, None
+        crowd = [point] if entity is None else _targets([outermost_place(entity)])
         held_by = self._sighted.get(entity, ())
         for watch in self._watches:
             lingers = watch.reach.linger and self._lines.get(watch) in held_by
@@ -151,7 +151,7 @@ def _views_of(watch: Watch) -> frozenset[View]:
     return frozenset([viewer.view for viewer in watch.watcher.viewers() if viewer.view])
 
 
-def _look(watch: Watch, eye: Any, walls: Walls, crowds: list[list[Body]]) -> list[Any]:
+def _look(watch: Watch, eye: Any, walls: Walls, crowds: list[list[Target]]) -> list[Any]:
     arguments = walls, eye._field_x, eye._field_y, watch.reach.radius, watch.reach.margin, crowds
     seen = speedups.native.in_sight(*arguments) if speedups.IS_COMPILED else None
     return sight.in_sight(*arguments) if seen is None else seen
@@ -164,14 +164,5 @@ def _walls_of(tile_map: Any) -> Walls:
     return Walls(opaque.cells, opaque.columns, opaque.rows, *size)
 
 
-def _bodies(entities: Iterable[Any]) -> list[Body]:
-    return [
-        (entity, entity._field_x, entity._field_y, 0.0, 0.0, False)
-        if (shape := entity._thinkwheel_shape) is None
-        else (entity, entity._field_x, entity._field_y, *_extent(shape))
-        for entity in entities
-    ]
-
-
-def _extent(shape: Any) -> tuple[float, float, bool]:
-    return shape.width / 2, shape.height / 2, shape.radius > 0
+def _targets(entities: Iterable[Any]) -> list[Target]:
+    return [(each, each._field_x, each._field_y, each._thinkwheel_shape) for each in entities]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from itertools import product
 from math import floor, inf
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -48,10 +48,11 @@ class Reach(NamedTuple):
 
 
 class Watch:
-    __slots__ = ("columns", "entity", "reach", "rows", "watcher")
+    __slots__ = ("cells", "columns", "entity", "reach", "rows", "watcher")
 
     def __init__(self, watcher: Watcher, entity: Spatial[Any], reach: Reach) -> None:
         self.watcher, self.entity, self.reach = watcher, entity, reach
+        self.cells: list[Cell] = []
         self.columns: Span | None = None
         self.rows: Span | None = None
 
@@ -69,13 +70,9 @@ class Watch:
         if columns and rows and columns.low <= x < columns.high and rows.low <= y < rows.high:
             return False
         radius = self.radius / cell_size
-        self.columns, self.rows = Span(x, radius, columns), Span(y, radius, rows)
+        self.columns, self.rows = spans = Span(x, radius, columns), Span(y, radius, rows)
+        self.cells = list(product(*(range(span.first, span.last + 1) for span in spans)))
         return True
-
-    def cells(self) -> Iterator[Cell]:
-        assert self.columns and self.rows
-        columns, rows = self.columns, self.rows
-        return product(range(columns.first, columns.last + 1), range(rows.first, rows.last + 1))
 
 
 class Watcher:

@@ -14,6 +14,8 @@ from collections.abc import Iterator
 from math import floor, inf
 from typing import Any, NamedTuple
 
+from thinkwheel_protocol.space.shapes import Shape
+
 SPECK = 2**-20
 """Of a tile. A point is this big, and is kept this far inside its tile, so none lies on an edge."""
 SKIN = 2**-10
@@ -21,8 +23,8 @@ SKIN = 2**-10
 SLIVER = 1e-13
 """A beam this thin, for its slope, is only the rounding of one that has closed."""
 
-Body = tuple[Any, float, float, float, float, bool]
-"""Anything, its x and y, half its width and height, and whether it is a circle."""
+Target = tuple[Any, float, float, Shape | None]
+"""Anything, its x and y, and its shape."""
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom, from the eye."""
 
@@ -40,15 +42,15 @@ NO_WALLS = Walls(b"", 0, 0, 1.0, 1.0)
 
 
 def in_sight(
-    walls: Walls, x: float, y: float, radius: float, margin: float, crowds: list[list[Body]]
+    walls: Walls, x: float, y: float, radius: float, margin: float, crowds: list[list[Target]]
 ) -> list[Any]:
     """What has its centre within the radius, and some part that no wall hides."""
     eye, seen = Eye(walls, x, y), []
     for crowd in crowds:
-        for body in crowd:
-            dx, dy = body[1] - x, body[2] - y
-            if dx * dx + dy * dy <= radius * radius and eye.sees(body, margin):
-                seen.append(body[0])
+        for target, at_x, at_y, shape in crowd:
+            dx, dy = at_x - x, at_y - y
+            if dx * dx + dy * dy <= radius * radius and eye.sees(at_x, at_y, shape, margin):
+                seen.append(target)
     return seen
 
 
@@ -85,15 +87,16 @@ class Eye:
         self._across = Axis(walls.columns, walls.tile_width, x, self._speck)
         self._down = Axis(walls.rows, walls.tile_height, y, self._speck)
 
-    def sees(self, body: Body, margin: float) -> bool:
+    def sees(self, x: float, y: float, shape: Shape | None, margin: float) -> bool:
         if not self._across.count:
             return True
         across, down, speck = self._across, self._down, self._speck
-        _, x, y, wide, tall, is_round = body
+        wide, tall = (0.0, 0.0) if shape is None else (shape.width / 2, shape.height / 2)
+        radius = 0.0 if shape is None else shape.radius - self._skin
         column, row = across.index(x), down.index(y)
         x, y = across.inside(column, x), down.inside(row, y)
         wide, tall = max(wide - self._skin, speck), max(tall - self._skin, speck)
-        if self._sees_box((x - wide, y - tall, x + wide, y + tall), wide if is_round else 0):
+        if self._sees_shape(x, y, wide, tall, radius):
             return True
         if self._is_opaque(column, row):  # as a shut door is: it shows with a face of its tile
             left, right = across.edge(column), across.edge(column + 1)
@@ -134,6 +137,17 @@ class Eye:
         low, high = axis.edge(first) + self._speck, axis.edge(last + 1) - self._speck
         return max(at - length, low), min(at + length, high)
 
+    def _sees_shape(self, x: float, y: float, wide: float, tall: float, radius: float) -> bool:
+        def sees(x: float, y: float, wide: float, tall: float, radius: float) -> bool:
+            return self._sees_box((x - wide, y - tall, x + wide, y + tall), radius)
+
+        if radius <= self._speck or radius == wide == tall:
+            return sees(x, y, wide, tall, radius if radius > self._speck else 0)
+        dx, dy = wide - radius, tall - radius  # a box with round corners: a cross, and four circles
+        corners = [(x - dx, y - dy), (x + dx, y - dy), (x - dx, y + dy), (x + dx, y + dy)]
+        is_cross_seen = sees(x, y, wide, dy, 0) or sees(x, y, dx, tall, 0)
+        return is_cross_seen or any(sees(*corner, radius, radius, radius) for corner in corners)
+
     def _sees_box(self, box: Box, radius: float) -> bool:
         """With a radius, it is the circle in the box that must be seen."""
         left, top, right, bottom = box
@@ -146,7 +160,7 @@ class Eye:
         left, top, right, bottom = box
         centre = left + radius, top + radius
         left = max(left, self._speck / 4)
-        if left >= right:
+        if left >= right or top >= bottom:
             return False
         beams = [(across.home, 0.0, *_slopes((left, top, right, bottom)))]
         while beams:

@@ -10,6 +10,7 @@
 
 typedef struct { Py_ssize_t count, home; double size, eye; } Axis;
 typedef struct { double left, top, right, bottom; } Box;
+typedef struct { double wide, tall, radius; } Outline;
 typedef struct { Py_ssize_t column; double near, low, high; } Beam;
 typedef struct {
     const char *cells;
@@ -83,7 +84,7 @@ static bool sweep(Eye *eye, int step, Box box, double radius) {
     const Axis *across = &eye->across, *down = &eye->down;
     double x = box.left + radius, y = box.top + radius;
     box.left = most(box.left, eye->speck / 4);
-    if (box.left >= box.right) return false;
+    if (box.left >= box.right || box.top >= box.bottom) return false;
     Beam beams[MOST_BEAMS];
     beams[0] = (Beam){across->home, 0, low_slope(box), high_slope(box)};
     for (int count = 1; count;) {
@@ -134,15 +135,16 @@ static void arms(const Eye *eye, const Axis *axis, double at, double length, Py_
     *high = least(at + length, edge(axis, last + 1) - eye->speck);
 }
 
-static bool sees(Eye *eye, double x, double y, double wide, double tall, bool is_round,
-                 double margin) {
+static bool sees(Eye *eye, double x, double y, Outline outline, double margin) {
     const Axis *across = &eye->across, *down = &eye->down;
     if (!across->count) return true;
     double speck = eye->speck;
     Py_ssize_t column = index_at(across, x), row = index_at(down, y);
     x = inside(across, column, x, speck), y = inside(down, row, y, speck);
-    wide = most(wide - eye->skin, speck), tall = most(tall - eye->skin, speck);
-    if (sees_box(eye, (Box){x - wide, y - tall, x + wide, y + tall}, is_round ? wide : 0))
+    double wide = most(outline.wide - eye->skin, speck), tall = most(outline.tall - eye->skin, speck);
+    double radius = outline.radius - eye->skin;
+    if (radius > speck && !(radius == wide && wide == tall)) return eye->gave_up = true;
+    if (sees_box(eye, (Box){x - wide, y - tall, x + wide, y + tall}, radius > speck ? radius : 0))
         return true;
     Box level = {0, y - speck, 0, y + speck}, upright = {x - speck, 0, x + speck, 0};
     if (is_opaque(eye, column, row)) {
@@ -164,23 +166,40 @@ static void place_eye(Axis *axis, double at, double speck) {
     axis->eye = inside(axis, axis->home, at, speck);
 }
 
+static bool read_length(PyObject *shape, const char *text, PyObject **name, double *length) {
+    if (!*name) *name = PyUnicode_InternFromString(text);
+    PyObject *value = *name ? PyObject_GetAttr(shape, *name) : NULL;
+    if (value) *length = PyFloat_AsDouble(value);
+    return drop(value) && !PyErr_Occurred();
+}
+
+static bool measure(Outline *outline, PyObject *shape) {
+    static PyObject *names[3];
+    double width = 0, height = 0, radius = 0;
+    if (shape != Py_None && !(read_length(shape, "width", &names[0], &width) &&
+                              read_length(shape, "height", &names[1], &height) &&
+                              read_length(shape, "radius", &names[2], &radius)))
+        return false;
+    *outline = (Outline){times(width, 0.5), times(height, 0.5), radius};
+    return true;
+}
+
 /* False with an error set. What is not as the twin's types say makes the eye give up. */
 static bool look_at(Eye *eye, PyObject *crowd, double x, double y, double radius, double margin,
                     PyObject *seen) {
+    PyObject *last_shape = Py_None; /* neighbours mostly share one */
+    Outline outline = {0};
     eye->gave_up |= !PyList_CheckExact(crowd);
     for (Py_ssize_t index = 0; !eye->gave_up && index < PyList_GET_SIZE(crowd); index++) {
-        PyObject *body = PyList_GET_ITEM(crowd, index);
-        double at_x, at_y, wide, tall;
-#define ITEM(index) PyTuple_GET_ITEM(body, index)
-        if (!(PyTuple_CheckExact(body) && PyTuple_GET_SIZE(body) == 6 &&
+        PyObject *target = PyList_GET_ITEM(crowd, index);
+        double at_x, at_y;
+#define ITEM(index) PyTuple_GET_ITEM(target, index)
+        if (!(PyTuple_CheckExact(target) && PyTuple_GET_SIZE(target) == 4 &&
               read_number(ITEM(1), &at_x) && read_number(ITEM(2), &at_y)))
             return eye->gave_up = true;
         if (!(times(at_x - x, at_x - x) + times(at_y - y, at_y - y) <= radius * radius)) continue;
-        if (!(read_number(ITEM(3), &wide) && read_number(ITEM(4), &tall) && PyBool_Check(ITEM(5))))
-            return eye->gave_up = true;
-        if (sees(eye, at_x, at_y, wide, tall, ITEM(5) == Py_True, margin) &&
-            PyList_Append(seen, ITEM(0)) < 0)
-            return false;
+        if (ITEM(3) != last_shape && !measure(&outline, last_shape = ITEM(3))) return false;
+        if (sees(eye, at_x, at_y, outline, margin) && PyList_Append(seen, ITEM(0)) < 0) return false;
     }
     return true;
 }

@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from tests.support.sight import cell_at, is_seen
-from thinkwheel import speedups
+from thinkwheel import Circle, Rectangle, Shape, speedups
 from thinkwheel.space.sight import NO_WALLS, Walls, in_sight
 
 SEEDS = range(int(os.environ.get("SEEDS", "6")))
@@ -32,12 +32,12 @@ def somewhere(random, tile):
 
 
 def some_shape(random, tile):
-    wide, tall = (random.uniform(0.1, 1.5) * size for size in tile)
-    return random.choice([(0, 0, False), (wide, tall, False), (tall, tall, True)])
+    wide, tall = (random.uniform(0.2, 3) * size for size in tile)
+    return random.choice([None, Rectangle(wide, tall), Circle(tall / 2)])
 
 
-def sees(walls, eye, centre, shape=(0, 0, False), margin=0):
-    return bool(in_sight(walls, *eye, 1e9, margin, [[(1, *centre, *shape)]]))
+def sees(walls, eye, centre, shape=None, margin=0):
+    return bool(in_sight(walls, *eye, 1e9, margin, [[(1, *centre, shape)]]))
 
 
 def drawn(text):
@@ -53,9 +53,10 @@ def test_a_shape_is_seen_if_any_ray_reaches_it(seed):
         opaque, tile = scene(random)
         for _ in range(25):
             eye, centre = somewhere(random, tile), somewhere(random, tile)
-            *half, is_round = shape = some_shape(random, tile)
+            shape = some_shape(random, tile)
             answers.append(seen := sees(walls_of(opaque, tile), eye, centre, shape))
-            half = [each and each + (BLUR if seen else -BLUR) for each in half]
+            blur, is_round = BLUR if seen else -BLUR, shape and shape.radius
+            half = (shape.width / 2 + blur, shape.height / 2 + blur) if shape else (0, 0)
             assert seen == is_seen(opaque, tile, eye, centre, half, is_round), (eye, centre, shape)
     assert 0.2 < sum(answers) / len(answers) < 0.8
 
@@ -78,12 +79,14 @@ def test_nothing_is_seen_across_a_diagonal_wall(seed):
     random, tile = Random(seed), (10.1, 7.3) if seed % 2 else (32, 32)
     opaque = {(index, index) for index in range(SIDE)}
     for _ in range(300):
-        halves = [random.choice([0, 0.25, 0.5]) * size for size in tile]
+        halves = [random.choice([1e-7, 0.25, 0.5]) * size for size in tile]
         near, far = sorted(random.sample(range(SIDE), 2)), sorted(random.sample(range(SIDE), 2))
         eye = (near[0] + random.choice([1e-9, 0.5, 1 - 1e-9])) * tile[0], (near[1] + 1e-9) * tile[1]
         centre = (far[1] + 1e-9) * tile[0] + halves[0], (far[0] + 1 - 1e-9) * tile[1] - halves[1]
         margin = random.choice([0, 5, 60]) if 2 <= far[0] < far[1] < SIDE - 2 else 0
-        assert not sees(walls_of(opaque, tile), eye, centre, (*halves, False), margin)
+        assert not sees(
+            walls_of(opaque, tile), eye, centre, Rectangle(2 * halves[0], 2 * halves[1]), margin
+        )
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -114,8 +117,14 @@ def test_a_margin_sees_what_a_step_along_an_axis_would_show(seed):
 
 def test_a_shape_is_seen_through_a_slit_that_hides_its_centre_and_its_edges():
     walls = drawn("....#.... ....#.... ......... ....#.... ....#.... ....#.... ....#....")
-    assert sees(walls, (5, 25), (85, 40), (2, 30, False))
+    assert sees(walls, (5, 25), (85, 40), Rectangle(4, 60))
     assert not any(sees(walls, (5, 25), (85, y)) for y in (10, 40, 70))
+
+
+def test_a_box_shows_less_of_a_round_corner():
+    walls = drawn("....... ..#.... ..#.... ..#....")
+    shapes = [Shape(20, 14, radius) for radius in (0, 1, 7)]
+    assert [sees(walls, (10, 5), (50, 23.5), shape) for shape in shapes] == [True, True, False]
 
 
 def test_what_is_in_a_wall_shows_with_one_of_its_faces():
@@ -129,7 +138,7 @@ def test_an_eye_in_a_bush_sees_out_of_it():
 
 
 def test_the_radius_is_a_circle_that_must_hold_the_centre():
-    crowd = [("on", 3, 4, 0, 0, False), ("out", 4, 4, 0, 0, False), ("big", 6, 0, 3, 3, True)]
+    crowd = [("on", 3, 4, None), ("out", 4, 4, None), ("big", 6, 0, Circle(3))]
     assert in_sight(NO_WALLS, 0, 0, 5, 0, [crowd]) == ["on"]
 
 
@@ -146,7 +155,7 @@ class TestTheShortcut:
 
         for _ in range(30):
             opaque, tile = scene(random)
-            crowd = [(n, *place(tile), *some_shape(random, tile)) for n in range(30)]
+            crowd = [(n, *place(tile), some_shape(random, tile)) for n in range(30)]
             reach = random.choice([50, 200, 1e39]), random.choice([0, 0, 8, 1e30])
             arguments = walls_of(opaque, tile), *place(tile), *reach, [crowd[:9], [], crowd[9:]]
             assert speedups.native.in_sight(*arguments) == in_sight(*arguments)
@@ -154,7 +163,7 @@ class TestTheShortcut:
     def test_leaves_a_forest_of_beams_to_its_twin(self):
         rows = 1200
         cells = b"".join(bytes([0, 0, 0, row % 2, 1, 0]) for row in range(rows))
-        walls, wide = Walls(cells, 6, rows, 1, 1), (1, 5.5, 600, 0.4, 590, False)
+        walls, wide = Walls(cells, 6, rows, 1, 1), (1, 5.5, 600, Rectangle(0.8, 1180))
         arguments = walls, -1e6, 600, 1e9, 0, [[wide]]
         assert speedups.native.in_sight(*arguments) is None
         assert in_sight(*arguments) == []
