@@ -15,6 +15,7 @@ from thinkwheel_protocol.errors import BadValue
 from thinkwheel_protocol.values.plain import NO_WORLD
 
 from ..classes.changes import mark_dirty
+from .engine import engine_of
 from .views import NOBODY, Cell, Group, Zone
 
 
@@ -177,12 +178,14 @@ def _bring_along(rider: Any) -> None:
     if tuple(place) != body.place:
         rider._field_x, rider._field_y = body.place = tuple(place)
         mark_dirty(rider, place_bits(rider))
+        engine_of(rider).changes.carried.setdefault(rider, True)
 
 
 def _note_new_link(rider: Any) -> None:
     """What clients know of its link is void. They forget it when they are sent its x and y."""
     rider._zone.told = NOBODY.views
     mark_dirty(rider, place_bits(rider))
+    engine_of(rider).changes.carried[rider] = False
 
 
 def place_bits(entity: Any) -> int:

@@ -1,0 +1,69 @@
+"""The places of attached entities, which cost no bytes where a client can work them out.
+
+A view that holds both a rider and its carrier is told the offset once, in an ATTACH row. Any other
+view gets the rider's x and y as usual, and never hears of the carrier. A client forgets the offset
+when it is sent the rider's x and y, or loses the rider. So detaching and catching up need no row of
+their own, and `Body.told` only has to drop the views that were sent something else.
+"""
+
+from struct import Struct
+from typing import Any
+
+from thinkwheel_protocol.wire.messages import Feature
+from thinkwheel_protocol.wire.rows import Op
+
+from ..classes.changes import EVERYTHING
+from ..model.bodies import Body, place_bits
+from ..model.views import Group, View
+from .visibility import Views
+
+_ATTACH = bytes([0, Op.ATTACH])
+_pack_offset = Struct("<dd").pack
+
+
+def withhold_places(carried: dict[Any, bool]) -> list[Any]:
+    """Keep x and y out of the deltas of those that only their carriers have moved."""
+    riders = [
+        rider
+        for rider, is_steady in carried.items()
+        if is_steady and rider.alive and rider._dirty != EVERYTHING
+    ]
+    for rider in riders:
+        rider._dirty &= ~place_bits(rider)
+    return riders
+
+
+def write_places(riders: list[Any]) -> None:
+    """After all other rows, when it is settled who holds what."""
+    splits: dict[tuple[Group, Group], tuple[Views, Views]] = {}
+    runs: dict[Views, list[bytes]] = {}
+    for rider in riders:
+        body = rider._zone
+        groups = rider._group, body.carrier._group
+        linked, others = splits.get(groups) or splits.setdefault(groups, _split(*groups))
+        if others:
+            runs.setdefault(others, []).append(rider._encoders[place_bits(rider)](rider))
+        if untold := linked - body.told:
+            row = rider._key + _ATTACH + body.carrier._key + _pack_offset(*body.offset)
+            runs.setdefault(untold, []).append(row)
+        body.told = linked
+    for views, rows in runs.items():
+        run = b"".join(rows)
+        for view in views:
+            view.parts.append(run)
+
+
+def note_lost(entity: Any, views: Views) -> None:
+    if type(body := entity._zone) is Body:
+        body.told -= views
+
+
+def _split(of_rider: Group, of_carrier: Group) -> tuple[Views, Views]:
+    """A view that is behind is in neither part: its CatchUp has noted the rider's x and y."""
+    current = frozenset(view for view in of_rider.views if view.is_current)
+    linked = frozenset(filter(_can_follow, current & of_carrier.views))
+    return linked, current - linked
+
+
+def _can_follow(view: View) -> bool:
+    return Feature.RIDERS not in view.player._seat.screens.lacks
