@@ -39,7 +39,7 @@ class TileMap(Entity[W_co]):
     """
 
     __slots__ = ("_thinkwheel_file",)
-    _thinkwheel_file: Path | None  # until it has a world, its images are named by their paths
+    _thinkwheel_file: Path | None  # until it has a world, its images are named from this file
     _thinkwheel_is_map = _thinkwheel_on_first_use = True
     _thinkwheel_set_once = _SIZE
 
@@ -148,7 +148,7 @@ class TileMap(Entity[W_co]):
             from .images import art_for
 
             self.art = art_for(type(world), self.art, file)
-        space.tile_map = self
+        space.tile_map, self._thinkwheel_file = self, None
 
 
 def _from_data(cls: type[M], data: MapData, given: dict[str, Any]) -> M:
@@ -161,7 +161,7 @@ def _from_data(cls: type[M], data: MapData, given: dict[str, Any]) -> M:
         return layer_over(bytearray(cells), data.columns, data.rows, fields[field].layer.item)
 
     drawn = {name: layer("layers", cells) for name, cells in data.layers.items()}
-    move_in(Layers(drawn), tile_map, fields["layers"])
+    move_in(Layers(drawn | dict(tile_map.layers)), tile_map, fields["layers"])
     for name in ("solid", "opaque", "one_way"):
         if (cells := getattr(data, name)) is not None:
             move_in(layer(name, cells), tile_map, fields[name])
