@@ -163,13 +163,12 @@ class TileLayer(Layer, Generic[T]):
             yield lent
         finally:
             lent.flags.writeable = False
+            self._note(_chunks_that_differ(before, cells))
             try:
                 self._check_array(cells)
             except BadValue:
                 cells[...] = before
-                self._note(list(self._changed))  # one may have been sent from inside the block
                 raise
-            self._note(_chunks_that_differ(before, cells))
 
     # For the engine.
 

@@ -24,7 +24,7 @@ MAX_ITEMS = 100
 MAX_NODES = 400
 MAX_DEPTH = 8
 MAX_TEXT = 500
-LAYER_CORNER = 32
+LAYER_CORNER = 16
 """Of a layer, this many rows and columns are shown."""
 
 Node = dict[str, Any]

@@ -249,7 +249,7 @@ def test_the_inspector_shows_a_corner():
     assert (name, node["text"], len(node["items"])) == (
         '"Ground"',
         "TileLayer[U32](1000, 1000)",
-        32,
+        16,
     )
-    assert node["items"][0] == ["row 0", {"kind": "number", "text": "0 7" + " 0" * 30 + " …"}]
+    assert node["items"][0] == ["row 0", {"kind": "number", "text": "0 7" + " 0" * 14 + " …"}]
     assert type_name(Farm._layout.fields["heat"].type) == "TileLayer[F32] | None"

@@ -13,13 +13,15 @@ from tests.server.saves.test_damage import damage
 from tests.support.logs import errors
 from tests.support.saves import saved_world, stored, version
 from tests.support.tiles import Farm, Valley
-from thinkwheel import SaveError, TileLayer, World
+from tests.support.workers import eventually
+from thinkwheel import SaveError, TileLayer, World, serve
 from thinkwheel.maps.map_data import MapObject
 from thinkwheel.saves import tiles
 from thinkwheel.saves.exchange import from_json, to_json
 from thinkwheel.saves.format import read_segments, write_segment
 from thinkwheel.scheduling.turns import at_once
 from thinkwheel.testing import Simulation
+from thinkwheel_client import connect
 from thinkwheel_protocol.space.art import LayerArt, MapArt
 
 
@@ -81,6 +83,20 @@ def test_a_big_map_is_saved_and_loaded_in_turns_and_an_edit_meanwhile_is_kept():
     assert max(calls) < 3 * farm.solid.chunk_count  # any pass over a layer takes more
     after = sim.world.tile_map
     assert (after.moisture.cells, after.ore.cells) == (farm.moisture.cells, farm.ore.cells)
+
+
+async def test_a_map_moves_with_its_world_to_another_worker(postgres_url):
+    async with serve(Valley, port=0, store=postgres_url) as first:
+        world = await first.open(Valley)
+        async with (
+            serve(Valley, port=0, store=postgres_url) as second,
+            connect(second.url) as client,
+        ):
+            world.tile_map.moisture[3, 4] = 9
+            await first.close()
+            moved = await second.open(Valley)
+            moved.tile_map.moisture[3, 4] += 1
+            await eventually(lambda: client.world.tile_map.moisture[3, 4] == 10)
 
 
 def test_an_export_holds_the_cells():
