@@ -6,6 +6,7 @@ table, because a tick reads them for every entity that it touches.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from thinkwheel_protocol.space.shapes import Shape
@@ -56,6 +57,8 @@ class Slots(Timer, Referent):
     """A world's way to what runs it."""
     _seat: Seat
     """A player's place in the game."""
+    _thinkwheel_claim: Callable[[Any], None]
+    """A TileMap's way to become a world's map."""
 
     # On each class.
     _declarations: ClassVar[dict[str, Declaration]]
