@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 from weakref import WeakValueDictionary
 
 from thinkwheel_protocol import FunctionHandler
+from thinkwheel_protocol.values.composites import SetType
 
 from ..classes.layout import Layout
 from .access import Access, PlayerSet
@@ -48,13 +49,15 @@ class Team(Entity[W_co]):
     def send(self, handler: FunctionHandler[Any]) -> None:
         """Run a ClientInterface function on every member's client, and don't wait."""
         self._require_alive("send")
-        for player in self.members:
-            if player.alive:
-                player._seat.requests.send(handler)
+        for player in cast("TeamAccess", self._access).members():
+            player._seat.requests.send(handler)
 
     def _blank(self, layout: Layout) -> None:
         super()._blank(layout)
         self._access = TeamAccess(self)
+        members = layout.fields["members"].type
+        if not isinstance(members, SetType) or members.frozen:  # or its edits would go unnoticed
+            raise TypeError(f"{type(self).__name__}.members must stay a set that is saved")
 
 
 class TeamAccess(Access):
@@ -67,7 +70,9 @@ class TeamAccess(Access):
         """The sets that it has been put in."""
 
     def members(self) -> list[Player[Any]]:
-        return [player for player in self._team.members if player.alive]
+        return [
+            player for player in self._team.members if isinstance(player, Player) and player.alive
+        ]
 
     def insiders(self) -> list[Player[Any]]:
         return super().insiders() + self.members()

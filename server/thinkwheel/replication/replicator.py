@@ -228,7 +228,7 @@ class Replicator:
     def _tell_watches(self, viewer: Viewer) -> None:
         """A client draws fog only while walls hide something from it."""
         if viewer.view is not None and viewer.view.is_current:
-            watches = [(w.entity.id, *w.reach[:2]) for w in self._watches.of(viewer)]
+            watches = [(w.place.id, *w.reach[:2]) for w in self._watches.of(viewer)]
             has_fog = any(line_of_sight for *_, line_of_sight in watches) and not viewer.sees_all
             if (news := watches if has_fog else None) != viewer.told:
                 viewer.told = news

@@ -84,7 +84,7 @@ class Sight:
             if views != line.views:
                 line.views = views
                 affected.update(line.in_sight, line.lingering)
-            eye, cells = outermost_place(watch.entity), watch.cells
+            eye, cells = watch.place, watch.cells
             looks_from = eye._field_x, eye._field_y, watch.reach
             if (
                 has_new_walls

@@ -37,6 +37,9 @@ class Span:
         self.low: float = max(self.first + take, self.last - keep)
         self.high: float = min(self.last + 1 - take, self.first + 1 + keep)
 
+    def indices(self) -> range:
+        return range(self.first, self.last + 1)
+
 
 class Reach(NamedTuple):
     """How a game has asked to watch."""
@@ -48,10 +51,11 @@ class Reach(NamedTuple):
 
 
 class Watch:
-    __slots__ = ("cells", "columns", "entity", "reach", "rows", "watcher")
+    __slots__ = ("cells", "columns", "entity", "place", "reach", "rows", "watcher")
 
     def __init__(self, watcher: Watcher, entity: Spatial[Any], reach: Reach) -> None:
         self.watcher, self.entity, self.reach = watcher, entity, reach
+        self.place: Any = entity  # what it looks from: the entity, or what that is inside
         self.cells: list[Cell] = []
         self.columns: Span | None = None
         self.rows: Span | None = None
@@ -61,17 +65,19 @@ class Watch:
         return self.reach.radius
 
     def follow(self, cell_size: float) -> bool:
-        """Catch up with the entity. True if other cells may be in reach now."""
+        """Catch up with the entity. True if it has another place, or other cells in reach."""
         place: Any = self.entity
         if place._zone.cell is None:  # it is inside something
             place = outermost_place(place)
         x, y = place._field_x / cell_size, place._field_y / cell_size
         columns, rows = self.columns, self.rows
-        if columns and rows and columns.low <= x < columns.high and rows.low <= y < rows.high:
+        if place is not self.place:
+            self.place = place
+        elif columns and rows and columns.low <= x < columns.high and rows.low <= y < rows.high:
             return False
         radius = self.radius / cell_size
-        self.columns, self.rows = spans = Span(x, radius, columns), Span(y, radius, rows)
-        self.cells = list(product(*(range(span.first, span.last + 1) for span in spans)))
+        self.columns, self.rows = Span(x, radius, columns), Span(y, radius, rows)
+        self.cells = list(product(self.columns.indices(), self.rows.indices()))
         return True
 
 

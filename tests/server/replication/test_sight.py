@@ -26,6 +26,7 @@ from thinkwheel import (
     rpc,
     ui,
 )
+from thinkwheel.inspector import views
 from thinkwheel.replication import replicator
 from thinkwheel.testing import Simulation
 from thinkwheel_client.client import session_of
@@ -255,6 +256,11 @@ def test_a_client_knows_its_watches_while_one_has_a_line_of_sight():
         ann.player.sees_all = sees_all
         sim.step()
         assert session.watches == expected
+    van = spy(sim, EYE)
+    for parent, place in [(van, van), (None, eye)]:
+        eye.parent = parent
+        sim.step()
+        assert session.watches == [(place.id, 100, True)] and ann.sees(place)
     eye.despawn()
     sim.step()
     assert session.watches is None
@@ -367,6 +373,16 @@ def test_a_big_world_streams_in_and_no_secret_follows_the_switch_off(monkeypatch
     assert (
         counts[-1] == 400 and max(b - a for a, b in zip([0, *counts], counts, strict=False)) <= 50
     )
+
+
+def test_the_inspector_shows_watches_and_sees_all():
+    sim, ann, eye = start(linger=1)
+    team, ann.player.sees_all = sim.world.spawn(Team()), True
+    team.watch(eye, 5)
+    of_player, of_team = (dict(views._built_in(each)) for each in (ann.player, team))
+    options = {"radius": 100, "line_of_sight": True, "margin": 0, "linger": 1}
+    assert of_player["watches"] == [{"entity": eye, **options}] and of_player["sees_all"]
+    assert [watch["radius"] for watch in of_team["watches"]] == [5]
 
 
 def test_sees_all_takes_only_a_bool_and_yields_to_a_games_own_field():

@@ -13,6 +13,7 @@ from thinkwheel import (
     RpcError,
     Spatial,
     Team,
+    Transient,
     World,
     rpc,
     ui,
@@ -137,6 +138,15 @@ def test_only_players_can_be_members_and_a_team_owns_nothing():
         team.members.add(team)
     with pytest.raises(TypeError, match="needs a Player"):
         sim.world.spawn(Note(), owner=team)
+
+
+@pytest.mark.parametrize("kind", [Transient[set[Player]], frozenset[Player], list[Player]])
+def test_members_must_stay_a_set_whose_edits_are_seen(kind):
+    class Odd(Team):
+        members: kind
+
+    with pytest.raises(TypeError, match=r"Odd\.members must stay a set"):
+        Odd()
 
 
 def test_a_call_is_refused_as_soon_as_its_caller_is_out_of_the_team():
