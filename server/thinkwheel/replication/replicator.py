@@ -36,6 +36,7 @@ from ..model.registry import Registry
 from ..model.views import NOBODY, Group, View, Vision, Zone
 from .catch_up import CatchUp
 from .grid import Grid
+from .riders import note_lost, withhold_places, write_places
 from .teams import Teams
 from .viewer import Viewer
 from .visibility import Views, visibility
@@ -165,6 +166,7 @@ class Replicator:
         changes = self._changes
         if self._behind:
             self._note_written(changes.written)
+        riders = withhold_places(changes.carried) if changes.carried else None
         if self.teams.watchers:
             self.teams.follow()
         affected = changes.visibility.copy()
@@ -186,6 +188,8 @@ class Replicator:
             for missed in self._behind_in(entity._group):
                 missed.note_teleport(entity)
         self._deliver()
+        if riders:
+            write_places(riders)
         if self._tiles is not None:
             self._tiles.write_rows()
 
@@ -320,6 +324,7 @@ class Replicator:
         if first._layout.layers:
             self._note_layers(alike)
         if left is not NOBODY:
+            note_lost(first, left.views)  # a rider's `_zone` is its own, so it comes alone
             op = LEAVE if first.alive else DIE
             self._write(left, op.join(map(_key, alike)) + op)
             for missed in self._behind_in(left):
