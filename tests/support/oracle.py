@@ -144,6 +144,7 @@ class Oracle:
         """Until the change has streamed, the manual lets its frames hold a part of it."""
         player.sees_all = sees_all
         self._switching.add(key_of(player))
+        self._mixed.add((key_of(player), self.world.tick))  # one may leave before the next tick
 
     def sees(self, player, entity):
         """True, False, or None where distance leaves it open."""
