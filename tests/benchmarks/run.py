@@ -79,8 +79,12 @@ def saves(seconds):
     return [ours("crowd", seconds), stored]
 
 
-def in_processes(script, *peers):
-    return [{"peer": peer} | last_line_of(sys.executable, script, peer) for peer in peers]
+def script(*command):
+    return lambda _: last_line_of(sys.executable, *command)
+
+
+def in_processes(path, *peers):
+    return [{"peer": peer} | last_line_of(sys.executable, path, peer) for peer in peers]
 
 
 def thinks(_):
@@ -115,7 +119,8 @@ WORKLOADS = {
     "ui": lambda _: import_module("ui_workload").measure()[::-1],
     "browser": browser,
     "sight": lambda _: in_processes("sight.py", "without", "thinkwheel"),
-    "paths": lambda _: last_line_of(sys.executable, "paths.py"),
+    "paths": script("paths.py"),
+    **{f"tiles-{name}": script("tiles.py", name) for name in ("cell", "join", "grass", "save")},
 }
 
 
