@@ -126,6 +126,12 @@ def look_of(entity: Entity) -> Node | None:
     return entity._look
 
 
+def carrier_of(entity: Entity) -> Entity | None:
+    """What it is attached to, if that is in view."""
+    found: Entity | None = entity._replica.find(entity._replica.riders.carriers.get(entity, 0))
+    return found
+
+
 def name_of(kind: str | type) -> str:
     return kind if isinstance(kind, str) else kind.__name__
 

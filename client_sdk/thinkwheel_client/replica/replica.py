@@ -49,7 +49,7 @@ class Replica(Scope):
         self.host = host
         self._kinds: list[Kind] = []
         self._by_id: dict[int, tuple[Entity, Kind]] = {}
-        self._riders = Riders()
+        self.riders = Riders()
 
     @property
     def world(self) -> Entity:
@@ -76,7 +76,7 @@ class Replica(Scope):
         changes, evicted = Changes(), self._evict_old_world() if is_snapshot else {}
         if is_snapshot:
             changes.despawned = {entity: "left" for entity, _ in self._by_id.values()}
-        at, size, riders = 0, len(rows), self._riders
+        at, size, riders = 0, len(rows), self.riders
         while at < size:
             entity_id, at = read_varint(rows, at)
             mask, at = read_varint(rows, at)
@@ -123,7 +123,7 @@ class Replica(Scope):
         if op in (Op.CHUNK, Op.PATCH, Op.FORGET):
             return self._apply_chunk(entity, op, rows, at + 1, changes)
         if op is Op.ATTACH:
-            return self._riders.attach(entity, rows, at + 1)
+            return self.riders.attach(entity, rows, at + 1)
         if op is Op.CONCEAL:
             self._overwrite(entity, dict.fromkeys(kind.private), changes)
         else:
@@ -153,7 +153,7 @@ class Replica(Scope):
             changes.spawned[entity] = None
         else:
             changes.despawned.pop(entity, None)
-            self._riders.detach(entity)
+            self.riders.detach(entity)
             self._list(entity, False)
             entity.__class__ = kind.entity_class
             self._overwrite(entity, values, changes)

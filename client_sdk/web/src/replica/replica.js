@@ -64,7 +64,7 @@ export class Replica {
   entities = new Entities(this.#index, this.stores);
   /** @type {Kind[]} */
   #kinds = [];
-  #riders = new Riders();
+  riders = new Riders();
 
   /** @param {ReplicaHost} host */
   constructor(host) {
@@ -116,9 +116,9 @@ export class Replica {
         else this.#applyOp(id, rows, changes);
       }
     }
-    if (this.#riders.carriers.size) {
-      for (const state of changes.despawned.keys()) this.#riders.detach(state);
-      this.#riders.follow(changes, this.states);
+    if (this.riders.carriers.size) {
+      for (const state of changes.despawned.keys()) this.riders.detach(state);
+      this.riders.follow(changes, this.states);
     }
     this.#netChanges(changes);
     return changes;
@@ -134,13 +134,13 @@ export class Replica {
   #update(state, rows, maskAt, changes) {
     changes.touch(state);
     const { values, kind } = state;
-    const axes = this.#riders.carriers.has(state) ? kind.axes : null;
+    const axes = this.riders.carriers.has(state) ? kind.axes : null;
     for (let at = maskAt, maskEnd = rows.at; at < maskEnd; at++) {
       let index = 7 * (at - maskAt);
       for (let bits = rows.bytes[at] & 0x7f; bits; bits >>= 1, index++) {
         if (!(bits & 1)) continue;
         values[index] = kind.fields[index].read(rows, values[index]);
-        if (axes?.includes(kind.fields[index])) this.#riders.detach(state);
+        if (axes?.includes(kind.fields[index])) this.riders.detach(state);
       }
     }
   }
@@ -153,7 +153,7 @@ export class Replica {
       changes.teleported.add(id); // it may come before its ENTER
     else if (op === Op.LEAVE) changes.despawned.set(this.#known(id), "left");
     else if (op === Op.DIE) changes.despawned.set(this.#known(id), "died");
-    else if (op === Op.ATTACH) this.#riders.attach(this.#known(id), rows);
+    else if (op === Op.ATTACH) this.riders.attach(this.#known(id), rows);
     else if (op === Op.CONCEAL) {
       const state = this.#known(id);
       changes.touch(state);
@@ -178,7 +178,7 @@ export class Replica {
     let state = this.states.get(id);
     if (state) {
       changes.despawned.delete(state);
-      this.#riders.detach(state);
+      this.riders.detach(state);
       if (state.kind !== kind) this.#reclassify(state, kind);
       changes.touch(state);
       state.values = values;
