@@ -28,7 +28,7 @@ class Box(Struct, frozen=True, order=True, gc=False):
 
 
 class Entry(NamedTuple):
-    """Where a ray enters a box. Of several, the least comes first."""
+    """Where a ray enters a box."""
 
     through_skin: float
     """How far along the ray it is more than skin deep."""

@@ -10,7 +10,7 @@ off by less than their rounding. And if it began in a solid with no way out, it 
 
 from collections.abc import Iterable, Iterator
 from itertools import combinations
-from math import floor, sqrt
+from math import floor, inf, sqrt
 from typing import NamedTuple, Protocol
 
 from ..values.scalars import FloatType
@@ -92,7 +92,10 @@ def slide(
     if not (abs(dx) <= LONGEST_MOVE and abs(dy) <= LONGEST_MOVE):
         raise ValueError(f"cannot slide by ({dx}, {dy}): the most is {LONGEST_MOVE:g} each way")
     mover, length = _Mover(world, shape, roundings), sqrt(dx * dx + dy * dy)
-    x, y = start_x, start_y = mover.out_of_solids(x, y, length)
+    x, y = mover.out_of_solids(x, y, length)
+    mover.came_from = y
+    start_x, start_y, start_depth = mover.at_rest(x, y, 0.0, 0.0)
+    x, y = start_x, start_y
 
     # The push stays the same throughout. Each surface takes away the part that goes into it.
     vx, vy, time_left = dx, dy, 1.0
@@ -127,10 +130,12 @@ def slide(
     # An axis that nothing has pushed on moves to the bit as it would with `x += dx`.
     x, y = start_x + dx if is_x_free else x, start_y + dy if is_y_free else y
     x, y, depth = mover.at_rest(x, y, dx, dy)
-    if mover.side_x or mover.side_y:  # rounding alone must not move it, or it could jitter
+    if depth > max(start_depth, mover.skin(x, y)):
+        x, y = start_x, start_y
+    elif mover.side_x or mover.side_y:  # rounding alone must not move it, or it could jitter
         gain = (x - start_x) * dx + (y - start_y) * dy
         is_still = abs(x - start_x) + abs(y - start_y) <= 64 * mover.noise(x, y)
-        if (gain <= 0 or is_still) and mover.deepest(start_x, start_y)[0] <= depth:
+        if gain <= 0 or is_still:
             x, y = start_x, start_y
     return Slid(x, y, mover.side_x, mover.side_y, mover.entity_id)
 
@@ -148,7 +153,7 @@ class _Mover:
         self._thickest_skin = min(shape.width, shape.height) / 4
         self._known = (0.0, 0.0, -1.0, -1.0)  # the area that `_boxes` is good for
         self._boxes: list[Box] = []
-        self._ledge: Box | None = None  # the one-way solid that it has landed on
+        self.came_from = inf  # its y at the start, which says what one-way solids can hold it
         self.side_x = self.side_y = self.entity_id = 0
 
     def noise(self, x: float, y: float) -> float:
@@ -162,8 +167,6 @@ class _Mover:
     def note_contact(self, box: Box, nx: float, ny: float) -> None:
         self._note_sides(-nx, -ny)
         self.entity_id = box.id or self.entity_id
-        if box.one_way:
-            self._ledge = box
 
     def note_wedged(self, ux: float, uy: float) -> None:
         """Two steep sides that hold it up are ground, though neither would be alone."""
@@ -182,7 +185,7 @@ class _Mover:
         leg = length if tiling is None else LEG * min(tiling.width, tiling.height)
         done = 0.0
         while done < length:
-            until, first = min(done + leg, length), None
+            until, first, least = min(done + leg, length), None, inf
             x0, y0, x1, y1 = x + ux * done, y + uy * done, x + ux * until, y + uy * until
             for box in self._boxes_in(min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)):
                 if box.one_way:
@@ -191,8 +194,10 @@ class _Mover:
                     entry = entry_into(box, x, y, ux, uy, max(skin, depth_in(box, x, y)[0] + noise))
                 else:
                     entry = entry_into(box, x, y, ux, uy, skin)
-                if entry and entry.through_skin <= until and (first is None or entry < first[0]):
-                    first = entry, box
+                if entry and entry.through_skin <= until:
+                    rank = entry.through_skin + (16 * noise if entry.is_corner else 0.0)
+                    if rank < least:  # at a seam, a side must win over the corner beside it
+                        first, least = (entry, box), rank
             if first is not None:
                 return first
             done = until
@@ -202,9 +207,13 @@ class _Mover:
         """Its worst overlap, the way out of that, and with what. With none, the depth is 0."""
         worst: tuple[float, float, float, Box | None] = (0.0, 0.0, 0.0, None)
         for box in self._boxes_in(x, y, x, y):
-            is_near = box.left < x < box.right and box.top < y < box.bottom
-            if is_near and (not box.one_way or box == self._ledge):
-                depth, nx, ny = depth_in(box, x, y)
+            if box.left < x < box.right and box.top < y < box.bottom:
+                if not box.one_way:
+                    depth, nx, ny = depth_in(box, x, y)
+                elif _landing_on(box, x, max(y, self.came_from), 0.0, 1.0, self.skin(x, y)):
+                    depth, nx, ny = y - box.top, 0.0, -1.0
+                else:
+                    continue
                 if depth > worst[0]:
                     worst = depth, nx, ny, box
         return worst
@@ -212,29 +221,30 @@ class _Mover:
     def at_rest(self, x: float, y: float, dx: float, dy: float) -> tuple[float, float, float]:
         """The nearest place that x and y can hold with the least overlap, and that overlap."""
         held_x, held_y = self._across.nearest(x), self._down.nearest(y)
-        if not self.deepest(held_x, held_y)[0]:
-            return held_x, held_y, 0.0
+        depth = self.deepest(held_x, held_y)[0]
+        best = held_x, held_y, depth
+        if not depth or self.deepest(x, y)[0] > 3 * self.skin(x, y):  # it is free, or stuck
+            return best
         for _ in range(3):  # a move that ends within a skin has not been stopped by it
             depth, nx, ny, box = self.deepest(x, y)
-            if box is None or depth > 2 * self.skin(x, y):
+            if box is None or depth > 3 * self.skin(x, y):
                 break
             x, y = x + nx * depth, y + ny * depth
             if dx * nx + dy * ny < 0:
                 self.note_contact(box, nx, ny)
         noise = self.noise(x, y) / 16
-        places = sorted(
-            ((at_x - x) * (at_x - x) + (at_y - y) * (at_y - y), at_y, at_x)
-            for at_x in self._across.around(x, noise)
-            for at_y in self._down.around(y, noise)
+        xs, ys = self._across.around(x, noise), self._down.around(y, noise)
+        places = sorted(  # first those that leave an axis as it is rounded
+            ((px != xs[0]) + (py != ys[0]), (px - x) * (px - x) + (py - y) * (py - y), py, px)
+            for px in xs
+            for py in ys
         )
-        best = None
-        for _, at_y, at_x in places:
-            depth = self.deepest(at_x, at_y)[0]
-            if best is None or depth < best[2] - 8 * noise or not depth:
-                best = at_x, at_y, depth
+        for _, _, py, px in places:
+            depth = self.deepest(px, py)[0]
             if not depth:
-                break
-        assert best is not None
+                return px, py, 0.0
+            if depth < best[2] - 8 * noise:
+                best = px, py, depth
         return best
 
     def out_of_solids(self, x: float, y: float, length: float) -> tuple[float, float]:
@@ -263,7 +273,7 @@ class _Mover:
                     ux, uy, margin = (at_x - x) / distance, (at_y - y) / distance, -self.noise(x, y)
                     entries = (entry_into(box, x, y, ux, uy, margin) for box in barriers)
                     if not any(entry and entry.through_skin < distance for entry in entries):
-                        return self.at_rest(at_x, at_y, 0.0, 0.0)[:2]
+                        return at_x, at_y
             if reach >= farthest or len(walls) > MOST_IN_ESCAPE:
                 return x, y
             reach = min(max(2 * reach, self._size / 4), farthest)

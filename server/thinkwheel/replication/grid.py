@@ -55,9 +55,6 @@ class Grid:
             ):
                 self._changes.note_visibility(moved)
 
-    def move(self, entity: Actor, zone: Zone) -> None:
-        self.remove(entity)
-
     def remove(self, entity: Any) -> None:
         """It has despawned. What it carried stays behind."""
         if type(entity._zone) is Body:
