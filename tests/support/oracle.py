@@ -144,7 +144,7 @@ class Oracle:
         """Until the change has streamed, the manual lets its frames hold a part of it."""
         player.sees_all = sees_all
         self._switching.add(key_of(player))
-        self._mixed.add((key_of(player), self.world.tick))  # one may leave before the next tick
+        self._mixed.add((key_of(player), self._tick))  # one may leave before the next tick
 
     def sees(self, player, entity):
         """True, False, or None where distance leaves it open."""
@@ -185,8 +185,7 @@ class Oracle:
             self._compare(self.view(viewer), replica_of(client))
 
     def views_at(self, tick):
-        """A world that sleeps runs no ticks."""
-        return next(views for at, views in reversed(self.history.items()) if at <= tick)
+        return self.history[self._last_run(tick)]
 
     def follow(self, client, spectator=None):
         if spectator is not None:
@@ -194,7 +193,7 @@ class Oracle:
 
         def check_frame():
             try:
-                if (key := self.key(client), client.tick) not in self._mixed:
+                if (key := self.key(client), self._last_run(client.tick)) not in self._mixed:
                     self._compare(self.views_at(client.tick)[key], replica_of(client))
             except Exception as error:  # the client would only log it
                 error.add_note(f"player {client.player_id}, tick {client.tick}")
@@ -232,6 +231,10 @@ class Oracle:
             for name, is_private in sent_fields(type(actor)).items()
         }
         return Expected(type(actor).__name__, is_certain, values, parent)
+
+    def _last_run(self, tick):
+        """A world that sleeps runs no ticks."""
+        return next(at for at in reversed(self.history) if at <= tick)
 
     def _viewers(self):
         spectators = self.world._thinkwheel_engine.spectators
