@@ -3,8 +3,9 @@
 Every entity points at the Group of views that hold it. A frame is made of two kinds of change:
 
 - A field was written. The entity's delta is encoded once, into its group.
-- Its viewers may differ. It spawned, died, changed cell or rules, or a watch reached or left its
-  cell. Comparing its old group with its new one says who gets ENTER and who LEAVE.
+- Its viewers may differ. It spawned, died, changed cell or rules, a watch reached or left its cell,
+  or it came into or out of a line of sight. Comparing its old group with its new one says who gets
+  ENTER and who LEAVE.
 
 A snapshot is the second kind, only spread over ticks: a join adds to the backlog, a queue of
 entities to regroup. So there is one way for a view to gain or lose an entity, and a tick never
@@ -23,8 +24,6 @@ from math import inf
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, cast
 from weakref import WeakValueDictionary
-
-from thinkwheel_protocol.wire.messages import Watching
 
 from .. import speedups
 from ..classes.changes import Changes
@@ -100,11 +99,9 @@ class Replicator:
         self._has_stopped, self._streaming, self._backlog = True, [], {}
 
     def open_view(self, viewer: Viewer) -> None:
-        view = viewer.view = View(viewer.player)
+        view = viewer.open()
         self._behind[view] = CatchUp(view, is_snapshot=True)
         self._queue_snapshot(viewer, view)
-        if viewer.told is not None:
-            viewer.told = []  # this client may be another, or may have missed it
 
     def close_view(self, viewer: Viewer) -> None:
         view, viewer.view = viewer.view, None
@@ -143,7 +140,7 @@ class Replicator:
             view.is_current = True
             del self._behind[view]
             if self._sight is not None:
-                self._tell_watches(view.player._seat.viewer)
+                view.player._seat.viewer.tell_watches()
 
     def catch_up_to_last_frame(self, view: View) -> None:
         """At any time, for a view that has joined and is about to close."""
@@ -177,7 +174,7 @@ class Replicator:
         if self._watches.with_line_of_sight or self._sight is not None:
             affected |= dict.fromkeys(self._load_sight().follow())
             for viewer in moved:
-                self._tell_watches(viewer)
+                viewer.tell_watches()
         if affected:
             self._update_viewers(affected)
         self._write_deltas(changes.written)
@@ -228,15 +225,6 @@ class Replicator:
 
             self._tiles = Tiles(self._grid.cell_size, self._changes.wake)
         self._tiles.note(entities)
-
-    def _tell_watches(self, viewer: Viewer) -> None:
-        """A client draws fog only while walls hide something from it."""
-        if viewer.view is not None and viewer.view.is_current:
-            watches = [(w.place.id, *w.reach[:2]) for w in self._watches.of(viewer)]
-            has_fog = any(line_of_sight for *_, line_of_sight in watches) and not viewer.sees_all
-            if (news := watches if has_fog else None) != viewer.told:
-                viewer.told = news
-                viewer.player._seat.screens.tell_watches(Watching(news))
 
     def _group_of(self, views: Views) -> Group:
         """Equal sets are one Group, so that groups compare by identity."""
@@ -302,7 +290,7 @@ class Replicator:
         for entity in special:  # it grows: children follow their parent's OwnerOnly fields
             after, access = entity._zone.group, entity._access
             if all_seeing and access is None and entity._encoders.private:
-                access = entity._rules()  # to remember who holds those fields
+                access = entity._access = Access()  # to remember who holds those fields
             if access is not None or all_seeing or entity in sighted:
                 views, owner_views = visibility(entity) if entity.alive else (NOBODY.views,) * 2
                 after = after if views is after.views else self._group_of(views)

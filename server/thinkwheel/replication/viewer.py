@@ -7,6 +7,7 @@ from typing import Any
 
 from thinkwheel_protocol.errors import BadValue
 from thinkwheel_protocol.values.plain import Scope
+from thinkwheel_protocol.wire.messages import Watching
 
 from ..classes.changes import Changes, touch
 from ..model.actor import Actor
@@ -23,8 +24,8 @@ class Viewer(Watcher, Scope):
     """One pair of eyes. As a Scope, it lets a client's values refer only to what it can see."""
 
     __slots__ = (
-        "_changes", "_on_sees_all", "_registry", "_sees_all", "player", "revealed", "teams", "told",
-        "view",
+        "_changes", "_on_sees_all", "_registry", "_sees_all", "_told", "player", "revealed",
+        "teams", "view",
     )  # fmt: skip
 
     def __init__(
@@ -41,7 +42,7 @@ class Viewer(Watcher, Scope):
         """While it has a connection."""
         self.revealed: dict[Any, None] = {}
         self.teams: list[Watcher] = []
-        self.told: list[tuple[int, float, bool]] | None = None
+        self._told: list[tuple[int, float, bool]] | None = None
         """Its watches, as its client has them for drawing fog."""
         self._sees_all, self._on_sees_all = False, on_sees_all
         self._registry, self._changes = registry, changes
@@ -61,6 +62,22 @@ class Viewer(Watcher, Scope):
 
     def viewers(self) -> Iterable[Viewer]:
         return (self,)
+
+    def open(self) -> View:
+        """For a new connection."""
+        if self._told is not None:
+            self._told = []  # which equals no news: this client may be another, or have missed it
+        self.view = View(self.player)
+        return self.view
+
+    def tell_watches(self) -> None:
+        """If they have changed. A client draws fog only while walls hide something from it."""
+        if self.view is not None and self.view.is_current:
+            watches = [(w.place.id, *w.reach[:2]) for w in self._all_watches.of(self)]
+            has_fog = any(line_of_sight for *_, line_of_sight in watches) and not self._sees_all
+            if (news := watches if has_fog else None) != self._told:
+                self._told = news
+                self.player._seat.screens.tell_watches(Watching(news))
 
     def may_see(self, entity: Actor, field: str | None = None) -> bool:
         """Whether the rules allow it, at whatever distance. `field` is one that is sent."""

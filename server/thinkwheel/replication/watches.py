@@ -1,4 +1,4 @@
-"""Viewpoints, and the cells that they reach."""
+"""Viewpoints, who has them, and the cells that they reach."""
 
 from __future__ import annotations
 

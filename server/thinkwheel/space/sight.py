@@ -5,7 +5,7 @@ map a column at a time. Each run of clear tiles in a column lets a part of it th
 lights all that it covers of the run. So the answer is exact, where a few sample rays would miss a
 shape behind a slit. Between two walls that meet at a corner a beam has no width left, and ends.
 
-`speedups/sight.c` does the same arithmetic in the same order.
+`speedups/sight.c` does the same arithmetic in the same order, for rectangles and circles.
 """
 
 from __future__ import annotations
