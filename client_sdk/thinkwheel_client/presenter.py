@@ -28,7 +28,7 @@ class UiPresenter:
         self.tree, self._looks = hosted_tree(self)
         self._frames_undrawn = 0
         self._place_all()
-        self._follow_map()
+        self._follow_space()
         session.presenter = self
         session.on_status.add(self._follow_status)
         session.on_sound.add(self.tree.play_sound)
@@ -36,7 +36,7 @@ class UiPresenter:
 
     def follow(self, changes: Changes, *, is_snapshot: bool) -> None:
         self._frames_undrawn += 1
-        self._follow_map()
+        self._follow_space()
         for entity in changes.despawned:
             self._looks.left(entity.id)
         if is_snapshot:  # the server may have restarted with other looks
@@ -109,22 +109,16 @@ class UiPresenter:
         elif status == "closed":
             silence(self.tree)
 
-    def _follow_map(self) -> None:
+    def _follow_space(self) -> None:
+        carriers = self._replica.riders.carriers
+        self._looks.carried({rider.id: carrier for rider, carrier in carriers.items()})
         found = self._replica.tile_map
         if found is None:
             show_map(self.tree, None)
             return
         names = "columns", "rows", "tile_size", "tile_height", "art", "layers", "opaque"
         show_map(self.tree, MapData(*(getattr(found, name) for name in names)))
-        watches = self._session.watches
-        show_watches(self.tree, watches and [(self._outermost(w[0]), w[1], w[2]) for w in watches])
-
-    def _outermost(self, entity: int) -> int:
-        """What is hidden inside another sees from where that is."""
-        outermost, found = entity, self._replica.find(entity)
-        while found is not None and found.is_a("Spatial"):
-            outermost, found = found.id, self._replica.find(stored_values(found)["parent"] or 0)
-        return outermost
+        show_watches(self.tree, self._session.watches)
 
     def _place_all(self) -> None:
         for entity in (self._replica.world, *self._replica.entities.values()):

@@ -4,7 +4,7 @@ from collections import deque
 from math import isfinite
 from typing import Any
 
-from ..replica.entity import Entity, smooth_fields, stored_values
+from ..replica.entity import Entity, carrier_of, smooth_fields, stored_values
 from ..replica.replica import Changes
 from .clock import WorldClock
 
@@ -44,6 +44,9 @@ class Tracks:
             for entity, tracks in self._moving.items():
                 if entity.id in placed:
                     tracks.clear()
+            for entity in (*changes.spawned, *changes.changed):
+                if entity.id in placed:
+                    self._board(entity)
 
     def read(self, entity: Entity, name: str, shown: float) -> Any:
         tracks = self._moving.get(entity)
@@ -68,6 +71,19 @@ class Tracks:
             if all(track[-1][0] <= shown for track in self._moving[entity].values()):
                 del self._moving[entity]
         return moving
+
+    def _board(self, rider: Entity) -> None:
+        """What appears on a moving carrier takes on its past, or it would be drawn ahead of it."""
+        carrier = carrier_of(rider)
+        while carrier is not None and carrier.id in self._placed:
+            carrier = carrier_of(carrier)
+        if carrier is None:
+            return
+        for name, track in self._moving.get(carrier, {}).items():
+            if name in ("x", "y"):
+                apart = stored_values(rider)[name] - stored_values(carrier)[name]
+                shifted = deque((tick, value + apart) for tick, value in track)
+                self._moving.setdefault(rider, {})[name] = shifted
 
     def _extend(self, entity: Entity, name: str, tick: int, old: Any, shown: float) -> None:
         tracks, new = self._moving.setdefault(entity, {}), stored_values(entity)[name]

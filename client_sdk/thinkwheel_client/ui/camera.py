@@ -6,12 +6,11 @@ from typing import Any
 
 from thinkwheel_client.ui.canvas import Viewpoint
 from thinkwheel_client.ui.events import Event, execute
-from thinkwheel_client.ui.geometry import Point, clamp, nearest
+from thinkwheel_client.ui.geometry import Point, clamp, steady
 from thinkwheel_protocol.ui.formatting import is_number
 
 _STEER_INTERVAL = 0.05  # seconds
 _WHEEL_TO_DOUBLE = 400  # pixels of wheel
-_NUDGE = 1e-4  # pixels, so that a half always rounds the same way
 
 
 class Camera(Viewpoint):
@@ -35,8 +34,8 @@ class Camera(Viewpoint):
     def aim(self) -> None:
         props, tree = self.props, self.tree
         follow = props.get("follow")
-        entity = follow if is_number(follow) else tree._context.host.entity_id(follow)
-        if entity is not None and (seen := tree._context.scene.positions.get(int(entity))):
+        entity = int(follow) if is_number(follow) else tree._context.host.entity_id(follow)
+        if entity is not None and (seen := tree._context.scene.positions.get(entity)):
             self._target = seen[0], seen[1]
         target = self._target if self._target and "follow" in self.node.props else (0, 0)
         if "zoom_range" in props:
@@ -50,7 +49,8 @@ class Camera(Viewpoint):
         if bounds == "map":
             bounds = tile_map and (0, 0, *tile_map.data.size)
         if tile_map:  # where the scene draws it, so that it stands still on the screen
-            target = nearest(target[0] * scale) / scale, nearest(target[1] * scale) / scale
+            x, y = tree._context.scene.in_pixels(target, scale, entity)
+            target = x / scale, y / scale
 
         origin, pan = [], []
         for axis, name in enumerate("xy"):
@@ -63,7 +63,7 @@ class Camera(Viewpoint):
                 center = clamp(home + self.pan[axis], low + reach, high - reach)
             pan.append(center - home)
             exact = half - center * scale
-            origin.append(nearest(exact + _NUDGE) if tile_map else exact)
+            origin.append(steady(exact) if tile_map else exact)
         self.pan = pan[0], pan[1]
         self.view = origin[0], origin[1], scale
 

@@ -26,6 +26,11 @@ def nearest(value: float) -> int:
     return math.floor(value + 0.5)
 
 
+def steady(pixels: float) -> int:
+    """Round so that a half goes the same way whatever small error is in it."""
+    return math.floor(pixels + 0.51)
+
+
 def pair(value: float | Sequence[float]) -> Point:
     return (value, value) if isinstance(value, int | float) else (value[0], value[1])
 

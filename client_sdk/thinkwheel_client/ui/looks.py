@@ -46,6 +46,11 @@ class Looks:
     def changed(self, entity: int, fields: Iterable[str]) -> None:
         self._bindings.changed(entity, fields)
 
+    def carried(self, carriers: dict[int, int]) -> None:
+        """Note, by rider, the carrier of each entity that is attached."""
+        if carriers != self._scene.carriers:
+            self._scene.carriers, self._scene.dirty = carriers, True
+
     def left(self, entity: int) -> None:
         self._scene.positions.pop(entity, None)
         self._bindings.came_or_went(entity)

@@ -6,7 +6,7 @@ from typing import Any
 
 from thinkwheel_client.ui.canvas import Viewpoint
 from thinkwheel_client.ui.draw import Command, Origin
-from thinkwheel_client.ui.geometry import Point, nearest
+from thinkwheel_client.ui.geometry import Point, steady
 from thinkwheel_client.ui.maps.view import MapView
 from thinkwheel_client.ui.raycast import bounds, hits_in
 from thinkwheel_client.ui.rebuild import commands
@@ -40,6 +40,7 @@ class Scene:
         self.sticks: dict[Widget, None] = {}
         self.autofocus: Widget | None = None
         self.drag_offsets: dict[Widget, Point] = {}  # nodes being dragged, and how far in pixels
+        self.carriers: dict[int, int] = {}  # by rider
         self.map: MapView | None = None
         self.watches: Sequence[Watch] | None = None  # None if the player sees all
         self._map_at = 0, 0  # how many layers lie below the map, and below its `over` layers
@@ -158,12 +159,12 @@ class Scene:
                 x, y, scale = 0.0, 0.0, space.scale
             else:
                 x, y, scale = space.camera.view
-                if self.map is None:
-                    x += space.at[0] * scale
-                    y += space.at[1] * scale
-                else:  # on whole pixels, as the map is, or it would tremble against the tiles
-                    x += nearest(space.at[0] * scale)
-                    y += nearest(space.at[1] * scale)
+                if self.map or self.carriers:
+                    entity = None if space.parent else space._scope.entity
+                    across, down = self.in_pixels(space.at, scale, entity)
+                else:
+                    across, down = space.at[0] * scale, space.at[1] * scale
+                x, y = x + across, y + down
                 left, top, right, bottom = layer._bounds or bounds(layer)
                 if (
                     x + (right + _OVERDRAW) * scale < 0
@@ -176,6 +177,19 @@ class Scene:
                 drawn.append(Origin(x, y, scale))
                 drawn += own
         return drawn
+
+    def in_pixels(self, at: Sequence[float], scale: float, entity: int | None) -> Point:
+        """Return how far from the world's origin a place is drawn, or the entity that is there.
+
+        It is a whole number of pixels from its carrier, or from the map. Were each rounded by
+        itself, one would tremble against the other.
+        """
+        carrier = self.carriers.get(entity or 0, 0)
+        if base := self.positions.get(carrier):
+            x, y = self.in_pixels(base, scale, carrier)
+            return x + steady((at[0] - base[0]) * scale), y + steady((at[1] - base[1]) * scale)
+        x, y = at[0] * scale, at[1] * scale
+        return (steady(x), steady(y)) if self.map else (x, y)
 
     def _fog(self, tile_map: MapView) -> list[Command]:
         if self.watches is None or not self.camera.props.get("fog"):

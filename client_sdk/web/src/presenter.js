@@ -62,7 +62,7 @@ export class UiPresenter {
         if (name === "owner" || name === "parent") this.#place(state);
       }
     }
-    this.#followMap();
+    this.#followSpace();
     this.screens.handle(events);
     if (++this.#framesUndrawn > MAX_FRAMES_UNDRAWN) this.tree.update();
   }
@@ -147,24 +147,15 @@ export class UiPresenter {
     }
   }
 
-  #followMap() {
+  #followSpace() {
+    const { carriers } = this.#replica.riders;
+    this.#looks.carried(new Map(Array.from(carriers, ([rider, carrier]) => [rider.id, carrier])));
     /** @type {any} */
     const found = this.#replica.tileMap;
     if (!found) return showMap(this.tree, null);
     const { columns, rows, tile_size: width, tile_height: height, art, layers, opaque } = found;
     showMap(this.tree, new MapData(columns, rows, [width, height], art, layers, opaque));
-    /** @type {import("./ui/scene.js").Watch[] | undefined} */
-    const watches = this.#session.watches?.map((w) => [this.#outermost(w[0]), w[1], w[2]]);
-    showWatches(this.tree, watches ?? null);
-  }
-
-  /** @param {number} id What is hidden inside another sees from where that is. */
-  #outermost(id) {
-    const { states } = this.#replica;
-    let outermost = id;
-    for (let at = states.get(id); at?.kind.axes; at = states.get(at.stored("parent")))
-      outermost = at.id;
-    return outermost;
+    showWatches(this.tree, this.#session.watches);
   }
 
   /** @param {EntityState} state */

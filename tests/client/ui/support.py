@@ -1,4 +1,8 @@
+import msgspec
+
 from thinkwheel_client.ui import FixedMetrics
+from thinkwheel_client.ui.maps.cells import MapData
+from thinkwheel_protocol.space.art import MapArt
 
 
 class FakeEntity:
@@ -54,6 +58,37 @@ class FakeHost:
 
     def call(self, handler):
         self.log.append(["call", handler.target, handler.function, handler.parameters])
+
+
+class FakeLayer:
+    """It is at most one chunk."""
+
+    def __init__(self, rows):
+        self.columns, self.rows = len(rows[0]), len(rows)
+        self._cells = [cell for row in rows for cell in row + [0] * (32 - len(row))]
+
+    def chunk(self, column, row):
+        return self._cells
+
+
+def fake_map(art, fields):
+    """Each of `fields` that is a list of rows is a layer."""
+    layers = {name: FakeLayer(rows) for name, rows in fields.items() if isinstance(rows, list)}
+    first, width = next(iter(layers.values())), fields.get("tile_size", 32)
+    size = first.columns, first.rows, width, fields.get("tile_height", width)
+    return MapData(*size, msgspec.convert(art, MapArt), layers, layers.get("opaque"))
+
+
+def is_in_holes(holes, x, y):
+    """By the nonzero rule, as a canvas fills them."""
+    return bool(
+        sum(
+            1 if y1 > y0 else -1
+            for hole in holes
+            for (x0, y0), (x1, y1) in zip(hole, [*hole[1:], *hole[:1]], strict=True)
+            if (y0 <= y) != (y1 <= y) and x < x0 + (x1 - x0) * (y - y0) / (y1 - y0)
+        )
+    )
 
 
 class SpriteMetrics(FixedMetrics):

@@ -7,9 +7,9 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from tests.client.ui.support import FakeHost, SpriteMetrics
+from tests.client.ui.support import FakeHost, SpriteMetrics, fake_map, is_in_holes
 from thinkwheel_client.ui import UiTree, draw
-from thinkwheel_client.ui.internal import press_again
+from thinkwheel_client.ui.internal import press_again, show_map, show_watches
 from thinkwheel_client.ui.layout import measure
 from thinkwheel_protocol.ui.formatting import format_value
 from thinkwheel_protocol.ui.node import map_props
@@ -50,6 +50,7 @@ class Run:
         self.stencils = {}
         self.shown = {}
         self.failures = 0
+        self.drawn = None
 
     def node(self, data):
         return data and map_props(from_wire(data), self.prop)
@@ -104,6 +105,12 @@ class Run:
             case "leave", id:
                 del host.fields[id]
                 tree._looks.left(id)
+            case "map", art, fields:
+                show_map(tree, fields and fake_map(art, fields))
+            case "carry", pairs:
+                tree._looks.carried(dict(pairs))
+            case "watches", watches:
+                show_watches(tree, watches)
             case "frames", count, seconds:
                 tree.update()
                 for _ in range(count):
@@ -132,6 +139,7 @@ class Run:
 
     def observe(self, drawn, *query):
         tree = self.tree
+        patches = [command.patch for command in drawn if isinstance(command, draw.Tiles)]
         match query:
             case "rect", name:
                 return rect_of(tree.find(name))
@@ -156,7 +164,20 @@ class Run:
             case ("tooltip",):
                 return rect_of(tree._scene.layers[-1].children[0])
             case ("draw",):
-                return msgspec.to_builtins(drawn)
+                return msgspec.to_builtins(drawn, enc_hook=list)
+            case ("redrawn",):
+                before, self.drawn = self.drawn, drawn
+                return drawn is not before
+            case ("reds",):
+                return [command.color[0] for command in drawn if isinstance(command, draw.Rect)]
+            case ("stamps",):
+                return [[[tile.region, *box] for tile, *box in each.stamps] for each in patches]
+            case ("mosaics",):
+                return [
+                    [n for n in mosaic.cells if n] for each in patches for mosaic in each.mosaics
+                ]
+            case "lit", points:
+                return [is_in_holes(drawn[-1].holes, *point) for point in points]
             case ("sprites",):
                 return [command.uv for command in drawn if isinstance(command, draw.Sprite)]
             case ("voices",):

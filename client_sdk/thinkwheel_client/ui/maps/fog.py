@@ -13,6 +13,7 @@ from thinkwheel_client.ui.maps.cells import MapData, Window, read_cells
 
 _FARTHEST = 256  # cells; walls beyond cast no shadow
 _ARC = 1 / 16  # of the radius: the longest straight piece of the rim
+_SPECK = 2**-20  # of a tile. As on the server, the eye is kept this far from its tile's edges.
 _TINY = 1e-9
 _QUARTERS = ((1, 0), (0, 1), (-1, 0), (0, -1))
 
@@ -33,7 +34,9 @@ def lit_from(data: MapData, x: float, y: float, radius: float, is_blocked: bool)
     else:
         walls = read_cells(data.opaque, Window(column - rows - 1, row - rows - 1, side, side))
     walls[len(walls) // 2] = 0  # the eye's own tile never blocks
-    off_x, off_y = x / width - column - 0.5, y / height - row - 0.5
+    speck = _SPECK * min(width, height)
+    off_x = clamp(x - column * width, speck, width - speck) / width - 0.5
+    off_y = clamp(y - row * height, speck, height - speck) / height - 0.5
 
     outline: list[Point] = []
     polygons = [outline]
@@ -59,7 +62,7 @@ class _Quarter:
         self.outline: list[Point] = []
         self.faces: list[list[Point]] = []
         self._walls, self._steps, self._rows, self._reach = walls, steps, rows, reach
-        self._depth, self._side = (clamp(each, 1e-6, 1 - 1e-6) for each in eye)  # in its cell
+        self._depth, self._side = eye  # in its cell
 
     def sweep(self, row: int, low: float, high: float) -> None:
         """Follow the light between two slopes, from a row on."""

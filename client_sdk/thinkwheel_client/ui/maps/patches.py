@@ -22,7 +22,6 @@ View = tuple[float, float, float]
 _SIDE = 256  # texels
 _MOSAIC_SIDE = 128
 _SMALLEST_CELL = 6  # pixels; a smaller one is a dot of its tile's average color
-_SMALLEST_LOOSE_CELL = 12
 _LARGEST_TILE = 2048  # texels
 
 
@@ -104,7 +103,7 @@ class Patchwork:
     def loose(self, view: View, screen: Point) -> Sequence[Stamp]:
         """Return the tiles that show, in pixels, for a frontend that knows no patches."""
         x, y, scale = view
-        box, stride = self._shown(view, screen), self._stride(scale, _SMALLEST_LOOSE_CELL)
+        box, stride = self._shown(view, screen), self._stride(scale, _SMALLEST_CELL)
         self._cut, self._kept = None, {}
         if box[0] >= box[2] or box[1] >= box[3]:
             return ()

@@ -103,19 +103,16 @@ def _source(tileset: Tileset, number: int) -> tuple[str | None, tuple[int, int, 
 
 
 def _edges(cell: Point, tileset: Tileset, width: float, height: float, is_swapped: bool) -> Box:
-    across = down = 1.0
-    if tileset.fit != "none":
-        across, down = cell[0] / width, cell[1] / height
+    room = (width, height) if tileset.fit == "none" else cell
+    across, down = room[0] / width, room[1] / height
     if tileset.fit == "contain":
         across = down = min(across, down)
-    width, height = width * across, height * down
-    left, bottom = tileset.offset_x * across, tileset.offset_y * down
-    if tileset.fit == "contain":
-        left += (cell[0] - width) / 2
-        bottom -= (cell[1] - height) / 2
+    spare = (room[0] - width * across) / 2, (room[1] - height * down) / 2
     if is_swapped:
-        width, height = height, width
-    return left, bottom + (cell[1] - height), left + (width - cell[0]), bottom
+        room, spare = (room[1], room[0]), (spare[1], spare[0])
+    x, y = tileset.offset_x * across, tileset.offset_y * down
+    top, right = y + (cell[1] - room[1]), x + (room[0] - cell[0])
+    return x + spare[0], top + spare[1], right - spare[0], y - spare[1]
 
 
 def _multiply(a: Color, b: Color) -> Color:

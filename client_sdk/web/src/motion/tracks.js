@@ -40,6 +40,19 @@ class Track {
     }
   }
 
+  /** @param {Track} carrier Go where it has gone, at the offset that there is now. */
+  ride(carrier) {
+    const { kind, values } = this.state;
+    for (let at = 0; at < carrier.#rows.length; at += carrier.#stride) {
+      const then = [...values];
+      for (const [axis, { index, column }] of (carrier.state.kind.axes ?? []).entries()) {
+        const back = carrier.#rows[at + column] - carrier.state.values[index];
+        if (kind.axes) then[kind.axes[axis].index] += back;
+      }
+      this.add(carrier.#rows[at], then);
+    }
+  }
+
   /** @param {number} shown */
   forgetBefore(shown) {
     const rows = this.#rows;
@@ -106,6 +119,8 @@ export class Tracks {
     this.#placed = placed;
     this.#placedAt = tick;
     for (const state of this.#moving.keys()) if (placed.has(state.id)) this.#start(state);
+    for (const state of [...changes.spawned, ...changes.changed.keys()])
+      if (placed.has(state.id)) this.#board(state);
   }
 
   /** @type {(state: EntityState, field: Field, shown: number) => number | undefined} As a Track's. */
@@ -122,6 +137,19 @@ export class Tracks {
       visit(track);
       if (track.lastTick <= shown) this.#moving.delete(track.state);
     }
+  }
+
+  /**
+   * What appears on a moving carrier takes on its past, or it would be drawn ahead of it.
+   * @param {EntityState} rider
+   */
+  #board(rider) {
+    const { riders, states } = rider.replica;
+    let carrier = states.get(riders.carriers.get(rider) ?? 0);
+    while (carrier && this.#placed.has(carrier.id))
+      carrier = states.get(riders.carriers.get(carrier) ?? 0);
+    const track = carrier && this.#moving.get(carrier);
+    if (track) this.#start(rider).ride(track);
   }
 
   /** @param {EntityState} state */

@@ -2,7 +2,7 @@
 
 import { Viewpoint } from "./canvas.js";
 import { DRAGS, Event, execute } from "./events.js";
-import { AXES, clamp, same } from "./geometry.js";
+import { AXES, clamp, same, steady } from "./geometry.js";
 import { POSITION } from "./layout.js";
 import { isNumber } from "./nodes/formatting.js";
 import { contextOf } from "./widget.js";
@@ -12,7 +12,6 @@ import { contextOf } from "./widget.js";
 
 const STEER_INTERVAL = 0.05; // seconds
 const WHEEL_TO_DOUBLE = 400; // pixels of wheel
-const NUDGE = 1e-4; // pixels, so that a half always rounds the same way
 
 export class Camera extends Viewpoint {
   zoom = 1;
@@ -55,10 +54,11 @@ export class Camera extends Viewpoint {
     }
     scale *= this.zoom;
 
-    const { map } = contextOf(this).scene;
+    const { scene } = contextOf(this);
+    const { map } = scene;
     const bounds = props.bounds === "map" ? map && [0, 0, ...map.data.size] : props.bounds;
     // Where the scene draws it, so that it stands still on the screen.
-    if (map) target = target.map((each) => Math.round(each * scale) / scale);
+    if (map) target = scene.inPixels(target, scale, entity).map((each) => each / scale);
 
     for (const axis of AXES) {
       const half = tree.screen[axis] / 2;
@@ -72,7 +72,7 @@ export class Camera extends Viewpoint {
       }
       this.pan[axis] = center - home;
       const exact = half - center * scale;
-      this.view[axis] = map ? Math.round(exact + NUDGE) : exact;
+      this.view[axis] = map ? steady(exact) : exact;
     }
     this.view[2] = scale;
   }

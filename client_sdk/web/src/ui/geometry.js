@@ -23,6 +23,11 @@ export function clamp(value, low, high) {
   return Math.max(low, Math.min(value, high));
 }
 
+/** @param {number} pixels Round so that a half goes the same way whatever small error is in it. */
+export function steady(pixels) {
+  return Math.floor(pixels + 0.51);
+}
+
 /** @type {(value: number | Point) => Point} */
 export function pair(value) {
   return typeof value === "number" ? [value, value] : value;

@@ -1,5 +1,6 @@
 /** The entities in view: their looks, and the camera that shows them until a tree has its own. */
 
+import { equal } from "../values/equality.js";
 import { Scope } from "./bindings.js";
 import { Node } from "./nodes/node.js";
 import { remove, setNode } from "./reconcile.js";
@@ -55,6 +56,12 @@ export class Looks {
   /** @type {(entity: number, fields: Iterable<string>) => void} */
   changed(entity, fields) {
     this.#bindings.changed(entity, fields);
+  }
+
+  /** @param {Map<number, number>} carriers By rider, that of each entity that is attached. */
+  carried(carriers) {
+    const scene = this.#scene;
+    if (!equal(carriers, scene.carriers)) [scene.carriers, scene.dirty] = [carriers, true];
   }
 
   /** @param {number} entity */

@@ -2,6 +2,7 @@
 
 import { compareLists } from "../values/equality.js";
 import { Viewpoint } from "./canvas.js";
+import { steady } from "./geometry.js";
 import { OURS, STICK } from "./nodes/node.js";
 import { bounds, hitsIn, reaches } from "./raycast.js";
 import { commands } from "./rebuild.js";
@@ -58,6 +59,8 @@ export class Scene {
   defaultCamera = /** @type {any} */ (null);
   /** The main one: it shows the looks, and hears the ground. */
   camera = this.defaultCamera;
+  /** @type {Map<number, number>} By rider. */
+  carriers = new Map();
   /** @type {MapView | null} */
   map = null;
   /** @type {readonly Watch[] | null} What the player sees from. Null if it sees all. */
@@ -205,13 +208,13 @@ export class Scene {
 
   /** @type {(layers: Widget[], width: number, height: number, drawn: Command[]) => void} */
   #draw(layers, width, height, drawn) {
-    // On whole pixels, as the map is, or a look would tremble against the tiles.
-    const snap = this.map ? Math.round : Number;
+    const snaps = this.map !== null || this.carriers.size > 0;
     for (const layer of layers) {
-      const { camera, at, scale: overlayScale } = layer._space;
+      const { camera, at, scale: overlayScale, parent, _scope: scope } = layer._space;
       const scale = camera ? camera.view[2] : overlayScale;
-      const x = camera ? camera.view[0] + snap(at[0] * scale) : 0;
-      const y = camera ? camera.view[1] + snap(at[1] * scale) : 0;
+      const snapped = snaps && this.inPixels(at, scale, parent ? null : scope.entity);
+      const x = camera ? camera.view[0] + (snapped ? snapped[0] : at[0] * scale) : 0;
+      const y = camera ? camera.view[1] + (snapped ? snapped[1] : at[1] * scale) : 0;
       if (camera) {
         const box = bounds(layer);
         if (x + (box[2] + OVERDRAW) * scale < 0 || x + (box[0] - OVERDRAW) * scale > width)
@@ -223,6 +226,24 @@ export class Scene {
       if (own.length) drawn.push({ op: "Origin", x, y, scale });
       for (const command of own) drawn.push(command);
     }
+  }
+
+  /**
+   * Return how far from the world's origin a place is drawn, or the entity that is there.
+   *
+   * It is a whole number of pixels from its carrier, or from the map. Were each rounded by itself,
+   * one would tremble against the other.
+   * @type {(at: Point, scale: number, entity: number | null) => Point}
+   */
+  inPixels(at, scale, entity) {
+    const carrier = this.carriers.get(entity ?? 0) ?? 0;
+    const base = this.positions.get(carrier);
+    if (base) {
+      const [x, y] = this.inPixels(base, scale, carrier);
+      return [x + steady((at[0] - base[0]) * scale), y + steady((at[1] - base[1]) * scale)];
+    }
+    const [x, y] = [at[0] * scale, at[1] * scale];
+    return this.map ? [steady(x), steady(y)] : [x, y];
   }
 
   /** @param {MapView} map */

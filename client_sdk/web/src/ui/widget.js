@@ -47,6 +47,7 @@ import { COLORS } from "./theme.js";
  * @property {import("./maps/view.js").MapView | null} map
  * @property {(widget: Widget) => void} track
  * @property {() => void} reordered
+ * @property {(at: Point, scale: number, entity: number | null) => Point} inPixels
  *
  * @typedef {object} FocusLike
  * @property {Widget | null} selected

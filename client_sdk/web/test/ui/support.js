@@ -1,4 +1,5 @@
 import { FixedMetrics } from "../../src/ui/index.js";
+import { MapData } from "../../src/ui/maps/cells.js";
 import { SENT_AS } from "../../src/values/plain.js";
 
 class FakeEntity {
@@ -40,6 +41,40 @@ export class FakeHost {
   localTime = () => this.time;
   fire = (token, values) => this.log.push(["fire", token, values]);
   call = (handler) => this.log.push(["call", handler.target, handler.function, handler.parameters]);
+}
+
+const LAYER = { offset_x: 0, offset_y: 0, opacity: 1, visible: true, over: false };
+const TILESET = { margin: 0, spacing: 0, offset_x: 0, offset_y: 0, fit: "none" };
+
+/** Each of `fields` that is a list of rows is a layer, of at most one chunk. */
+export function fakeMap({ layers = [], tilesets = [], ...rest }, fields) {
+  const { tile_size: width = 32, tile_height: height = width, ...grids } = fields;
+  const art = {
+    render_order: "right-down",
+    ...rest,
+    layers: layers.map((each) => ({ ...LAYER, ...each })),
+    tilesets: tilesets.map((each) => ({ ...TILESET, images: [], animations: [], ...each })),
+  };
+  const byName = new Map();
+  for (const [name, rows] of Object.entries(grids)) {
+    const cells = rows.flatMap((row) => [...row, ...Array(32 - row.length).fill(0)]);
+    byName.set(name, { columns: rows[0].length, rows: rows.length, chunk: () => cells });
+  }
+  const [{ columns, rows }] = byName.values();
+  return new MapData(columns, rows, [width, height], art, byName, byName.get("opaque") ?? null);
+}
+
+/** By the nonzero rule, as a canvas fills them. */
+export function isInHoles(holes, [x, y]) {
+  let winding = 0;
+  for (const hole of holes) {
+    for (const [index, [x0, y0]] of hole.entries()) {
+      const [x1, y1] = hole[(index + 1) % hole.length];
+      if (y0 <= y !== y1 <= y && x < x0 + ((x1 - x0) * (y - y0)) / (y1 - y0))
+        winding += Math.sign(y1 - y0);
+    }
+  }
+  return winding !== 0;
 }
 
 /** Every sprite is 40 x 20, clear in its left half and opaque in its right. */

@@ -5,11 +5,11 @@ import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { inspect } from "node:util";
 import { UiTree, ui } from "../../src/ui/index.js";
-import { pressAgain } from "../../src/ui/internal.js";
+import { pressAgain, showMap, showWatches } from "../../src/ui/internal.js";
 import { measure } from "../../src/ui/layout.js";
 import { formatValue } from "../../src/ui/nodes/formatting.js";
 import { fromWire, patch } from "../../src/ui/nodes/wire.js";
-import { FakeHost, SpriteMetrics } from "./support.js";
+import { FakeHost, fakeMap, isInHoles, SpriteMetrics } from "./support.js";
 
 const FOLDER = new URL("../../../../tests/conformance/ui/", import.meta.url);
 
@@ -40,6 +40,7 @@ class Run {
   shown = {};
   stencils = {};
   failures = 0;
+  drawn = null;
 
   /** Puts functions in place of the words that stand for them. */
   revive({ type, props, children }) {
@@ -104,6 +105,9 @@ class Run {
         host.fields.delete(id);
         tree._looks.left(id);
       },
+      map: (art, fields) => showMap(tree, fields && fakeMap(art, fields)),
+      carry: (pairs) => tree._looks.carried(new Map(pairs)),
+      watches: (watches) => showWatches(tree, watches),
       frames: (count, seconds) => {
         tree.update();
         for (let frame = 0; frame < count; frame++) {
@@ -143,6 +147,7 @@ class Run {
 
   observe(drawn, query, ...given) {
     const { host, tree } = this;
+    const patches = drawn.flatMap((command) => command.patch ?? []);
     const queries = {
       rect: (name) => rectOf(tree.find(name)),
       tooltip: () => rectOf(tree._scene.layers.at(-1).children[0]),
@@ -158,6 +163,17 @@ class Run {
       log: () => host.log.splice(0),
       selected: () => tree.selected?.name ?? null,
       draw: () => drawn,
+      redrawn: () => {
+        const before = this.drawn;
+        this.drawn = drawn;
+        return drawn !== before;
+      },
+      reds: () => drawn.filter(({ op }) => op === "Rect").map(({ color }) => color[0]),
+      stamps: () =>
+        patches.map((each) => each.stamps.map(([tile, ...box]) => [tile.region, ...box])),
+      mosaics: () =>
+        patches.flatMap((each) => each.mosaics.map(({ cells }) => [...cells].filter(Boolean))),
+      lit: (points) => points.map((point) => isInHoles(drawn.at(-1).holes, point)),
       sprites: () => drawn.filter(({ op }) => op === "Sprite").map(({ uv }) => uv),
       voices: () => tree.takeVoices().map((v) => [v.name, v.volume, v.pan, v.loop]),
       texts: () => drawn.flatMap((command) => command.text ?? []),

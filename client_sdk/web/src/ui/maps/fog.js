@@ -16,6 +16,7 @@ import { readCells } from "./cells.js";
 
 const FARTHEST = 256; // cells; walls beyond cast no shadow
 const ARC = 1 / 16; // of the radius: the longest straight piece of the rim
+const SPECK = 2 ** -20; // of a tile. As on the server, the eye is kept this far from its tile's edges.
 const TINY = 1e-9;
 const QUARTERS = [
   [1, 0],
@@ -43,7 +44,9 @@ export function litFrom(data, [x, y, wanted, isBlocked]) {
       ? readCells(data.opaque, [column - rows - 1, row - rows - 1, side, side, 1])
       : new Uint32Array(side ** 2);
   walls[walls.length >> 1] = 0; // the eye's own tile never blocks
-  const [offX, offY] = [x / width - column - 0.5, y / height - row - 0.5];
+  const speck = SPECK * Math.min(width, height);
+  const offX = clamp(x - column * width, speck, width - speck) / width - 0.5;
+  const offY = clamp(y - row * height, speck, height - speck) / height - 0.5;
 
   /** @type {Point[]} */
   const outline = [];
@@ -87,8 +90,8 @@ class Quarter {
     this.#steps = steps;
     this.#rows = rows;
     this.#reach = reach;
-    this.#depth = clamp(eye[0], 1e-6, 1 - 1e-6);
-    this.#side = clamp(eye[1], 1e-6, 1 - 1e-6);
+    this.#depth = eye[0];
+    this.#side = eye[1];
   }
 
   /**

@@ -34,7 +34,6 @@ import { overhang, Tilesets } from "./tilesets.js";
 const SIDE = 256; // texels
 const MOSAIC_SIDE = 128;
 const SMALLEST_CELL = 6; // pixels; a smaller one is a dot of its tile's average color
-const SMALLEST_LOOSE_CELL = 12;
 const LARGEST_TILE = 2048; // texels
 
 export class Patchwork {
@@ -133,7 +132,7 @@ export class Patchwork {
     const box = this.#shown(view, screen);
     [this.#cut, this.#kept] = [null, new Map()];
     if (!hasArea(box)) return [];
-    const kept = this.#stamped(box, scale, [-x, -y], 0, this.#stride(scale, SMALLEST_LOOSE_CELL));
+    const kept = this.#stamped(box, scale, [-x, -y], 0, this.#stride(scale, SMALLEST_CELL));
     this.#kept.set("", kept);
     return kept.patch.stamps;
   }

@@ -121,14 +121,12 @@ function source(tileset, number) {
 
 /** @type {(cell: readonly number[], tileset: Art, size: number[], isSwapped: boolean) => Box} */
 function edges(cell, tileset, size, isSwapped) {
-  let [across, down] = tileset.fit === "none" ? [1, 1] : [cell[0] / size[0], cell[1] / size[1]];
+  const room = tileset.fit === "none" ? [...size] : [...cell];
+  let [across, down] = [room[0] / size[0], room[1] / size[1]];
   if (tileset.fit === "contain") across = down = Math.min(across, down);
-  let [width, height] = [size[0] * across, size[1] * down];
-  let [left, bottom] = [tileset.offset_x * across, tileset.offset_y * down];
-  if (tileset.fit === "contain") {
-    left += (cell[0] - width) / 2;
-    bottom -= (cell[1] - height) / 2;
-  }
-  if (isSwapped) [width, height] = [height, width];
-  return [left, bottom + (cell[1] - height), left + (width - cell[0]), bottom];
+  const spare = [(room[0] - size[0] * across) / 2, (room[1] - size[1] * down) / 2];
+  if (isSwapped) for (const pair of [room, spare]) pair.reverse();
+  const [x, y] = [tileset.offset_x * across, tileset.offset_y * down];
+  const [top, right] = [y + (cell[1] - room[1]), x + (room[0] - cell[0])];
+  return [x + spare[0], top + spare[1], right - spare[0], y - spare[1]];
 }
