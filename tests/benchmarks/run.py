@@ -101,6 +101,11 @@ def browser(_):
     return [row | {"peer": row["peer"] + row["workload"].removeprefix("browser")} for row in rows]
 
 
+def map_drawing(_):
+    rows = import_module("map_drawing").measure()
+    return [row | {"peer": row["peer"] + row["workload"].removeprefix("map")} for row in rows]
+
+
 # Each gives rows of figures. The first row is the one that the others are compared with.
 WORKLOADS = {
     "crowd": crowd,
@@ -119,6 +124,7 @@ WORKLOADS = {
     "ui": lambda _: import_module("ui_workload").measure()[::-1],
     "browser": browser,
     "sight": lambda _: in_processes("sight.py", "without", "thinkwheel"),
+    "map-drawing": map_drawing,
     "paths": script("paths.py"),
     **{f"tiles-{name}": script("tiles.py", name) for name in ("cell", "join", "grass", "save")},
 }
