@@ -7,6 +7,7 @@ starts with its tag. A later version may add items at the end, so readers skip w
                 <-----------------------  Frame ... Frame with Joined: the snapshot
     Call        ----------------------->
                 <-----------------------  Frame: changes, then events
+    Step        ----------------------->
     Answer      ----------------------->
                 <-----------------------  Ping
     Ack         ----------------------->
@@ -38,6 +39,7 @@ class Feature(StrEnum):
     WITHDRAW = "withdraw"
     TILES = "tiles"
     RIDERS = "riders"
+    PREDICTION = "prediction"
 
 
 FEATURES = [feature.value for feature in Feature]
@@ -63,6 +65,11 @@ MISSED_PINGS = 3
 """After this many intervals of silence, either end takes the connection for lost."""
 ACK_EVERY = 64
 STALE_SOUND_SECONDS = 0.5
+OVERDUE_SECONDS = 0.25
+"""How long a step waits for its input, before it runs with a resting one."""
+PACE_SLEW = 0.1
+"""How much faster or slower a client steps while it follows a Pace."""
+TICK_PARTS = 256
 
 GRANT = ""
 """The `target_class` of a Call that uses a grant. Its `function` is the token."""
@@ -173,7 +180,25 @@ class Ack(Message, tag=3):
     events_heard: Annotated[int, Meta(ge=0)]
 
 
-ClientMessage = Call | Answer | Ack
+class Step(Message, tag=4, omit_defaults=True):
+    """The input for one step of a predicted entity. It is never sent again."""
+
+    entity: Serial
+    run: Serial
+    """A run is steps on consecutive ticks. The server picks the tick of its first."""
+    number: Annotated[int, Meta(ge=0, le=2**53 - 1)]
+    """In its run, from 0."""
+    shown: Annotated[int, Meta(ge=0, le=2**53 - 1)]
+    """The moment that the client was showing, in TICK_PARTS of a tick."""
+    values: list[Any]
+    """In the order of the method's parameters."""
+    rests: bool = False
+    """It ends its run, and the server is not to wait for another."""
+    corrections: Annotated[int, Meta(ge=0, le=2**16 - 1)] = 0
+    """Since the last Step."""
+
+
+ClientMessage = Call | Answer | Ack | Step
 
 
 class Reply(Message, tag=0):
@@ -245,7 +270,34 @@ class Watching(Message, tag=9):
     sees all."""
 
 
-Event = Reply | Failure | Request | Joined | Show | Amend | Hide | Play | Withdraw | Watching
+class Stepped(Message, tag=10):
+    """From this frame on, a frame includes an entity's earlier runs, and the steps of this run up
+    to the number `frame.tick - lag`. While inputs come in time, that stays true unsaid."""
+
+    entity: int
+    run: int
+    lag: int
+
+
+class Pace(Message, tag=12):
+    """A run's inputs should come later by so many ticks, or earlier if that is below 0."""
+
+    entity: int
+    run: int
+    ticks: float | None
+    """None if one came too late to run. The client starts a new run."""
+
+
+class Predicting(Message, tag=13):
+    """While it is off, ticks keep no pace. The newest input is held, and the client runs none."""
+
+    is_on: bool
+
+
+Event = (
+    Reply | Failure | Request | Joined | Show | Amend | Hide | Play | Withdraw | Watching
+    | Stepped | Pace | Predicting
+)  # fmt: skip
 
 
 class Schema(Message, tag=2):

@@ -57,6 +57,10 @@ class Pace:
     def deadline(self, tick: int) -> float:
         return self._origin + tick / self._rate
 
+    def moment_at(self, now: float) -> float:
+        """In ticks, with the fraction."""
+        return (now - self._origin) * self._rate
+
     def tick_at(self, now: float) -> int:
         return floor((now + EARLINESS - self._origin) * self._rate)
 

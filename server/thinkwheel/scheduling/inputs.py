@@ -37,9 +37,11 @@ class Kind(Enum):
     TASK = auto()
     """Each waking of one."""
     INSPECTOR = auto()
+    STEP = auto()
 
 
-CALL, TASK = Kind.CALL, Kind.TASK  # reading an Enum's member is slow, and calls are hot
+# Reading an Enum's member is slow, and these are hot.
+CALL, TASK, STEP = Kind.CALL, Kind.TASK, Kind.STEP
 
 
 class Cause(Struct):
@@ -61,12 +63,24 @@ class Input(Cause):
     began: float = 0
 
 
+class StepInput(Input):
+    """One step of a predicted entity. Its arguments are a list, in the parameters' order."""
+
+    shown: float | None = None
+    """The tick that its client claims to have been showing. None if the server filled it in."""
+
+
 # A context variable, so that what an async call awaits, as in `gather`, has its caller too.
 _cause: ContextVar[Cause] = ContextVar("cause", default=Cause(None))  # noqa: B039 - never changed
 
 
 def current_caller() -> Any:
     return _cause.get().caller
+
+
+def current_step() -> StepInput | None:
+    cause = _cause.get()
+    return cause if type(cause) is StepInput and cause.caller is not None else None
 
 
 def without_caller(action: Callable[..., R], *arguments: Any) -> R:

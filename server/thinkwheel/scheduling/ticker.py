@@ -38,11 +38,11 @@ STOPPED, AWAKE, LATE, ASLEEP, HELD, TICKING = State
 class Ticker:
     __slots__ = (
         "_after", "_alarm", "_before", "_busy_seconds", "_held_at", "_next", "_on_slow",
-        "_pace", "_rate", "_seconds_late", "_steps", "_tick", "_waiting", "_wants_next",
-        "_work", "clock", "durations", "observers", "schedule", "state", "time",
+        "_rate", "_seconds_late", "_steps", "_tick", "_waiting", "_wants_next", "_work", "clock",
+        "durations", "observers", "pace", "schedule", "state", "time",
     )  # fmt: skip
 
-    _pace: Pace
+    pace: Pace
     _steps: Iterator[bool]
 
     def __init__(
@@ -75,9 +75,14 @@ class Ticker:
         self._waiting: deque[Callable[[], object]] = deque()
         self._work: asyncio.Future[Any] | None = None  # what it is occupied with
 
+    @property
+    def keeps_pace(self) -> bool:
+        """Whether ticks come at the world's rate. They do not while it is held, even if stepped."""
+        return self._held_at is None
+
     def start(self) -> None:
         """Time goes on from where it stands. However long it stood, it does not catch up."""
-        self._pace = Pace(self._rate, self.schedule.now, self.clock.now())
+        self.pace = Pace(self._rate, self.schedule.now, self.clock.now())
         self._held_at = None
         if self.state is not TICKING:
             self._await_next()
@@ -110,7 +115,7 @@ class Ticker:
         """What the tick would be if the world were woken now."""
         if self.state is not ASLEEP:
             return self.schedule.now
-        tick = self._pace.tick_at(self.clock.now())
+        tick = self.pace.tick_at(self.clock.now())
         if (deadline := self.schedule.next_deadline()) is not None:
             tick = min(tick, deadline - 1)  # the loop is late, and that think has yet to run
         return max(tick, self.schedule.now)
@@ -180,11 +185,11 @@ class Ticker:
     def _begin_tick(self, now: float) -> bool:
         self._busy_seconds = self._seconds_late = 0.0
         if self._held_at is None:
-            self._seconds_late = now - self._pace.deadline(self._next)
+            self._seconds_late = now - self.pace.deadline(self._next)
             if self._seconds_late < -2 * EARLINESS:
                 self._set_alarm(self._next)
                 return False
-            if lost := self._pace.forgive(self._next, now):
+            if lost := self.pace.forgive(self._next, now):
                 self._on_slow(lost / self._rate)
         self.state, self._wants_next, self._alarm = TICKING, False, None
         self._steps = self._tick(self._next)
@@ -210,7 +215,7 @@ class Ticker:
     def _set_alarm(self, tick: int) -> float:
         """Returns the seconds until it."""
         self._cancel_alarm()
-        delay = self._pace.deadline(tick) - self.clock.now() if self._held_at is None else 0
+        delay = self.pace.deadline(tick) - self.clock.now() if self._held_at is None else 0
         self._next, self._alarm = tick, self.clock.call_later(delay, self._on_alarm)
         return delay
 

@@ -33,7 +33,7 @@ class RateLimit:
         self.fill(now)
         self.tokens = min(self.rate + MAX_SAVED_UP, tokens)
 
-    def note_waste(self) -> bool:
+    def note_waste(self, weight: float = 1) -> bool:
         """Count a message that was refused or useless. True if the client is flooding."""
-        self._excess += 1
+        self._excess += weight
         return self._excess > FLOOD_SECONDS * self.rate

@@ -60,6 +60,11 @@ class Sender:
     def room(self) -> float:
         return self._window - (self._sent - self._arrived)
 
+    @property
+    def round_trip(self) -> float:
+        """Seconds, or inf until a Ping has been answered."""
+        return self._round_trip
+
     def start_pacing(
         self, most: float, events_sent: int, world_time: Callable[[], float], *, takes_pieces: bool
     ) -> None:

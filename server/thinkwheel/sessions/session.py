@@ -11,7 +11,7 @@ wait. Once there is room, one frame has the current values and then the events.
 from __future__ import annotations
 
 import logging
-from typing import Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from msgspec import Raw, msgpack
 
@@ -41,6 +41,9 @@ from .events import OVERHEAD, Events
 from .limits import Limits
 from .rate_limit import RateLimit
 from .sender import FIRST_WINDOW, Sender
+
+if TYPE_CHECKING:
+    from .steering import Steering
 
 logger = logging.getLogger("thinkwheel")
 
@@ -110,7 +113,7 @@ class Session:
     __slots__ = (
         "_allowance", "_catalog_sent", "_has_gap", "_is_arriving", "_last_call_sent", "_sessions",
         "calls_in_flight", "connection", "events", "holds", "id", "is_joined", "last_call",
-        "latest_calls", "player", "rate_limit", "screens", "takes_calls", "viewer",
+        "latest_calls", "player", "rate_limit", "screens", "steering", "takes_calls", "viewer",
     )  # fmt: skip
 
     def __init__(self, sessions: Sessions, viewer: Viewer, screens: Screens, id: str) -> None:
@@ -125,6 +128,7 @@ class Session:
         self.holds = 0  # while above 0, the client's next message waits
         self.calls_in_flight = 0  # async and durable calls that have not ended
         self.latest_calls: dict[tuple[Actor, str], tuple[int, Rpc, dict[str, Any]]] = {}
+        self.steering: Steering | None = None  # until its first input for a predicted entity
 
         self._sessions = sessions
         self.events = Events(sessions._limits.replayed_events)
@@ -233,6 +237,10 @@ class Session:
                 self._sessions._ticker.stay_awake()
         if not connection.sender.has_room and view.is_current:
             self._sessions._replicator.hold_back(view)
+
+    def owe_frame(self) -> None:
+        """Send the next frame even if it is empty: that nothing has changed is news."""
+        self._last_call_sent = -1
 
     def hold(self) -> None:
         self.holds += 1

@@ -17,6 +17,7 @@ export const FEATURES = Object.freeze([
   "withdraw",
   "tiles",
   "riders",
+  "prediction",
 ]);
 
 export const PING_SECONDS = 3;
@@ -24,13 +25,18 @@ export const PING_SECONDS = 3;
 export const MISSED_PINGS = 3;
 export const ACK_EVERY = 64;
 export const STALE_SOUND_SECONDS = 0.5;
+/** How long a step waits for its input, before it runs with a resting one. */
+export const OVERDUE_SECONDS = 0.25;
+/** How much faster or slower a client steps while it follows a PACE. */
+export const PACE_SLEW = 0.1;
+export const TICK_PARTS = 256;
 
 /** The class of a call that uses a grant. Its function is the token. */
 export const GRANT = "";
 /** Starts the token of a grant of a `latest` rpc. */
 export const LATEST_MARK = "~";
 
-export const ToServer = Object.freeze({ HELLO: 0, CALL: 1, ANSWER: 2, ACK: 3 });
+export const ToServer = Object.freeze({ HELLO: 0, CALL: 1, ANSWER: 2, ACK: 3, STEP: 4 });
 export const ToClient = Object.freeze({
   WELCOME: 0,
   FRAME: 1,
@@ -52,6 +58,9 @@ export const EventTag = Object.freeze({
   PLAY: 7,
   WITHDRAW: 8,
   WATCHING: 9,
+  STEPPED: 10,
+  PACE: 12,
+  PREDICTING: 13,
 });
 
 export const Op = Object.freeze({
