@@ -142,7 +142,7 @@ class Scene:
                 *self.map.under(view, (width, height)),
                 *self._draw(self.layers[under:over], width, height),
                 *self.map.over(view, (width, height)),
-                *self._fog(self.map),
+                *self._fog(self.map, (width, height)),
                 *self._draw(self.layers[over:], width, height),
             ]
         for widget, (shift_x, shift_y) in self.drag_offsets.items():
@@ -191,7 +191,7 @@ class Scene:
         x, y = at[0] * scale, at[1] * scale
         return (steady(x), steady(y)) if self.map else (x, y)
 
-    def _fog(self, tile_map: MapView) -> list[Command]:
+    def _fog(self, tile_map: MapView, screen: Point) -> list[Command]:
         if self.watches is None or not self.camera.props.get("fog"):
             return []
         eyes = [
@@ -199,7 +199,7 @@ class Scene:
             for entity, radius, is_blocked in self.watches
             if (at := self.positions.get(entity))
         ]
-        return tile_map.fog(self.camera.view, self.camera.color("fog", _FOG), eyes)
+        return tile_map.fog(self.camera.view, screen, self.camera.color("fog", _FOG), eyes)
 
     def hits(self, x: float, y: float) -> Iterator[Widget]:
         """Yield what is under a point of the screen, front to back."""

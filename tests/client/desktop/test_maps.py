@@ -9,7 +9,7 @@ import pytest
 
 from tests.support import pictures
 from tests.support.pictures import SIZE, difference
-from thinkwheel import serve, ui
+from thinkwheel import TileMap, World, serve, ui
 from thinkwheel.testing import Simulation
 from thinkwheel_client import connect
 from thinkwheel_client.desktop import Frontend, Renderer
@@ -66,6 +66,23 @@ def test_only_the_patches_on_the_screen_are_kept(tmp_path):
     gc.collect()
     shown = {each.patch for each in window.tree.update() if isinstance(each, draw.Tiles)}
     assert set(window.renderer._maps._painted) == shown
+
+
+@pytest.mark.parametrize("size", [0.001, 1e6])
+def test_cells_can_be_of_any_size_and_the_window_of_none(size):
+    class Board(World):
+        def on_create(self):
+            colors = {"#": "#0000ff", ".": "#ffffff"}
+            self.spawn(TileMap.from_text("#.", tile_size=size, colors=colors))
+
+    window = Window(Board)
+    for zoom in (1, 100 / size):
+        window.tree.show("view", ui.Camera(x=size, y=size / 2, zoom=zoom))
+        picture = window.picture()
+        if size * zoom > 1:
+            assert difference(picture[[145, 155], 70], [(0, 0, 255), (255, 255, 255)]) <= 4
+    window.tree.resize(0, 0)
+    assert window.tree.update() == []
 
 
 def test_fog_shades_what_is_out_of_sight():

@@ -98,9 +98,9 @@ def test_fog_follows_walls_teams_and_what_the_eye_is_inside():
     assert not is_lit(client, 85, 52)
     team = sim.world.spawn(Team(members={player}))
     team.watch(sim.world.spawn(Hero(x=300, y=50)), 20)
-    hero.parent = sim.world.spawn(Hero(x=500, y=50))
+    hero.parent = sim.world.spawn(Hero(x=200, y=50))
     sim.advance(0.5)
-    assert [is_lit(client, x, 52) for x in (45, 310, 510)] == [False, True, True]
+    assert [is_lit(client, x, 52) for x in (45, 310, 210)] == [False, True, True]
     player.sees_all = True
     sim.step()
     assert not drawn(client, draw.Shade)

@@ -22,7 +22,7 @@ View = tuple[float, float, float]
 _SIDE = 256  # texels
 _MOSAIC_SIDE = 128
 _SMALLEST_CELL = 6  # pixels; a smaller one is a dot of its tile's average color
-_LARGEST_TILE = 2048  # texels
+_LARGEST_TILE = 1024  # texels; a tile is enlarged no further before it is stamped
 
 
 @dataclass(slots=True, frozen=True)
@@ -124,6 +124,7 @@ class Patchwork:
         left, top, right, bottom = self._overhang
         most = max(1, _LARGEST_TILE // max(width + right - left, height + bottom - top))
         resolution = min(math.ceil(scale), most) if scale > 1 else 1 / _power_of_two(1 / scale)
+        resolution = min(resolution, _LARGEST_TILE / max(width, height))
         side = max(1, _SIDE // _power_of_two(scale / resolution))
         return _Cut(side, (1 / resolution, 1 / resolution), resolution)
 

@@ -56,9 +56,10 @@ class MapView:
         drawn = self._tiles(self._over, view, screen)
         return [_PIXELS, *drawn] if drawn else []
 
-    def fog(self, view: View, color: Color, eyes: Sequence[Eye]) -> list[Command]:
+    def fog(self, view: View, screen: Point, color: Color, eyes: Sequence[Eye]) -> list[Command]:
         if "Shade" not in self._accepted:
             return []
+        eyes = [eye for eye in eyes if _reaches(eye, view, screen)]
         self._lit = {eye: self._lit.get(eye) or lit_from(self.data, *eye) for eye in eyes}
         holes = tuple(polygon for lit in self._lit.values() for polygon in lit)
         return [Origin(*view), Shade(color, holes)]
@@ -85,3 +86,8 @@ class MapView:
                     x, y, width, height, matrix = y, x, height, width, (0, 1, 1, 0, 0, 0)
                 uv = us[0], vs[0], us[1], vs[1]
                 yield Sprite(x, y, width, height, tile.color, tile.name, uv, matrix, crisp=True)
+
+
+def _reaches(eye: Eye, view: View, screen: Point) -> bool:
+    reach = eye[2] * view[2]
+    return all(-reach < view[i] + eye[i] * view[2] < screen[i] + reach for i in (0, 1))

@@ -194,7 +194,7 @@ export class Scene {
       for (const command of map.under(view, [width, height])) drawn.push(command);
       this.#draw(layers.slice(under, over), width, height, drawn);
       for (const command of map.over(view, [width, height])) drawn.push(command);
-      drawn.push(...this.#fog(map));
+      drawn.push(...this.#fog(map, [width, height]));
       this.#draw(layers.slice(over), width, height, drawn);
     } else this.#draw(layers, width, height, drawn);
     for (const [widget, [shiftX, shiftY]] of this.dragOffsets) {
@@ -246,14 +246,14 @@ export class Scene {
     return this.map ? [steady(x), steady(y)] : [x, y];
   }
 
-  /** @param {MapView} map */
-  #fog(map) {
+  /** @type {(map: MapView, screen: Point) => Command[]} */
+  #fog(map, screen) {
     if (!this.watches || !this.camera.props.fog) return [];
     const eyes = this.watches.flatMap(([entity, radius, isBlocked]) => {
       const at = this.positions.get(entity);
       return at ? [/** @type {Eye} */ ([at[0], at[1], radius, isBlocked])] : [];
     });
-    return map.fog(this.camera.view, this.camera.color("fog", FOG), eyes);
+    return map.fog(this.camera.view, screen, this.camera.color("fog", FOG), eyes);
   }
 
   /**

@@ -34,7 +34,7 @@ import { overhang, Tilesets } from "./tilesets.js";
 const SIDE = 256; // texels
 const MOSAIC_SIDE = 128;
 const SMALLEST_CELL = 6; // pixels; a smaller one is a dot of its tile's average color
-const LARGEST_TILE = 2048; // texels
+const LARGEST_TILE = 1024; // texels; a tile is enlarged no further before it is stamped
 
 export class Patchwork {
   #counts;
@@ -154,7 +154,8 @@ export class Patchwork {
     const [left, top, right, bottom] = this.#overhang;
     const largest = Math.max(width + right - left, height + bottom - top);
     const most = Math.max(1, Math.floor(LARGEST_TILE / largest));
-    const resolution = scale > 1 ? Math.min(Math.ceil(scale), most) : 1 / powerOfTwo(1 / scale);
+    const wanted = scale > 1 ? Math.min(Math.ceil(scale), most) : 1 / powerOfTwo(1 / scale);
+    const resolution = Math.min(wanted, LARGEST_TILE / Math.max(width, height));
     const side = Math.max(1, SIDE / powerOfTwo(scale / resolution));
     return { side, texel: [1 / resolution, 1 / resolution], resolution, stride: 0 };
   }

@@ -68,12 +68,17 @@ export class MapView {
     return drawn.length ? [PIXELS, ...drawn] : [];
   }
 
-  /** @type {(view: View, color: Color, eyes: readonly Eye[]) => Command[]} */
-  fog([x, y, scale], color, eyes) {
+  /** @type {(view: View, screen: Point, color: Color, eyes: readonly Eye[]) => Command[]} */
+  fog([x, y, scale], screen, color, eyes) {
     if (!this.#accepted.includes("Shade")) return [];
+    const near = eyes.filter(([across, down, radius]) =>
+      [x + across * scale, y + down * scale].every(
+        (at, axis) => -radius * scale < at && at < screen[axis] + radius * scale,
+      ),
+    );
     const before = this.#lit;
     this.#lit = new Map(
-      eyes.map((eye) => [`${eye}`, before.get(`${eye}`) ?? litFrom(this.data, eye)]),
+      near.map((eye) => [`${eye}`, before.get(`${eye}`) ?? litFrom(this.data, eye)]),
     );
     const holes = [...this.#lit.values()].flat();
     return [
