@@ -5,6 +5,7 @@ from math import cos, floor, hypot, inf, pi, sin
 from random import Random
 
 import pytest
+from msgspec.structs import astuple
 
 from thinkwheel_protocol.space.geometry import Tiling, box_of, cells_along, distance_to, overlap
 from thinkwheel_protocol.space.shapes import Circle, Rectangle, Shape
@@ -88,7 +89,7 @@ class Scene:
     def everything(self):
         yield from self.shapes
         if self.tiling:
-            _, _, width, height = self.tiling
+            _, _, width, height = astuple(self.tiling)
             tile = Rectangle(width, height)
             for column, row in self.cells:
                 yield tile, (column + 0.5) * width, (row + 0.5) * height
@@ -98,7 +99,7 @@ class Scene:
         mover = self.mover
         gaps = [gap(mover, shape, x - at_x, y - at_y) for shape, at_x, at_y in self.everything()]
         if self.tiling:
-            columns, rows, width, height = self.tiling
+            columns, rows, width, height = astuple(self.tiling)
             gaps += [min(x, columns * width - x) - mover.width / 2]
             gaps += [min(y, rows * height - y) - mover.height / 2]
         return min(gaps, default=inf)

@@ -9,9 +9,9 @@ Clients must get the same bits as the server, so this and `sliding` use only ari
 
 from collections.abc import Iterator
 from math import floor, inf, sqrt
-from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from .shapes import Shape
 
@@ -27,7 +27,7 @@ class Box(Struct, frozen=True, order=True, gc=False):
     """Of its entity, or 0 for tiles."""
 
 
-class Entry(NamedTuple):
+class Entry(Struct, frozen=True, gc=False):
     """Where a ray enters a box."""
 
     through_skin: float
@@ -39,7 +39,7 @@ class Entry(NamedTuple):
     normal_y: float
 
 
-class Tiling(NamedTuple):
+class Tiling(Struct, frozen=True, gc=False):
     columns: int
     rows: int
     width: float
@@ -90,7 +90,7 @@ def entry_into(box: Box, x: float, y: float, ux: float, uy: float, skin: float) 
     if near >= far_x or near >= far_y:
         return None
     radius = box.radius
-    if radius > skin and radius:
+    if radius > 0 and radius > skin:
         at_x, at_y = x + ux * near, y + uy * near
         core_x = min(max(at_x, box.left + radius), box.right - radius)
         core_y = min(max(at_y, box.top + radius), box.bottom - radius)
@@ -138,7 +138,7 @@ def cells_along(
 ) -> Iterator[tuple[float, int, int]]:
     """The distance, column and row of each cell that a segment enters. They share sides, so
     nothing slips between two cells that meet at a corner."""
-    columns, rows, width, height = tiling
+    columns, rows, width, height = astuple(tiling)
     near_x, far_x = _span(-x, columns * width - x, ux) if ux else (-inf, inf)
     near_y, far_y = _span(-y, rows * height - y, uy) if uy else (-inf, inf)
     at = max(near_x, near_y, 0.0)

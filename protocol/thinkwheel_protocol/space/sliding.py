@@ -13,6 +13,9 @@ from itertools import combinations
 from math import floor, inf, sqrt
 from typing import NamedTuple, Protocol
 
+from msgspec import Struct
+from msgspec.structs import astuple
+
 from ..values.scalars import FloatType
 from .geometry import Box, Entry, Tiling, box_of, depth_in, entry_into
 from .shapes import Shape
@@ -45,7 +48,7 @@ class Surroundings(Protocol):
         """The shape, x, y and id of every solid in an area, in any order. More do no harm."""
 
 
-class Rounding(NamedTuple):
+class Rounding(Struct, frozen=True):
     """What a coordinate's field does to a number."""
 
     step: float = 0.0
@@ -92,9 +95,7 @@ def slide(
     if not (abs(dx) <= LONGEST_MOVE and abs(dy) <= LONGEST_MOVE):
         raise ValueError(f"cannot slide by ({dx}, {dy}): the most is {LONGEST_MOVE:g} each way")
     mover, length = _Mover(world, shape, roundings), sqrt(dx * dx + dy * dy)
-    x, y = mover.out_of_solids(x, y, length)
-    mover.came_from = y
-    start_x, start_y, start_depth = mover.at_rest(x, y, 0.0, 0.0)
+    start_x, start_y, start_depth = mover.starting_place(x, y, length)
     x, y = start_x, start_y
 
     # The push stays the same throughout. Each surface takes away the part that goes into it.
@@ -110,7 +111,8 @@ def slide(
         if met is None:
             x, y = x + vx * time_left, y + vy * time_left
             break
-        (_, _, distance, nx, ny), box = met
+        entry, box = met
+        distance, nx, ny = entry.distance, entry.normal_x, entry.normal_y
         x, y = x + ux * distance, box.top if box.one_way else y + uy * distance
         time_left = max(time_left - distance / speed, 0.0)
         is_x_free, is_y_free = is_x_free and not nx, is_y_free and not ny
@@ -153,7 +155,7 @@ class _Mover:
         self._thickest_skin = min(shape.width, shape.height) / 4
         self._known = (0.0, 0.0, -1.0, -1.0)  # the area that `_boxes` is good for
         self._boxes: list[Box] = []
-        self.came_from = inf  # its y at the start, which says what one-way solids can hold it
+        self._came_from = inf  # its y at the start, which says what one-way solids can hold it
         self.side_x = self.side_y = self.entity_id = 0
 
     def noise(self, x: float, y: float) -> float:
@@ -210,7 +212,7 @@ class _Mover:
             if box.left < x < box.right and box.top < y < box.bottom:
                 if not box.one_way:
                     depth, nx, ny = depth_in(box, x, y)
-                elif _landing_on(box, x, max(y, self.came_from), 0.0, 1.0, self.skin(x, y)):
+                elif _landing_on(box, x, max(y, self._came_from), 0.0, 1.0, self.skin(x, y)):
                     depth, nx, ny = y - box.top, 0.0, -1.0
                 else:
                     continue
@@ -247,19 +249,25 @@ class _Mover:
                 best = px, py, depth
         return best
 
-    def out_of_solids(self, x: float, y: float, length: float) -> tuple[float, float]:
-        """The nearest free place, which is mostly where it is. `length` is of the coming move."""
-        tiling, farthest = self._tiling, FARTHEST_ESCAPE * self._size
-        if tiling is not None:
-            farthest = max(farthest, FARTHEST_ESCAPE * max(tiling.width, tiling.height))
-            x = self._across.nearest(min(max(x, 0.0), tiling.columns * tiling.width))
-            y = self._down.nearest(min(max(y, 0.0), tiling.rows * tiling.height))
-        reach = min(length, self._size)  # one look is enough for most moves
+    def starting_place(self, x: float, y: float, length: float) -> tuple[float, float, float]:
+        """As `at_rest`, once it is out of any solid. `length` is of the coming move."""
+        if (tiling := self._tiling) is not None:
+            right, bottom = tiling.columns * tiling.width, tiling.rows * tiling.height
+            if not (0 <= x <= right and 0 <= y <= bottom):
+                x, y = min(max(x, 0.0), right), min(max(y, 0.0), bottom)
+        reach = min(length, self._size)  # so that one look is enough for most moves
         self._boxes_in(x - reach, y - reach, x + reach, y + reach)
-        depth, skin = self.deepest(x, y)[0], self.skin(x, y)
-        if depth <= skin:
-            return x, y
-        reach, farthest = 2 * depth, farthest + 2 * depth
+        depth = self.deepest(x, y)[0]
+        if depth and depth > self.skin(x, y):
+            x, y = self._way_out(x, y, depth)
+        self._came_from = y
+        return self.at_rest(x, y, 0.0, 0.0)
+
+    def _way_out(self, x: float, y: float, depth: float) -> tuple[float, float]:
+        """The nearest free place, or if there is none, where it is."""
+        tiling = self._tiling
+        size = self._size if tiling is None else max(self._size, tiling.width, tiling.height)
+        reach, farthest = 2 * depth, 2 * depth + FARTHEST_ESCAPE * size
         while True:
             left, top, right, bottom = x - reach, y - reach, x + reach, y + reach
             walls = [
@@ -280,7 +288,7 @@ class _Mover:
 
     def _is_free(self, walls: list[Box], x: float, y: float) -> bool:
         if tiling := self._tiling:
-            columns, rows, width, height = tiling
+            columns, rows, width, height = astuple(tiling)
             if not (0 < x < columns * width and 0 < y < rows * height):
                 return False
         noise = 8 * self.noise(x, y)
@@ -323,7 +331,7 @@ class _Mover:
         self, tiling: Tiling, left: float, top: float, right: float, bottom: float
     ) -> Iterator[Box]:
         """A box for each run of like tiles in a row. A ring of solid ones surrounds the map."""
-        columns, rows, width, height = tiling
+        columns, rows, width, height = astuple(tiling)
         shape, tile = self._shape, self._world.tile
         across, down = shape.width / 2, shape.height / 2
         first, last = max(floor(left / width), -1), min(floor(right / width), columns)

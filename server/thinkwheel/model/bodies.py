@@ -164,19 +164,24 @@ def carry(entity: Any) -> list[Any]:
     return family
 
 
-def _bring_along(rider: Any) -> None:
+def place_on_carrier(rider: Any) -> tuple[float, float] | None:
+    """Where its offset puts it, as a client works it out. None if its fields cannot hold that."""
     body, fields = rider._zone, rider._layout.fields
-    carrier, place = body.carrier, []
-    for axis, start, offset in zip(
-        "xy", (carrier._field_x, carrier._field_y), body.offset, strict=True
-    ):
-        try:
-            place.append(fields[axis].type.check(start + offset, NO_WORLD))
-        except BadValue:  # it waits at the end of its field's range for the carrier to come back
-            place.append(getattr(rider, axis))
-            _note_new_link(rider)
-    if tuple(place) != body.place:
-        rider._field_x, rider._field_y = body.place = tuple(place)
+    try:
+        return (
+            fields["x"].type.check(body.carrier._field_x + body.offset[0], NO_WORLD),
+            fields["y"].type.check(body.carrier._field_y + body.offset[1], NO_WORLD),
+        )
+    except BadValue:
+        return None
+
+
+def _bring_along(rider: Any) -> None:
+    place = place_on_carrier(rider)
+    if place is None:  # it waits for the carrier to come back within its fields' range
+        _note_new_link(rider)
+    elif place != rider._zone.place:
+        rider._field_x, rider._field_y = rider._zone.place = place
         mark_dirty(rider, place_bits(rider))
         engine_of(rider).changes.carried.setdefault(rider, True)
 

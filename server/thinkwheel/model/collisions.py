@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from math import inf, isfinite, sqrt
+from math import floor, inf, isfinite, sqrt
 from typing import Any
 
+from thinkwheel_protocol.errors import BadValue
 from thinkwheel_protocol.space.geometry import Tiling, box_of, cells_along, distance_to, overlap
 from thinkwheel_protocol.space.shapes import Contact, Hit, Shape
 from thinkwheel_protocol.space.sliding import (
@@ -19,9 +20,11 @@ from thinkwheel_protocol.space.sliding import (
 
 from ..space.index import BoxIndex
 from .bodies import Body, body_of, home_of, set_bounds, with_riders
-from .entity import by_id, check_place, outermost_place, pair_of
+from .entity import by_id, outermost_place, pair_of
 from .space import Space
 from .views import NOWHERE
+
+Roundings = tuple[Rounding, Rounding]
 
 NO_CONTACT = Contact()
 
@@ -36,7 +39,7 @@ class Collisions:
         self._solids = BoxIndex()
         self._others: BoxIndex | None = None  # `slide` has no need of it
         self._unlisted: dict[Any, None] = {}
-        self._roundings: dict[type, tuple[Rounding, Rounding]] = {}
+        self._roundings: dict[type, Roundings] = {}
         self._find_shapes()
 
     def note(self, entity: Any) -> None:
@@ -53,29 +56,76 @@ class Collisions:
             set_bounds(entity)
 
     def slide(self, entity: Any, dx: float, dy: float) -> Contact:
-        shape, x, y = _shape_of(entity, "slide"), entity._field_x, entity._field_y
         if not (isfinite(dx) and isfinite(dy)):
             raise ValueError(f"{entity!r} cannot slide by ({dx}, {dy})")
-        dx, dy = float(dx), float(dy)
-        if shape is None or home_of(entity) is NOWHERE:
-            _move(entity, x + dx, y + dy)
-            return NO_CONTACT
-        self._list()
-        cls = type(entity)
-        roundings = self._roundings.get(cls)
-        if roundings is None:
-            across, down = (Rounding.of(cls._layout.fields[axis].type) for axis in "xy")
-            roundings = self._roundings[cls] = across, down
-        around = _Surroundings(self._space.tile_map, self._solids, with_riders(entity))
-        x, y, side_x, side_y, met = slide(around, shape, roundings, x, y, dx, dy)
-        _move(entity, x, y)
-        if not (side_x or side_y):
-            return NO_CONTACT
-        return Contact(side_x, side_y, self._world.entities[met] if met else None)
+        shape, x, y = entity._thinkwheel_shape, entity._field_x, entity._field_y
+        dx, dy, contact = float(dx), float(dy), NO_CONTACT
+        to_x, to_y = x + dx, y + dy
+        if self._unlisted:
+            self._list()
+        roundings = self._roundings.get(type(entity)) or self._learn(entity)
+        if not (
+            shape is None
+            or self._is_clear(entity, shape, roundings, x, y, dx, dy)
+            or home_of(entity) is NOWHERE
+        ):
+            around = _Surroundings(self._space.tile_map, self._solids, with_riders(entity))
+            to_x, to_y, side_x, side_y, met = slide(around, shape, roundings, x, y, dx, dy)
+            if side_x or side_y:
+                contact = Contact(side_x, side_y, self._world.entities[met] if met else None)
+        entity.x = to_x
+        try:
+            entity.y = to_y
+        except BadValue:  # both move, or neither
+            entity.x = x
+            raise
+        return contact
+
+    def _learn(self, entity: Any) -> Roundings:
+        _require_shape(entity, "slide")
+        across, down = (Rounding.of(entity._layout.fields[axis].type) for axis in "xy")
+        return self._roundings.setdefault(type(entity), (across, down))
+
+    def _is_clear(
+        self, entity: Any, shape: Shape, roundings: Roundings,
+        x: float, y: float, dx: float, dy: float,
+    ) -> bool:  # fmt: skip
+        """A quick look for the usual case. If it is True, `slide` would make a plain move."""
+        length = abs(dx) + abs(dy)
+        if length > 8 * shape.width or length > 8 * shape.height:
+            return False
+        x, y = x + dx / 2, y + dy / 2
+        spare = (abs(x) + abs(y) + shape.width + shape.height) * 1e-6
+        across = (shape.width + abs(dx)) / 2 + roundings[0].step + spare
+        down = (shape.height + abs(dy)) / 2 + roundings[1].step + spare
+        left, top, right, bottom = x - across, y - down, x + across, y + down
+        if (tile_map := self._space.tile_map) is not None:
+            width, height, columns = tile_map.tile_size, tile_map.tile_height, tile_map.columns
+            first, past = floor(left / width), floor(right / width) + 1
+            high, below = floor(top / height), floor(bottom / height) + 1
+            if first < 0 or high < 0 or past > columns or below > tile_map.rows:
+                return False
+            for layer in tile_map.solid, tile_map.one_way:
+                if layer is not None:
+                    cells = layer.cells
+                    for start in range(high * columns, below * columns, columns):
+                        if 1 in cells[start + first : start + past]:
+                            return False
+        if self._solids.grids:
+            for other in self._solids.in_area(left, top, right, bottom):
+                solid = other._thinkwheel_shape
+                if (
+                    abs(other._field_x - x) <= across + solid.width / 2
+                    and abs(other._field_y - y) <= down + solid.height / 2
+                    and other is not entity
+                ):
+                    return False
+        return True
 
     def touching(self, entity: Any, kind: Any) -> list[Any]:
         _require_class(kind)
-        shape, x, y = _shape_of(entity, "touch anything"), entity._field_x, entity._field_y
+        _require_shape(entity, "touch anything")
+        shape, x, y = entity._thinkwheel_shape, entity._field_x, entity._field_y
         if shape is None or home_of(entity) is NOWHERE:
             return []
         across, down = shape.width / 2, shape.height / 2
@@ -88,6 +138,11 @@ class Collisions:
             and overlap(shape, other._thinkwheel_shape, other._field_x - x, other._field_y - y)
         ]
         return sorted(found, key=by_id)
+
+    def solids_in(self, left: float, top: float, right: float, bottom: float) -> list[Any]:
+        """The solid entities in an area, and some more."""
+        self._list()
+        return self._solids.in_area(left, top, right, bottom)
 
     def raycast(self, start: Any, end: Any, kind: Any, ignore: Iterable[Any]) -> Hit[Any] | None:
         _require_class(kind)
@@ -198,17 +253,10 @@ def _tiling(tile_map: Any) -> Tiling:
     )
 
 
-def _shape_of(entity: Any, to: str) -> Shape | None:
+def _require_shape(entity: Any, to: str) -> None:
     if type(entity)._thinkwheel_shape is None:
         advice = "give its class one, as in `shape = Circle(12)`"
         raise TypeError(f"{entity!r} cannot {to}: it has no shape; {advice}")
-    shape: Shape | None = entity._thinkwheel_shape
-    return shape
-
-
-def _move(entity: Any, x: float, y: float) -> None:
-    check_place(entity, x, y)
-    entity.x, entity.y = x, y
 
 
 def _require_class(kind: object) -> None:

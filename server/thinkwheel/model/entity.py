@@ -187,13 +187,14 @@ class Spatial(Entity[W_co]):
 
     def teleport(self, x: float, y: float) -> None:
         """Move without clients showing the way there."""
-        check_place(self, x, y)
+        _check_place(self, x, y)
         self.x, self.y = x, y
         _note_teleport(self)
 
     def slide(self, dx: float, dy: float) -> Contact:
         """Move as far as solid tiles and solid shapes allow, and along them."""
-        self._require_alive("slide")
+        if not self.alive:
+            self._require_alive("slide")
         contact: Contact = collisions_of(self.world).slide(self, dx, dy)
         return contact
 
@@ -266,7 +267,7 @@ def set_down(rider: Any) -> None:
 
 def _take_out(entity: Any, x: float, y: float) -> None:
     """Put it on the map, with no parent or carrier. If it raises, nothing has changed."""
-    check_place(entity, x, y)
+    _check_place(entity, x, y)
     was_inside = is_inside(entity)
     unlink(entity)
     entity.x, entity.y = x, y
@@ -282,7 +283,7 @@ def _note_teleport(entity: Any) -> None:
             engine_of(entity).changes.note_teleport(moved)
 
 
-def check_place(entity: Any, x: float, y: float) -> None:
+def _check_place(entity: Any, x: float, y: float) -> None:
     """So that both x and y are written, or neither."""
     for axis, value in (("x", x), ("y", y)):
         try:

@@ -13,36 +13,42 @@ from thinkwheel_protocol.wire.messages import Feature
 from thinkwheel_protocol.wire.rows import Op
 
 from ..classes.changes import EVERYTHING
-from ..model.bodies import Body, place_bits
-from ..model.views import Group, View
+from ..model.bodies import Body, carrier_of, place_bits, place_on_carrier
+from ..model.views import NOBODY, Group, View
 from .visibility import Views
 
 _ATTACH = bytes([0, Op.ATTACH])
 _pack_offset = Struct("<dd").pack
 
 
-def withhold_places(carried: dict[Any, bool]) -> list[Any]:
-    """Keep x and y out of the deltas of those that only their carriers have moved."""
-    riders = [
-        rider
-        for rider, is_steady in carried.items()
-        if is_steady and rider.alive and rider._dirty != EVERYTHING
-    ]
-    for rider in riders:
-        rider._dirty &= ~place_bits(rider)
+def withhold_places(carried: dict[Any, bool]) -> list[tuple[Any, Views]]:
+    """Keep x and y out of the deltas of those that only their carriers have moved.
+
+    Returns those, and new riders, each with the views that held it before this frame.
+    """
+    riders = []
+    for rider, is_steady in carried.items():
+        if carrier_of(rider) is None:
+            continue
+        if rider._dirty == EVERYTHING:  # linked as it appears, or it is drawn ahead of its carrier
+            if place_on_carrier(rider) == (rider._field_x, rider._field_y):
+                riders.append((rider, NOBODY.views))
+        elif is_steady:
+            rider._dirty &= ~place_bits(rider)
+            riders.append((rider, rider._group.views))
     return riders
 
 
-def write_places(riders: list[Any]) -> None:
+def write_places(riders: list[tuple[Any, Views]]) -> None:
     """After all other rows, when it is settled who holds what."""
     splits: dict[tuple[Group, Group], tuple[Views, Views]] = {}
     runs: dict[Views, list[bytes]] = {}
-    for rider in riders:
+    for rider, before in riders:
         body = rider._zone
         groups = rider._group, body.carrier._group
         linked, others = splits.get(groups) or splits.setdefault(groups, _split(*groups))
-        if others:
-            runs.setdefault(others, []).append(rider._encoders[place_bits(rider)](rider))
+        if owed := others & before:  # after an ENTER, a needless row would hint at a carrier
+            runs.setdefault(owed, []).append(rider._encoders[place_bits(rider)](rider))
         if untold := linked - body.told:
             row = rider._key + _ATTACH + body.carrier._key + _pack_offset(*body.offset)
             runs.setdefault(untold, []).append(row)

@@ -6,7 +6,6 @@ of each grid, and a box that moves needs no attention until its centre leaves th
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
 from math import floor, frexp
 from typing import Any
 
@@ -39,31 +38,24 @@ class Grid:
         self.buckets: dict[Key, Bucket] = {}
         self.reach_x = self.reach_y = 0.0  # how far a member may stick out of its bucket
 
-    def in_area(self, left: float, top: float, right: float, bottom: float) -> Iterable[Bucket]:
-        first, last = (left - self.reach_x) // self.width, (right + self.reach_x) // self.width
-        high, low = (top - self.reach_y) // self.height, (bottom + self.reach_y) // self.height
-        buckets = self.buckets
-        if (last - first + 1) * (low - high + 1) > len(buckets):
-            return [b for (x, y), b in buckets.items() if first <= x <= last and high <= y <= low]
-        rows = range(int(high), int(low) + 1)
-        return [
-            bucket
-            for column in range(int(first), int(last) + 1)
-            for row in rows
-            if (bucket := buckets.get((column, row)))
-        ]
-
-    def along(self, x0: float, y0: float, x1: float, y1: float) -> Iterable[Bucket]:
-        dx, dy = x1 - x0, y1 - y0
-        parts = floor(min(abs(dx) / self.width, abs(dy) / self.height) / 2) + 1
-        if parts > len(self.buckets):
-            parts = 1
-        found: set[Bucket] = set()
-        for part in range(parts):  # each has a box that is not much more than the line
-            xa, xb = x0 + dx * part / parts, x0 + dx * (part + 1) / parts
-            ya, yb = y0 + dy * part / parts, y0 + dy * (part + 1) / parts
-            found.update(self.in_area(min(xa, xb), min(ya, yb), max(xa, xb), max(ya, yb)))
-        return found
+    def collect(
+        self, found: list[Any], left: float, top: float, right: float, bottom: float
+    ) -> None:
+        width, height, buckets = self.width, self.height, self.buckets
+        column, last = floor((left - self.reach_x) / width), floor((right + self.reach_x) / width)
+        high, low = floor((top - self.reach_y) / height), floor((bottom + self.reach_y) / height)
+        if (last - column + 1) * (low - high + 1) > len(buckets):
+            for (x, y), each in buckets.items():
+                if column <= x <= last and high <= y <= low:
+                    found += each.members
+            return
+        while column <= last:  # mostly once or twice, and then making a range costs more
+            row = high
+            while row <= low:
+                if bucket := buckets.get((column, row)):
+                    found += bucket.members
+                row += 1
+            column += 1
 
 
 class BoxIndex:
@@ -75,7 +67,11 @@ class BoxIndex:
         self.grids: dict[tuple[float, float], Grid] = {}
 
     def add(self, member: Any, x: float, y: float, width: float, height: float) -> Bucket:
-        size = _bucket_side(width), _bucket_side(height)
+        longer = max(width, height)
+        if longer <= 4 * min(width, height):  # each further grid costs every query a look
+            size = _bucket_side(longer), _bucket_side(longer)
+        else:
+            size = _bucket_side(width), _bucket_side(height)
         grid = self.grids.get(size) or self.grids.setdefault(size, Grid(self, *size))
         grid.reach_x, grid.reach_y = max(grid.reach_x, width / 2), max(grid.reach_y, height / 2)
         key = floor(x / grid.width), floor(y / grid.height)
@@ -86,14 +82,25 @@ class BoxIndex:
     def in_area(self, left: float, top: float, right: float, bottom: float) -> list[Any]:
         found: list[Any] = []
         for grid in self.grids.values():
-            for bucket in grid.in_area(left, top, right, bottom):
-                found += bucket.members
+            grid.collect(found, left, top, right, bottom)
         return found
 
-    def along(self, x0: float, y0: float, x1: float, y1: float) -> Iterator[Any]:
+    def along(self, x: float, y: float, end_x: float, end_y: float) -> set[Any]:
+        """It looks at a slanting segment in parts, whose boxes are not much more than the line."""
+        found: list[Any] = []
+        if end_x < x:
+            x, y, end_x, end_y = end_x, end_y, x, y
+        dx, dy = end_x - x, end_y - y
         for grid in self.grids.values():
-            for bucket in grid.along(x0, y0, x1, y1):
-                yield from bucket.members
+            parts = floor(min(dx / grid.width, abs(dy) / grid.height)) + 1
+            if parts > len(grid.buckets):
+                parts = 1
+            left, y0 = x, y
+            for part in range(1, parts + 1):
+                right, y1 = x + dx * part / parts, y + dy * part / parts
+                grid.collect(found, left, y1 if dy < 0 else y0, right, y0 if dy < 0 else y1)
+                left, y0 = right, y1
+        return set(found)
 
 
 def _bucket_side(side: float) -> float:

@@ -9,12 +9,25 @@ from typing import Annotated
 import pytest
 from msgspec import Meta
 
-from thinkwheel import BadValue, Circle, Entity, Rectangle, ServerOnly, Shape, Spatial, World, rpc
-from thinkwheel.maps.tile_map import TileMap
+from thinkwheel import (
+    BadValue,
+    Circle,
+    Contact,
+    Entity,
+    Hit,
+    Rectangle,
+    ServerOnly,
+    Shape,
+    Spatial,
+    TileMap,
+    World,
+    fixed_point,
+    rpc,
+)
 from thinkwheel.model.bodies import Body
+from thinkwheel.model.collisions import Collisions
 from thinkwheel.testing import Simulation
 from thinkwheel_protocol.space.geometry import box_of, distance_to, overlap
-from thinkwheel_protocol.space.shapes import Contact, Hit
 
 ROOM = """
 ......
@@ -26,6 +39,12 @@ ROOM = """
 
 class Walker(Spatial):
     shape = Circle(8)
+
+
+class Pawn(Spatial):
+    shape = Rectangle(7.3, 9.1, solid=True)
+    x: Annotated[float, fixed_point(0.7)] = 0
+    y: Annotated[float, fixed_point(0.3)] = 0
 
 
 class Crate(Spatial):
@@ -212,6 +231,23 @@ def test_the_index_is_current_whatever_happens_within_a_tick(world, seed):
         {},
         {},
     ]
+
+
+@pytest.mark.parametrize("kind", [Walker, Pawn])
+def test_the_quick_look_changes_no_result(kind, monkeypatch):
+    def walk():
+        world, dice, trail = Simulation(Open).world, random.Random(1), []
+        world.spawn(TileMap.from_text(ROOM.replace("#.", "#-"), one_way="-"))
+        world.spawn(Crate(x=150, y=20))
+        walker = world.spawn(kind(x=16, y=16))
+        for _ in range(1500):
+            walker.slide(dice.uniform(-9, 9), dice.choice([0, dice.uniform(-9, 9)]))
+            trail.append(place(walker))
+        return trail
+
+    quick = walk()
+    monkeypatch.setattr(Collisions, "_is_clear", lambda *_: False)
+    assert walk() == quick
 
 
 def test_sliding_indexes_only_solids_and_a_small_move_leaves_the_index_alone(world, monkeypatch):

@@ -241,7 +241,8 @@ def test_a_hidden_carrier_leaves_no_trace():
         sim.network(client).received = messages = []
         if is_carried:
             lamp.attach(ghost)
-        for _ in range(5):
+        for step in range(5):
+            lamp.audience = [] if step == 2 else None
             mover = ghost if is_carried else lamp
             mover.x, mover.y = mover.x + 1, mover.y + 2
             sim.step()
@@ -291,7 +292,9 @@ def test_every_frame_has_each_rider_where_the_server_had_it(seed):
     for _ in range(250):
         things[:] = [thing for thing in things if thing.alive]
         while len(things) < 10:
-            things.append(world.spawn(dice.choice([Dot, Peg])(x=dice.uniform(-90, 90))))
+            things.append(world.spawn(dice.choice([Dot, Peg])(x=dice.uniform(-90, 90), y=0.3)))
+            if len(things) > 1 and dice.random() < 0.5:
+                things[-1].attach(things[0])
         for thing in things:
             if thing.carrier is None and dice.random() < 0.6:
                 thing.x = thing.x * 0.98 + dice.uniform(-15, 15)
