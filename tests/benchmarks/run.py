@@ -126,6 +126,7 @@ WORKLOADS = {
     "sight": lambda _: in_processes("sight.py", "without", "thinkwheel"),
     "map-drawing": map_drawing,
     "paths": script("paths.py"),
+    "shapes": script("shapes.py"),
     **{f"tiles-{name}": script("tiles.py", name) for name in ("cell", "join", "grass", "save")},
 }
 
