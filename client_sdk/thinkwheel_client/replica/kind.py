@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from thinkwheel_protocol.space.shapes import Shape
 from thinkwheel_protocol.wire.schema import ClassSchema
 
 from .decoding import Reader, reader_for
@@ -17,6 +18,9 @@ class Kind:
         self.private = [field.name for field in schema.fields if field.owner_only]
         self.public = [reader for reader in self.readers if reader[0] not in self.private]
         self.place_bits = sum(1 << n for n, f in enumerate(schema.fields) if f.name in ("x", "y"))
+        self.shape: Shape | None = None
+        """Known only if a predicted `slide` needs it."""
+        self.has_shape_field = False
 
     def readers_for(self, mask: int) -> Iterator[tuple[str, Reader]]:
         while mask:

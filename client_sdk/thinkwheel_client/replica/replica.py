@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, Literal, Protocol
 
 from thinkwheel_protocol import FunctionHandler
+from thinkwheel_protocol.space.shapes import Shape
 from thinkwheel_protocol.values.plain import Scope
 from thinkwheel_protocol.wire.rows import Op, read_varint
 from thinkwheel_protocol.wire.schema import ClassSchema
@@ -50,6 +51,8 @@ class Replica(Scope):
         self._kinds: list[Kind] = []
         self._by_id: dict[int, tuple[Entity, Kind]] = {}
         self.riders = Riders()
+        self.shapes_told = 0
+        """It rises whenever a class turns out to have a shape."""
 
     @property
     def world(self) -> Entity:
@@ -70,6 +73,13 @@ class Replica(Scope):
 
     def declare(self, classes: list[ClassSchema]) -> None:
         self._kinds += [Kind(schema, self.world_uid) for schema in classes]
+        for number, shape in (told for schema in classes for told in schema.shapes):
+            self._kinds[number].shape, self._kinds[number].has_shape_field = shape, shape is None
+            self.shapes_told += 1
+
+    def shape_of(self, entity: Entity) -> Shape | None:
+        kind = self._by_id[entity.id][1]
+        return entity._values["shape"] if kind.has_shape_field else kind.shape
 
     def apply(self, rows: bytes, *, is_snapshot: bool = False) -> Changes:
         """After a resume, the snapshot updates what is still there, and the rest has left."""

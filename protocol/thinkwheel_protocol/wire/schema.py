@@ -4,7 +4,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from ..prediction.program import Program
 from ..signature import Signature
+from ..space.shapes import Shape
 from ..values.composites import ValueType
 
 
@@ -30,6 +32,11 @@ class ClassSchema(Struct, omit_defaults=True):
     look: Any = None
     is_map: bool = False
     """Whether it is our TileMap, or a subclass. A game may have its own class of that name."""
+    step: Program | None = None
+    """Its predicted method."""
+    shapes: tuple[tuple[int, Shape | None], ...] = ()
+    """What a predicted `slide` needs to know of this class and earlier ones: each one's number and
+    its shape, or None if that is in its field `shape`."""
 
 
 class InterfaceSchema(Struct):

@@ -14,7 +14,7 @@ from .barrier import build_barrier
 from .changes import FIRST_FIELD_BIT, SLOW_PATH
 from .encoding import RowEncoders
 from .fields import Field, read_field, set_once
-from .rpc import Rpc, collect_rpcs
+from .rpc import Rpc, collect_rpcs, take_step
 from .tracked import has_collections
 
 
@@ -28,6 +28,8 @@ class Layout:
         """Fields that keep the value that an instance is made with."""
         self.fields = _read_fields(cls, is_map=self.is_map)
         marked = collect_rpcs(cls, has_owner=cls._has_owner)
+        self.step = take_step(cls, marked)
+        """Its predicted method."""
         self.rpcs: dict[str, Rpc] = {n: rpc for n, rpc in marked.items() if rpc.who != "granted"}
         self.for_grants = marked | {
             name: replace(marked[name], who="anyone") for name in marked.keys() - self.rpcs.keys()

@@ -7,7 +7,7 @@ from typing import Any
 from thinkwheel_protocol import ClientInterface
 from thinkwheel_protocol.interface import declared_functions
 
-from ..hosting.world_classes import check_worlds
+from ..hosting.world_classes import check_steps, check_worlds
 from ..model.actor import Actor
 from ..model.catalog import schema_of
 from ..model.entity import Entity
@@ -45,6 +45,7 @@ def load_game(name: str) -> Game:
         Assets(worlds)
         for actor in actors:
             schema_of(actor)
+        check_steps(worlds, actors)
         interfaces = [cls for cls in declared if declared_functions(cls)]
     except (TypeError, ValueError, NameError) as error:
         raise user_failure("cannot serve this game", error) from None

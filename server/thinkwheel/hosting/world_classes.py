@@ -1,11 +1,14 @@
 """Checking the World classes that a server is given."""
 
+import sys
 from collections.abc import Iterable
 from inspect import iscoroutinefunction, isgeneratorfunction, signature
+from types import ModuleType
 from typing import Any
 
 from ..classes.layout import layout_of
 from ..model.catalog import Catalog
+from ..model.metaclass import ActorMeta
 from ..model.spectator import Spectators, spectators_of
 from ..model.world import World
 
@@ -28,7 +31,38 @@ def check_worlds(world_classes: Iterable[type[World[Any]]]) -> dict[str, type[Wo
                     raise TypeError(f"{made_by_server.__name__}.{field.name} needs a default")
     if not classes:
         raise ValueError("a server needs at least one World class")
+    check_steps(list(classes.values()), _classes_near(classes.values()))
     return classes
+
+
+def check_steps(worlds: list[type[World[Any]]], classes: Iterable[type]) -> None:
+    """A predicted method must suit one of the worlds, or another that is written beside it."""
+    for cls in classes:
+        if layout_of(cls).step:
+            from ..prediction.kinds import descendants
+            from ..prediction.step import fault_in
+
+            others = [w for w in descendants(World) if _holds(w.__module__, cls, w)]
+            if all(faults := [fault_in(cls, world) for world in worlds + others]):
+                raise TypeError(faults[0])
+
+
+def _holds(module: str, *classes: type) -> bool:
+    return all(any(cls is member for member in _members(module)) for cls in classes)
+
+
+def _members(module: str) -> list[Any]:
+    return list(getattr(sys.modules.get(module), "__dict__", {}).values())
+
+
+def _classes_near(worlds: Iterable[type[World[Any]]]) -> list[type]:
+    """In the worlds' modules, and those that they import. The others wait for their first use."""
+    members = [member for world in worlds for member in _members(world.__module__)]
+    members += [
+        inner for module in members if type(module) is ModuleType for inner in vars(module).values()
+    ]
+    members += [world._player_class for world in worlds]
+    return [cls for cls in members if issubclass(type(cls), ActorMeta)]
 
 
 def _check_spectators(cls: type[World[Any]]) -> None:

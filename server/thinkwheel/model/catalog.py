@@ -1,7 +1,9 @@
 """The classes that one world uses, numbered in the order that clients hear of them."""
 
+from __future__ import annotations
+
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from thinkwheel_protocol import ClientInterface, FunctionHandler
 from thinkwheel_protocol.handler import method_of
@@ -17,6 +19,9 @@ from ..trees.looks import look_for_clients
 from .actor import Actor
 from .entity import Entity
 
+if TYPE_CHECKING:
+    from ..prediction.step import Step
+
 
 @shared_with_c
 class Catalog:
@@ -25,12 +30,15 @@ class Catalog:
     Listing them up front also keeps a class's arrival from telling clients of a hidden spawn.
     """
 
-    __slots__ = ("_functions", "by_name", "enter_headers", "entries")
+    __slots__ = ("_functions", "_world_class", "by_name", "enter_headers", "entries", "steps")
 
     def __init__(self, world_class: type[Actor], player_class: type[Actor]) -> None:
         self.by_name: dict[str, type] = {}
         self.enter_headers: dict[type, bytes] = {}
         self.entries: list[ClassSchema | InterfaceSchema] = []
+        self.steps: dict[type, Step] = {}
+        """Of the classes that have a predicted method."""
+        self._world_class = world_class
         self._functions: set[tuple[str, str]] = set()
         self.declare(world_class)
         self.declare(player_class)
@@ -38,14 +46,21 @@ class Catalog:
             getattr(sys.modules.get(world_class.__module__), "__dict__", {}).values()
         ):
             if isinstance(member, type) and issubclass(member, Entity):
-                if not vars(member).get("_thinkwheel_on_first_use"):  # ours, and only imported
+                is_only_imported = vars(member).get("_thinkwheel_on_first_use")  # one of ours
+                if not is_only_imported and self._can_predict(member):
                     self.declare(member)
             elif isinstance(member, type) and issubclass(member, ClientInterface):
                 self._declare_interface(member)
 
     def declare(self, cls: type[Actor]) -> None:
         if cls not in self.enter_headers:
-            self.entries.append(schema_of(cls))
+            schema = schema_of(cls)
+            if self.steps or layout_of(cls).step:
+                from ..prediction.step import with_prediction
+
+                classes = [*self.enter_headers, cls]
+                schema = with_prediction(schema, classes, self._world_class, self.steps)
+            self.entries.append(schema)
             self.enter_headers[cls] = bytes([0, Op.ENTER]) + varint(len(self.enter_headers))
             self.by_name[cls.__name__] = cls
 
@@ -63,6 +78,14 @@ class Catalog:
             [class_without(lacks, entry) for entry in entries if isinstance(entry, ClassSchema)],
             [entry for entry in entries if isinstance(entry, InterfaceSchema)],
         )
+
+    def _can_predict(self, cls: type[Actor]) -> bool:
+        """If not, its step is for another world of the module, or `check_worlds` will refuse it."""
+        if layout_of(cls).step is None:
+            return True
+        from ..prediction.step import fault_in
+
+        return fault_in(cls, self._world_class) is None
 
     def _declare_interface(self, interface: type[ClientInterface]) -> None:
         for base in interface.__mro__:  # a handler names the base that declares its function

@@ -1,0 +1,1 @@
+"""Running the own character's steps ahead of the server."""

@@ -1,0 +1,1 @@
+"""Reading a predicted method, so that clients can run it too."""
