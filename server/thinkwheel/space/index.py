@@ -6,56 +6,84 @@ of each grid, and a box that moves needs no attention until its centre leaves th
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from math import floor, frexp
 from typing import Any
 
-Key = tuple[int, int]
 
+class Bucket(dict[Any, None]):
+    """Its keys are its members."""
 
-class Bucket:
-    __slots__ = ("grid", "key", "max_x", "max_y", "members", "min_x", "min_y")
+    __slots__ = ("column", "grid", "max_x", "max_y", "min_x", "min_y", "row")
 
-    def __init__(self, grid: Grid, key: Key) -> None:
-        self.grid, self.key = grid, key
-        self.members: dict[Any, None] = {}
-        self.min_x, self.min_y = key[0] * grid.width, key[1] * grid.height
+    def __init__(self, grid: Grid, column: int, row: int) -> None:
+        self.grid, self.column, self.row = grid, column, row
+        self.min_x, self.min_y = column * grid.width, row * grid.height
         self.max_x, self.max_y = self.min_x + grid.width, self.min_y + grid.height
 
     def remove(self, member: Any) -> None:
-        del self.members[member]
-        if not self.members:
+        del self[member]
+        if not self:
             grid = self.grid
-            del grid.buckets[self.key]
-            if not grid.buckets:
+            del grid.columns[self.column][self.row]
+            if not grid.columns[self.column]:
+                del grid.columns[self.column]
+            if not grid.columns:
                 del grid.index.grids[grid.width, grid.height]
 
 
 class Grid:
-    __slots__ = ("buckets", "height", "index", "reach_x", "reach_y", "width")
+    __slots__ = ("columns", "height", "index", "reach_x", "reach_y", "width")
 
     def __init__(self, index: BoxIndex, width: float, height: float) -> None:
         self.index, self.width, self.height = index, width, height
-        self.buckets: dict[Key, Bucket] = {}
+        self.columns: dict[int, dict[int, Bucket]] = {}
         self.reach_x = self.reach_y = 0.0  # how far a member may stick out of its bucket
+
+    def bucket_at(self, x: float, y: float) -> Bucket:
+        column, row = floor(x / self.width), floor(y / self.height)
+        rows = self.columns.setdefault(column, {})
+        return rows.get(row) or rows.setdefault(row, Bucket(self, column, row))
 
     def collect(
         self, found: list[Any], left: float, top: float, right: float, bottom: float
     ) -> None:
-        width, height, buckets = self.width, self.height, self.buckets
-        column, last = floor((left - self.reach_x) / width), floor((right + self.reach_x) / width)
+        width, height, columns = self.width, self.height, self.columns
         high, low = floor((top - self.reach_y) / height), floor((bottom + self.reach_y) / height)
-        if (last - column + 1) * (low - high + 1) > len(buckets):
-            for (x, y), each in buckets.items():
-                if column <= x <= last and high <= y <= low:
-                    found += each.members
+        first, last = floor((left - self.reach_x) / width), floor((right + self.reach_x) / width)
+        for column in range(first, last + 1) if last - first < 8 else _keys(columns, first, last):
+            if rows := columns.get(column):
+                for row in range(high, low + 1) if low - high < 8 else _keys(rows, high, low):
+                    if row in rows:
+                        found += rows[row]
+
+    def collect_along(
+        self, found: list[Any], x: float, y: float, end_x: float, end_y: float
+    ) -> None:
+        """In each column, only the rows that the segment passes there. It runs to the right."""
+        width, height, columns, reach = self.width, self.height, self.columns, self.reach_x
+        if end_x - x < width:
+            self.collect(found, x, min(y, end_y), end_x, max(y, end_y))
             return
-        while column <= last:  # mostly once or twice, and then making a range costs more
-            row = high
-            while row <= low:
-                if bucket := buckets.get((column, row)):
-                    found += bucket.members
-                row += 1
-            column += 1
+        slope = (end_y - y) / (end_x - x)
+        for column in _keys(columns, floor((x - reach) / width), floor((end_x + reach) / width)):
+            if rows := columns.get(column):
+                left, right = column * width - reach, (column + 1) * width + reach
+                top = y + slope * (left - x) if left > x else y
+                bottom = y + slope * (right - x) if right < end_x else end_y
+                if slope < 0:
+                    top, bottom = bottom, top
+                high, low = (top - self.reach_y) / height, (bottom + self.reach_y) / height
+                for row in _keys(rows, floor(high), floor(low)):
+                    if row in rows:
+                        found += rows[row]
+
+
+def _keys(held: dict[int, Any], first: int, last: int) -> Iterable[int]:
+    """At least the keys in a range, without counting through one that is mostly empty."""
+    if last - first <= len(held) + 8:
+        return range(first, last + 1)
+    return [key for key in held if first <= key <= last]
 
 
 class BoxIndex:
@@ -74,9 +102,8 @@ class BoxIndex:
             size = _bucket_side(width), _bucket_side(height)
         grid = self.grids.get(size) or self.grids.setdefault(size, Grid(self, *size))
         grid.reach_x, grid.reach_y = max(grid.reach_x, width / 2), max(grid.reach_y, height / 2)
-        key = floor(x / grid.width), floor(y / grid.height)
-        bucket = grid.buckets.get(key) or grid.buckets.setdefault(key, Bucket(grid, key))
-        bucket.members[member] = None
+        bucket = grid.bucket_at(x, y)
+        bucket[member] = None
         return bucket
 
     def in_area(self, left: float, top: float, right: float, bottom: float) -> list[Any]:
@@ -85,22 +112,12 @@ class BoxIndex:
             grid.collect(found, left, top, right, bottom)
         return found
 
-    def along(self, x: float, y: float, end_x: float, end_y: float) -> set[Any]:
-        """It looks at a slanting segment in parts, whose boxes are not much more than the line."""
+    def along(self, x: float, y: float, end_x: float, end_y: float) -> list[Any]:
         found: list[Any] = []
-        if end_x < x:
-            x, y, end_x, end_y = end_x, end_y, x, y
-        dx, dy = end_x - x, end_y - y
+        ends = (x, y, end_x, end_y) if x <= end_x else (end_x, end_y, x, y)
         for grid in self.grids.values():
-            parts = floor(min(dx / grid.width, abs(dy) / grid.height)) + 1
-            if parts > len(grid.buckets):
-                parts = 1
-            left, y0 = x, y
-            for part in range(1, parts + 1):
-                right, y1 = x + dx * part / parts, y + dy * part / parts
-                grid.collect(found, left, y1 if dy < 0 else y0, right, y0 if dy < 0 else y1)
-                left, y0 = right, y1
-        return set(found)
+            grid.collect_along(found, *ends)
+        return found
 
 
 def _bucket_side(side: float) -> float:
