@@ -305,8 +305,8 @@ class Play:
         network = self.sim.network(client)
         network.received = self.received[client] = []
         network.latency = network.jitter = self.random.choice([0, 0, 0.04])
-        if self.is_slow:
-            network.latency, network.bandwidth = 0.04, self.random.choice([1000, 3000, 10_000])
+        if self.is_slow:  # the slowest still gets the schema before it gives up on a handshake
+            network.latency, network.bandwidth = 0.04, self.random.choice([2000, 3000, 10_000])
 
     def step(self):
         self.sim.step()
@@ -344,8 +344,8 @@ class SpacePlay(Play):
     COLUMNS, ROWS, TILE = 8, 5, 5
 
     def moves(self):
-        walls = [self.build] * 3 + [self.shape, self.ride] * 3 + [self.move] * 6
-        return super().moves() + walls + [self.enlist, self.entrust] * 4 + [self.promote]
+        more = [self.build] * 3 + [self.shape, self.ride, self.write] * 3 + [self.move] * 6
+        return super().moves() + more + [self.enlist, self.entrust] * 4 + [self.promote]
 
     def place(self):
         return [self.random.uniform(-4, 4 + self.TILE * n) for n in (self.COLUMNS, self.ROWS)]
