@@ -6,6 +6,7 @@ import asyncio
 import logging
 import socket
 from collections.abc import Generator, Iterable, Mapping
+from functools import partial
 from os import PathLike
 from ssl import SSLContext
 from typing import Any, Self, TypeVar
@@ -19,6 +20,7 @@ from ..sessions.limits import Limits
 from ..storage.directory import FIRST_NAME
 from ..storage.opening import LEASE_SECONDS, database_for
 from ..transport.accepting import Port, Receiver
+from ..transport.lag import Lagged
 from ..transport.open_files import allow_sockets, shortage
 from ..transport.settings import Settings, url_of
 from ..transport.site import Site
@@ -94,7 +96,9 @@ class Server:
             raise
         try:
             self._sockets.capacity = make_room_for(self._settings.limits.connections)
-            self._site.connect = self._host.connect
+            self._site.connect = connect = self._host.connect
+            if lag := self._settings.lag:
+                self._site.connect = partial(Lagged, connect, self._host.clock, lag)
             self._site.routes += routes_for(self._host, metrics=self._settings.metrics)
             if self._inspector is not None:
                 await self._inspector.start(self._host, self._sockets, self._site, self.port)

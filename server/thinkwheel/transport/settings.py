@@ -28,6 +28,8 @@ class Settings:
     metrics: bool = False
     admin_token: str | None = field(default=None, repr=False)
     dev: bool = False
+    lag: float = 0
+    """Seconds added to the round trip of each player's connection."""
     saves: bool = True
     """False for a store that only lets one host's workers find each other."""
     owns_process: bool = False

@@ -46,6 +46,8 @@ def run_server(
             print(f"Inspect at http{url.removeprefix('ws')}{PAGE_PATH}")
         elif settings.dev:
             print(f"The inspector is off: on {settings.host} it needs --admin-token")
+        if settings.lag:
+            print(f"Adding {options.lag:g} ms to each player's round trip")
         print(f"Running {'compiled' if IS_COMPILED else 'in plain Python'}", flush=True)
 
     async def serve(settings: Settings) -> None:

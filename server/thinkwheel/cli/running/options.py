@@ -19,6 +19,7 @@ from ..failure import Failure, UsageError, require_extra
 from ..parsing import between
 
 MAX_LEASE_SECONDS = 24 * 3600
+MAX_LAG = 2000
 LOG_LEVELS = ("debug", "info", "warning", "error")
 DEV_LIMITS: dict[str, Any] = {"stuck_seconds": 5}  # sooner than clients give a server up for lost
 
@@ -53,6 +54,8 @@ def add_server_options(parser: argparse.ArgumentParser) -> None:
     limit = "change a limit; it may repeat"
     add("--limit", type=_limit, action="append", default=[], metavar="NAME=VALUE", help=limit)
     add("--seed", type=int, metavar="N", help="start every world.random with this seed")
+    lag = "add this many milliseconds to each player's round trip, to feel a distant server"
+    add("--lag", type=between(float, 0, MAX_LAG), default=0, metavar="MS", help=lag)
     add("--metrics", action="store_true", help="serve /metrics for Prometheus")
     token = "serve the inspector to whoever has this; set the variable, which `ps` does not show"
     add("--admin-token", type=_accepted_by(Token), metavar="TOKEN", help=token)
@@ -77,6 +80,7 @@ def settings_of(options: argparse.Namespace) -> Settings:
         metrics=options.metrics,
         admin_token=options.admin_token,
         dev=options.dev,
+        lag=options.lag / 1000,
         owns_process=True,
         paused=options.paused,
     )
