@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import structs
 
-from thinkwheel_protocol import FunctionHandler, HandlerError
+from thinkwheel_protocol import ErrorCode, FunctionHandler, HandlerError
 from thinkwheel_protocol.handler import placeholders_of, resolve_function, title_of
 from thinkwheel_protocol.signature import Signature, signature_of
 from thinkwheel_protocol.ui.node import STICK, Node, Trail, identities
@@ -219,6 +219,9 @@ class Screen:
 
 def _rpc_for(handler: FunctionHandler[Any], target: Actor) -> Rpc:
     function = resolve_function(handler, type(target))
+    if (step := target._layout.step) and step.name == handler.function:
+        problem = "is predicted, so only its owner's inputs run it; give it to a ui.Controller"
+        raise HandlerError(ErrorCode.UNKNOWN_FUNCTION, title_of(handler), problem)
     if declared := target._layout.for_grants.get(handler.function):
         return declared
 
