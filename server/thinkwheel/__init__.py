@@ -33,7 +33,7 @@ from thinkwheel_protocol import (
 )
 from thinkwheel_protocol.space.shapes import Circle, Contact, Hit, Rectangle, Shape
 
-from .classes.rpc import rpc
+from .classes.rpc import rpc, server_only
 from .model.address import WorldAddress
 from .model.entity import Entity, Spatial
 from .model.player import Player
@@ -124,6 +124,7 @@ __all__ = [
     "load_handlers",
     "rpc",
     "serve",
+    "server_only",
     "ui",
     "wraps_at",
 ]
