@@ -8,7 +8,7 @@ import { entityClass } from "./entity.js";
 
 /**
  * @import {Scope} from "../load.js"
- * @import {ClassSchema, FieldSchema} from "../wire/schema.js"
+ * @import {ClassSchema, FieldSchema, Shape} from "../wire/schema.js"
  */
 
 export class Field {
@@ -49,6 +49,10 @@ export class Field {
 }
 
 export class Kind {
+  /** @type {Shape | null} Known only if a predicted `slide` needs it. */
+  shape = null;
+  hasShapeField = false;
+
   /** @param {ClassSchema} schema */
   constructor(schema) {
     this.name = schema.name;
@@ -56,6 +60,7 @@ export class Kind {
     this.names = [schema.name, ...schema.bases];
     this.isMap = schema.is_map ?? false;
     this.look = schema.look ?? null;
+    this.step = schema.step ?? null;
     this.rpcs = new Map(Object.entries(schema.rpcs));
     this.latest = new Set(schema.latest);
     this.fields = schema.fields.map((field, index) => new Field(field, index));

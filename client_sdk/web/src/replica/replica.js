@@ -29,6 +29,7 @@ import { TileLayer } from "./tiles.js";
  * @property {(handler: FunctionHandler, timeout?: number) => Promise<any>} call
  * @property {(handler: FunctionHandler) => void} send
  * @property {(state: EntityState, field: Field) => unknown} interpolate Null if it is at rest.
+ * @property {(state: EntityState, parameters: Record<string, unknown>) => boolean} predict
  */
 
 /** What one frame did. */
@@ -57,6 +58,8 @@ export class Replica {
   worldUid = "";
   /** Rises whenever an entity comes or goes, and so a reference may read differently. */
   generation = 0;
+  /** Rises whenever a class turns out to have a shape. */
+  shapesTold = 0;
   /** @type {Map<number, EntityState>} */
   states = new Map();
   stores = new Stores();
@@ -94,6 +97,10 @@ export class Replica {
   /** @param {ClassSchema[]} classes */
   declare(classes) {
     for (const schema of classes) this.#kinds.push(new Kind(schema));
+    for (const [number, shape] of classes.flatMap((schema) => schema.shapes ?? [])) {
+      Object.assign(this.#kinds[number], { shape, hasShapeField: !shape });
+      this.shapesTold++;
+    }
   }
 
   /**

@@ -13,10 +13,23 @@
  * @property {Member[]} members Of a struct.
  *
  * @typedef {{name: string, type: ValueType}} Member
- * @typedef {{parameters: Member[], result: ValueType}} Signature
+ * @typedef {{owner: string, name: string, parameters: Member[], result: ValueType}} Signature
  * @typedef {{name: string, type: ValueType, owner_only?: boolean, smooth?: boolean,
  *   wraps_at?: number}} FieldSchema
  * @typedef {{name: string, functions: Record<string, Signature>}} InterfaceSchema
+ * @typedef {{width: number, height: number, radius: number, solid: boolean,
+ *   one_way: boolean}} Shape
+ *
+ * @typedef {object} Program A predicted method, as data.
+ * @property {Signature} signature
+ * @property {any[]} first Each parameter's value before any input.
+ * @property {Record<string, any>} resting The axes and buttons, with their values at rest.
+ * @property {any[]} functions
+ * @property {string[]} [reads] Of the entity's own fields.
+ * @property {string[]} [writes]
+ * @property {string[]} [world_reads]
+ * @property {boolean} [slides]
+ * @property {boolean} [reads_map]
  *
  * @typedef {object} ClassSchema
  * @property {string} name
@@ -26,6 +39,8 @@
  * @property {string[]} [latest] The rpcs whose newest call replaces the others.
  * @property {any} [look]
  * @property {boolean} [is_map] Whether it is the server's TileMap, or a subclass.
+ * @property {Program} [step]
+ * @property {[number, Shape | null][]} [shapes] By class number. With null, it is in a field.
  */
 
 /**
