@@ -4,6 +4,7 @@
     enter     id  0  ENTER  class  values       every field that is not owner-only
     others    id  0  LEAVE | DIE | CONCEAL | TELEPORT
     attach    id  0  ATTACH  carrier  offset       two little-endian doubles
+    emit      id  0  EMIT  length  name            in UTF-8
     tiles     id  0  CHUNK | PATCH | FORGET  field  layer  chunk  length  bytes
 
 A value is written as its field's `Encoding` says, and `bytes` as `space.chunks` does. The rest,
@@ -33,6 +34,8 @@ class Op(IntEnum):
     """A chunk is out of reach, and will not be kept current."""
     ATTACH = 8
     """It keeps this offset from its carrier, until its x and y are sent or it is gone."""
+    EMIT = 9
+    """It emitted this name in the frame's tick."""
 
 
 class Edit(IntEnum):

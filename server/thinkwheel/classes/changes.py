@@ -23,7 +23,9 @@ EVERYTHING = -1
 class Changes:
     """The first change wakes the world, so one that sleeps has none."""
 
-    __slots__ = ("carried", "readers", "teleported", "touched", "visibility", "wake", "written")
+    __slots__ = (
+        "carried", "emitted", "readers", "teleported", "touched", "visibility", "wake", "written",
+    )  # fmt: skip
 
     def __init__(self, wake: Callable[[], object]) -> None:
         self.written: list[Any] = []
@@ -33,6 +35,8 @@ class Changes:
         self.teleported: dict[Any, None] = {}
         self.carried: dict[Any, bool] = {}
         """Attached entities that moved. Each is True if it has kept its carrier and offset."""
+        self.emitted: list[tuple[Any, str, Any]] = []
+        """An entity, a name, and the player, if any, whose client has played it already."""
         self.touched: set[Any] = set()
         """Those with other state that changed, which no row holds: a seat, a watch, a context."""
         self.readers: list[Callable[[Changes], object]] = []
@@ -52,6 +56,7 @@ class Changes:
         self.visibility.clear()
         self.teleported.clear()
         self.carried.clear()
+        self.emitted.clear()
         self.touched.clear()
 
 
