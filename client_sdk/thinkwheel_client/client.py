@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Coroutine, Iterable, Mapping
 from ssl import SSLContext
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote, urlsplit, urlunsplit
@@ -14,7 +14,7 @@ from .errors import ConnectionClosed
 from .motion.clock import WorldClock
 from .network.line import Line
 from .replica.entities import E, Entities
-from .replica.entity import Entity, name_of
+from .replica.entity import Entity, name_of, require_step
 from .replica.replica import Departure
 from .session import Session, Status
 
@@ -144,6 +144,27 @@ class Client:
     def send(self, handler: FunctionHandler[Any]) -> None:
         """Send a call that wants no reply."""
         self._session.send(handler)
+
+    def steer(self, entity: Entity, sample: Callable[[], Mapping[str, Any]]) -> Unsubscribe:
+        """Step a predicted entity on every tick while it is ours, with what `sample` returns.
+
+        Unlike `entity.predict`, it keeps to the pace that the server asks for.
+        """
+        require_step(entity)
+        if not entity.alive:
+            return lambda: None
+
+        def stop() -> None:
+            stop_steering()
+            stop_listening()
+
+        def stop_if_ours(gone: Entity, departure: Departure) -> None:
+            if gone is entity:
+                stop()
+
+        stop_steering = self._session.start_predicting().steer(entity.id, sample)
+        stop_listening = self._session.on_despawn.add(stop_if_ours)
+        return stop
 
     def provide(self, provider: object) -> Unsubscribe:
         """Let the server call this object's methods, as far as a ClientInterface declares them."""

@@ -1,7 +1,7 @@
 """Ties a UI tree to a client: the replica feeds it, and its handlers become calls."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from msgspec import structs
@@ -9,7 +9,7 @@ from msgspec import structs
 from thinkwheel_protocol import ErrorCode, FunctionHandler, RpcError
 from thinkwheel_protocol.wire.messages import GRANT
 
-from .replica.entity import Entity, look_of, smooth_fields, stored_values
+from .replica.entity import Entity, look_of, schema_of, smooth_fields, stored_values
 from .replica.replica import Changes
 from .session import Session, Status
 from .ui.internal import hosted_tree, press_again, show_map, show_watches, silence
@@ -55,10 +55,9 @@ class UiPresenter:
         found = self._replica.find(entity)
         if found is None or field not in stored_values(found):
             return None
-        if field not in smooth_fields(found):
-            return getattr(found, field)
         value = found.interpolated(field)
-        return round(value) if type(stored_values(found)[field]) is int else value
+        is_between = type(value) is float and type(stored_values(found)[field]) is int
+        return round(value) if is_between else value
 
     def entity_id(self, value: object) -> int | None:
         return value.id if isinstance(value, Entity) else None
@@ -71,7 +70,18 @@ class UiPresenter:
             if entity.is_a("Spatial"):
                 x, y = tracks.read(entity, "x", shown), tracks.read(entity, "y", shown)
                 moved.append((entity.id, x, y))
+        if predictions := self._session.predictions:
+            predictions.step_due()
+            for entity in predictions.take_drawn():
+                step = schema_of(entity).step
+                self._looks.changed(entity.id, ("x", "y", *(step.writes if step else ())))
+                if entity.is_a("Spatial"):
+                    x, y = (predictions.read(entity, axis, shown) for axis in "xy")
+                    moved.append((entity.id, x, y))
         return moved
+
+    def steer(self, entity: int, sample: Callable[[], Mapping[str, Any]]) -> Callable[[], None]:
+        return self._session.start_predicting().steer(entity, sample)
 
     def fire(self, token: int | str, values: dict[str, Any]) -> None:
         if token:

@@ -2,10 +2,10 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Container, Coroutine
+from collections.abc import Container, Coroutine, Mapping
 from functools import partial
 from ssl import SSLContext
-from typing import Any, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 from thinkwheel_protocol import ErrorCode, FunctionHandler, RpcError
 from thinkwheel_protocol.handler import placeholders_of
@@ -31,6 +31,7 @@ from thinkwheel_protocol.wire.messages import (
     Schema,
     ServerMessage,
     Show,
+    Step,
     Watching,
     Welcome,
     Withdraw,
@@ -44,9 +45,12 @@ from .network.line import Line
 from .network.outbox import Outbox, Outgoing
 from .network.providers import Providers
 from .network.stalls import Stalls
-from .replica.entity import Entity, schema_of
+from .replica.entity import Entity, schema_of, stored_values
 from .replica.replica import Changes, Replica
 from .screens import Screens
+
+if TYPE_CHECKING:
+    from .prediction.predictions import Predictions
 
 R = TypeVar("R")
 Status = Literal["connecting", "connected", "reconnecting", "closed"]
@@ -62,7 +66,7 @@ class Presenter(Protocol):
 
 
 class Session:
-    """It outlasts a connection. It is the line's Listener, and the replica's host."""
+    """It outlasts a connection. It is the line's Listener, and host to replica and predictions."""
 
     current: Welcome
     """Of the connection that the replica came from."""
@@ -86,6 +90,8 @@ class Session:
         """As the last Watching had them. With None, there is no fog."""
         self.providers = Providers(loop, self.replica, self._answer, self.sync.now)
         self.presenter: Presenter | None = None
+        self.predictions: Predictions | None = None
+        self.on_emit = Listeners()
         self.on_spawn, self.on_change, self.on_despawn = Listeners(), Listeners(), Listeners()
         self.on_frame, self.on_status, self.on_refusal = Listeners(), Listeners(), Listeners()
         self.on_reply, self.on_session_lost, self.on_sound = Listeners(), Listeners(), Listeners()
@@ -110,7 +116,32 @@ class Session:
 
     def interpolate(self, entity: Entity, name: str) -> Any:
         tracks = self.tracks
-        return tracks.read(entity, name, tracks.shown_tick())
+        return (self.predictions or tracks).read(entity, name, tracks.shown_tick())
+
+    # Predicted steps
+
+    def start_predicting(self) -> "Predictions":
+        if self.predictions is None:
+            from .prediction.predictions import Predictions
+
+            self.predictions = Predictions(self, self._loop)
+        return self.predictions
+
+    def predict(self, entity: Entity, parameters: Mapping[str, Any]) -> bool:
+        return self.start_predicting().predict(entity, parameters)
+
+    @property
+    def is_online(self) -> bool:
+        return self.status == "connected"
+
+    def owns(self, entity: Entity) -> bool:
+        return entity.alive and stored_values(entity).get("owner") == self.current.player_id
+
+    def send_step(self, step: Step) -> None:
+        self._line.send(step)
+
+    def play_emit(self, entity: Entity, name: str) -> None:
+        self.on_emit(entity, name)
 
     # Calls to the server
 
@@ -197,6 +228,8 @@ class Session:
         self.closed = why
         self._outbox.close(str(why))
         self.providers.forget_requests()
+        if self.predictions is not None:
+            self.predictions.close()
         if not self.joined.done():
             self.joined.set_exception(why)
         self._set_status("closed")
@@ -214,6 +247,8 @@ class Session:
         self.providers.forget_requests()
         self.screens.lose_session()
         self.watches = None
+        if self.predictions is not None:
+            self.predictions.is_on = True
         self._answers.clear()
         self._events_heard = self._events_acknowledged = 0
 
@@ -253,6 +288,8 @@ class Session:
         self.sync.observe(frame.tick / self.current.tick_rate, is_exact=bool(frame.rows))
         if self._tracks is not None:
             self._tracks.record(frame.tick, changes, is_snapshot=is_snapshot)
+        if self.predictions is not None:
+            self.predictions.follow(frame, changes, is_snapshot=is_snapshot)
         for event in frame.events:
             if isinstance(event, Watching):
                 self.watches = event.watches

@@ -60,10 +60,26 @@ class Entity(Referent):
         return name == self.class_name or name in self._schema.bases
 
     def interpolated(self, name: str) -> Any:
-        """A field as it should be drawn now. `x`, `y` and Smooth fields glide between frames."""
-        if name not in self._smooth:
+        """A field as it should be drawn now. `x`, `y` and Smooth fields glide between frames.
+
+        What a predicted step of ours writes is ahead of the server.
+        """
+        step = self._schema.step
+        if name not in self._smooth and not (step and name in step.writes):
             return getattr(self, name)
         return self._replica.host.interpolate(self, name)
+
+    def predict(self, /, **parameters: Any) -> bool:
+        """Run one step of its predicted method now, and send the input. Call it once a tick.
+
+        An axis or a button that is left out rests, and any other parameter stays as it was.
+        False if no step ran: it is not ours, the link is down, or the call is ticks too early.
+        """
+        require_step(self)
+        try:
+            return self._replica.host.predict(self, parameters)
+        except HandlerError as error:  # what the server would have said
+            raise RpcError(str(error), error.code) from None
 
     def call(self, function: str, /, **parameters: Any) -> Coroutine[Any, Any, Any]:
         """Send a call now, and await its result. Raises RpcError.
@@ -120,6 +136,11 @@ def smooth_fields(entity: Entity) -> dict[str, float]:
 
 def schema_of(entity: Entity) -> ClassSchema:
     return entity._schema
+
+
+def require_step(entity: Entity) -> None:
+    if entity._schema.step is None:
+        raise RpcError(f"{entity.class_name} has no predicted method", ErrorCode.UNKNOWN_FUNCTION)
 
 
 def look_of(entity: Entity) -> Node | None:

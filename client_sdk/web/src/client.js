@@ -1,5 +1,5 @@
 import { CloseCode, ConnectionClosed } from "./errors.js";
-import { stateOf } from "./replica/entity.js";
+import { stateOf, withStep } from "./replica/entity.js";
 
 /**
  * @import {Session, Status} from "./session.js"
@@ -108,6 +108,25 @@ export class Client {
    */
   send(handler) {
     this.#session.send(handler);
+  }
+
+  /**
+   * Step a predicted entity on every tick while it is ours, with what `sample` returns. Unlike
+   * `entity.predict`, it keeps to the pace that the server asks for.
+   * @param {AnyEntity} entity
+   * @param {() => Record<string, unknown>} sample
+   * @returns {Unsubscribe}
+   */
+  steer(entity, sample) {
+    const { id, alive } = withStep(entity);
+    if (!alive) return () => {};
+    const stop = () => {
+      stopSteering();
+      stopListening();
+    };
+    const stopSteering = this.#session.startPredicting().steer(id, sample);
+    const stopListening = this.#session.onDespawn.add((gone) => gone === entity && stop());
+    return stop;
   }
 
   /**

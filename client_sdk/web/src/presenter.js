@@ -75,11 +75,10 @@ export class UiPresenter {
     const state = this.#replica.states.get(id);
     const field = state?.kind.byName.get(name);
     if (!state || !field) return null;
-    const between = field.isSmooth
-      ? this.#tracks.read(state, field, this.#tracks.shownTick())
-      : null;
-    if (typeof between === "number") return field.isInteger ? Math.round(between) : between;
-    return field.present(state.values[field.index], this.#scope, state);
+    const drawn =
+      field.isSmooth || state.kind.step ? this.#session.interpolate(state, field) : null;
+    if (typeof drawn === "number" && field.isInteger) return Math.round(drawn);
+    return drawn ?? field.present(state.values[field.index], this.#scope, state);
   }
 
   /** @param {unknown} value */
@@ -100,7 +99,22 @@ export class UiPresenter {
       const y = track.read(kind.axes[1], shown) ?? values[kind.axes[1].index];
       moved.push([id, x, y]);
     });
+    const { predictions } = this.#session;
+    predictions?.stepDue();
+    for (const state of predictions?.takeDrawn() ?? []) {
+      const { id, kind, values } = state;
+      this.#looks.changed(id, ["x", "y", ...(kind.step?.writes ?? [])]);
+      const [x, y] = (kind.axes ?? []).map(
+        (axis) => predictions?.read(state, axis, shown) ?? values[axis.index],
+      );
+      if (kind.axes) moved.push([id, x, y]);
+    }
     return moved;
+  }
+
+  /** @type {(id: number, sample: () => Record<string, unknown>) => () => void} */
+  steer(id, sample) {
+    return this.#session.startPredicting().steer(id, sample);
   }
 
   worldTime() {

@@ -10,6 +10,7 @@ import { Line } from "./network/line.js";
 import { Outbox } from "./network/outbox.js";
 import { Providers } from "./network/providers.js";
 import { Stalls } from "./network/stalls.js";
+import { Predictions } from "./prediction/predictions.js";
 import { Replica } from "./replica/replica.js";
 import { localTime } from "./time.js";
 import {
@@ -41,6 +42,7 @@ const NO_WELCOME = {
  * @import {LineSettings} from "./network/line.js"
  * @import {Awaited} from "./network/outbox.js"
  * @import {AnyEntity} from "./replica/entity.js"
+ * @import {EntityState} from "./replica/state.js"
  * @import {Changes, Departure, ReplicaHost} from "./replica/replica.js"
  *
  * @typedef {"connecting" | "connected" | "reconnecting" | "closed"} Status
@@ -58,7 +60,7 @@ const NO_WELCOME = {
  * @property {{loseSession(): void, hideAll(): void}} screens
  */
 
-/** It outlasts a connection. It is the line's Listener, and the replica's host. */
+/** It outlasts a connection. It is the line's Listener, and host to replica and predictions. */
 export class Session {
   /** @type {Status} */
   status = "connecting";
@@ -78,6 +80,10 @@ export class Session {
   );
   /** @type {Presenter | null} */
   presenter = null;
+  /** @type {Predictions | null} */
+  predictions = null;
+  /** @type {Listeners<[EntityState, string]>} */
+  onEmit = new Listeners();
   /** @type {[number, number, boolean][] | null} As the last WATCHING had them. Null is no fog. */
   watches = null;
 
@@ -127,7 +133,36 @@ export class Session {
 
   /** @type {ReplicaHost["interpolate"]} */
   interpolate(state, field) {
-    return this.tracks.read(state, field, this.tracks.shownTick());
+    return (this.predictions ?? this.tracks).read(state, field, this.tracks.shownTick());
+  }
+
+  startPredicting() {
+    this.predictions ??= new Predictions(this);
+    return this.predictions;
+  }
+
+  /** @type {ReplicaHost["predict"]} */
+  predict(state, parameters) {
+    return this.startPredicting().predict(state, parameters);
+  }
+
+  get isOnline() {
+    return this.status === "connected";
+  }
+
+  /** @param {EntityState} state */
+  owns(state) {
+    return state.alive && state.stored("owner") === this.current.playerId;
+  }
+
+  /** @param {unknown[]} step */
+  sendStep(step) {
+    this.line.send(step);
+  }
+
+  /** @type {(state: EntityState, name: string) => void} */
+  playEmit(state, name) {
+    this.onEmit.emit(state, name);
   }
 
   /**
@@ -211,6 +246,7 @@ export class Session {
     this.closed = why;
     this.#outbox.close(why.message);
     this.providers.forgetRequests();
+    this.predictions?.close();
     this.#setStatus("closed");
   }
 
@@ -222,6 +258,7 @@ export class Session {
       this.providers.forgetRequests();
       this.presenter?.screens.loseSession();
       this.watches = null;
+      if (this.predictions) this.predictions.isOn = true;
       this.#answers = [];
       this.#eventsHeard = this.#eventsAcknowledged = 0;
     }
@@ -255,6 +292,7 @@ export class Session {
     // What is drawn comes up to date before any callback can look at it.
     this.sync.observe(tick / this.current.tickRate, rows.length > 0);
     this.#tracks?.record(tick, changes, isSnapshot);
+    this.predictions?.follow(tick, events, changes, isSnapshot);
     for (const event of events) if (event[0] === EventTag.WATCHING) this.watches = event[1];
     this.presenter?.follow(changes, events, isSnapshot);
     if (isSnapshot) this.#join(before);

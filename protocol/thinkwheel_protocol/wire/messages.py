@@ -40,6 +40,7 @@ class Feature(StrEnum):
     TILES = "tiles"
     RIDERS = "riders"
     PREDICTION = "prediction"
+    EMIT = "emit"
 
 
 FEATURES = [feature.value for feature in Feature]
@@ -57,6 +58,8 @@ SCHEMA_KEYS: dict[tuple[type, str], Need] = {
     (FieldSchema, "wraps_at"): Need(Feature.WRAPPING, is_decoration=True),
     (FieldSchema, "chunked"): Need(Feature.TILES),
     (ClassSchema, "is_map"): Need(Feature.TILES),
+    (ClassSchema, "step"): Need(Feature.PREDICTION),
+    (ClassSchema, "shapes"): Need(Feature.PREDICTION),
 }
 """The later keys of a ClassSchema or a FieldSchema. One that has its default needs nothing."""
 

@@ -19,6 +19,7 @@ from thinkwheel_protocol.wire.messages import (
     ClientMessage,
     Feature,
     Goodbye,
+    Step,
 )
 
 from ..scheduling.inputs import Input, Kind
@@ -41,6 +42,8 @@ _decode_ack = msgpack.Decoder(Ack).decode
 
 INBOX_PAUSE = 64
 """With this many messages waiting, we stop reading, and TCP holds the client back."""
+WASTED_STEPS = 2
+"""For each tick and each entity that it owns, a client may go on sending so many useless inputs."""
 
 
 class Link(Protocol):
@@ -215,14 +218,20 @@ class Connection:
             elif not inbox:
                 return
             try:
-                message = _decode((set_aside or inbox).popleft())
+                message = _decode(data := (set_aside or inbox).popleft())
             except (ValueError, TypeError, RecursionError) as error:
                 self.reject(CloseCode.MALFORMED, str(error)[:200])
                 return
             if type(message) is not Call:
-                self._handle_other(session, message)
+                if type(message) is Step:
+                    self._take_step(session, message, began)
+                else:
+                    self._handle_other(session, message)
             elif message.serial <= session.last_call:
                 self.reject(CloseCode.MALFORMED, "call serials must rise")
+            elif session.steering and runtime.steps and runtime.steps.delays_calls(session):
+                set_aside.appendleft(data)
+                self._set_aside_bytes += len(data) + OVERHEAD
             else:
                 session.last_call = message.serial
                 if ticker.state is ASLEEP:  # even a refused call is owed a frame
@@ -255,6 +264,15 @@ class Connection:
                 self._handle_other(session, ack)
         if self._set_aside_bytes > (limit := self._process.limits.queued_bytes) and self.is_open:
             self.reject(CloseCode.OVER_LIMIT, f"more than queued_bytes ({limit}) of calls wait")
+
+    def _take_step(self, session: Session, step: Step, now: float) -> None:
+        """An input needs no token, since only one runs in a tick. Only waste is limited."""
+        runtime = self._runtime
+        if wasted := runtime.steps.receive(session, step, now) if runtime.steps else 1:
+            owned = max(1, len(seat_of(session.player).owned))
+            allowed = WASTED_STEPS * owned * runtime.world.tick_rate
+            if session.rate_limit.note_waste(wasted * session.rate_limit.rate / allowed):
+                self.reject(CloseCode.OVER_LIMIT, "far more than one input for each tick")
 
     def _handle_other(self, session: Session, message: ClientMessage) -> None:
         """What the server asked for does not count against the client's rate."""

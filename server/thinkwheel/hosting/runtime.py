@@ -13,7 +13,7 @@ from collections.abc import Awaitable, Iterator
 from functools import partial
 from random import Random
 from types import MappingProxyType
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from ..classes.changes import Changes
 from ..model.address import WorldAddress
@@ -37,6 +37,9 @@ from ..speedups import shared_with_c
 from .endings import Endings
 from .seating import Seating
 from .spectating import Spectating
+
+if TYPE_CHECKING:
+    from ..sessions.steps import Steps
 
 logger = logging.getLogger("thinkwheel")
 
@@ -70,8 +73,8 @@ class Store(Commits, Protocol):
 class Runtime:
     __slots__ = (
         "__weakref__", "_process", "_replicator", "_store", "calls", "changes", "inputs",
-        "lifecycle", "registry", "seating", "sessions", "spectating", "tasks", "ticker", "uid",
-        "world",
+        "lifecycle", "registry", "seating", "sessions", "spectating", "steps", "tasks", "ticker",
+        "uid", "world",
     )  # fmt: skip
 
     def __init__(
@@ -111,6 +114,8 @@ class Runtime:
         )
         self.spectating = Spectating(registry, inputs, replicator, sessions, calls, endings)
         registry.on_despawn += [seating.forget, tasks.cancel, replicator.forget]
+        self.steps: Steps | None = None
+        registry.on_predicted = self._start_steps
 
         world._thinkwheel_engine = Engine(
             ticker, changes, registry, space, replicator.vision,
@@ -137,6 +142,8 @@ class Runtime:
         now, budget = self._process.clock.now, self._process.limits.tick_seconds
         until = now() + budget
         self.calls.run_all_latest()
+        if self.steps is not None:
+            self.steps.run(tick)
         self._process.counters.thinks += self.ticker.advance(tick)
         while not self.ticker.schedule.drain(now, until):
             yield True  # to the network; inputs and saves wait for the tick's end
@@ -209,6 +216,13 @@ class Runtime:
         self.changes.clear()
         yield from self.ticker.schedule.retire_all()
         yield from self.registry.take_apart(self._replicator.forget)
+
+    def _start_steps(self) -> None:
+        if self.steps is None:
+            from ..sessions.steps import Steps
+
+            counters = self._process.counters
+            self.steps = Steps(self.registry, self.inputs, self.ticker, self.changes, counters)
 
     def _before_tick(self) -> None:
         self._process.check_lease()

@@ -44,6 +44,8 @@ class Registry(Scope):
         self.id_ceiling: float = inf
         self.on_despawn: list[Callable[[Entity[Any]], None]] = []
         """How each part that holds entities lets go of one."""
+        self.on_predicted: Callable[[], object] = lambda: None
+        """Hears that an entity with a predicted method has been placed."""
         self._schedule, self._changes, self._inputs, self._place = schedule, changes, inputs, place
 
     def new_id(self) -> int:
@@ -67,6 +69,8 @@ class Registry(Scope):
         self._changes.note_visibility(actor)
         if actor._thinkwheel_is_team:
             self.world._thinkwheel_engine.watcher_of(actor)  # so its members are followed
+        if actor._layout.step is not None:
+            self.on_predicted()
 
     def spawn(
         self,

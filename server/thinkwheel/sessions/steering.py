@@ -21,7 +21,7 @@ REVIEW_SECONDS = 1
 class Steering:
     """What is known of one client's inputs, for all its entities."""
 
-    __slots__ = ("_rate", "behind", "buffer", "corrections", "jitter", "last_tick")
+    __slots__ = ("_rate", "behind", "buffer", "corrections", "is_paced", "jitter", "last_tick")
 
     def __init__(self, tick_rate: float) -> None:
         self._rate = tick_rate
@@ -30,11 +30,13 @@ class Steering:
         self.buffer = 0.0
         """Seconds that its inputs mostly wait. Below 0, they are late."""
         self.behind = 0.0
-        """Ticks from the moment that its newest input showed to that input's tick. It is a claim."""
+        """Ticks from the moment that its newest input claims to have shown to that input's."""
         self.corrections = 0
         """As the client counts them."""
         self.last_tick = 0
         """The last that an input of its is waiting for. Its calls wait until then."""
+        self.is_paced = True
+        """As the client was last told."""
 
     def first_tick(self, moment: float) -> int:
         """For a run whose first input has just come, and may be the quickest of them all."""

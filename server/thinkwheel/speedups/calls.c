@@ -86,8 +86,9 @@ SHORTCUT(Connection, receive) {
                    DO(flush, SLOT(self, Connection, _runtime)));
 }
 
-/* The first message of the inbox, if it is a call that may run now. Else NULL, with no error. */
-static PyObject *peek_at_call(PyObject *globals, PyObject *self, PyObject *session) {
+/* The first message of the inbox, if it is an input, or a call that may run now and that no input
+ * can be ahead of. Else NULL, with no error. */
+static PyObject *peek(PyObject *globals, PyObject *self, PyObject *session) {
     PyObject *lifecycle = GET(SLOT(self, Connection, _runtime), Runtime, lifecycle);
     PyObject *inbox = SLOT(self, Connection, _inbox), *decode = GLOBAL(_decode);
     long long holds;
@@ -100,7 +101,9 @@ static PyObject *peek_at_call(PyObject *globals, PyObject *self, PyObject *sessi
     PyObject *message = data ? PyObject_CallOneArg(decode, data) : NULL;
     Py_XDECREF(data);
     if (!message) PyErr_Clear();
-    else if ((PyObject *)Py_TYPE(message) != GLOBAL(Call)) Py_CLEAR(message);
+    else if ((PyObject *)Py_TYPE(message) == GLOBAL(Call) ? SLOT(session, Session, steering) != Py_None
+                                                          : (PyObject *)Py_TYPE(message) != GLOBAL(Step))
+        Py_CLEAR(message);
     return message;
 }
 
@@ -123,6 +126,10 @@ static bool take_call(PyObject *self, PyObject *session, PyObject *call) {
     return is_taken;
 }
 
+static bool take_step(PyObject *self, PyObject *session, PyObject *step, PyObject *now) {
+    return DO(popleft, SLOT(self, Connection, _inbox)) && DO(_take_step, self, session, step, now);
+}
+
 static PyObject *read_clock(PyObject *connection) {
     PyObject *clock = SLOT(connection, Connection, _now);
     return clock ? PyObject_CallNoArgs(clock) : PyErr_Format(PyExc_TypeError, "it has no clock");
@@ -138,16 +145,17 @@ static bool is_turn_over(PyObject *connection, PyObject *began) {
     return !is_in_time;
 }
 
-/* It takes the calls at the front of the inbox, and leaves the twin whatever follows them. */
+/* It takes the calls and inputs at the front of the inbox, and leaves the twin whatever follows them. */
 SHORTCUT(Connection, _handle_inbox) {
-    PyObject *self = arguments[0], *session = arguments[1], *result = USE_TWIN, *call;
+    PyObject *self = arguments[0], *session = arguments[1], *result = USE_TWIN, *message;
     if (GET(self, Connection, _any_depth) != Py_True || !is_a(session, Session_type)) return USE_TWIN;
     PyObject *began = read_clock(self);
     bool goes_on = began && DO(check_lease, SLOT(self, Connection, _process)) &&
                    DO(fill, SLOT(session, Session, rate_limit), began);
-    while (goes_on && !result && (call = peek_at_call(globals, self, session))) {
-        goes_on = take_call(self, session, call);
-        Py_DECREF(call);
+    while (goes_on && !result && (message = peek(globals, self, session))) {
+        goes_on = (PyObject *)Py_TYPE(message) == GLOBAL(Call) ? take_call(self, session, message)
+                                                               : take_step(self, session, message, began);
+        Py_DECREF(message);
         if (goes_on && has_no_items(SLOT(self, Connection, _inbox))) {
             result = Py_NewRef(Py_None);
         } else if (goes_on && is_turn_over(self, began)) {

@@ -39,7 +39,7 @@
     X(Counters, bytes_sent) X(Counters, bytes_received) X(Counters, calls) \
     X(Session, viewer) X(Session, connection) X(Session, events) X(Session, takes_calls) \
     X(Session, last_call) X(Session, _last_call_sent) X(Session, _catalog_sent) \
-    X(Session, _sessions) X(Session, holds) X(Session, rate_limit) \
+    X(Session, _sessions) X(Session, holds) X(Session, rate_limit) X(Session, steering) \
     X(Sessions, _ticker) X(Sessions, _catalog) \
     X(Events, unsent) \
     X(Connection, sender) X(Connection, session) X(Connection, is_open) X(Connection, _inbox) \
@@ -63,9 +63,9 @@
 #define NAMES(X) \
     X(receive) X(_end_connection) X(write_soon) X(append) X(is_closing) X(write) \
     X(check_lease) X(fill) X(flush) X(serial) X(extend) X(popleft) X(_handle_inbox) \
-    X(_take_turn) X(resume_soon) \
+    X(_take_turn) X(resume_soon) X(_take_step) \
     X(SHORT_READ) X(COPIED_BYTES) X(ASLEEP) X(TASK) X(_cause) X(TICKING) X(RUNNING) X(Call) \
-    X(_decode)
+    X(Step) X(_decode)
 
 #define SHORTCUT(class, method) \
     PyObject *class##_##method(PyObject *globals, PyObject *const *arguments)

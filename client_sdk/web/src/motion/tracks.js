@@ -176,8 +176,11 @@ export class Tracks {
  * @type {(start: number, end: number, share: number, turn: number) => number}
  */
 function turned(start, end, share, turn) {
-  /** @type {(angle: number, lowest: number) => number} */
-  const wrapped = (angle, lowest) => angle - turn * Math.floor((angle - lowest) / turn);
-  const way = wrapped(end - start, -turn / 2);
-  return wrapped(start + way * share, start < 0 || end < 0 ? -turn / 2 : 0);
+  const way = wrapped(end - start, -turn / 2, turn);
+  return wrapped(start + way * share, start < 0 || end < 0 ? -turn / 2 : 0, turn);
+}
+
+/** @type {(angle: number, lowest: number, turn: number) => number} */
+export function wrapped(angle, lowest, turn) {
+  return angle - turn * Math.floor((angle - lowest) / turn);
 }

@@ -68,7 +68,8 @@ export class Entity {
   }
 
   /**
-   * A field as it should be drawn now. `x`, `y` and Smooth fields glide between frames.
+   * A field as it should be drawn now. `x`, `y` and Smooth fields glide between frames. What a
+   * predicted step of ours writes is ahead of the server.
    * @param {string} name
    * @returns {any}
    */
@@ -76,8 +77,24 @@ export class Entity {
     const state = stateOf(this);
     const field = state.kind.byName.get(name);
     if (!field) throw new TypeError(`${state.kind.name} has no field ${JSON.stringify(name)}`);
-    if (!field.isSmooth) return state.read(field);
+    if (!field.isSmooth && !state.kind.step) return state.read(field);
     return state.replica.host.interpolate(state, field) ?? state.read(field);
+  }
+
+  /**
+   * Run one step of its predicted method now, and send the input. Call it once a tick.
+   *
+   * An axis or a button that is left out rests, and any other parameter stays as it was.
+   * @param {Record<string, unknown>} [parameters]
+   * @returns {boolean} False if it is not ours, the link is down, or the call is ticks too early.
+   */
+  predict(parameters = {}) {
+    const state = withStep(this);
+    try {
+      return state.replica.host.predict(state, parameters);
+    } catch (error) {
+      throw asRefusal(error);
+    }
   }
 
   /**
@@ -188,7 +205,18 @@ function handlerFor(state, name, parameters) {
   try {
     return new FunctionHandler(state.kind.name, name, parameters, state.id);
   } catch (error) {
-    // What the server would have said.
-    throw error instanceof HandlerError ? new RpcError(error.message, error.code) : error;
+    throw asRefusal(error);
   }
+}
+
+/** @param {unknown} error As the server would have said it. */
+function asRefusal(error) {
+  return error instanceof HandlerError ? new RpcError(error.message, error.code) : error;
+}
+
+/** @param {Entity} entity */
+export function withStep(entity) {
+  const state = stateOf(entity);
+  if (state.kind.step) return state;
+  throw new RpcError(`${state.kind.name} has no predicted method`, ErrorCode.UNKNOWN_FUNCTION);
 }

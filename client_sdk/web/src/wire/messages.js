@@ -18,6 +18,7 @@ export const FEATURES = Object.freeze([
   "tiles",
   "riders",
   "prediction",
+  "emit",
 ]);
 
 export const PING_SECONDS = 3;
@@ -73,6 +74,7 @@ export const Op = Object.freeze({
   PATCH: 6,
   FORGET: 7,
   ATTACH: 8,
+  EMIT: 9,
 });
 export const Edit = Object.freeze({ SPLICE: 0, ADD: 1, PUT: 2, REMOVE: 3 });
 
