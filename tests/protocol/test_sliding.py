@@ -304,6 +304,8 @@ def test_from_outside_the_map_or_inside_rock_it_comes_to_open_ground():
     scene.cells = {(column, row): SOLID for column in range(3) for row in range(8)}
     assert scene.slide(1e9, -1e9, 0, 0)[:2] == (246, 10)
     assert scene.slide(0, 100, 0, 0)[:2] == (106, 100)
+    scene.cells = {(column, row): SOLID for column in range(8) for row in range(8)}
+    assert scene.slide(100, 100, 5, 0) == (100, 100, 1, 0, 0)
 
 
 def test_a_circle_rounds_a_corner_that_stops_a_box():

@@ -11,7 +11,7 @@ off by less than their rounding. And if it began in a solid with no way out, it 
 from collections.abc import Iterable, Iterator
 from itertools import combinations
 from math import floor, inf, sqrt
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -19,6 +19,8 @@ from msgspec.structs import astuple
 from ..values.scalars import FloatType
 from .geometry import Box, Entry, Tiling, box_of, depth_in, entry_into
 from .shapes import Shape
+
+T = TypeVar("T")
 
 OPEN, SOLID, ONE_WAY = range(3)
 
@@ -28,11 +30,14 @@ MOST_TURNS = 32
 NOISE = 2.0**-46
 """More than the error of our arithmetic, as a share of the numbers in it."""
 LEG = 4
-"""A long move looks at this many tiles of its way at a time."""
-FARTHEST_ESCAPE = 4
+"""A long move looks at this many tiles of its way at a time. With no map to end it, it starts
+with this many of its own size, and doubles that."""
+FARTHEST_ESCAPE = 8
 """In tiles, or in the shape's own size if that is more."""
 MOST_IN_ESCAPE = 100
 """The search for a way out stops widening at this many solids."""
+MOST_EDGES = 40
+"""It tries only this many of the nearest corners, and of the sides in each direction."""
 
 
 class Surroundings(Protocol):
@@ -97,6 +102,9 @@ def slide(
     mover, length = _Mover(world, shape, roundings), sqrt(dx * dx + dy * dy)
     start_x, start_y, start_depth = mover.starting_place(x, y, length)
     x, y = start_x, start_y
+    if mover.is_buried and length:
+        mover.note_wedged(dx / length, dy / length)
+        return Slid(x, y, mover.side_x, mover.side_y, 0)
 
     # The push stays the same throughout. Each surface takes away the part that goes into it.
     vx, vy, time_left = dx, dy, 1.0
@@ -157,6 +165,7 @@ class _Mover:
         self._boxes: list[Box] = []
         self._came_from = inf  # its y at the start, which says what one-way solids can hold it
         self.side_x = self.side_y = self.entity_id = 0
+        self.is_buried = False  # its centre is in a solid tile, with no way out
 
     def noise(self, x: float, y: float) -> float:
         return (abs(x) + abs(y) + self._size) * NOISE
@@ -184,7 +193,7 @@ class _Mover:
         self, x: float, y: float, ux: float, uy: float, length: float
     ) -> tuple[Entry, Box] | None:
         skin, noise, tiling = self.skin(x, y), self.noise(x, y), self._tiling
-        leg = length if tiling is None else LEG * min(tiling.width, tiling.height)
+        leg = LEG * (self._size if tiling is None else min(tiling.width, tiling.height))
         done = 0.0
         while done < length:
             until, first, least = min(done + leg, length), None, inf
@@ -202,7 +211,7 @@ class _Mover:
                         first, least = (entry, box), rank
             if first is not None:
                 return first
-            done = until
+            done, leg = until, leg if tiling else 2 * leg
         return None
 
     def deepest(self, x: float, y: float) -> tuple[float, float, float, Box | None]:
@@ -283,6 +292,7 @@ class _Mover:
                     if not any(entry and entry.through_skin < distance for entry in entries):
                         return at_x, at_y
             if reach >= farthest or len(walls) > MOST_IN_ESCAPE:
+                self.is_buried = 0 in {box.id for box in walls} - {box.id for box in barriers}
                 return x, y
             reach = min(max(2 * reach, self._size / 4), farthest)
 
@@ -370,15 +380,17 @@ def _ways_out(walls: list[Box], x: float, y: float, reach: float) -> list[tuple[
 
     That is either the nearest point of one side or corner, or a point where two of them cross.
     """
-    xs = {side for box in walls for side in (box.left, box.right) if abs(side - x) <= reach}
-    ys = {side for box in walls for side in (box.top, box.bottom) if abs(side - y) <= reach}
+    xs = _nearest({(abs(at - x), at) for box in walls for at in (box.left, box.right)}, reach)
+    ys = _nearest({(abs(at - y), at) for box in walls for at in (box.top, box.bottom)}, reach)
+    corners = {
+        (abs(sqrt((x - cx) * (x - cx) + (y - cy) * (y - cy)) - radius), (cx, cy, radius))
+        for box in walls
+        for cx, cy, radius in _corners(box)
+    }
+    circles = _nearest(corners, reach)
     places = [(at_x, at_y) for at_x in (x, *xs) for at_y in (y, *ys)]
-    circles = []
-    for cx, cy, radius in sorted({corner for box in walls for corner in _corners(box)}):
+    for cx, cy, radius in circles:
         distance = sqrt((x - cx) * (x - cx) + (y - cy) * (y - cy))
-        if abs(distance - radius) > reach:
-            continue
-        circles.append((cx, cy, radius))
         if distance:
             places.append((cx + (x - cx) / distance * radius, cy + (y - cy) / distance * radius))
         places += [(at, cy + half) for at in xs for half in _half_chords(radius, at - cx)]
@@ -394,6 +406,10 @@ def _ways_out(walls: list[Box], x: float, y: float, reach: float) -> list[tuple[
             ]
     ways = {(sqrt((px - x) * (px - x) + (py - y) * (py - y)), py, px) for px, py in places}
     return sorted(way for way in ways if 0 < way[0] <= reach)
+
+
+def _nearest(by_distance: set[tuple[float, T]], reach: float) -> list[T]:
+    return [each for distance, each in sorted(by_distance)[:MOST_EDGES] if distance <= reach]
 
 
 def _corners(box: Box) -> list[tuple[float, float, float]]:

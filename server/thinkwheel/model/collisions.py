@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from math import floor, inf, isfinite, sqrt
+from math import inf, isfinite, sqrt
 from typing import Any
 
 from thinkwheel_protocol.errors import BadValue
@@ -18,6 +18,7 @@ from thinkwheel_protocol.space.sliding import (
     slide,
 )
 
+from ..space.easy_moves import NO_CONTACT, contact_with_tiles
 from ..space.index import BoxIndex
 from .bodies import Body, body_of, home_of, set_bounds, with_riders
 from .entity import by_id, outermost_place, pair_of
@@ -25,8 +26,6 @@ from .space import Space
 from .views import NOWHERE
 
 Roundings = tuple[Rounding, Rounding]
-
-NO_CONTACT = Contact()
 
 
 class Collisions:
@@ -59,20 +58,19 @@ class Collisions:
         if not (isfinite(dx) and isfinite(dy)):
             raise ValueError(f"{entity!r} cannot slide by ({dx}, {dy})")
         shape, x, y = entity._thinkwheel_shape, entity._field_x, entity._field_y
-        dx, dy, contact = float(dx), float(dy), NO_CONTACT
-        to_x, to_y = x + dx, y + dy
+        dx, dy = float(dx), float(dy)
         if self._unlisted:
             self._list()
         roundings = self._roundings.get(type(entity)) or self._learn(entity)
-        if not (
-            shape is None
-            or self._is_clear(entity, shape, roundings, x, y, dx, dy)
-            or home_of(entity) is NOWHERE
-        ):
+        contact: Contact | None = NO_CONTACT
+        if shape is not None and home_of(entity) is not NOWHERE:
+            contact = self._easy_contact(entity, shape, roundings, dx, dy)
+        if contact is not None:
+            to_x, to_y = x if contact.x else x + dx, y if contact.y else y + dy
+        else:
             around = _Surroundings(self._space.tile_map, self._solids, with_riders(entity))
             to_x, to_y, side_x, side_y, met = slide(around, shape, roundings, x, y, dx, dy)
-            if side_x or side_y:
-                contact = Contact(side_x, side_y, self._world.entities[met] if met else None)
+            contact = Contact(side_x, side_y, self._world.entities[met] if met else None)
         entity.x = to_x
         try:
             entity.y = to_y
@@ -86,41 +84,30 @@ class Collisions:
         across, down = (Rounding.of(entity._layout.fields[axis].type) for axis in "xy")
         return self._roundings.setdefault(type(entity), (across, down))
 
-    def _is_clear(
-        self, entity: Any, shape: Shape, roundings: Roundings,
-        x: float, y: float, dx: float, dy: float,
-    ) -> bool:  # fmt: skip
-        """A quick look for the usual case. If it is True, `slide` would make a plain move."""
+    def _easy_contact(
+        self, entity: Any, shape: Shape, roundings: Roundings, dx: float, dy: float
+    ) -> Contact | None:
+        """What `slide` would find, if the move is short and no solid shape is near. Else None."""
+        x, y, width, height = entity._field_x, entity._field_y, shape.width, shape.height
         length = abs(dx) + abs(dy)
-        if length > 8 * shape.width or length > 8 * shape.height:
-            return False
-        x, y = x + dx / 2, y + dy / 2
-        spare = (abs(x) + abs(y) + shape.width + shape.height) * 1e-6
-        across = (shape.width + abs(dx)) / 2 + roundings[0].step + spare
-        down = (shape.height + abs(dy)) / 2 + roundings[1].step + spare
-        left, top, right, bottom = x - across, y - down, x + across, y + down
-        if (tile_map := self._space.tile_map) is not None:
-            width, height, columns = tile_map.tile_size, tile_map.tile_height, tile_map.columns
-            first, past = floor(left / width), floor(right / width) + 1
-            high, below = floor(top / height), floor(bottom / height) + 1
-            if first < 0 or high < 0 or past > columns or below > tile_map.rows:
-                return False
-            for layer in tile_map.solid, tile_map.one_way:
-                if layer is not None:
-                    cells = layer.cells
-                    for start in range(high * columns, below * columns, columns):
-                        if 1 in cells[start + first : start + past]:
-                            return False
+        if length > 8 * width or length > 8 * height:
+            return None
+        spare = (abs(x) + abs(y) + width + height) * 1e-6 + roundings[0].step + roundings[1].step
         if self._solids.grids:
-            for other in self._solids.in_area(left, top, right, bottom):
+            across, down = (width + abs(dx)) / 2 + spare, (height + abs(dy)) / 2 + spare
+            at_x, at_y = x + dx / 2, y + dy / 2
+            area = at_x - across, at_y - down, at_x + across, at_y + down
+            for other in self._solids.in_area(*area):
                 solid = other._thinkwheel_shape
                 if (
-                    abs(other._field_x - x) <= across + solid.width / 2
-                    and abs(other._field_y - y) <= down + solid.height / 2
+                    abs(other._field_x - at_x) <= across + solid.width / 2
+                    and abs(other._field_y - at_y) <= down + solid.height / 2
                     and other is not entity
                 ):
-                    return False
-        return True
+                    return None
+        if (tile_map := self._space.tile_map) is None:
+            return NO_CONTACT
+        return contact_with_tiles(tile_map, shape, x, y, dx, dy, spare)
 
     def touching(self, entity: Any, kind: Any) -> list[Any]:
         _require_class(kind)

@@ -47,6 +47,12 @@ class Pawn(Spatial):
     y: Annotated[float, fixed_point(0.3)] = 0
 
 
+class Block(Spatial):
+    shape = Rectangle(32, 16)
+    x: float = 0
+    y: Annotated[float, fixed_point(0.5)] = 0
+
+
 class Crate(Spatial):
     shape = Rectangle(20, 20, solid=True)
 
@@ -233,21 +239,35 @@ def test_the_index_is_current_whatever_happens_within_a_tick(world, seed):
     ]
 
 
-@pytest.mark.parametrize("kind", [Walker, Pawn])
-def test_the_quick_look_changes_no_result(kind, monkeypatch):
+@pytest.mark.parametrize("kind", [Walker, Pawn, Block])
+def test_an_easy_move_ends_as_any_other_would(kind, monkeypatch, seed=1):
     def walk():
-        world, dice, trail = Simulation(Open).world, random.Random(1), []
-        world.spawn(TileMap.from_text(ROOM.replace("#.", "#-"), one_way="-"))
+        world, dice, trail = Simulation(Open).world, random.Random(seed), []
+        plan = "\n".join("".join(dice.choices("......##-", k=10)) for _ in range(10))
+        world.spawn(TileMap.from_text(plan, one_way="-"))
         world.spawn(Crate(x=150, y=20))
-        walker = world.spawn(kind(x=16, y=16))
-        for _ in range(1500):
-            walker.slide(dice.uniform(-9, 9), dice.choice([0, dice.uniform(-9, 9)]))
-            trail.append(place(walker))
+        walker = world.spawn(kind())
+        for step in range(1200):
+            if step % 60 == 0:
+                walker.teleport(dice.randrange(0, 320, 8), dice.randrange(0, 320, 8))
+            if step % 6 == 0:
+                move = [dice.choice([0, 1e-6, -8, 8, dice.uniform(-20, 20)]) for _ in "xy"]
+            contact = walker.slide(*move)
+            trail.append((*place(walker), contact.x, contact.y))
         return trail
 
+    answers, easy_contact = [], Collisions._easy_contact
+
+    def noting(*arguments):
+        answers.append(easy_contact(*arguments))
+        return answers[-1]
+
+    monkeypatch.setattr(Collisions, "_easy_contact", noting)
     quick = walk()
-    monkeypatch.setattr(Collisions, "_is_clear", lambda *_: False)
+    monkeypatch.setattr(Collisions, "_easy_contact", lambda *_: None)
     assert walk() == quick
+    assert Contact() in answers
+    assert kind is Pawn or Contact(0, 1) in answers
 
 
 def test_sliding_indexes_only_solids_and_a_small_move_leaves_the_index_alone(world, monkeypatch):
