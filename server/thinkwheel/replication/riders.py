@@ -33,7 +33,7 @@ def withhold_places(carried: dict[Any, bool]) -> list[tuple[Any, Views]]:
         if rider._dirty == EVERYTHING:  # linked as it appears, or it is drawn ahead of its carrier
             if place_on_carrier(rider) == (rider._field_x, rider._field_y):
                 riders.append((rider, NOBODY.views))
-        elif is_steady:
+        elif is_steady or _walks_on_carrier(rider):
             rider._dirty &= ~place_bits(rider)
             riders.append((rider, rider._group.views))
     return riders
@@ -62,6 +62,12 @@ def write_places(riders: list[tuple[Any, Views]]) -> None:
 def note_lost(entity: Any, views: Views) -> None:
     if type(body := entity._zone) is Body:
         body.told -= views
+
+
+def _walks_on_carrier(rider: Any) -> bool:
+    """Its owner draws a predicted rider on its carrier, and so must know that even as it moves."""
+    place = rider._field_x, rider._field_y
+    return rider._layout.step is not None and place_on_carrier(rider) == place
 
 
 def _split(of_rider: Group, of_carrier: Group) -> tuple[Views, Views]:
