@@ -52,8 +52,12 @@ class ActorMeta(type):
             if isinstance(member, FunctionType):
                 lend_names(member, local_names)
         with suppress(NameError):
-            layout_of(cls)
+            layout = layout_of(cls)
             check_look(cls)
+            if layout.step:
+                from ..prediction.step import Step
+
+                Step(cls, None)
         return cls
 
     def __setattr__(cls, name: str, value: Any) -> None:
