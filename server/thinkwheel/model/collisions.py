@@ -70,7 +70,7 @@ class Collisions:
         else:
             around = _Surroundings(self._space.tile_map, self._solids, with_riders(entity))
             to_x, to_y, side_x, side_y, met = slide(around, shape, roundings, x, y, dx, dy)
-            contact = Contact(side_x, side_y, self._world.entities[met] if met else None)
+            contact = Contact(side_x, side_y, self._world.entities.get(met))
         entity.x = to_x
         try:
             entity.y = to_y

@@ -1,14 +1,17 @@
 """`slide`, `touching` and `raycast` as a game uses them. tests/protocol holds the geometry."""
 
+import gc
 import random
 import subprocess
 import sys
+import weakref
 from math import hypot, inf, nan
 from typing import Annotated
 
 import pytest
 from msgspec import Meta
 
+from tests.support.inside import runtime_of
 from thinkwheel import (
     BadValue,
     Circle,
@@ -26,6 +29,7 @@ from thinkwheel import (
 )
 from thinkwheel.model.bodies import Body
 from thinkwheel.model.collisions import Collisions
+from thinkwheel.scheduling.turns import at_once
 from thinkwheel.testing import Simulation
 from thinkwheel_protocol.space.geometry import box_of, distance_to, overlap
 
@@ -55,6 +59,10 @@ class Block(Spatial):
 
 class Crate(Spatial):
     shape = Rectangle(20, 20, solid=True)
+
+
+class Freed(Crate):
+    __slots__ = ("__weakref__",)
 
 
 class Thing(Spatial):
@@ -277,6 +285,40 @@ def test_sliding_indexes_only_solids_and_a_small_move_leaves_the_index_alone(wor
     bucket = crate._zone.bucket
     crate.x += 5
     assert crate._zone.bucket is bucket
+
+
+def test_others_can_slide_against_a_solid_in_its_on_despawn(world):
+    walker = world.spawn(Walker())
+
+    class Bomb(Crate):
+        def on_despawn(self):
+            for other in self.touching():
+                other.slide(0, 0)
+                other.slide(5, 0)
+
+    bomb = world.spawn(Bomb(x=15))
+    assert walker.touching() == [bomb]
+    bomb.despawn()
+    assert walker.x == -3
+    assert not walker.slide(20, 0)
+
+
+def test_a_world_with_an_index_and_riders_is_freed_without_the_collector(request):
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    sim = Simulation(Celled)
+    runtime = runtime_of(sim.world)
+    crates = [sim.world.spawn(Freed(x=30 * index)) for index in range(4)]
+    crates[0].attach(crates[1])
+    crates[2].attach(crates[0])
+    crates[0].touching()
+    crates[3].x = 5000
+    sim.world.close()
+    sim.step()
+    references = list(map(weakref.ref, crates))
+    del crates
+    at_once(runtime.take_apart())
+    assert [reference() for reference in references] == [None] * 4
 
 
 def test_a_shape_replicates_and_is_saved():
