@@ -30,6 +30,7 @@ class Changes:
     """The fields that changed, with the values that they had, and a reference as its id."""
     despawned: dict[Entity, Departure] = field(default_factory=dict)
     teleported: set[int] = field(default_factory=set)
+    emitted: list[tuple[Entity, str]] = field(default_factory=list)
     drafts: Drafts = field(default_factory=Drafts)
 
 
@@ -135,6 +136,10 @@ class Replica(Scope):
             return self._apply_chunk(entity, op, rows, at + 1, changes)
         if op is Op.ATTACH:
             return self.riders.attach(entity, rows, at + 1)
+        if op is Op.EMIT:
+            length, at = read_varint(rows, at + 1)
+            changes.emitted.append((entity, rows[at : at + length].decode()))
+            return at + length
         if op is Op.CONCEAL:
             self._overwrite(entity, dict.fromkeys(kind.private), changes)
         else:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from thinkwheel_client.ui.controls.flash import Flash
+from thinkwheel_client.ui.controls.graphics import Image
 from thinkwheel_client.ui.corner import lift_for
 from thinkwheel_client.ui.events import renew_holds
 from thinkwheel_client.ui.geometry import Box
@@ -9,6 +11,7 @@ from thinkwheel_client.ui.host import Host
 from thinkwheel_client.ui.looks import Looks
 from thinkwheel_client.ui.maps.cells import MapData
 from thinkwheel_client.ui.scene import Watch
+from thinkwheel_client.ui.sounds import Sound
 from thinkwheel_client.ui.tree import UiTree
 
 
@@ -31,6 +34,17 @@ def show_watches(tree: UiTree, watches: Sequence[Watch] | None) -> None:
     """Say what the player sees from, for the fog."""
     if watches != tree._scene.watches:
         tree._scene.watches, tree._scene.dirty = watches, True
+
+
+def show_emission(tree: UiTree, entity: int, name: str, is_mine: bool) -> None:
+    """An entity's look takes what it emits. So do the screens, if it is the player's own."""
+    look = tree._looks.roots.get(entity)
+    for root in filter(None, [look, *(tree._content.shown.values() if is_mine else ())]):
+        for widget in root.walk():
+            if widget.visible and isinstance(widget, Sound):
+                tree._sounds.take_emission(widget, name)
+            elif widget.visible and isinstance(widget, Flash | Image):
+                widget._take_emission(name)
 
 
 def press_again(tree: UiTree) -> None:

@@ -44,6 +44,11 @@ class Sound(Widget):
         if before.get("sound") != self.props.get("sound"):
             self.voice = next(_ids)
 
+    @property
+    def place(self) -> Point | None:
+        *_, x, y = self._matrix
+        return (self._space.at[0] + x, self._space.at[1] + y) if self._space.in_world else None
+
 
 class Sounds:
     def __init__(self, context: Context, scene: Scene) -> None:
@@ -55,15 +60,19 @@ class Sounds:
     def play(self, name: str, volume: float, at: Point | None, reach: float | None) -> None:
         self._waiting.append((self._context.host.local_time(), name, volume, at, reach))
 
+    def take_emission(self, sound: Sound, name: str) -> None:
+        props = sound.props
+        if props.get("on") == name and props.get("sound"):
+            self.play(props["sound"], props["volume"], sound.place, props.get("reach"))
+
     def take(self, screen: Point) -> list[Voice]:
         loops = []
         for widget in () if self.has_ended else self._scene.sounds:
             assert isinstance(widget, Sound)
             props, space = widget.props, widget._space
-            if props.get("sound") and (space.camera or not space.in_world):
-                *_, x, y = widget._matrix
-                at = (space.at[0] + x, space.at[1] + y) if space.camera else None
-                mix = self._mix(screen, props["volume"], at, props.get("reach"))
+            is_loop = props.get("sound") and "on" not in widget.node.props
+            if is_loop and (space.camera or not space.in_world):
+                mix = self._mix(screen, props["volume"], widget.place, props.get("reach"))
                 loops.append(Voice(widget.voice, props["sound"], *mix, loop=True))
         voices = nlargest(MAX_VOICES, loops, key=lambda voice: voice.volume)
         while self._waiting:

@@ -23,9 +23,12 @@ class Image(Widget):
     _redrawn_by = VERTICES | {"frame", "animations", "animation", "flip_x", "flip_y", "crisp"}
     _began = 0.0  # the animation, in local time
     _step = 0  # how many of its frames have passed
+    _emitted: str | None = None  # the animation that plays once, over the usual one
 
     def changed(self, before: Mapping[str, Any]) -> None:
-        if before.get("animation") != self.props.get("animation"):
+        if self._emitted not in self.props.get("animations", ()):
+            self._emitted = None
+        if before.get("animation") != self.props.get("animation") and self._emitted is None:
             self._began, self._step = context_of(self).host.local_time(), 0
         if self._animation():
             self.tree.animate(self)
@@ -35,11 +38,23 @@ class Image(Widget):
             return False
         frames, fps, loops = animation
         step = int((context_of(self).host.local_time() - self._began) * fps + 1e-6)
+        if self._emitted is not None and step >= len(frames):
+            self._play(None)
+            return True
         if step != self._step:
             shown, self._step = self._frame(), step
             if self._frame() != shown:
                 dirty.vertices(self)
-        return len(frames) > 1 and (loops or step < len(frames) - 1)
+        return self._emitted is not None or (len(frames) > 1 and (loops or step < len(frames) - 1))
+
+    def _take_emission(self, name: str) -> None:
+        if name in self.props.get("animations", ()):
+            self._play(name)
+            self.tree.animate(self)
+
+    def _play(self, emitted: str | None) -> None:
+        self._emitted, self._began, self._step = emitted, context_of(self).host.local_time(), 0
+        dirty.vertices(self)
 
     @property
     def _blocks_pointer(self) -> bool:
@@ -92,7 +107,7 @@ class Image(Widget):
 
     def _animation(self) -> AnimationData | None:
         animations: dict[str | None, AnimationData] = self.props.get("animations", {})
-        return animations.get(self.props.get("animation"))
+        return animations.get(self._emitted or self.props.get("animation"))
 
     def _frame(self) -> int:
         if not (animation := self._animation()):

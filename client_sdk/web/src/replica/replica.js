@@ -5,6 +5,7 @@
  *     enter     id  0  ENTER  class  values       every field that is not owner-only
  *     others    id  0  LEAVE | DIE | CONCEAL | TELEPORT
  *     attach    id  0  ATTACH  carrier  offset
+ *     emit      id  0  EMIT  length  name
  *     tiles     id  0  CHUNK | PATCH | FORGET  field  layer  chunk  length  bytes
  */
 
@@ -42,6 +43,8 @@ export class Changes {
   despawned = new Map();
   /** @type {Set<number>} */
   teleported = new Set();
+  /** @type {[EntityState, string][]} */
+  emitted = [];
   /** @type {Set<TileLayer>} */
   drafts = new Set();
 
@@ -161,7 +164,9 @@ export class Replica {
     else if (op === Op.LEAVE) changes.despawned.set(this.#known(id), "left");
     else if (op === Op.DIE) changes.despawned.set(this.#known(id), "died");
     else if (op === Op.ATTACH) this.riders.attach(this.#known(id), rows);
-    else if (op === Op.CONCEAL) {
+    else if (op === Op.EMIT) {
+      changes.emitted.push([this.#known(id), new TextDecoder().decode(rows.take(rows.varint()))]);
+    } else if (op === Op.CONCEAL) {
       const state = this.#known(id);
       changes.touch(state);
       for (const field of state.kind.fields) if (field.isPrivate) state.values[field.index] = null;

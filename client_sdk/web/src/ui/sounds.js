@@ -37,6 +37,13 @@ export class Sound extends Widget {
   changed(before) {
     if (before.sound !== this.props.sound) this.voice = ++lastId;
   }
+
+  /** @returns {Manner} */
+  get manner() {
+    const { props, _space: space, _matrix: matrix } = this;
+    const at = space.inWorld ? [space.at[0] + matrix[4], space.at[1] + matrix[5]] : null;
+    return { volume: props.volume, at, reach: props.reach };
+  }
 }
 
 export class Sounds {
@@ -61,14 +68,18 @@ export class Sounds {
     if (this.#waiting.push({ playedAt, name, manner }) > MAX_VOICES) this.#waiting.shift();
   }
 
+  /** @type {(sound: Sound, name: string) => void} */
+  takeEmission({ props, manner }, name) {
+    if (props.on === name && props.sound) this.play(props.sound, manner);
+  }
+
   /** @type {(screen: Point) => Voice[]} */
   take(screen) {
     const loops = [];
     for (const widget of this.hasEnded ? [] : this.#scene.sounds) {
-      const { voice: id, props, _space: space, _matrix: matrix } = /** @type {Sound} */ (widget);
-      if (!props.sound || (space.inWorld && !space.camera)) continue;
-      const at = space.camera && [space.at[0] + matrix[4], space.at[1] + matrix[5]];
-      const mix = this.#mix(screen, { volume: props.volume, at, reach: props.reach });
+      const { voice: id, node, props, manner, _space: space } = /** @type {Sound} */ (widget);
+      if (!props.sound || "on" in node.props || (space.inWorld && !space.camera)) continue;
+      const mix = this.#mix(screen, manner);
       if (mix.volume > 0) loops.push({ id, name: props.sound, ...mix, loop: true });
     }
     const voices = loops.sort((a, b) => b.volume - a.volume).slice(0, MAX_VOICES);

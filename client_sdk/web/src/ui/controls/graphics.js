@@ -23,6 +23,8 @@ export class Image extends Widget {
   #began = 0;
   /** How many of its frames have passed. */
   #step = 0;
+  /** @type {string | null} The animation that plays once, over the usual one. */
+  #emitted = null;
 
   get role() {
     return "img";
@@ -47,7 +49,8 @@ export class Image extends Widget {
 
   /** @param {Props} before */
   changed(before) {
-    if (before.animation !== this.props.animation) {
+    if (!this.props.animations?.has(this.#emitted)) this.#emitted = null;
+    if (before.animation !== this.props.animation && !this.#emitted) {
       this.#began = contextOf(this).host.localTime();
       this.#step = 0;
     }
@@ -59,12 +62,29 @@ export class Image extends Widget {
     if (!animation) return false;
     const [frames, fps, loops] = animation;
     const step = Math.floor((contextOf(this).host.localTime() - this.#began) * fps + 1e-6);
+    if (this.#emitted && step >= frames.length) {
+      this.#play(null);
+      return true;
+    }
     if (step !== this.#step) {
       const shown = this.#frame();
       this.#step = step;
       if (this.#frame() !== shown) dirty.vertices(this);
     }
-    return frames.length > 1 && (loops || step < frames.length - 1);
+    return this.#emitted !== null || (frames.length > 1 && (loops || step < frames.length - 1));
+  }
+
+  /** @param {string} name */
+  _takeEmission(name) {
+    if (!this.props.animations?.has(name)) return;
+    this.#play(name);
+    this.tree.animate(this);
+  }
+
+  /** @param {string | null} emitted */
+  #play(emitted) {
+    [this.#emitted, this.#began, this.#step] = [emitted, contextOf(this).host.localTime(), 0];
+    dirty.vertices(this);
   }
 
   /** @param {number} axis */
@@ -103,7 +123,7 @@ export class Image extends Widget {
 
   /** @returns {[frames: number[], fps: number, loops: boolean] | undefined} */
   #animation() {
-    return this.props.animations?.get(this.props.animation);
+    return this.props.animations?.get(this.#emitted ?? this.props.animation);
   }
 
   /** @returns {number} */
