@@ -6,6 +6,8 @@ from msgspec import Struct, structs
 
 from thinkwheel_protocol.values.plain import MAX_DEPTH, unboxed
 
+MAX_REWIND_SECONDS = 10
+
 
 class Limits(Struct, frozen=True, kw_only=True):
     """What clients may cost. Pass one to `serve`."""
@@ -39,6 +41,8 @@ class Limits(Struct, frozen=True, kw_only=True):
     """How long a shutdown may spend on saving."""
     stuck_seconds: float = inf
     """How long one think, call or hook may run before it is interrupted."""
+    rewind_seconds: float = 0.5
+    """How far back `raycast(seen_by=)` may look, whatever a client claims. It is at most 10."""
 
     def __post_init__(self) -> None:
         for name, value in structs.asdict(self).items():
@@ -47,6 +51,8 @@ class Limits(Struct, frozen=True, kw_only=True):
                 raise ValueError(f"the limit {name} must be above 0, not {value}")
         if self.nesting > MAX_DEPTH:
             raise ValueError(f"the limit nesting can be at most {MAX_DEPTH}")
+        if self.rewind_seconds > MAX_REWIND_SECONDS:
+            raise ValueError(f"the limit rewind_seconds can be at most {MAX_REWIND_SECONDS}")
 
 
 def is_too_deep(value: object, nesting: int) -> bool:
