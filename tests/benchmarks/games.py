@@ -2,11 +2,15 @@
 
 from typing import Annotated
 
+from msgspec import Meta
+
 from thinkwheel import U8, Spatial, World, fixed_point, rpc
 
 SIZE = 1000
 EDGE = SIZE - 1.0
 TICK = 1 / 20
+
+Axis = Annotated[float, Meta(ge=-1, le=1)]
 
 
 class Mob(Spatial):
@@ -93,11 +97,22 @@ class DenseStation(Station):
 
 
 class Match(Field):
-    count = 16
+    count, avatar = 16, Avatar
 
     def on_join(self, player):
-        player_avatar = self.place(Avatar, player)
+        player_avatar = self.place(self.avatar, player)
         assert player_avatar.id == player.id + 1  # how the load, which reads no rows, finds it
+
+
+class PredictedMatch(Match):
+    class PredictedAvatar(Mob):  # in here, so that it is in no other world's schema
+        @rpc(predicted=True)
+        def move(self, dx: Axis, dy: Axis) -> None:
+            x, y = self.x + dx, self.y + dy
+            self.x = 0.0 if x < 0.0 else EDGE if x > EDGE else x
+            self.y = 0.0 if y < 0.0 else EDGE if y > EDGE else y
+
+    avatar = PredictedAvatar
 
 
 class Calls(World):
@@ -124,6 +139,8 @@ WORKLOADS = {
     "matches": (Match, 250, 1000),
     "matches-half": (Match, 125, 500),
     "matches-double": (Match, 500, 2000),
+    "matches-predicted": (PredictedMatch, 250, 1000),
+    "matches-half-predicted": (PredictedMatch, 125, 500),
     "calls": (Calls, 1, 16),
     "idle": (Idle, 1000, 0),
 }

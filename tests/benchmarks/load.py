@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from figures import rounded, spread
-from games import TICK, WORKLOADS, Match
+from games import TICK, WORKLOADS, Match, PredictedMatch
 from msgspec import msgpack
 from websockets.client import ClientProtocol
 from websockets.uri import parse_uri
@@ -26,7 +26,7 @@ decode = msgpack.Decoder(wire.ServerMessage).decode
 
 class Totals:
     def __init__(self):
-        self.bytes = self.frames = 0
+        self.bytes = self.frames = self.restarts = 0
         self.call_ms = []
         self.faults = []
 
@@ -113,14 +113,39 @@ class CountingClient(asyncio.Protocol):
         self.add()
 
 
+class PredictingClient(CountingClient):
+    """Its moves are inputs. It keeps to the load's clock, whatever pace the server asks for."""
+
+    run, number = 1, 0
+
+    def move(self):
+        shown = (self.serial + self.number) * wire.TICK_PARTS
+        self.send(wire.Step(self.player_id + 1, self.run, self.number, shown, [0.5, -0.25]))
+        self.number += 1
+
+    def handle_event(self, event):
+        if not isinstance(event, wire.Stepped | wire.Pace):
+            super().handle_event(event)
+            return
+        self.events_heard += 1
+        if self.events_heard % wire.ACK_EVERY == 0:
+            self.send(wire.Ack(self.events_heard))
+        if event == wire.Pace(event.entity, self.run, None):
+            self.serial, self.run, self.number = self.serial + self.number, self.run + 1, 0
+            self.totals.restarts += 1
+
+
 async def join_all(port, world_class, worlds, count, totals):
+    predicts = world_class is PredictedMatch
+    client_class = PredictingClient if predicts else CountingClient
     at_once = asyncio.Semaphore(200)
 
     async def join(name, query=""):
         hello = wire.Hello(wire.PROTOCOL_VERSION, world_class.__name__, name)
+        hello.features = [wire.Feature.PREDICTION] * predicts
         async with at_once:
             _, client = await asyncio.get_running_loop().create_connection(
-                lambda: CountingClient(hello, totals, query), "127.0.0.1", port
+                lambda: client_class(hello, totals, query), "127.0.0.1", port
             )
             redirect = await client.joined
         return await join(name, redirect.url) if redirect else client
@@ -162,12 +187,12 @@ async def _measure(server, workload, seconds, is_bare=False):
     try:
         url = f"ws://127.0.0.1:{server.port}"
         async with nullcontext() if is_bare else connect(url, name="0") as witness:
-            steering = asyncio.create_task(steer(clients if world_class is Match else []))
+            steering = asyncio.create_task(steer(clients if issubclass(world_class, Match) else []))
             for client in clients * CALLS_IN_FLIGHT * (workload == "calls"):
                 client.add()
             await asyncio.sleep(WARM_UP_SECONDS)
             first = await server.ask("usage", False)
-            totals.bytes, totals.frames, totals.call_ms = 0, 0, []
+            totals.bytes, totals.frames, totals.restarts, totals.call_ms = 0, 0, 0, []
             await asyncio.sleep(seconds)
             figures = _figures(workload, first, await server.ask("usage", True), totals)
             steering.cancel()
@@ -210,6 +235,8 @@ def _figures(workload, first, last, totals):
             "ticks_per_s": ticks / elapsed,
             "bytes_per_client_tick": totals.bytes / totals.frames,
         }
+        if workload.endswith("predicted"):  # each is a client whose inputs came too late to run
+            figures["restarts"] = totals.restarts
         if "tick_ms" not in last:  # the bare loop
             return rounded(figures)
         figures |= spread("tick_ms", last["tick_ms"]) | {"longest_gc_ms": last["gc_ms"]}

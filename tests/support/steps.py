@@ -5,6 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from tests.support.inside import runtime_of
 from thinkwheel import (
     F32,
     U8,
@@ -150,13 +151,9 @@ def play(world=Plain, latency=0.06, **settings):
     return sim, Hands(sim)
 
 
-def runtime_of(sim):
-    return next(runtime for runtime in sim._host.runtimes.values() if runtime.world is sim.world)
-
-
 def record_steps(sim):
     """Each step from now on: its entity, its tick, its arguments, and whether it had an input."""
-    steps, ticker = [], runtime_of(sim).ticker
+    steps, ticker = [], runtime_of(sim.world).ticker
 
     def note(input, seconds):
         if input.kind.name == "STEP":
@@ -164,5 +161,5 @@ def record_steps(sim):
                 (input.target, ticker.schedule.now, input.arguments, input.shown is not None)
             )
 
-    runtime_of(sim).inputs.observers.append(note)
+    runtime_of(sim.world).inputs.observers.append(note)
     return steps

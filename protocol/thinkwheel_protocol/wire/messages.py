@@ -282,7 +282,7 @@ class Stepped(Message, tag=10):
     lag: int
 
 
-class Pace(Message, tag=12):
+class Pace(Message, tag=11):
     """A run's inputs should come later by so many ticks, or earlier if that is below 0."""
 
     entity: int
@@ -291,7 +291,7 @@ class Pace(Message, tag=12):
     """None if one came too late to run. The client starts a new run."""
 
 
-class Predicting(Message, tag=13):
+class Predicting(Message, tag=12):
     """While it is off, ticks keep no pace. The newest input is held, and the client runs none."""
 
     is_on: bool

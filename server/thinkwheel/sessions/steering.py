@@ -21,7 +21,7 @@ REVIEW_SECONDS = 1
 class Steering:
     """What is known of one client's inputs, for all its entities."""
 
-    __slots__ = ("_rate", "behind", "buffer", "corrections", "is_paced", "jitter", "last_tick")
+    __slots__ = ("_rate", "buffer", "corrections", "is_paced", "jitter", "last_tick")
 
     def __init__(self, tick_rate: float) -> None:
         self._rate = tick_rate
@@ -29,8 +29,6 @@ class Steering:
         """Seconds between its quickest inputs and its slowest."""
         self.buffer = 0.0
         """Seconds that its inputs mostly wait. Below 0, they are late."""
-        self.behind = 0.0
-        """Ticks from the moment that its newest input claims to have shown to that input's."""
         self.corrections = 0
         """As the client counts them."""
         self.last_tick = 0

@@ -115,7 +115,7 @@ class Steps:
             self._wake(stepper)
         if stepper.session is not session:
             self._hand_over(stepper, session)
-        steering, queue, wasted = session.steering, stepper.queue, 0
+        steering, wasted = session.steering, 0
         assert steering is not None
         if step.corrections:
             steering.corrections += step.corrections
@@ -126,10 +126,9 @@ class Steps:
         moment, tick = ticker.pace.moment_at(now), step.number + stepper.offset
         if step.run != stepper.newest_run:
             tick = self._start_run(stepper, step, steering, moment)
-        if tick - moment > self._most_ahead:  # a fast clock, or a burst: keep to the newest
-            wasted = len(queue)
-            queue.clear()
-            tick = self._start_run(stepper, step, steering, moment)
+        if tick - moment > self._most_ahead:  # a fast clock, a burst, or a world that is slow
+            wasted = self._skip_ahead(stepper, tick - steering.first_tick(moment))
+            tick = step.number + stepper.offset
         if tick <= stepper.newest_tick:
             return 1
         if tick <= stepper.tick:
@@ -138,8 +137,8 @@ class Steps:
                 session.emit(Pace(step.entity, step.run, None))
             return 1
 
-        queue.append((tick, step, arguments))
-        stepper.newest_tick, steering.behind = tick, tick - step.shown / TICK_PARTS
+        stepper.queue.append((tick, step, arguments))
+        stepper.newest_tick = tick
         if tick > steering.last_tick:
             steering.last_tick = tick
         stepper.waits.append(tick - moment)
@@ -265,6 +264,16 @@ class Steps:
         stepper.newest_run, stepper.newest_tick, stepper.offset = step.run, 0, tick - step.number
         stepper.has_missed, stepper.waits, stepper.review_size = False, [], steering.review_size(0)
         return tick
+
+    def _skip_ahead(self, stepper: Stepper, ticks: int) -> int:
+        """Bring a run forward, by dropping its oldest inputs. Returns how many."""
+        now, waiting = self._ticker.schedule.now, len(stepper.queue)
+        kept = [(tick - ticks, step, arguments) for tick, step, arguments in stepper.queue]
+        stepper.queue = deque(each for each in kept if each[0] > now)
+        stepper.offset -= ticks
+        stepper.newest_tick -= ticks
+        stepper.waits.clear()
+        return waiting - len(stepper.queue)
 
     def _review(self, stepper: Stepper, steering: Steering) -> None:
         shift = steering.review(stepper.waits)

@@ -27,7 +27,7 @@ class Network:
         self.received: list[bytes] | None = None
         """Set it to a list, and every message that reaches the client is appended."""
         self._loop, self._host, self._random = loop, host, random
-        self._down_until = 0.0
+        self._down_until = self._stalled_until = 0.0
         self._socket: Socket | None = None
 
     def drop(self, seconds: float = 0, *, silently: bool = False) -> None:
@@ -38,6 +38,10 @@ class Network:
         self._down_until = self._loop.now + seconds
         if self._socket is not None:
             self._socket.cut(silently)
+
+    def stall(self, seconds: float) -> None:
+        """Deliver nothing for a while, either way, and then all at once, as after a lost packet."""
+        self._stalled_until = max(self._stalled_until, self._loop.now + seconds)
 
     async def _dial(self) -> Socket:
         await asyncio.sleep(2 * self.latency)
@@ -62,7 +66,8 @@ class Pipe:
     def carry(self, arrive: Callable[[], object], size: int = 0) -> None:
         loop, network = self._network._loop, self._network
         self._busy_until = max(self._busy_until, loop.now) + size / network.bandwidth
-        self._last_arrival = max(self._last_arrival, self._busy_until + network._delay())
+        soonest = max(self._busy_until + network._delay(), network._stalled_until)
+        self._last_arrival = max(self._last_arrival, soonest)
         loop.call_at(self._last_arrival, lambda: self.is_cut or arrive())
 
 

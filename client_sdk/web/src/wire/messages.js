@@ -60,8 +60,8 @@ export const EventTag = Object.freeze({
   WITHDRAW: 8,
   WATCHING: 9,
   STEPPED: 10,
-  PACE: 12,
-  PREDICTING: 13,
+  PACE: 11,
+  PREDICTING: 12,
 });
 
 export const Op = Object.freeze({
