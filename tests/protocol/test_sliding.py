@@ -1,7 +1,7 @@
 """The geometry, against oracles that only measure distances and try many points."""
 
 import os
-from math import cos, floor, hypot, inf, pi, sin
+from math import cos, floor, hypot, inf, pi, sin, ulp
 from random import Random
 
 import pytest
@@ -77,6 +77,11 @@ class Scene:
     def held(self, x, y):
         return self.field.rounded(x), self.field.rounded(y)
 
+    def neighbours(self, x, y):
+        ulps = 2**29 if self.field.format == "f32" else 1
+        across, down = (self.field.step or ulp(at) * ulps for at in (x, y))
+        return [self.held(x + i * across, y + j * down) for i in (-1, 0, 1) for j in (-1, 0, 1)]
+
     def any_place(self):
         return self.held(self.origin + self.size(1, 130), self.origin + self.size(1, 130))
 
@@ -96,13 +101,16 @@ class Scene:
 
     def gap(self, x, y):
         """From the mover to the nearest solid. It is below 0 for an overlap."""
+        return min(self.gaps(x, y), default=inf)
+
+    def gaps(self, x, y):
         mover = self.mover
         gaps = [gap(mover, shape, x - at_x, y - at_y) for shape, at_x, at_y in self.everything()]
         if self.tiling:
             columns, rows, width, height = astuple(self.tiling)
             gaps += [min(x, columns * width - x) - mover.width / 2]
             gaps += [min(y, rows * height - y) - mover.height / 2]
-        return min(gaps, default=inf)
+        return gaps
 
     def slide(self, x, y, dx, dy):
         slid = slide(self, self.mover, (Rounding.of(self.field),) * 2, x, y, dx, dy)
@@ -148,10 +156,10 @@ def test_a_move_meets_what_is_on_its_way_and_nothing_else_and_ends_in_the_open(s
                 assert slid == (*scene.held(x + dx, y + dy), 0, 0, 0)
             assert hypot(slid.x - x, slid.y - y) <= hypot(dx, dy) + 3 * scene.step
             x, y = slid[:2]
-            if scene.gap(x, y) < -scene.noise:  # only where there is no better place nearby
+            if scene.gap(x, y) < -scene.noise:  # only in a gap of about its own width
                 assert scene.gap(x, y) >= -scene.step
-                nearby = [(i * scene.step, j * scene.step) for i in (-1, 0, 1) for j in (-1, 0, 1)]
-                assert all(scene.gap(*scene.held(x + i, y + j)) < scene.step for i, j in nearby)
+                assert sum(each < 2 * scene.step for each in scene.gaps(x, y)) > 1
+                assert all(scene.gap(*at) < scene.noise for at in scene.neighbours(x, y))
 
 
 def test_under_a_steady_push_it_gets_on_or_rests(scenes):

@@ -140,6 +140,8 @@ def slide(
     # An axis that nothing has pushed on moves to the bit as it would with `x += dx`.
     x, y = start_x + dx if is_x_free else x, start_y + dy if is_y_free else y
     x, y, depth = mover.at_rest(x, y, dx, dy)
+    if depth and mover.is_wedged:
+        x, y, depth = mover.backed_out(x, y, start_x, start_y) or (x, y, depth)
     if depth > max(start_depth, mover.skin(x, y)):
         x, y = start_x, start_y
     elif mover.side_x or mover.side_y:  # rounding alone must not move it, or it could jitter
@@ -165,6 +167,7 @@ class _Mover:
         self._boxes: list[Box] = []
         self._came_from = inf  # its y at the start, which says what one-way solids can hold it
         self.side_x = self.side_y = self.entity_id = 0
+        self.is_wedged = False
         self.is_buried = False  # its centre is in a solid tile, with no way out
 
     def noise(self, x: float, y: float) -> float:
@@ -182,6 +185,7 @@ class _Mover:
     def note_wedged(self, ux: float, uy: float) -> None:
         """Two steep sides that hold it up are ground, though neither would be alone."""
         self._note_sides(ux, uy)
+        self.is_wedged = True
 
     def _note_sides(self, ux: float, uy: float) -> None:
         if abs(ux) > 0.7:
@@ -257,6 +261,19 @@ class _Mover:
             if depth < best[2] - 8 * noise:
                 best = px, py, depth
         return best
+
+    def backed_out(
+        self, x: float, y: float, from_x: float, from_y: float
+    ) -> tuple[float, float, float] | None:
+        """A sharp wedge's tip has no free place that x and y can hold, but a little back has."""
+        way = sqrt((from_x - x) * (from_x - x) + (from_y - y) * (from_y - y))
+        back = self.skin(x, y)
+        for _ in range(6 if way else 0):
+            back = min(2 * back, way)
+            at_x, at_y = x + (from_x - x) * back / way, y + (from_y - y) * back / way
+            if not (place := self.at_rest(at_x, at_y, 0.0, 0.0))[2]:
+                return place
+        return None
 
     def starting_place(self, x: float, y: float, length: float) -> tuple[float, float, float]:
         """As `at_rest`, once it is out of any solid. `length` is of the coming move."""
