@@ -22,6 +22,7 @@ from ..space.easy_moves import NO_CONTACT, contact_with_tiles
 from ..space.index import BoxIndex
 from .bodies import Body, body_of, home_of, set_bounds, with_riders
 from .entity import by_id, outermost_place, pair_of
+from .player import Player
 from .space import Space
 from .views import NOWHERE
 
@@ -131,9 +132,12 @@ class Collisions:
         self._list()
         return self._solids.in_area(left, top, right, bottom)
 
-    def raycast(self, start: Any, end: Any, kind: Any, ignore: Iterable[Any]) -> Hit[Any] | None:
+    def raycast(
+        self, start: Any, end: Any, kind: Any, ignore: Iterable[Any], seen_by: Any = None
+    ) -> Hit[Any] | None:
         _require_class(kind)
-        (x, y), (end_x, end_y) = self._point(start), self._point(end)
+        past = None if seen_by is None else self._past_of(seen_by)
+        (x, y), (end_x, end_y) = self._point(start, past), self._point(end, past)
         if hasattr(ignore, "_thinkwheel_shape"):
             raise TypeError(f"`ignore` is a list of entities, as in ignore=[{ignore!r}]")
         ignored = {*ignore, start} if hasattr(start, "_axes") else set(ignore)
@@ -149,9 +153,17 @@ class Collisions:
                     cell, nearest = (column, row), distance
                     length, end_x, end_y = distance, x + ux * distance, y + uy * distance
                     break
-        for index in self._both_indexes():
-            for other in index.along(x, y, end_x, end_y):
-                shape, at_x, at_y = other._thinkwheel_shape, other._field_x, other._field_y
+        found: list[Iterable[Any]] = [i.along(x, y, end_x, end_y) for i in self._both_indexes()]
+        if past is not None:
+            found = [past.along(x, y, end_x, end_y).union(*found)]
+        for others in found:
+            for other in others:
+                if past is None:
+                    shape, at_x, at_y = other._thinkwheel_shape, other._field_x, other._field_y
+                elif seen := past.find(other):
+                    shape, at_x, at_y = seen
+                else:
+                    continue
                 beside = abs((at_x - x) * uy - (at_y - y) * ux)
                 if 2 * beside > shape.width * abs(uy) + shape.height * abs(ux):
                     continue  # as most do
@@ -165,12 +177,21 @@ class Collisions:
             return None
         return Hit(x + ux * nearest, y + uy * nearest, nearest, first, cell)
 
-    def _point(self, end: Any) -> tuple[float, float]:
+    def _past_of(self, player: Any) -> Any:
+        if not isinstance(player, Player):
+            raise TypeError(f"`seen_by` is a player or None, not {player!r}")
+        if not player.id or player.world is not self._world:
+            raise ValueError(f"{player!r} is not in {self._world!r}")
+        rewinding = self._space.rewinding  # which a world with no shapes has no need of
+        return rewinding and rewinding.past_of(player)
+
+    def _point(self, end: Any, past: Any) -> tuple[float, float]:
         if getattr(end, "_axes", None):
             if end.world is not self._world:
                 raise ValueError(f"{end!r} is not in {self._world!r}")
             place = outermost_place(end)
-            x, y = place._field_x, place._field_y
+            seen = past and past.find(place)
+            x, y = seen[1:] if seen else (place._field_x, place._field_y)
         else:
             x, y = pair_of(end, "a ray ends at an (x, y) or a Spatial")
         if not (abs(x) <= LONGEST_MOVE and abs(y) <= LONGEST_MOVE):

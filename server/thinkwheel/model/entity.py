@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, dataclass_tra
 import msgspec
 
 from thinkwheel_protocol import F32
-from thinkwheel_protocol.errors import BadValue, located
+from thinkwheel_protocol.errors import BadValue, located, shown
 from thinkwheel_protocol.space.shapes import Contact
 
 from ..classes.changes import mark_dirty
 from ..classes.fields import scope_of
+from ..classes.rpc import in_server_only
+from ..scheduling.inputs import current_step
 from .access import Access, Players, PlayerSet, note_access
 from .actor import Actor
 from .bodies import (
@@ -42,6 +44,8 @@ else:
     W_co = TypeVar("W_co", covariant=True)
 
 S = TypeVar("S", bound="Spatial[Any]")
+
+LONGEST_EMISSION = 64
 
 by_id = attrgetter("id")
 
@@ -73,6 +77,21 @@ class Entity(Actor, Generic[W_co]):
         """Remove it from the world, with everything inside it. Doing so twice is harmless."""
         if self.alive:
             engine_of(self).despawn(self)
+
+    def emit(self, name: str) -> None:
+        """Tell those who see it of a moment, such as a shot. Its look can show it, or sound it."""
+        if not isinstance(name, str):
+            raise TypeError(f"{self!r}.emit() takes a name, such as 'shot', not {name!r}")
+        if not (0 < len(name) <= LONGEST_EMISSION and name.isprintable()):
+            rule = f"a name is 1 to {LONGEST_EMISSION} printable characters"
+            raise ValueError(f"{self!r}.emit(): {rule}, not {shown(name)}")
+        if not self.id:
+            self._require_alive("emit")
+        step, changes = current_step(), engine_of(self).changes
+        is_predicted = step and step.target is self and step.shown is not None
+        played_by = step.caller if step and is_predicted and not in_server_only() else None
+        changes.emitted.append((self, name, played_by))
+        changes.wake()
 
     @property
     def owner(self: Entity[World[P]]) -> P | None:

@@ -1,17 +1,22 @@
 """What a world has besides points. Each part is None until the game uses it."""
 
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
 
 class Space:
-    __slots__ = ("collisions", "tile_map")
+    __slots__ = ("_new_rewinding", "collisions", "rewinding", "tile_map")
 
-    def __init__(self) -> None:
+    def __init__(self, new_rewinding: Callable[[], Any] = lambda: None) -> None:
         self.tile_map: Any = None
         self.collisions: Any = None
+        self.rewinding: Any = None
+        self._new_rewinding = new_rewinding
 
     def note_shape(self, entity: Any) -> None:
+        if self.rewinding is None:
+            self.rewinding = self._new_rewinding()
         if self.collisions is not None and entity.alive:
             self.collisions.note(entity)
 
