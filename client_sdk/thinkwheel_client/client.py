@@ -211,6 +211,10 @@ class Client:
         """Call back with the name, volume, place and reach of each sound that the server plays."""
         return self._session.on_sound.add(callback)
 
+    def on_emit(self, callback: Callable[[Any, str], object]) -> Unsubscribe:
+        """Call back with an entity and a name that it emitted, as it is drawn at that moment."""
+        return self._session.emissions.listeners.add(callback)
+
     def on_status(self, callback: Callable[[Status], object]) -> Unsubscribe:
         """Call back with each new status."""
         return self._session.on_status.add(callback)

@@ -12,7 +12,7 @@ from thinkwheel_protocol.wire.messages import GRANT
 from .replica.entity import Entity, look_of, schema_of, smooth_fields, stored_values
 from .replica.replica import Changes
 from .session import Session, Status
-from .ui.internal import hosted_tree, press_again, show_map, show_watches, silence
+from .ui.internal import hosted_tree, press_again, show_emission, show_map, show_watches, silence
 from .ui.maps.cells import MapData
 
 MAX_FRAMES_UNDRAWN = 32
@@ -32,6 +32,7 @@ class UiPresenter:
         session.presenter = self
         session.on_status.add(self._follow_status)
         session.on_sound.add(self.tree.play_sound)
+        session.emissions.listeners.add(self._show_emission)
         session.screens.attach(self.tree)
 
     def follow(self, changes: Changes, *, is_snapshot: bool) -> None:
@@ -112,6 +113,10 @@ class UiPresenter:
                 self._session.send(handler)
         except RpcError as error:
             self._session.on_refusal(error)
+
+    def _show_emission(self, entity: Entity, name: str) -> None:
+        is_mine = stored_values(entity)["owner"] == self._session.current.player_id
+        show_emission(self.tree, entity.id, name, is_mine)
 
     def _follow_status(self, status: Status) -> None:
         if status == "connected":

@@ -40,6 +40,7 @@ from thinkwheel_protocol.wire.messages import (
 from .errors import ConnectionClosed
 from .listeners import Listeners
 from .motion.clock import ClockSync, WorldClock
+from .motion.emissions import Emissions
 from .motion.tracks import Tracks
 from .network.line import Line
 from .network.outbox import Outbox, Outgoing
@@ -84,6 +85,7 @@ class Session:
         self.tick, self.ssl = 0, ssl
         self.sync = ClockSync(loop.time)
         self.clock = WorldClock(self.sync)
+        self.emissions = Emissions(loop, self.clock)
         self.replica = Replica(self)
         self.screens = Screens()
         self.watches: list[tuple[int, float, bool]] | None = None
@@ -91,7 +93,6 @@ class Session:
         self.providers = Providers(loop, self.replica, self._answer, self.sync.now)
         self.presenter: Presenter | None = None
         self.predictions: Predictions | None = None
-        self.on_emit = Listeners()
         self.on_spawn, self.on_change, self.on_despawn = Listeners(), Listeners(), Listeners()
         self.on_frame, self.on_status, self.on_refusal = Listeners(), Listeners(), Listeners()
         self.on_reply, self.on_session_lost, self.on_sound = Listeners(), Listeners(), Listeners()
@@ -141,7 +142,7 @@ class Session:
         self._line.send(step)
 
     def play_emit(self, entity: Entity, name: str) -> None:
-        self.on_emit(entity, name)
+        self.emissions.play(entity, name)
 
     # Calls to the server
 
@@ -285,7 +286,8 @@ class Session:
 
     def _present(self, frame: Frame, changes: Changes, is_snapshot: bool) -> None:
         """Bring what is drawn up to date, before any callback can look at it."""
-        self.sync.observe(frame.tick / self.current.tick_rate, is_exact=bool(frame.rows))
+        time = frame.tick / self.current.tick_rate
+        self.sync.observe(time, is_exact=bool(frame.rows))
         if self._tracks is not None:
             self._tracks.record(frame.tick, changes, is_snapshot=is_snapshot)
         if self.predictions is not None:
@@ -293,6 +295,7 @@ class Session:
         for event in frame.events:
             if isinstance(event, Watching):
                 self.watches = event.watches
+        self.emissions.record(time, changes, self.current.player_id, is_snapshot=is_snapshot)
         if self.presenter is not None:
             self.presenter.follow(changes, is_snapshot=is_snapshot)
         for event in frame.events:

@@ -199,6 +199,14 @@ export class Client {
     return this.#session.onSound.add(callback);
   }
 
+  /**
+   * Call back with an entity and a name that it emitted, as it is drawn at that moment.
+   * @param {(entity: AnyEntity, name: string) => unknown} callback
+   */
+  onEmit(callback) {
+    return this.#session.emissions.listeners.add(callback);
+  }
+
   /** @param {(status: Status) => unknown} callback */
   onStatus(callback) {
     return this.#session.onStatus.add(callback);

@@ -5,6 +5,7 @@ import { FunctionHandler } from "./handler.js";
 import { Listeners } from "./listeners.js";
 import { load } from "./load.js";
 import { ClockSync, WorldClock } from "./motion/clock.js";
+import { Emissions } from "./motion/emissions.js";
 import { Tracks } from "./motion/tracks.js";
 import { Line } from "./network/line.js";
 import { Outbox } from "./network/outbox.js";
@@ -71,6 +72,7 @@ export class Session {
   current = NO_WELCOME;
   sync = new ClockSync(localTime);
   clock = new WorldClock(this.sync);
+  emissions = new Emissions(this.clock);
   /** @type {Replica} */
   replica = new Replica(this);
   providers = new Providers(
@@ -82,8 +84,6 @@ export class Session {
   presenter = null;
   /** @type {Predictions | null} */
   predictions = null;
-  /** @type {Listeners<[EntityState, string]>} */
-  onEmit = new Listeners();
   /** @type {[number, number, boolean][] | null} As the last WATCHING had them. Null is no fog. */
   watches = null;
 
@@ -162,7 +162,7 @@ export class Session {
 
   /** @type {(state: EntityState, name: string) => void} */
   playEmit(state, name) {
-    this.onEmit.emit(state, name);
+    this.emissions.play(state, name);
   }
 
   /**
@@ -290,10 +290,12 @@ export class Session {
       this.presenter?.screens.hideAll();
     }
     // What is drawn comes up to date before any callback can look at it.
-    this.sync.observe(tick / this.current.tickRate, rows.length > 0);
+    const time = tick / this.current.tickRate;
+    this.sync.observe(time, rows.length > 0);
     this.#tracks?.record(tick, changes, isSnapshot);
     this.predictions?.follow(tick, events, changes, isSnapshot);
     for (const event of events) if (event[0] === EventTag.WATCHING) this.watches = event[1];
+    this.emissions.record(time, changes, this.current.playerId, isSnapshot);
     this.presenter?.follow(changes, events, isSnapshot);
     if (isSnapshot) this.#join(before);
     this.#announce(changes);

@@ -71,8 +71,8 @@ class Sessions:
     """Those of one world, and what they share."""
 
     __slots__ = (
-        "_catalog", "_limits", "_many_bytes", "_replicator", "_ticker", "_uid", "_world", "clock",
-        "due", "online",
+        "_catalog", "_limits", "_many_bytes", "_replicator", "_ticker", "_times_round_trips",
+        "_uid", "_world", "clock", "due", "online",
     )  # fmt: skip
 
     def __init__(
@@ -88,6 +88,7 @@ class Sessions:
         self._uid, self._world, self._catalog = uid, registry.world, registry.catalog
         self._replicator, self._ticker, self._limits = replicator, ticker, limits
         self._many_bytes = limits.queued_bytes // 4  # of events that wait for one client
+        self._times_round_trips = False
         self.clock = ticker.clock
 
     def send_frames(self) -> None:
@@ -100,6 +101,10 @@ class Sessions:
         for session in list(self.due):
             if not session.latest_calls:  # else its frame would claim a call yet to run
                 session.send_frame({})
+
+    def time_round_trips(self) -> None:
+        """From now on, learn a client's as soon as it has joined, and not at the next Ping."""
+        self._times_round_trips = True
 
     def stop_pacing(self) -> None:
         """The world is ending, so a client that is behind gets its last frames regardless."""
@@ -276,6 +281,8 @@ class Session:
         if not self.takes_calls and self.is_joined:
             self.takes_calls, self._allowance = True, 0
             connection.resume_soon()
+            if sessions._times_round_trips:
+                connection.sender.ping([])
 
     def _frame(self, parts: list[bytes], events: list[Raw]) -> bytes:
         tick = self._sessions._ticker.schedule.now
