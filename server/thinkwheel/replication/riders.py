@@ -65,9 +65,11 @@ def note_lost(entity: Any, views: Views) -> None:
 
 
 def _walks_on_carrier(rider: Any) -> bool:
-    """Its owner draws a predicted rider on its carrier, and so must know that even as it moves."""
+    """Its owner draws a predicted rider on its carrier, and so must know that even as it moves.
+    Nor may a predicted carrier be stopped by its own rider."""
     place = rider._field_x, rider._field_y
-    return rider._layout.step is not None and place_on_carrier(rider) == place
+    is_predicted = bool(rider._layout.step or carrier_of(rider)._layout.step)
+    return is_predicted and place_on_carrier(rider) == place
 
 
 def _split(of_rider: Group, of_carrier: Group) -> tuple[Views, Views]:
