@@ -30,15 +30,14 @@ _BUTTONS = {
     pygame.CONTROLLER_BUTTON_DPAD_RIGHT: "GamepadRight",
 }
 _TRIGGERS = {
-    pygame.CONTROLLER_AXIS_TRIGGERLEFT: "GamepadLeftTrigger",
-    pygame.CONTROLLER_AXIS_TRIGGERRIGHT: "GamepadRightTrigger",
+    pygame.CONTROLLER_AXIS_TRIGGERLEFT: "left",
+    pygame.CONTROLLER_AXIS_TRIGGERRIGHT: "right",
 }
 _STICKS = {
     "left": (pygame.CONTROLLER_AXIS_LEFTX, pygame.CONTROLLER_AXIS_LEFTY),
     "right": (pygame.CONTROLLER_AXIS_RIGHTX, pygame.CONTROLLER_AXIS_RIGHTY),
 }
 _FULL = 32767
-_PULLED, _LET_GO = 0.5, 0.3  # apart, so that a trigger held half way does not chatter
 
 
 class Gamepads:
@@ -46,7 +45,6 @@ class Gamepads:
         self._ui = ui
         self._open: list[controller.Controller] = []  # SDL reports only those that are open
         self._axes: dict[tuple[int, int], float] = {}  # by gamepad and axis
-        self._pulled: set[str] = set()
         self._has_focus = True
         self._open_all()
 
@@ -78,13 +76,9 @@ class Gamepads:
 
     def _move(self, gamepad: int, axis: int, value: float) -> None:
         self._axes[gamepad, axis] = value
-        if name := _TRIGGERS.get(axis):
-            if value >= _PULLED and name not in self._pulled:
-                self._pulled.add(name)
-                self._ui.key_down(name)
-            elif value <= _LET_GO:
-                self._pulled.discard(name)
-                self._ui.key_up(name)
+        if axis in _TRIGGERS:
+            pulls = (pull for (_, its), pull in self._axes.items() if its == axis)
+            self._ui.move_trigger(_TRIGGERS[axis], max(pulls))
         for side, (x, y) in _STICKS.items():
             if axis in (x, y):
                 get = self._axes.get
@@ -93,8 +87,8 @@ class Gamepads:
 
     def _let_go(self) -> None:
         self._axes.clear()
-        self._pulled.clear()
         for name in GAMEPAD:
             self._ui.key_up(name)
         for side in _STICKS:
             self._ui.move_stick(side, 0, 0)
+            self._ui.move_trigger(side, 0)

@@ -1,7 +1,7 @@
 """What a tree needs from the client around it."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Protocol
 
 from thinkwheel_protocol.handler import FunctionHandler
@@ -31,6 +31,9 @@ class Host(Protocol):
     def call(self, handler: FunctionHandler[Any]) -> None:
         """Call an rpc. Its placeholders are filled in, and a look's has a target."""
 
+    def steer(self, entity: int, sample: Callable[[], Mapping[str, Any]]) -> Callable[[], None]:
+        """Take an input for an entity from `sample` on each tick. Return what ends that."""
+
 
 class NoHost:
     """The host of a tree that is connected to nothing."""
@@ -55,3 +58,6 @@ class NoHost:
 
     def call(self, handler: FunctionHandler[Any]) -> None:
         raise RuntimeError(f"this UI tree has no server to run {handler.function}")
+
+    def steer(self, entity: int, sample: Callable[[], Mapping[str, Any]]) -> Callable[[], None]:
+        return lambda: None

@@ -59,6 +59,7 @@ class Held:
     at: Point = (0, 0)  # the pointer, for a mouse button
     bound_as: str = ""  # the one of `names` that it pressed its Keys by
     presses: list[Press] = field(default_factory=list)
+    is_for_game: bool = False  # no control took it, so a Controller that comes later has it too
 
 
 class Keyboard:
@@ -93,7 +94,9 @@ class Keyboard:
         navigates = key in _ARROWS or key in ("tab", "enter", "space", "escape")
         if not (repeated or (navigating and navigates)) and self._press(held):
             return True
-        return not (ctrl or alt) and self._navigate_by(key, shift)
+        is_used = not (ctrl or alt) and self._navigate_by(key, shift)
+        held.is_for_game &= not is_used
+        return is_used
 
     def _unaccented(self, key: str) -> str:
         """A dead key that was pressed by the way puts its accent on the next letter."""
@@ -155,6 +158,13 @@ class Keyboard:
         held = self._held.get(code_of(key_name(key), code))
         return bool(held and held.presses)
 
+    def for_game(self) -> list[str]:
+        """The names of the keys and buttons that are down, but for those that a control took."""
+        held = (each for each in self._held.values() if each.is_for_game)
+        return [
+            name for each in held for name in ([each.bound_as] if each.bound_as else each.names)
+        ]
+
     def is_held(self, key: str) -> bool:
         return any(held.key == key for held in self._held.values())
 
@@ -208,7 +218,7 @@ class Keyboard:
         """Press the Keys that have the best of its names, and none that has only another."""
         presses = self._offered()
         name = next((name for name in held.names if any(name in p.keys for p in presses)), "")
-        held.bound_as = held.bound_as or name
+        held.bound_as, held.is_for_game = held.bound_as or name, True
         for press in presses:
             if held.bound_as in press.keys and (press.is_granted or not only_granted):
                 earlier = next((each for each in self._presses() if each.is_like(press)), None)

@@ -30,6 +30,7 @@ class Press:
     drag_target: Widget | None = None
     immediate: bool = False
     dragging: bool = False
+    is_on_ground: bool = False
 
 
 @dataclass(slots=True)
@@ -74,6 +75,17 @@ class Pointers:
     def position(self, pointer: int) -> Point | None:
         return self._pointers[pointer].at if pointer in self._pointers else None
 
+    def pressed(self) -> list[Widget]:
+        """The Buttons that a finger or the left button is holding down."""
+        targets = (pointer.presses[0].target for pointer in self if 0 in pointer.presses)
+        return [each for each in targets if each and each.node.type == "Button"]
+
+    def aiming(self) -> Point | None:
+        """Where a finger that landed on the ground is, or else the mouse."""
+        fingers = (p for p in self if p.touch and 0 in p.presses and p.presses[0].is_on_ground)
+        pointer = next(fingers, None) or next((p for p in self if not p.touch), None)
+        return None if pointer is None else pointer.at
+
     def move(self, identity: int, touch: bool, at: Point) -> Pointer:
         pointer = self._pointers.setdefault(identity, Pointer(identity, touch, at))
         delta = at[0] - pointer.at[0], at[1] - pointer.at[1]
@@ -93,14 +105,15 @@ class Pointers:
             self._release(pointer, button, None)
         if button == 0 and self._is_stray(at):
             return
-        if _is_for_keys(pointer, button) and self._keyboard.binds(_MOUSE_KEYS[button]):
+        is_on_ground = _is_on_ground(pointer, button)
+        if is_on_ground and not touch and self._keyboard.binds(_MOUSE_KEYS[button]):
             self._focus.pressed(None, button)
             self._keyboard.press_mouse(_MOUSE_KEYS[button], at)
             return
         if not 0 <= button < len(_CLICKS):
             return
         hit = pointer.hit
-        press = pointer.presses[button] = Press(button, at)
+        press = pointer.presses[button] = Press(button, at, is_on_ground=is_on_ground)
         self._focus.pressed(hit, button)
         receiver = _if_live(find_handler(hit, "down", "up"))
         press.click_target = _if_live(find_handler(hit, _CLICKS[button]))
@@ -213,9 +226,9 @@ class Pointers:
             execute(press.drag_target, pointer.event("drag_end", press))
 
 
-def _is_for_keys(pointer: Pointer, button: int) -> bool:
-    """A Key has the mouse on the ground, and on whatever in the world has no use for the button."""
-    if pointer.touch or button not in _MOUSE_KEYS:
+def _is_on_ground(pointer: Pointer, button: int) -> bool:
+    """Or on whatever in the world has no use for the button. There, a Key has the mouse."""
+    if button not in _MOUSE_KEYS:
         return False
     if button >= len(_CLICKS):
         return True

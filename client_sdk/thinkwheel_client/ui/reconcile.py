@@ -9,7 +9,7 @@ from thinkwheel_client.ui import dirty
 from thinkwheel_client.ui import props as kinds
 from thinkwheel_client.ui.bindings import Reader, Scope
 from thinkwheel_protocol.ui.bindings import Evaluator
-from thinkwheel_protocol.ui.node import ACTIONS, Node, identities
+from thinkwheel_protocol.ui.node import ACTIONS, TOUCH_ONLY, Node, identities
 from thinkwheel_protocol.ui.values import Binding
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def refresh(widget: Widget) -> None:
             props[name] = value
     if ACTIONS in props:  # an event that only has actions is heard all the same
         props = dict.fromkeys(f"on_{event}" for event in props[ACTIONS]) | props
-    if widget._hidden:
+    if widget._hidden or (props.get(TOUCH_ONLY) and not context.has_touch):
         props["visible"] = False
     widget.props = props
     if hasattr(widget, "_layer"):

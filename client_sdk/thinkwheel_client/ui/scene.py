@@ -11,7 +11,7 @@ from thinkwheel_client.ui.maps.view import MapView
 from thinkwheel_client.ui.raycast import bounds, hits_in
 from thinkwheel_client.ui.rebuild import commands
 from thinkwheel_client.ui.widget import Widget, lineage
-from thinkwheel_protocol.ui.node import OURS, STICK
+from thinkwheel_protocol.ui.node import CONTROLLER, OURS, STICK
 
 _SOUND = OURS + "Sound"
 _OVERDRAW = 32  # how far a shadow or an overflowing text may reach past its node, in units
@@ -36,6 +36,7 @@ class Scene:
         self.layers: list[Widget] = []  # those that a camera or the screen shows, back to front
         self.trap: Widget | None = None  # the topmost layer that keys cannot leave
         self.keys: dict[Widget, None] = {}
+        self.controllers: dict[Widget, None] = {}  # hidden ones too
         self.sounds: dict[Widget, None] = {}
         self.sticks: dict[Widget, None] = {}
         self.autofocus: Widget | None = None
@@ -60,6 +61,9 @@ class Scene:
             self._sorted, self.dirty = False, True
         elif widget.node.type == "Key":
             _enter(self.keys, widget, active)
+        elif widget.node.type == CONTROLLER:
+            _enter(self.keys, widget, active)
+            _enter(self.controllers, widget, not widget._removed)
         elif widget.node.type == _SOUND:
             _enter(self.sounds, widget, active)
         elif widget.node.type == STICK:

@@ -1,4 +1,4 @@
-"""Sticks on the screen, and the gamepad's sticks that move them."""
+"""Sticks on the screen, the gamepad's sticks that move them, and its triggers."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -8,9 +8,11 @@ from thinkwheel_client.ui import dirty
 from thinkwheel_client.ui.events import Event, execute, run
 from thinkwheel_client.ui.focus import Focus
 from thinkwheel_client.ui.geometry import Point
+from thinkwheel_client.ui.keyboard import Keyboard
 from thinkwheel_client.ui.scene import Scene
 from thinkwheel_client.ui.widget import Widget
 from thinkwheel_protocol.ui.formatting import is_number
+from thinkwheel_protocol.ui.keys import key_name
 from thinkwheel_protocol.ui.node import Node
 from thinkwheel_protocol.ui.values import Grant
 
@@ -19,6 +21,7 @@ _INTERVAL = 0.05  # seconds between changes, other than the one to rest
 _DEAD_ZONE = 0.15
 _KNOB = 0.4  # of the stick's size
 _DRIFT = 0.3  # a gamepad's stick that is within this does not disturb the arrow keys
+_PULLED, _LET_GO = 0.5, 0.3  # apart, so that a trigger held half way does not chatter
 
 
 class Stick(Widget):
@@ -33,6 +36,7 @@ class Stick(Widget):
     }
 
     _value = _pull = _pad = REST  # as last told; the holder's; the gamepad's
+    _tilt = REST  # what `_value` will be, when it is next told
     _holder: int | None = None  # a pointer
     _told: Any = None  # the handler that is owed the return to rest
     _told_at = -math.inf
@@ -76,7 +80,7 @@ class Stick(Widget):
         dead_zone = self.props.get("dead_zone")
         if not (is_number(dead_zone) and 0 <= dead_zone < 1):
             dead_zone = _DEAD_ZONE
-        x, y = wanted = _shape(raw, dead_zone)
+        x, y = wanted = self._tilt = _shape(raw, dead_zone)
         travel = (1 - _KNOB) / 2
         dirty.set_shift(self.children[0], (x * travel * self.size[0], y * travel * self.size[1]))
 
@@ -102,10 +106,11 @@ def _shape(raw: Point, dead_zone: float) -> Point:
 
 
 class Sticks:
-    """A gamepad's stick moves the Sticks that ask for it. If none does, the left one navigates."""
+    """A gamepad's stick goes to the Sticks and Controllers that ask for it, or else navigates."""
 
-    def __init__(self, scene: Scene, focus: Focus, navigate: Callable[[float, float], None]):
-        self._scene, self._focus, self._navigate = scene, focus, navigate
+    def __init__(self, scene: Scene, focus: Focus, keyboard: Keyboard) -> None:
+        self.pulls: dict[str, float] = {}  # of the triggers that are past their dead zone
+        self._scene, self._focus, self._keyboard = scene, focus, keyboard
         self._axes = {"left": REST, "right": REST}
         self._known: list[Stick] = []  # with any that has gone since the last update
         self._navigated = REST
@@ -116,7 +121,27 @@ class Sticks:
         self._axes[side] = x, y
         self.update()
 
+    def pull(self, side: str, amount: float) -> None:
+        if side not in self._axes or not math.isfinite(amount):
+            raise ValueError(f'a trigger is "left" or "right", from 0 to 1: {(side, amount)}')
+        name = f"gamepad{side}trigger"
+        self.pulls[name], _ = _shape((max(0, amount), 0), _DEAD_ZONE)
+        if not self.pulls[name]:
+            del self.pulls[name]
+        if amount >= _PULLED and not self._keyboard.is_held(name):
+            self._keyboard.down(name, None, False, False, False)
+        elif amount <= _LET_GO:
+            self._keyboard.up(name, None)
+
+    def tilts(self, counts: Callable[[Widget], bool]) -> dict[str, Point]:
+        """The sticks that are pushed, by name: the gamepad's, and those shown that count."""
+        tilts = [(f"{side}stick", _shape(raw, _DEAD_ZONE)) for side, raw in self._axes.items()]
+        shown = (each for each in self._scene.sticks if isinstance(each, Stick) and counts(each))
+        tilts += [(key_name(each.name or ""), each._tilt) for each in shown]
+        return {name: tilt for name, tilt in tilts if tilt != REST}
+
     def release_all(self) -> None:
+        self.pulls.clear()
         self._axes = dict.fromkeys(self._axes, REST)
         self.update()
 
@@ -129,9 +154,11 @@ class Sticks:
             stick._follow(self._axes.get(side, REST), is_reachable)
             if side == "left" and is_reachable:
                 free = REST
+        if free != REST and self._keyboard.binds("leftstick"):
+            free = REST
         if free != self._navigated:
             self._navigated = free
-            self._navigate(*free)
+            self._keyboard.navigate(*free)
 
     def press_again(self) -> None:
         """The server brought this player's sticks to rest when the connection dropped."""

@@ -6,6 +6,7 @@ from typing import Self
 from thinkwheel_client.ui import dirty
 from thinkwheel_client.ui.accessibility import Accessible, describe
 from thinkwheel_client.ui.content import Content
+from thinkwheel_client.ui.controller import Controllers
 from thinkwheel_client.ui.controls.input_field import EditedField, InputField
 from thinkwheel_client.ui.draw import OPTIONAL, WHITE, Color, Command
 from thinkwheel_client.ui.focus import Focus
@@ -19,14 +20,14 @@ from thinkwheel_client.ui.maps.view import MapView
 from thinkwheel_client.ui.materials import parse_color
 from thinkwheel_client.ui.pointers import Pointers
 from thinkwheel_client.ui.rebuild import Rebuilder, Work
-from thinkwheel_client.ui.reconcile import relocate
+from thinkwheel_client.ui.reconcile import refresh, relocate
 from thinkwheel_client.ui.scene import Scene
 from thinkwheel_client.ui.sounds import Sounds, Voice
 from thinkwheel_client.ui.sticks import Sticks
 from thinkwheel_client.ui.text import FixedMetrics, Metrics
 from thinkwheel_client.ui.widget import Context, Widget
 from thinkwheel_protocol.errors import nearest
-from thinkwheel_protocol.ui.node import Node
+from thinkwheel_protocol.ui.node import TOUCH_ONLY, Node
 
 _LONGEST_FRAME = 0.1  # seconds; after a pause, animations go on from where they were
 
@@ -58,7 +59,10 @@ class UiTree:
         self._keyboard: Keyboard = Keyboard(self._context, scene, focus)
         self._sounds = Sounds(self._context, scene)
         self._pointers: Pointers = Pointers(self, scene, focus, self._keyboard, self._hit)
-        self._sticks = Sticks(scene, focus, self._keyboard.navigate)
+        self._sticks = Sticks(scene, focus, self._keyboard)
+        self._controllers = Controllers(
+            self._context, scene, focus, self._keyboard, self._pointers, self._sticks
+        )
         self._tooltips = Tooltips(self._context, focus, self._pointers)
         self._rebuilder = Rebuilder(self._context)
         self._metrics: Metrics = metrics or FixedMetrics()
@@ -78,10 +82,12 @@ class UiTree:
     def show(self, key: str, node: Node) -> None:
         """Show a tree. What it shares with the one already under `key` keeps its state."""
         self._content.show(key, node)
+        self._controllers.follow()
 
     def hide(self, key: str) -> None:
         """Remove the tree under `key`, if there is one."""
         self._content.hide(key)
+        self._controllers.follow()
 
     def register(self, type_name: str, kind: type[Widget]) -> None:
         """Give `ui.Custom(type_name)` nodes their behaviour, those already shown too."""
@@ -172,6 +178,7 @@ class UiTree:
             self._pointers.rehover()
             self._rebuild()
         self._tooltips.update()
+        self._controllers.update()
         if self._scene.map and self._scene.map.expire(self._context.host.world_time()):
             self._scene.dirty = True
         if self._scene.dirty:
@@ -280,23 +287,35 @@ class UiTree:
     def pointer_move(self, x: float, y: float, pointer: int = 0, touch: bool = False) -> None:
         """Move the mouse, which is pointer 0, or a finger. Each finger is its own pointer."""
         self._pointers.move(pointer, touch, (x, y))
+        self._controllers.update()
 
     def pointer_down(
         self, x: float, y: float, button: int = 0, pointer: int = 0, touch: bool = False
     ) -> None:
         """Press a button. From 0 they are left or a finger, middle, right, back and forward."""
+        self._expect_touch(touch)
         self._pointers.down(pointer, touch, (x, y), button)
         self._tooltips.dismiss()
+        self._controllers.update()
+
+    def _expect_touch(self, has_touch: bool) -> None:
+        if has_touch != self._context.has_touch:
+            self._context.has_touch = has_touch
+            for widget in [w for root in self._roots() for w in root.walk()]:
+                if TOUCH_ONLY in widget.props:
+                    refresh(widget)
 
     def pointer_up(
         self, x: float, y: float, button: int = 0, pointer: int = 0, touch: bool = False
     ) -> None:
         """Release a button, or lift a finger."""
         self._pointers.up(pointer, touch, (x, y), button)
+        self._controllers.update()
 
     def pointer_cancel(self, pointer: int = 0) -> None:
         """Forget a pointer: the system took a touch away, or the mouse left the surface."""
         self._pointers.cancel(pointer)
+        self._controllers.update()
 
     def wheel(self, x: float, y: float, dx: float, dy: float) -> bool:
         """Scroll by so many pixels, right and down. Return whether the UI used it."""
@@ -314,16 +333,26 @@ class UiTree:
         self._rebuild()
         if key.lower() == "escape":
             self._tooltips.dismiss()
-        return self._keyboard.down(key, code, shift, ctrl, alt)
+        is_used = self._keyboard.down(key, code, shift, ctrl, alt)
+        self._controllers.update()
+        return is_used
 
     def key_up(self, key: str, code: str | None = None) -> None:
         """Release a key."""
         self._keyboard.up(key, code)
+        self._controllers.update()
 
     def move_stick(self, side: str, x: float, y: float) -> None:
         """Report a gamepad's "left" or "right" stick, each axis from -1 to 1, whenever it moves."""
         self._rebuild()
         self._sticks.move(side, x, y)
+        self._controllers.update()
+
+    def move_trigger(self, side: str, amount: float) -> None:
+        """Report a gamepad's "left" or "right" trigger, from 0 to 1. Half way, it is a key too."""
+        self._rebuild()
+        self._sticks.pull(side, amount)
+        self._controllers.update()
 
     def navigate(self, x: float, y: float) -> None:
         """Move the focus as a stick does, whatever `ui.Stick`s there are."""
@@ -359,6 +388,7 @@ class UiTree:
         self._pointers.cancel_all()
         self._keyboard.release_all()
         self._sticks.release_all()
+        self._controllers.update()
 
     # For widgets
 

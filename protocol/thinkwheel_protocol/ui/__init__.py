@@ -9,6 +9,7 @@ from thinkwheel_protocol.ui.constructors import (
     Camera,
     Canvas,
     Column,
+    Controller,
     Custom,
     Dropdown,
     Fade,
@@ -35,6 +36,7 @@ from thinkwheel_protocol.ui.constructors import (
     ToggleGroup,
 )
 from thinkwheel_protocol.ui.node import Node
+from thinkwheel_protocol.ui.steering import aim, axis, held
 from thinkwheel_protocol.ui.values import Source, bind, cell, dragged, item, point, this, value
 
 __all__ = [
@@ -45,6 +47,7 @@ __all__ = [
     "Canvas",
     "Child",
     "Column",
+    "Controller",
     "Custom",
     "Dropdown",
     "Fade",
@@ -71,10 +74,13 @@ __all__ = [
     "Tint",
     "Toggle",
     "ToggleGroup",
+    "aim",
+    "axis",
     "bind",
     "cell",
     "dragged",
     "focus",
+    "held",
     "hide",
     "item",
     "point",

@@ -19,7 +19,7 @@ Child = Node | str | Literal[False] | Iterable["Child"] | None
 """A string or a binding becomes a Text, a list is spliced in, and None and False are skipped."""
 
 _PAIRS = {"size": ("width", "height"), "position": ("x", "y")}
-_STORED_APART = ("cursor", "tooltip", "start_hidden")  # from a Custom node's data of these names
+_STORED_APART = ("cursor", "tooltip", "start_hidden", "touch_only")  # from a Custom node's data
 _ADVICE = {  # where the nearest spelling would mislead
     "disabled": "; use enabled=False",
     "hidden": "; use visible=False",
@@ -90,7 +90,7 @@ def _check(name: str, value: Any, hint: Any) -> Any:
     if isinstance(value, This | Item):
         value = Binding("this" if isinstance(value, This) else "item")
     if isinstance(value, Binding):
-        if name in ("name", "key", "start_hidden") and hint is not Any:
+        if name in ("name", "key", "start_hidden", "touch_only") and hint is not Any:
             raise TypeError("it cannot be bound")
         _check_literals(name, value, hint)
         return Binding(*msgspec.structs.astuple(value))

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
 from thinkwheel_protocol.errors import nearest
+from thinkwheel_protocol.handler import FunctionHandler
 from thinkwheel_protocol.ui import props as p
 from thinkwheel_protocol.ui.build import Child, build, check_color
 from thinkwheel_protocol.ui.keys import check_key
-from thinkwheel_protocol.ui.node import OURS, STICK, Node
+from thinkwheel_protocol.ui.node import CONTROLLER, OURS, STICK, Node
+from thinkwheel_protocol.ui.steering import names_in
 from thinkwheel_protocol.ui.values import Binding, Item
 
 
@@ -163,6 +165,17 @@ def Sound(sound: str, **props: Unpack[p.SoundProps]) -> Node:
 def Stick(**props: Unpack[p.StickProps]) -> Node:
     """A stick for a thumb or a gamepad. Its value is (x, y), at most 1 long, and (0, 0) at rest."""
     return build(STICK, p.StickProps, props)
+
+
+def Controller(step: FunctionHandler[Any], **props: Unpack[p.Identity]) -> Node:
+    """Give a predicted method an input each tick, from `ui.axis`, `ui.held` and `ui.aim`."""
+    if not isinstance(step, FunctionHandler) or step.target is None:
+        raise TypeError(
+            "ui.Controller takes the predicted method of one entity, as in "
+            f"FunctionHandler.of(soldier.step, ...), not {step!r}"
+        )
+    keys = dict.fromkeys(name for each in step.parameters.values() for name in names_in(each))
+    return build(CONTROLLER, p.Identity, props, on_tick=step, keys=[*keys])
 
 
 def Custom(

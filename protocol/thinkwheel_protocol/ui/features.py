@@ -8,13 +8,24 @@ from typing import Any
 
 from thinkwheel_protocol.handler import FunctionHandler, placeholders_of
 from thinkwheel_protocol.ui.keys import BUTTONS, PLACES
-from thinkwheel_protocol.ui.node import ACTIONS, CURSOR, OURS, START_HIDDEN, STICK, TOOLTIP, Node
+from thinkwheel_protocol.ui.node import (
+    ACTIONS,
+    CONTROLLER,
+    CURSOR,
+    OURS,
+    START_HIDDEN,
+    STICK,
+    TOOLTIP,
+    TOUCH_ONLY,
+    Node,
+)
 from thinkwheel_protocol.ui.values import Cell, Grant
 from thinkwheel_protocol.wire.messages import Feature, Need
 
 NODES: dict[str, Need] = {
     OURS + "Sound": Need(Feature.SOUND, is_decoration=True),
     STICK: Need(Feature.CONTROLS),
+    CONTROLLER: Need(Feature.PREDICTION),
 }
 """By type, which starts with OURS."""
 
@@ -29,6 +40,7 @@ PROPERTIES: dict[str, Need] = {
     "Image.crisp": Need(Feature.SHEETS, is_decoration=True),
     ACTIONS: Need(Feature.ACTIONS),
     START_HIDDEN: Need(Feature.ACTIONS),
+    TOUCH_ONLY: Need(Feature.CONTROLS, is_decoration=True),
     CURSOR: Need(Feature.HINTS, is_decoration=True),
     TOOLTIP: Need(Feature.HINTS, is_decoration=True),
     "List.lazy": Need(Feature.LAZY, is_decoration=True),

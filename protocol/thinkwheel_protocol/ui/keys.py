@@ -1,5 +1,6 @@
 """The names that `ui.Key` takes, in any case, and which of them a press goes by."""
 
+from collections.abc import Iterable
 from string import ascii_lowercase
 
 from thinkwheel_protocol.errors import nearest
@@ -36,6 +37,9 @@ GAMEPAD = tuple(f"Gamepad{name}" for name in (
 ))  # fmt: skip
 """In the order of a browser's standard gamepad."""
 BUTTONS = (*MOUSE, *GAMEPAD)
+TRIGGERS = ("GamepadLeftTrigger", "GamepadRightTrigger")
+STICKS = ("LeftStick", "RightStick")
+"""A gamepad's, for a Controller. "GamepadLeftStick" is the button under one."""
 MODIFIERS = ("shift", "control", "alt", "altgraph", "meta")
 
 _NAMED = frozenset(name.lower() for name in NAMES)
@@ -73,9 +77,16 @@ def check_key(key: object) -> None:
     """A name that no key has would never fire, and nothing else would say so."""
     if not isinstance(key, str):
         raise TypeError(f'ui.Key takes each name on its own, as in ui.Key("w", "a"), not {key!r}')
-    name = key.lower()
-    if len(key) == 1 or name in _BY_LOWER:
-        return
-    meant = _ALIASES.get(name) or _BY_LOWER.get(f"arrow{name}")
-    advice = f"; did you mean {meant!r}?" if meant else nearest(key, _BY_LOWER.values())
-    raise ValueError(f"ui.Key: {key!r} is neither one character nor the name of a key{advice}")
+    if not is_key(key):
+        problem = "is neither one character nor the name of a key"
+        raise ValueError(f"ui.Key: {key!r} {problem}{advice_on(key)}")
+
+
+def is_key(name: str) -> bool:
+    return len(name) == 1 or name.lower() in _BY_LOWER
+
+
+def advice_on(name: str, others: Iterable[str] = ()) -> str:
+    """The key, or the one of `others`, that a wrong name may have meant."""
+    meant = _ALIASES.get(name.lower()) or _BY_LOWER.get(f"arrow{name.lower()}")
+    return f"; did you mean {meant!r}?" if meant else nearest(name, [*others, *_BY_LOWER.values()])

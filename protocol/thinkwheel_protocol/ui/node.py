@@ -9,10 +9,10 @@ from thinkwheel_protocol.ui.values import Binding
 
 OURS = "thinkwheel."
 """Starts the type of each node added since the first release, so that no Custom node has it."""
-STICK = OURS + "Stick"
+STICK, CONTROLLER = OURS + "Stick", OURS + "Controller"
 # A Custom node may have data called "tooltip", so a later property of every node is stored apart.
 ACTIONS, CURSOR, TOOLTIP = OURS + "actions", OURS + "cursor", OURS + "tooltip"
-START_HIDDEN = OURS + "start_hidden"
+START_HIDDEN, TOUCH_ONLY = OURS + "start_hidden", OURS + "touch_only"
 
 
 class Node(msgspec.Struct, frozen=True):

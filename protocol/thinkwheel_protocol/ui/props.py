@@ -1,6 +1,6 @@
 """The properties that each constructor takes. Type checkers and the constructors both read these.
 
-Any of them but `name`, `key`, `start_hidden` and the handlers may be a binding. Y points down.
+Any but `name`, `key`, `start_hidden`, `touch_only` and the handlers may be bound. Y points down.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -132,6 +132,7 @@ class Common(Identity, PointerHandlers, total=False):
     nav_up: str
     nav_down: str
     autofocus: bool
+    touch_only: bool
     on_select: Handler
     on_deselect: Handler
     on_move: Handler

@@ -64,7 +64,28 @@ class Cell(Placeholder, frozen=True, tag="cell", tag_field="$", omit_defaults=Tr
         return Cell(1)
 
 
-AnyPlaceholder = Value | Item | Dragged | This | Point | Cell
+class Axis(Placeholder, frozen=True, tag="axis", tag_field="$", omit_defaults=True):
+    """A number from -1 to 1. Each of `sticks` is a name with ".x" or ".y"."""
+
+    negative: tuple[str, ...] = ()
+    positive: tuple[str, ...] = ()
+    sticks: tuple[str, ...] = ()
+
+
+class Held(Placeholder, frozen=True, tag="held", tag_field="$"):
+    """Whether any of these is down."""
+
+    controls: tuple[str, ...]
+
+
+class Aim(Placeholder, frozen=True, tag="aim", tag_field="$", omit_defaults=True):
+    """The angle from an entity to the pointer, or along a stick."""
+
+    entity: int
+    sticks: tuple[str, ...] = ()
+
+
+AnyPlaceholder = Value | Item | Dragged | This | Point | Cell | Axis | Held | Aim
 
 item: Any = Item()
 """The element that a row of a `List` shows. In a handler, a dict's row gives its key."""

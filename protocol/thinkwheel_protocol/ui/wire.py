@@ -10,11 +10,14 @@
     placeholder
               {"$": "value", "control"?: name} | {"$": "point" | "cell", "axis"?: 0 | 1}
               | {"$": "item"} | {"$": "dragged"} | {"$": "this"}
+              | {"$": "axis", "negative"?: [name], "positive"?: [name], "sticks"?: [name.x]}
+              | {"$": "held", "controls": [name]} | {"$": "aim", "entity": id, "sticks"?: [name]}
     patch     {"node": node}                           replaces the tree
               | {"set"?: {name: value}, "unset"?: [name], "children"?: [step, ...]}
     step      ["keep", first, count] | ["edit", index, patch] | ["new", node]
 
-A node's "thinkwheel.actions" is data: {event: [[verb, name], ...]}.
+A node's "thinkwheel.actions" is data: {event: [[verb, name], ...]}. A Controller's "on_tick" is a
+call, the only one with the last three placeholders, and its "keys" are all their names.
 
 The steps list the new children in order. Their indexes refer to the old children.
 """

@@ -12,8 +12,8 @@ from msgspec import structs
 from thinkwheel_protocol import ErrorCode, FunctionHandler, HandlerError
 from thinkwheel_protocol.handler import placeholders_of, resolve_function, title_of
 from thinkwheel_protocol.signature import Signature, signature_of
-from thinkwheel_protocol.ui.node import STICK, Node, Trail, identities
-from thinkwheel_protocol.ui.values import ENDS, Binding, Dragged, Grant, Item, This, Value
+from thinkwheel_protocol.ui.node import CONTROLLER, STICK, Node, Trail, identities
+from thinkwheel_protocol.ui.values import ENDS, Aim, Binding, Dragged, Grant, Item, This, Value
 from thinkwheel_protocol.values.scalars import NoneType
 from thinkwheel_protocol.wire.messages import LATEST_MARK
 
@@ -73,7 +73,7 @@ class Screen:
         self._is_restored = is_restored
         paths = Paths(type(registry.world), self._class_of)
         self._title = f"show({key!r})"
-        self._named = check_tree(self._title, tree, paths, self._signature_of)
+        self._named = check_tree(self._title, tree, paths, self._signature_of, self._step_of)
 
         self.written = tree
         self.grants: dict[str, Granted] = {}
@@ -92,6 +92,8 @@ class Screen:
 
     def _seal(self, trail: Trail, place: Place, previous: Screen | None) -> Node:
         node = trail[-1]
+        if node.type == CONTROLLER:  # it grants nothing: an entity takes inputs from its owner
+            return node
         if "drag_data" in node.props:
             self.draggable.append(trail)
         if node.type == "Modal" and "exclusive" in node.props:
@@ -185,11 +187,8 @@ class Screen:
     def _signature_of(self, handler: FunctionHandler[Any]) -> Signature | None:
         if any(isinstance(placeholder, This) for placeholder in placeholders_of(handler).values()):
             raise Fault("ui.this means nothing outside a look")
-        target = self._target_of(handler)
-        if target is None:
-            if self._is_restored:
-                return None
-            raise Fault(f"{title_of(handler)}: there is no entity {handler.target} in this world")
+        if (target := self._living_target(handler)) is None:
+            return None
         try:
             rpc, function = _rpc_for(handler, target), resolve_function(handler, type(target))
         except HandlerError as error:
@@ -200,6 +199,25 @@ class Screen:
                     problem = "or an entity would arrive as its id and a Struct as a dict"
                     raise Fault(f"{title_of(handler)}: annotate {name!r}, {problem}")
         return rpc.signature
+
+    def _step_of(self, handler: FunctionHandler[Any]) -> Signature | None:
+        if (target := self._living_target(handler)) is None:
+            return None
+        step = target._layout.step
+        if step is None or step.name != handler.function:
+            advice = "mark it @rpc(predicted=True), or give it to a ui.Key or a ui.Stick"
+            raise Fault(f"{title_of(handler)} is not predicted; {advice}")
+        for aim in placeholders_of(handler).values():
+            origin = self._registry.get(aim.entity) if isinstance(aim, Aim) else None
+            if origin is not None and not origin._axes:
+                raise Fault(f"ui.aim: {origin!r} is not a Spatial, so it has no place to aim from")
+        return step.signature
+
+    def _living_target(self, handler: FunctionHandler[Any]) -> Actor | None:
+        target = self._target_of(handler)
+        if target is None and not self._is_restored:
+            raise Fault(f"{title_of(handler)}: there is no entity {handler.target} in this world")
+        return target
 
     def _class_of(self, binding: Binding) -> type[Actor] | None:
         if not isinstance(binding.source, int):

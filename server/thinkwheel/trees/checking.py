@@ -9,10 +9,11 @@ from msgspec import msgpack
 from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.errors import nearest
 from thinkwheel_protocol.signature import Signature
-from thinkwheel_protocol.ui.node import ACTIONS, START_HIDDEN, Node, Trail, describe
+from thinkwheel_protocol.ui.node import ACTIONS, CONTROLLER, START_HIDDEN, Node, Trail, describe
 from thinkwheel_protocol.ui.values import Binding
 from thinkwheel_protocol.ui.wire import to_wire
 
+from .controllers import check_controller
 from .paths import Paths
 from .placeholders import Named, check_parameters
 from .structure import MAX_BYTES, Fault, trails
@@ -21,8 +22,17 @@ SignatureOf = Callable[[FunctionHandler[Any]], Signature | None]
 """Checks a handler's target and function. None if it is too early to tell."""
 
 
-def check_tree(title: str, root: Node, paths: Paths, signature_of: SignatureOf) -> Named:
-    """Raises ValueError with the path of the first node that is wrong."""
+def check_tree(
+    title: str,
+    root: Node,
+    paths: Paths,
+    signature_of: SignatureOf,
+    step_of: SignatureOf | None = None,
+) -> Named:
+    """Raises ValueError with the path of the first node that is wrong.
+
+    `step_of` checks a Controller's handler. A look has none.
+    """
     every = list(trails(title, root))
     named: dict[str, list[Trail]] = {}
     for trail in every:
@@ -35,6 +45,11 @@ def check_tree(title: str, root: Node, paths: Paths, signature_of: SignatureOf) 
                     _check_stays_up(trail, every)
                 if isinstance(value, Binding):
                     paths.check(trail, name, value)
+                elif isinstance(value, FunctionHandler) and trail[-1].type == CONTROLLER:
+                    if step_of is None:
+                        raise Fault("every viewer gets a look, so show it to the entity's owner")
+                    if signature := step_of(value):
+                        check_controller(value, signature, named)
                 elif isinstance(value, FunctionHandler):
                     if signature := signature_of(value):
                         check_parameters(value, signature, trail, named)

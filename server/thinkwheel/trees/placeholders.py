@@ -8,8 +8,8 @@ from thinkwheel_protocol.errors import nearest
 from thinkwheel_protocol.handler import placeholders_of
 from thinkwheel_protocol.signature import Signature
 from thinkwheel_protocol.ui.keys import MOUSE
-from thinkwheel_protocol.ui.node import STICK, Node, Trail
-from thinkwheel_protocol.ui.values import Cell, Item, Point, Value
+from thinkwheel_protocol.ui.node import CONTROLLER, OURS, STICK, Node, Trail
+from thinkwheel_protocol.ui.values import Aim, Axis, Cell, Held, Item, Point, Value
 from thinkwheel_protocol.values.composites import ListType, TupleType
 from thinkwheel_protocol.values.plain import NO_WORLD
 from thinkwheel_protocol.values.scalars import (
@@ -27,7 +27,7 @@ from .structure import Fault, enclosing_list, shared_depth
 CONTROLS = ("Toggle", "ToggleGroup", "Slider", "Scrollbar", "Dropdown", "InputField", STICK)
 _VALUELESS = (
     "Box", "Button", "Camera", "Canvas", "Column", "Grid", "Image", "Key", "List", "Modal",
-    "Panel", "ProgressBar", "Row", "ScrollView", "Spacer", "Text",
+    "Panel", "ProgressBar", "Row", "ScrollView", "Spacer", "Text", CONTROLLER,
 )  # fmt: skip
 
 Named = Mapping[str, list[Trail]]
@@ -37,6 +37,15 @@ Named = Mapping[str, list[Trail]]
 def check_parameters(
     handler: FunctionHandler[Any], signature: Signature, trail: Trail, named: Named
 ) -> None:
+    check_given(handler, signature)
+    for name, placeholder in placeholders_of(handler).items():
+        what, fitting = _value_for(placeholder, trail, named)
+        if fitting and not isinstance(required(signature.types[name]), (AnyType, *fitting)):
+            raise Fault(f"{signature.title}: parameter {name!r} cannot take {what}")
+
+
+def check_given(handler: FunctionHandler[Any], signature: Signature) -> None:
+    """Its constants fit, and no parameter is unknown or left out."""
     placeholders = placeholders_of(handler)
     given = {name: value for name, value in handler.parameters.items() if name not in placeholders}
     try:
@@ -48,10 +57,6 @@ def check_parameters(
                 raise signature.missing(parameter.name)
     except HandlerError as error:
         raise Fault(str(error)) from None
-    for name, placeholder in placeholders.items():
-        what, fitting = _value_for(placeholder, trail, named)
-        if fitting and not isinstance(required(signature.types[name]), (AnyType, *fitting)):
-            raise Fault(f"{signature.title}: parameter {name!r} cannot take {what}")
 
 
 def control_for(placeholder: Value, trail: Trail, named: Named) -> Trail:
@@ -65,13 +70,19 @@ def control_for(placeholder: Value, trail: Trail, named: Named) -> Trail:
             f"no node is named {placeholder.control!r}{nearest(placeholder.control, named)}"
         )
     if found[-1].type in _VALUELESS:
-        raise Fault(f"a {found[-1].type} has no value; name a control, as in ui.value('amount')")
+        kind = found[-1].type.removeprefix(OURS)
+        raise Fault(f"a {kind} has no value; name a control, as in ui.value('amount')")
     return found
 
 
 def _value_for(placeholder: object, trail: Trail, named: Named) -> tuple[str, tuple[type, ...]]:
     """What a placeholder is filled with, and the types that can take it. None listed: any might."""
     match placeholder:
+        case Axis() | Held() | Aim():
+            name = type(placeholder).__name__.lower()
+            raise Fault(
+                f"ui.{name} works only in a ui.Controller; here, use a ui.Key or a ui.Stick"
+            )
         case Item():
             enclosing_list(trail)
         case Point() | Cell() if trail[-1].type == "Key" and not _is_mouse(trail[-1]):

@@ -1,6 +1,6 @@
 /** Ties a tree to the page's input, and keeps the page's focus where the tree's is. */
 
-import { editedField, rebuild } from "../ui/internal.js";
+import { editedField, expectTouch, rebuild } from "../ui/internal.js";
 import { Gamepads } from "./gamepads.js";
 import { Keys } from "./keys.js";
 import { listenToPointers } from "./pointing.js";
@@ -47,6 +47,7 @@ export class Controls {
     root.append(this.#reader.element);
     const { signal } = this.#life;
     const keys = new Keys(tree);
+    if (matchMedia("(pointer: coarse)").matches) expectTouch(tree);
 
     listenToPointers(canvas, locate, tree, signal, (event) => this.#afterButton(event));
     const onMove = (/** @type {PointerEvent} */ event) => this.#typing?.follow(event);
@@ -67,10 +68,15 @@ export class Controls {
       if (keys.down(event)) event.preventDefault();
       this.#sync(true);
     };
-    const onFocusOut = (/** @type {FocusEvent} */ { relatedTarget }) => {
-      if (this.#rearranging || root.contains(/** @type {Node | null} */ (relatedTarget))) return;
+    const letGo = () => {
       keys.forget();
       tree.blur();
+    };
+    // A phone can hide the page without taking its focus.
+    document.addEventListener("visibilitychange", () => document.hidden && letGo(), { signal });
+    const onFocusOut = (/** @type {FocusEvent} */ { relatedTarget }) => {
+      if (this.#rearranging || root.contains(/** @type {Node | null} */ (relatedTarget))) return;
+      letGo();
       // A switch to another window leaves a field as it is, to go on with later.
       if (document.hasFocus()) tree.select(null);
     };

@@ -4,8 +4,7 @@ import { GAMEPAD } from "../ui/nodes/keys.js";
 
 /** @import {UiTree} from "../ui/tree.js" */
 
-const PULLED = 0.5;
-const LET_GO = 0.3; // lower, so that a trigger held half way does not chatter
+const PRESSED = 0.5;
 const SIDES = /** @type {const} */ (["left", "right"]);
 
 export class Gamepads {
@@ -27,10 +26,11 @@ export class Gamepads {
     this.#wasConnected = pads.length > 0;
     for (const [index, name] of GAMEPAD.entries()) {
       const value = Math.max(0, ...pads.map(({ buttons }) => buttons[index]?.value ?? 0));
-      if (value >= PULLED && !this.#held.has(name)) {
+      if (name.endsWith("Trigger")) this.#tree.moveTrigger(SIDES[index % 2], value);
+      else if (value >= PRESSED && !this.#held.has(name)) {
         this.#held.add(name);
         this.#tree.keyDown(name);
-      } else if (value <= LET_GO && this.#held.delete(name)) this.#tree.keyUp(name);
+      } else if (value < PRESSED && this.#held.delete(name)) this.#tree.keyUp(name);
     }
     for (const [index, side] of SIDES.entries()) {
       const tilts = pads.map(({ axes }) => [axes[2 * index] ?? 0, axes[2 * index + 1] ?? 0]);

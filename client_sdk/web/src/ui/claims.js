@@ -64,6 +64,8 @@ export function isCovered(widget) {
  * @type {(tree: UiTree, x: number, y: number) => (delta: Point) => boolean}
  */
 export function claimOnSwipe(tree, x, y) {
+  // If the page scrolled, the browser would take away every finger, and all that they hold.
+  if ([...tree._scene.controllers].some((each) => each._live)) return () => true;
   const widgets = route(tree._hit(x, y));
   return (delta) =>
     widgets.some((each) => each._live && !isIdle(tree, each) && follows(each, delta));

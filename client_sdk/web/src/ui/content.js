@@ -1,6 +1,7 @@
 /** The trees that are shown, by key, and the kind of widget that each type of node gets. */
 
 import { Scope } from "./bindings.js";
+import { Controller } from "./controller.js";
 import * as builtIn from "./controls/index.js";
 import { Node, OURS } from "./nodes/node.js";
 import { refresh, remove, setNode } from "./reconcile.js";
@@ -10,7 +11,7 @@ import { Widget } from "./widget.js";
 
 /** @import {Tree} from "./widget.js" */
 
-const ADDED = Object.entries({ Sound, Stick }).map(
+const ADDED = Object.entries({ Controller, Sound, Stick }).map(
   ([name, kind]) => /** @type {const} */ ([OURS + name, kind]),
 );
 

@@ -17,6 +17,8 @@
  *   The values are in a handler's canonical form.
  * @property {(handler: FunctionHandler) => void} call Call an rpc. Its placeholders are filled in, and a
  *   look's has a target.
+ * @property {(entity: number, sample: () => Record<string, unknown>) => () => void} steer Take an
+ *   input for an entity from `sample` on each tick. Return what ends that.
  */
 
 /**
@@ -29,6 +31,7 @@ export const NO_HOST = Object.freeze({
   positions: () => [],
   worldTime: () => 0,
   localTime: () => performance.now() / 1000,
+  steer: () => () => {},
   fire() {
     throw new Error("this UI tree has no server to send a grant to");
   },

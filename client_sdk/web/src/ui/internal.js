@@ -46,6 +46,9 @@ export function silence(tree) {
 /** @type {(tree: UiTree, key: string, code: string) => boolean} */
 export const isBound = (tree, key, code) => tree._keyboard.isBound(key, code);
 
+/** @type {(tree: UiTree) => void} Show the `touchOnly` nodes before the first touch. */
+export const expectTouch = (tree) => tree._expectTouch(true);
+
 /** @type {(tree: UiTree) => void} */
 export const rebuild = (tree) => tree._rebuild();
 

@@ -62,6 +62,7 @@ class Press {
  * @property {Point} [at] The pointer, for a mouse button.
  * @property {string} [boundAs] The one of `names` that it pressed its Keys by.
  * @property {Press[]} presses
+ * @property {boolean} [isForGame] No control took it, so a Controller that comes later has it too.
  */
 
 export class Keyboard {
@@ -94,6 +95,7 @@ export class Keyboard {
     const repeated = this.#held.get(code);
     // A repeat would submit a field over and over, or type into the one that its Key opened.
     if (repeated && (repeated.presses.length || key === "enter")) return true;
+    /** @type {Held} */
     const held = repeated ?? {
       key,
       names: namesOf(this.#unaccented(key), code, shift),
@@ -111,7 +113,9 @@ export class Keyboard {
     // A game keeps its keys after a click on a button, but not once the player tabs to one.
     const navigates = ARROWS.has(key) || ["tab", "enter", "space", "escape"].includes(key);
     if (!(repeated || (selected && visible && navigates)) && this.#press(held)) return true;
-    return !(ctrl || alt) && this.#navigateBy(key, shift);
+    const isUsed = !(ctrl || alt) && this.#navigateBy(key, shift);
+    held.isForGame &&= !isUsed;
+    return isUsed;
   }
 
   /** @param {string} key A dead key that was pressed by the way puts its accent on the next letter. */
@@ -184,6 +188,12 @@ export class Keyboard {
     return Boolean(this.#held.get(codeOf(keyName(key), code))?.presses.length);
   }
 
+  /** The names of the keys and buttons that are down, but for those that a control took. */
+  forGame() {
+    const held = [...this.#held.values()].filter((each) => each.isForGame);
+    return held.flatMap((each) => each.boundAs ?? each.names);
+  }
+
   /** @param {string} key */
   isHeld(key) {
     return [...this.#held.values()].some((held) => held.key === key);
@@ -248,6 +258,7 @@ export class Keyboard {
   #press(held, onlyGranted = false) {
     const presses = this.#offered();
     held.boundAs ??= held.names.find((name) => presses.some(({ keys }) => keys.includes(name)));
+    held.isForGame = true;
     const { boundAs: key = "" } = held;
     for (const press of presses) {
       if (!press.keys.includes(key) || (onlyGranted && !press.isGranted)) continue;

@@ -25,6 +25,7 @@ class Press {
   dragTarget = null;
   immediate = false;
   dragging = false;
+  isOnGround = false;
 
   /**
    * @param {number} button
@@ -107,6 +108,18 @@ export class Pointers {
     return [...this.#pointers.values()];
   }
 
+  /** The Buttons that a finger or the left button is holding down. */
+  pressed() {
+    const targets = this.all().flatMap(({ presses }) => presses.get(0)?.target ?? []);
+    return targets.filter(({ node }) => node.type === "Button");
+  }
+
+  /** Where a finger that landed on the ground is, or else the mouse. */
+  aiming() {
+    const finger = this.all().find(({ touch, presses }) => touch && presses.get(0)?.isOnGround);
+    return (finger ?? this.all().find(({ touch }) => !touch))?.at ?? null;
+  }
+
   /**
    * @param {number} id
    * @param {boolean} touch
@@ -132,14 +145,15 @@ export class Pointers {
     const pointer = this.move(id, touch, at);
     this.#release(pointer, button, null); // if its release happened where nobody could see it
     if (button === 0 && this.#isStray(at)) return;
-    if (isForKeys(pointer, button) && this.#keyboard.binds(MOUSE_KEYS[button])) {
+    const isOnGround = landsOnGround(pointer, button);
+    if (isOnGround && !touch && this.#keyboard.binds(MOUSE_KEYS[button])) {
       this.#focus.pressed(null, button);
       this.#keyboard.pressMouse(MOUSE_KEYS[button], at);
       return;
     }
     if (!CLICKS[button]) return;
     const { hit } = pointer;
-    const press = new Press(button, at);
+    const press = Object.assign(new Press(button, at), { isOnGround });
     pointer.presses.set(button, press);
     this.#focus.pressed(hit, button);
     const receiver = ifLive(findHandler(hit, "down", "up"));
@@ -276,11 +290,11 @@ export class Pointers {
 }
 
 /**
- * A Key has the mouse on the ground, and on whatever in the world has no use for the button.
+ * Or on whatever in the world has no use for the button. There, a Key has the mouse.
  * @type {(pointer: Pointer, button: number) => boolean}
  */
-function isForKeys({ touch, hovered }, button) {
-  if (touch || !CLICKS[button]) return !touch;
+function landsOnGround({ hovered }, button) {
+  if (!CLICKS[button]) return true;
   const uses = ["down", "up", CLICKS[button], ...DRAGS];
   const wants = (/** @type {Widget} */ each) =>
     !each._space.inWorld || "drag_data" in each.props || uses.some((type) => each._hears(type));

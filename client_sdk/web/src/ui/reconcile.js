@@ -3,7 +3,7 @@
 import { equal } from "../values/equality.js";
 import { Reader, Scope } from "./bindings.js";
 import * as dirty from "./dirty.js";
-import { ACTIONS, identities, TOOLTIP } from "./nodes/node.js";
+import { ACTIONS, identities, TOOLTIP, TOUCH_ONLY } from "./nodes/node.js";
 import { Binding } from "./nodes/values.js";
 import * as kinds from "./props.js";
 import { contextOf } from "./widget.js";
@@ -42,7 +42,8 @@ export function refresh(widget) {
   }
   // An event that only has actions is heard all the same.
   if (ACTIONS in props) for (const event of props[ACTIONS].keys()) props[`on_${event}`] ??= null;
-  if (widget._hidden) props.visible = false;
+  if (widget._hidden || (props[TOUCH_ONLY] && !contextOf(widget).hasTouch))
+    props.visible = false;
   widget.props = props;
   if (before === NO_PROPS) locate(widget);
   else {

@@ -3,7 +3,7 @@
 import { compareLists } from "../values/equality.js";
 import { Viewpoint } from "./canvas.js";
 import { steady } from "./geometry.js";
-import { OURS, STICK } from "./nodes/node.js";
+import { CONTROLLER, OURS, STICK } from "./nodes/node.js";
 import { bounds, hitsIn, reaches } from "./raycast.js";
 import { commands } from "./rebuild.js";
 import { lineage } from "./widget.js";
@@ -47,6 +47,8 @@ export class Scene {
   trap = null;
   /** @type {Set<Widget>} */
   keys = new Set();
+  /** @type {Set<Widget>} Hidden ones too. */
+  controllers = new Set();
   /** @type {Set<Widget>} */
   sounds = new Set();
   /** @type {Set<Widget>} */
@@ -87,7 +89,10 @@ export class Scene {
       for (const layer of this.#layers.keys()) this.#layers.set(layer, null);
       moved = true;
     } else if (widget.node.type === "Key") enter(this.keys, widget, active);
-    else if (widget.node.type === SOUND) enter(this.sounds, widget, active);
+    else if (widget.node.type === CONTROLLER) {
+      enter(this.keys, widget, active);
+      enter(this.controllers, widget, !widget._removed);
+    } else if (widget.node.type === SOUND) enter(this.sounds, widget, active);
     else if (widget.node.type === STICK) enter(this.sticks, widget, active);
     if (moved) [this.#sorted, this.dirty] = [false, true];
     if (active && widget.props.autofocus) this.autofocus = widget;

@@ -1,27 +1,34 @@
-/** Sticks on the screen, and the gamepad's sticks that move them. */
+/** Sticks on the screen, the gamepad's sticks that move them, and its triggers. */
 
 import * as dirty from "./dirty.js";
 import { Event, execute, run } from "./events.js";
 import { same } from "./geometry.js";
 import { isNumber } from "./nodes/formatting.js";
+import { keyName } from "./nodes/keys.js";
 import { Node } from "./nodes/node.js";
 import { Grant } from "./nodes/values.js";
 import { contextOf, Widget } from "./widget.js";
 
 /** @import {Focus} from "./focus.js" */
 /** @import {Point} from "./geometry.js" */
+/** @import {Keyboard} from "./keyboard.js" */
 /** @import {Scene} from "./scene.js" */
 
 /** @type {Point} */
-const REST = Object.freeze([0, 0]);
+export const REST = Object.freeze([0, 0]);
 const INTERVAL = 0.05; // seconds between changes, other than the one to rest
 const DEAD_ZONE = 0.15;
 const KNOB = 0.4; // of the stick's size
 const DRIFT = 0.3; // a gamepad's stick that is within this does not disturb the arrow keys
+const PULLED = 0.5;
+const LET_GO = 0.3; // lower, so that a trigger held half way does not chatter
+const SIDES = ["left", "right"];
 
 export class Stick extends Widget {
   /** As last told. */
   #value = REST;
+  /** @internal What its value will be, when it is next told. */
+  _tilt = REST;
   /** The holder's. */
   #pull = REST;
   /** The gamepad's. */
@@ -93,6 +100,7 @@ export class Stick extends Widget {
     const isValid = isNumber(deadZone) && deadZone >= 0 && deadZone < 1;
     const raw = this.#holder === null ? this.#pad : this.#pull;
     const wanted = shape(raw, isValid ? deadZone : DEAD_ZONE);
+    this._tilt = wanted;
     const shift = wanted.map((each, axis) => (each * this.size[axis] * (1 - KNOB)) / 2);
     dirty.setShift(this.children[0], shift);
 
@@ -119,8 +127,10 @@ function shape(raw, deadZone) {
   return raw.map((each) => Math.trunc(each * scale * 1000.000001) / 1000 || 0); // and never -0
 }
 
-/** A gamepad's stick moves the Sticks that ask for it. If none does, the left one navigates. */
+/** A gamepad's stick goes to the Sticks and Controllers that ask for it, or else navigates. */
 export class Sticks {
+  /** @type {Map<string, number>} Of the triggers that are past their dead zone. */
+  pulls = new Map();
   /** @type {Map<string, Point>} */
   #axes = new Map();
   /** @type {Stick[]} With any that has gone since the last update. */
@@ -128,29 +138,55 @@ export class Sticks {
   #navigated = REST;
   #scene;
   #focus;
-  #navigate;
+  #keyboard;
 
   /**
    * @param {Scene} scene
    * @param {Focus} focus
-   * @param {(x: number, y: number) => void} navigate
+   * @param {Keyboard} keyboard
    */
-  constructor(scene, focus, navigate) {
+  constructor(scene, focus, keyboard) {
     this.#scene = scene;
     this.#focus = focus;
-    this.#navigate = navigate;
+    this.#keyboard = keyboard;
   }
 
   /** @type {(side: string, x: number, y: number) => void} */
   move(side, x, y) {
-    if (!["left", "right"].includes(side) || !Number.isFinite(x + y)) {
+    if (!SIDES.includes(side) || !Number.isFinite(x + y)) {
       throw new RangeError(`a stick is "left" or "right", at finite x and y: ${[side, x, y]}`);
     }
     this.#axes.set(side, [x, y]);
     this.update();
   }
 
+  /** @type {(side: string, amount: number) => void} */
+  pull(side, amount) {
+    if (!SIDES.includes(side) || !Number.isFinite(amount)) {
+      throw new RangeError(`a trigger is "left" or "right", from 0 to 1: ${[side, amount]}`);
+    }
+    const [name, keyboard] = [`gamepad${side}trigger`, this.#keyboard];
+    const [pull] = shape([Math.max(0, amount), 0], DEAD_ZONE);
+    if (pull) this.pulls.set(name, pull);
+    else this.pulls.delete(name);
+    if (amount >= PULLED && !keyboard.isHeld(name)) keyboard.down(name, null, false, false, false);
+    else if (amount <= LET_GO) keyboard.up(name, null);
+  }
+
+  /**
+   * The sticks that are pushed, by name: the gamepad's, and those shown that count.
+   * @param {(stick: Widget) => boolean} counts
+   */
+  tilts(counts) {
+    /** @type {[string, Point][]} */
+    const tilts = [...this.#axes].map(([side, raw]) => [`${side}stick`, shape(raw, DEAD_ZONE)]);
+    for (const each of this.#scene.sticks)
+      if (each instanceof Stick && counts(each)) tilts.push([keyName(each.name ?? ""), each._tilt]);
+    return new Map(tilts.filter(([, tilt]) => !same(tilt, REST)));
+  }
+
   releaseAll() {
+    this.pulls.clear();
     this.#axes.clear();
     this.update();
   }
@@ -166,9 +202,10 @@ export class Sticks {
       stick._follow(this.#axes.get(side) ?? REST, isReachable);
       if (side === "left" && isReachable) free = REST;
     }
+    if (free !== REST && this.#keyboard.binds("leftstick")) free = REST;
     if (same(free, this.#navigated)) return;
     this.#navigated = free;
-    this.#navigate(free[0], free[1]);
+    this.#keyboard.navigate(free[0], free[1]);
   }
 
   /** The server brought this player's sticks to rest when the connection dropped. */

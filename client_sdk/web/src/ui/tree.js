@@ -2,6 +2,7 @@
 
 import { describe } from "./accessibility.js";
 import { Content } from "./content.js";
+import { Controllers } from "./controller.js";
 import { InputField } from "./controls/input_field.js";
 import * as dirty from "./dirty.js";
 import { WHITE } from "./draw.js";
@@ -12,9 +13,10 @@ import { Keyboard } from "./keyboard.js";
 import { Looks } from "./looks.js";
 import { MapView } from "./maps/view.js";
 import { parseColor } from "./materials.js";
+import { TOUCH_ONLY } from "./nodes/node.js";
 import { Pointers } from "./pointers.js";
 import { Rebuilder, Work } from "./rebuild.js";
-import { relocate } from "./reconcile.js";
+import { refresh, relocate } from "./reconcile.js";
 import { Scene } from "./scene.js";
 import { Sounds } from "./sounds.js";
 import { Sticks } from "./sticks.js";
@@ -70,7 +72,15 @@ export class UiTree {
   /** @internal @type {Pointers} */
   _pointers = new Pointers(this, this._scene, this._focus, this._keyboard, this._hit.bind(this));
   /** @internal */
-  _sticks = new Sticks(this._scene, this._focus, (x, y) => this._keyboard.navigate(x, y));
+  _sticks = new Sticks(this._scene, this._focus, this._keyboard);
+  #controllers = new Controllers(
+    this._context,
+    this._scene,
+    this._focus,
+    this._keyboard,
+    this._pointers,
+    this._sticks,
+  );
   #tooltips = new Tooltips(this._context, this._focus, this._pointers);
   /** @internal */
   _rebuilder = new Rebuilder(this._context);
@@ -109,11 +119,13 @@ export class UiTree {
    */
   show(key, node) {
     this.#content.show(key, node);
+    this.#controllers.follow();
   }
 
   /** @param {string} key */
   hide(key) {
     this.#content.hide(key);
+    this.#controllers.follow();
   }
 
   /**
@@ -222,6 +234,7 @@ export class UiTree {
       this._rebuild();
     }
     this.#tooltips.update();
+    this.#controllers.update();
     if (this._scene.map?.expire(this._context.host.worldTime())) this._scene.dirty = true;
     if (this._scene.dirty) this.#drawn = this._scene.draw(this.screen[0], this.screen[1]);
     return this.#drawn;
@@ -352,22 +365,38 @@ export class UiTree {
   /** @type {(x: number, y: number, options?: PointerOptions) => void} */
   pointerMove(x, y, { pointer = 0, touch = false } = {}) {
     this._pointers.move(pointer, touch, [x, y]);
+    this.#controllers.update();
   }
 
   /** @type {(x: number, y: number, options?: PointerOptions) => void} */
   pointerDown(x, y, { button = 0, pointer = 0, touch = false } = {}) {
+    this._expectTouch(touch);
     this._pointers.down(pointer, touch, [x, y], button);
     this.#tooltips.dismiss();
+    this.#controllers.update();
+  }
+
+  /**
+   * @internal
+   * @param {boolean} hasTouch
+   */
+  _expectTouch(hasTouch) {
+    if (hasTouch === this._context.hasTouch) return;
+    this._context.hasTouch = hasTouch;
+    for (const widget of this._roots().flatMap((root) => root.walk()))
+      if (TOUCH_ONLY in widget.props) refresh(widget);
   }
 
   /** @type {(x: number, y: number, options?: PointerOptions) => void} */
   pointerUp(x, y, { button = 0, pointer = 0, touch = false } = {}) {
     this._pointers.up(pointer, touch, [x, y], button);
+    this.#controllers.update();
   }
 
   /** The system took a touch away, or the mouse left the surface. */
   pointerCancel(pointer = 0) {
     this._pointers.cancel(pointer);
+    this.#controllers.update();
   }
 
   /**
@@ -386,18 +415,29 @@ export class UiTree {
   keyDown(key, { shift = false, ctrl = false, code = null, alt = false } = {}) {
     this._rebuild();
     if (key.toLowerCase() === "escape") this.#tooltips.dismiss();
-    return this._keyboard.down(key, code, shift, ctrl, alt);
+    const isUsed = this._keyboard.down(key, code, shift, ctrl, alt);
+    this.#controllers.update();
+    return isUsed;
   }
 
   /** @type {(key: string, options?: {code?: string | null}) => void} */
   keyUp(key, { code = null } = {}) {
     this._keyboard.up(key, code);
+    this.#controllers.update();
   }
 
   /** @type {(side: "left" | "right", x: number, y: number) => void} A gamepad's, from -1 to 1. */
   moveStick(side, x, y) {
     this._rebuild();
     this._sticks.move(side, x, y);
+    this.#controllers.update();
+  }
+
+  /** @type {(side: "left" | "right", amount: number) => void} From 0 to 1. Half way, it is a key too. */
+  moveTrigger(side, amount) {
+    this._rebuild();
+    this._sticks.pull(side, amount);
+    this.#controllers.update();
   }
 
   /** @type {(x: number, y: number) => void} Move the focus as a stick does. */
@@ -437,6 +477,7 @@ export class UiTree {
     this._pointers.cancelAll();
     this._keyboard.releaseAll();
     this._sticks.releaseAll();
+    this.#controllers.update();
   }
 
   // For widgets

@@ -445,6 +445,8 @@ export class Context {
   /** @type {Map<string, string>} */
   colors = new Map(Object.entries(COLORS));
   dpi = 96;
+  /** The last press was a finger's, so `touchOnly` nodes show. */
+  hasTouch = false;
   /** @type {Bindings<Widget>} */
   bindings = new Bindings();
   /** @type {{widget: Widget, start: any, end: string, grant: unknown}[]} The grants that are owed. */

@@ -18,7 +18,7 @@ import { Action } from "./actions.js";
  */
 
 const PAIRS = new Map().set("size", ["width", "height"]).set("position", ["x", "y"]);
-const STORED_APART = ["cursor", "tooltip", "start_hidden"]; // from a Custom node's data
+const STORED_APART = ["cursor", "tooltip", "start_hidden", "touch_only"]; // from a Custom node's data
 
 /**
  * @param {string} kind
@@ -80,7 +80,7 @@ function problemWith(name, value, { choices }) {
     return runs ? undefined : "expected a function or a FunctionHandler";
   }
   if (value instanceof Binding) {
-    if (["name", "key", "start_hidden"].includes(name)) return "it cannot be bound";
+    if (["name", "key", "start_hidden", "touch_only"].includes(name)) return "it cannot be bound";
     return literalsOf(value)
       .map((each) => problemWith(name, each, { choices }))
       .find(Boolean);

@@ -4,3 +4,4 @@ export { Node } from "../nodes/node.js";
 export { bind, item, self as this } from "../nodes/values.js";
 export { focus, hide, show, toggle } from "./actions.js";
 export * from "./constructors.js";
+export { aim, axis, Controller, held, point } from "./steering.js";

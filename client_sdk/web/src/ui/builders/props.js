@@ -57,7 +57,13 @@ const EDGES = /** @type {const} */ (["left", "right", "top", "bottom"]);
 const side = oneOf(...CORNERS, ...EDGES, "center");
 const FILLS = /** @type {const} */ (["fill", "fill-left", "fill-right", "fill-top", "fill-bottom"]);
 
-const identity = { name: text, key: numberOrText, visible: flag, enabled: flag, startHidden: flag };
+export const identity = {
+  name: text,
+  key: numberOrText,
+  visible: flag,
+  enabled: flag,
+  startHidden: flag,
+};
 const cursor = oneOf(...CURSORS);
 
 const pointerHandlers = {
@@ -137,6 +143,7 @@ export const common = {
   navUp: text,
   navDown: text,
   autofocus: flag,
+  touchOnly: flag,
   onSelect: handler,
   onDeselect: handler,
   onMove: handler,

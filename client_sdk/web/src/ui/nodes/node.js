@@ -8,11 +8,13 @@
 /** Starts the type of each node added since the first release, so that no Custom node has it. */
 export const OURS = "thinkwheel.";
 export const STICK = `${OURS}Stick`;
+export const CONTROLLER = `${OURS}Controller`;
 // A Custom node may have data called "tooltip", so a later property of every node is stored apart.
 export const ACTIONS = `${OURS}actions`;
 export const CURSOR = `${OURS}cursor`;
 export const TOOLTIP = `${OURS}tooltip`;
 export const START_HIDDEN = `${OURS}start_hidden`;
+export const TOUCH_ONLY = `${OURS}touch_only`;
 
 /** One element of a UI tree. Build it with `Column`, `Button` and the other constructors. */
 export class Node {

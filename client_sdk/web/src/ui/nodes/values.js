@@ -9,7 +9,15 @@ export const FORMAT = /^([^{}]*)\{(?::(clock|,|0[1-9]d|,?\.[0-6][f%]))?\}([^{}]*
 
 /**
  * A parameter that the client fills in.
- * @typedef {{kind: "value" | "item" | "dragged" | "this" | "point" | "cell", control?: string, axis?: 0 | 1}} Placeholder
+ * @typedef {object} Placeholder
+ * @property {"value" | "item" | "dragged" | "this" | "point" | "cell" | "axis" | "held" | "aim"} kind
+ * @property {string} [control]
+ * @property {0 | 1} [axis]
+ * @property {readonly string[]} [negative]
+ * @property {readonly string[]} [positive]
+ * @property {readonly string[]} [controls]
+ * @property {readonly string[]} [sticks]
+ * @property {number} [entity]
  */
 
 /** A server's handler as the client sees it: a token, and the parameters left to fill in. */

@@ -57,8 +57,8 @@ function read(value) {
   /** @type {Map<string, Placeholder>} */
   const fill = new Map();
   for (const [parameter, placeholder] of tagged.fill ?? []) {
-    const { $: kind, control, axis } = fields(placeholder);
-    fill.set(parameter, { kind, control: control ?? undefined, axis: axis ?? undefined });
+    const { $: kind, control, axis, ...rest } = fields(placeholder);
+    fill.set(parameter, { ...rest, kind, control: control ?? undefined, axis: axis ?? undefined });
   }
   if (tagged.$ === "grant") return new Grant(tagged.token, fill, tagged.owed);
   const { class: targetClass, function: name, parameters, target } = tagged;
