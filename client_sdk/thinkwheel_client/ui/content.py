@@ -8,6 +8,7 @@ from thinkwheel_client.ui.camera import Camera
 from thinkwheel_client.ui.canvas import Canvas
 from thinkwheel_client.ui.controller import Controller
 from thinkwheel_client.ui.controls.buttons import Button, Toggle, ToggleGroup
+from thinkwheel_client.ui.controls.flash import Flash
 from thinkwheel_client.ui.controls.graphics import Image, ProgressBar, Text
 from thinkwheel_client.ui.controls.groups import Column, Grid, Panel, Row, Spacer
 from thinkwheel_client.ui.controls.input_field import InputField
@@ -28,7 +29,7 @@ _BUILT_IN: tuple[type[Widget], ...] = (
     *(Canvas, Row, Column, Panel, Grid, Spacer, List, Image, Text, ProgressBar, Button, Toggle),
     *(ToggleGroup, Slider, Scrollbar, ScrollView, Dropdown, InputField, Modal, Camera, Key),
 )
-_ADDED: tuple[type[Widget], ...] = (Controller, Sound, Stick)  # their types start with OURS
+_ADDED: tuple[type[Widget], ...] = (Controller, Flash, Sound, Stick)  # their types start with OURS
 
 
 class Content:

@@ -29,7 +29,7 @@ _NUMBERS = _names(
     " max_width max_height flex_width flex_height radius border opacity layer order distance fill"
     " alpha_threshold min max handle_size sensitivity depth far"
 )
-_POSITIVE = _names("scale_factor font_size zoom reach")
+_POSITIVE = _names("scale_factor font_size zoom reach seconds")
 _COUNTS = _names("frame columns rows limit steps max_length")
 _FLAGS = _names(
     "flip_x flip_y crisp "
@@ -56,6 +56,7 @@ _LENGTHS = {
 _OF_ONE_TYPE = {
     **dict.fromkeys(_names("region frame_size frame animation flip_x flip_y crisp"), "Image"),
     **dict.fromkeys(_names("sound volume reach"), OURS + "Sound"),
+    "seconds": OURS + "Flash",
     "fog": "Camera",
 }
 

@@ -156,10 +156,17 @@ def Key(*keys: str, **props: Unpack[p.KeyProps]) -> Node:
 
 
 def Sound(sound: str, **props: Unpack[p.SoundProps]) -> Node:
-    """Loop a sound while the node is visible. In the world, it fades to nothing at `reach`."""
+    """Loop a sound, or play it once `on` an emitted name. In the world, it fades at `reach`."""
     if not isinstance(sound, str | Binding | Item):
         raise TypeError(f"ui.Sound takes the name of a file in `assets`, not {sound!r}")
     return build(OURS + "Sound", p.SoundProps, props, sound=sound)
+
+
+def Flash(*children: Child, on: str, **props: Unpack[p.FlashProps]) -> Node:
+    """A box that shows for `seconds`, 0.1 by default, each time that this name is emitted."""
+    if not isinstance(on, str):
+        raise TypeError(f"ui.Flash: `on` is the name that an entity emits, not {on!r}")
+    return build(OURS + "Flash", p.FlashProps, props, children, on=on)
 
 
 def Stick(**props: Unpack[p.StickProps]) -> Node:

@@ -24,6 +24,7 @@ from thinkwheel_protocol.wire.messages import Feature, Need
 
 NODES: dict[str, Need] = {
     OURS + "Sound": Need(Feature.SOUND, is_decoration=True),
+    OURS + "Flash": Need(Feature.EMIT, is_decoration=True),
     STICK: Need(Feature.CONTROLS),
     CONTROLLER: Need(Feature.PREDICTION),
 }
@@ -56,6 +57,13 @@ _FIRST_TYPES = frozenset({
     "List", "Modal", "Panel", "ProgressBar", "Row", "ScrollView", "Scrollbar", "Slider", "Spacer",
     "Text", "Toggle", "ToggleGroup",
 })  # fmt: skip
+
+
+def needs_of_node(node: Node) -> list[Need]:
+    """What a whole node needs. A Sound that lost its `on` would loop."""
+    if node.type not in NODES:
+        return []
+    return [NODES[node.type], *([NODES[OURS + "Flash"]] if "on" in node.props else [])]
 
 
 def needs_of(node: Node, name: str, value: Any) -> list[Need]:

@@ -303,6 +303,11 @@ class SoundProps(TypedDict, total=False):
     visible: bool
     volume: Annotated[float, Meta(ge=0, le=1)]
     reach: Positive
+    on: str
+
+
+class FlashProps(Common, total=False):
+    seconds: Positive
 
 
 class KeyProps(Identity, total=False):

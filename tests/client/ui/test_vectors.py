@@ -9,7 +9,7 @@ import pytest
 
 from tests.client.ui.support import FakeHost, SpriteMetrics, fake_map, is_in_holes
 from thinkwheel_client.ui import UiTree, draw
-from thinkwheel_client.ui.internal import press_again, show_map, show_watches
+from thinkwheel_client.ui.internal import press_again, show_emission, show_map, show_watches
 from thinkwheel_client.ui.layout import measure
 from thinkwheel_protocol.ui.formatting import format_value
 from thinkwheel_protocol.ui.node import map_props
@@ -102,6 +102,8 @@ class Run:
                 tree._looks.changed(id, fields)
             case "walk", id, x, y:
                 host.moved.append((id, x, y))
+            case "emit", id, name, is_mine:
+                show_emission(tree, id, name, is_mine)
             case "leave", id:
                 del host.fields[id]
                 tree._looks.left(id)

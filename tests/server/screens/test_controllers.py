@@ -78,6 +78,7 @@ def test_a_bot_that_never_draws_can_play():
 
 
 def test_each_short_press_reaches_the_server_in_order(game):
+    game.play(0.5)
     steps = record_steps(game.sim)
     game.tap("a", "d", "d", " ")
     game.play(1)
@@ -193,7 +194,7 @@ def test_what_fits_is_shown():
         (lambda p: steer(p, on=ui.held("score")), "the name of a Button or a Stick"),
         (lambda p: steer(p, axis=ui.axis("mvoe.x")), "'mvoe' is not 'LeftStick'.*mean 'move'"),
         (lambda p: steer(p, axis=ui.axis("a", "move")), "give 'move.x' or 'move.y'"),
-        (lambda p: steer(p, free=ui.aim(p, "GamepadRightStick")), "mean 'RightStick'"),
+        (lambda p: steer(p, free=ui.aim(p, "GamepadRightStick")), "is not 'LeftStick', 'Right"),
         (lambda p: steer(p, free=ui.aim(p.world)), "is not a Spatial"),
         (lambda p: steer(p, on=ui.axis("a", "d")), "gives a number from -1 to 1"),
         (lambda p: steer(p, throttle=ui.axis("s", "w")), "gives a number from -1 to 1"),

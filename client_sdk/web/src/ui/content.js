@@ -2,6 +2,7 @@
 
 import { Scope } from "./bindings.js";
 import { Controller } from "./controller.js";
+import { Flash } from "./controls/flash.js";
 import * as builtIn from "./controls/index.js";
 import { Node, OURS } from "./nodes/node.js";
 import { refresh, remove, setNode } from "./reconcile.js";
@@ -11,7 +12,7 @@ import { Widget } from "./widget.js";
 
 /** @import {Tree} from "./widget.js" */
 
-const ADDED = Object.entries({ Controller, Sound, Stick }).map(
+const ADDED = Object.entries({ Controller, Flash, Sound, Stick }).map(
   ([name, kind]) => /** @type {const} */ ([OURS + name, kind]),
 );
 

@@ -1,8 +1,11 @@
 /** What the client and the renderer ask of a tree. As its methods, these would be public API. */
 
 import { equal } from "../values/equality.js";
+import { Flash } from "./controls/flash.js";
+import { Image } from "./controls/graphics.js";
 import { liftFor } from "./corner.js";
 import { findHandler, renewHolds } from "./events.js";
+import { Sound } from "./sounds.js";
 import { UiTree } from "./tree.js";
 
 /** @import {InputField} from "./controls/input_field.js" */
@@ -28,6 +31,21 @@ export function showMap(tree, data) {
 /** @type {(tree: UiTree, watches: readonly Watch[] | null) => void} Say what the player sees from. */
 export function showWatches({ _scene: scene }, watches) {
   if (!equal(watches, scene.watches)) [scene.watches, scene.dirty] = [watches, true];
+}
+
+/**
+ * An entity's look takes what it emits. So do the screens, if it is the player's own.
+ * @type {(tree: UiTree, entity: number, name: string, isMine: boolean) => void}
+ */
+export function showEmission(tree, entity, name, isMine) {
+  const take = (/** @type {Widget} */ widget) => {
+    if (!widget.visible) return;
+    if (widget instanceof Sound) tree._sounds.takeEmission(widget, name);
+    else if (widget instanceof Flash || widget instanceof Image) widget._takeEmission(name);
+    widget.children.forEach(take);
+  };
+  const screens = isMine ? tree._roots().filter((root) => root._scope.entity === null) : [];
+  for (const root of [tree._looks.roots.get(entity), ...screens]) if (root) take(root);
 }
 
 /** @param {UiTree} tree Tell a server that has let go of everything what the player still holds. */

@@ -38,7 +38,7 @@ const NUMBERS = names(
   "max_width max_height flex_width flex_height radius border opacity layer order distance fill",
   "alpha_threshold min max handle_size sensitivity depth far",
 );
-const POSITIVE = names("scale_factor font_size zoom reach");
+const POSITIVE = names("scale_factor font_size zoom reach seconds");
 const COUNTS = names("frame columns rows limit steps max_length");
 const FLAGS = names(
   "flip_x flip_y crisp",
@@ -68,6 +68,7 @@ const LENGTHS = [
 const OF_ONE_TYPE = new Map([
   ...ownedBy("Image", "region frame_size frame animation flip_x flip_y crisp"),
   ...ownedBy(`${OURS}Sound`, "sound volume reach"),
+  ...ownedBy(`${OURS}Flash`, "seconds"),
   ...ownedBy("Camera", "fog"),
 ]);
 const MODIFIERS = names("tint,string fade,# outline,string,# shadow,string,#,#");

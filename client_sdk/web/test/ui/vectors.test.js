@@ -5,7 +5,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { inspect } from "node:util";
 import { UiTree, ui } from "../../src/ui/index.js";
-import { pressAgain, showMap, showWatches } from "../../src/ui/internal.js";
+import { pressAgain, showEmission, showMap, showWatches } from "../../src/ui/internal.js";
 import { measure } from "../../src/ui/layout.js";
 import { formatValue } from "../../src/ui/nodes/formatting.js";
 import { fromWire, patch } from "../../src/ui/nodes/wire.js";
@@ -101,6 +101,7 @@ class Run {
         tree._looks.changed(id, Object.keys(fields));
       },
       walk: () => host.moved.push(given),
+      emit: () => showEmission(tree, ...given),
       leave: (id) => {
         host.fields.delete(id);
         tree._looks.left(id);

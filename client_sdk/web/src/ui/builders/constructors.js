@@ -154,7 +154,7 @@ export function Key(...given) {
 }
 
 /**
- * Loop a sound while the node is visible. In the world, it fades to nothing at `reach`.
+ * Loop a sound, or play it once `on` an emitted name. In the world, it fades at `reach`.
  * @type {(sound: string | Binding, props?: PropsOf<typeof p.sound>) => Node}
  */
 export function Sound(sound, props = {}) {
@@ -162,6 +162,16 @@ export function Sound(sound, props = {}) {
     throw new TypeError(`ui.Sound takes the name of a file, not ${sound}`);
   }
   return build(`${OURS}Sound`, p.sound, [props], { sound });
+}
+
+/**
+ * A box that shows for `seconds`, 0.1 by default, each time that the name in `on` is emitted.
+ * @param {[...Child[], PropsOf<typeof p.flash> & {on: string}]} given
+ */
+export function Flash(...given) {
+  const node = build(`${OURS}Flash`, p.flash, given);
+  if (!node.props.on) throw new TypeError("ui.Flash needs `on`, the name that an entity emits");
+  return node;
 }
 
 /**

@@ -290,6 +290,9 @@ export const sound = {
   visible: flag,
   volume: number,
   reach: number,
+  on: text,
 };
+
+export const flash = { ...common, on: text, seconds: number };
 
 export const key = { ...identity, onPress: handler, onRelease: handler };
