@@ -78,11 +78,10 @@ def test_a_bot_that_never_draws_can_play():
 
 
 def test_each_short_press_reaches_the_server_in_order(game):
-    game.play(0.5)
     steps = record_steps(game.sim)
     game.tap("a", "d", "d", " ")
     game.play(1)
-    moves = [arguments[0] for _, _, arguments, _ in steps]
+    moves = [arguments[0] for _, _, arguments, was_sent in steps if was_sent]
     assert moves[:4] == [-1, 1, 0, 1] and not any(moves[4:])
     assert game.runner.shots == 1
 

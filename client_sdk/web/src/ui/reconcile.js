@@ -42,8 +42,7 @@ export function refresh(widget) {
   }
   // An event that only has actions is heard all the same.
   if (ACTIONS in props) for (const event of props[ACTIONS].keys()) props[`on_${event}`] ??= null;
-  if (widget._hidden || (props[TOUCH_ONLY] && !contextOf(widget).hasTouch))
-    props.visible = false;
+  if (widget._hidden || (props[TOUCH_ONLY] && !contextOf(widget).hasTouch)) props.visible = false;
   widget.props = props;
   if (before === NO_PROPS) locate(widget);
   else {
