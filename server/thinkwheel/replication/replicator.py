@@ -34,6 +34,7 @@ from ..model.player import Player
 from ..model.registry import Registry
 from ..model.views import NOBODY, Group, View, Vision, Zone
 from .catch_up import CatchUp
+from .emissions import write_emissions
 from .grid import Grid
 from .riders import note_lost, withhold_places, write_places
 from .teams import Teams
@@ -42,6 +43,7 @@ from .visibility import Views, visibility
 from .watches import Watches
 
 if TYPE_CHECKING:
+    from .history import History
     from .sight import Sight
     from .tiles import Tiles
 
@@ -60,6 +62,7 @@ class Replicator:
         self.vision, self.teams = Vision(), Teams(self._watches)
         self._sight: Sight | None = None  # until a watch has a line of sight
         self._tiles: Tiles | None = None  # until an entity has a layer
+        self.history: History | None = None  # unless the game rewinds
         self._streaming: list[Actor] = []  # the backlog's older part, with its front at the end
         self._backlog: dict[Any, None] = {}
         self._has_stopped = False
@@ -74,7 +77,10 @@ class Replicator:
     @property
     def has_rows(self) -> bool:
         """Whether the next frame may have any, besides a snapshot's."""
-        return bool(self._changes.written or self._changes.visibility or self._watches.edited)
+        changes = self._changes
+        return bool(
+            changes.written or changes.visibility or self._watches.edited or changes.emitted
+        )
 
     @property
     def backlog_size(self) -> int:
@@ -93,6 +99,8 @@ class Replicator:
         self._watches.forget(entity)
         if self.teams.watchers:
             self.teams.forget(entity)
+        if self.history is not None:
+            self.history.forget(entity)
 
     def stop(self) -> None:
         """There will be no more frames, so views that close need not be taken from their groups."""
@@ -163,6 +171,8 @@ class Replicator:
         changes = self._changes
         if self._behind:
             self._note_written(changes.written)
+        if changes.emitted:
+            write_emissions(changes.emitted, alive=False)
         riders = withhold_places(changes.carried) if changes.carried else None
         if self.teams.watchers:
             self.teams.follow()
@@ -185,8 +195,12 @@ class Replicator:
             for missed in self._behind_in(entity._group):
                 missed.note_teleport(entity)
         self._deliver()
+        if self.history is not None:
+            self.history.record(changes)
         if riders:
             write_places(riders)
+        if changes.emitted:
+            write_emissions(changes.emitted, alive=True)
         if self._tiles is not None:
             self._tiles.write_rows()
 
@@ -307,6 +321,8 @@ class Replicator:
         """Move entities of one class, group and zone. Returns the views that keep them."""
         first = alike[0]
         left, stayed, entered = self._split(first._group, after)
+        if self.history is not None and type(first)._thinkwheel_shape is not None:
+            self.history.note_regrouped(alike, first._group)
         for entity in alike:
             entity._group = after
         if first._layout.layers:
