@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import chain
 from math import inf, isfinite, sqrt
 from typing import Any
 
@@ -133,7 +134,7 @@ class Collisions:
         return self._solids.in_area(left, top, right, bottom)
 
     def raycast(
-        self, start: Any, end: Any, kind: Any, ignore: Iterable[Any], seen_by: Any = None
+        self, start: Any, end: Any, kind: Any, ignore: Iterable[Any], seen_by: Any
     ) -> Hit[Any] | None:
         _require_class(kind)
         past = None if seen_by is None else self._past_of(seen_by)
@@ -155,7 +156,8 @@ class Collisions:
                     break
         found: list[Iterable[Any]] = [i.along(x, y, end_x, end_y) for i in self._both_indexes()]
         if past is not None:
-            found = [past.along(x, y, end_x, end_y).union(*found)]
+            predicted = filter(past.is_predicted, chain(*found))
+            found = [past.along(x, y, end_x, end_y).union(predicted)]
         for others in found:
             for other in others:
                 if past is None:

@@ -271,17 +271,38 @@ class World(Actor, Generic[P]):
 
     @overload
     def raycast(
-        self, start: Place, end: Place, kind: None = None, ignore: Iterable[Entity[Any]] = ()
+        self,
+        start: Place,
+        end: Place,
+        kind: None = None,
+        ignore: Iterable[Entity[Any]] = (),
+        *,
+        seen_by: Player[Any] | None = None,
     ) -> Hit[Spatial[Any]] | None: ...
     @overload
     def raycast(
-        self, start: Place, end: Place, kind: type[S], ignore: Iterable[Entity[Any]] = ()
+        self,
+        start: Place,
+        end: Place,
+        kind: type[S],
+        ignore: Iterable[Entity[Any]] = (),
+        *,
+        seen_by: Player[Any] | None = None,
     ) -> Hit[S] | None: ...
     def raycast(
-        self, start: Place, end: Place, kind: Any = None, ignore: Iterable[Entity[Any]] = ()
+        self,
+        start: Place,
+        end: Place,
+        kind: Any = None,
+        ignore: Iterable[Entity[Any]] = (),
+        *,
+        seen_by: Player[Any] | None = None,
     ) -> Hit[Any] | None:
-        """The first shape or solid tile on a segment. A Spatial that it starts at is ignored."""
-        hit: Hit[Any] | None = collisions_of(self).raycast(start, end, kind, ignore)
+        """The first shape or solid tile on a segment. A Spatial that it starts at is ignored.
+
+        With `seen_by`, shapes are tested where that player saw them.
+        """
+        hit: Hit[Any] | None = collisions_of(self).raycast(start, end, kind, ignore, seen_by)
         return hit
 
     def execute(self, handler: FunctionHandler[R]) -> R:

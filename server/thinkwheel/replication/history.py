@@ -9,9 +9,11 @@ are enough, and the older is dropped whole. What has not moved in either is at r
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections.abc import Iterable
 from itertools import chain
 from math import floor, inf
+from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct
@@ -25,7 +27,13 @@ from ..space.index import BoxIndex, Bucket
 
 TICKS_COVERED = 4
 """A box has room for so many more moves like the last, so that most ticks add none."""
+SLACK = 1e-3
+"""Added to a box's sides, so that rounding loses no shape that a ray grazes."""
 _NO_BOX = inf, inf, -inf, -inf
+_tick = attrgetter("tick")
+
+Entry = tuple[Any, float, float, float, float]
+"""In an index: an entity, and the centre and size of a box that its shape has kept within."""
 
 
 class Pose(Struct, gc=False):
@@ -59,7 +67,7 @@ class Period:
 class History:
     def __init__(self, world: Any, ticks: int) -> None:
         self._schedule, self._ticks = world._schedule, ticks
-        self._resting: dict[Any, tuple[Pose, Bucket | None]] = {}
+        self._resting: dict[Any, tuple[Pose, Bucket | None, Entry | None]] = {}
         self._resting_index = BoxIndex()
         self._trails: dict[Any, Trail] = {}
         self._older, self._newer = Period(0), Period(self._schedule.now)
@@ -90,16 +98,24 @@ class History:
         return Past(self, view, shown, delay)
 
     def along(self, x0: float, y0: float, x1: float, y1: float) -> set[Any]:
-        """All that may have been on a segment, and some more."""
-        indexes = self._resting_index, self._older.index, self._newer.index
-        return {entity for index in indexes for entity in index.along(x0, y0, x1, y1)}
+        """All that may have been on a segment, and few more."""
+        dx, dy, middle_x, middle_y = x1 - x0, y1 - y0, (x0 + x1) / 2, (y0 + y1) / 2
+        across, down = abs(dx), abs(dy)
+        return {
+            entity
+            for index in (self._resting_index, self._older.index, self._newer.index)
+            for entity, x, y, width, height in index.along(x0, y0, x1, y1)
+            if 2 * abs((x - x0) * dy - (y - y0) * dx) <= width * down + height * across
+            and 2 * abs(x - middle_x) <= width + across
+            and 2 * abs(y - middle_y) <= height + down
+        }
 
     def poses_of(self, entity: Any) -> list[Pose]:
         if trail := self._trails.get(entity):
             return trail.poses
         return [self._resting[entity][0]] if entity in self._resting else []
 
-    def entry_of(self, entity: Any, view: View, tick: int) -> float | None:
+    def entry_of(self, entity: Any, view: View, tick: float) -> float | None:
         """When it came into a view that held it on this tick, or None if the view did not."""
         is_held = view in entity._group.views
         for period in (self._newer, self._older):
@@ -113,10 +129,8 @@ class History:
     def _record(self, entity: Any, pose: Pose, has_teleported: bool) -> None:
         poses = self.poses_of(entity)
         if not poses:
-            self._rest(entity, pose)
-            if carrier_of(entity) is None:
-                return
-            poses, has_teleported = [pose], True
+            self._add(entity, pose)
+            return
         last = poses[-1]
         pose.has_jumped = has_teleported or pose.is_on_map != last.is_on_map
         is_sudden = pose.has_jumped or pose.shape != last.shape
@@ -130,7 +144,8 @@ class History:
         poses, (left, top, right, bottom) = trail.poses, trail.box
         if is_sudden:
             self._cover(entity, last.shape, [(last.x, last.y)])
-            trail.box = self._cover(entity, pose.shape, self._places_drawn_at(entity, pose))
+            way = [pose] if pose.has_jumped else [*poses, pose]  # a new shape shows at once
+            trail.box = self._cover(entity, pose.shape, [(each.x, each.y) for each in way])
         elif entity not in self._newer.moved or not (
             left <= pose.x <= right and top <= pose.y <= bottom
         ):
@@ -144,15 +159,17 @@ class History:
         if len(poses) > self._ticks + 2:
             del poses[0]
 
-    def _places_drawn_at(self, entity: Any, pose: Pose) -> list[tuple[float, float]]:
-        """A new shape is drawn on the old way, and a rider that appears on its carrier's."""
+    def _add(self, entity: Any, pose: Pose) -> None:
+        """A new rider may be drawn on the way that its carrier came by."""
+        if carrier_of(entity) is None or not pose.is_on_map:
+            self._rest(entity, pose)
+            return
         places = [(pose.x, pose.y)]
-        if not pose.has_jumped:
-            return places + [(old.x, old.y) for old in self.poses_of(entity)]
-        if (carrier := carrier_of(entity)) is not None:
+        for carrier in list(holders_of(entity))[1:]:
             dx, dy = pose.x - carrier._field_x, pose.y - carrier._field_y
             places += [(old.x + dx, old.y + dy) for old in self.poses_of(carrier)]
-        return places
+        self._trails[entity] = Trail(pose)
+        self._cover(entity, pose.shape, places)
 
     def _cover(
         self, entity: Any, shape: Shape | None, places: Iterable[tuple[float, float]]
@@ -161,8 +178,8 @@ class History:
         left, top, right, bottom = box = min(xs), min(ys), max(xs), max(ys)
         self._newer.moved[entity] = None
         if shape is not None:
-            width, height = right - left + shape.width, bottom - top + shape.height
-            self._newer.index.add(entity, (left + right) / 2, (top + bottom) / 2, width, height)
+            entry = _entry(entity, shape, left, top, right, bottom)
+            self._newer.index.add(entry, *entry[1:])
         return box
 
     def _begin_period(self, tick: int) -> None:
@@ -172,15 +189,16 @@ class History:
                 self._rest(entity, trail.poses[-1])
 
     def _rest(self, entity: Any, pose: Pose) -> None:
-        bucket, shape = None, pose.shape
-        if shape is not None and pose.is_on_map:
-            bucket = self._resting_index.add(entity, pose.x, pose.y, shape.width, shape.height)
-        self._resting[entity] = pose, bucket
+        bucket = entry = None
+        if pose.shape is not None and pose.is_on_map:
+            entry = _entry(entity, pose.shape, pose.x, pose.y, pose.x, pose.y)
+            bucket = self._resting_index.add(entry, *entry[1:])
+        self._resting[entity] = pose, bucket, entry
 
     def _rouse(self, entity: Any) -> None:
-        _, bucket = self._resting.pop(entity, (None, None))
+        _, bucket, entry = self._resting.pop(entity, (None, None, None))
         if bucket is not None:
-            bucket.remove(entity)
+            bucket.remove(entry)
 
 
 class Past:
@@ -195,8 +213,11 @@ class Past:
 
     def is_predicted(self, entity: Any) -> bool:
         """Whether the client runs its steps, or those of what carries it."""
-        player = self._view.player
-        return any(each._layout.step and each.owner is player for each in holders_of(entity))
+        while entity is not None:
+            if entity._layout.step and entity.owner is self._view.player:
+                return True
+            entity = carrier_of(entity)
+        return False
 
     def find(self, entity: Any) -> tuple[Shape, float, float] | None:
         """None if it was not in view, or has no shape on the map, then or now."""
@@ -204,7 +225,7 @@ class Past:
             return None
         if self.is_predicted(entity):
             return entity._thinkwheel_shape, entity._field_x, entity._field_y
-        poses, placed = self._history.poses_of(entity), self._placed_at(entity)
+        poses, placed = self._history.poses_of(entity), self._placed_at(entity, self._heard)
         if not poses or placed is None:
             return None
         newest = _on_tick(poses, self._heard)
@@ -212,39 +233,49 @@ class Past:
             return None
         return newest.shape, *self._place(entity, poses, placed)
 
-    def _placed_at(self, entity: Any) -> float | None:
-        """The last tick that the client has heard of on which the entity appeared or jumped."""
-        placed = self._history.entry_of(entity, self._view, self._heard)
+    def _placed_at(self, entity: Any, until: float) -> float | None:
+        """The last tick on which it appeared or jumped, or None if it was not in view."""
+        placed = self._history.entry_of(entity, self._view, until)
         if placed is not None:
             for pose in self._history.poses_of(entity):
-                if pose.has_jumped and placed < pose.tick <= self._heard:
+                if pose.has_jumped and placed < pose.tick <= until:
                     placed = pose.tick
         return placed
 
     def _place(self, entity: Any, poses: list[Pose], placed: float) -> tuple[float, float]:
-        shown = self._shown
+        shown, first = self._shown, _on_tick(poses, placed)
         if shown >= placed + 1:
             return _between_ticks(poses, shown)
-        first = _on_tick(poses, placed)
-        if carried := self._carried(entity, placed):
-            (x, y), then = _between_ticks(carried, shown), _on_tick(carried, placed)
+        is_teleport = first.has_jumped and first.tick == placed
+        if not is_teleport and (lag := self._lag_of_carrier(entity, placed)):
             if shown < placed:
-                return x + first.x - then.x, y + first.y - then.y
+                return first.x - lag[0], first.y - lag[1]
             return _between_ticks(poses, shown)
         # It was drawn there at once, ahead of time. It sets off slowly, and lets time catch up.
         share = max(0, 1 - (placed + 1 - shown) / self._delay)
         return _between(first, _on_tick(poses, placed + 1), share)
 
-    def _carried(self, rider: Any, placed: float) -> list[Pose]:
-        """The poses of a carrier that was on the move when this appeared, and lent it its past."""
+    def _lag_of_carrier(self, rider: Any, placed: float) -> tuple[float, float] | None:
+        """What appears on a moving carrier is drawn as far behind its place as that is."""
         carrier = carrier_of(rider)
-        while carrier is not None and self._placed_at(carrier) == placed:
+        while carrier is not None and self._placed_at(carrier, placed) == placed:
             carrier = carrier_of(carrier)
-        if carrier is None or (since := self._placed_at(carrier)) is None:
-            return []
-        poses = self._history.poses_of(carrier)
-        moved_at = _on_tick(poses, placed).tick if poses else -inf
-        return poses if moved_at > max(since, placed - self._delay) else []
+        if carrier is None or not (poses := self._history.poses_of(carrier)):
+            return None
+        since, then = self._placed_at(carrier, placed), _on_tick(poses, placed)
+        # A client learns of a link when the rider spawns, or else when it is next carried.
+        has_spawned = self._history.poses_of(rider)[0].tick == placed
+        if since is None or then.tick <= max(since, placed - (self._delay if has_spawned else 1)):
+            return None
+        x, y = self._place(carrier, poses, since)
+        return then.x - x, then.y - y
+
+
+def _entry(
+    entity: Any, shape: Shape, left: float, top: float, right: float, bottom: float
+) -> Entry:
+    width, height = right - left + shape.width + SLACK, bottom - top + shape.height + SLACK
+    return entity, (left + right) / 2, (top + bottom) / 2, width, height
 
 
 def _pose_of(entity: Any, tick: int) -> Pose:
@@ -253,7 +284,7 @@ def _pose_of(entity: Any, tick: int) -> Pose:
 
 
 def _on_tick(poses: list[Pose], tick: float) -> Pose:
-    return next((pose for pose in reversed(poses) if pose.tick <= tick), poses[0])
+    return poses[max(0, bisect(poses, tick, key=_tick) - 1)]
 
 
 def _between_ticks(poses: list[Pose], moment: float) -> tuple[float, float]:

@@ -1,0 +1,117 @@
+"""`raycast(seen_by=)`: which moment a player was seeing, and whether a game will ever ask.
+
+History must begin before the first shot, yet cost nothing in a game that fires none. So when a
+world gains its first shape, we look through the game's code for the keyword.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from functools import lru_cache
+from inspect import unwrap
+from math import ceil, inf
+from os.path import dirname
+from types import CodeType, FunctionType, ModuleType
+from typing import TYPE_CHECKING, Any
+
+from ..model.names import is_ours
+from ..model.registry import Registry
+from ..replication.replicator import Replicator
+from ..scheduling.inputs import current_step
+from ..scheduling.ticker import Ticker
+from .session import Sessions
+
+if TYPE_CHECKING:
+    from ..replication.history import History, Past
+
+JITTER_ALLOWANCE = 0.05
+"""Seconds. Unless a program says otherwise, its client shows this and a tick less than it has."""
+
+
+class Rewinding:
+    def __init__(
+        self,
+        registry: Registry,
+        replicator: Replicator,
+        sessions: Sessions,
+        ticker: Ticker,
+        seconds: float,
+    ) -> None:
+        self._replicator, self._sessions, self._ticker = replicator, sessions, ticker
+        self._world, self._rate = registry.world, registry.world.tick_rate
+        self._longest, self._delay = seconds * self._rate, 1 + JITTER_ALLOWANCE * self._rate
+        if _may_rewind(tuple(registry.catalog.enter_headers)):
+            self._begin()
+
+    def past_of(self, player: Any) -> Past | None:
+        """None, which means now, for one who is not looking: a bot, or a player who is away."""
+        history = self._replicator.history or self._begin()
+        view = player._seat.viewer.view
+        return None if view is None else history.as_seen(view, self.shown_to(player), self._delay)
+
+    def shown_to(self, player: Any) -> float:
+        """The tick, with its fraction. Nothing else in a rewind depends on the network's timing."""
+        step, ticker = current_step(), self._ticker
+        now = ticker.current_tick()
+        if step is not None and step.caller is player and step.shown is not None:
+            shown = step.shown
+        else:  # what it was showing when it sent anything that arrives now
+            round_trip = player._seat.session.connection.sender.round_trip
+            lag = round_trip * self._rate if round_trip < inf else 0
+            shown = min(now + 1, ticker.pace.moment_at(ticker.clock.now())) - lag - self._delay
+        return min(now, max(now - self._longest, shown))
+
+    def _begin(self) -> History:
+        from ..replication.history import History
+
+        self._sessions.time_round_trips()
+        self._replicator.history = History(self._world, ceil(self._longest))
+        return self._replicator.history
+
+
+@lru_cache(64)
+def _may_rewind(classes: tuple[type, ...]) -> bool:
+    """It reads the classes, their modules, what those import by name, and modules beside them."""
+    own = [base for cls in classes for base in cls.__mro__ if _is_a_games(base)]
+    modules = list(dict.fromkeys(filter(None, map(_module_of, own))))
+    folders = {_folder_of(module) for module in modules} - {""}
+    members: list[object] = [*own]
+    for module in modules:  # it grows
+        for member in list(vars(module).values()):
+            members.append(member)
+            home = _module_of(member)
+            if home is not None and _folder_of(home) in folders and home not in modules:
+                modules.append(home)
+    return any(_has_keyword(code) for member in members for code in _code_of(member))
+
+
+def _is_a_games(cls: type) -> bool:
+    return not is_ours(cls) and cls.__module__.partition(".")[0] not in sys.stdlib_module_names
+
+
+def _module_of(member: object) -> ModuleType | None:
+    if isinstance(member, type | FunctionType):
+        return sys.modules.get(member.__module__)
+    return member if isinstance(member, ModuleType) else None
+
+
+def _folder_of(module: ModuleType) -> str:
+    return dirname(vars(module).get("__file__") or "")
+
+
+def _code_of(member: object) -> Iterator[CodeType]:
+    is_class = isinstance(member, type)
+    for each in list(vars(member).values()) if is_class else [member]:
+        if isinstance(each, FunctionType | staticmethod | classmethod):
+            function = unwrap(each)  # type: ignore[arg-type]
+            if isinstance(function, FunctionType):
+                yield function.__code__
+
+
+def _has_keyword(constant: object) -> bool:
+    if isinstance(constant, CodeType):
+        constant = constant.co_consts
+    if isinstance(constant, tuple):
+        return any(map(_has_keyword, constant))
+    return isinstance(constant, str) and constant == "seen_by"
