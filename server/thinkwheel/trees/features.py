@@ -10,7 +10,7 @@ from typing import TypeVar
 from msgspec import structs
 
 from thinkwheel_protocol import CloseCode
-from thinkwheel_protocol.ui.features import NODES, needs_of
+from thinkwheel_protocol.ui.features import needs_of, needs_of_node
 from thinkwheel_protocol.ui.node import Node
 from thinkwheel_protocol.ui.wire import from_wire, to_wire
 from thinkwheel_protocol.wire.messages import SCHEMA_KEYS, Feature, Need
@@ -45,7 +45,7 @@ def class_without(lacks: Lacking, schema: ClassSchema) -> ClassSchema:
 
 
 def _node_without(lacks: Lacking, node: Node) -> Node | None:
-    if node.type in NODES and _is_left_out(lacks, [NODES[node.type]]):
+    if _is_left_out(lacks, needs_of_node(node)):
         return None
     props = {
         name: value
