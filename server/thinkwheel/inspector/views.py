@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import islice
+from math import inf
 from typing import Any
 
 from thinkwheel_protocol import FunctionHandler
@@ -21,6 +22,7 @@ from ..model.player import Player
 from ..model.spectator import Spectator
 from ..model.world import World
 from ..scheduling.timers import IDLE, Timer
+from ..sessions.session import Session
 from .display import MAX_ITEMS, display, outline
 from .forms import type_name
 from .messages import Poll
@@ -65,6 +67,18 @@ def _member_row(member: Player[Any] | Spectator) -> dict[str, Any]:
         "identity": member.identity[:100],
         "connected": member.connected,
         "isBot": seat_of(member).is_bot,
+        "link": _link_view(seat_of(member).session),
+    }
+
+
+def _link_view(session: Session | None) -> dict[str, Any] | None:
+    """A round trip is known after the first Ping, and the rest after the first predicted step."""
+    if session is None or session.connection is None:
+        return None
+    round_trip, steering = session.connection.sender.round_trip, session.steering
+    return {
+        "roundTrip": round_trip if round_trip < inf else None,
+        "inputs": steering and {"buffer": steering.buffer, "corrections": steering.corrections},
     }
 
 

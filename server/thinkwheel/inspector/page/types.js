@@ -18,7 +18,8 @@
 /** @typedef {{name: string, value: Shown, type?: string, visibility?: string}} Field */
 /** @typedef {{name: string, runs: string, due: number}} Think `due` is a tick, or 0. */
 /** @typedef {{id: number, kinds: string[], fields: Field[], builtIn: Field[], thinks: Think[]}} Entity */
-/** @typedef {{id: number, identity: string, connected: boolean, isBot: boolean}} Player */
+/** @typedef {{roundTrip: number | null, inputs: {buffer: number, corrections: number} | null}} Link */
+/** @typedef {{id: number, identity: string, connected: boolean, isBot: boolean, link: Link | null}} Player */
 /** @typedef {{mean: number, longest: number, sent: number, received: number}} Point */
 /** @typedef {{name: string, share: number, perSecond: number, longest: number, slowest: Shown}} Rank */
 /** @typedef {{points: Point[], thinks: Rank[], calls: Rank[], sampled: number}} Costs */

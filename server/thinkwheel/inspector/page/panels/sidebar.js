@@ -1,6 +1,6 @@
 // The worlds of this process, and the players and spectators of the one that is shown.
 
-/** @import { Live, Player, WorldRow } from "../types.js" */
+/** @import { Link, Live, Player, WorldRow } from "../types.js" */
 
 import { h, show } from "../dom.js";
 import { count, plural } from "../format.js";
@@ -53,12 +53,28 @@ function worldItem(world, isCurrent) {
 }
 
 /** @param {Player} player @param {boolean} isCurrent */
-function playerItem({ id, identity, connected, isBot }, isCurrent) {
+function playerItem({ id, identity, connected, isBot, link }, isCurrent) {
   const title = `${identity} (${isBot ? "a bot" : connected ? "connected" : "away"})`;
   const dot = h("i", connected || isBot ? "dot on" : "dot");
   return h(
     "button",
     { "data-entity": id, "aria-current": String(isCurrent), title },
     h("span", "line", dot, h("span", "id", `#${id}`), identity),
+    link && linkFigures(link),
+  );
+}
+
+/** @param {Link} link */
+function linkFigures({ roundTrip, inputs }) {
+  const ms = (/** @type {number} */ seconds) => `${count(Math.round(seconds * 1000) || 0)} ms`;
+  /** @type {(name: string, value: string, isBad?: boolean) => Element} */
+  const figure = (name, value, isBad) =>
+    h("span", isBad ? "figure late" : "figure", h("span", {}, name), " ", h("span", {}, value));
+  return h(
+    "span",
+    "figures",
+    figure("round trip", roundTrip === null ? "…" : ms(roundTrip)),
+    inputs && figure("input buffer", ms(inputs.buffer), inputs.buffer < 0),
+    inputs && figure("corrections", count(inputs.corrections)),
   );
 }
