@@ -53,6 +53,7 @@ class TypedEntity(Entity, metaclass=_ByName):
 
         def call(self, function: Never, /) -> Any: ...  # type: ignore[override]
         def send(self, function: Never, /) -> None: ...  # type: ignore[override]
+        def predict(self, step: Never, /) -> Any: ...  # type: ignore[override]
 
 
 class TypedClient(Client, Generic[W, P]):

@@ -183,7 +183,7 @@ class Ack(Message, tag=3):
     events_heard: Annotated[int, Meta(ge=0)]
 
 
-class Step(Message, tag=4, omit_defaults=True):
+class Step(Message, tag=4):
     """The input for one step of a predicted entity. It is never sent again."""
 
     entity: Serial

@@ -99,7 +99,7 @@ class Script:
         line = Line(self._dial, hello, None, 60, Random(0), f"{SERVER}/play")
         self._client = Client(self.loop, line)
         self._client._session.joined.add_done_callback(lambda joined: joined.exception())
-        self._tasks, self._dialled = [], []
+        self._tasks, self._dialled, self._held = [], [], {}
         self.loop.run(self.loop.now)
 
     def attempt(self, action, value):
@@ -175,6 +175,19 @@ class Script:
     def send(self, call):
         entity_id, function, parameters = call
         self._entity(entity_id).send(function, **plain(parameters))
+
+    def listen_for_emits(self, _):
+        self._client.on_emit(lambda entity, name: self._noted.append(["emit", entity.id, name]))
+
+    def predict(self, step):
+        entity_id, parameters, _ = step
+        return [entity_id, parameters, self._entity(entity_id).predict(**parameters)]
+
+    def steer(self, held):
+        entity_id, parameters = held
+        if entity_id not in self._held:
+            self._client.steer(self._entity(entity_id), lambda: self._held[entity_id])
+        self._held[entity_id] = parameters
 
     def provide(self, offer):
         function, result = offer

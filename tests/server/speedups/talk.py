@@ -11,16 +11,27 @@ from websockets.frames import Frame, Opcode
 from websockets.uri import parse_uri
 
 from tests.server.speedups.values import any_value
-from thinkwheel import F32, U8, U64, Limits, World, rpc
+from thinkwheel import F32, U8, U64, Entity, Limits, World, rpc
 from thinkwheel.testing import Simulation
 from thinkwheel.transport.site import Site
 from thinkwheel.transport.sockets import Sockets
 from thinkwheel.transport.websocket import WebSocket
-from thinkwheel_protocol.wire.messages import PROTOCOL_VERSION, Ack, Call, Hello
+from thinkwheel_protocol.wire.messages import FEATURES, PROTOCOL_VERSION, Ack, Call, Hello, Step
+
+
+class Pen(Entity):
+    ink: float = 0
+
+    @rpc(predicted=True)
+    def write(self, flow: Annotated[float, Meta(ge=-1, le=1)]) -> None:
+        self.ink += flow
 
 
 class Desk(World):
     paper: bytes = b""
+
+    def on_join(self, player):
+        self.spawn(Pen(), owner=player)
 
     @rpc(who="anyone")
     def numbers(self, a: U8, b: Annotated[float, Meta(ge=-9, le=9)] = 1) -> None:
@@ -83,12 +94,15 @@ def talk(seed):
 
     sim._loop.call_soon(socket.connection_made, transport)
     read(ClientProtocol(parse_uri("ws://game")).connect().serialize())
-    read(on_the_wire(random, Hello(PROTOCOL_VERSION)))
+    read(on_the_wire(random, Hello(PROTOCOL_VERSION, features=FEATURES)))
     sim.step(2)
     written.clear()  # the greeting has secrets, which no seed decides
     serial = random.choice([0, 100, 2**16 - 50, 2**32 - 50])
-    for _ in range(100):
+    for number in range(100):
         calls = [any_call(random, serial := serial + 1) for _ in range(random.choice([0, 1, 1, 5]))]
+        if number >= 50 and random.random() < 0.8:  # from its first input on, a call may wait
+            flow = any_value(random, []) if random.random() < 0.1 else random.uniform(-1, 1)
+            calls.insert(random.randint(0, len(calls)), Step(3, 1, number, 0, [flow]))
         if session := socket._connection.session:
             calls += [Ack(session.events.sent)] * (random.random() < 0.5)
         read(b"".join(on_the_wire(random, message) for message in calls))

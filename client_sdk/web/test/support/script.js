@@ -10,6 +10,7 @@ export async function runScript(t, steps, schema, spectate = false) {
   const rig = await new Rig(t).start({ spectate });
   const callbacks = [];
   const outcomes = {};
+  const held = new Map();
   let dialsChecked = 0;
   const note = (...values) => callbacks.push(values);
   const expect = (actual, expected) =>
@@ -59,6 +60,12 @@ export async function runScript(t, steps, schema, spectate = false) {
         );
     },
     send: ([id, name, parameters]) => entity(id).send(name, plain(parameters)),
+    listen_for_emits: () => rig.client.onEmit((e, name) => note("emit", e.id, name)),
+    predict: ([id, parameters, ran]) => expect(entity(id).predict(parameters), ran),
+    steer([id, parameters]) {
+      if (!held.has(id)) rig.client.steer(entity(id), () => held.get(id));
+      held.set(id, parameters);
+    },
     provide([name, result]) {
       rig.client.provide({ [name]: (parameters) => note(name, parameters) && plain(result) });
     },

@@ -87,6 +87,10 @@ class PythonWriter:
             members.setdefault("tile_map", self._property("tile_map", "TileMap | None"))
         if cls.rpcs:
             members |= {method: self._overloads(method, cls.rpcs) for method in ("call", "send")}
+        if cls.step:
+            parameters = self._parameters(cls.step, is_sent=True)
+            parameters = ["self", "/", *["*"] * bool(parameters), *parameters]
+            members["predict"] = [f"{_def('predict', parameters, self._builtin('bool'))}: ..."]
         return members
 
     def _property(self, name: str, annotation: str) -> list[str]:

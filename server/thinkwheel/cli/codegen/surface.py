@@ -7,12 +7,15 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
+from msgspec.structs import replace
+
 from thinkwheel_protocol.interface import declared_functions
 from thinkwheel_protocol.signature import Signature
 from thinkwheel_protocol.values.annotations import call_type
 from thinkwheel_protocol.values.composites import OptionalType, StructType, ValueType
 from thinkwheel_protocol.values.scalars import BaseType, EntityType
 
+from ...classes.layout import layout_of
 from ...model.actor import Actor
 from ...model.catalog import schema_of
 from ...model.entity import Entity
@@ -32,6 +35,8 @@ class ClassSurface:
     """Its own name, and those of all its ancestors."""
     fields: dict[str, ValueType]
     rpcs: dict[str, Signature]
+    step: Signature | None
+    """Of its predicted method, with every parameter optional. None if a field hides `predict`."""
     is_map: bool
     has_map: bool
     """Whether it is a world, in a game with a TileMap."""
@@ -84,6 +89,8 @@ class Surface:
         self.member_names.update(field.name for field in schema.fields)
         self._meet_types(field.type for field in schema.fields)
         self._meet_functions(schema.rpcs)
+        if step := _step_of(cls):
+            self._meet_functions({"predict": step})
 
     def _meet_functions(self, functions: dict[str, Signature]) -> None:
         for name, signature in functions.items():
@@ -112,6 +119,7 @@ class Surface:
                 sorted({name, *(kind for base in bases for kind in base.kinds)}),
                 fields,
                 schema.rpcs,
+                _step_of(cls),
                 schema.is_map,
                 self.has_map and issubclass(cls, World),
             )
@@ -151,6 +159,14 @@ def _world_surface(world: type[World[Any]]) -> WorldSurface:
     options = {n: t for n, t in declared.items() if isinstance(t, StructType) and t.members}
     admits_spectators = spectators_of(world) is not None
     return WorldSurface(world.__name__, world._player_class.__name__, options, admits_spectators)
+
+
+def _step_of(cls: type[Actor]) -> Signature | None:
+    layout = layout_of(cls)
+    if layout.step is None or "predict" in layout.bits:
+        return None
+    optional = (replace(each, required=False) for each in layout.step.signature.parameters)
+    return replace(layout.step.signature, parameters=tuple(optional))
 
 
 def _visible_bases(cls: type) -> list[type[Actor]]:

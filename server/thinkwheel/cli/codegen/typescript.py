@@ -25,6 +25,7 @@ type $Of<E extends $Entity, Fact extends keyof $Facts> = E[typeof $facts][Fact];
 type $Rpc<E extends $Entity, K> = $Of<E, "rpcs">[K & string];
 type $Arguments<P> = {} extends P ? [parameters?: P] : [parameters: P];
 type $Unsubscribe = () => void;
+type $Exactly<T> = [T][T extends unknown ? 0 : never];
 
 interface $Entity extends Pick<$sdk.Entity, "id" | "className" | "alive" | "subscribe"> {
   readonly [$facts]: $Facts;
@@ -58,6 +59,7 @@ interface $Client<World, Player> {
   readonly player: Player;
   readonly entities: $Entities;
   provide(provider: Providers): $Unsubscribe;
+  steer<P>(entity: { predict(parameters?: P): boolean }, sample: () => $Exactly<P>): $Unsubscribe;
   onSpawn<K extends keyof Classes = "Entity">(
     callback: (entity: Classes[K]) => unknown,
     kind?: K,
@@ -107,6 +109,7 @@ class TypeScriptWriter:
         providers = f"export type Providers = {' | '.join([*offers, grouped])};"
         parts = [*self._declared.texts, *classes, index, *interfaces, providers, *clients]
         others = "".join(f' | "{name}"' for name in ("tileMap", *_MAP_METHODS) if surface.has_map)
+        others += ' | "predict"' * any(cls.step for cls in surface.classes.values())
         footer = _FOOTER.replace("keyof $Entity>", f"keyof $Entity{others}>")  # they are no fields
         return "\n\n".join([_HEADER, *parts, footer])
 
@@ -131,6 +134,9 @@ class TypeScriptWriter:
             fields.append(f"readonly tileMap: {self._names['TileMap']} | null;")
         if cls.is_map:
             fields += [f'{name}: $sdk.TileMap["{name}"];' for name in _MAP_METHODS]
+        if cls.step:
+            parameters = self._parameters(cls.step, is_sent=True)
+            fields.append(f"predict(parameters?: {parameters}): boolean;")
         rpcs = [
             f"{name}: [{self._parameters(rpc, is_sent=True)}, {self._type(rpc.result)}];"
             for name, rpc in cls.rpcs.items()

@@ -118,6 +118,13 @@ class Bazaar(World[Player]):
         return await self.caller.call(FunctionHandler.of(Haggling.offer, price))
 
 
+class Cart(Spatial):
+    @rpc(predicted=True)
+    def roll(self, push: float, gear: Rarity, brake: bool) -> None:
+        if gear is Rarity.RARE and not brake:
+            self.x += push
+
+
 class Square(TileMap):
     puddles: TileLayer[U64] | None = None
     secret_drains: ServerOnly[TileLayer[bool]]

@@ -5,6 +5,7 @@ from typing import assert_type
 from bazaar_types import (
     BazaarClient,
     BazaarJoinOptions,
+    Cart,
     Forge,
     Haggling,
     Motto,
@@ -76,6 +77,14 @@ def survey(client: BazaarClient, square: Square) -> None:
     print(square.puddles[0, 0])  # wrong
     print(square.secret_drains)  # wrong
     square.center_of(3)  # wrong
+
+
+def drive(client: BazaarClient, cart: Cart, stall: Stall) -> None:
+    assert_type(cart.predict(push=1, gear=Rarity.RARE), bool)
+    client.steer(cart, lambda: {"brake": True})
+    cart.predict(push="hard")  # wrong
+    cart.predict(pull=1)  # wrong
+    stall.predict()  # wrong
 
 
 class Confused(Haggling):

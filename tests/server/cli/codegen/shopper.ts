@@ -65,3 +65,16 @@ export function survey(client: BazaarClient) {
   square.snapshot().cellAt(1, 2); // wrong
   return [isSolid, depth, square.layers.get("Ground")?.columns];
 }
+
+export function drive(client: BazaarClient, stall: Stall) {
+  const [cart] = client.entities.of("Cart");
+  const ran: boolean = cart.predict({ push: 1, gear: Rarity.RARE });
+  const stop = client.steer(cart, () => ({ brake: true }));
+  cart.predict({ push: "hard" }); // wrong
+  cart.predict({ pull: 1 }); // wrong
+  cart.interpolated("predict"); // wrong
+  client.steer(cart, () => ({ brake: 1 })); // wrong
+  client.steer(stall, () => ({})); // wrong
+  stall.predict(); // wrong
+  return [ran, stop];
+}
