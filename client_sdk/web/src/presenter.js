@@ -2,9 +2,16 @@
 
 import { ErrorCode, RpcError } from "./errors.js";
 import { FunctionHandler } from "./handler.js";
-import { Entity } from "./replica/entity.js";
+import { Entity, stateOf } from "./replica/entity.js";
 import { Screens } from "./screens.js";
-import { hostedTree, pressAgain, showMap, showWatches, silence } from "./ui/internal.js";
+import {
+  hostedTree,
+  pressAgain,
+  showEmission,
+  showMap,
+  showWatches,
+  silence,
+} from "./ui/internal.js";
 import { MapData } from "./ui/maps/cells.js";
 import { fromWire } from "./ui/nodes/wire.js";
 import { GRANT } from "./wire/messages.js";
@@ -43,6 +50,10 @@ export class UiPresenter {
     session.presenter = this;
     this.screens = new Screens(this.tree);
     session.onSound.add((name, manner) => tree.playSound(name, manner));
+    session.emissions.listeners.add((entity, name) => {
+      const isMine = stateOf(entity).stored("owner") === session.current.playerId;
+      showEmission(tree, entity.id, name, isMine);
+    });
     session.onStatus.add((status) => {
       if (status === "connected") pressAgain(tree);
       else if (status === "closed") silence(tree);

@@ -101,7 +101,7 @@ class Runtime:
             after=self.flush,
         )
         self.changes = changes = Changes(ticker.wake)
-        grid, space = Grid(world.cell_size, changes), Space()
+        grid, space = Grid(world.cell_size, changes), Space(self._new_rewinding)
         self.registry = registry = Registry(world, ticker.schedule, changes, inputs, grid.place)
         self._replicator = replicator = Replicator(registry, grid, changes)
         self.sessions = sessions = Sessions(uid, registry, replicator, ticker, limits)
@@ -223,6 +223,12 @@ class Runtime:
 
             counters = self._process.counters
             self.steps = Steps(self.registry, self.inputs, self.ticker, self.changes, counters)
+
+    def _new_rewinding(self) -> object:
+        from ..sessions.rewinding import Rewinding
+
+        seconds = self._process.limits.rewind_seconds
+        return Rewinding(self.registry, self._replicator, self.sessions, self.ticker, seconds)
 
     def _before_tick(self) -> None:
         self._process.check_lease()

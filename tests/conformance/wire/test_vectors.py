@@ -145,6 +145,7 @@ class Script:
         client.on_change(lambda entity, old: note(["change", entity.id, described_fields(old)]))
         client.on_despawn(lambda entity, departure: note(["despawn", entity.id, departure]))
         client.on_status(lambda status: note(["status", status]))
+        client.on_emit(lambda entity, name: note(["emit", entity.id, name]))
         client.on_sound(lambda *sound: note(described(["sound", *sound])))
 
     def listen_for_trouble(self, _):

@@ -38,6 +38,7 @@ export async function runScript(t, steps, schema, spectate = false) {
       rig.client.onChange((e, before) => note("change", e.id, before));
       rig.client.onDespawn((e, departure) => note("despawn", e.id, departure));
       rig.client.onSound((name, { volume, at, reach }) => note("sound", name, volume, at, reach));
+      rig.client.onEmit((e, name) => note("emit", e.id, name));
       rig.client.onStatus((status) => note("status", status));
     },
     listen_for_trouble() {
