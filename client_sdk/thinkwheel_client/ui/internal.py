@@ -44,7 +44,7 @@ def show_emission(tree: UiTree, entity: int, name: str, is_mine: bool) -> None:
             if widget.visible and isinstance(widget, Sound):
                 tree._sounds.take_emission(widget, name)
             elif widget.visible and isinstance(widget, Flash | Image):
-                widget._take_emission(name)
+                widget.take_emission(name)
 
 
 def press_again(tree: UiTree) -> None:

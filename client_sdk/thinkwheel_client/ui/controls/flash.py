@@ -25,7 +25,7 @@ class Flash(Widget):
         self.invalidate()
         return False
 
-    def _take_emission(self, name: str) -> None:
+    def take_emission(self, name: str) -> None:
         if name == self.props["on"]:
             self._adopt(())  # so that what is inside starts over
             self._began = context_of(self).host.local_time()

@@ -47,7 +47,7 @@ class Image(Widget):
                 dirty.vertices(self)
         return self._emitted is not None or (len(frames) > 1 and (loops or step < len(frames) - 1))
 
-    def _take_emission(self, name: str) -> None:
+    def take_emission(self, name: str) -> None:
         if name in self.props.get("animations", ()):
             self._play(name)
             self.tree.animate(self)

@@ -26,7 +26,7 @@ export class Flash extends Widget {
   }
 
   /** @param {string} name */
-  _takeEmission(name) {
+  takeEmission(name) {
     if (name !== this.props.on) return;
     this._adopt([]); // so that what is inside starts over
     this.#began = contextOf(this).host.localTime();

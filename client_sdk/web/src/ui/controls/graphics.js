@@ -75,7 +75,7 @@ export class Image extends Widget {
   }
 
   /** @param {string} name */
-  _takeEmission(name) {
+  takeEmission(name) {
     if (!this.props.animations?.has(name)) return;
     this.#play(name);
     this.tree.animate(this);
