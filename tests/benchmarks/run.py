@@ -62,6 +62,13 @@ def matches(seconds):
     return [*beside_colyseus("matches")(seconds), bare]
 
 
+def predicted(workload):
+    return lambda seconds: [
+        ours(workload, seconds, "plain-moves"),
+        ours(f"{workload}-predicted", seconds, "predicted-moves"),
+    ]
+
+
 def crowd(seconds):
     fixed_point = ours("crowd-fixed", seconds, "thinkwheel-fixed-point")
     return [*beside_colyseus("crowd")(seconds), fixed_point]
@@ -113,6 +120,8 @@ WORKLOADS = {
     "matches": matches,
     "matches-half": beside_colyseus("matches-half"),
     "matches-double": beside_colyseus("matches-double"),
+    "matches-predicted": predicted("matches"),
+    "matches-half-predicted": predicted("matches-half"),
     "calls": beside_colyseus("calls"),
     "thinks": thinks,
     "growth": growth,
