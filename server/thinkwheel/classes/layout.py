@@ -30,6 +30,8 @@ class Layout:
         marked = collect_rpcs(cls, has_owner=cls._has_owner)
         self.step = take_step(cls, marked)
         """Its predicted method."""
+        self.steps: dict[type, Any] = {}
+        """What that has been read as, by class of world."""
         self.rpcs: dict[str, Rpc] = {n: rpc for n, rpc in marked.items() if rpc.who != "granted"}
         self.for_grants = marked | {
             name: replace(marked[name], who="anyone") for name in marked.keys() - self.rpcs.keys()

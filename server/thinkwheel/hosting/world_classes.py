@@ -43,7 +43,9 @@ def check_steps(worlds: list[type[World[Any]]], classes: Iterable[type]) -> None
             from ..prediction.step import fault_in
 
             others = [w for w in descendants(World) if _holds(w.__module__, cls, w)]
-            if all(faults := [fault_in(cls, world) for world in worlds + others]):
+            faults = [fault_in(cls, world) for world in worlds + others]
+            is_abstract = isinstance(faults[0], NameError) and cls.__subclasses__()
+            if all(faults) and not is_abstract:
                 raise TypeError(faults[0])
 
 

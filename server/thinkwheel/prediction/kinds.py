@@ -48,6 +48,18 @@ class LayersOf:
     layer: LayerOf
 
 
+WORLD: Kinds = frozenset({TheWorld})
+ANY_MAP: Kinds = frozenset({MapOf(None)})
+
+
+def tuple_of(*items: Kinds) -> Kinds:
+    return frozenset({TupleOf(items)})
+
+
+def items_of(tuples: Kinds) -> Kinds:
+    return UNKNOWN.union(*(item for kind in tuples for item in kind.items))
+
+
 def kinds_of(value_type: Any) -> Kinds | None:
     """Of a field or a parameter, or None if a predicted method cannot use it."""
     match value_type:
@@ -82,6 +94,10 @@ def is_wide(value_type: Any) -> bool:
 
 def is_map(cls: Any) -> bool:
     return getattr(cls, "_thinkwheel_is_map", False)
+
+
+def is_tuple(kind: Any) -> bool:
+    return isinstance(kind, TupleOf)
 
 
 def is_number(kind: Any) -> bool:

@@ -25,6 +25,7 @@ from ..classes.fields import slot_of
 from ..classes.layout import layout_of
 from ..classes.rpc import server_only_calls
 from .kinds import UNKNOWN, is_scalar, is_whole, kinds_of
+from .reach import Reach
 from .reader import Reading
 
 MOST_SIZE = 10_000
@@ -37,14 +38,15 @@ SLIDE_WORK = 500
 
 class Step:
     def __init__(self, cls: Any, world: Any) -> None:
-        """Raises TypeError or NameError if clients could not run it. No world: only check."""
+        """Raises TypeError if clients could not run it. With no world, it only checks."""
         rpc: Any = layout_of(cls).step
         self.function = function = rpc.function
         self._signature = signature = _with_exact_ints(rpc.signature)
         self.first = self._first_arguments()
         kinds = [kinds_of(value_type) or UNKNOWN for value_type in signature.types.values()]
+        reach = Reach(cls, world)
         try:
-            reading = Reading(cls, world, function, kinds)
+            reading = Reading(reach, function, kinds)
         except RecursionError:
             self._refuse("it is nested too deeply", "break it into shorter lines")
         functions = [method.code for method in reading.methods.values()]
@@ -58,8 +60,8 @@ class Step:
         self.first = self.at_rest(self.first)
         self.program = Program(
             signature, tuple(to_wire(self.first)), resting, tuple(functions),
-            tuple(sorted(reading.reads)), tuple(sorted(reading.writes)),
-            tuple(sorted(reading.world_reads)), reading.slides, reading.reads_map,
+            tuple(sorted(reach.reads)), tuple(sorted(reach.writes)),
+            tuple(sorted(reach.world_reads)), reach.slides, reach.reads_map,
         )  # fmt: skip
         self._written = attrgetter("id", "id", *map(slot_of, self.program.writes))  # as a tuple
         self._quick = [(name, *_quick(each)) for name, each in signature.types.items()]
@@ -140,14 +142,9 @@ class Step:
 
 def step_of(cls: Any, world: Any) -> Step:
     """Raises TypeError. It is read once for each class of world, and so are its constants."""
-    if "_thinkwheel_steps" not in vars(cls):
-        cls._thinkwheel_steps = {}
-    steps: dict[type, Step] = cls._thinkwheel_steps
+    steps: dict[type, Step] = layout_of(cls).steps
     if world not in steps:
-        try:
-            steps[world] = Step(cls, world)
-        except NameError as error:
-            raise TypeError(str(error)) from None
+        steps[world] = Step(cls, world)
     return steps[world]
 
 

@@ -25,8 +25,9 @@ const LONGEST_MOVE = 1e15;
 const MOST_TURNS = 32;
 const NOISE = 2 ** -46;
 const LEG = 4;
-const FARTHEST_ESCAPE = 4;
+const FARTHEST_ESCAPE = 8;
 const MOST_IN_ESCAPE = 100;
+const MOST_EDGES = 40;
 
 const { abs, floor } = Math;
 
@@ -40,9 +41,13 @@ export function slide(world, shape, types, fromX, fromY, dx, dy) {
   }
   const [mover, length] = [new Mover(world, shape, types), lengthOf(dx, dy)];
   const [startX, startY, startDepth] = mover.startingPlace(fromX, fromY, length);
+  if (mover.isBuried && length) {
+    mover.noteSides(dx / length, dy / length);
+    return { x: startX, y: startY, sideX: mover.sideX, sideY: mover.sideY };
+  }
 
   let [x, y, vx, vy, timeLeft] = [startX, startY, dx, dy, 1];
-  let [isXFree, isYFree] = [true, true];
+  let [isXFree, isYFree, isWedged] = [true, true, false];
   /** @type {Box[]} What it has met since it last got anywhere. */
   let pressed = [];
   for (let turn = 0; ; turn++) {
@@ -66,7 +71,7 @@ export function slide(world, shape, types, fromX, fromY, dx, dy) {
     if (distance > mover.noise(x, y)) pressed = [];
     if (pressed.some((other) => !compareBoxes(other, box))) {
       mover.noteSides(dx / length, dy / length);
-      isXFree = isYFree = false;
+      [isXFree, isYFree, isWedged] = [false, false, true];
       break;
     }
     pressed.push(box);
@@ -74,7 +79,8 @@ export function slide(world, shape, types, fromX, fromY, dx, dy) {
     [vx, vy] = [dx - into * nx, dy - into * ny];
   }
 
-  const rest = mover.atRest(isXFree ? startX + dx : x, isYFree ? startY + dy : y, dx, dy);
+  let rest = mover.atRest(isXFree ? startX + dx : x, isYFree ? startY + dy : y, dx, dy);
+  if (rest[2] && isWedged) rest = mover.backedOut(rest[0], rest[1], startX, startY) ?? rest;
   const { sideX, sideY } = mover;
   [x, y] = rest;
   const gain = (x - startX) * dx + (y - startY) * dy;
@@ -111,6 +117,8 @@ class Rounding {
 class Mover {
   sideX = 0;
   sideY = 0;
+  /** Whether its centre is in a solid tile, with no way out. */
+  isBuried = false;
   #world;
   #shape;
   #across;
@@ -157,7 +165,7 @@ class Mover {
   /** @type {(...ray: number[]) => [Entry, Box] | undefined} */
   firstInTheWay(x, y, ux, uy, length) {
     const [skin, noise, { tiling }] = [this.skin(x, y), this.noise(x, y), this.#world];
-    const leg = tiling ? LEG * min(tiling[2], tiling[3]) : length;
+    let leg = LEG * (tiling ? min(tiling[2], tiling[3]) : this.#size);
     /** @type {[Entry, Box] | undefined} */
     let first;
     for (let done = 0, least = Infinity; done < length && !first; ) {
@@ -172,7 +180,7 @@ class Mover {
         const rank = entry.throughSkin + (entry.isCorner ? 16 * noise : 0);
         if (rank < least) [first, least] = [[entry, box], rank];
       }
-      done = until;
+      [done, leg] = [until, tiling ? leg : 2 * leg];
     }
     return first;
   }
@@ -219,6 +227,25 @@ class Mover {
     return best;
   }
 
+  /**
+   * A sharp wedge's tip has no free place that x and y can hold, but a little back has.
+   * @type {(x: number, y: number, fromX: number, fromY: number) => number[] | null}
+   */
+  backedOut(x, y, fromX, fromY) {
+    const way = lengthOf(fromX - x, fromY - y);
+    for (let tries = way ? 6 : 0, back = this.skin(x, y); tries; tries--) {
+      back = min(2 * back, way);
+      const place = this.atRest(
+        x + ((fromX - x) * back) / way,
+        y + ((fromY - y) * back) / way,
+        0,
+        0,
+      );
+      if (!place[2]) return place;
+    }
+    return null;
+  }
+
   /** @type {(x: number, y: number, length: number) => number[]} At rest, and out of any solid. */
   startingPlace(x, y, length) {
     if (this.#world.tiling) {
@@ -247,7 +274,10 @@ class Mover {
         const entries = barriers.map((box) => entryInto(box, x, y, ux, uy, margin));
         if (!entries.some((entry) => entry && entry.throughSkin < distance)) return [atX, atY];
       }
-      if (reach >= farthest || walls.length > MOST_IN_ESCAPE) return [x, y];
+      if (reach >= farthest || walls.length > MOST_IN_ESCAPE) {
+        this.isBuried = walls.some(({ id }) => !id) && barriers.every(({ id }) => id);
+        return [x, y];
+      }
     }
   }
 
@@ -379,14 +409,28 @@ function landingOn(box, x, y, ux, uy, skin) {
  * @type {(walls: Box[], x: number, y: number, reach: number) => number[][]}
  */
 function waysOut(walls, x, y, reach) {
-  const xs = new Set(walls.flatMap((b) => [b.left, b.right]).filter((at) => abs(at - x) <= reach));
-  const ys = new Set(walls.flatMap((b) => [b.top, b.bottom]).filter((at) => abs(at - y) <= reach));
+  /** @type {(byDistance: number[][]) => number[][]} */
+  const nearest = (byDistance) =>
+    inOrder(byDistance.filter(([distance]) => distance <= reach)).slice(0, MOST_EDGES);
+  /** @type {(sides: number[], from: number) => number[]} */
+  const nearestSides = (sides, from) =>
+    nearest(sides.map((at) => [abs(at - from), at])).map(([, at]) => at);
+  const xs = nearestSides(
+    walls.flatMap((box) => [box.left, box.right]),
+    x,
+  );
+  const ys = nearestSides(
+    walls.flatMap((box) => [box.top, box.bottom]),
+    y,
+  );
+  const rims = walls
+    .flatMap(corners)
+    .map(([cx, cy, r]) => [abs(lengthOf(x - cx, y - cy) - r), cx, cy, r]);
   const places = [x, ...xs].flatMap((atX) => [y, ...ys].map((atY) => [atX, atY]));
   /** @type {number[][]} */
   const circles = [];
-  for (const [cx, cy, radius] of inOrder(walls.flatMap(corners))) {
+  for (const [, cx, cy, radius] of nearest(rims)) {
     const distance = lengthOf(x - cx, y - cy);
-    if (abs(distance - radius) > reach) continue;
     if (distance) {
       places.push([cx + ((x - cx) / distance) * radius, cy + ((y - cy) / distance) * radius]);
     }
