@@ -129,6 +129,6 @@ def test_both_sdks_have_the_same_keys_and_cursors(node):
         console.log(JSON.stringify({ ...keys, CURSORS }));
     """
     theirs = subprocess.check_output([node, "--input-type=module", "-e", script], cwd=WEB)
-    names = ("NAMES", "US_LAYOUT", "PLACES", "MOUSE", "GAMEPAD", "MODIFIERS")
+    names = ("NAMES", "US_LAYOUT", "PLACES", "MOUSE", "GAMEPAD", "STICKS", "MODIFIERS")
     ours = {name: getattr(keys, name) for name in names} | {"CURSORS": get_args(Cursor)}
     assert json.loads(theirs) == json.loads(json.dumps(ours))

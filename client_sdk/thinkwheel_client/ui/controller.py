@@ -1,5 +1,6 @@
 """Controllers: they turn keys, buttons, sticks and the pointer into one input for each tick."""
 
+import logging
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -15,7 +16,10 @@ from thinkwheel_client.ui.scene import Scene, tree_order
 from thinkwheel_client.ui.sticks import REST, Sticks
 from thinkwheel_client.ui.widget import Context, Widget, lineage
 from thinkwheel_protocol.ui import values
-from thinkwheel_protocol.ui.keys import key_name
+from thinkwheel_protocol.ui.keys import STICKS, is_key, key_name
+from thinkwheel_protocol.ui.node import walk
+
+logger = logging.getLogger("thinkwheel_client")
 
 _MOST_WAITING = 4  # presses, for one parameter
 _STALE = 0.5  # seconds; no step has taken the press, so the entity was gone or the link down
@@ -71,10 +75,19 @@ class Controller(Key):
     def changed(self, before: Mapping[str, Any]) -> None:
         self._entity: int = self.props["on_tick"].target
         self._parameters: dict[str, Any] = self.props["on_tick"].parameters
+        if before.get("keys") != self.props["keys"]:
+            self._report_unknown()
         if not before:
             self._latches: dict[str, Latch] = defaultdict(Latch)
             self._kept: dict[str, float] = {}  # the last of each aim and point
             self._aimed_away: dict[str, Point | None] = {}  # the pointer, as a stick left it
+
+    def _report_unknown(self) -> None:
+        """No server has checked a client's own tree."""
+        names = (trail[-1].props.get("name", "") for trail in walk(_root(self).node))
+        known = {*map(key_name, (*STICKS, *names))}
+        if unknown := [key for key in self.props["keys"] if not (is_key(key) or key in known)]:
+            logger.error("ui.Controller: no key, button or stick is named %s", ", ".join(unknown))
 
     def _note(self, devices: Devices, scene: Scene) -> None:
         for name, source in self._parameters.items():

@@ -75,7 +75,7 @@ class Keyboard:
         code, focus = code_of(key, code), self._focus
         selected, repeated = focus.selected, self._held.get(code)
         # A repeat would submit a field over and over, or type into the one that its Key opened.
-        if repeated and (repeated.presses or key == "enter"):
+        if repeated and (repeated.presses or key == "enter" or self._steers(repeated)):
             return True
         held = repeated or Held(key, names_of(self._unaccented(key), code, shift))
         key = _GAMEPAD.get(key, key)
@@ -97,6 +97,11 @@ class Keyboard:
         is_used = not (ctrl or alt) and self._navigate_by(key, shift)
         held.is_for_game &= not is_used
         return is_used
+
+    def _steers(self, held: Held) -> bool:
+        """Does a Controller have this key, though it was down before that was shown?"""
+        keys = {k for p in self._offered() if p.binding in self._scene.controllers for k in p.keys}
+        return held.is_for_game and not keys.isdisjoint(held.names)
 
     def _unaccented(self, key: str) -> str:
         """A dead key that was pressed by the way puts its accent on the next letter."""

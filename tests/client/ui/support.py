@@ -18,6 +18,7 @@ class FakeHost:
         self.moved = []
         self.time = 0.0
         self.log = []
+        self.samples = {}
         self._entities = {}
 
     def entity(self, id):
@@ -58,6 +59,11 @@ class FakeHost:
 
     def call(self, handler):
         self.log.append(["call", handler.target, handler.function, handler.parameters])
+
+    def steer(self, entity, sample):
+        assert entity not in self.samples
+        self.samples[entity] = sample
+        return lambda: self.samples.pop(entity)
 
 
 class FakeLayer:

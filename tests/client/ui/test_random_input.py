@@ -9,12 +9,18 @@ import pytest
 from tests.client.ui.support import FakeHost
 from thinkwheel_client.ui import UiTree
 from thinkwheel_client.ui.controls.selectable import Selectable
-from thinkwheel_protocol import ui
+from thinkwheel_protocol import FunctionHandler, ui
 
 KEYS = ["Tab", "Enter", " ", "Escape", "ArrowUp", "ArrowDown", "ArrowLeft", "ArrowRight", "w"]
 KEYS += ["Home", "End", "Backspace", "Delete", "a"]
 TEXTS = ["a", "-1.5", "two words\r\n", "👩🏽‍🚀", "\x00", "\ud83d", ""]
 PAIRS = {"enter": "exit", "down": "up", "drag_start": "drag_end", "select": "deselect"}
+
+
+STEERING = {
+    "dx": ui.axis("ArrowLeft", "ArrowRight", "stick.x"),
+    "fire": ui.held("MouseLeft", "Space", "stick"),
+}
 
 
 def screen(rng, count):
@@ -38,6 +44,7 @@ def screen(rng, count):
         ui.Key("w", "MouseRight", on_press=[count, ui.toggle("stick")], on_release=count),
         ui.Key("Enter", on_press=ui.focus("view")),
         ui.Stick(name="stick", anchor="bottom-right", tooltip="Go", on_change=count, **some()),
+        ui.Controller(FunctionHandler("Hero", "step", STEERING, 1), **some()),
         rng.random() < 0.1 and ui.Modal(controls[5:]),
     )
 
@@ -67,6 +74,7 @@ def check(seed):
         host.time += rng.choice([0, 0.016, 1])
         tree.update()
         tree.controls()
+        assert all(abs(sample().get("dx", 0)) <= 1 for sample in host.samples.values())
 
     actions = [
         lambda: tree.show("a", screen(rng, count)),
@@ -89,6 +97,8 @@ def check(seed):
 
     assert all(seen[start] == seen[end] for start, end in {**PAIRS, "press": "release"}.items())
     assert seen["tilt"] == 0
+    host.time += 1
+    assert not any(host.samples[1]().values())
     for widget in tree._roots()[0].walk():
         assert not (isinstance(widget, Selectable) and (widget.hovered or widget.pressed))
 

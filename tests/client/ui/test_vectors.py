@@ -156,6 +156,14 @@ class Run:
                 return tree.screen_to_world(x, y)
             case "format", template, value:
                 return format_value(template, value)
+            case "inputs", entity, count:
+                return [self.host.samples[entity]() for _ in range(count)]
+            case "values", entity, name, count:
+                return [self.host.samples[entity]().get(name) for _ in range(count)]
+            case ("steered",):
+                return sorted(self.host.samples)
+            case "uses", key:
+                return tree.key_down(key)
             case ("log",):
                 log, self.host.log = self.host.log, []
                 return log

@@ -3,11 +3,13 @@
 from typing import Annotated
 
 import pytest
-from msgspec import Meta
+from msgspec import Meta, msgpack
 
 from tests.support.steps import STRIDE, Axis, Plain, Runner, record_steps
-from thinkwheel import Entity, FunctionHandler, Spatial, rpc, ui
+from tests.support.wire import RawClient
+from thinkwheel import Entity, FunctionHandler, Spatial, World, rpc, ui
 from thinkwheel.testing import Simulation
+from thinkwheel_client.ui import UiTree
 
 
 def controls(runner, **changes):
@@ -27,8 +29,8 @@ class Field(Plain):
 
 
 class Game:
-    def __init__(self):
-        self.sim = Simulation(Field, latency=0.06)
+    def __init__(self, **settings):
+        self.sim = Simulation(Field, latency=0.06, **settings)
         self.client = self.sim.join()
         self.ui = self.client.ui
         self.play(0.3)
@@ -136,6 +138,25 @@ def test_a_key_stays_held_through_a_drop(game):
     assert game.runner.x == pytest.approx(before + 6 * STRIDE, abs=STRIDE)
 
 
+def test_it_outlasts_a_restart():
+    game = Game(saves=True)
+    game.sim.restart()
+    game.play(3)
+    game.ui.key_down("d")
+    game.play(0.5)
+    assert game.runner.x > 64
+
+
+def test_a_client_that_cannot_predict_is_turned_away():
+    class Gallery(World):
+        def on_join(self, player):
+            player.show("hud", steer(self.spawn(Probe())))
+
+    client = RawClient(Simulation(Gallery)).join()
+    assert client.goodbye.code == "version_mismatch" and '"prediction"' in client.goodbye.reason
+    assert b"Controller" not in msgpack.encode(client.messages)
+
+
 def test_a_constant_goes_with_every_input(game):
     game.player.show("controls", controls(game.runner, aim=30, dx=-1))
     game.play(0.5)
@@ -235,6 +256,12 @@ def test_show_refuses_a_mistake(build, message):
 def test_a_constructor_refuses_a_mistake(build, message):
     with pytest.raises(TypeError, match=message):
         build()
+
+
+def test_a_client_reports_an_unknown_name_in_its_own_tree(caplog):
+    step = FunctionHandler("Probe", "step", {"on": ui.held("Space", "jump", "Spcae")}, 5)
+    UiTree().show("mine", ui.Canvas(ui.Controller(step), ui.Button(name="jump")))
+    assert caplog.messages == ["ui.Controller: no key, button or stick is named spcae"]
 
 
 def test_a_look_cannot_hold_one():

@@ -1,16 +1,17 @@
 /** Controllers: they turn keys, buttons, sticks and the pointer into one input for each tick. */
 
+import { equal } from "../values/equality.js";
 import { InputField } from "./controls/input_field.js";
 import { same } from "./geometry.js";
 import { Key } from "./keyboard.js";
-import { keyName } from "./nodes/keys.js";
+import { isKey, keyName, STICKS } from "./nodes/keys.js";
 import { inTreeOrder } from "./scene.js";
 import { REST } from "./sticks.js";
-import { lineage } from "./widget.js";
 
 /** @import {Focus} from "./focus.js" */
 /** @import {Point} from "./geometry.js" */
 /** @import {Keyboard} from "./keyboard.js" */
+/** @import {Node, Props} from "./nodes/node.js" */
 /** @import {Call, Placeholder} from "./nodes/values.js" */
 /** @import {Pointers} from "./pointers.js" */
 /** @import {Scene} from "./scene.js" */
@@ -80,6 +81,16 @@ export class Controller extends Key {
   /** @internal */
   get _entity() {
     return Number(this.#step.handler.target);
+  }
+
+  /** @param {Props} before No server has checked a client's own tree. */
+  changed(before) {
+    /** @type {string[]} */
+    const keys = this.props.keys;
+    if (equal(before.keys ?? null, keys)) return;
+    const known = [...STICKS, ...namesIn(rootOf(this).node)].map(keyName);
+    const unknown = keys.filter((key) => !(isKey(key) || known.includes(key)));
+    if (unknown.length) console.error(`ui.Controller: no key, button or stick is named ${unknown}`);
   }
 
   /** @internal @type {(devices: Devices, scene: Scene) => void} */
@@ -208,9 +219,8 @@ export class Controllers {
 
   /** @type {(controller: Controller) => Devices} */
   #devices(controller) {
-    const root = lineage(controller).at(-1);
     const isNear = (/** @type {Widget} */ widget) =>
-      this.#focus.reachable(widget) && lineage(widget).at(-1) === root;
+      this.#focus.reachable(widget) && rootOf(widget) === rootOf(controller);
     const tilts = this.#sticks.tilts(isNear);
     const buttons = this.#pointers
       .pressed()
@@ -221,3 +231,9 @@ export class Controllers {
     return { now, down, pulls: this.#sticks.pulls, tilts, pointer };
   }
 }
+
+/** @type {(widget: Widget) => Widget} */
+const rootOf = (widget) => (widget.parent ? rootOf(widget.parent) : widget);
+
+/** @type {(node: Node) => string[]} */
+const namesIn = ({ props, children }) => [props.name ?? "", ...children.flatMap(namesIn)];

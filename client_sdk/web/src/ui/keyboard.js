@@ -94,7 +94,8 @@ export class Keyboard {
     const { selected, visible } = this.#focus;
     const repeated = this.#held.get(code);
     // A repeat would submit a field over and over, or type into the one that its Key opened.
-    if (repeated && (repeated.presses.length || key === "enter")) return true;
+    if (repeated && (repeated.presses.length || key === "enter" || this.#steers(repeated)))
+      return true;
     /** @type {Held} */
     const held = repeated ?? {
       key,
@@ -116,6 +117,12 @@ export class Keyboard {
     const isUsed = !(ctrl || alt) && this.#navigateBy(key, shift);
     held.isForGame &&= !isUsed;
     return isUsed;
+  }
+
+  /** @param {Held} held Does a Controller have it, though it was down before that was shown? */
+  #steers({ isForGame, names }) {
+    const own = this.#offered().filter(({ binding }) => this.#scene.controllers.has(binding));
+    return isForGame && own.some(({ keys }) => names.some((name) => keys.includes(name)));
   }
 
   /** @param {string} key A dead key that was pressed by the way puts its accent on the next letter. */

@@ -18,6 +18,7 @@ export class FakeHost {
   moved = [];
   time = 0;
   log = [];
+  samples = new Map();
   #entities = new Map();
 
   read(entity, field) {
@@ -41,6 +42,10 @@ export class FakeHost {
   localTime = () => this.time;
   fire = (token, values) => this.log.push(["fire", token, values]);
   call = (handler) => this.log.push(["call", handler.target, handler.function, handler.parameters]);
+  steer = (entity, sample) => {
+    this.samples.set(entity, sample);
+    return () => this.samples.delete(entity);
+  };
 }
 
 const LAYER = { offset_x: 0, offset_y: 0, opacity: 1, visible: true, over: false };

@@ -161,6 +161,11 @@ class Run {
       hits: (x, y) => tree.raycast(x, y).flatMap((widget) => widget.name ?? []),
       world: (x, y) => tree.screenToWorld(x, y),
       format: formatValue,
+      inputs: (entity, length) => Array.from({ length }, () => host.samples.get(entity)()),
+      values: (entity, name, count) =>
+        queries.inputs(entity, count).map((each) => each[name] ?? null),
+      steered: () => [...host.samples.keys()].sort(),
+      uses: (key) => tree.keyDown(key),
       log: () => host.log.splice(0),
       selected: () => tree.selected?.name ?? null,
       draw: () => drawn,

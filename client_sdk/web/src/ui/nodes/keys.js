@@ -31,6 +31,8 @@ export const GAMEPAD = `A B X Y LeftBumper RightBumper LeftTrigger RightTrigger 
   RightStick Up Down Left Right`
   .split(/\s+/)
   .map((name) => `Gamepad${name}`);
+/** A gamepad's, for a Controller. "GamepadLeftStick" is the button under one. */
+export const STICKS = ["LeftStick", "RightStick"];
 export const MODIFIERS = ["shift", "control", "alt", "altgraph", "meta"];
 
 const NAMED = new Set(NAMES.map(keyName));
@@ -71,13 +73,18 @@ export function namesOf(key, code, shift) {
   return shift ? [...names, shifted, plain] : [...names, plain];
 }
 
+/** @param {string} name */
+export function isKey(name) {
+  const names = [...NAMES, ...PLACES, ...MOUSE, ...GAMEPAD].map(keyName);
+  return [...name].length === 1 || names.includes(keyName(name));
+}
+
 /**
  * A name that no key has would never fire, and nothing else would say so.
  * @param {string} key
  */
 export function checkKey(key) {
-  const names = [...NAMES, ...PLACES, ...MOUSE, ...GAMEPAD].map(keyName);
-  if ([...key].length === 1 || names.includes(keyName(key))) return;
+  if (isKey(key)) return;
   throw new RangeError(
     `ui.Key: ${JSON.stringify(key)} is neither one character nor a name such as ArrowUp, KeyW or MouseLeft`,
   );
