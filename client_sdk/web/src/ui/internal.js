@@ -41,7 +41,7 @@ export function showEmission(tree, entity, name, isMine) {
   const take = (/** @type {Widget} */ widget) => {
     if (!widget.visible) return;
     if (widget instanceof Sound) tree._sounds.takeEmission(widget, name);
-    else if (widget instanceof Flash || widget instanceof Image) widget._takeEmission(name);
+    else if (widget instanceof Flash || widget instanceof Image) widget.takeEmission(name);
     widget.children.forEach(take);
   };
   const screens = isMine ? tree._roots().filter((root) => root._scope.entity === null) : [];
