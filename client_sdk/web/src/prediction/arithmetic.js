@@ -2,6 +2,7 @@
  * Python's arithmetic. A float is a number and an int is a bigint, so each operation can tell them
  * apart. Whatever raises in Python throws here.
  */
+// biome-ignore-all lint/complexity/useMathMinMax: Python's keep the type, and treat NaN otherwise
 
 /** @typedef {number | bigint | boolean} Real */
 

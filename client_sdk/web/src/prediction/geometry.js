@@ -1,4 +1,5 @@
 /** Points and rays against boxes with round corners: the protocol's geometry.py, to the bit. */
+// biome-ignore-all lint/complexity/useMathMinMax: of 0 and -0, Python's take the first
 
 /**
  * @typedef {{left: number, top: number, right: number, bottom: number, radius: number,
@@ -12,7 +13,7 @@
  * @property {number} ny
  */
 
-/** @type {(a: number, b: number) => number} Of 0 and -0, Python's takes the first. */
+/** @type {(a: number, b: number) => number} */
 export const min = (a, b) => (b < a ? b : a);
 /** @type {(a: number, b: number) => number} */
 export const max = (a, b) => (b > a ? b : a);

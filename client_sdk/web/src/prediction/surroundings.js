@@ -101,8 +101,8 @@ export class Surroundings {
   /** @param {EntityState} state */
   #list(state) {
     this.#listed.get(state)?.();
-    const shape = state.alive && shapeOf(state);
-    if (!shape || !shape.solid) return;
+    const shape = state.alive ? shapeOf(state) : null;
+    if (!shape?.solid) return;
     const side = 4 ** Math.ceil(Math.log2(Math.max(shape.width, shape.height)) / 2 + 0.25);
     const key = ["x", "y"].map((axis) => Math.floor(state.stored(axis) / side)).join(" ");
     const grid = this.#grids.get(side) ?? new Map();
