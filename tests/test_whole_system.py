@@ -46,6 +46,7 @@ class Trader(Spatial):
     def pay(self, call: int, to: int, amount: int) -> int:
         OUTSIDE.play.runs[call] += 1
         self.world.ledger.append(call)
+        self.emit(f"paid {call}")
         amount = min(amount, self.gold)
         self.gold -= amount
         self.x = self.world.random.uniform(-25, 25)
@@ -110,6 +111,7 @@ class Play:
         self.sim.store.commit_seconds = self.random.choice([0.002, 0.05, 0.2])
         self.oracle = Oracle(self.sim.world)
         self.runs, self.spawned, self.outcomes, self.durable = Counter(), [], {}, set()
+        self.heard = Counter()
         self.clients, self.links = [], Links(self.sim, self.random, self.oracle)
         self.trapper = Trapper(self.sim, interrupts=self.random.random() < 0.3)
         self.travellers = [Traveller(self.sim, self.random, name) for name in ("ann", "bob")]
@@ -119,6 +121,7 @@ class Play:
     def join(self):
         self.clients.append(client := self.sim.join())
         self.oracle.follow(client)
+        client.on_emit(lambda entity, name: self.heard.update([(client, name)]))
         self.slow_down(client)
         self.links.add(client)
 
@@ -181,6 +184,7 @@ class Play:
         world = self.sim.world
         self.oracle.verify()
         assert max(self.runs.values(), default=0) <= 1, "a call ran twice"
+        assert max(self.heard.values(), default=0) <= 1, "an emission was heard twice"
         assert len(set(self.spawned)) == len(self.spawned), "an id was used twice"
         if runtime_of(world).ticker.state is not TICKING:
             assert world.gold + sum(getattr(e, "gold", 0) for e in world.entities.values()) == GOLD
@@ -228,6 +232,6 @@ def test_replicas_match_calls_run_at_most_once_and_gold_is_conserved(seed, monke
     monkeypatch.setattr(OUTSIDE, "play", play := Play(seed))
     play.run()
     play.check_the_end()
-    assert play.oracle.frames_checked > 10 and play.runs
+    assert play.oracle.frames_checked > 10 and play.runs and play.heard
     expected = "simulated store is failing|think of Trap#1 failed|Trap 'trap' is set aside"
     assert [error for error in errors(caplog) if not re.search(expected, error)] == []

@@ -8,7 +8,7 @@ from typing import Any
 class Space:
     __slots__ = ("_new_rewinding", "collisions", "rewinding", "tile_map")
 
-    def __init__(self, new_rewinding: Callable[[], Any] = lambda: None) -> None:
+    def __init__(self, new_rewinding: Callable[[], Any]) -> None:
         self.tile_map: Any = None
         self.collisions: Any = None
         self.rewinding: Any = None

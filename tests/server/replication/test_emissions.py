@@ -5,7 +5,7 @@ from msgspec import msgpack
 
 from tests.support.inside import runtime_of
 from tests.support.wire import RawClient
-from thinkwheel import Entity, Spatial, World, ui
+from thinkwheel import Entity, Spatial, Spectators, World, ui
 from thinkwheel.testing import Simulation
 from thinkwheel_protocol.wire.messages import FEATURES
 
@@ -67,6 +67,25 @@ def test_a_look_sounds_it_and_shows_it(sim):
     assert voices == [("hum.wav", True), ("bang.wav", False)]
     sim.advance(0.25)
     assert texts() == []
+
+
+def test_a_screen_takes_what_its_own_player_emits_and_a_spectator_owns_nothing():
+    class Stadium(World):
+        spectators = Spectators(max=1)
+
+        def on_join(self, player):
+            player.show("hud", ui.Sound("ding.wav", on="scored"))
+
+        on_spectate = on_join
+
+    sim = Simulation(Stadium)
+    clients = [sim.join(), sim.join(), sim.join(spectate=True)]
+    for client in clients:
+        client.ui.update()
+    sim.world.players[clients[0].player_id].emit("scored")
+    sim.world.spawn(Entity()).emit("scored")
+    sim.step(2)
+    assert [len(client.ui.take_voices()) for client in clients] == [1, 0, 0]
 
 
 def test_it_is_heard_from_what_has_just_spawned_or_despawned(sim):
