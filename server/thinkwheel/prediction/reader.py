@@ -13,7 +13,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from types import FunctionType
+from types import FunctionType, MethodType
 from typing import Any
 
 from thinkwheel_protocol.errors import nearest
@@ -74,14 +74,14 @@ class Reading:
                 method.code = None
             self.method(step).read(parameters)
 
-    def method(self, function: FunctionType) -> Method:
+    def method(self, function: FunctionType, is_static: bool = False) -> Method:
         if function not in self.methods:
-            self.methods[function] = Method(self, Source.of(function), len(self.methods))
+            self.methods[function] = Method(self, Source.of(function), len(self.methods), is_static)
         return self.methods[function]
 
 
 class Method:
-    def __init__(self, reading: Reading, source: Source, number: int) -> None:
+    def __init__(self, reading: Reading, source: Source, number: int, is_static: bool) -> None:
         self._reading, self._reach = reading, reading.reach
         self.source, self.number = source, number
         self.code: Code = None
@@ -89,10 +89,10 @@ class Method:
         self._slots: dict[object, int] = {}
         given = source.tree.args
         names = [each.arg for each in (*given.posonlyargs, *given.args, *given.kwonlyargs)]
-        if given.vararg or given.kwarg or not names:
+        if given.vararg or given.kwarg or not (names or is_static):
             way_out = "name each, and use no decorator that wraps it"
             raise self._located(Fault(source.tree, "must take named parameters", way_out))
-        self._self, *self._parameters = names
+        self._self, *self._parameters = ["", *names] if is_static else names
 
     def read(self, arguments: Sequence[Kinds]) -> Kinds:
         """Returns the kinds of its result."""
@@ -372,7 +372,7 @@ class Method:
             return _skipped(node, is_statement)
         if any(map(is_server_only, members)):
             raise Fault(node.func, "overrides a @server_only method", "mark the override too")
-        if is_the_games(members[0]):
+        if is_the_games(getattr(members[0], "__func__", members[0])):
             return self._helper(node, members[0], node.args, node.keywords)
         if name == "slide" and isinstance(members[0], FunctionType):
             return self._reach.slide(node, self._pair(node, "dx and dy"))
@@ -385,11 +385,15 @@ class Method:
         raise Fault(node.func, "is not a plain method of the game's own")
 
     def _helper(
-        self, node: ast.expr, function: Any, given: list[ast.expr], named: list[ast.keyword]
+        self, node: ast.expr, member: Any, given: list[ast.expr], named: list[ast.keyword]
     ) -> Value:
+        is_static = isinstance(member, staticmethod)
+        function = member.__func__ if is_static else member
+        if not isinstance(function, FunctionType):
+            raise Fault(node, "is a classmethod", "make it a plain method")
         if inspect.iscoroutinefunction(function):
             raise Fault(node, "is async", "start it from a @server_only method")
-        method = self._reading.method(function)
+        method = self._reading.method(function, is_static)
         if method in self._reading.callers:
             raise Fault(node, "leads back to itself", "use `for` over a constant range")
         values = {each: self._value(each) for each in (*given, *(each.value for each in named))}
@@ -397,15 +401,16 @@ class Method:
         for each in values if named else ():  # they run in the order that they are written in
             first, values[each] = self._kept(each, values[each])
             earlier.append(first.code)
-        signature = inspect.signature(function, follow_wrapped=False)
+        as_called = function if is_static else MethodType(function, self)
+        signature = inspect.signature(as_called, follow_wrapped=False)
         try:
-            bound = signature.bind(None, *given, **{each.arg or "**": each.value for each in named})
+            bound = signature.bind(*given, **{each.arg or "**": each.value for each in named})
         except TypeError as error:
             raise Fault(node, f"does not fit the method ({error})", "correct the call") from None
         bound.apply_defaults()
         arguments = [
             values[each] if isinstance(each, ast.expr) else constant(node, each)
-            for each in list(bound.arguments.values())[1:]
+            for each in bound.arguments.values()
         ]
         kinds = method.read([each.kinds for each in arguments])
         code = ["call", method.number, *codes(arguments)]

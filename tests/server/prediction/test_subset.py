@@ -383,8 +383,12 @@ class Walker(Spatial):
         level = self.world.level
         return level is not None and level.ladders[level.cell_at(self.x, self.y)]
 
+    @staticmethod
+    def limited(speed):
+        return min(speed, TERMINAL)
+
     def __gravity(self, dt):
-        return min(self.fall + self.world.gravity * dt, TERMINAL)
+        return self.limited(self.fall + self.world.gravity * dt)
 
     @rpc(predicted=True)
     def step(self, dx: Axis, dy: Axis, jump: bool) -> None:
