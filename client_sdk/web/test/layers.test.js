@@ -9,7 +9,7 @@ import test from "node:test";
 const LAYERS = {
   "": `browser index page render ui_client presenter listing connecting client session screens ui
     prediction motion replica network load handler wire values stores listeners options time errors`,
-  "ui/": `index builders claims internal tree content corner accessibility controls hints sounds
+  "ui/": `index builders claims internal tree content corner accessibility controller controls hints sounds
     sticks looks pointers keyboard focus scene rebuild raycast camera events grid
     widget:canvas:reconcile:layout:dirty maps bindings host props nodes text materials draw theme geometry`,
 };
