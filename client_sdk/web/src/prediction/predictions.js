@@ -174,7 +174,16 @@ export class Predictions {
       const isFresh = this.#now() - this.#shownAt < STALE_DRAWING_SECONDS;
       const tick = isFresh ? this.#shown : this.#host.tracks.shownTick();
       const shown = Math.max(0, Math.round(tick * TICK_PARTS));
-      this.#host.sendStep([ToServer.STEP, entity.id, run, number, shown, values, rests, corrections]);
+      this.#host.sendStep([
+        ToServer.STEP,
+        entity.id,
+        run,
+        number,
+        shown,
+        values,
+        rests,
+        corrections,
+      ]);
     }
     if (!this.isOn) predictor.forgetPending();
     else for (const name of emitted) this.#host.playEmit(entity, name);
