@@ -38,7 +38,7 @@ class Steering:
 
     def first_tick(self, moment: float) -> int:
         """For a run whose first input has just come, and may be the quickest of them all."""
-        return ceil(moment + self.jitter * self._rate)
+        return ceil(moment + self.jitter * self._rate + SPARE - TOLERANCE)
 
     def review(self, waits: list[float]) -> float:
         """From the ticks that a run's inputs had left, how many later they should come."""
