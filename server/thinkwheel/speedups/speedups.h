@@ -180,4 +180,5 @@ PyObject *prefetch(PyObject *module, PyObject *timers);
 PyObject *load_parameters(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *join_rows(PyObject *module, PyObject *arguments);
 PyObject *write_deltas(PyObject *module, PyObject *arguments);
+PyObject *deliver(PyObject *module, PyObject *groups);
 PyObject *in_sight(PyObject *module, PyObject *arguments);
