@@ -369,7 +369,7 @@ class Replicator:
         """The hottest loop of a tick, so `_write` is inlined, and an encoder is kept for a run."""
         if speedups.IS_COMPILED:
             speedups.native.write_deltas(
-                written, NOBODY, delta_encoder, self._write, self._write_slow_path
+                written, NOBODY, delta_encoder, self._with_rows, self._write_slow_path
             )
             return
         cls: type | None = None  # neighbours in the list mostly changed alike
@@ -411,12 +411,15 @@ class Replicator:
             group.rows.append(row)
 
     def _deliver(self) -> None:
-        for group in self._with_rows:
-            run = b"".join(group.rows)
-            group.rows.clear()
-            for view in group.views:
-                if view.is_current:
-                    view.parts.append(run)
+        if speedups.IS_COMPILED:
+            speedups.native.deliver(self._with_rows)
+        else:
+            for group in self._with_rows:
+                run = b"".join(group.rows)
+                group.rows.clear()
+                for view in group.views:
+                    if view.is_current:
+                        view.parts.append(run)
         for view, row in self._private_rows:  # last, so that they follow their entity's ENTER
             if view.is_current:
                 view.parts.append(row)

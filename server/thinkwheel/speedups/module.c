@@ -59,6 +59,7 @@ static PyMethodDef functions[] = {
     {"join_rows", join_rows, METH_VARARGS, NULL},
     {"write_deltas", write_deltas, METH_VARARGS, NULL},
     {"in_sight", in_sight, METH_VARARGS, NULL},
+    {"deliver", deliver, METH_O, NULL},
     {NULL, NULL, 0, NULL},
 };
 

@@ -61,7 +61,7 @@ def write_deltas(
     written: list[Any],
     nobody: object,
     encoder_for: Callable[[Any], Callable[[Any], bytes] | None],
-    write: Callable[[Any, bytes], None],
+    with_rows: list[Any],
     write_slow_path: Callable[[Any, Any], None],
     /,
 ) -> None: ...
@@ -74,3 +74,4 @@ def in_sight(
     crowds: list[list[Any]],
     /,
 ) -> list[Any] | None: ...
+def deliver(groups: list[Any], /) -> None: ...

@@ -180,7 +180,7 @@ PyObject *join_rows(PyObject *module, PyObject *arguments) {
 
 /* Neighbours in the list of written entities mostly changed alike, and have the same viewers. */
 typedef struct {
-    PyObject *nobody, *encoder_for, *write, *write_slow_path;
+    PyObject *nobody, *encoder_for, *with_rows, *write_slow_path;
     PyObject *type, *mask, *encoder, *group; /* of the run so far; owned */
     Buffer buffer;
 } Run;
@@ -195,10 +195,10 @@ static Outcome call(PyObject *function, PyObject *first, PyObject *second) {
 static Outcome end_run(Run *run) {
     if (!run->buffer.size) return DONE;
     PyObject *bytes = take_bytes(&run->buffer), *rows = GET(run->group, Group, rows);
-    bool has_begun = bytes && is_exactly(rows, &PyList_Type) && PyList_GET_SIZE(rows);
-    Outcome outcome = has_begun ? PyList_Append(rows, bytes) : call(run->write, run->group, bytes);
+    bool went_well = bytes && (!is_empty(rows) || PyList_Append(run->with_rows, run->group) == 0) &&
+                     DO(append, rows, bytes);
     Py_XDECREF(bytes);
-    return outcome;
+    return went_well ? DONE : FAILED;
 }
 
 static Outcome write_delta(Run *run, PyObject *entity) {
@@ -228,7 +228,7 @@ PyObject *write_deltas(PyObject *module, PyObject *arguments) {
     PyObject *written;
     Run run = {0};
     if (!PyArg_ParseTuple(arguments, "O!OOOO", &PyList_Type, &written, &run.nobody,
-                          &run.encoder_for, &run.write, &run.write_slow_path))
+                          &run.encoder_for, &run.with_rows, &run.write_slow_path))
         return NULL;
     Outcome outcome = DONE;
     for (Py_ssize_t index = 0; outcome == DONE && index < PyList_GET_SIZE(written); index++) {
@@ -243,6 +243,42 @@ PyObject *write_deltas(PyObject *module, PyObject *arguments) {
     Py_XDECREF(run.encoder);
     Py_XDECREF(run.group);
     return outcome == DONE ? Py_NewRef(Py_None) : NULL;
+}
+
+static bool deliver_run(PyObject *views, PyObject *run) {
+    PyObject *iterator = PyObject_GetIter(views), *view;
+    while (iterator && !PyErr_Occurred() && (view = PyIter_Next(iterator))) {
+        PyObject *parts = GET(view, View, parts);
+        if (!is_exactly(parts, &PyList_Type))
+            PyErr_Format(PyExc_TypeError, "%R is not a view", view);
+        else if (SLOT(view, View, is_current) == Py_True)
+            PyList_Append(parts, run);
+        Py_DECREF(view);
+    }
+    Py_XDECREF(iterator);
+    return !PyErr_Occurred();
+}
+
+/* As the first loop of Replicator._deliver. */
+PyObject *deliver(PyObject *module, PyObject *groups) {
+    if (!PyList_CheckExact(groups)) return PyErr_Format(PyExc_TypeError, "it takes a list");
+    Buffer buffer = {0};
+    Outcome outcome = DONE;
+    for (Py_ssize_t index = 0; outcome == DONE && index < PyList_GET_SIZE(groups); index++) {
+        PyObject *group = PyList_GET_ITEM(groups, index), *rows = GET(group, Group, rows);
+        if (!is_exactly(rows, &PyList_Type) || !SLOT(group, Group, views)) outcome = UNUSUAL;
+        for (Py_ssize_t at = 0; outcome == DONE && at < PyList_GET_SIZE(rows); at++)
+            outcome = put_bytes(&buffer, PyList_GET_ITEM(rows, at));
+        if (outcome != DONE) break;
+        PyObject *views = Py_NewRef(SLOT(group, Group, views)), *run = take_bytes(&buffer);
+        if (!run || PyList_SetSlice(rows, 0, PY_SSIZE_T_MAX, NULL) < 0 || !deliver_run(views, run))
+            outcome = FAILED;
+        Py_XDECREF(run);
+        Py_DECREF(views);
+    }
+    PyMem_Free(buffer.data);
+    if (outcome == UNUSUAL) PyErr_SetString(PyExc_TypeError, "it takes groups, with rows of bytes");
+    return none_if(outcome == DONE);
 }
 
 static PyObject *encoder_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
