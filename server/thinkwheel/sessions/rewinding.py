@@ -7,11 +7,10 @@ world gains its first shape, we look through the game's code for the keyword.
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
 from functools import lru_cache
 from inspect import unwrap
 from math import ceil, inf
-from os.path import dirname
+from pathlib import PurePath
 from types import CodeType, FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -72,41 +71,45 @@ class Rewinding:
 
 @lru_cache(64)
 def _may_rewind(classes: tuple[type, ...]) -> bool:
-    """It reads the classes, their modules, what those import by name, and modules beside them."""
-    own = [base for cls in classes for base in cls.__mro__ if _is_a_games(base)]
-    modules = list(dict.fromkeys(filter(None, map(_module_of, own))))
-    folders = {_folder_of(module) for module in modules} - {""}
-    members: list[object] = [*own]
+    """It reads the classes, their modules, and what those import by name or from their folders."""
+    members: list[Any] = [base for cls in classes for base in cls.__mro__ if _is_a_games(base)]
+    modules = list(dict.fromkeys(filter(None, map(_module_of, members))))
+    folders = {file.parent for file in map(_file_of, modules) if file}
     for module in modules:  # it grows
-        for member in list(vars(module).values()):
+        for member in _members_of(module, type, FunctionType, ModuleType):
             members.append(member)
             home = _module_of(member)
-            if home is not None and _folder_of(home) in folders and home not in modules:
+            if home and home not in modules and _is_within(_file_of(home), folders):
                 modules.append(home)
-    return any(_has_keyword(code) for member in members for code in _code_of(member))
+    for cls in [member for member in members if isinstance(member, type)]:
+        members += _members_of(cls, FunctionType, staticmethod, classmethod)
+    functions = (unwrap(member) for member in members if not isinstance(member, type | ModuleType))
+    return any(_has_keyword(getattr(function, "__code__", None)) for function in functions)
 
 
 def _is_a_games(cls: type) -> bool:
     return not is_ours(cls) and cls.__module__.partition(".")[0] not in sys.stdlib_module_names
 
 
-def _module_of(member: object) -> ModuleType | None:
-    if isinstance(member, type | FunctionType):
-        return sys.modules.get(member.__module__)
-    return member if isinstance(member, ModuleType) else None
+def _members_of(holder: object, *kinds: type) -> list[Any]:
+    """`isinstance` would set off a lazy proxy."""
+    return [member for member in list(vars(holder).values()) if issubclass(type(member), kinds)]
 
 
-def _folder_of(module: ModuleType) -> str:
-    return dirname(vars(module).get("__file__") or "")
+def _module_of(member: Any) -> ModuleType | None:
+    return member if isinstance(member, ModuleType) else sys.modules.get(member.__module__)
 
 
-def _code_of(member: object) -> Iterator[CodeType]:
-    is_class = isinstance(member, type)
-    for each in list(vars(member).values()) if is_class else [member]:
-        if isinstance(each, FunctionType | staticmethod | classmethod):
-            function = unwrap(each)  # type: ignore[arg-type]
-            if isinstance(function, FunctionType):
-                yield function.__code__
+def _file_of(module: ModuleType) -> PurePath | None:
+    return PurePath(file) if (file := vars(module).get("__file__")) else None
+
+
+def _is_within(file: PurePath | None, folders: set[PurePath]) -> bool:
+    """A library is not, though a virtual environment often lies in a game's folder."""
+    for folder in file.parents if file else ():
+        if folder in folders or folder.name == "site-packages":
+            return folder in folders
+    return False
 
 
 def _has_keyword(constant: object) -> bool:

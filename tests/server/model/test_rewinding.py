@@ -23,8 +23,10 @@ from thinkwheel import (
     server_only,
 )
 from thinkwheel.scheduling.inputs import Kind, StepInput
+from thinkwheel.sessions import rewinding
 from thinkwheel.testing import Simulation
 from thinkwheel_client.client import session_of
+from thinkwheel_client.motion import clock
 
 RATE = 30
 RADIUS = 12
@@ -179,6 +181,10 @@ def test_a_client_that_claims_to_see_5_seconds_back_is_held_to_the_limit(limit):
     gunner.client.steer(gunner.shooter, sample)
     gunner.run(target, 4 * RATE)
     assert ages and all(age == pytest.approx(limit, abs=0.08) for age in ages)
+
+
+def test_the_server_knows_how_far_behind_clients_draw():
+    assert rewinding.JITTER_ALLOWANCE == clock.JITTER_ALLOWANCE
 
 
 def test_a_claim_to_see_the_future_is_held_to_the_last_frame():
@@ -341,11 +347,13 @@ def test_it_goes_on_after_a_sleep_and_after_a_restore():
     assert gunner.cast(200, 0) is target
     gunner.run(target, 3, speed=100)
     assert gunner.rewound(target, sim.world.tick - 2.5) == (250, LANE)
+    bystander = gunner.spawn(-500)
     sim.restart()
     sim.advance(3)
     target, gunner.player = sim.world.entities[target.id], sim.world.players[gunner.player.id]
     gunner.run(target, 3, speed=100)
     assert gunner.rewound(target, sim.world.tick - 2.5) == (550, LANE)
+    assert gunner.cast(-500, 0).id == bystander.id
 
 
 def test_only_what_has_lately_moved_has_a_trail_and_that_is_bounded():
@@ -377,7 +385,7 @@ def test_a_ray_looks_at_no_more_shapes_in_a_larger_world():
 
 GAME = """\
 import sys
-import weapons
+from rules import weapons
 from thinkwheel import Circle, Spatial, World
 from thinkwheel.testing import Simulation
 
@@ -392,12 +400,22 @@ sim.world.spawn(Ball())
 sim.world.raycast((0, 0), (1, 1))
 print("thinkwheel.replication.history" in sys.modules)
 """
+WEAPONS = """\
+class Lazy:
+    __class__ = property(lambda self: 1 / 0)
+
+settings = Lazy()
+
+def fire(world, player):
+    world.raycast((0, 0), (1, 1), {}=player)
+"""
 
 
 @pytest.mark.parametrize("keyword", ["ignore", "seen_by"])
 def test_history_is_kept_only_if_the_games_code_can_ask_for_it(tmp_path, keyword):
     (tmp_path / "game.py").write_text(GAME)
-    (tmp_path / "weapons.py").write_text(f"def fire(w, p): w.raycast(p, p, {keyword}=p)")
+    (tmp_path / "rules").mkdir()
+    (tmp_path / "rules/weapons.py").write_text(WEAPONS.format(keyword))
     said = subprocess.check_output([sys.executable, tmp_path / "game.py"], text=True)
     assert said.strip() == str(keyword == "seen_by")
 
