@@ -9,7 +9,15 @@ from msgspec import msgpack
 from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.errors import nearest
 from thinkwheel_protocol.signature import Signature
-from thinkwheel_protocol.ui.node import ACTIONS, CONTROLLER, START_HIDDEN, Node, Trail, describe
+from thinkwheel_protocol.ui.node import (
+    ACTIONS,
+    CONTROLLER,
+    START_HIDDEN,
+    TOUCH_ONLY,
+    Node,
+    Trail,
+    describe,
+)
 from thinkwheel_protocol.ui.values import Binding
 from thinkwheel_protocol.ui.wire import to_wire
 
@@ -80,3 +88,5 @@ def _check_stays_up(modal: Trail, every: list[Trail]) -> None:
     hidden = {name for verb, name in actions if verb in ("hide", "toggle")}
     if any(node.props.get(START_HIDDEN) or node.props.get("name") in hidden for node in modal):
         raise Fault("only the server may hide it, so it cannot be start_hidden or ui.hide's target")
+    if any(node.props.get(TOUCH_ONLY) for node in modal):
+        raise Fault("only the server may hide it, so it cannot be touch_only")

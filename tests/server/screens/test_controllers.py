@@ -227,6 +227,7 @@ def test_what_fits_is_shown():
         (lambda p: steer(p, free=ui.point), "takes only ui.axis"),
         (lambda p: steer(p, free=ui.value("move")), "takes only ui.axis"),
         (lambda p: steer(p.world.spawn(Runner()), dx=0, dy=0, aim=0), "needs a value for 'fire'"),
+        (lambda p: ui.Box(ui.Modal(exclusive=True), touch_only=True), "cannot be touch_only"),
         (lambda p: ui.Controller(FunctionHandler.of(p.plain)), "Probe.plain is not predicted"),
         (lambda p: ui.Key("w", on_press=FunctionHandler.of(p.step)), "give it to a ui.Controller"),
         (
