@@ -29,7 +29,7 @@ MADE_BY_US = {
     *("World", "Client", "Connecting", "WorldClock", "Widget", "Event", "Accessible", "Polled"),
     *("TypedClient", "TypedEntity", "Listing", "WorldInfo", "ClientInterface", "Prompts", "Node"),
     *("HandlerError", "HandlerFileError", "ConnectionClosed", "BadValue", "SaveError"),
-    "StoreError",
+    *("StoreError", "Flow", "MapObject", "TileMap", "thinkwheel_client.TileLayer"),
 }
 """Classes whose constructor is private, or only takes a game's own fields."""
 
@@ -92,7 +92,8 @@ def _summary(source):
 
 def _name(module, path, value, source, listed):
     is_function = inspect.isroutine(value)
-    is_made = inspect.isclass(value) and path not in MADE_BY_US and not issubclass(value, Enum)
+    is_ours = path in MADE_BY_US or f"{module}.{path}" in MADE_BY_US
+    is_made = inspect.isclass(value) and not is_ours and not issubclass(value, Enum)
     has_signature = is_function or (is_made and not getattr(value, "_is_protocol", False))
     signature = signature_of(value, is_method="." in path) if has_signature else None
     origin = source.canonical_path
