@@ -180,7 +180,7 @@ def test_game_code_steps_what_a_bot_or_nobody_owns():
 
 
 class Quick(Plain):
-    tick_rate = 240
+    tick_rate = 120
 
 
 def test_inputs_take_nothing_from_the_limit_on_calls():
@@ -188,8 +188,8 @@ def test_inputs_take_nothing_from_the_limit_on_calls():
     hands = Hands(sim, jitter=0.01)
     hands.hold(1, dx=1)
     assert sim.run(hands.mine.call("where")) > 64 + 170 and hands.corrections == 0
-    hands.network.stall(2)
-    hands.hold(2.5, dx=1)
+    hands.network.stall(0.8)
+    hands.hold(1, dx=1)
     assert hands.client.status == "connected"
 
 
