@@ -92,7 +92,8 @@ class Method:
         if given.vararg or given.kwarg or not (names or is_static):
             way_out = "name each, and use no decorator that wraps it"
             raise self._located(Fault(source.tree, "must take named parameters", way_out))
-        self._self, *self._parameters = ["", *names] if is_static else names
+        self._self: str = "" if is_static else names.pop(0)
+        self._parameters = names
 
     def read(self, arguments: Sequence[Kinds]) -> Kinds:
         """Returns the kinds of its result."""
