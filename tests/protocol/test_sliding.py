@@ -1,12 +1,14 @@
 """The geometry, against oracles that only measure distances and try many points."""
 
 import os
+from functools import partial
 from math import cos, floor, hypot, inf, pi, sin, ulp
 from random import Random
 
 import pytest
 from msgspec.structs import astuple
 
+from thinkwheel_protocol.space import sliding
 from thinkwheel_protocol.space.geometry import Tiling, box_of, cells_along, distance_to, overlap
 from thinkwheel_protocol.space.shapes import Circle, Rectangle, Shape
 from thinkwheel_protocol.space.sliding import ONE_WAY, OPEN, SOLID, Rounding, slide
@@ -303,6 +305,34 @@ def test_with_no_way_out_it_goes_no_deeper():
         scene.add(Rectangle(*((10, 40) if x else (40, 10))), x, y)
     for _ in range(30):
         assert scene.slide(0, 0, *any_move(scene.dice, 100))[:2] == (0, 0)
+
+
+@pytest.mark.parametrize("shape", [Circle(12, solid=True), Rectangle(24, 10, solid=True)])
+@pytest.mark.parametrize("spread", [0, 6])
+@pytest.mark.parametrize("fence", [None, 72])
+def test_a_pile_comes_apart_but_not_through_a_fence(shape, spread, fence, monkeypatch):
+    scene = Scene(dice := Random(0), *FIELDS["f32"])
+    scene.mover, searches = shape, []
+    monkeypatch.setattr(sliding, "_ways_out", partial(listed, searches, sliding._ways_out))
+    for side in (-fence, fence) if fence else ():
+        scene.add(Rectangle(0.1, 500), side, 0)
+        scene.add(Rectangle(500, 0.1), 0, side)
+    places = [scene.held(*(dice.uniform(-spread, spread) for _ in "xy")) for _ in range(80)]
+    fences, freed = scene.shapes, 0
+    for _ in range(80):
+        at = places.pop(0)
+        scene.shapes = fences + [(shape, *place) for place in places]
+        places.append(scene.slide(*at, 0, 0)[:2])
+        assert places[-1] == at or scene.gap(*places[-1]) >= -scene.step
+        assert max(map(abs, places[-1])) < (fence or inf)
+        freed += scene.gap(*places[-1]) >= -scene.step
+    assert freed >= (12 if fence else 80)
+    assert max(map(len, searches), default=0) <= sliding.PILE + 4  # it costs their square
+
+
+def listed(searches, search, walls, *rest):
+    searches.append(walls)
+    return search(walls, *rest)
 
 
 def test_from_outside_the_map_or_inside_rock_it_comes_to_open_ground():

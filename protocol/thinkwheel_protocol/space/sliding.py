@@ -9,7 +9,7 @@ off by less than their rounding. And if it began in a solid with no way out, it 
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import combinations
+from itertools import combinations, product
 from math import floor, inf, sqrt
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -36,6 +36,8 @@ FARTHEST_ESCAPE = 8
 """In tiles, or in the shape's own size if that is more."""
 MOST_IN_ESCAPE = 100
 """The search for a way out stops widening at this many solids."""
+CROWD, PILE = 16, 4
+"""Among more entities than this, or more of its own shape, a rough and cheap search takes over."""
 MOST_EDGES = 40
 """It tries only this many of the nearest corners, and of the sides in each direction."""
 
@@ -301,7 +303,9 @@ class _Mover:
                 for box in self._boxes_in(left, top, right, bottom)
                 if not box.one_way and _is_in(box, left, top, right, bottom)
             ]
-            barriers = self._barriers(walls, x, y)
+            barriers, entities = self._barriers(walls, x, y), [box for box in walls if box.id]
+            if len(entities) > CROWD or sum(map(self._is_alike, entities)) > PILE:
+                break
             for distance, at_y, at_x in _ways_out(walls, x, y, reach):
                 if self._is_free(walls, at_x, at_y):
                     ux, uy, margin = (at_x - x) / distance, (at_y - y) / distance, -self.noise(x, y)
@@ -309,9 +313,42 @@ class _Mover:
                     if not any(entry and entry.through_skin < distance for entry in entries):
                         return at_x, at_y
             if reach >= farthest or len(walls) > MOST_IN_ESCAPE:
-                self.is_buried = 0 in {box.id for box in walls} - {box.id for box in barriers}
-                return x, y
+                break
             reach = min(max(2 * reach, self._size / 4), farthest)
+        buried_in = {box.id for box in walls} - {box.id for box in barriers}
+        self.is_buried = 0 in buried_in
+        return self._way_through(x, y, buried_in) if entities and not self.is_buried else (x, y)
+
+    def _way_through(self, x: float, y: float, buried_in: set[int]) -> tuple[float, float]:
+        """Out of a pile, between those of its own shape. It floods a lattice whose step is half its
+        size, and so too short to cross a wall."""
+        across, down, steps = self._shape.width / 2, self._shape.height / 2, 2 * FARTHEST_ESCAPE
+        left, top, noise = x - steps * across, y - steps * down, 64 * self.noise(x, y)
+        taken: set[tuple[int, int]] = set()
+        closed = {(steps, steps)}
+        for box in self._boxes_in(left, top, x + steps * across, y + steps * down):
+            if not box.one_way:
+                gives_way = box.id in buried_in or self._is_alike(box)
+                columns = _steps_between(box.left + noise - left, box.right - noise - left, across)
+                rows = _steps_between(box.top + noise - top, box.bottom - noise - top, down)
+                (taken if gives_way else closed).update(product(columns, rows))
+        flood = [(steps, steps)]
+        for column, row in flood:  # it grows
+            for at in (column, row - 1), (column - 1, row), (column + 1, row), (column, row + 1):
+                if at not in closed and 0 <= at[0] <= 2 * steps and 0 <= at[1] <= 2 * steps:
+                    if at not in taken:
+                        return left + at[0] * across, top + at[1] * down
+                    closed.add(at)
+                    flood.append(at)
+        return x, y
+
+    def _is_alike(self, box: Box) -> bool:
+        """Whether it is an entity with the mover's own solid shape, grown to twice the size."""
+        shape, wide, tall = self._shape, box.right - box.left, box.bottom - box.top
+        if not (box.id and shape.solid and box.radius == 2 * shape.radius):
+            return False
+        off = abs(wide - 2 * shape.width) + abs(tall - 2 * shape.height)
+        return off <= self.noise(box.left, box.top)
 
     def _is_free(self, walls: list[Box], x: float, y: float) -> bool:
         if tiling := self._tiling:
@@ -381,6 +418,10 @@ class _Mover:
 
 def _is_in(box: Box, left: float, top: float, right: float, bottom: float) -> bool:
     return box.left <= right and box.right >= left and box.top <= bottom and box.bottom >= top
+
+
+def _steps_between(low: float, high: float, step: float) -> range:
+    return range(max(floor(low / step) + 1, 0), min(floor(high / step), 4 * FARTHEST_ESCAPE) + 1)
 
 
 def _landing_on(box: Box, x: float, y: float, ux: float, uy: float, skin: float) -> Entry | None:
