@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable
 from inspect import iscoroutinefunction, isgeneratorfunction, signature
+from itertools import chain
 from types import ModuleType
 from typing import Any
 
@@ -31,40 +32,31 @@ def check_worlds(world_classes: Iterable[type[World[Any]]]) -> dict[str, type[Wo
                     raise TypeError(f"{made_by_server.__name__}.{field.name} needs a default")
     if not classes:
         raise ValueError("a server needs at least one World class")
-    check_steps(list(classes.values()), _classes_near(classes.values()))
+    worlds = list(classes.values())
+    check_steps(worlds, [cls for world in worlds for cls in _classes_near(world)])
     return classes
 
 
 def check_steps(worlds: list[type[World[Any]]], classes: Iterable[type]) -> None:
-    """A predicted method must suit one of the worlds, or another that is written beside it."""
+    """A predicted method must suit one of the worlds, or another whose module names its class."""
     for cls in classes:
-        if layout_of(cls).step:
+        if "_layout" in vars(cls) and layout_of(cls).step:  # an unused class may never have one
             from ..prediction.kinds import descendants
             from ..prediction.step import fault_in
 
-            others = [w for w in descendants(World) if _holds(w.__module__, cls, w)]
-            faults = [fault_in(cls, world) for world in worlds + others]
-            is_abstract = isinstance(faults[0], NameError) and cls.__subclasses__()
-            if all(faults) and not is_abstract:
-                raise TypeError(faults[0])
+            fault = fault_in(cls, worlds[0])
+            is_abstract = isinstance(fault, NameError) and cls.__subclasses__()
+            others = (world for world in descendants(World) if cls in _classes_near(world))
+            if fault and not is_abstract and all(fault_in(cls, w) for w in chain(worlds, others)):
+                raise fault
 
 
-def _holds(module: str, *classes: type) -> bool:
-    return all(any(cls is member for member in _members(module)) for cls in classes)
-
-
-def _members(module: str) -> list[Any]:
-    return list(getattr(sys.modules.get(module), "__dict__", {}).values())
-
-
-def _classes_near(worlds: Iterable[type[World[Any]]]) -> list[type]:
-    """In the worlds' modules, and those that they import. The others wait for their first use."""
-    members = [member for world in worlds for member in _members(world.__module__)]
-    members += [
-        inner for module in members if type(module) is ModuleType for inner in vars(module).values()
-    ]
-    members += [world._player_class for world in worlds]
-    return [cls for cls in members if issubclass(type(cls), ActorMeta)]
+def _classes_near(world: type[World[Any]]) -> list[type]:
+    """Those that its module names, itself or through a module. Others wait for their first use."""
+    members = list(getattr(sys.modules.get(world.__module__), "__dict__", {}).values())
+    modules = [member for member in members if type(member) is ModuleType]
+    members += [member for module in modules for member in vars(module).values()]
+    return [member for member in members if issubclass(type(member), ActorMeta)]
 
 
 def _check_spectators(cls: type[World[Any]]) -> None:
