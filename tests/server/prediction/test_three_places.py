@@ -174,3 +174,22 @@ def test_random_slides_agree(seed, monkeypatch):
             mover.despawn()
     places.finish()
     assert len(sides) >= 7
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_ways_out_of_a_pile_agree(seed, monkeypatch):
+    random, places = Random(seed), ThreePlaces()
+    game = game_from(MOVERS, monkeypatch)
+    world = places.open(game.Yard)
+    world.spawn(game.TileMap.from_text("....#\n.....\n.#...\n....."))
+    shapes = [Circle(9, solid=True)] * 3 + [Rectangle(20, 9.3, solid=True)]
+    for index in range(60):
+        shape, x, y = random.choice(shapes), random.uniform(70, 80), random.choice([50, 57.1])
+        if index < 20:
+            world.spawn(game.Fine(shape=shape, x=x, y=y))
+        else:
+            mover = world.spawn(game.Mover(shape=shape, x=x, y=y), owner=places.player)
+            places.steps(mover, [{"dx": 1, "dy": 0}], f"{mover} {shape}")
+            mover.owner = None
+    places.finish()
+    assert sum(not mover.touching() for mover in world.entities.of(game.Mover)) > 12

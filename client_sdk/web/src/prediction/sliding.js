@@ -27,6 +27,7 @@ const NOISE = 2 ** -46;
 const LEG = 4;
 const FARTHEST_ESCAPE = 8;
 const MOST_IN_ESCAPE = 100;
+const [CROWD, PILE] = [16, 4];
 const MOST_EDGES = 40;
 
 const { abs, floor } = Math;
@@ -268,17 +269,62 @@ class Mover {
       const area = [x - reach, y - reach, x + reach, y + reach];
       const walls = this.#boxesIn(...area).filter((box) => !box.oneWay && isIn(box, area));
       const barriers = this.#barriers(walls, x, y);
-      for (const [distance, atY, atX] of waysOut(walls, x, y, reach)) {
+      const entities = walls.filter(({ id }) => id);
+      const isCrowded =
+        entities.length > CROWD || entities.filter((box) => this.#isAlike(box)).length > PILE;
+      for (const [distance, atY, atX] of isCrowded ? [] : waysOut(walls, x, y, reach)) {
         if (!this.#isFree(walls, atX, atY)) continue;
         const [ux, uy] = [(atX - x) / distance, (atY - y) / distance];
         const entries = barriers.map((box) => entryInto(box, x, y, ux, uy, margin));
         if (!entries.some((entry) => entry && entry.throughSkin < distance)) return [atX, atY];
       }
-      if (reach >= farthest || walls.length > MOST_IN_ESCAPE) {
-        this.isBuried = walls.some(({ id }) => !id) && barriers.every(({ id }) => id);
-        return [x, y];
+      if (isCrowded || reach >= farthest || walls.length > MOST_IN_ESCAPE) {
+        const buriedIn = new Set(walls.map(({ id }) => id));
+        for (const { id } of barriers) buriedIn.delete(id);
+        this.isBuried = buriedIn.has(0);
+        return entities.length && !this.isBuried ? this.#wayThrough(x, y, buriedIn) : [x, y];
       }
     }
+  }
+
+  /**
+   * Out of a pile, between those of its own shape.
+   * @type {(x: number, y: number, buriedIn: Set<number>) => number[]}
+   */
+  #wayThrough(x, y, buriedIn) {
+    const [across, down] = [this.#shape.width / 2, this.#shape.height / 2];
+    const [steps, noise] = [2 * FARTHEST_ESCAPE, 64 * this.noise(x, y)];
+    const [left, top] = [x - steps * across, y - steps * down];
+    const [taken, closed] = [new Set(), new Set([`${steps},${steps}`])];
+    for (const box of this.#boxesIn(left, top, x + steps * across, y + steps * down)) {
+      if (box.oneWay) continue;
+      const marks = buriedIn.has(box.id) || this.#isAlike(box) ? taken : closed;
+      const rows = stepsBetween(box.top + noise - top, box.bottom - noise - top, down);
+      for (const column of stepsBetween(box.left + noise - left, box.right - noise - left, across))
+        for (const row of rows) marks.add(`${column},${row}`);
+    }
+    const flood = [[steps, steps]];
+    for (const [column, row] of flood) {
+      for (const at of [
+        [column, row - 1],
+        [column - 1, row],
+        [column + 1, row],
+        [column, row + 1],
+      ]) {
+        if (closed.has(`${at}`) || at.some((each) => each < 0 || each > 2 * steps)) continue;
+        if (!taken.has(`${at}`)) return [left + at[0] * across, top + at[1] * down];
+        closed.add(`${at}`);
+        flood.push(at);
+      }
+    }
+    return [x, y];
+  }
+
+  /** @type {(box: Box) => boolean} Whether it is an entity with the mover's own solid shape. */
+  #isAlike(box) {
+    const { width, height, radius, solid } = this.#shape;
+    const off = abs(box.right - box.left - 2 * width) + abs(box.bottom - box.top - 2 * height);
+    return box.id > 0 && solid && box.radius === 2 * radius && off <= this.noise(box.left, box.top);
   }
 
   /** @type {(walls: Box[], x: number, y: number) => boolean} */
@@ -394,6 +440,13 @@ function holds(box, x, y) {
 /** @type {(box: Box, area: number[]) => boolean} */
 function isIn(box, [left, top, right, bottom]) {
   return box.left <= right && box.right >= left && box.top <= bottom && box.bottom >= top;
+}
+
+/** @type {(low: number, high: number, step: number) => number[]} */
+function stepsBetween(low, high, step) {
+  const first = max(floor(low / step) + 1, 0);
+  const length = min(floor(high / step), 4 * FARTHEST_ESCAPE) + 1 - first;
+  return Array.from({ length }, (_, n) => first + n);
 }
 
 /** @type {typeof entryInto} */
