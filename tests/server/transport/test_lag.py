@@ -8,10 +8,14 @@ from time import perf_counter
 
 import pytest
 
+from tests.server.inspector.support import TOKEN, visit
 from tests.support.cli import thinkwheel
+from thinkwheel import World
 from thinkwheel.scheduling.clock import Clock
+from thinkwheel.serving.server import Server
 from thinkwheel.testing.loop import VirtualLoop
 from thinkwheel.transport.lag import Lagged
+from thinkwheel.transport.settings import Settings
 from thinkwheel_client import FunctionHandler, connect
 
 GAME = """\
@@ -75,6 +79,12 @@ async def test_a_served_game_says_so_and_answers_that_late(tmp_path, flags):
     finally:
         server.terminate()
         await server.communicate()
+
+
+async def test_the_inspector_is_not_delayed():
+    settings = Settings(port=0, admin_token=TOKEN, lag=3600)
+    async with Server([World], settings) as server, visit(server.port, TOKEN) as page:
+        assert (await page.poll())["worlds"] == []
 
 
 @pytest.mark.parametrize("lag", ["-1", "2001", "nan", "150ms"])
