@@ -9,7 +9,10 @@ from tests.support.controllers import Stage
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
 PHONE = {"viewport": {"width": 390, "height": 700}, "has_touch": True, "is_mobile": True}
-TALL_PAGE = "document.documentElement.style.cssText = 'height: 300vh; overflow: auto'"
+TALL_PAGE = """
+    document.documentElement.style.height = "300vh";
+    document.getElementById("game").style.touchAction = "auto"; // as on someone's own page
+"""
 
 
 async def server_has(page, **fields):
@@ -81,13 +84,16 @@ async def test_two_thumbs_on_a_phone(start_server, open_page):
     await touch("touchEnd", right)
     await server_has(page, dx=1, aim=-90, fire=False)
     await touch("touchEnd")
+    await server_has(page, dx=0)
 
     await touch("touchStart", (1, *jump))
+    await server_has(page, dx=0, jump=True)
     for slid in (30, 60, 90):  # the page must not take it for a swipe
         await touch("touchMove", (1, jump[0], jump[1] - slid))
     await touch("touchStart", (1, jump[0], jump[1] - 90), (0, move[0] - 59, move[1]))
     await touch("touchMove", (1, jump[0], jump[1] - 90), (0, move[0] - 65, move[1]))
     await server_has(page, dx=-1, jump=True, aim=-90)
+    assert await page.evaluate("scrollY") == 0
     await touch("touchEnd")
     await server_has(page, dx=0, jump=False)
 
