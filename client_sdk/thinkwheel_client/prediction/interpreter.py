@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from operator import index
 from typing import Any, Protocol
 
-from thinkwheel_protocol.prediction.arithmetic import FUNCTIONS, exact
+from thinkwheel_protocol.prediction.arithmetic import FUNCTIONS, exact, is_same
 from thinkwheel_protocol.prediction.program import Code
 from thinkwheel_protocol.space.chunks import cell_at, center_of
 from thinkwheel_protocol.space.shapes import Contact
@@ -80,9 +80,7 @@ class Interpreter:
         return value_type.check(value, NO_WORLD)
 
     def _write(self, run: Run, name: str, value: Any) -> None:
-        """As on the server, -0.0 does not replace 0.0, nor one NaN another."""
-        old, value = run.state[name], self._accepted(name, value)
-        if value != old and (value == value or old == old):
+        if not is_same(run.state[name], value := self._accepted(name, value)):
             run.state[name] = value
 
     def _slide(self, run: Run, dx: float, dy: float) -> Contact:

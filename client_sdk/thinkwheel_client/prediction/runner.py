@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
+from thinkwheel_protocol.prediction.arithmetic import is_same
 from thinkwheel_protocol.prediction.program import Program
 from thinkwheel_protocol.values.plain import NO_WORLD
 
@@ -43,7 +44,8 @@ class Runner:
             self._interpreters[type(entity)].call(run, 0, list(values))
         except (ArithmeticError, LookupError, TypeError, ValueError, AttributeError) as error:
             return Outcome(False, error)
-        return Outcome(state == before and not run.has_reached_server, None)
+        is_unchanged = state == before or all(map(is_same, before.values(), state.values()))
+        return Outcome(is_unchanged and not run.has_reached_server, None)
 
 
 def input_of(program: Program, given: Mapping[str, Any], last: Sequence[Any] | None) -> list[Any]:

@@ -1,4 +1,4 @@
-"""The functions of a predicted method. They are Python's own, but for `exact` and `power`."""
+"""The functions of a predicted method. They are Python's own, but for `power`."""
 
 import math
 import operator
@@ -18,6 +18,11 @@ def exact(value: Any) -> Any:
     elif isinstance(value, int) and abs(value) > LARGEST_INT:
         raise OverflowError("a predicted method cannot hold an integer past 2**53")
     return value
+
+
+def is_same(old: Any, new: Any) -> bool:
+    """Whether a field is unchanged. As to its setter, -0.0 is 0.0 and one NaN is another."""
+    return bool(old == new or (old != old and new != new))
 
 
 def power(base: Any, exponent: Any) -> Any:

@@ -12,7 +12,7 @@ from msgspec import structs
 
 from thinkwheel_protocol import ErrorCode, HandlerError
 from thinkwheel_protocol.errors import BadValue
-from thinkwheel_protocol.prediction.arithmetic import LARGEST_INT
+from thinkwheel_protocol.prediction.arithmetic import LARGEST_INT, is_same
 from thinkwheel_protocol.prediction.program import Code, Program
 from thinkwheel_protocol.signature import Signature
 from thinkwheel_protocol.space.shapes import Shape
@@ -92,7 +92,7 @@ class Step:
         """Run it, and tell whether it changed no field and reached no `@server_only` call."""
         before, calls = self._written(entity), server_only_calls.begun
         self.function(entity, *arguments)
-        return calls == server_only_calls.begun and before == self._written(entity)
+        return calls == server_only_calls.begun and all(map(is_same, before, self._written(entity)))
 
     def _first_arguments(self) -> list[Any]:
         parameters = list(inspect.signature(self.function).parameters.values())[1:]

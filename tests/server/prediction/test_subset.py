@@ -309,6 +309,13 @@ def test_a_step_is_idle_unless_it_changes_a_field_or_reaches_the_server(with_ste
     assert idle == [True, False, False] and hero.luck == 1
 
 
+def test_a_step_that_leaves_nan_where_it_was_is_idle_everywhere(with_step):
+    game, places = with_step("self.speed = 1\nself.speed = math.nan"), ThreePlaces()
+    hero = places.open(game.Arena).spawn(game.Hero(speed=float("nan")), owner=places.player)
+    assert places.steps(hero, [{}])[0]["is_idle"]
+    places.finish()
+
+
 SHAPES = """
 class Arena(World): pass
 class Crate(Spatial):
