@@ -136,6 +136,7 @@ WORKLOADS = {
     "map-drawing": map_drawing,
     "paths": script("paths.py"),
     "shapes": script("shapes.py"),
+    "rewinding": script("rewinding.py"),
     **{f"tiles-{name}": script("tiles.py", name) for name in ("cell", "join", "grass", "save")},
 }
 
