@@ -17,6 +17,7 @@ from thinkwheel import (
     TileMap,
     World,
 )
+from thinkwheel.classes.tiles import chunk_count
 from thinkwheel_protocol.space.chunks import CHUNK, chunks_along
 
 LAYER_FIELDS = ("solid", "opaque", "moisture", "heat", "ore", "deck", "hold", "grass")
@@ -33,7 +34,7 @@ def assert_current(copy, layer, *, is_whole=True):
     """Each cell that a client holds has the bits of the server's."""
     assert (copy.columns, copy.rows) == (layer.columns, layer.rows)
     chunks, cells = held(copy), layer.cells
-    assert not is_whole or len(chunks) == layer.chunk_count
+    assert not is_whole or len(chunks) == chunk_count(layer)
     for across, down in chunks:
         width = min(CHUNK, layer.columns - across * CHUNK)
         for row in range(min(CHUNK, layer.rows - down * CHUNK)):

@@ -132,7 +132,7 @@ class Replica(Scope):
             changes.teleported.add(entity_id)
             return at + 1
         entity, kind = self._by_id[entity_id]
-        if op in (Op.CHUNK, Op.PATCH, Op.FORGET):
+        if op in (Op.CHUNK, Op.DIFF, Op.FORGET):
             return self._apply_chunk(entity, op, rows, at + 1, changes)
         if op is Op.ATTACH:
             return self.riders.attach(entity, rows, at + 1)

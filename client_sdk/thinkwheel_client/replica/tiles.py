@@ -75,7 +75,7 @@ class Drafts:
             del layer._chunks[number]
             return value
         cells = unpack_chunk(packed, calcsize(layer._code))
-        if op is Op.PATCH:
+        if op is Op.DIFF:
             cells = add_difference(layer._chunks[number].obj, cells)
         layer._chunks[number] = memoryview(cells).cast(layer._code)
         return value

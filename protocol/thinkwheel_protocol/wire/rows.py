@@ -5,7 +5,7 @@
     others    id  0  LEAVE | DIE | CONCEAL | TELEPORT
     attach    id  0  ATTACH  carrier  offset       two little-endian doubles
     emit      id  0  EMIT  length  name            in UTF-8
-    tiles     id  0  CHUNK | PATCH | FORGET  field  layer  chunk  length  bytes
+    tiles     id  0  CHUNK | DIFF | FORGET  field  layer  chunk  length  bytes
 
 A value is written as its field's `Encoding` says, and `bytes` as `space.chunks` does. The rest,
 but for the operation, are varints.
@@ -28,7 +28,7 @@ class Op(IntEnum):
     """Do not interpolate toward this frame's values."""
     CHUNK = 5
     """All the cells of one chunk of a layer."""
-    PATCH = 6
+    DIFF = 6
     """The difference from a chunk that the client holds."""
     FORGET = 7
     """A chunk is out of reach, and will not be kept current."""

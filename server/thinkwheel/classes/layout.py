@@ -67,7 +67,7 @@ class Layout:
             if field.name in self.set_once:
                 descriptor = property(attrgetter(field.slot), set_once(field))
             elif field.layer:
-                from .tiles import layer_setter
+                from .layer_fields import layer_setter
 
                 descriptor = property(attrgetter(field.slot), layer_setter(field))
             elif field.visibility != "transient":
@@ -103,7 +103,7 @@ def _read_fields(cls: Any, *, is_map: bool) -> dict[str, Field]:
                 raise TypeError("a world has no owner; put the field on the Player")
             field.smooth |= is_axis
             if field.layer:
-                from .tiles import check_declaration
+                from .layer_fields import check_declaration
 
                 check_declaration(field, is_on_map=is_map)
             if field.visibility == "public" and _is_secret_in_a_base(cls, name):

@@ -1,27 +1,28 @@
 """TileLayer: a grid of numbers that knows which of its chunks have changed.
 
-As with a collection, a field owns its layers: whatever goes in is copied, and a layer that has been
-taken out is an ordinary one whose edits go nowhere. Nothing here imports NumPy before a game has.
+Its members are for games, and the functions after it for the engine. Nothing here imports NumPy
+before a game has.
 """
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain, takewhile
 from math import inf
 from operator import index
+from reprlib import repr as quoted
 from struct import calcsize, pack
 from types import GenericAlias
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, overload
 
-from thinkwheel_protocol.errors import BadValue, located, shown
+from thinkwheel_protocol.errors import BadValue, located
 from thinkwheel_protocol.space.chunks import CHUNK, chunks_along
 from thinkwheel_protocol.values.annotations import cell_type
-from thinkwheel_protocol.values.composites import CellType, OptionalType
+from thinkwheel_protocol.values.composites import CellType
 from thinkwheel_protocol.values.plain import NO_WORLD, Layer
-from thinkwheel_protocol.values.scalars import BoolType, FloatType, IntType, StrType, expected
+from thinkwheel_protocol.values.scalars import BoolType, FloatType, IntType
 from thinkwheel_protocol.wire.rows import struct_code
 
 from .changes import SLOW_PATH, mark_dirty
@@ -35,7 +36,11 @@ T = TypeVar("T")
 
 MAX_SIDE = 16_384
 MAX_CELLS = 4096 * 4096
-_NEEDS_SIZE = "outside a TileMap, a layer needs a size, as in TileLayer(64, 64)"
+NEEDS_SIZE = "outside a TileMap, a layer needs a size, as in TileLayer(64, 64)"
+_IS_BLANK = (
+    "this TileLayer is a blank, with no type: give it to a field and use the field's copy, "
+    "or name the type, as in TileLayer[U8](64, 64)"
+)
 
 
 class Home(NamedTuple):
@@ -49,7 +54,7 @@ class _Typed(GenericAlias):
     """`TileLayer[U8]`, which tells the layers that it makes what they hold."""
 
     def __call__(self, columns: int, rows: int, *, fill: Any = None) -> TileLayer[Any]:
-        return TileLayer(columns, rows, fill=fill).converted(cell_type(self.__args__[0]))
+        return copy_as(TileLayer(columns, rows, fill=fill), cell_type(self.__args__[0]))
 
 
 class TileLayer(Layer, Generic[T]):
@@ -60,7 +65,7 @@ class TileLayer(Layer, Generic[T]):
     """
 
     __slots__ = (
-        "__weakref__", "_cells", "_changed", "_columns", "_fill", "_rows", "_type", "home",
+        "__weakref__", "_cells", "_changed", "_columns", "_fill", "_home", "_rows", "_type",
         "version",
     )  # fmt: skip
     __iter__ = None
@@ -72,7 +77,7 @@ class TileLayer(Layer, Generic[T]):
         is_sized = columns is not None or rows is not None
         self._columns, self._rows = check_size(columns, rows) if is_sized else (0, 0)
         self.version, self._fill = 0, fill
-        self.home: Home | None = None
+        self._home: Home | None = None
         self._changed: dict[int, int] = {}  # each chunk's latest version, the newest last
         self._type: Any = None
         self._cells: Any = _UNTYPED
@@ -85,7 +90,7 @@ class TileLayer(Layer, Generic[T]):
         return f"TileLayer{held}({self.columns}, {self.rows})"
 
     def __deepcopy__(self, memo: object = None) -> TileLayer[T]:
-        return self if self._type is None else self.converted(self._type)
+        return self if self._type is None else copy_as(self, self._type)
 
     __copy__ = __deepcopy__
 
@@ -170,77 +175,14 @@ class TileLayer(Layer, Generic[T]):
                 cells[...] = before
                 raise
 
-    # For the engine.
-
-    @property
-    def format(self) -> str:
-        """As "u8", "f32" or "bool"."""
-        return getattr(self._type, "format", "bool")
-
-    @property
-    def chunk_count(self) -> int:
-        return chunks_along(self.columns) * chunks_along(self.rows)
-
-    def move_to(self, home: Home | None) -> None:
-        self.home = home
-
-    def changed_since(self, version: int) -> list[int]:
-        """The numbers of the chunks that may differ from what they were."""
-        newer = takewhile(lambda item: item[1] > version, reversed(self._changed.items()))
-        return [number for number, _ in newer]
-
-    def read_chunk(self, number: int) -> bytes:
-        data, size = self._cells.obj, self._cells.itemsize
-        starts, length = self._rows_of(number)
-        padding = bytes(CHUNK * size - length)
-        cells = padding.join([data[start : start + length] for start in starts])
-        return cells.ljust(CHUNK * CHUNK * size, b"\0")
-
-    def load_chunk(self, number: int, chunk: bytes, code: str) -> None:
-        """From a save, whose cells had this struct code. Raises BadValue."""
-        size, own_code = self._cells.itemsize, self._cells.format
-        starts, length = self._rows_of(number)
-        stride = CHUNK * size
-        is_bools = code == "?" and not chunk.translate(None, b"\0\1")
-        if code != own_code or not (is_bools or _takes_any_bits(self._type)):
-            values, step = memoryview(chunk).cast(code), length // size  # type: ignore[call-overload]
-            used = (values[at : at + step] for at in range(0, len(starts) * CHUNK, CHUNK))
-            chunk, stride = _converted(list(chain.from_iterable(used)), self._type), length
-        data = self._cells.obj
-        for at, start in zip(range(0, len(chunk), stride), starts, strict=False):
-            data[start : start + length] = chunk[at : at + length]
-
-    def converted(self, item: CellType, size: tuple[int, int] | None = None) -> TileLayer[Any]:
-        """A copy with cells of a type. `size` is for a blank that has none."""
-        if not (self.columns or size):
-            raise BadValue(_NEEDS_SIZE)
-        columns, rows = (self.columns, self.rows) if self.columns or not size else size
-        if self._type is None:
-            zero = False if isinstance(item, BoolType) else 0
-            first = item.check(zero if self._fill is None else self._fill, NO_WORLD)
-            data = bytearray(pack(struct_code(item) or "", first)) * (columns * rows)
-        elif self._type == item:
-            data = bytearray(self._cells.obj)
-        else:
-            data = bytearray(_converted(self._cells.tolist(), item))
-        return layer_over(data, columns, rows, item)
-
-    def _rows_of(self, number: int) -> tuple[range, int]:
-        """In bytes, where each of a chunk's rows starts, and their length."""
-        down, across = divmod(number, chunks_along(self.columns))
-        left, top, size = across * CHUNK, down * CHUNK, self._cells.itemsize
-        stride = self.columns * size
-        starts = range(top * stride + left * size, min(top + CHUNK, self.rows) * stride, stride)
-        return starts, min(CHUNK, self.columns - left) * size
-
     def _note(self, chunks: list[int]) -> None:
         if chunks:
             self.version += 1
             for number in chunks:
                 self._changed.pop(number, None)
                 self._changed[number] = self.version
-            if self.home is not None:
-                mark_dirty(self.home.actor, SLOW_PATH)
+            if self._home is not None:
+                mark_dirty(self._home.actor, SLOW_PATH)
 
     def _locate(self, cell: Any) -> tuple[Any, Any]:
         """Two ints, or two arrays, that are inside."""
@@ -268,7 +210,8 @@ class TileLayer(Layer, Generic[T]):
                     raise self._outside(f"the cell ({columns[outside][0]}, {rows[outside][0]})")
                 return columns.astype(int, copy=False), rows.astype(int, copy=False)
         wanted = "a cell is [column, row], as two ints or two NumPy arrays of ints"
-        raise TypeError(f"{self._title()}: {wanted}, not {shown(cell)}")
+        advice = "`cell_at` gives the cell of a place, and `edit()` takes slices and masks"
+        raise TypeError(f"{self._title()}: {wanted}, not {quoted(cell)}; {advice}")
 
     def _check_area(self, area: Any) -> tuple[int, int, int, int]:
         try:
@@ -276,14 +219,16 @@ class TileLayer(Layer, Generic[T]):
             left, top, width, height = map(index, whole if area is None else area)
         except (TypeError, ValueError):
             wanted = "an area is four ints, (column, row, columns, rows)"
-            raise TypeError(f"{self._title()}: {wanted}, not {shown(area)}") from None
+            raise TypeError(f"{self._title()}: {wanted}, not {quoted(area)}") from None
         if not (
             0 <= left <= left + width <= self.columns and 0 <= top <= top + height <= self.rows
         ):
             raise self._outside(f"the area {left, top, width, height}")
         return left, top, width, height
 
-    def _outside(self, what: str) -> IndexError:
+    def _outside(self, what: str) -> Exception:
+        if self._type is None:
+            return TypeError(_IS_BLANK)
         size = f"{self.columns} columns and {self.rows} rows"
         return IndexError(f"{self._title()}: {what} is not within its {size}")
 
@@ -335,76 +280,24 @@ class TileLayer(Layer, Generic[T]):
             self._accept(value)
 
     def _type_name(self) -> str:
-        return {"bool": "bool", "f64": "float"}.get(self.format, self.format.upper())
+        name = format_of(self)
+        return {"bool": "bool", "f64": "float"}.get(name, name.upper())
 
     def _title(self) -> str:
-        return repr(self) if self.home is None else f"{self.home.actor!r}.{self.home.field.name}"
+        home = self._home
+        return repr(self) if home is None else f"{home.actor!r}.{home.field.name}"
 
 
 class _Untyped:
     """Stands in for the cells of a blank."""
 
     def __getattr__(self, name: object, value: object = None) -> Any:
-        raise TypeError(
-            "this TileLayer is a blank, with no type: give it to a field and use the field's "
-            "copy, or name the type, as in TileLayer[U8](64, 64)"
-        )
+        raise TypeError(_IS_BLANK)
 
     __getitem__ = __setitem__ = __getattr__
 
 
 _UNTYPED = _Untyped()
-
-
-class Layers(MutableMapping[str, TileLayer[Any]]):
-    """The value of a field that has layers by name."""
-
-    def __init__(self, layers: dict[str, TileLayer[Any]]) -> None:
-        self._layers = layers
-        self.home: Home | None = None
-
-    def __getitem__(self, name: str) -> TileLayer[Any]:
-        if name not in self._layers:
-            raise KeyError(f"there is no layer {name!r}, only {list(self._layers)}")
-        return self._layers[name]
-
-    def __setitem__(self, name: str, layer: TileLayer[Any]) -> None:
-        if self.home is None:
-            self._layers[name] = layer
-        elif layer is None or layer is not self._layers.get(name):
-            actor, field = self.home
-            try:
-                self._replace(self._layers | _copies_for(actor, field, {name: layer}))
-            except BadValue as error:
-                raise located(error, f"{actor!r}.{field.name}") from None
-
-    def __delitem__(self, name: str) -> None:
-        gone = self[name]
-        self._replace({key: layer for key, layer in self._layers.items() if layer is not gone})
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._layers)
-
-    def __len__(self) -> int:
-        return len(self._layers)
-
-    def __repr__(self) -> str:
-        return repr(self._layers)
-
-    def move_to(self, home: Home | None) -> None:
-        self.home = home
-        for layer in self._layers.values():
-            layer.move_to(home)
-
-    def _replace(self, layers: dict[str, TileLayer[Any]]) -> None:
-        home = self.home
-        self.move_to(None)
-        self._layers = layers
-        if home is not None:
-            move_in(self, *home)
-
-
-_NAME = StrType()
 
 
 def check_size(columns: Any, rows: Any) -> tuple[int, int]:
@@ -427,80 +320,72 @@ def layer_over(data: bytearray | None, columns: int, rows: int, item: CellType) 
     return layer
 
 
-def layers_in(value: Any) -> list[TileLayer[Any]]:
-    """Those of a field's value, in the order that rows number them."""
-    return [] if value is None else list(value.values()) if isinstance(value, Layers) else [value]
+def format_of(layer: TileLayer[Any]) -> str:
+    """As "u8", "f32" or "bool"."""
+    return getattr(layer._type, "format", "bool")
 
 
-def check_declaration(field: Field, *, is_on_map: bool) -> None:
-    """On a map, a layer with no default gets a blank one."""
-    assert field.layer is not None
-    default, by_name = field.default, field.layer.by_name
-    if field.required and is_on_map:
-        field.default = {} if by_name else TileLayer()
-    elif field.required or field.factory or (default is None and field.type is not field.layer):
-        return
-    elif not isinstance(default, Mapping if by_name else TileLayer):
-        wanted = "a dict of layers" if by_name else "a TileLayer"
-        raise TypeError(f"bad default: {expected(wanted, default)}")
-    elif isinstance(default, TileLayer) and not (default.columns or is_on_map):
-        raise TypeError(f"bad default: {_NEEDS_SIZE}")
+def chunk_count(layer: TileLayer[Any]) -> int:
+    return chunks_along(layer.columns) * chunks_along(layer.rows)
 
 
-def layer_setter(field: Field) -> Callable[[Any, Any], None]:
-    def set_field(actor: Any, value: Any) -> None:
-        if value is None or value is not getattr(actor, field.slot):
-            try:
-                move_in(_accepted(actor, field, value), actor, field)
-            except BadValue as error:
-                raise located(error, f"{actor!r}.{field.name}") from None
-
-    return set_field
+def changed_since(layer: TileLayer[Any], version: int) -> list[int]:
+    """The numbers of the chunks that may differ from what they were."""
+    newer = takewhile(lambda item: item[1] > version, reversed(layer._changed.items()))
+    return [number for number, _ in newer]
 
 
-def move_in(value: Any, actor: Any, field: Field) -> None:
-    """Make it the field's value, with no check or copy."""
-    if (old := getattr(actor, field.slot)) is not None:
-        old.move_to(None)
-    setattr(actor, field.slot, value)
-    if value is not None:
-        value.move_to(Home(actor, field))
-    mark_dirty(actor, field.bit)
+def read_chunk(layer: TileLayer[Any], number: int) -> bytes:
+    data, size = layer._cells.obj, layer._cells.itemsize
+    starts, length = _rows_of(layer, number)
+    padding = bytes(CHUNK * size - length)
+    cells = padding.join([data[start : start + length] for start in starts])
+    return cells.ljust(CHUNK * CHUNK * size, b"\0")
 
 
-def _accepted(actor: Any, field: Field, value: Any) -> Any:
-    assert field.layer is not None
-    if value is None and isinstance(field.type, OptionalType):
-        return None
-    if not field.layer.by_name:
-        return _copy_for(actor, field, value)
-    if not isinstance(value, Mapping):
-        raise expected("a dict of layers", value)
-    return Layers(_copies_for(actor, field, value))
+def load_chunk(layer: TileLayer[Any], number: int, chunk: bytes, code: str) -> None:
+    """From a save, whose cells had this struct code. Raises BadValue."""
+    size, own_code = layer._cells.itemsize, layer._cells.format
+    starts, length = _rows_of(layer, number)
+    stride = CHUNK * size
+    is_bools = code == "?" and not chunk.translate(None, b"\0\1")
+    if code != own_code or not (is_bools or _takes_any_bits(layer._type)):
+        values, step = memoryview(chunk).cast(code), length // size  # type: ignore[call-overload]
+        used = (values[at : at + step] for at in range(0, len(starts) * CHUNK, CHUNK))
+        chunk, stride = _checked_bytes(list(chain.from_iterable(used)), layer._type), length
+    data = layer._cells.obj
+    for at, start in zip(range(0, len(chunk), stride), starts, strict=False):
+        data[start : start + length] = chunk[at : at + length]
 
 
-def _copies_for(actor: Any, field: Field, layers: Mapping[Any, Any]) -> dict[str, TileLayer[Any]]:
-    return {_NAME.check(name, NO_WORLD): _copy_for(actor, field, v) for name, v in layers.items()}
+def copy_as(
+    layer: TileLayer[Any], item: CellType, size: tuple[int, int] | None = None
+) -> TileLayer[Any]:
+    """A copy with cells of a type. `size` is for a blank that has none."""
+    if not (layer.columns or size):
+        raise BadValue(NEEDS_SIZE)
+    columns, rows = (layer.columns, layer.rows) if layer.columns or not size else size
+    if layer._type is None:
+        zero = False if isinstance(item, BoolType) else 0
+        first = item.check(zero if layer._fill is None else layer._fill, NO_WORLD)
+        data = bytearray(pack(struct_code(item) or "", first)) * (columns * rows)
+    elif layer._type == item:
+        data = bytearray(layer._cells.obj)
+    else:
+        data = bytearray(_checked_bytes(layer._cells.tolist(), item))
+    return layer_over(data, columns, rows, item)
 
 
-def _copy_for(actor: Any, field: Field, layer: Any) -> TileLayer[Any]:
-    assert field.layer is not None
-    if not isinstance(layer, TileLayer):
-        raise expected("a TileLayer", layer)
-    return layer.converted(field.layer.item, size_on(actor, layer.columns, layer.rows))
+def _rows_of(layer: TileLayer[Any], number: int) -> tuple[range, int]:
+    """In bytes, where each of a chunk's rows starts, and their length."""
+    down, across = divmod(number, chunks_along(layer.columns))
+    left, top, size = across * CHUNK, down * CHUNK, layer._cells.itemsize
+    stride = layer.columns * size
+    starts = range(top * stride + left * size, min(top + CHUNK, layer.rows) * stride, stride)
+    return starts, min(CHUNK, layer.columns - left) * size
 
 
-def size_on(actor: Any, columns: int, rows: int) -> tuple[int, int] | None:
-    """If the actor is a map, its size. Raises BadValue if a layer has another."""
-    if not actor._layout.is_map:
-        return None
-    if columns and (columns, rows) != (actor.columns, actor.rows):
-        wanted = f"a layer of the map's size, {actor.columns} x {actor.rows}"
-        raise BadValue(f"expected {wanted}, got one of {columns} x {rows}")
-    return actor.columns, actor.rows
-
-
-def _converted(values: list[Any], item: CellType) -> bytes:
+def _checked_bytes(values: list[Any], item: CellType) -> bytes:
     for value in set(values):
         item.check(value, NO_WORLD)
     return pack(f"{len(values)}{struct_code(item)}", *values)

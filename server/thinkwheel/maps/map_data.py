@@ -65,6 +65,7 @@ class MapData:
     file: Path | None = None
     one_way: bytes | None = None
     """None if no cell is."""
+    properties_json: str = "{}"
 
 
 def check_size(columns: int, rows: int, layers: int) -> None:

@@ -7,15 +7,16 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar, overload
 
-from msgspec import Meta
+from msgspec import Meta, json
 
 from thinkwheel_protocol import U32, ServerOnly
 from thinkwheel_protocol.space.art import MapArt
 from thinkwheel_protocol.space.chunks import cell_at, center_of
 
 from ..classes.fields import NO_DEFAULT
+from ..classes.layer_fields import Layers, move_in
 from ..classes.layout import layout_of
-from ..classes.tiles import Layers, TileLayer, check_size, layer_over, move_in
+from ..classes.tiles import TileLayer, check_size, layer_over
 from ..model.engine import engine_of
 from ..model.entity import Entity, W_co
 from .map_data import MapData, MapObject
@@ -63,6 +64,8 @@ class TileMap(Entity[W_co]):
     """How to draw the layers."""
     objects: ServerOnly[tuple[MapObject, ...]] = ()
     """What the object layers of its file held."""
+    properties_json: ServerOnly[str] = "{}"
+    """As text, since a field cannot hold values of mixed types."""
 
     def __init__(self, **fields: Any) -> None:
         declared = layout_of(type(self)).fields
@@ -73,6 +76,11 @@ class TileMap(Entity[W_co]):
         if self._declarations["tile_height"] is TileMap._declarations["tile_height"]:
             fields.setdefault("tile_height", size["tile_size"])
         super().__init__(**size, **fields)  # the size comes first, since the layers need it
+
+    @property
+    def properties(self) -> dict[str, Any]:
+        """A new dict of the custom properties that its file gave the map itself."""
+        return json.decode(self.properties_json, type=dict[str, Any])
 
     @classmethod
     def load(
@@ -152,9 +160,10 @@ class TileMap(Entity[W_co]):
 
 
 def _from_data(cls: type[M], data: MapData, given: dict[str, Any]) -> M:
-    size = {name: getattr(data, name) for name in _SIZE}
-    values: dict[str, Any] = {"art": data.art, "objects": data.objects} | given
-    tile_map = cls(**size, **values)
+    if fixed := [name for name in _SIZE if name in given]:
+        raise TypeError(f"`{fixed[0]}` cannot be given, since it comes from the map that is read")
+    values = {name: getattr(data, name) for name in (*_SIZE, "art", "objects", "properties_json")}
+    tile_map = cls(**values | given)
     fields: dict[str, Any] = tile_map._layout.fields
 
     def layer(field: str, cells: Any) -> TileLayer[Any]:

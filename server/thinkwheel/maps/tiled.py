@@ -87,9 +87,12 @@ def read_tiled(
         background=tiled.color_of(found.backgroundcolor),
     )
     size = (area.width, area.height, found.tilewidth, found.tileheight)
-    return MapData(
-        *size, cells, walls, screens, objects, art, file, ledges if 1 in ledges else None
-    )
+    platforms, properties = ledges if 1 in ledges else None, tiled.values_of(found.properties)
+    return MapData(*size, cells, walls, screens, objects, art, file, platforms, _json(properties))
+
+
+def _json(properties: dict[str, Any]) -> str:
+    return json.encode(properties, order="sorted").decode()
 
 
 def _is_true(value: object) -> bool:
@@ -136,7 +139,7 @@ def _with_unique_names(layers: list[_Layer]) -> list[_Layer]:
 
 def _named(what: str, names: Names, tile_layers: list[_Layer], layers: list[_Layer]) -> set[str]:
     known = {name for layer in tile_layers for name in layer.names}
-    wanted = [names] if isinstance(names, str) else list(names)
+    wanted = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     for name in wanted:
         if not isinstance(name, str):
             raise TypeError(f"`{what}` takes the names of layers, not {name!r}")
@@ -317,5 +320,5 @@ def _object_of(found: tiled.Object, layer: LayerArt, tilesets: Tilesets) -> MapO
         gid=found.gid or 0,
         text=found.text.text if found.text else "",
         visible=layer.visible and found.visible is not False,
-        properties_json=json.encode(properties, order="sorted").decode(),
+        properties_json=_json(properties),
     )

@@ -146,6 +146,7 @@ class Map(Struct):
     backgroundcolor: Color = ""
     tilesets: list[Tileset] = []
     layers: list[Layer] = []
+    properties: Properties = []
 
 
 def read_file(file: Path, kind: type[T]) -> T:

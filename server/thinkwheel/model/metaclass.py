@@ -21,8 +21,10 @@ class ActorMeta(type):
     def __new__(
         mcs, name: str, bases: tuple[type, ...], body: dict[str, Any], **options: Any
     ) -> Any:
+        caller = sys._getframe(1)
+        body = {"__module__": caller.f_globals.get("__name__", "")} | body  # `type()` gives none
         own_slots = tuple(body.get("__slots__", ()))
-        local_names = _classes_in(sys._getframe(1), body)
+        local_names = _classes_in(caller, body)
         inherited, stored = _inherited_fields(name, bases)
         declared = {
             field: Declaration(hint, body.pop(field, NO_DEFAULT), body["__module__"], local_names)

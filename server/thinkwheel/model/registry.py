@@ -187,6 +187,7 @@ class Registry(Scope):
 
     def _claim_if_map(self, entity: Any) -> None:
         if entity._layout.is_map:
+            self.catalog.declare(type(entity))  # if it refuses the class, the world keeps no map
             entity._thinkwheel_claim(self.world)
 
     def _check_references(self, entity: Entity[Any], owner: Any, parent: Any) -> None:
@@ -216,8 +217,9 @@ def _disown_collections(actor: Actor) -> None:
     for field in actor._layout.collections:
         disown(getattr(actor, field.slot))
     for field in actor._layout.layers:
-        if (layers := getattr(actor, field.slot)) is not None:
-            layers.move_to(None)
+        from ..classes.layer_fields import move_out
+
+        move_out(getattr(actor, field.slot))
 
 
 def _cut_links(actor: Actor) -> None:

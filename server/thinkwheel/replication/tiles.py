@@ -2,9 +2,9 @@
 
 An entity's rows give only the size of its layers. Each view that holds one is then sent the chunks
 that it lacks, at its own pace: all of them, or of a map in a world with a `cell_size`, those in
-reach of its watches. A change to a chunk is encoded once, as a patch for all who hold it.
+reach of its watches. A change to a chunk is encoded once, as a diff for all who hold it.
 
-A view that is behind gets no patches. It is sent those chunks again, in the frame that brings it up
+A view that is behind gets no diffs. It is sent those chunks again, in the frame that brings it up
 to date. So after any frame, a chunk that a client holds is as current as its entities are.
 """
 
@@ -19,15 +19,18 @@ from thinkwheel_protocol.space.chunks import CHUNK, chunks_along, difference, pa
 from thinkwheel_protocol.wire.rows import Op, varint
 
 from ..classes.fields import Field
-from ..classes.tiles import TileLayer, layers_in
+from ..classes.layer_fields import home_of, layers_in
+from ..classes.tiles import TileLayer, changed_since, chunk_count, read_chunk
 from ..model.actor import Actor
 from ..model.views import MARGIN, Cell, View
 
 CHUNKS_PER_FRAME = 1024
 BYTES_PER_FRAME = 64 * 1024
 """Of the chunks that one view lacks. What is left waits for the next frame."""
-MOST_PATCHES = 4096
-"""For one layer in one frame. More would hold up the loop, so those chunks are sent afresh."""
+MOST_DIFFS = 4096
+"""For one layer in one frame. More would hold up the loop, so those chunks are sent afresh.
+But if such an edit comes while a view still lacks some, it might never have them all. From then on,
+that layer gets every diff."""
 
 
 class Chunk:
@@ -43,8 +46,9 @@ class Feed:
     """One layer, from when it is put in a field until it is taken out."""
 
     def __init__(self, entity: Actor, field: Field, place: int, layer: TileLayer[Any]) -> None:
-        self.entity, self.field, self.layer, self.home = entity, field, layer, layer.home
+        self.entity, self.field, self.layer, self.home = entity, field, layer, home_of(layer)
         self.holdings: dict[View, Holding] = {}
+        self.may_withdraw = True
         self._version, self._cell_bytes = layer.version, layer.cells.itemsize
         self._chunks: WeakValueDictionary[int, Chunk] = WeakValueDictionary()
         self._address = varint(entity._layout.sent.index(field)) + varint(place)
@@ -52,24 +56,24 @@ class Feed:
     def chunk(self, number: int) -> Chunk:
         chunk = self._chunks.get(number)
         if chunk is None:
-            chunk = self._chunks[number] = Chunk(self.layer.read_chunk(number))
+            chunk = self._chunks[number] = Chunk(read_chunk(self.layer, number))
         chunk.row = chunk.row or self.row(Op.CHUNK, number, chunk.cells)
         return chunk
 
     def take_changed(self) -> set[int]:
         """The numbers of the edited chunks that are held. The others cost nothing."""
         since, self._version = self._version, self.layer.version
-        return set(filter(self._chunks.__contains__, self.layer.changed_since(since)))
+        return set(filter(self._chunks.__contains__, changed_since(self.layer, since)))
 
-    def patch(self, numbers: set[int]) -> dict[int, bytes]:
+    def take_diffs(self, numbers: set[int]) -> dict[int, bytes]:
         """Bring chunks up to date. Returns a row for each that differed."""
-        patches = {}
+        diffs = {}
         for number in numbers:
-            chunk, cells = self._chunks[number], self.layer.read_chunk(number)
+            chunk, cells = self._chunks[number], read_chunk(self.layer, number)
             if cells != chunk.cells:
-                patches[number] = self.row(Op.PATCH, number, difference(chunk.cells, cells))
+                diffs[number] = self.row(Op.DIFF, number, difference(chunk.cells, cells))
                 chunk.cells, chunk.row = cells, b""
-        return patches
+        return diffs
 
     def withdraw(self, numbers: set[int]) -> None:
         for number in numbers:
@@ -78,7 +82,7 @@ class Feed:
             holding.drop(numbers & holding.held.keys())
 
     def row(self, op: Op, number: int, cells: bytes = b"") -> bytes:
-        packed = pack_chunk(cells, self._cell_bytes, op is Op.PATCH)
+        packed = pack_chunk(cells, self._cell_bytes, op is Op.DIFF)
         head = self.entity._key + bytes([0, op]) + self._address
         return head + varint(number) + varint(len(packed)) + packed
 
@@ -142,7 +146,7 @@ class Tiles:
                 self._aim(view, [f for f in self._feeds[self._map] if view in f.holdings])
         for entity in noted:
             for feed in self._feeds.get(entity, ()):
-                self._send_patches(feed)
+                self._send_diffs(feed)
         for view in [view for view in self._owed if view.is_current]:
             self.catch_up(view, BYTES_PER_FRAME, is_joining=False)
 
@@ -189,7 +193,7 @@ class Tiles:
         for field in entity._layout.layers if entity._group.views else ():
             if field.visibility != "server":
                 for place, layer in enumerate(layers_in(getattr(entity, field.slot))):
-                    is_same = layer in before and before[layer].home is layer.home
+                    is_same = layer in before and before[layer].home is home_of(layer)
                     feeds.append(
                         before.pop(layer) if is_same else Feed(entity, field, place, layer)
                     )
@@ -224,7 +228,7 @@ class Tiles:
             near = self._chunks_under(feeds[0].entity, view.cells)
         for feed in feeds:
             holding = feed.holdings[view]
-            holding.aim(range(feed.layer.chunk_count) if near is None else near)
+            holding.aim(range(chunk_count(feed.layer)) if near is None else near)
             if holding.lacking or holding.lost:
                 self._owe(view, holding, feed)
 
@@ -241,22 +245,24 @@ class Tiles:
         blocks = {(columns[x], rows[y]) for x, y in cells}
         return {down * width + across for xs, ys in blocks for down in ys for across in xs}
 
-    def _send_patches(self, feed: Feed) -> None:
+    def _send_diffs(self, feed: Feed) -> None:
         changed = feed.take_changed()
-        if len(changed) > MOST_PATCHES:
-            feed.withdraw(changed)
-            for view, holding in feed.holdings.items():
-                self._owe(view, holding, feed)
-            return
-        if not (patches := feed.patch(changed)):
+        if len(changed) > MOST_DIFFS:
+            feed.may_withdraw &= not any(holding.lacking for holding in feed.holdings.values())
+            if feed.may_withdraw:
+                feed.withdraw(changed)
+                for view, holding in feed.holdings.items():
+                    self._owe(view, holding, feed)
+                return
+        if not (diffs := feed.take_diffs(changed)):
             return
         runs: dict[frozenset[int], bytes] = {}  # views that hold the same share their bytes
         for view, holding in feed.holdings.items():
-            if not (numbers := frozenset(patches.keys() & holding.held.keys())):
+            if not (numbers := frozenset(diffs.keys() & holding.held.keys())):
                 continue
             if view.is_current:
                 if numbers not in runs:
-                    runs[numbers] = b"".join([patches[number] for number in sorted(numbers)])
+                    runs[numbers] = b"".join([diffs[number] for number in sorted(numbers)])
                 view.parts.append(runs[numbers])
             else:
                 holding.stale |= numbers

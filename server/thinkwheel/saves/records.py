@@ -180,7 +180,7 @@ class Records:
             edits = None
             if big and big.value is value and not field.layer:
                 edits = big.take_edits()
-            elif big and big.value is value and big.home is value.home:
+            elif big and big.value is value and big.has_stayed:
                 edits = yield from big.edits()
             if edits is not None:
                 values[index], names[index] = [kinds, edits], field.name + MARK

@@ -19,7 +19,17 @@ from thinkwheel_protocol.values.plain import NO_WORLD
 from thinkwheel_protocol.wire.rows import STRUCT_CODES, Edit
 
 from ..classes.fields import Field
-from ..classes.tiles import Layers, TileLayer, check_size, layer_over, move_in, size_on
+from ..classes.layer_fields import Layers, home_of, move_in, size_on
+from ..classes.tiles import (
+    TileLayer,
+    changed_since,
+    check_size,
+    chunk_count,
+    format_of,
+    layer_over,
+    load_chunk,
+    read_chunk,
+)
 from ..scheduling.turns import Work, batches
 from .format import Part
 
@@ -49,10 +59,15 @@ class BigLayers:
     """A field's layer, or layers by name, that the save has."""
 
     def __init__(self, value: TileLayer[Any] | Layers) -> None:
-        self.value, self.home, self.bytes = value, value.home, 0
+        self.value, self._home, self.bytes = value, home_of(value), 0
         self._layers: dict[Any, TileLayer[Any]] = (
             dict(value) if isinstance(value, Layers) else {None: value}
         )
+
+    @property
+    def has_stayed(self) -> bool:
+        """False once its field has been assigned, or has gained or lost a layer."""
+        return self._home is home_of(self.value)
 
     def whole(self) -> Work[Any]:
         plain = {}
@@ -60,7 +75,7 @@ class BigLayers:
             yield from _pack_changes(layer)
             chunks = _packed[layer].chunks.copy()
             size = {"columns": layer.columns, "rows": layer.rows}
-            plain[name] = size | {"format": layer.format, "chunks": chunks}
+            plain[name] = size | {"format": format_of(layer), "chunks": chunks}
             self.bytes += sum(map(len, chunks.values())) + 8 * len(chunks)
         return plain.get(None, plain)
 
@@ -78,10 +93,10 @@ def _pack_changes(layer: TileLayer[Any]) -> Work[list[str]]:
     """Returns the keys of those that differ. What is edited in a pause counts for the next time."""
     packed, version = _packed.setdefault(layer, Packed()), layer.version
     since, changed = packed.version, []
-    numbers = range(layer.chunk_count) if since is None else layer.changed_since(since)
+    numbers = range(chunk_count(layer)) if since is None else changed_since(layer, since)
     for batch in batches(numbers, BATCH):
         for number in batch:
-            key, chunk = str(number), pack_chunk(layer.read_chunk(number), layer.cells.itemsize)
+            key, chunk = str(number), pack_chunk(read_chunk(layer, number), layer.cells.itemsize)
             if chunk != packed.chunks.pop(key, b""):
                 changed.append(key)
             if chunk:
@@ -118,13 +133,13 @@ def _restored(actor: Any, field: Field, plain: Any) -> Work[TileLayer[Any]]:
         raise BadValue(f"what was saved is not a layer: {error}") from None
     size_on(actor, *check_size(saved.columns, saved.rows))
     layer = layer_over(None, saved.columns, saved.rows, field.layer.item)
-    if saved.chunks.keys() - range(layer.chunk_count):
+    if saved.chunks.keys() - range(chunk_count(layer)):
         raise BadValue("a chunk is outside the layer")
-    if len(saved.chunks) < layer.chunk_count:  # the blank ones must fit today's type too
+    if len(saved.chunks) < chunk_count(layer):  # the blank ones must fit today's type too
         field.layer.item.check(unpack(code, bytes(calcsize(code)))[0], NO_WORLD)
     yield
     for batch in batches(saved.chunks.items(), BATCH):
         for number, packed in batch:
-            layer.load_chunk(number, unpack_chunk(packed, calcsize(code)), code)
+            load_chunk(layer, number, unpack_chunk(packed, calcsize(code)), code)
         yield
     return layer

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from heapq import heappop, heappush
 from math import inf
 from operator import index
+from reprlib import repr as quoted
 from typing import Protocol
 
 from thinkwheel_protocol.errors import shown
@@ -183,7 +184,7 @@ def _as_cell(cell: Cell) -> Cell:
         return index(column), index(row)
     except (TypeError, ValueError):
         wanted = "a cell is (column, row), as two ints; cell_at(x, y) gives that of a place"
-        raise TypeError(f"{wanted}. Got {shown(cell)}") from None
+        raise TypeError(f"{wanted}. Got {quoted(cell)}") from None
 
 
 def _inside(layer: Layer, cell: Cell) -> Cell | None:
@@ -196,7 +197,7 @@ def _cells_of(cost: Layer | None, solid: Layer) -> memoryview | None:
         return None
     cells = getattr(cost, "cells", None)
     if not isinstance(cells, memoryview) or cells.format == "?":
-        raise TypeError(f"cost is a TileLayer of numbers, not {cost!r:.60}")
+        raise TypeError(f"cost is a TileLayer of numbers, not {quoted(cost)}")
     if (cost.columns, cost.rows) != (solid.columns, solid.rows):
         sizes = f"{cost.columns} x {cost.rows}, and the map {solid.columns} x {solid.rows}"
         raise ValueError(f"the cost layer is {sizes}")

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.saves import version
 from thinkwheel import MapObject, TileMap, World
 from thinkwheel.maps.tiled import read_tiled
 from thinkwheel.testing import Simulation
@@ -377,3 +378,49 @@ def test_a_map_from_text():
 def test_bad_text(arguments, message):
     with pytest.raises((TypeError, ValueError), match=message):
         TileMap.from_text(**{"text": "#."} | arguments)
+
+
+def test_a_map_keeps_its_own_properties_and_no_client_hears_them(folder):
+    listed = (
+        '<property name="password" value="swordfish"/><property name="par" type="int" value="3"/>'
+    )
+    file = tmx(folder, f"<properties>{listed}</properties>", tilesets="")
+    sim = Simulation(World, saves=True)
+    received = sim.network(client := sim.join()).received = []
+    sim.world.spawn(TileMap.load(file))
+    sim.step()
+    assert client.world.tile_map is not None and b"swordfish" not in b"".join(received)
+    sim.restart()
+    assert sim.world.tile_map.properties == {"password": "swordfish", "par": 3}
+    assert TileMap.from_text("#").properties == {}
+
+
+UNFIT = """
+from thinkwheel import TileMap, ui
+class Unfit(TileMap):
+    later: "Later | None" = None  # so the class is checked only at its first spawn
+    look = ui.Box()
+class Later(Entity): pass
+"""
+
+
+def test_a_map_that_was_not_spawned_leaves_no_trace_and_can_be_spawned_later(folder, monkeypatch):
+    class Served(World):
+        assets = folder
+
+    game = version(monkeypatch, UNFIT)
+    bare, served = Simulation(World).world, Simulation(Served).world
+    level = TileMap.load(tmx(folder, layer()))
+    with pytest.raises(ValueError, match="it has images"):
+        bare.spawn(level)
+    with pytest.raises(TypeError, match="only a Spatial"):
+        bare.spawn(game.Unfit(columns=1, rows=1))
+    assert bare.tile_map is None
+    assert served.spawn(level).art.images == ["tilesets/ground.png"]
+
+
+def test_load_refuses_arguments_that_it_cannot_use(folder):
+    with pytest.raises(TypeError, match="`tile_size` cannot be given"):
+        TileMap.load(tmx(folder, layer()), tile_size=32)
+    with pytest.raises(TypeError, match="`solid` takes the names of layers, not None"):
+        TileMap.load(tmx(folder, layer()), solid=None)

@@ -12,6 +12,7 @@ from msgspec import Meta
 from tests.support.saves import version
 from tests.support.tiles import Farm, Raft
 from thinkwheel import F32, I8, U8, U64, BadValue, Entity, TileLayer, TileMap, World
+from thinkwheel.classes.tiles import changed_since
 from thinkwheel.inspector.display import display
 from thinkwheel.inspector.forms import type_name
 from thinkwheel.testing import Simulation
@@ -34,7 +35,7 @@ def test_cells_are_read_and_written_by_column_and_row(world):
     grass[69, 1] = numpy.uint8(7)
     grass.fill(2, area=(31, 33, 2, 7))
     assert (grass[69, 1], grass.cells[139], grass[numpy.int64(32), 39]) == (7, 7, 2)
-    assert (sum(grass.cells), sorted(grass.changed_since(0))) == (7 + 28, [2, 3, 4])
+    assert (sum(grass.cells), sorted(changed_since(grass, 0))) == (7 + 28, [2, 3, 4])
     before = grass.version
     grass[69, 1] = 7
     grass.fill(0, area=(0, 0, 30, 40))
@@ -122,12 +123,12 @@ def test_numpy_reads_and_writes_many_cells(world):
     grass[columns, rows] = [3, 4]
     grass[columns[:0], rows[:0]] = 1
     assert view.shape == (70, 40) and (view[0, 39], view[69, 0]) == (3, 4)
-    assert grass[columns, rows].tolist() == [3, 4] and sorted(grass.changed_since(0)) == [2, 3]
+    assert grass[columns, rows].tolist() == [3, 4] and sorted(changed_since(grass, 0)) == [2, 3]
     before = grass.version
     with grass.edit() as cells:
         cells[40, 35] = 9
         cells[0, 39] = 3
-    assert (grass[40, 35], grass.changed_since(before)) == (9, [4])
+    assert (grass[40, 35], changed_since(grass, before)) == (9, [4])
     with pytest.raises(ValueError, match="read-only"):
         cells[0, 0] = 1
     numpy.array(grass)[40, 35] = 0
@@ -138,7 +139,7 @@ def test_an_edit_that_raises_still_sends_what_it_wrote(world):
     with pytest.raises(KeyError), world.grass.edit() as cells:
         cells[1, 1] = 1
         raise KeyError
-    assert world.grass.changed_since(0) == [0]
+    assert changed_since(world.grass, 0) == [0]
 
 
 @pytest.mark.parametrize(
@@ -253,3 +254,25 @@ def test_the_inspector_shows_a_corner():
     )
     assert node["items"][0] == ["row 0", {"kind": "number", "text": "0 7" + " 0" * 14 + " …"}]
     assert type_name(Farm._layout.fields["heat"].type) == "TileLayer[F32] | None"
+
+
+def test_a_wrong_cell_is_quoted_with_the_way_out(world):
+    with pytest.raises(TypeError, match=re.escape("not (1.5, 2); `cell_at` gives")):
+        world.grass[1.5, 2]
+    with pytest.raises(TypeError, match=re.escape("Got (40.0, 8.0)")):
+        TileMap.from_text("..").find_path((40.0, 8.0), (0, 0))
+    with pytest.raises(TypeError, match="is a blank"):
+        TileLayer()[0, 0]
+
+
+def test_a_fill_that_does_not_fit_is_refused_with_its_class():
+    with pytest.raises(TypeError, match=r"Lawn\.grass: bad default: .* 0 to 9, got 10"):
+
+        class Lawn(World):
+            grass: TileLayer[Level] = TileLayer(2, 2, fill=10)
+
+
+def test_a_class_can_be_made_by_calling_type():
+    body = {"__annotations__": {"grass": "TileLayer[Level]"}, "grass": TileLayer(2, 2, fill=3)}
+    lawn = type("Lawn", (World,), body)
+    assert (lawn.__module__, Simulation(lawn).world.grass[1, 1]) == (__name__, 3)

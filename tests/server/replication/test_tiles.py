@@ -14,6 +14,7 @@ from tests.support.saves import version
 from tests.support.tiles import Farm, Raft, Valley, assert_current, edit_at_random, held, layers_of
 from tests.support.wire import RawClient
 from thinkwheel import U8, U32, Team, TileLayer, TileMap, World
+from thinkwheel.classes.tiles import changed_since, read_chunk
 from thinkwheel.replication import tiles
 from thinkwheel.sessions import sender
 from thinkwheel.testing import Simulation
@@ -126,11 +127,11 @@ def test_what_a_player_may_not_see_never_reaches_its_socket():
         sim.network(client).received = received
 
     def hide(layer, *cells):
-        """Returns its chunk as it would be sent whole, and as a patch."""
+        """Returns its chunk as it would be sent whole, and as a diff."""
         for cell, byte in zip(cells, secret, strict=True):
             layer[cell] = byte
-        [number] = layer.changed_since(0)
-        chunk = layer.read_chunk(number), layer.cells.itemsize
+        [number] = changed_since(layer, 0)
+        chunk = read_chunk(layer, number), layer.cells.itemsize
         return chunks.pack_chunk(*chunk), chunks.pack_chunk(*chunk, True)
 
     ore = hide(farm.ore, *((n, 0) for n in range(32)))
@@ -186,7 +187,7 @@ def test_a_join_ends_though_the_layer_changes_faster_than_the_link_carries_it():
 
 
 def test_an_edit_too_big_for_one_frame_is_sent_afresh_and_never_shown_stale(monkeypatch):
-    monkeypatch.setattr(tiles, "MOST_PATCHES", 8)
+    monkeypatch.setattr(tiles, "MOST_DIFFS", 8)
     monkeypatch.setattr(tiles, "CHUNKS_PER_FRAME", 4)
     sim = Simulation(Plain)
     moisture = sim.world.spawn(Farm(columns=128, rows=128)).moisture
@@ -196,6 +197,29 @@ def test_an_edit_too_big_for_one_frame_is_sent_afresh_and_never_shown_stale(monk
         sim.step()
         assert len(held(farm.moisture)) == count_held
         assert_current(farm.moisture, moisture, is_whole=False)
+
+
+def test_a_layer_with_such_an_edit_on_every_tick_still_loads(monkeypatch):
+    monkeypatch.setattr(tiles, "MOST_DIFFS", 8)
+    monkeypatch.setattr(tiles, "CHUNKS_PER_FRAME", 4)
+
+    class Tide(World):
+        sea: TileLayer[U8] = TileLayer(128, 128)
+
+        def think(self):
+            self.sea.fill(self.tick % 256)
+            self.set_next_think(self.time)
+
+    sim = Simulation(Tide)
+    early = sim.join()
+    sim.world.think()
+    sim.step(8)
+    for _ in range(8):
+        sim.step()
+        assert_current(early.world.sea, sim.world.sea)
+    sim = Simulation(Tide)
+    sim.world.think()
+    assert len(held(sim.join().world.sea)) == 16
 
 
 def test_chunks_that_nobody_holds_are_let_go():
@@ -250,7 +274,7 @@ def test_at_random_every_replica_and_every_save_is_the_world_at_some_instant(
     monkeypatch, caplog, seed
 ):
     monkeypatch.setattr(tiles, "CHUNKS_PER_FRAME", [3, 1024][seed % 2])
-    monkeypatch.setattr(tiles, "MOST_PATCHES", [2, 4096][seed % 2])
+    monkeypatch.setattr(tiles, "MOST_DIFFS", [2, 4096][seed % 2])
     monkeypatch.setattr(sender, "FIRST_WINDOW", 4000)
     monkeypatch.setattr(sender, "LEAST_WINDOW", 4000)
     sim, random, moves = Simulation(Valley, seed=seed, saves=True), Random(seed), count(1)

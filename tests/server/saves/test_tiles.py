@@ -15,6 +15,7 @@ from tests.support.saves import saved_world, stored, version
 from tests.support.tiles import Farm, Valley
 from tests.support.workers import eventually
 from thinkwheel import SaveError, TileLayer, World, serve
+from thinkwheel.classes.tiles import chunk_count
 from thinkwheel.maps.map_data import MapObject
 from thinkwheel.saves import tiles
 from thinkwheel.saves.exchange import from_json, to_json
@@ -80,7 +81,7 @@ def test_a_big_map_is_saved_and_loaded_in_turns_and_an_edit_meanwhile_is_kept():
             sim.advance(0.01)
         sim.advance(5)
         sim.crash()
-    assert max(calls) < 3 * farm.solid.chunk_count  # any pass over a layer takes more
+    assert max(calls) < 3 * chunk_count(farm.solid)  # any pass over a layer takes more
     after = sim.world.tile_map
     assert (after.moisture.cells, after.ore.cells) == (farm.moisture.cells, farm.ore.cells)
 

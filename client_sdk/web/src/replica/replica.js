@@ -6,7 +6,7 @@
  *     others    id  0  LEAVE | DIE | CONCEAL | TELEPORT
  *     attach    id  0  ATTACH  carrier  offset
  *     emit      id  0  EMIT  length  name
- *     tiles     id  0  CHUNK | PATCH | FORGET  field  layer  chunk  length  bytes
+ *     tiles     id  0  CHUNK | DIFF | FORGET  field  layer  chunk  length  bytes
  */
 
 import { Stores } from "../stores.js";
@@ -170,7 +170,7 @@ export class Replica {
       const state = this.#known(id);
       changes.touch(state);
       for (const field of state.kind.fields) if (field.isPrivate) state.values[field.index] = null;
-    } else if (op === Op.CHUNK || op === Op.PATCH || op === Op.FORGET) {
+    } else if (op === Op.CHUNK || op === Op.DIFF || op === Op.FORGET) {
       this.#applyChunk(this.#known(id), op, rows, changes);
     } else throw new RangeError(`there is no row operation ${op}`);
   }

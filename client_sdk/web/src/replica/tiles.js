@@ -110,8 +110,8 @@ export class TileLayer {
     if (op === Op.FORGET) layer.#chunks.delete(number);
     else {
       const TypedArray = ARRAYS[layer.#format];
-      const old = op === Op.PATCH ? layer.#chunks.get(number) : new TypedArray(CHUNK * CHUNK);
-      if (!old) throw new RangeError(`a patch is for chunk ${number}, which is not held`);
+      const old = op === Op.DIFF ? layer.#chunks.get(number) : new TypedArray(CHUNK * CHUNK);
+      if (!old) throw new RangeError(`a diff is for chunk ${number}, which is not held`);
       layer.#chunks.set(number, withDifference(old, packed));
     }
     if (name === null) return layer;

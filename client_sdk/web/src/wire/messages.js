@@ -71,7 +71,7 @@ export const Op = Object.freeze({
   CONCEAL: 3,
   TELEPORT: 4,
   CHUNK: 5,
-  PATCH: 6,
+  DIFF: 6,
   FORGET: 7,
   ATTACH: 8,
   EMIT: 9,
