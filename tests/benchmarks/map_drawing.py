@@ -3,7 +3,7 @@
 The peer is the same view of a small map. A frame is the tree's update and the painting, in
 software. `first_ms` is with nothing cached, `pan_ms` the mean while the camera moves 4 pixels a
 frame, `fog_ms` the same with an eye that sees 12 tiles far among pillars, `edit_ms` after a cell
-has changed, and `kept_mb` the patches that are held. Times are CPU time.
+has changed, and `kept_mb` the textures that are held. Times are CPU time.
 """
 
 import asyncio
@@ -135,7 +135,7 @@ def in_pygame(side, views):
             "pan": [frame(look, zoom, 4 * (n + 1)) for n in range(FRAMES)],
             "edit": [frame(dig) for _ in range(EDITS)],
             "fog": [frame(look, zoom, 4 * n, True) for n in range(FRAMES)],
-            "sides": [each.patch.side for each in tree.update() if isinstance(each, draw.Tiles)],
+            "sides": [each.texture.side for each in tree.update() if isinstance(each, draw.Tiles)],
         }
         yield row("pygame", view, side, times)
 
@@ -160,7 +160,9 @@ async def time_frames(page):
         "pan": [await frame(f"look({4 * (n + 1)})") for n in range(FRAMES)],
         "edit": [await frame("game.client.world.call('dig')") for _ in range(EDITS)],
         "fog": [await frame(f"look({4 * n}, true)") for n in range(FRAMES)],
-        "sides": await page.evaluate("game.ui.update().flatMap(({ patch }) => patch?.side ?? [])"),
+        "sides": await page.evaluate(
+            "game.ui.update().flatMap(({ texture }) => texture?.side ?? [])"
+        ),
     }
 
 

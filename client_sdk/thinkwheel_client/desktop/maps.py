@@ -1,4 +1,4 @@
-"""A map's patches and its fog, on a pygame surface."""
+"""A map's textures and its fog, on a pygame surface."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -9,11 +9,11 @@ from weakref import WeakKeyDictionary
 import pygame
 from pygame import BLEND_PREMULTIPLIED, Surface
 
-from ..ui.draw import WHITE, Mosaic, Patch, Shade, Tile
+from ..ui.draw import WHITE, Mosaic, Shade, Texture, Tile
 from ..ui.geometry import Matrix, apply, clamp
 from .stamps import Stamps
 
-_LARGEST_PATCH = 1024  # pixels; past it a patch is one texel, of which only a part shows
+_LARGEST_TEXTURE = 1024  # pixels; past it a texture is one texel, of which only a part shows
 _FOG_SIDE = 300  # pixels. Fog is drawn small and then stretched, which also softens its edges.
 _FAR = 30_000
 
@@ -23,18 +23,18 @@ class MapPainter:
 
     def __init__(self, sprite: Callable[[str], Surface | None], stamps: Stamps) -> None:
         self._sprite, self._stamps = sprite, stamps
-        # Each patch as it was painted, and as it was last stretched, for as long as a tree has it.
-        self._painted: WeakKeyDictionary[Patch, tuple[Surface, Surface]] = WeakKeyDictionary()
+        # Each texture as it was painted, and as it was last stretched, while a tree has it.
+        self._painted: WeakKeyDictionary[Texture, tuple[Surface, Surface]] = WeakKeyDictionary()
         self._fog: tuple[object, Surface] | None = None
 
-    def tiles(self, surface: Surface, patch: Patch, area: pygame.Rect, is_crisp: bool) -> None:
-        if max(area.size) > _LARGEST_PATCH:
+    def tiles(self, surface: Surface, texture: Texture, area: pygame.Rect, is_crisp: bool) -> None:
+        if max(area.size) > _LARGEST_TEXTURE:
             area = area.clip(surface.get_clip())
-        painted, stretched = self._painted.get(patch) or [self._paint(patch)] * 2
+        painted, stretched = self._painted.get(texture) or [self._paint(texture)] * 2
         if stretched.size != area.size:
             stretch = pygame.transform.scale if is_crisp else pygame.transform.smoothscale
             stretched = stretch(painted, area.size)
-        self._painted[patch] = painted, stretched
+        self._painted[texture] = painted, stretched
         surface.blit(stretched, area, special_flags=BLEND_PREMULTIPLIED)
 
     def shade(self, surface: Surface, shade: Shade, origin: Matrix) -> None:
@@ -43,12 +43,12 @@ class MapPainter:
             self._fog = key, _fog(shade, origin, surface.size)
         surface.blit(self._fog[1])
 
-    def _paint(self, patch: Patch) -> Surface:
-        picture, stamp = Surface((patch.side, patch.side), pygame.SRCALPHA), cache(self._stamp)
-        parts = [(self._mosaic(each, patch.side), (0, 0)) for each in patch.mosaics]
+    def _paint(self, texture: Texture) -> Surface:
+        picture, stamp = Surface((texture.side, texture.side), pygame.SRCALPHA), cache(self._stamp)
+        parts = [(self._mosaic(each, texture.side), (0, 0)) for each in texture.mosaics]
         parts += (
             (found, (x, y))
-            for tile, x, y, width, height in patch.stamps
+            for tile, x, y, width, height in texture.stamps
             if (found := stamp(tile, width, height)) is not None
         )
         picture.fblits(parts, BLEND_PREMULTIPLIED)

@@ -61,8 +61,10 @@ class Renderer:
                     origin = (command.scale, 0, 0, command.scale, command.x, command.y)
                 case op.Rect() | op.Sprite() | op.Text():
                     self._shape(surface, command, origin)
-                case op.Tiles(x, y, width, height, patch, is_crisp):
-                    self._maps.tiles(surface, patch, _area((x, y, width, height), origin), is_crisp)
+                case op.Tiles(x, y, width, height, texture, is_crisp):
+                    self._maps.tiles(
+                        surface, texture, _area((x, y, width, height), origin), is_crisp
+                    )
                 case op.Shade():
                     self._maps.shade(surface, command, origin)
                 case op.PushClip((left, top, right, bottom)):

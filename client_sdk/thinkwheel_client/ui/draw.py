@@ -16,7 +16,6 @@ __all__ = [
     "Command",
     "Mosaic",
     "Origin",
-    "Patch",
     "PopClip",
     "PopMask",
     "PushClip",
@@ -26,6 +25,7 @@ __all__ = [
     "Shape",
     "Sprite",
     "Text",
+    "Texture",
     "Tile",
     "Tiles",
 ]
@@ -139,7 +139,7 @@ class Mosaic(Struct, frozen=True):
     palette: Mapping[int, Tile]
 
 
-class Patch(Struct, frozen=True, eq=False, weakref=True):
+class Texture(Struct, frozen=True, eq=False, weakref=True):
     """A square picture, `side` texels wide. It never changes, so it need be painted only once."""
 
     side: int
@@ -150,13 +150,13 @@ class Patch(Struct, frozen=True, eq=False, weakref=True):
 
 
 class Tiles(_Command, frozen=True):
-    """Stretch a patch over a box. If it is `crisp`, texels are not blended."""
+    """Stretch a texture over a box. If it is `crisp`, texels are not blended."""
 
     x: float
     y: float
     width: float
     height: float
-    patch: Patch
+    texture: Texture
     crisp: bool = False
 
 

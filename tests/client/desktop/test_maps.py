@@ -54,17 +54,17 @@ def test_no_zoom_or_place_shows_a_seam(tmp_path, commands):
     window = Window(pictures.lawn(tmp_path), commands)
     for zoom, x, y in pictures.VIEWS if commands else pictures.VIEWS[:-2]:
         window.tree.show("view", ui.Camera(zoom=zoom, x=x, y=y))
-        # pygame's smoothscale rounds down, by up to 2 for a tile and 2 more for its patch.
+        # pygame's smoothscale rounds down, by up to 2 for a tile and 2 more for its texture.
         assert difference(window.picture(), pictures.HALF_GREEN) <= 4, zoom
 
 
-def test_only_the_patches_on_the_screen_are_kept(tmp_path):
+def test_only_the_textures_on_the_screen_are_kept(tmp_path):
     window = Window(pictures.lawn(tmp_path))
     for step in range(12):
         window.tree.show("view", ui.Camera(x=400 * step, y=300, zoom=1 + step % 3))
         window.picture()
     gc.collect()
-    shown = {each.patch for each in window.tree.update() if isinstance(each, draw.Tiles)}
+    shown = {each.texture for each in window.tree.update() if isinstance(each, draw.Tiles)}
     assert set(window.renderer._maps._painted) == shown
 
 

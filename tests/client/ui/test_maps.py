@@ -82,7 +82,7 @@ def test_a_map_that_is_replaced_or_despawned_goes():
     sim.world.spawn(TileMap.from_text("#", colors={"#": "#010203"}))
     sim.step()
     [tiles] = drawn(client, draw.Tiles)
-    assert [(tile.color, *box) for tile, *box in tiles.patch.stamps] == [
+    assert [(tile.color, *box) for tile, *box in tiles.texture.stamps] == [
         ((1, 2, 3, 255), 0, 0, 32, 32)
     ]
     sim.world.tile_map.despawn()

@@ -141,7 +141,7 @@ class Run:
 
     def observe(self, drawn, *query):
         tree = self.tree
-        patches = [command.patch for command in drawn if isinstance(command, draw.Tiles)]
+        textures = [command.texture for command in drawn if isinstance(command, draw.Tiles)]
         match query:
             case "rect", name:
                 return rect_of(tree.find(name))
@@ -181,10 +181,10 @@ class Run:
             case ("reds",):
                 return [command.color[0] for command in drawn if isinstance(command, draw.Rect)]
             case ("stamps",):
-                return [[[tile.region, *box] for tile, *box in each.stamps] for each in patches]
+                return [[[tile.region, *box] for tile, *box in each.stamps] for each in textures]
             case ("mosaics",):
                 return [
-                    [n for n in mosaic.cells if n] for each in patches for mosaic in each.mosaics
+                    [n for n in mosaic.cells if n] for each in textures for mosaic in each.mosaics
                 ]
             case "lit", points:
                 return [is_in_holes(drawn[-1].holes, *point) for point in points]

@@ -16,7 +16,7 @@ from thinkwheel_client.ui.draw import (
 from thinkwheel_client.ui.geometry import IDENTITY, Matrix, Point, nearest
 from thinkwheel_client.ui.maps.cells import MapData
 from thinkwheel_client.ui.maps.fog import lit_from
-from thinkwheel_client.ui.maps.patches import Patchwork, View
+from thinkwheel_client.ui.maps.textures import Textures, View
 from thinkwheel_client.ui.materials import parse_color
 from thinkwheel_client.ui.text import Metrics
 
@@ -31,8 +31,8 @@ class MapView:
         self.data, self._metrics, self._accepted = data, metrics, accepted
         layers = (layer for layer in data.art.layers if layer.name in data.layers)
         shown = [layer for layer in layers if layer.visible and layer.opacity > 0]
-        self._under = Patchwork(data, [layer for layer in shown if not layer.over])
-        self._over = Patchwork(data, [layer for layer in shown if layer.over])
+        self._under = Textures(data, [layer for layer in shown if not layer.over])
+        self._over = Textures(data, [layer for layer in shown if layer.over])
         self._lit: dict[Eye, list[Polygon]] = {}
         self._opaque = data.opaque
 
@@ -64,10 +64,10 @@ class MapView:
         holes = tuple(polygon for lit in self._lit.values() for polygon in lit)
         return [Origin(*view), Shade(color, holes)]
 
-    def _tiles(self, patchwork: Patchwork, view: View, screen: Point) -> list[Command]:
+    def _tiles(self, textures: Textures, view: View, screen: Point) -> list[Command]:
         if "Tiles" in self._accepted:
-            return list(patchwork.draw(view, screen))
-        return list(self._shapes(patchwork.loose(view, screen)))
+            return list(textures.draw(view, screen))
+        return list(self._shapes(textures.loose(view, screen)))
 
     def _shapes(self, stamps: Sequence[Stamp]) -> Iterator[Shape]:
         for tile, x, y, width, height in stamps:

@@ -1,8 +1,8 @@
-/** A map's patches and its fog, on a canvas. */
+/** A map's textures and its fog, on a canvas. */
 
 import { cssColor, surface } from "./surface.js";
 
-/** @import {Mosaic, Origin, Patch, Shade, Tile, Tiles} from "../ui/draw.js" */
+/** @import {Mosaic, Origin, Texture, Shade, Tile, Tiles} from "../ui/draw.js" */
 /** @import {Sprites} from "./sprites.js" */
 
 /**
@@ -18,9 +18,9 @@ const FOG_SIDE = 400; // pixels. Fog is drawn small and then stretched, which al
 
 export class MapPainter {
   #sprites;
-  /** @type {Map<Patch, CanvasRenderingContext2D>} */
+  /** @type {Map<Texture, CanvasRenderingContext2D>} */
   #painted = new Map();
-  /** @type {CanvasRenderingContext2D[]} Canvases are dear, so a new patch takes an old one's. */
+  /** @type {CanvasRenderingContext2D[]} Canvases are dear, so a new texture takes an old one's. */
   #spare = [];
   /** @type {WeakMap<Tile, Cutout>} */
   #cutouts = new WeakMap();
@@ -35,19 +35,19 @@ export class MapPainter {
     this.#sprites = sprites;
   }
 
-  /** @param {Set<Patch>} patches Those of the next draw list. The rest are forgotten. */
-  keepOnly(patches) {
-    for (const [patch, context] of this.#painted) {
-      if (patches.has(patch)) continue;
-      this.#painted.delete(patch);
+  /** @param {Set<Texture>} textures Those of the next draw list. The rest are forgotten. */
+  keepOnly(textures) {
+    for (const [texture, context] of this.#painted) {
+      if (textures.has(texture)) continue;
+      this.#painted.delete(texture);
       this.#spare.push(context);
     }
-    this.#spare.splice(patches.size);
+    this.#spare.splice(textures.size);
   }
 
   /** @type {(context: CanvasRenderingContext2D, tiles: Tiles, origin: Origin) => void} */
-  tiles(context, { x, y, width, height, patch, crisp }, origin) {
-    const { canvas } = this.#painted.get(patch) ?? this.#paint(patch);
+  tiles(context, { x, y, width, height, texture, crisp }, origin) {
+    const { canvas } = this.#painted.get(texture) ?? this.#paint(texture);
     const { scale } = origin;
     context.imageSmoothingEnabled = !crisp;
     context.drawImage(
@@ -84,16 +84,17 @@ export class MapPainter {
     context.drawImage(fog.canvas, 0, 0, width * step, height * step);
   }
 
-  /** @param {Patch} patch */
-  #paint(patch) {
-    const context = cleared(this.#spare.pop(), patch.side, patch.side);
+  /** @param {Texture} texture */
+  #paint(texture) {
+    const context = cleared(this.#spare.pop(), texture.side, texture.side);
     context.imageSmoothingEnabled = false;
-    for (const mosaic of patch.mosaics) context.drawImage(this.#mosaic(mosaic, patch.side), 0, 0);
-    for (const [tile, x, y, width, height] of patch.stamps) {
+    for (const mosaic of texture.mosaics)
+      context.drawImage(this.#mosaic(mosaic, texture.side), 0, 0);
+    for (const [tile, x, y, width, height] of texture.stamps) {
       const stamp = this.#stamp(tile, width, height);
       if (stamp) context.drawImage(stamp, x, y, width, height);
     }
-    this.#painted.set(patch, context);
+    this.#painted.set(texture, context);
     return context;
   }
 

@@ -38,8 +38,8 @@ export class Painter {
   /** @type {(commands: readonly Command[], background: Color | null) => void} */
   paint(commands, background) {
     this.#pens[0].clear(background);
-    const patches = commands.filter((each) => each.op === "Tiles").map(({ patch }) => patch);
-    this.#maps.keepOnly(new Set(patches));
+    const textures = commands.filter((each) => each.op === "Tiles").map(({ texture }) => texture);
+    this.#maps.keepOnly(new Set(textures));
     for (const command of commands) {
       switch (command.op) {
         case "Origin":

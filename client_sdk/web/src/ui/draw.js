@@ -53,12 +53,12 @@ import { IDENTITY } from "./geometry.js";
 /**
  * A square picture, `side` texels wide, whose later stamps or mosaics lie on top. It never
  * changes, so it need be painted only once.
- * @typedef {{side: number, stamps: readonly Stamp[], mosaics: readonly Mosaic[]}} Patch
+ * @typedef {{side: number, stamps: readonly Stamp[], mosaics: readonly Mosaic[]}} Texture
  */
 /**
- * Stretch a patch over a box. If it is `crisp`, texels are not blended.
+ * Stretch a texture over a box. If it is `crisp`, texels are not blended.
  * @typedef {{op: "Tiles", x: number, y: number, width: number, height: number,
- *   patch: Patch, crisp: boolean}} Tiles
+ *   texture: Texture, crisp: boolean}} Tiles
  */
 /** @typedef {readonly Point[]} Polygon */
 /**

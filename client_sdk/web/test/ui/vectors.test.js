@@ -148,7 +148,7 @@ class Run {
 
   observe(drawn, query, ...given) {
     const { host, tree } = this;
-    const patches = drawn.flatMap((command) => command.patch ?? []);
+    const textures = drawn.flatMap((command) => command.texture ?? []);
     const queries = {
       rect: (name) => rectOf(tree.find(name)),
       tooltip: () => rectOf(tree._scene.layers.at(-1).children[0]),
@@ -176,9 +176,9 @@ class Run {
       },
       reds: () => drawn.filter(({ op }) => op === "Rect").map(({ color }) => color[0]),
       stamps: () =>
-        patches.map((each) => each.stamps.map(([tile, ...box]) => [tile.region, ...box])),
+        textures.map((each) => each.stamps.map(([tile, ...box]) => [tile.region, ...box])),
       mosaics: () =>
-        patches.flatMap((each) => each.mosaics.map(({ cells }) => [...cells].filter(Boolean))),
+        textures.flatMap((each) => each.mosaics.map(({ cells }) => [...cells].filter(Boolean))),
       lit: (points) => points.map((point) => isInHoles(drawn.at(-1).holes, point)),
       sprites: () => drawn.filter(({ op }) => op === "Sprite").map(({ uv }) => uv),
       voices: () => tree.takeVoices().map((v) => [v.name, v.volume, v.pan, v.loop]),

@@ -3,14 +3,14 @@
 import { Rect, Sprite } from "../draw.js";
 import { parseColor } from "../materials.js";
 import { litFrom } from "./fog.js";
-import { Patchwork } from "./patches.js";
+import { Textures } from "./textures.js";
 
 /** @import {Color, Command, Origin, Polygon, Shape, Stamp} from "../draw.js" */
 /** @import {Point} from "../geometry.js" */
 /** @import {Metrics} from "../text.js" */
 /** @import {Art, MapData} from "./cells.js" */
 /** @import {Eye} from "./fog.js" */
-/** @import {View} from "./patches.js" */
+/** @import {View} from "./textures.js" */
 
 /** @type {Origin} */
 const PIXELS = { op: "Origin", x: 0, y: 0, scale: 1 };
@@ -37,8 +37,8 @@ export class MapView {
     const layers = data.art.layers;
     const shown = layers.filter((art) => data.layers.has(art.name) && art.visible && art.opacity);
     const [under, over] = [false, true].map((side) => shown.filter((art) => art.over === side));
-    this.#under = new Patchwork(data, under);
-    this.#over = new Patchwork(data, over);
+    this.#under = new Textures(data, under);
+    this.#over = new Textures(data, over);
     this.#opaque = data.opaque;
   }
 
@@ -87,10 +87,10 @@ export class MapView {
     ];
   }
 
-  /** @type {(patchwork: Patchwork, view: View, screen: Point) => Command[]} */
-  #tiles(patchwork, view, screen) {
-    if (this.#accepted.includes("Tiles")) return patchwork.draw(view, screen);
-    return patchwork.loose(view, screen).flatMap((stamp) => this.#shape(stamp) ?? []);
+  /** @type {(textures: Textures, view: View, screen: Point) => Command[]} */
+  #tiles(textures, view, screen) {
+    if (this.#accepted.includes("Tiles")) return textures.draw(view, screen);
+    return textures.loose(view, screen).flatMap((stamp) => this.#shape(stamp) ?? []);
   }
 
   /** @type {(stamp: Stamp) => Shape | null} */

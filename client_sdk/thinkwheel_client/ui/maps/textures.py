@@ -1,7 +1,7 @@
-"""Cuts a stack of layers into square patches, which a renderer paints once and then only moves.
+"""Cuts a stack of layers into square textures, which a renderer paints once and then only moves.
 
-A patch has about as many texels as the pixels that it covers, at any zoom, and only those on the
-screen are kept. So time and memory follow the screen, and not the map. Patches meet on whole
+A texture has about as many texels as the pixels that it covers, at any zoom, and only those on the
+screen are kept. So time and memory follow the screen, and not the map. Textures meet on whole
 pixels, and tiles on whole texels, which leaves no room for a seam.
 """
 
@@ -10,7 +10,7 @@ from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from thinkwheel_client.ui.draw import Mosaic, Patch, Stamp, Tiles
+from thinkwheel_client.ui.draw import Mosaic, Stamp, Texture, Tiles
 from thinkwheel_client.ui.geometry import Box, Point, clamp, intersect, nearest
 from thinkwheel_client.ui.maps.cells import Layer, MapData, Window, may_differ, read_cells
 from thinkwheel_client.ui.maps.tilesets import Frame, Tilesets, overhang
@@ -18,9 +18,12 @@ from thinkwheel_protocol.space.art import LayerArt
 
 View = tuple[float, float, float]
 """The world's origin on the screen, in whole pixels, and the scale."""
+_Place = tuple[int, int, int]
+"""A texture's column and row, and how many of those it spans: 2 if it is from a coarser cut."""
 
 _SIDE = 256  # texels
 _MOSAIC_SIDE = 128
+_REFINED = 2  # coarse mosaics in one frame, each of which gives way to four
 _SMALLEST_CELL = 6  # pixels; a smaller one is a dot of its tile's average color
 _LARGEST_TILE = 1024  # texels; a tile is enlarged no further before it is stamped
 
@@ -29,7 +32,7 @@ _LARGEST_TILE = 1024  # texels; a tile is enlarged no further before it is stamp
 class _Cut:
     """How the world is cut up, for a range of zooms."""
 
-    side: int  # of a patch, in texels
+    side: int  # of a texture, in texels
     texel: Point  # in world units
     resolution: float = 0  # texels to a unit, if tiles are stamped
     stride: int = 0  # cells to a texel, if they are a mosaic
@@ -44,12 +47,12 @@ class _Source:
 
 @dataclass(slots=True)
 class _Kept:
-    patch: Patch
+    texture: Texture
     windows: list[Window]  # the cells that it shows, of each layer
     expires: float = math.inf  # when one of its tiles next changes its frame
 
 
-class Patchwork:
+class Textures:
     def __init__(self, data: MapData, layers: Sequence[LayerArt]) -> None:
         self._columns, self._rows = data.columns, data.rows
         self._cell = data.tile_width, data.tile_height
@@ -60,7 +63,7 @@ class Patchwork:
         right, bottom = right + data.size[0], bottom + data.size[1]
         self._bounds = left + min(xs), top + min(ys), right + max(xs), bottom + max(ys)
         self._cut: _Cut | None = None
-        self._kept: dict[tuple[int, int], _Kept] = {}
+        self._kept: dict[_Place, _Kept] = {}
         self._now = 0.0
 
     def expire(self, layers: Mapping[str, Layer], now: float) -> bool:
@@ -71,6 +74,7 @@ class Patchwork:
             for key, kept in self._kept.items()
             if kept.expires <= now or (has_jumped and kept.expires < math.inf)
         }
+        stale.update([key for key in self._kept if key[2] > 1][:_REFINED])
         for index, source in enumerate(self._sources):
             old, source.layer = source.layer, layers[source.art.name]
             if old is not source.layer:
@@ -82,10 +86,10 @@ class Patchwork:
         return bool(stale)
 
     def draw(self, view: View, screen: Point) -> Iterator[Tiles]:
-        """Yield the patches that show, in pixels."""
+        """Yield the textures that show, in pixels."""
         x, y, scale = view
         cut = self._cut_for(scale)
-        before = self._kept if cut == self._cut else {}
+        before = self._kept if cut == self._cut else self._stand_ins(cut)
         self._cut, self._kept = cut, {}
         left, top, right, bottom = self._shown(view, screen)
         if left >= right or top >= bottom or not self._sources:
@@ -93,22 +97,33 @@ class Patchwork:
         width, height = cut.side * cut.texel[0], cut.side * cut.texel[1]
         is_crisp = not 0 < scale <= cut.resolution
         for j in range(math.floor(top / height), math.ceil(bottom / height)):
-            y0, y1 = nearest(j * height * scale), nearest((j + 1) * height * scale)
             for i in range(math.floor(left / width), math.ceil(right / width)):
-                x0, x1 = nearest(i * width * scale), nearest((i + 1) * width * scale)
-                kept = self._kept[i, j] = before.get((i, j)) or self._make(cut, i, j)
-                if kept.patch.stamps or kept.patch.mosaics:
-                    yield Tiles(x + x0, y + y0, x1 - x0, y1 - y0, kept.patch, is_crisp)
+                coarse = i - i % 2, j - j % 2, 2
+                place = coarse if coarse in before else (i, j, 1)
+                self._kept[place] = before.get(place) or self._make(cut, i, j)
+        for (i, j, span), kept in self._kept.items():
+            if kept.texture.stamps or kept.texture.mosaics:
+                x0, x1 = nearest(i * width * scale), nearest((i + span) * width * scale)
+                y0, y1 = nearest(j * height * scale), nearest((j + span) * height * scale)
+                yield Tiles(x + x0, y + y0, x1 - x0, y1 - y0, kept.texture, is_crisp)
 
     def loose(self, view: View, screen: Point) -> Sequence[Stamp]:
-        """Return the tiles that show, in pixels, for a frontend that knows no patches."""
+        """Return the tiles that show, in pixels, for a frontend that knows no textures."""
         x, y, scale = view
         box, stride = self._shown(view, screen), self._stride(scale, _SMALLEST_CELL)
         self._cut, self._kept = None, {}
         if box[0] >= box[2] or box[1] >= box[3]:
             return ()
-        kept = self._kept[0, 0] = self._stamped(box, scale, (-int(x), -int(y)), 0, stride)
-        return kept.patch.stamps
+        kept = self._kept[0, 0, 1] = self._stamped(box, scale, (-int(x), -int(y)), 0, stride)
+        return kept.texture.stamps
+
+    def _stand_ins(self, cut: _Cut) -> dict[_Place, _Kept]:
+        """A screen of the finest mosaics is slow to make. So on zooming in, those of the step
+        before stay, and `expire` drops a few on each frame."""
+        if not (self._cut and cut.stride and self._cut.stride == 2 * cut.stride):
+            return {}
+        fine = [((2 * i, 2 * j, 2), kept) for (i, j, span), kept in self._kept.items() if span == 1]
+        return dict(fine[_REFINED:])
 
     def _shown(self, view: View, screen: Point) -> Box:
         x, y, scale = view
@@ -148,7 +163,7 @@ class Patchwork:
         """Place the tiles that touch a box of the world, in texels from `corner`. Each stands for
         a square of `stride` by `stride` cells."""
         stamps: list[Stamp] = []
-        kept = _Kept(Patch(side, stamps), [])
+        kept = _Kept(Texture(side, stamps), [])
         width, height = self._cell[0] * stride, self._cell[1] * stride
         limit_x, limit_y = box[2] * resolution - corner[0], box[3] * resolution - corner[1]
         for source in self._sources:
@@ -195,7 +210,7 @@ class Patchwork:
             tiles = ((gid, source.tilesets.frames(gid)[0].tile) for gid in set(cells) if gid)
             if palette := {gid: tile for gid, tile in tiles if tile}:
                 mosaics.append(Mosaic(array("I", cells), palette))
-        return _Kept(Patch(side, mosaics=mosaics), windows)
+        return _Kept(Texture(side, mosaics=mosaics), windows)
 
 
 def _power_of_two(value: float) -> int:

@@ -1,16 +1,16 @@
 /**
- * Cuts a stack of layers into square patches, which a renderer paints once and then only moves.
+ * Cuts a stack of layers into square textures, which a renderer paints once and then only moves.
  *
- * A patch has about as many texels as the pixels that it covers, at any zoom, and only those on the
- * screen are kept. So time and memory follow the screen, and not the map. Patches meet on whole
- * pixels, and tiles on whole texels, which leaves no room for a seam.
+ * A texture has about as many texels as the pixels that it covers, at any zoom, and only those on
+ * the screen are kept. So time and memory follow the screen, and not the map. Textures meet on
+ * whole pixels, and tiles on whole texels, which leaves no room for a seam.
  */
 
 import { clamp, hasArea, intersect, same } from "../geometry.js";
 import { mayDiffer, readCells } from "./cells.js";
 import { overhang, Tilesets } from "./tilesets.js";
 
-/** @import {Mosaic, Patch, Stamp, Tiles} from "../draw.js" */
+/** @import {Mosaic, Texture, Stamp, Tiles} from "../draw.js" */
 /** @import {Box, Point} from "../geometry.js" */
 /** @import {Art, Layer, MapData, Window} from "./cells.js" */
 /** @import {Frame} from "./tilesets.js" */
@@ -19,24 +19,27 @@ import { overhang, Tilesets } from "./tilesets.js";
 /**
  * How the world is cut up, for a range of zooms.
  * @typedef {object} Cut
- * @property {number} side Of a patch, in texels.
+ * @property {number} side Of a texture, in texels.
  * @property {Point} texel In world units.
  * @property {number} resolution Texels to a unit, if tiles are stamped.
  * @property {number} stride Cells to a texel, if they are a mosaic.
  */
 /**
  * @typedef {object} Kept
- * @property {Patch} patch
+ * @property {Texture} texture
  * @property {Window[]} windows The cells that it shows, of each layer.
  * @property {number} expires When one of its tiles next changes its frame.
+ * @property {number[]} place Its column and row, and how many of those it spans: 2 if it is left
+ *   from a coarser cut.
  */
 
 const SIDE = 256; // texels
 const MOSAIC_SIDE = 128;
+const REFINED = 2; // coarse mosaics in one frame, each of which gives way to four
 const SMALLEST_CELL = 6; // pixels; a smaller one is a dot of its tile's average color
 const LARGEST_TILE = 1024; // texels; a tile is enlarged no further before it is stamped
 
-export class Patchwork {
+export class Textures {
   #counts;
   #cell;
   /** @type {string} */
@@ -44,7 +47,7 @@ export class Patchwork {
   #overhang;
   #sources;
   #bounds;
-  /** @type {number[] | null} What tells the cut of the kept patches from another. */
+  /** @type {number[] | null} What tells the cut of the kept textures from another. */
   #cut = null;
   /** @type {Map<string, Kept>} */
   #kept = new Map();
@@ -81,8 +84,10 @@ export class Patchwork {
   expire(layers, now) {
     const [hasJumped, count] = [now < this.#now, this.#kept.size];
     this.#now = now;
-    for (const [key, { expires }] of this.#kept) {
-      if (expires <= now || (hasJumped && expires < Infinity)) this.#kept.delete(key);
+    let coarse = 0;
+    for (const [key, { expires, place }] of this.#kept) {
+      const isRefined = place[2] > 1 && coarse++ < REFINED;
+      if (isRefined || expires <= now || (hasJumped && expires < Infinity)) this.#kept.delete(key);
     }
     for (const [index, source] of this.#sources.entries()) {
       const old = source.layer;
@@ -95,36 +100,34 @@ export class Patchwork {
     return this.#kept.size < count;
   }
 
-  /** @type {(view: View, screen: Point) => Tiles[]} Return the patches that show, in pixels. */
+  /** @type {(view: View, screen: Point) => Tiles[]} Return the textures that show, in pixels. */
   draw(view, screen) {
     const [x, y, scale] = view;
     const cut = this.#cutFor(scale);
     const signature = [cut.side, cut.resolution, cut.stride];
-    const before = same(signature, this.#cut) ? this.#kept : null;
+    const before = same(signature, this.#cut) ? this.#kept : this.#standIns(cut);
     [this.#cut, this.#kept] = [signature, new Map()];
     const shown = this.#shown(view, screen);
     if (!hasArea(shown)) return [];
     const [width, height] = cut.texel.map((length) => cut.side * length);
     const crisp = scale > cut.resolution;
-    /** @type {Tiles[]} */
-    const drawn = [];
     for (let j = Math.floor(shown[1] / height); j < Math.ceil(shown[3] / height); j++) {
-      const [y0, y1] = [j, j + 1].map((edge) => Math.round(edge * height * scale));
       for (let i = Math.floor(shown[0] / width); i < Math.ceil(shown[2] / width); i++) {
-        const [x0, x1] = [i, i + 1].map((edge) => Math.round(edge * width * scale));
-        const kept = before?.get(`${i} ${j}`) ?? this.#make(cut, i, j);
-        this.#kept.set(`${i} ${j}`, kept);
-        const { patch } = kept;
-        if (!(patch.stamps.length || patch.mosaics.length)) continue;
-        const box = { x: x + x0, y: y + y0, width: x1 - x0, height: y1 - y0 };
-        drawn.push({ op: "Tiles", ...box, patch, crisp });
+        const found = before.get(`${[i - (i & 1), j - (j & 1), 2]}`) ?? before.get(`${[i, j, 1]}`);
+        const kept = found ?? { ...this.#make(cut, i, j), place: [i, j, 1] };
+        this.#kept.set(`${kept.place}`, kept);
       }
     }
-    return drawn;
+    return [...this.#kept.values()].flatMap(({ texture, place: [i, j, span] }) => {
+      if (!(texture.stamps.length || texture.mosaics.length)) return [];
+      const [x0, x1] = [i, i + span].map((edge) => Math.round(edge * width * scale));
+      const [y0, y1] = [j, j + span].map((edge) => Math.round(edge * height * scale));
+      return { op: "Tiles", x: x + x0, y: y + y0, width: x1 - x0, height: y1 - y0, texture, crisp };
+    });
   }
 
   /**
-   * Return the tiles that show, in pixels, for a frontend that knows no patches.
+   * Return the tiles that show, in pixels, for a frontend that knows no textures.
    * @type {(view: View, screen: Point) => readonly Stamp[]}
    */
   loose(view, screen) {
@@ -134,7 +137,23 @@ export class Patchwork {
     if (!hasArea(box)) return [];
     const kept = this.#stamped(box, scale, [-x, -y], 0, this.#stride(scale, SMALLEST_CELL));
     this.#kept.set("", kept);
-    return kept.patch.stamps;
+    return kept.texture.stamps;
+  }
+
+  /**
+   * A screen of the finest mosaics is slow to make. So on zooming in, those of the step before
+   * stay, and `expire` drops a few on each frame.
+   * @type {(cut: Cut) => Map<string, Kept>}
+   */
+  #standIns({ stride }) {
+    const isFiner = stride && this.#cut?.[2] === 2 * stride;
+    const fine = isFiner ? [...this.#kept.values()].filter(({ place }) => place[2] === 1) : [];
+    return new Map(
+      fine.slice(REFINED).map((kept) => {
+        const place = kept.place.map((each) => 2 * each);
+        return [`${place}`, { ...kept, place }];
+      }),
+    );
   }
 
   /** @type {(view: View, screen: Point) => Box} */
@@ -187,7 +206,12 @@ export class Patchwork {
     /** @type {Stamp[]} */
     const stamps = [];
     /** @type {Kept} */
-    const kept = { patch: { side, stamps, mosaics: [] }, windows: [], expires: Infinity };
+    const kept = {
+      texture: { side, stamps, mosaics: [] },
+      windows: [],
+      expires: Infinity,
+      place: [],
+    };
     const [width, height] = this.#cell.map((length) => length * stride);
     const [limitX, limitY] = [box[2] * resolution - corner[0], box[3] * resolution - corner[1]];
     const [goesLeft, goesUp] = [this.#order.startsWith("left"), this.#order.endsWith("up")];
@@ -259,7 +283,7 @@ export class Patchwork {
       if (palette.size) mosaics.push({ cells, palette });
       return window;
     });
-    return { patch: { side, stamps: [], mosaics }, windows, expires: Infinity };
+    return { texture: { side, stamps: [], mosaics }, windows, expires: Infinity, place: [] };
   }
 }
 
