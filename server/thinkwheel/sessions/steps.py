@@ -132,9 +132,7 @@ class Steps:
         if tick <= stepper.newest_tick:
             return 1
         if tick <= stepper.tick:
-            if not stepper.has_missed:
-                stepper.has_missed = True
-                session.emit(Pace(step.entity, step.run, None))
+            self._note_miss(stepper, session)
             return 1
 
         stepper.queue.append((tick, step, arguments))
@@ -145,7 +143,7 @@ class Steps:
         if len(stepper.waits) >= stepper.review_size:
             self._review(stepper, steering)
         if tick <= ticker.schedule.now:
-            self._catch_up(stepper, ticker.schedule.now)
+            self._catch_up(stepper, tick)  # and no further: only a tick tells where it has got to
         return wasted
 
     def delays_calls(self, session: Session) -> bool:
@@ -274,6 +272,13 @@ class Steps:
         stepper.newest_tick -= ticks
         stepper.waits.clear()
         return waiting - len(stepper.queue)
+
+    def _note_miss(self, stepper: Stepper, session: Session) -> None:
+        """An input's step has run without it, and its client has drawn something else."""
+        session.owe_frame()
+        if not stepper.has_missed:
+            stepper.has_missed = True
+            session.emit(Pace(stepper.entity.id, stepper.newest_run, None))
 
     def _review(self, stepper: Stepper, steering: Steering) -> None:
         shift = steering.review(stepper.waits)

@@ -333,6 +333,15 @@ def test_it_keeps_moving_in_a_world_that_cannot_keep_up():
     assert hands.real.x - start >= 0.9 * (sim.world.time - began) * RATE * STRIDE
 
 
+@pytest.mark.parametrize("seconds", [0.25, 0.3, 0.35, 0.5])
+def test_it_comes_to_rest_during_a_stall(seconds):
+    _, hands = play()
+    hands.hold(1, dx=1)
+    hands.network.stall(seconds)
+    hands.hold(0.1, dx=1)
+    hands.settle()
+
+
 def test_a_short_stall_loses_no_input():
     _sim, hands = play()
     hands.hold(1, dx=1)
