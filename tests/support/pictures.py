@@ -16,7 +16,9 @@ HALF_GREEN = (0, 100, 0)
 # Zooms on each side of every change of method, and places that are on no whole pixel.
 VIEWS = [
     (zoom, 2560 + 0.37 * n, 2560 - 0.61 * n)
-    for n, zoom in enumerate([0.061, 0.2, 0.374, 0.376, 0.5, 0.77, 1, 1.01, 2.5, 3, 7.3, 150, 9e4])
+    for n, zoom in enumerate(
+        [0.061, 0.07, 0.2, 0.374, 0.376, 0.5, 0.77, 1, 1.01, 2.5, 3, 7.3, 150, 9e4]
+    )
 ]
 
 
