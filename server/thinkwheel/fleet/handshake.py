@@ -22,7 +22,6 @@ from ..hosting.connection import Connection
 from ..hosting.endings import Stamp
 from ..hosting.options import load_options
 from ..hosting.runtime import Runtime
-from ..hosting.seating import BOT_PREFIX
 from ..hosting.seats import Seats
 from ..model.spectator import spectators_of
 from ..model.world import GUEST
@@ -171,8 +170,6 @@ class Handshake:
         except BadValue as bad:
             self._log_failure(bad)
             raise Refusal(CloseCode.JOIN_FAILED, "authentication failed on the server") from None
-        if identity.startswith(BOT_PREFIX):
-            raise Refusal(CloseCode.REFUSED, "that identity is kept for bots")
         if identity == GUEST:
             key = self._hello.guest_key or secrets.token_hex()
             identity = "guest:" + hashlib.sha256(key.encode()).hexdigest()[:32]
@@ -216,15 +213,18 @@ class Handshake:
     def _try_another(self, refusal: Refusal) -> None:
         """A client that wanted any world gets another if this one has filled up or ended. One that
         named a world, which closed as it was getting in, gets what it would a moment later."""
-        wanted_any = self._ticket and refusal.code in _TRY_ANOTHER
+        is_spectator = self._hello.spectate
+        codes = (CloseCode.FULL,) if is_spectator else _TRY_ANOTHER
+        wanted_any = self._ticket and refusal.code in codes
         if not (wanted_any or self._just_missed(refusal)) or self._rematches >= MAX_REMATCHES:
             self._connection.close(self._fresh_start(refusal) or refusal)
             return
+        if wanted_any:
+            ticket = self._ticket if is_spectator else None
+            self._hello = msgspec.structs.replace(self._hello, name=None, ticket=ticket)
         self._withdraw()
         self._rematches += 1
         self._found_it_running = False
-        if wanted_any:
-            self._hello = msgspec.structs.replace(self._hello, name=None, ticket=None)
         self._task = self._host.clock.create_task(self._ask_the_store())
 
     def _just_missed(self, refusal: Refusal) -> bool:

@@ -19,7 +19,6 @@ from thinkwheel_protocol.wire.messages import Browse, Hello, Listing
 from ..hosting.endings import Ending
 from ..hosting.options import load_options
 from ..hosting.runtime import Runtime
-from ..hosting.seating import BOT_PREFIX
 from ..model.address import WorldAddress
 from ..model.labels import Labels
 from ..model.world import World
@@ -124,8 +123,7 @@ class Placement:
         if name is not None:
             check_name(name)
         checked = to_canonical(load_options(cls.Options, options))
-        identities = dict.fromkeys(map(to_canonical, seats))
-        reserved = tuple(each for each in identities if not str(each).startswith(BOT_PREFIX))
+        reserved = tuple(dict.fromkeys(map(to_canonical, seats)))
         plan = Plan(checked, Labels(labels).as_text(), reserved)
         if cls.max_players is not None and len(plan.reserved) > cls.max_players:
             raise ValueError(f"{cls.__name__} has only {cls.max_players} seats")
@@ -267,7 +265,7 @@ class Placement:
         return self._wanted(
             cls, name, plan, labels=hello.labels, refused=self._just_refused(cls),
             max_worlds=None if hello.resume else limits.worlds, max_stored=limits.stored_worlds,
-            needs_seat=not hello.spectate,
+            needs_seat=not hello.spectate, passed_over=len(hello.ticket or "") * hello.spectate,
         )  # fmt: skip
 
     def _just_refused(self, cls: WorldClass) -> frozenset[str]:
@@ -330,6 +328,8 @@ def _refusal(kind: str, cls: WorldClass, hello: Hello) -> Refusal:
     if hello.resume:
         return Refusal(CloseCode.WORLD_CLOSED, "the world ended while you were away")
     which = cls.__name__ if hello.name is None else f"{cls.__name__} {shown(hello.name)}"
+    if hello.spectate and hello.ticket and hello.name is None:
+        return Refusal(CloseCode.FULL, f"no {which} has a place left for a spectator")
     if hello.spectate:
         return Refusal(CloseCode.UNKNOWN_WORLD, f"there is no {which} to watch")
     problem = f"{which} is not open, and a join cannot open it: it is private, or needs options"

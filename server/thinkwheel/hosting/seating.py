@@ -31,8 +31,6 @@ VACANT_SECONDS = 60
 """How long a world waits for its first player, and holds reserved seats."""
 SPARE_SECONDS = 300
 """How long a spare world stays empty before it closes."""
-BOT_PREFIX = "<bot> "
-"""With its id after it, a bot's identity. No client gets in with one like it."""
 
 
 class Seating(Seats[Player[Any]]):
@@ -103,9 +101,12 @@ class Seating(Seats[Player[Any]]):
         checked = load_options(world.JoinOptions, options)
         if self._is_over(len(self.present) + 1):
             return None
+        identity = f"<bot> {self._registry.last_id + 1}"
+        while identity in self.by_identity or identity in self.reserved:
+            identity += "'"
         with self._spawns_undone_on_failure():
             bot = world._player_class()
-            self.add_seat(bot, f"{BOT_PREFIX}{self._registry.last_id + 1}", checked, is_bot=True)
+            self.add_seat(bot, identity, checked, is_bot=True)
             self.present[bot] = self.bots[bot] = None
             without_caller(self._welcome, bot)
         logger.info("%r joined %s as a bot", bot, self._title)
@@ -140,6 +141,8 @@ class Seating(Seats[Player[Any]]):
         return identity
 
     def _require_room(self, identity: str, member: Player[Any] | None) -> None:
+        if any(seat_of(bot).identity == identity for bot in self.bots):
+            raise Refusal(CloseCode.REFUSED, "a bot has that identity")
         if identity in self.reserved:
             return
         if member is None and self._world.locked:

@@ -347,7 +347,10 @@ class World(Actor, Generic[P]):
 
         `seats` are held for those players, or identities, for a minute.
         """
-        identities = [seat.identity if isinstance(seat, Player) else seat for seat in seats]
+        bots = {each.identity for each in self.players.values() if each._seat.is_bot}
+        people = (seat for seat in seats if not (isinstance(seat, Player) and seat._seat.is_bot))
+        named = (seat.identity if isinstance(seat, Player) else seat for seat in people)
+        identities = [identity for identity in named if identity not in bots]
         return await self._thinkwheel_engine.create_world(
             world, name, options, labels or {}, identities
         )

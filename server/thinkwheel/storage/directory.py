@@ -41,6 +41,8 @@ class Wanted(Struct, frozen=True):
     """Names of worlds that have just failed to load, and are not to be given an owner yet."""
     needs_seat: bool = True
     """False for a spectator, to whom any world means the one with the most people."""
+    passed_over: int = 0
+    """How many of the busiest have had no room for that spectator."""
 
 
 class Place(Struct, frozen=True):
@@ -128,6 +130,9 @@ async def place(tx: Transaction, me: WorkerInfo, wanted: Wanted) -> Place:
             VALUES ($1, $2, now_seconds() + {TICKET_SECONDS})""",
             *(ticket, uid),
         )
+    elif wanted.name is None:
+        # It holds nothing. Its length tells whichever worker is next how many have been tried.
+        ticket = "." * (wanted.passed_over + 1)
     return Place(uid, name, worker, url, row is None, ticket)
 
 
@@ -300,7 +305,7 @@ async def _busiest(tx: Transaction, me: WorkerInfo, wanted: Wanted) -> Any:
         WHERE class = $1 AND NOT is_private AND {_CAN_OPEN} {has_labels}
         ORDER BY coalesce(owner = $2 OR seen_at > now_seconds() - {STALE_SECONDS}, FALSE) DESC,
             players DESC, name
-        LIMIT 1""",
+        LIMIT 1 OFFSET {wanted.passed_over:d}""",
         *(wanted.world, me.id, *lines),
     )
     return rows[0] if rows else None

@@ -8,8 +8,9 @@ from tests.server.inspector.support import get, visit
 from tests.support.cli import commands, thinkwheel
 from tests.support.screens import token_of
 from tests.support.workers import eventually
-from thinkwheel import FunctionHandler, serve
+from thinkwheel import FunctionHandler, Spectators, serve
 from thinkwheel.cli.joining import connector
+from thinkwheel_client import ConnectionClosed
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -42,6 +43,18 @@ async def test_a_spectator_is_sent_to_the_busiest_world_and_follows_it(store, cr
         assert (nicks(fan), moved.cheers, len(moved.spectators)) == (["Bot", "Person"], 2, 1)
         second = await crowd.join(door, "Ring")
         assert (second.world_name, nicks(second)) == ("watched", ["Person", "Person"])
+        await crowd.close()
+
+
+async def test_a_spectator_goes_from_worker_to_worker_for_a_place(store, crowd, monkeypatch):
+    monkeypatch.setattr(Ring, "spectators", Spectators(max=1))
+    async with serve(Ring, port=0, store=store) as door, serve(Ring, port=0, store=store) as other:
+        for server, name in (other, "a"), (door, "b"), (other, "c"):
+            await server.open(Ring, name)
+        fans = [await crowd.join(door, "Ring", spectate=True) for _ in "abc"]
+        assert [fan.world_name for fan in fans] == ["a", "b", "c"]
+        with pytest.raises(ConnectionClosed, match="no Ring has a place left"):
+            await crowd.join(door, "Ring", spectate=True)
         await crowd.close()
 
 

@@ -239,10 +239,20 @@ def test_no_client_gets_a_bots_identity():
     sim = Simulation(Table)
     bot, other = sim.world.add_bot(), sim.world.add_bot()
     assert bot.identity != other.identity
-    for _ in ("while it is there", "or after"):
-        with fails("refused", "kept for bots", ConnectionClosed):
-            sim.join(token=bot.identity)
-        bot.kick()
+    with fails("refused", "a bot has that identity", ConnectionClosed):
+        sim.join(token=bot.identity)
+
+
+def test_a_person_may_have_an_identity_like_a_bots_and_no_bot_then_gets_it():
+    sim = Simulation(Table)
+    probe = sim.world.add_bot()
+    probe.kick()
+    ids_each = runtime_of(sim.world).registry.last_id + 1 - probe.id
+    sim.join(token=(taken := f"<bot> {probe.id + 2 * ids_each}"))
+    bot = sim.world.add_bot()
+    assert taken == f"<bot> {bot.id}" != bot.identity
+    sim.run(sim.world.create_world(Table, name="final", seats=[taken, bot.identity]))
+    assert listed(sim)["final"] == 1
 
 
 def test_matchmaking_and_closing_count_people():

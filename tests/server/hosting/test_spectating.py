@@ -439,6 +439,15 @@ def test_with_no_name_it_gets_the_busiest_public_world_and_holds_no_seat():
     assert sorted(info.players for info in asking.messages[0].worlds) == [0, 2, 2]
 
 
+def test_with_no_name_it_tries_the_next_busiest_if_one_has_no_place():
+    sim = Simulation(Duel)
+    sim.join(name="full"), sim.join(name="full"), sim.join(name="half")
+    found = [watch(sim, name=None)[0].world_name for _ in range(6)]
+    assert found == ["full", "full", "half", "half", "main", "main"]
+    refused(sim, "full", "no Duel has a place left", name=None)
+    refused(sim, "full", "all 2 places", name="full")
+
+
 def test_it_creates_no_world():
     sim = Simulation(Duel)
     refused(sim, "unknown_world", "no Duel 'new' to watch", name="new")
