@@ -132,7 +132,7 @@ class PlayerSet(MutableSet[Any]):
     def _put(self, entry: Any) -> None:
         self._entity._check_neighbour(entry, "Entity" if is_team(entry) else "Player")
         if is_team(entry) and entry not in self._entries:
-            self.teams += (entry,)
+            self.teams = (*(team for team in self.teams if team.alive), entry)
             entry._access.stands_in[id(self)] = self
         self._entries[entry] = None
 

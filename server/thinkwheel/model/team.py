@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 from weakref import WeakValueDictionary
 
 from thinkwheel_protocol import FunctionHandler
@@ -21,8 +21,11 @@ class Team(Entity[W_co]):
     In an `audience` or a `shared_with`, it stands for whoever its members are at the time.
     """
 
-    members: set[Player] = set()
-    """Edit it as any set. A player who despawns is taken out."""
+    if TYPE_CHECKING:  # so that a game can use its own player class, or declare the field again
+        members: set[Any] = set()
+    else:
+        members: set[Player] = set()
+        """Edit it as any set. A player who despawns is taken out."""
     _thinkwheel_is_team = _thinkwheel_on_first_use = True
 
     def watch(

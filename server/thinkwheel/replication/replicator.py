@@ -159,6 +159,7 @@ class Replicator:
         """Those that see a point, or else an entity that is there or has despawned there."""
         in_sight_of = NOBODY.views
         if self._watches.with_line_of_sight:
+            self.teams.follow()
             in_sight_of = self._load_sight().views_of(x, y, entity)
         if entity is not None and entity.alive:
             return [view for view in visibility(entity, None, in_sight_of)[0] if view.is_current]

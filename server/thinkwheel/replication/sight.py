@@ -117,10 +117,10 @@ class Sight:
             if line.lingering.pop(entity, None) is None:
                 self._sighted.setdefault(entity, []).append(line)
                 affected.add(entity)
-        if linger:
-            line.lingering |= dict.fromkeys(before - seen, self._world.tick)
-        else:
-            self._let_go(line, before - seen, affected)
+        lost = before - seen
+        kept = {entity for entity in lost if entity.alive} if linger else set()
+        line.lingering |= dict.fromkeys(kept, self._world.tick)
+        self._let_go(line, lost - kept, affected)
 
     def _expire(self, line: Line, linger: float, affected: set[Any]) -> None:
         lingering, rate, now = line.lingering, self._world.tick_rate, self._world.tick

@@ -211,6 +211,28 @@ def test_what_is_hidden_cannot_be_called():
         sim.call(ann.client, FunctionHandler.of(other.greet))
 
 
+def test_what_despawns_in_sight_does_not_linger_in_memory():
+    sim, _, _ = start(linger=3600)
+    for _ in range(3):
+        bullet = spy(sim, SHOWN)
+        sim.step()
+        bullet.despawn()
+    sim.step()
+    assert all(entity.alive for entity in runtime_of(sim.world)._replicator.vision.sighted)
+
+
+def test_a_sound_goes_by_who_is_in_a_team_now():
+    sim = Simulation(House)
+    ann, bob = Guest(sim), Guest(sim)
+    team = sim.world.spawn(Team(members={ann.player}))
+    team.watch(spy(sim, EYE), 100, line_of_sight=True)
+    sim.step()
+    team.members = {bob.player}
+    sim.world.play_sound("step.wav", at=SHOWN)
+    sim.step()
+    assert bob.was_sent("step.wav") and not ann.was_sent("step.wav")
+
+
 def test_a_sound_goes_by_where_things_are_now():
     sim, ann, _ = start()
     sneak = spy(sim, SHOWN)

@@ -1,3 +1,5 @@
+from typing import get_type_hints
+
 import pytest
 
 from tests.support.guests import Guest
@@ -68,6 +70,18 @@ def test_an_audience_follows_the_members(wrap):
     sim.step()
     assert bob.client.entities[note.id].text == "retreat"
     assert not ann.sees(note) and not ann.was_sent("retreat")
+
+
+def test_an_audience_does_not_collect_the_teams_that_have_gone():
+    sim, _, _, team = start()
+    note = sim.world.spawn(Note(), audience=team)
+    team.despawn()
+    note.audience.add(other := sim.world.spawn(Squad()))
+    assert note.audience.teams == (other,)
+
+
+def test_the_annotations_of_spawn_resolve():
+    assert "TeamLike" in str(get_type_hints(World.spawn)["audience"])
 
 
 def test_shared_with_follows_the_members():
