@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from itertools import chain
 from math import inf, isfinite, sqrt
+from types import UnionType
 from typing import Any
 
 from thinkwheel_protocol.errors import BadValue
@@ -72,7 +73,7 @@ class Collisions:
         else:
             around = _Surroundings(self._space.tile_map, self._solids, with_riders(entity))
             to_x, to_y, side_x, side_y, met = slide(around, shape, roundings, x, y, dx, dy)
-            contact = Contact(side_x, side_y, self._world.entities.get(met))
+            contact = Contact(side_x, side_y, self._space.shaped.get(met))
         entity.x = to_x
         try:
             entity.y = to_y
@@ -208,9 +209,8 @@ class Collisions:
         return self._solids, self._others
 
     def _find_shapes(self) -> None:
-        for entity in self._world.entities.values():
-            if entity._thinkwheel_shape is not None:
-                self.note(entity)
+        for entity in self._space.shaped.values():
+            self.note(entity)
 
     def _list(self) -> None:
         for entity in self._unlisted:
@@ -270,5 +270,6 @@ def _require_shape(entity: Any, to: str) -> None:
 
 
 def _require_class(kind: object) -> None:
-    if isinstance(kind, str):
-        raise TypeError(f"expected an entity class, not its name {kind!r}")
+    if not (kind is None or isinstance(kind, (type, tuple, UnionType))):
+        given = f"its name {kind!r}" if isinstance(kind, str) else repr(kind)
+        raise TypeError(f"expected an entity class, not {given}")

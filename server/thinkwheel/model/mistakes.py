@@ -1,7 +1,7 @@
 """Catching, when a game's class is defined, what would go wrong later or in silence."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from inspect import (
     iscoroutinefunction,
     isdatadescriptor,
@@ -13,7 +13,7 @@ from inspect import (
 from types import NoneType
 from typing import Any
 
-from thinkwheel_protocol.space.shapes import Shape
+from thinkwheel_protocol.space.shapes import Circle, Rectangle, Shape
 from thinkwheel_protocol.wire.schema import REPLICA_NAMES
 
 from .names import HOOKS, SETTINGS, TAKEN, is_ours
@@ -41,14 +41,14 @@ class Draft:
         inherited = (getattr(base, name) for base in self.bases if hasattr(base, name))
         return self.body.get(name, next(inherited, None))
 
-    def check(self, fields: Iterable[str], annotated: Iterable[str]) -> None:
+    def check(self, fields: Iterable[str], annotated: Mapping[str, Any]) -> None:
         """`fields` are those that no entity among its bases has."""
         self._check_field_names(fields)
         self._check_member_names()
         self._check_hooks()
         self._check_shared_state(set(annotated))
         self._check_special_methods()
-        self._check_shape()
+        self._check_shape(annotated.get("shape"))
         self._warn_of_misspellings()
         self._warn_of_misplaced_hooks()
 
@@ -64,6 +64,8 @@ class Draft:
             if field in REPLICA_NAMES or ours is not ABSENT or any(field in vars(c) for c in games):
                 is_setting = isinstance(ours, int | float | type | NoneType)
                 advice = "set it without an annotation" if is_setting else "give the field another"
+                if field == "shape" and any(isinstance(vars(c).get(field), Shape) for c in games):
+                    advice = "drop the annotation, or make it a field in the base class too"
                 raise TypeError(f"{self.name}.{field}: that name is taken; {advice}")
 
     def _check_member_names(self) -> None:
@@ -113,7 +115,9 @@ class Draft:
         if "__bool__" in body:
             raise TypeError(f"{name} must always be true; use `alive`, or a method of your own")
 
-    def _check_shape(self) -> None:
+    def _check_shape(self, hint: object) -> None:
+        if hint is Circle or hint is Rectangle:
+            raise TypeError(f"{self.name}.shape: annotate it as Shape, which {hint.__name__} makes")
         if isinstance(self.body.get("shape"), Shape) and not self.member("_axes"):
             raise TypeError(f"{self.name} has a shape but no place; make it a Spatial")
 

@@ -6,10 +6,12 @@ from typing import Any
 
 
 class Space:
-    __slots__ = ("_new_rewinding", "collisions", "rewinding", "tile_map")
+    __slots__ = ("_new_rewinding", "collisions", "rewinding", "shaped", "tile_map")
 
     def __init__(self, new_rewinding: Callable[[], Any]) -> None:
         self.tile_map: Any = None
+        self.shaped: dict[int, Any] = {}
+        """By id, all that has had a shape. One leaves `world.entities` before its `on_despawn`."""
         self.collisions: Any = None
         self.rewinding: Any = None
         self._new_rewinding = new_rewinding
@@ -17,10 +19,13 @@ class Space:
     def note_shape(self, entity: Any) -> None:
         if self.rewinding is None:
             self.rewinding = self._new_rewinding()
-        if self.collisions is not None and entity.alive:
-            self.collisions.note(entity)
+        if entity.alive:
+            self.shaped[entity.id] = entity
+            if self.collisions is not None:
+                self.collisions.note(entity)
 
     def forget_shape(self, entity: Any) -> None:
+        self.shaped.pop(entity.id, None)
         if self.collisions is not None:
             self.collisions.forget(entity)
 

@@ -287,19 +287,21 @@ def test_sliding_indexes_only_solids_and_a_small_move_leaves_the_index_alone(wor
     assert crate._zone.bucket is bucket
 
 
-def test_others_can_slide_against_a_solid_in_its_on_despawn(world):
-    walker = world.spawn(Walker())
+@pytest.mark.parametrize("is_indexed", [True, False])
+def test_others_can_slide_against_a_solid_in_its_on_despawn(world, is_indexed):
+    walker, met = world.spawn(Walker()), []
 
     class Bomb(Crate):
         def on_despawn(self):
             for other in self.touching():
                 other.slide(0, 0)
-                other.slide(5, 0)
+                met.append(other.slide(5, 0).entity)
 
     bomb = world.spawn(Bomb(x=15))
-    assert walker.touching() == [bomb]
+    if is_indexed:
+        assert walker.touching() == [bomb]
     bomb.despawn()
-    assert walker.x == -3
+    assert (walker.x, met) == (-3, [bomb])
     assert not walker.slide(20, 0)
 
 
@@ -358,6 +360,7 @@ def test_a_shape_can_be_the_servers_alone(world):
         (lambda w: w.spawn(Walker()).slide(0, 1e300), ValueError, "the most is"),
         (lambda w: w.spawn(Walker()).slide("1", 0), TypeError, "number"),
         (lambda w: w.spawn(Walker()).touching("Crate"), TypeError, "not its name"),
+        (lambda w: w.spawn(Walker()).touching(w.spawn(Crate())), TypeError, "class, not Crate#"),
         (lambda w: w.raycast((0, 0), (inf, 0)), ValueError, "a ray ends within"),
         (lambda w: w.raycast((0, 0), w.spawn(Bag())), TypeError, "or a Spatial"),
         (lambda w: w.raycast((0, 0), (1, 1), ignore=w.spawn(Walker())), TypeError, "a list"),
@@ -375,6 +378,18 @@ def test_only_a_spatial_can_have_a_shape():
 
         class Box(Entity):
             shape = Circle(1)
+
+
+def test_a_wrong_annotation_of_a_shape_is_named():
+    with pytest.raises(TypeError, match="annotate it as Shape"):
+
+        class Ball(Spatial):
+            shape: Circle = Circle(1)
+
+    with pytest.raises(TypeError, match="a field in the base class too"):
+
+        class Grower(Walker):
+            shape: Shape = Circle(1)
 
 
 def test_a_move_past_the_range_of_a_field_moves_neither_axis(world):
