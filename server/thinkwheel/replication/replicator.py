@@ -23,7 +23,6 @@ from itertools import chain, groupby
 from math import inf
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, cast
-from weakref import WeakValueDictionary
 
 from .. import speedups
 from ..classes.changes import Changes
@@ -36,6 +35,7 @@ from ..model.views import NOBODY, Group, View, Vision, Zone
 from .catch_up import CatchUp
 from .emissions import write_emissions
 from .grid import Grid
+from .groups import Groups
 from .riders import note_lost, withhold_places, write_places
 from .teams import Teams
 from .viewer import Viewer
@@ -50,7 +50,6 @@ if TYPE_CHECKING:
 STREAMED_PER_TICK = 4096
 
 _key = attrgetter("_key")
-_written_alike = attrgetter("_group", "_dirty")
 _alike = attrgetter("_group", "_zone", "_access", "_dirty", "__class__")
 
 
@@ -66,13 +65,8 @@ class Replicator:
         self._streaming: list[Actor] = []  # the backlog's older part, with its front at the end
         self._backlog: dict[Any, None] = {}
         self._has_stopped = False
-        self._groups: WeakValueDictionary[Views, Group] = WeakValueDictionary()
-        self._behind: dict[View, CatchUp] = {}
-        # Scratch space for one frame:
-        self._with_rows: list[Group] = []
-        self._private_rows: list[tuple[View, bytes]] = []
-        self._splits: dict[tuple[Group, Group], tuple[Group, Group, Group]] = {}
-        self._behind_by_group: dict[Group, list[CatchUp]] = {}
+        self._groups = Groups()
+        self._behind = self._groups.behind
 
     @property
     def has_rows(self) -> bool:
@@ -171,7 +165,7 @@ class Replicator:
         """Append this frame's rows to each view's parts."""
         changes = self._changes
         if self._behind:
-            self._note_written(changes.written)
+            self._groups.note_written(changes.written)
         if changes.emitted:
             write_emissions(changes.emitted, alive=False)
         riders = withhold_places(changes.carried) if changes.carried else None
@@ -192,10 +186,10 @@ class Replicator:
         if self._streaming or self._backlog:
             self._stream()
         for entity in changes.teleported:
-            self._write(entity._group, entity._key + TELEPORT)
-            for missed in self._behind_in(entity._group):
+            self._groups.write(entity._group, entity._key + TELEPORT)
+            for missed in self._groups.behind_in(entity._group):
                 missed.note_teleport(entity)
-        self._deliver()
+        self._groups.deliver()
         if self.history is not None:
             self.history.record(changes)
         if riders:
@@ -241,32 +235,6 @@ class Replicator:
             self._tiles = Tiles(self._grid.cell_size, self._changes.wake)
         self._tiles.note(entities)
 
-    def _group_of(self, views: Views) -> Group:
-        """Equal sets are one Group, so that groups compare by identity."""
-        group = self._groups.get(views) if views else NOBODY
-        if group is None:
-            group = self._groups[views] = Group(views)
-        return group
-
-    def _behind_in(self, group: Group) -> list[CatchUp]:
-        if not self._behind:
-            return []
-        behind = self._behind_by_group.get(group)
-        if behind is None:
-            views = group.views & self._behind.keys()
-            behind = self._behind_by_group[group] = [self._behind[view] for view in views]
-        return behind
-
-    def _note_written(self, written: list[Actor]) -> None:
-        """They are sorted once, however many views are behind."""
-        alike: dict[tuple[Group, int], dict[Actor, None]] = {}
-        for key, run in groupby(written, _written_alike):
-            if self._behind_in(key[0]):
-                alike.setdefault(key, {}).update(dict.fromkeys(run))
-        for (group, dirty), entities in alike.items():
-            for missed in self._behind_in(group):
-                missed.note_written(entities, dirty)
-
     def _aim(self, viewer: Viewer, view: View, affected: dict[Actor, None]) -> None:
         """Have a view look where its watches do. Queue the members of zones it gains or loses."""
         zones: list[Zone] = []
@@ -281,7 +249,7 @@ class Replicator:
         gained = [zone for zone in view.zones if zone not in before]
         lost = [zone for zone in before if zone not in view.zones]
         for zone in gained + lost:
-            zone.group = self._group_of(zone.group.views ^ {view})
+            zone.group = self._groups.of(zone.group.views ^ {view})
             affected |= zone.members
             self._grid.drop_if_unused(zone)
 
@@ -308,7 +276,7 @@ class Replicator:
                 access = entity._access = Access()  # to remember who holds those fields
             if access is not None or all_seeing or entity in sighted:
                 views, owner_views = visibility(entity) if entity.alive else (NOBODY.views,) * 2
-                after = after if views is after.views else self._group_of(views)
+                after = after if views is after.views else self._groups.of(views)
                 if access is not None and owner_views != access.owner_views:
                     special += access.children or ()
                     self._change_owner_views(entity, access, owner_views, views)
@@ -321,7 +289,7 @@ class Replicator:
     def _regroup(self, alike: list[Actor], after: Group) -> Group:
         """Move entities of one class, group and zone. Returns the views that keep them."""
         first = alike[0]
-        left, stayed, entered = self._split(first._group, after)
+        left, stayed, entered = self._groups.split(first._group, after)
         if self.history is not None and type(first)._thinkwheel_shape is not None:
             self.history.note_regrouped(alike, first._group)
         for entity in alike:
@@ -331,25 +299,16 @@ class Replicator:
         if left is not NOBODY:
             note_lost(first, left.views)  # a rider's `_zone` is its own, so it comes alone
             op = LEAVE if first.alive else DIE
-            self._write(left, op.join(map(_key, alike)) + op)
-            for missed in self._behind_in(left):
+            self._groups.write(left, op.join(map(_key, alike)) + op)
+            for missed in self._groups.behind_in(left):
                 missed.note_gone(alike, op)
         if entered is not NOBODY:
-            for missed in (behind := self._behind_in(entered)):
+            for missed in (behind := self._groups.behind_in(entered)):
                 missed.note_entered(alike)
             if len(behind) < len(entered.views):
                 header = self._registry.catalog.enter_headers[type(first)]
-                self._write(entered, first._encoders.enter_rows(alike, header))
+                self._groups.write(entered, first._encoders.enter_rows(alike, header))
         return stayed
-
-    def _split(self, before: Group, after: Group) -> tuple[Group, Group, Group]:
-        """Who loses, keeps and gains an entity. Neighbours mostly share the answer."""
-        split = self._splits.get((before, after))
-        if split is None:
-            old, new, group = before.views, after.views, self._group_of
-            split = group(old - new), group(old & new), group(new - old)
-            self._splits[before, after] = split
-        return split
 
     def _change_owner_views(
         self, entity: Actor, access: Access, owner_views: Views, views: Views
@@ -359,18 +318,18 @@ class Replicator:
         if entity._encoders.private:
             if gained := owner_views - access.owner_views:
                 row = entity._encoders.private_row(entity)
-                self._private_rows += [(view, row) for view in gained]
+                self._groups.private_rows += [(view, row) for view in gained]
             lost = (access.owner_views - owner_views) & views
-            self._private_rows += [(view, entity._key + CONCEAL) for view in lost]
+            self._groups.private_rows += [(view, entity._key + CONCEAL) for view in lost]
             for view in (gained | lost) & entity._group.views & self._behind.keys():
                 self._behind[view].note_owner_change(entity)
         access.owner_views &= owner_views  # for now: only those who stay get this frame's changes
 
     def _write_deltas(self, written: list[Actor]) -> None:
-        """The hottest loop of a tick, so `_write` is inlined, and an encoder is kept for a run."""
+        """The hottest loop of a tick, so `write` is inlined, and an encoder is kept for a run."""
         if speedups.IS_COMPILED:
             speedups.native.write_deltas(
-                written, NOBODY, delta_encoder, self._with_rows, self._write_slow_path
+                written, NOBODY, delta_encoder, self._groups.with_rows, self._write_slow_path
             )
             return
         cls: type | None = None  # neighbours in the list mostly changed alike
@@ -388,43 +347,19 @@ class Replicator:
             entity._dirty = 0
             if group is not NOBODY:
                 if not group.rows:
-                    self._with_rows.append(group)
+                    self._groups.with_rows.append(group)
                 group.rows.append(encode(entity))
 
     def _write_slow_path(self, entity: Actor, group: Group) -> None:
         mask, encoders, access = entity._dirty, entity._encoders, entity._access
         entity._dirty = 0
         if group is not NOBODY and (public := mask & encoders.public):
-            self._write(group, encoders[public](entity))
+            self._groups.write(group, encoders[public](entity))
         if access is not None and access.owner_views and (private := mask & encoders.private):
             row = encoders[private](entity)
-            self._private_rows += [(view, row) for view in access.owner_views]
+            self._groups.private_rows += [(view, row) for view in access.owner_views]
         for field in entity._layout.collections:
             if mask & field.bit and (log := getattr(getattr(entity, field.slot), "_log", None)):
                 log.edits = []
         if entity._layout.layers:
             self._note_layers([entity])
-
-    def _write(self, group: Group, row: bytes) -> None:
-        if group is not NOBODY:
-            if not group.rows:
-                self._with_rows.append(group)
-            group.rows.append(row)
-
-    def _deliver(self) -> None:
-        if speedups.IS_COMPILED:
-            speedups.native.deliver(self._with_rows)
-        else:
-            for group in self._with_rows:
-                run = b"".join(group.rows)
-                group.rows.clear()
-                for view in group.views:
-                    if view.is_current:
-                        view.parts.append(run)
-        for view, row in self._private_rows:  # last, so that they follow their entity's ENTER
-            if view.is_current:
-                view.parts.append(row)
-        self._with_rows.clear()
-        self._private_rows.clear()
-        self._splits.clear()
-        self._behind_by_group.clear()

@@ -259,7 +259,7 @@ static bool deliver_run(PyObject *views, PyObject *run) {
     return !PyErr_Occurred();
 }
 
-/* As the first loop of Replicator._deliver. */
+/* As the first loop of Groups.deliver. */
 PyObject *deliver(PyObject *module, PyObject *groups) {
     if (!PyList_CheckExact(groups)) return PyErr_Format(PyExc_TypeError, "it takes a list");
     Buffer buffer = {0};
