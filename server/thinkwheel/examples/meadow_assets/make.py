@@ -3,14 +3,14 @@
 The map is Tiled's own format, so it can be edited there. Running this again replaces it.
 """
 
-import struct
-import zlib
 from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import product
 from math import hypot, sin
 from pathlib import Path
 from random import Random
+
+from thinkwheel.examples.files import write_png
 
 HERE = Path(__file__).parent
 SIDE = 16
@@ -118,14 +118,6 @@ Joins = Callable[[int, int], bool]
 """Whether the neighbor in some direction is of the same kind."""
 
 ROWS = [half + half[-2::-1] for half in PLAN.split()]
-
-
-def write_png(name: str, rows: list[str]) -> None:
-    pixels = b"".join(b"\0" + bytes.fromhex("".join(INKS[ink] for ink in row)) for row in rows)
-    header = struct.pack(">2I5B", len(rows[0]), len(rows), 8, 6, 0, 0, 0)  # 8-bit RGBA
-    chunks = b"IHDR" + header, b"IDAT" + zlib.compress(pixels), b"IEND"
-    framed = (struct.pack(f">I{len(c)}sI", len(c) - 4, c, zlib.crc32(c)) for c in chunks)
-    (HERE / name).write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(framed))
 
 
 def picture(paint: Paint, width: int = SIDE, height: int = SIDE) -> Picture:
@@ -335,8 +327,8 @@ def write_map() -> None:
                 animations[frames[0]] = frames
     tiles = [*numbers, *[picture(lambda x, y: ".")] * (-len(numbers) % 10)]
     sheet = [zip(*tiles[at : at + 10], strict=True) for at in range(0, len(tiles), 10)]
-    write_png("tiles.png", ["".join(line) for band in sheet for line in band])
-    write_png("treetop.png", list(picture(treetop, 48, 40)))
+    write_png(HERE / "tiles.png", ["".join(line) for band in sheet for line in band], INKS)
+    write_png(HERE / "treetop.png", list(picture(treetop, 48, 40)), INKS)
 
     size = f'width="{len(ROWS[0])}" height="{len(ROWS)}"'
     lines = [
@@ -364,5 +356,7 @@ def write_map() -> None:
 
 
 if __name__ == "__main__":
-    write_png("sprites.png", [line.replace(" ", "") for line in SPRITES.splitlines() if line])
+    write_png(
+        HERE / "sprites.png", [line.replace(" ", "") for line in SPRITES.splitlines() if line], INKS
+    )
     write_map()

@@ -1,15 +1,12 @@
 """Writes the pond's sheet and sounds beside this file. Run it after changing one."""
 
-import struct
-import wave
-import zlib
-from collections.abc import Callable
 from math import exp, pi, sin
 from pathlib import Path
 from random import Random
 
+from thinkwheel.examples.files import tone, write_png, write_wav
+
 HERE = Path(__file__).parent
-RATE = 11_025
 INKS = {
     ".": "00000000", "#": "16301fff", "g": "7bd45aff", "d": "4aa347ff", "y": "f3eeb0ff",
     "w": "ffffffff", "b": "ff7a59ff", "i": "d8f2ffc0", "p": "2f7f55ff", "l": "43996aff",
@@ -45,26 +42,6 @@ SHEET = """
 """
 
 
-def write_sheet(name: str) -> None:
-    rows = [line.replace(" ", "") for line in SHEET.splitlines() if line]
-    pixels = b"".join(b"\0" + bytes.fromhex("".join(INKS[ink] for ink in row)) for row in rows)
-    header = struct.pack(">2I5B", len(rows[0]), len(rows), 8, 6, 0, 0, 0)  # 8-bit RGBA
-    chunks = b"IHDR" + header, b"IDAT" + zlib.compress(pixels), b"IEND"
-    framed = (struct.pack(f">I{len(c)}sI", len(c) - 4, c, zlib.crc32(c)) for c in chunks)
-    (HERE / name).write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(framed))
-
-
-def write_sound(name: str, seconds: float, level_at: Callable[[float], float]) -> None:
-    samples = [round(20_000 * level_at(n / RATE)) for n in range(round(seconds * RATE))]
-    with wave.open(str(HERE / name), "wb") as file:
-        file.setparams((1, 2, RATE, 0, "NONE", ""))
-        file.writeframes(struct.pack(f"<{len(samples)}h", *samples))
-
-
-def tone(hertz: float, time: float) -> float:
-    return sin(2 * pi * hertz * time)
-
-
 def croak(time: float) -> float:
     """Two swells of clicks, each click ringing in the throat."""
     click = time % (1 / 55)
@@ -78,8 +55,9 @@ def buzz(time: float) -> float:
 
 if __name__ == "__main__":
     noise = Random(1)
-    write_sheet("sheet.png")
-    write_sound("croak.wav", 0.4, croak)
-    write_sound("buzz.wav", 0.2, buzz)
-    write_sound("gulp.wav", 0.15, lambda t: tone(250 + 1800 * t, t) * sin(pi * t / 0.15))
-    write_sound("splash.wav", 0.2, lambda t: noise.uniform(-0.5, 0.5) * exp(-25 * t))
+    rows = [line.replace(" ", "") for line in SHEET.splitlines() if line]
+    write_png(HERE / "sheet.png", rows, INKS)
+    write_wav(HERE / "croak.wav", 0.4, croak)
+    write_wav(HERE / "buzz.wav", 0.2, buzz)
+    write_wav(HERE / "gulp.wav", 0.15, lambda t: tone(250 + 1800 * t, t) * sin(pi * t / 0.15))
+    write_wav(HERE / "splash.wav", 0.2, lambda t: noise.uniform(-0.5, 0.5) * exp(-25 * t))
