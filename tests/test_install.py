@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from glob import glob
 from pathlib import Path
 
 import pytest
@@ -55,6 +56,8 @@ def test_the_demo_runs_from_an_install(source, has_compiler, build, tmp_path, mo
         monkeypatch.setenv("CC", "gcc")
     pip("install", package, "--target", target)
     assert all((target / name / "py.typed").exists() for name in PACKAGES)
+    assets = glob("thinkwheel/examples/*_assets/*.*", root_dir=ROOT / "server")
+    assert assets and [path for path in assets if not (target / path).exists()] == []
     # With -S the checkout's editable install is not found, so only dependencies come from there.
     path = os.pathsep.join([str(target), sysconfig.get_path("platlib")])
     command = [sys.executable, "-S", target / "bin/thinkwheel"]
