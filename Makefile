@@ -8,7 +8,7 @@ WEB_TOOLS := $(if $(shell command -v npm),$(WEB)/node_modules/.installed)
 .PHONY: demo test test-plain lint lint-web bench churn fuzz
 
 demo: .venv/installed
-	$(BIN)/thinkwheel demo
+	$(BIN)/thinkwheel demo arena
 
 # Many tests mostly wait for other processes, so three workers suit two cores.
 test: .venv/dev-installed $(WEB_TOOLS)
