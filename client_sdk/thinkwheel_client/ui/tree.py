@@ -66,7 +66,6 @@ class UiTree:
         self._tooltips = Tooltips(self._context, focus, self._pointers)
         self._rebuilder = Rebuilder(self._context)
         self._metrics: Metrics = metrics or FixedMetrics()
-        self._accepted: tuple[str, ...] = ()
         self._animating: dict[Widget, None] = {}
         self._drawn: list[Command] = []
         self._updated_at: float | None = None
@@ -129,7 +128,7 @@ class UiTree:
         for name in names:
             if name not in OPTIONAL:
                 raise ValueError(f"{name!r} is not one of the optional commands, {OPTIONAL}")
-        self._accepted = names
+        self._context.accepted = names
         self.invalidate()
 
     def set_colors(self, colors: Mapping[str, str]) -> None:
@@ -156,7 +155,8 @@ class UiTree:
             self._show_map(self._scene.map.data)
 
     def _show_map(self, data: MapData | None) -> None:
-        self._scene.map = None if data is None else MapView(data, self._metrics, self._accepted)
+        accepted = self._context.accepted
+        self._scene.map = None if data is None else MapView(data, self._metrics, accepted)
         self._scene.dirty = True
 
     def update(self) -> list[Command]:

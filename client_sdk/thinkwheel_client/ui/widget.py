@@ -372,6 +372,7 @@ class Context:
     host: Host = field(default_factory=NoHost)
     colors: dict[str, str] = field(default_factory=lambda: dict(theme.COLORS))
     dpi: float = 96
+    accepted: tuple[str, ...] = ()  # the optional commands that the frontend draws
     has_touch: bool = False  # the last press was a finger's, so `touch_only` nodes show
     bindings: Bindings[Widget] = field(default_factory=Bindings)
     # By widget, ending event, pointer and button: the event that began it, and the grant owed.

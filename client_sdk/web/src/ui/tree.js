@@ -89,8 +89,6 @@ export class UiTree {
   /** @internal */
   _sounds = new Sounds(this._context, this._scene);
   #metrics;
-  /** @type {readonly string[]} */
-  #accepted = [];
   /** @type {Set<Widget>} */
   #animating = new Set();
   /** @type {readonly Command[]} */
@@ -176,7 +174,7 @@ export class UiTree {
   acceptCommands(...names) {
     const bad = names.find((name) => !OPTIONAL.includes(name));
     if (bad) throw new RangeError(`${bad} is not one of the optional commands, ${OPTIONAL}`);
-    this.#accepted = names;
+    this._context.accepted = names;
     this.invalidate();
   }
 
@@ -210,7 +208,7 @@ export class UiTree {
    * @param {MapData | null} data
    */
   _showMap(data) {
-    this._scene.map = data && new MapView(data, this.#metrics, this.#accepted);
+    this._scene.map = data && new MapView(data, this.#metrics, this._context.accepted);
     this._scene.dirty = true;
   }
 

@@ -445,6 +445,8 @@ export class Context {
   /** @type {Map<string, string>} */
   colors = new Map(Object.entries(COLORS));
   dpi = 96;
+  /** @type {readonly string[]} The optional commands that the frontend draws. */
+  accepted = [];
   /** The last press was a finger's, so `touchOnly` nodes show. */
   hasTouch = false;
   /** @type {Bindings<Widget>} */
