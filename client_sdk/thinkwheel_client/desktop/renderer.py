@@ -13,6 +13,7 @@ from ..ui.geometry import Matrix, Point, apply, clamp, multiply, nearest
 from . import stamps
 from .fonts import Fonts, printable
 from .maps import MapPainter
+from .points import LARGEST_POINT, draw_points
 
 LARGEST_STAMP = 4_000_000
 """Pixels. Of a larger shape, only the part that shows is made."""
@@ -65,6 +66,8 @@ class Renderer:
                     self._maps.tiles(
                         surface, texture, _area((x, y, width, height), origin), is_crisp
                     )
+                case op.Points():
+                    self._points(surface, command, origin)
                 case op.Shade():
                     self._maps.shade(surface, command, origin)
                 case op.PushClip((left, top, right, bottom)):
@@ -79,6 +82,14 @@ class Renderer:
                 case op.PopMask():
                     _end_mask(surface, *masks.pop())
                     surface.set_clip(clips.pop())
+
+    def _points(self, surface: Surface, points: op.Points, origin: Matrix) -> None:
+        view = op.Origin(origin[4], origin[5], origin[0])
+        if points.size * view.scale <= LARGEST_POINT:
+            draw_points(surface, points, view, self._stamps)
+        else:
+            for rect in points.rects(view, surface.size):
+                self._shape(surface, rect, origin)
 
     def _begin_mask(
         self, surface: Surface, shapes: Iterable[op.Shape], origin: Matrix

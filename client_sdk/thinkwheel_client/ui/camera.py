@@ -23,6 +23,8 @@ class Camera(Viewpoint):
     _steered: Point | None = None
     _steered_at = -math.inf
     _fingers: Mapping[int, Point] = {}
+    _has_pinched = False  # since the first of the fingers landed
+    _drags: frozenset[tuple[int, int]] = frozenset()  # pointers and buttons, of the handlers' drags
 
     def changed(self, before: Mapping[str, Any]) -> None:
         if before.get("zoom") != self.props["zoom"]:
@@ -73,9 +75,24 @@ class Camera(Viewpoint):
             return bool(props.get("pan")) or (len(self._fingers) > 1 and "zoom_range" in props)
         return super()._hears(event)
 
+    def _keeps(self, event: Event) -> bool:
+        """With `pan="secondary"`, what moves the view is not also a click or a stroke."""
+        if self.props.get("pan") != "secondary":
+            return False
+        press, is_secondary = (event.pointer, event.button), self._is_secondary(event)
+        if event.type == "drag_start":
+            self._drags = self._drags - {press} if is_secondary else self._drags | {press}
+        elif event.type == "drag_end":
+            return press not in self._drags
+        return is_secondary and event.type in ("drag_start", "drag", "click", "steer")
+
+    def _is_secondary(self, event: Event) -> bool:
+        return event.button != 0 or self._has_pinched
+
     def on_down(self, event: Event) -> None:
         if event.touch:
             self._fingers = {**self._fingers, event.pointer: (event.x, event.y)}
+        self._has_pinched = len(self._fingers) > 1
         if event.button == 0 and self._steerer is None:
             self._steer_with(event.pointer)
 
@@ -91,7 +108,8 @@ class Camera(Viewpoint):
             self._steer_with(event.pointer)
 
     def on_drag(self, event: Event) -> None:
-        if self.props.get("pan") and len(self._fingers) < 2:
+        pan = self.props.get("pan")
+        if len(self._fingers) < 2 and (self._is_secondary(event) if pan == "secondary" else pan):
             self._move(event.delta[0], event.delta[1])
         if event.pointer in self._fingers and len(self._fingers) < 2:
             self._fingers = {event.pointer: (event.x, event.y)}

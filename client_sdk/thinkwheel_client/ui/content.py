@@ -13,6 +13,7 @@ from thinkwheel_client.ui.controls.graphics import Image, ProgressBar, Text
 from thinkwheel_client.ui.controls.groups import Column, Grid, Panel, Row, Spacer
 from thinkwheel_client.ui.controls.input_field import InputField
 from thinkwheel_client.ui.controls.lists import List
+from thinkwheel_client.ui.controls.points import Points
 from thinkwheel_client.ui.controls.popups import Dropdown, Modal
 from thinkwheel_client.ui.controls.scroll_view import ScrollView
 from thinkwheel_client.ui.controls.tracks import Scrollbar, Slider
@@ -29,7 +30,13 @@ _BUILT_IN: tuple[type[Widget], ...] = (
     *(Canvas, Row, Column, Panel, Grid, Spacer, List, Image, Text, ProgressBar, Button, Toggle),
     *(ToggleGroup, Slider, Scrollbar, ScrollView, Dropdown, InputField, Modal, Camera, Key),
 )
-_ADDED: tuple[type[Widget], ...] = (Controller, Flash, Sound, Stick)  # their types start with OURS
+_ADDED: tuple[type[Widget], ...] = (
+    Controller,
+    Flash,
+    Points,
+    Sound,
+    Stick,
+)  # their types start with OURS
 
 
 class Content:

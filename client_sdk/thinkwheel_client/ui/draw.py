@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from thinkwheel_client.ui.geometry import IDENTITY, Box, Matrix, Point
+from thinkwheel_client.ui.geometry import IDENTITY, Box, Matrix, Point, nearest
 
 __all__ = [
     "WHITE",
@@ -16,6 +16,7 @@ __all__ = [
     "Command",
     "Mosaic",
     "Origin",
+    "Points",
     "PopClip",
     "PopMask",
     "PushClip",
@@ -170,8 +171,64 @@ class Shade(_Command, frozen=True):
     holes: tuple[Polygon, ...]
 
 
-OPTIONAL = ("Tiles", "Shade")
+SMALLEST_POINT = 1.5
+"""Pixels across, however far out the camera is."""
+
+
+class Points(_Command, frozen=True):
+    """A disc `size` across for each row of these columns, the later ones on top.
+
+    Each is `progress` of the way from (`from_x`, `from_y`) to (`x`, `y`). The columns are the same
+    objects from frame to frame for as long as `levels` is, so they need be uploaded only once.
+    """
+
+    x: Sequence[float]
+    y: Sequence[float]
+    from_x: Sequence[float]
+    from_y: Sequence[float]
+    progress: float
+    size: float
+    colors: bytes
+    """Red, green, blue and alpha, for each of up to 256 colors."""
+    levels: bytes
+    """Which of `colors` each point has."""
+    opacity: float = 1
+    """It multiplies each point's alpha."""
+
+    def color(self, level: int) -> Color:
+        """Return one of `colors`, with `opacity` applied."""
+        red, green, blue, alpha = self.colors[4 * level : 4 * level + 4]
+        return red, green, blue, nearest(alpha * self.opacity)
+
+    def within(self, box: Box) -> list[tuple[int, float, float]]:
+        """Return the row and the place, as drawn, of each point whose middle is in a box."""
+        (left, top, right, bottom), share = box, self.progress
+        ways = zip(self.from_x, self.from_y, self.x, self.y, strict=True)
+        return [
+            (row, x, y)
+            for row, (x0, y0, x1, y1) in enumerate(ways)
+            if left <= (x := x0 + (x1 - x0) * share) <= right
+            and top <= (y := y0 + (y1 - y0) * share) <= bottom
+        ]
+
+    def on_screen(self, origin: Origin, screen: Point) -> list[tuple[int, float, float]]:
+        """Return what `within` does for the points that show on a screen of this size."""
+        reach = max(self.size, SMALLEST_POINT / origin.scale) / 2
+        left, top = -origin.x / origin.scale, -origin.y / origin.scale
+        right, bottom = left + screen[0] / origin.scale, top + screen[1] / origin.scale
+        return self.within((left - reach, top - reach, right + reach, bottom + reach))
+
+    def rects(self, origin: Origin, screen: Point) -> list[Rect]:
+        """Return the points that show as round Rects."""
+        size = max(self.size, SMALLEST_POINT / origin.scale)
+        return [
+            Rect(x - size / 2, y - size / 2, size, size, self.color(self.levels[row]), size / 2)
+            for row, x, y in self.on_screen(origin, screen)
+        ]
+
+
+OPTIONAL = ("Tiles", "Shade", "Points")
 """The commands that a frontend is given only if it asks for them."""
 
-Command = Origin | Shape | PushClip | PopClip | PushMask | PopMask | Tiles | Shade
+Command = Origin | Shape | PushClip | PopClip | PushMask | PopMask | Tiles | Shade | Points
 """An entry of the draw list."""

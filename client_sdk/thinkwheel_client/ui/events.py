@@ -51,6 +51,8 @@ class Event:
     """The widget with `drag_data` that is being dragged."""
     immediate: bool = False
     """Set it in `on_drag_ready` to drag without the usual threshold."""
+    member: int | None = field(default=None, init=False)
+    """In a click on `ui.Points`, the id of the member that was pressed."""
     target: Widget = field(init=False)
     """The widget whose handler is running."""
     _declined: bool = field(default=False, init=False, repr=False)
@@ -129,6 +131,8 @@ def execute(widget: Widget | None, event: Event) -> None:
     end = values.ENDS.get(event.type)
     ending = props.get(f"on_{end}") if end and handler else None
     run(widget, getattr(widget, name, None), event)
+    if widget._keeps(event):
+        return
     if run(widget, handler, event):
         act(widget, props, event)
     if _is_owed(ending) and not event._declined:
@@ -224,6 +228,8 @@ def _fill(placeholder: Placeholder, event: Event) -> Any:
     if isinstance(placeholder, values.Cell):
         cell, _ = _nearest_cell(event)
         return cell if placeholder.axis is None else cell[placeholder.axis]
+    if isinstance(placeholder, values.Member):
+        return event.member
     if isinstance(placeholder, values.Dragged) and event.dragged:
         if event.dragged.node.props["drag_data"] == values.Binding("item"):
             return event.dragged._scope.handle

@@ -43,6 +43,12 @@ class Looks:
             self.roots[entity] = self._create(None, root, Scope(entity))
             self.roots[entity]._space.at = at
 
+    def swarm_appeared(self, entity: int, look: Node | None) -> None:
+        """Within a layer, swarms lie under other looks, and an older one under a newer."""
+        self.appeared(entity, look)
+        if look is not None:
+            self.roots[entity]._index = entity - 2**53
+
     def changed(self, entity: int, fields: Iterable[str]) -> None:
         self._bindings.changed(entity, fields)
 

@@ -31,6 +31,7 @@ class Press:
     immediate: bool = False
     dragging: bool = False
     is_on_ground: bool = False
+    member: int | None = None
 
 
 @dataclass(slots=True)
@@ -49,6 +50,7 @@ class Pointer:
         event = Event(kind, *self.at, pointer=self.id, touch=self.touch, delta=delta)
         if press:
             event.button, event.start, event.clicks = press.button, press.start, press.clicks
+            event.member = press.member
             if press.dragging and press.drag_target and "drag_data" in press.drag_target.props:
                 event.dragged = press.drag_target
         return event
@@ -114,6 +116,7 @@ class Pointers:
             return
         hit = pointer.hit
         press = pointer.presses[button] = Press(button, at, is_on_ground=is_on_ground)
+        press.member = hit._member_at(at) if hit else None
         self._focus.pressed(hit, button)
         receiver = _if_live(find_handler(hit, "down", "up"))
         press.click_target = _if_live(find_handler(hit, _CLICKS[button]))
@@ -217,13 +220,19 @@ class Pointers:
         if press is None:
             return
         execute(press.target, pointer.event("up", press))
-        if press.click_target and press.click_target is find_handler(hit, _CLICKS[button]):
+        if press.click_target and hit and self._is_click(pointer, press, hit):
             execute(press.click_target, pointer.event(_CLICKS[button], press))
         if press.dragging and press.drag_target:
             if self._scene.drag_offsets.pop(press.drag_target, None):
                 self._scene.dirty = True
             execute_hierarchy(hit, pointer.event("drop", press))
             execute(press.drag_target, pointer.event("drag_end", press))
+
+    def _is_click(self, pointer: Pointer, press: Press, hit: Widget) -> bool:
+        """A member that walks away from a press, or into it, does not change what was clicked."""
+        if press.member is not None or hit in self._scene.swarms:
+            return math.dist(pointer.at, press.start) < _DRAG_THRESHOLD * self._tree.density
+        return press.click_target is find_handler(hit, _CLICKS[press.button])
 
 
 def _is_on_ground(pointer: Pointer, button: int) -> bool:

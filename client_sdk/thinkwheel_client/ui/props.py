@@ -24,12 +24,12 @@ INERT = _names(
 ) | {ACTIONS, CURSOR, START_HIDDEN, TOOLTIP}
 
 _NUMBERS = _names(
-    "volume "
+    "volume snap "
     "x y width height margin rotation yaw min_width min_height preferred_width preferred_height"
     " max_width max_height flex_width flex_height radius border opacity layer order distance fill"
     " alpha_threshold min max handle_size sensitivity depth far"
 )
-_POSITIVE = _names("scale_factor font_size zoom reach seconds")
+_POSITIVE = _names("scale_factor font_size zoom reach seconds diameter")
 _COUNTS = _names("frame columns rows limit steps max_length")
 _FLAGS = _names(
     "flip_x flip_y crisp "
@@ -57,6 +57,7 @@ _OF_ONE_TYPE = {
     **dict.fromkeys(_names("region frame_size frame animation flip_x flip_y crisp"), "Image"),
     **dict.fromkeys(_names("sound volume reach"), OURS + "Sound"),
     "seconds": OURS + "Flash",
+    **dict.fromkeys(_names("diameter snap"), OURS + "Points"),
     "fog": "Camera",
 }
 
@@ -71,10 +72,10 @@ def accept(kind: str, name: str, value: object) -> object:
         value = value.value
     if _OF_ONE_TYPE.get(name, kind) != kind:
         return value
+    if kind == "Camera" and (name, value) in (("bounds", "map"), ("pan", "secondary")):
+        return value
     if name in _FLAGS:
         return truthy(value)
-    if (kind, name, value) == ("Camera", "bounds", "map"):
-        return value
     if name == "fog":
         return value if isinstance(value, str) else truthy(value)
     if name in _NUMBERS:

@@ -60,7 +60,7 @@ def is_hit(widget: Widget, x: float, y: float) -> bool:
             return False
         if each._layer is each:
             break
-    return True
+    return widget._covers(x, y)
 
 
 def _is_target(widget: Widget) -> bool:

@@ -172,7 +172,7 @@ class Rebuilder:
                 mesh = [*mesh, _focus_ring(widget)]
             for modifier in widget.props.get("modifiers", ()):
                 material = materials.modify(material, modifier, self._context.colors)
-            widget._painted = materials.paint(mesh, widget._matrix, material) if mesh else []
+            widget._painted = widget._paint(mesh, material)
         except Exception:
             logger.exception("drawing %r failed", widget)
             widget._painted = []

@@ -11,7 +11,7 @@ from thinkwheel_client.ui.maps.view import MapView
 from thinkwheel_client.ui.raycast import bounds, hits_in
 from thinkwheel_client.ui.rebuild import commands
 from thinkwheel_client.ui.widget import Widget, lineage
-from thinkwheel_protocol.ui.node import CONTROLLER, OURS, STICK
+from thinkwheel_protocol.ui.node import CONTROLLER, OURS, POINTS, STICK
 
 _SOUND = OURS + "Sound"
 _OVERDRAW = 32  # how far a shadow or an overflowing text may reach past its node, in units
@@ -39,6 +39,7 @@ class Scene:
         self.controllers: dict[Widget, None] = {}  # hidden ones too
         self.sounds: dict[Widget, None] = {}
         self.sticks: dict[Widget, None] = {}
+        self.swarms: dict[Widget, None] = {}
         self.autofocus: Widget | None = None
         self.drag_offsets: dict[Widget, Point] = {}  # nodes being dragged, and how far in pixels
         self.carriers: dict[int, int] = {}  # by rider
@@ -68,6 +69,8 @@ class Scene:
             _enter(self.sounds, widget, active)
         elif widget.node.type == STICK:
             _enter(self.sticks, widget, active)
+        elif widget.node.type == POINTS:
+            _enter(self.swarms, widget, active)
         if active and widget.props.get("autofocus"):
             self.autofocus = widget
 

@@ -8,6 +8,7 @@ from thinkwheel_client.ui.accessibility import Accessible, describe
 from thinkwheel_client.ui.content import Content
 from thinkwheel_client.ui.controller import Controllers
 from thinkwheel_client.ui.controls.input_field import EditedField, InputField
+from thinkwheel_client.ui.controls.points import without_points
 from thinkwheel_client.ui.draw import OPTIONAL, WHITE, Color, Command
 from thinkwheel_client.ui.focus import Focus
 from thinkwheel_client.ui.geometry import Point, clamp
@@ -183,6 +184,8 @@ class UiTree:
             self._scene.dirty = True
         if self._scene.dirty:
             self._drawn = self._scene.draw(*self.screen)
+            if self._scene.swarms and "Points" not in self._context.accepted:
+                self._drawn = without_points(self._drawn, self.screen)
         return self._drawn
 
     def play_sound(

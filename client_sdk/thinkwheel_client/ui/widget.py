@@ -14,7 +14,7 @@ from thinkwheel_client.ui.geometry import IDENTITY, Box, Buckets, Matrix, Point,
 from thinkwheel_client.ui.host import Host, NoHost
 from thinkwheel_client.ui.layout import Need, flow, local_box
 from thinkwheel_client.ui.maps.view import MapView
-from thinkwheel_client.ui.materials import parse_color
+from thinkwheel_client.ui.materials import Material, paint, parse_color
 from thinkwheel_client.ui.reconcile import adopt, refresh
 from thinkwheel_client.ui.text import Metrics
 from thinkwheel_protocol.ui.node import START_HIDDEN, Node
@@ -99,7 +99,7 @@ class Widget:
         self._culled = False
         # Caches. None is dirty.
         self._mesh: list[Shape] | None = None
-        self._painted: list[Shape] | None = None
+        self._painted: Sequence[Command] | None = None
         self._drawn: list[Command] | None = None  # with its descendants
         self._bounds: Box | None = None  # with its descendants
         self._buckets: Buckets[Widget] | None = None
@@ -207,6 +207,22 @@ class Widget:
 
     def _view_moved(self) -> None:
         """If it `_watches_view`, react to what may be a new `shown_part`."""
+
+    def _paint(self, mesh: Sequence[Shape], material: Material) -> Sequence[Command]:
+        """Return the commands that draw its shapes."""
+        return paint(mesh, self._matrix, material) if mesh else []
+
+    def _covers(self, x: float, y: float) -> bool:
+        """Is it at this point of its space, which lies inside its box?"""
+        return True
+
+    def _member_at(self, at: Point) -> int | None:
+        """Return what `ui.member` is for a press at this point of the screen."""
+        return None
+
+    def _keeps(self, event: Any) -> bool:
+        """Has its own method used up the event, so that its node's handler must not run?"""
+        return False
 
     def _alpha_at(self, x: float, y: float) -> float:
         """Return how opaque it is at a point, for `alpha_threshold`."""
@@ -342,6 +358,7 @@ class SceneLike(Protocol):
     positions: dict[int, list[float]]
     drag_offsets: dict[Widget, Point]
     map: MapView | None
+    swarms: dict[Widget, None]
 
     def track(self, widget: Widget) -> None: ...
     def reordered(self) -> None: ...

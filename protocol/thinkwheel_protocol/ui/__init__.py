@@ -37,8 +37,19 @@ from thinkwheel_protocol.ui.constructors import (
     ToggleGroup,
 )
 from thinkwheel_protocol.ui.node import Node
+from thinkwheel_protocol.ui.points import Points
 from thinkwheel_protocol.ui.steering import aim, axis, held
-from thinkwheel_protocol.ui.values import Source, bind, cell, dragged, item, point, this, value
+from thinkwheel_protocol.ui.values import (
+    Source,
+    bind,
+    cell,
+    dragged,
+    item,
+    member,
+    point,
+    this,
+    value,
+)
 
 __all__ = [
     "Animation",
@@ -62,6 +73,7 @@ __all__ = [
     "Node",
     "Outline",
     "Panel",
+    "Points",
     "ProgressBar",
     "Row",
     "ScrollView",
@@ -85,6 +97,7 @@ __all__ = [
     "held",
     "hide",
     "item",
+    "member",
     "point",
     "show",
     "this",

@@ -10,7 +10,7 @@ import msgspec
 from thinkwheel_protocol.errors import nearest
 from thinkwheel_protocol.handler import FunctionHandler
 from thinkwheel_protocol.ui.actions import Action
-from thinkwheel_protocol.ui.node import ACTIONS, OURS, Node
+from thinkwheel_protocol.ui.node import ACTIONS, OURS, POINTS, Node
 from thinkwheel_protocol.ui.props import THEME_COLORS, Color, ModifierData
 from thinkwheel_protocol.ui.values import Binding, Grant, Item, This, bind, plain
 from thinkwheel_protocol.values.plain import unboxed
@@ -44,6 +44,8 @@ def build(
             given[name], actions = _split(f"ui.{title}: {name}", value)
             if actions:
                 given.setdefault(ACTIONS, {})[name.removeprefix("on_")] = actions
+        elif (kind, name) == (POINTS, "size"):  # of a dot, not of the node
+            given["diameter"] = value
         elif name not in _PAIRS or value is None:
             given[OURS + name if name in _STORED_APART else name] = value
         elif name == "size" and isinstance(unboxed(value), int | float):
@@ -55,7 +57,7 @@ def build(
             raise TypeError(f"ui.{title}: {name} {problem}")
     checked = {}
     for stored, value in (fixed | given).items():
-        name = stored.removeprefix(OURS)
+        name = "size" if (kind, stored) == (POINTS, "diameter") else stored.removeprefix(OURS)
         hint = Any if stored in _STORED_APART else hints.get(name, Any)
         try:
             if value is not None:

@@ -281,7 +281,7 @@ class CameraProps(Identity, PointerHandlers, total=False):
     zoom: Positive
     view_size: tuple[Positive, Positive]
     zoom_range: tuple[Positive, Positive]
-    pan: bool
+    pan: bool | Literal["secondary"]
     bounds: tuple[Number, Number, Number, Number] | Literal["map"]
     fog: bool | Color
     depth: int

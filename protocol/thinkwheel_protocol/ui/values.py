@@ -64,6 +64,10 @@ class Cell(Placeholder, frozen=True, tag="cell", tag_field="$", omit_defaults=Tr
         return Cell(1)
 
 
+class Member(Placeholder, frozen=True, tag="member", tag_field="$"):
+    """The id of the swarm's member that was clicked."""
+
+
 class Axis(Placeholder, frozen=True, tag="axis", tag_field="$", omit_defaults=True):
     """A number from -1 to 1. Each of `sticks` is a name with ".x" or ".y"."""
 
@@ -85,7 +89,7 @@ class Aim(Placeholder, frozen=True, tag="aim", tag_field="$", omit_defaults=True
     sticks: tuple[str, ...] = ()
 
 
-AnyPlaceholder = Value | Item | Dragged | This | Point | Cell | Axis | Held | Aim
+AnyPlaceholder = Value | Item | Dragged | This | Point | Cell | Member | Axis | Held | Aim
 
 item: Any = Item()
 """The element that a row of a `List` shows. In a handler, a dict's row gives its key."""
@@ -97,6 +101,8 @@ point: Any = Point()
 """In a handler, the pointer as (x, y). `point.x` and `point.y` are its halves."""
 cell: Any = Cell()
 """In a handler, the map's cell under the pointer. `cell.column` and `cell.row` are its halves."""
+member: Any = Member()
+"""In a handler of `ui.Points`, the id of the member that was clicked. It may have died since."""
 
 
 def value(control: str | None = None) -> Any:

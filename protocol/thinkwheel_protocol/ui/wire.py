@@ -9,7 +9,7 @@
                 {"$": "data", "value": {...}}          an object that is plain data
     placeholder
               {"$": "value", "control"?: name} | {"$": "point" | "cell", "axis"?: 0 | 1}
-              | {"$": "item"} | {"$": "dragged"} | {"$": "this"}
+              | {"$": "item"} | {"$": "dragged"} | {"$": "this"} | {"$": "member"}
               | {"$": "axis", "negative"?: [name], "positive"?: [name], "sticks"?: [name.x]}
               | {"$": "held", "controls": [name]} | {"$": "aim", "entity": id, "sticks"?: [name]}
     patch     {"node": node}                           replaces the tree

@@ -8,8 +8,8 @@ from thinkwheel_protocol.errors import nearest
 from thinkwheel_protocol.handler import placeholders_of
 from thinkwheel_protocol.signature import Signature
 from thinkwheel_protocol.ui.keys import MOUSE
-from thinkwheel_protocol.ui.node import CONTROLLER, OURS, STICK, Node, Trail
-from thinkwheel_protocol.ui.values import Aim, Axis, Cell, Held, Item, Point, Value
+from thinkwheel_protocol.ui.node import CONTROLLER, OURS, POINTS, STICK, Node, Trail
+from thinkwheel_protocol.ui.values import Aim, Axis, Cell, Held, Item, Member, Point, Value
 from thinkwheel_protocol.values.composites import ListType, TupleType
 from thinkwheel_protocol.values.plain import NO_WORLD
 from thinkwheel_protocol.values.scalars import (
@@ -27,7 +27,7 @@ from .structure import Fault, enclosing_list, shared_depth
 CONTROLS = ("Toggle", "ToggleGroup", "Slider", "Scrollbar", "Dropdown", "InputField", STICK)
 _VALUELESS = (
     "Box", "Button", "Camera", "Canvas", "Column", "Grid", "Image", "Key", "List", "Modal",
-    "Panel", "ProgressBar", "Row", "ScrollView", "Spacer", "Text", CONTROLLER,
+    "Panel", "ProgressBar", "Row", "ScrollView", "Spacer", "Text", CONTROLLER, POINTS,
 )  # fmt: skip
 
 Named = Mapping[str, list[Trail]]
@@ -95,6 +95,10 @@ def _value_for(placeholder: object, trail: Trail, named: Named) -> tuple[str, tu
             return "ui.cell, a pair of ints", (TupleType, ListType)
         case Cell():
             return "a column or a row, which is an int", (IntType, FloatType)
+        case Member() if trail[-1].type != POINTS:
+            raise Fault("ui.member means nothing outside a handler of ui.Points")
+        case Member():
+            return "ui.member, an id, which is an int", (IntType,)
         case Value():
             return _value_of(control_for(placeholder, trail, named)[-1])
     return "", ()

@@ -4,6 +4,7 @@ import { WHITE } from "../ui/draw.js";
 import { enclose, hasArea, intersect, NOWHERE, union } from "../ui/geometry.js";
 import { MapPainter } from "./maps.js";
 import { Pen } from "./pen.js";
+import { PointPainter } from "./points.js";
 import { surface } from "./surface.js";
 
 /** @import {Color, Command, Origin, Shape} from "../ui/draw.js" */
@@ -22,6 +23,7 @@ export class Painter {
   #fonts;
   #sprites;
   #maps;
+  #points = new PointPainter();
 
   /**
    * @param {CanvasRenderingContext2D} context
@@ -48,6 +50,9 @@ export class Painter {
         case "Tiles":
           this.#maps.tiles(this.#straight(), command, this.#origin);
           break;
+        case "Points":
+          this.#points.draw(this.#pens[this.#depth], command, this.#origin);
+          break;
         case "Shade":
           this.#maps.shade(this.#straight(), command, this.#origin);
           break;
@@ -65,6 +70,10 @@ export class Painter {
           this.#pens[this.#depth].draw(command, this.#origin);
       }
     }
+  }
+
+  destroy() {
+    this.#points.destroy();
   }
 
   /** The canvas that is being drawn on, in pixels. */

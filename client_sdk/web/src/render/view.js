@@ -114,7 +114,7 @@ export class CanvasView {
     this.#attached = { tree, controls: new Controls(this.#root, this.canvas, tree, this.#placing) };
     this.#size = [this.#root.clientWidth, this.#root.clientHeight];
     tree.metrics = this.#metrics;
-    tree.acceptCommands("Tiles", "Shade");
+    tree.acceptCommands("Tiles", "Shade", "Points");
     const loop = () => {
       this.#request = requestAnimationFrame(loop);
       this.#frame();
@@ -127,6 +127,7 @@ export class CanvasView {
     this.#detach();
     this.#life.abort();
     this.#observer.disconnect();
+    this.#painter.destroy();
   }
 
   #detach() {

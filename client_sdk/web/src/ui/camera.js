@@ -26,6 +26,10 @@ export class Camera extends Viewpoint {
   #steeredAt = -Infinity;
   /** @type {Map<number, Point>} */
   #fingers = new Map();
+  /** Since the first of the fingers landed. */
+  #hasPinched = false;
+  /** @type {Set<string>} The pointer and the button of each drag that the handlers have. */
+  #drags = new Set();
 
   get defaults() {
     return { ignore_layout: true, raycast: false, zoom: 1 };
@@ -86,9 +90,25 @@ export class Camera extends Viewpoint {
     return Boolean(props.pan) || (this.#fingers.size > 1 && "zoom_range" in props);
   }
 
+  /** @param {Event} event With `pan: "secondary"`, what moves the view is no click or stroke. */
+  _keeps(event) {
+    if (this.props.pan !== "secondary") return false;
+    const press = `${event.pointer} ${event.button}`;
+    const isSecondary = this.#isSecondary(event);
+    if (event.type === "drag_start" && !isSecondary) this.#drags.add(press);
+    if (event.type === "drag_end") return !this.#drags.delete(press);
+    return isSecondary && ["drag_start", "drag", "click", "steer"].includes(event.type);
+  }
+
+  /** @param {Event} event */
+  #isSecondary({ button }) {
+    return button !== 0 || this.#hasPinched;
+  }
+
   /** @param {Event} event */
   onDown(event) {
     if (event.touch) this.#fingers.set(event.pointer, [event.x, event.y]);
+    this.#hasPinched = this.#fingers.size > 1;
     if (event.button === 0 && this.#steerer === null) this.#steerWith(event.pointer);
   }
 
@@ -107,7 +127,9 @@ export class Camera extends Viewpoint {
   /** @param {Event} event */
   onDrag(event) {
     if (this.#fingers.size > 1) return;
-    if (this.props.pan) this.#move(event.delta[0], event.delta[1]);
+    const { pan } = this.props;
+    if (pan === "secondary" ? this.#isSecondary(event) : pan)
+      this.#move(event.delta[0], event.delta[1]);
     if (this.#fingers.has(event.pointer)) this.#fingers.set(event.pointer, [event.x, event.y]);
   }
 

@@ -65,7 +65,16 @@ import { IDENTITY } from "./geometry.js";
  * Cover the screen with a color, but for some polygons. They may overlap, and wind one way.
  * @typedef {{op: "Shade", color: Color, holes: readonly Polygon[]}} Shade
  */
-/** @typedef {Origin | Shape | PushClip | PopClip | PushMask | PopMask | Tiles | Shade} Command */
+/**
+ * A disc `size` across for each row of these columns, the later ones on top. Each is `progress` of
+ * the way from (fromX, fromY) to (x, y). `colors` has red, green, blue and alpha for up to 256
+ * colors, `levels` says which each point has, and `opacity` multiplies its alpha. The columns are the
+ * same objects from frame to frame for as long as `levels` is, so they need be uploaded only once.
+ * @typedef {{op: "Points", x: ArrayLike<number>, y: ArrayLike<number>, fromX: ArrayLike<number>,
+ *   fromY: ArrayLike<number>, progress: number, size: number, colors: Uint8Array,
+ *   levels: Uint8Array, opacity: number}} Points
+ */
+/** @typedef {Origin | Shape | PushClip | PopClip | PushMask | PopMask | Tiles | Shade | Points} Command */
 
 /** @type {Color} */
 export const WHITE = [255, 255, 255, 255];
@@ -110,4 +119,36 @@ export function Sprite(x, y, width, height, color, name, uv = [0, 0, 1, 1], cris
  */
 export function Text(x, y, text, color, size, bold = false) {
   return { op: "Text", x, y, text, color, size, bold, matrix: IDENTITY };
+}
+
+/** Pixels across, however far out the camera is. */
+export const SMALLEST_POINT = 1.5;
+
+/**
+ * Visit each point whose middle is in a box, at its place as drawn.
+ * @type {(points: Points, box: Box, visit: (row: number, x: number, y: number) => void) => void}
+ */
+export function eachWithin({ x, y, fromX, fromY, progress }, [left, top, right, bottom], visit) {
+  for (let row = 0; row < x.length; row++) {
+    const across = fromX[row] + (x[row] - fromX[row]) * progress;
+    if (across < left || across > right) continue;
+    const down = fromY[row] + (y[row] - fromY[row]) * progress;
+    if (down >= top && down <= bottom) visit(row, across, down);
+  }
+}
+
+/** @type {(points: Points, origin: Origin, screen: Point) => Rect[]} The points that show. */
+export function rectsOf(points, { x, y, scale }, [width, height]) {
+  const radius = Math.max(points.size, SMALLEST_POINT / scale) / 2;
+  const box = [-x, -y, width - x, height - y].map(
+    (edge, i) => edge / scale + (i < 2 ? -radius : radius),
+  );
+  /** @type {Rect[]} */
+  const rects = [];
+  eachWithin(points, box, (row, across, down) => {
+    const [red, green, blue, alpha] = points.colors.subarray(4 * points.levels[row]);
+    const color = [red, green, blue, Math.round(alpha * points.opacity)];
+    rects.push(Rect(across - radius, down - radius, 2 * radius, 2 * radius, color, radius));
+  });
+  return rects;
 }

@@ -37,6 +37,8 @@ export class Event {
   key = "";
   /** @type {Widget | null} */
   dragged = null;
+  /** @type {number | null} In a click on `ui.Points`, the id of the member that was pressed. */
+  member = null;
   /** Set it in `onDragReady` to drag without the usual threshold. */
   immediate = false;
   /** @internal */
@@ -145,6 +147,7 @@ export function execute(widget, event) {
   const end = ENDS.get(type);
   const grant = end && handler && props[`on_${end}`];
   run(widget, methodFor(widget, type)?.bind(widget), event);
+  if (widget._keeps(event)) return;
   if (run(widget, handler, event)) act(widget, props, event);
   if (end && grant?.owed && !event._declined) holds.push({ widget, start: event, end, grant });
 }
@@ -250,6 +253,7 @@ function fill({ kind, control, axis }, event) {
     const { cell } = nearestCell(event);
     return axis === undefined ? cell : cell[axis];
   }
+  if (kind === "member") return event.member;
   if (kind === "dragged" && dragged) {
     return dragged.node.props.drag_data.isItem ? dragged._scope.handle : dragged.props.drag_data;
   }

@@ -53,6 +53,16 @@ export class Looks {
     this.roots.set(entity, widget);
   }
 
+  /**
+   * Within a layer, swarms lie under other looks, and an older one under a newer.
+   * @type {(entity: number, look: Node | null) => void}
+   */
+  swarmAppeared(entity, look) {
+    this.appeared(entity, look);
+    const root = this.roots.get(entity);
+    if (root) root._index = entity - 2 ** 53;
+  }
+
   /** @type {(entity: number, fields: Iterable<string>) => void} */
   changed(entity, fields) {
     this.#bindings.changed(entity, fields);

@@ -26,6 +26,8 @@ class Press {
   immediate = false;
   dragging = false;
   isOnGround = false;
+  /** @type {number | null} */
+  member = null;
 
   /**
    * @param {number} button
@@ -65,9 +67,9 @@ export class Pointer {
   event(type, press = null, delta = [0, 0]) {
     const event = new Event(type, this.at, { pointer: this.id, touch: this.touch, delta });
     if (!press) return event;
-    const { button, start, clicks, dragging, dragTarget } = press;
+    const { button, start, clicks, member, dragging, dragTarget } = press;
     if (dragging && dragTarget && "drag_data" in dragTarget.props) event.dragged = dragTarget;
-    return Object.assign(event, { button, start, clicks });
+    return Object.assign(event, { button, start, clicks, member });
   }
 }
 
@@ -154,6 +156,7 @@ export class Pointers {
     if (!CLICKS[button]) return;
     const { hit } = pointer;
     const press = Object.assign(new Press(button, at), { isOnGround });
+    press.member = hit?._memberAt(at) ?? null;
     pointer.presses.set(button, press);
     this.#focus.pressed(hit, button);
     const receiver = ifLive(findHandler(hit, "down", "up"));
@@ -278,7 +281,7 @@ export class Pointers {
     if (!press) return;
     pointer.presses.delete(button);
     execute(press.target, pointer.event("up", press));
-    if (press.clickTarget && press.clickTarget === findHandler(hit, CLICKS[button])) {
+    if (press.clickTarget && hit && this.#isClick(pointer, press, hit)) {
       execute(press.clickTarget, pointer.event(CLICKS[button], press));
     }
     if (press.dragging && press.dragTarget) {
@@ -286,6 +289,16 @@ export class Pointers {
       executeHierarchy(hit, pointer.event("drop", press));
       execute(press.dragTarget, pointer.event("drag_end", press));
     }
+  }
+
+  /**
+   * A member that walks away from a press, or into it, does not change what was clicked.
+   * @type {(pointer: Pointer, press: Press, hit: Widget) => boolean}
+   */
+  #isClick({ at }, { start, button, member, clickTarget }, hit) {
+    if (member !== null || this.#scene.swarms.has(hit))
+      return Math.hypot(at[0] - start[0], at[1] - start[1]) < DRAG_THRESHOLD * this.#tree.density;
+    return clickTarget === findHandler(hit, CLICKS[button]);
   }
 }
 

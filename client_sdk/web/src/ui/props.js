@@ -33,12 +33,12 @@ export const CURSORS = /** @type {const} */ ([
 ]);
 
 const NUMBERS = names(
-  "volume",
+  "volume snap",
   "x y width height margin rotation yaw min_width min_height preferred_width preferred_height",
   "max_width max_height flex_width flex_height radius border opacity layer order distance fill",
   "alpha_threshold min max handle_size sensitivity depth far",
 );
-const POSITIVE = names("scale_factor font_size zoom reach seconds");
+const POSITIVE = names("scale_factor font_size zoom reach seconds diameter");
 const COUNTS = names("frame columns rows limit steps max_length");
 const FLAGS = names(
   "flip_x flip_y crisp",
@@ -69,6 +69,7 @@ const OF_ONE_TYPE = new Map([
   ...ownedBy("Image", "region frame_size frame animation flip_x flip_y crisp"),
   ...ownedBy(`${OURS}Sound`, "sound volume reach"),
   ...ownedBy(`${OURS}Flash`, "seconds"),
+  ...ownedBy(`${OURS}Points`, "diameter snap"),
   ...ownedBy("Camera", "fog"),
 ]);
 const MODIFIERS = names("tint,string fade,# outline,string,# shadow,string,#,#");
@@ -91,7 +92,9 @@ export function truthy(value) {
  */
 export function accept(name, value, kind) {
   if (kind && (OF_ONE_TYPE.get(name) ?? kind) !== kind) return value;
-  if (name === "bounds" && value === "map" && (kind ?? "Camera") === "Camera") return value;
+  const isWord =
+    (name === "bounds" && value === "map") || (name === "pan" && value === "secondary");
+  if (isWord && (kind ?? "Camera") === "Camera") return value;
   if (name === "fog") return typeof value === "string" ? value : truthy(value);
   if (FLAGS.has(name)) return truthy(value);
   if (COUNTS.has(name)) return isNumber(value) && value >= 0 ? Math.floor(value) : null;

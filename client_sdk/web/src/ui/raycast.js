@@ -79,7 +79,7 @@ export function isHit(widget, x, y) {
     if (!passes(each, x, y, each === widget)) return false;
     if (each._layer === each) break;
   }
-  return true;
+  return widget._covers(x, y);
 }
 
 /** @param {Widget} widget */

@@ -177,7 +177,7 @@ export class Rebuilder {
       const mesh = hasRing ? [...widget._mesh, focusRing(widget)] : widget._mesh;
       for (const modifier of props.modifiers ?? [])
         material = modify(material, modifier, this.#context.colors);
-      widget._painted = paint(mesh, widget._matrix, material);
+      widget._painted = widget._paint(mesh, material);
     } catch (error) {
       console.error(`thinkwheel: drawing ${widget} failed`, error);
       widget._painted = [];

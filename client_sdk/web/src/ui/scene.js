@@ -3,7 +3,7 @@
 import { compareLists } from "../values/equality.js";
 import { Viewpoint } from "./canvas.js";
 import { steady } from "./geometry.js";
-import { CONTROLLER, OURS, STICK } from "./nodes/node.js";
+import { CONTROLLER, OURS, POINTS, STICK } from "./nodes/node.js";
 import { bounds, hitsIn, reaches } from "./raycast.js";
 import { commands } from "./rebuild.js";
 import { lineage } from "./widget.js";
@@ -53,6 +53,8 @@ export class Scene {
   sounds = new Set();
   /** @type {Set<Widget>} */
   sticks = new Set();
+  /** @type {Set<Widget>} */
+  swarms = new Set();
   /** @type {Widget | null} */
   autofocus = null;
   /** @type {Map<Widget, Point>} Nodes being dragged, and how far in pixels. */
@@ -94,6 +96,7 @@ export class Scene {
       enter(this.controllers, widget, !widget._removed);
     } else if (widget.node.type === SOUND) enter(this.sounds, widget, active);
     else if (widget.node.type === STICK) enter(this.sticks, widget, active);
+    else if (widget.node.type === POINTS) enter(this.swarms, widget, active);
     if (moved) [this.#sorted, this.dirty] = [false, true];
     if (active && widget.props.autofocus) this.autofocus = widget;
   }

@@ -4,6 +4,7 @@ import { describe } from "./accessibility.js";
 import { Content } from "./content.js";
 import { Controllers } from "./controller.js";
 import { InputField } from "./controls/input_field.js";
+import { withoutPoints } from "./controls/points.js";
 import * as dirty from "./dirty.js";
 import { WHITE } from "./draw.js";
 import { Focus } from "./focus.js";
@@ -39,7 +40,7 @@ import { Context } from "./widget.js";
  * @typedef {{button?: number, pointer?: number, touch?: boolean}} PointerOptions
  */
 
-const OPTIONAL = ["Tiles", "Shade"];
+const OPTIONAL = ["Tiles", "Shade", "Points"];
 const LONGEST_FRAME = 0.1; // seconds; after a pause, animations go on from where they were
 
 /**
@@ -169,7 +170,7 @@ export class UiTree {
   /**
    * Say which optional commands the frontend draws. Without "Tiles", a map comes as a Sprite or a
    * Rect for each tile. Without "Shade", there is no fog.
-   * @param {...("Tiles" | "Shade")} names
+   * @param {...("Tiles" | "Shade" | "Points")} names
    */
   acceptCommands(...names) {
     const bad = names.find((name) => !OPTIONAL.includes(name));
@@ -234,7 +235,10 @@ export class UiTree {
     this.#tooltips.update();
     this.#controllers.update();
     if (this._scene.map?.expire(this._context.host.worldTime())) this._scene.dirty = true;
-    if (this._scene.dirty) this.#drawn = this._scene.draw(this.screen[0], this.screen[1]);
+    if (!this._scene.dirty) return this.#drawn;
+    this.#drawn = this._scene.draw(this.screen[0], this.screen[1]);
+    if (this._scene.swarms.size && !this._context.accepted.includes("Points"))
+      this.#drawn = withoutPoints(this.#drawn, this.screen);
     return this.#drawn;
   }
 

@@ -6,7 +6,7 @@ import { Rect, WHITE } from "./draw.js";
 import { enclose, IDENTITY, multiply, unapply } from "./geometry.js";
 import { NO_HOST } from "./host.js";
 import * as layout from "./layout.js";
-import { parseColor } from "./materials.js";
+import { paint, parseColor } from "./materials.js";
 import { START_HIDDEN } from "./nodes/node.js";
 import * as kinds from "./props.js";
 import { adopt, NO_PROPS, refresh } from "./reconcile.js";
@@ -16,6 +16,7 @@ import { COLORS } from "./theme.js";
 /** @import {Canvas} from "./canvas.js" */
 /** @import {Color, Command, Shape} from "./draw.js" */
 /** @import {Box, Buckets, Point} from "./geometry.js" */
+/** @import {Material} from "./materials.js" */
 /** @import {Node, Props} from "./nodes/node.js" */
 /** @import {Metrics} from "./text.js" */
 
@@ -45,6 +46,7 @@ import { COLORS } from "./theme.js";
  * @property {Map<number, number[]>} positions
  * @property {Map<Widget, Point>} dragOffsets
  * @property {import("./maps/view.js").MapView | null} map
+ * @property {Set<Widget>} swarms
  * @property {(widget: Widget) => void} track
  * @property {() => void} reordered
  * @property {(at: Point, scale: number, entity: number | null) => Point} inPixels
@@ -131,7 +133,7 @@ export class Widget {
   // Caches. Null is dirty.
   /** @internal @type {Shape[] | null} */
   _mesh = null;
-  /** @internal @type {Shape[] | null} */
+  /** @internal @type {Command[] | null} */
   _painted = null;
   /** @internal @type {Command[] | null} With its descendants. */
   _drawn = null;
@@ -298,6 +300,26 @@ export class Widget {
 
   /** @internal If it `_watchesView`, react to what may be a new `shownPart`. */
   _viewMoved() {}
+
+  /** @internal @type {(mesh: Shape[], material: Material) => Command[]} What draws its shapes. */
+  _paint(mesh, material) {
+    return paint(mesh, this._matrix, material);
+  }
+
+  /** @internal @type {(x: number, y: number) => boolean} Is it at this point of its space? */
+  _covers(_x, _y) {
+    return true;
+  }
+
+  /** @internal @type {(at: Point) => number | null} What `ui.member` is for a press there. */
+  _memberAt(_at) {
+    return null;
+  }
+
+  /** @internal @type {(event: any) => boolean} Has its own method used the event up? */
+  _keeps(_event) {
+    return false;
+  }
 
   /** @internal @type {(x: number, y: number) => number} How opaque it is at a point. */
   _alphaAt(_x, _y) {

@@ -267,7 +267,7 @@ export const camera = {
   zoom: number,
   viewSize: pair,
   zoomRange: pair,
-  pan: flag,
+  pan: /** @type {Property<boolean | "secondary">} */ ({ choices: [true, false, "secondary"] }),
   bounds: /** @type {Property<readonly [number, number, number, number] | "map">} */ ({}),
   fog: /** @type {Property<boolean | string>} */ ({}),
   depth: number,

@@ -7,6 +7,7 @@
 
 /** Starts the type of each node added since the first release, so that no Custom node has it. */
 export const OURS = "thinkwheel.";
+export const POINTS = `${OURS}Points`;
 export const STICK = `${OURS}Stick`;
 export const CONTROLLER = `${OURS}Controller`;
 // A Custom node may have data called "tooltip", so a later property of every node is stored apart.

@@ -10,7 +10,7 @@ export const FORMAT = /^([^{}]*)\{(?::(clock|,|0[1-9]d|,?\.[0-6][f%]))?\}([^{}]*
 /**
  * A parameter that the client fills in.
  * @typedef {object} Placeholder
- * @property {"value" | "item" | "dragged" | "this" | "point" | "cell" | "axis" | "held" | "aim"} kind
+ * @property {"value" | "item" | "dragged" | "this" | "point" | "cell" | "member" | "axis" | "held" | "aim"} kind
  * @property {string} [control]
  * @property {0 | 1} [axis]
  * @property {readonly string[]} [negative]

@@ -1,0 +1,85 @@
+"""Plays a swarm's blocks back at an even pace, however unevenly they arrive.
+
+It goes by the local clock alone, so it is the same at any speed of the world, and on a server that
+is running late. When blocks stop, as in a pause, it ends on the last one.
+"""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+_ALLOWANCE = 0.1  # seconds by which a block may be late without movement stalling
+_CORRECTION = 0.25  # the share of an error in the lag that one leg makes up for
+_USUAL_GAP = 0.2  # seconds between blocks, until it has been measured
+_LONGEST_GAP = 1.5  # seconds; any longer was a rest
+_REMEMBERED = 8  # gaps, and legs
+
+
+class Block(NamedTuple):
+    """The members that a client knows at one moment. `ids` rise."""
+
+    ids: Sequence[int]
+    x: Sequence[float]
+    y: Sequence[float]
+    values: Sequence[float] | None
+    """What they are colored by."""
+
+
+@dataclass(slots=True)
+class Leg:
+    """The way from one block to the next, in local time."""
+
+    before: Block
+    after: Block
+    start: float
+    end: float
+
+    def origins(self, snap: float) -> tuple[Sequence[float], Sequence[float]]:
+        """Return where each member of `after` sets out from: `after`'s own columns if none moves.
+
+        One that is new, or goes further than `snap`, is at its place from the start.
+        """
+        before, after = self.before, self.after
+        if before.x is after.x and before.y is after.y:
+            return after.x, after.y
+        rows = {member: row for row, member in enumerate(before.ids)}
+        xs, ys, has_moved = list(after.x), list(after.y), False
+        for index, member in enumerate(after.ids):
+            if (row := rows.get(member)) is not None:
+                x, y = before.x[row], before.y[row]
+                across, down = x - xs[index], y - ys[index]
+                if 0 < across * across + down * down <= snap * snap:
+                    xs[index], ys[index], has_moved = x, y, True
+        return (xs, ys) if has_moved else (after.x, after.y)
+
+
+class Playback:
+    def __init__(self, first: Block, now: float) -> None:
+        self._legs = deque([Leg(first, first, now, now)], _REMEMBERED)
+        self._gaps = deque([_USUAL_GAP], _REMEMBERED)
+        self._arrived_at = now
+
+    def add(self, block: Block, now: float) -> None:
+        """Queue a leg to the block, unless it is the latest one again."""
+        last = self._legs[-1]
+        if all(new is old for new, old in zip(block, last.after, strict=True)):
+            return
+        if now - self._arrived_at <= _LONGEST_GAP:
+            self._gaps.append(now - self._arrived_at)
+        self._arrived_at = now
+        # What is left to play as a block arrives is what would have covered its being late.
+        left = last.end - now
+        extra = _CORRECTION * (_ALLOWANCE - left) if left > 0 else _ALLOWANCE
+        start, seconds = max(now, last.end), sum(self._gaps) / len(self._gaps) + extra
+        self._legs.append(Leg(last.after, block, start, start + max(0, seconds)))
+
+    def advance(self, now: float) -> tuple[Leg, float]:
+        """Return the leg that shows now, and how far along it is, from 0 to 1."""
+        legs = self._legs
+        while len(legs) > 1 and legs[0].end <= now:
+            legs.popleft()
+        leg = legs[0]
+        if now >= leg.end:
+            return leg, 1
+        return leg, 0 if now <= leg.start else (now - leg.start) / (leg.end - leg.start)

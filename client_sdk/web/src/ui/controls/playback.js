@@ -1,0 +1,85 @@
+/**
+ * Plays a swarm's blocks back at an even pace, however unevenly they arrive.
+ *
+ * It goes by the local clock alone, so it is the same at any speed of the world, and on a server that
+ * is running late. When blocks stop, as in a pause, it ends on the last one.
+ */
+
+const ALLOWANCE = 0.1; // seconds by which a block may be late without movement stalling
+const CORRECTION = 0.25; // the share of an error in the lag that one leg makes up for
+const USUAL_GAP = 0.2; // seconds between blocks, until it has been measured
+const LONGEST_GAP = 1.5; // seconds; any longer was a rest
+const REMEMBERED = 8; // gaps, and legs
+
+/** @typedef {ArrayLike<number>} Column */
+/**
+ * The members that a client knows at one moment. `ids` rise, and `values` is what colors them.
+ * @typedef {readonly [ids: Column, x: Column, y: Column, values: Column | null]} Block
+ */
+/**
+ * The way from one block to the next, in local time.
+ * @typedef {{before: Block, after: Block, start: number, end: number}} Leg
+ */
+
+/**
+ * Where each member of `after` sets out from: `after`'s own columns if none moves. One that is new,
+ * or goes further than `snap`, is at its place from the start.
+ * @type {(leg: Leg, snap: number) => Column[]}
+ */
+export function origins({ before: [oldIds, oldX, oldY], after: [ids, x, y] }, snap) {
+  if (oldX === x && oldY === y) return [x, y];
+  const xs = new Float64Array(x);
+  const ys = new Float64Array(y);
+  let hasMoved = false;
+  for (let index = 0, row = 0; index < ids.length; index++) {
+    while (row < oldIds.length && oldIds[row] < ids[index]) row++;
+    if (oldIds[row] !== ids[index]) continue;
+    const squared = (oldX[row] - x[index]) ** 2 + (oldY[row] - y[index]) ** 2;
+    if (!(squared > 0 && squared <= snap * snap)) continue;
+    xs[index] = oldX[row];
+    ys[index] = oldY[row];
+    hasMoved = true;
+  }
+  return hasMoved ? [xs, ys] : [x, y];
+}
+
+export class Playback {
+  /** @type {Leg[]} */
+  #legs;
+  #gaps = [USUAL_GAP];
+  #arrivedAt;
+
+  /**
+   * @param {Block} first
+   * @param {number} now
+   */
+  constructor(first, now) {
+    this.#legs = [{ before: first, after: first, start: now, end: now }];
+    this.#arrivedAt = now;
+  }
+
+  /** @type {(block: Block, now: number) => void} Queue a leg to it, unless it is the latest again. */
+  add(block, now) {
+    const last = this.#legs[this.#legs.length - 1];
+    if (block.every((column, i) => column === last.after[i])) return;
+    const gap = now - this.#arrivedAt;
+    if (gap <= LONGEST_GAP) this.#gaps = [...this.#gaps, gap].slice(-REMEMBERED);
+    this.#arrivedAt = now;
+    // What is left to play as a block arrives is what would have covered its being late.
+    const left = last.end - now;
+    const extra = left > 0 ? CORRECTION * (ALLOWANCE - left) : ALLOWANCE;
+    const seconds = this.#gaps.reduce((sum, each) => sum + each) / this.#gaps.length + extra;
+    const start = Math.max(now, last.end);
+    const leg = { before: last.after, after: block, start, end: start + Math.max(0, seconds) };
+    this.#legs = [...this.#legs, leg].slice(-REMEMBERED);
+  }
+
+  /** @type {(now: number) => [Leg, number]} The leg that shows now, and how far along it is. */
+  advance(now) {
+    const legs = this.#legs;
+    while (legs.length > 1 && legs[0].end <= now) legs.shift();
+    const [leg] = legs;
+    if (now >= leg.end) return [leg, 1];
+    return [leg, now <= leg.start ? 0 : (now - leg.start) / (leg.end - leg.start)];
+  }
+}
