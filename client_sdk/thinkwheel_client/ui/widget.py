@@ -412,6 +412,16 @@ def screen_scale(widget: Widget) -> float:
     return widget._space.to_screen[0]
 
 
+def entity_of(widget: Widget) -> int | None:
+    """Return the id of the entity whose look it is in."""
+    return widget._scope.entity
+
+
+def from_screen(widget: Widget, at: Point) -> Point:
+    """Return a point of the screen in the units of its canvas."""
+    return widget._space.from_screen(*at)
+
+
 def shown_part(widget: Widget) -> Box:
     """Return what the clips around it let through, from its own top left corner."""
     if widget._clip is None:

@@ -12,7 +12,7 @@ from thinkwheel_client.ui.geometry import Point
 from thinkwheel_client.ui.materials import Material
 from thinkwheel_client.ui.palette import Palette
 from thinkwheel_client.ui.reconcile import reader_for
-from thinkwheel_client.ui.widget import Widget, context_of
+from thinkwheel_client.ui.widget import Widget, context_of, entity_of, from_screen, screen_scale
 
 _EVERYWHERE = 2**32  # as its box, so that it is never culled
 _MOUSE_REACH, _FINGER_REACH = 6, 22  # density-independent units
@@ -32,7 +32,7 @@ class Points(Widget):
         return self._shown is not None and self._shown.from_x is not self._shown.x
 
     def changed(self, before: Mapping[str, Any]) -> None:
-        reader, entity = reader_for(self), self._scope.entity or 0
+        reader, entity = reader_for(self), entity_of(self) or 0
         names = "ids", "x", "y", self.props.get("color_by")
         columns: list[Any] = [name and reader.read(entity, name) for name in names]
         if any(column is None for column in columns[:3]):
@@ -85,7 +85,7 @@ class Points(Widget):
         )
 
     def _member_at(self, at: Point) -> int | None:
-        return self._nearest(*self._space.from_screen(*at))[1]
+        return self._nearest(*from_screen(self, at))[1]
 
     def _nearest(self, x: float, y: float) -> tuple[float, int | None]:
         """Return how far the nearest dot's edge is, if that dot is within reach, and its id."""
@@ -93,7 +93,7 @@ class Points(Widget):
             return inf, None
         units = _FINGER_REACH if context_of(self).has_touch else _MOUSE_REACH
         radius = self._shown.size / 2
-        reach = max(radius, units * self.tree.density / self._space.to_screen[0])
+        reach = max(radius, units * self.tree.density / screen_scale(self))
         near = self._shown.within((x - reach, y - reach, x + reach, y + reach))
         distances = ((hypot(across - x, down - y), -row) for row, across, down in near)
         distance, row = min(distances, default=(inf, 0))  # of two in one place, the one on top

@@ -572,3 +572,9 @@ function collect(widget, found) {
   for (const child of widget.children) collect(child, found);
   return found;
 }
+
+/** @param {Widget} widget The id of the entity whose look it is in. */
+export const entityOf = (widget) => widget._scope.entity;
+
+/** @type {(widget: Widget, at: Point) => Point} A point of the screen, in the units of its canvas. */
+export const fromScreen = (widget, [x, y]) => widget._space.fromScreen(x, y);

@@ -4,7 +4,7 @@ import * as dirty from "../dirty.js";
 import { eachWithin, rectsOf } from "../draw.js";
 import { Palette } from "../palette.js";
 import { readerFor } from "../reconcile.js";
-import { contextOf, Widget } from "../widget.js";
+import { contextOf, entityOf, fromScreen, screenScale, Widget } from "../widget.js";
 import { origins, Playback } from "./playback.js";
 
 /** @import {Command, Origin, Points as Shown, Shape} from "../draw.js" */
@@ -36,7 +36,7 @@ export class Points extends Widget {
   changed() {
     const reader = readerFor(this);
     /** @type {(name: string) => any} */
-    const read = (name) => name && reader.read(this._scope.entity ?? 0, name);
+    const read = (name) => name && reader.read(entityOf(this) ?? 0, name);
     /** @type {Block} */
     const block = [read("ids"), read("x"), read("y"), read(this.props.color_by) ?? null];
     if (!(block[0] && block[1] && block[2])) return;
@@ -103,8 +103,8 @@ export class Points extends Widget {
   }
 
   /** @internal @type {(at: Point) => number | null} */
-  _memberAt([x, y]) {
-    return this.#nearest(this._space.fromScreen(x, y)).id;
+  _memberAt(at) {
+    return this.#nearest(fromScreen(this, at)).id;
   }
 
   /** @param {Point} at How far the nearest dot's edge is, if that dot is within reach, and its id. */
@@ -114,7 +114,7 @@ export class Points extends Widget {
     const [ids] = this.#leg.after;
     const radius = this.#shown.size / 2;
     const units = contextOf(this).hasTouch ? FINGER_REACH : MOUSE_REACH;
-    let reach = Math.max(radius, (units * this.tree.density) / this._space.toScreen[0]);
+    let reach = Math.max(radius, (units * this.tree.density) / screenScale(this));
     eachWithin(this.#shown, [x - reach, y - reach, x + reach, y + reach], (row, across, down) => {
       const distance = Math.hypot(across - x, down - y);
       if (distance > reach) return;
