@@ -1,6 +1,7 @@
 """Runs the vectors that every SDK shares. tests/conformance/README.md has their format."""
 
 import json
+from array import array
 from functools import partial
 from pathlib import Path
 
@@ -100,6 +101,12 @@ class Run:
             case "set", id, fields:
                 host.fields[id].update(fields)
                 tree._looks.changed(id, fields)
+            case "swarm", id, columns, look:
+                host.fields[id] = {}
+                self.step("block", id, columns)
+                tree._looks.swarm_appeared(id, self.node(look))
+            case "block", id, columns:
+                self.step("set", id, {name: array("d", each) for name, each in columns.items()})
             case "walk", id, x, y:
                 host.moved.append((id, x, y))
             case "emit", id, name, is_mine:
@@ -180,6 +187,15 @@ class Run:
                 return drawn is not before
             case ("reds",):
                 return [command.color[0] for command in drawn if isinstance(command, draw.Rect)]
+            case ("points",):
+                return [
+                    [x, y, *each.colors[4 * each.levels[row] :][:4]]
+                    for each in drawn
+                    if isinstance(each, draw.Points)
+                    for row, x, y in each.within((-1e9, -1e9, 1e9, 1e9))
+                ]
+            case ("places",):
+                return [point[:2] for point in self.observe(drawn, "points")]
             case ("stamps",):
                 return [[[tile.region, *box] for tile, *box in each.stamps] for each in textures]
             case ("mosaics",):

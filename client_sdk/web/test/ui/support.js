@@ -27,7 +27,7 @@ export class FakeHost {
 
   #revive(value) {
     const revive = (each) => this.#revive(each);
-    if (typeof value !== "object" || value === null) return value;
+    if (typeof value !== "object" || value === null || ArrayBuffer.isView(value)) return value;
     if (Array.isArray(value)) return value.map(revive);
     if (value.$set) return new Set(value.$set.map(revive));
     if (value.$dict) return new Map(value.$dict.map(revive));

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { inspect } from "node:util";
+import { eachWithin } from "../../src/ui/draw.js";
 import { UiTree, ui } from "../../src/ui/index.js";
 import { pressAgain, showEmission, showMap, showWatches } from "../../src/ui/internal.js";
 import { measure } from "../../src/ui/layout.js";
@@ -100,6 +101,15 @@ class Run {
         Object.assign(host.fields.get(id), fields);
         tree._looks.changed(id, Object.keys(fields));
       },
+      swarm: (id, columns, look) => {
+        host.fields.set(id, {});
+        this.step("block", id, columns);
+        tree._looks.swarmAppeared(id, this.revive(fromWire(look)));
+      },
+      block: (id, columns) => {
+        const typed = Object.entries(columns).map(([name, each]) => [name, new Float64Array(each)]);
+        this.step("set", id, Object.fromEntries(typed));
+      },
       walk: () => host.moved.push(given),
       emit: () => showEmission(tree, ...given),
       leave: (id) => {
@@ -175,6 +185,16 @@ class Run {
         return drawn !== before;
       },
       reds: () => drawn.filter(({ op }) => op === "Rect").map(({ color }) => color[0]),
+      points: () => {
+        const points = [];
+        for (const each of drawn.filter(({ op }) => op === "Points")) {
+          eachWithin(each, [-1e9, -1e9, 1e9, 1e9], (row, x, y) =>
+            points.push([x, y, ...each.colors.slice(4 * each.levels[row]).slice(0, 4)]),
+          );
+        }
+        return points;
+      },
+      places: () => queries.points().map((point) => point.slice(0, 2)),
       stamps: () =>
         textures.map((each) => each.stamps.map(([tile, ...box]) => [tile.region, ...box])),
       mosaics: () =>
