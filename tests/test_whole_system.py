@@ -1,4 +1,4 @@
-"""Random play with slow links, big values, cuts, failed writes, crashes, transfers and stuck code.
+"""Random play with slow links, big values, space, cuts, failed writes, crashes, transfers, hangs.
 
 A failure's name holds its seed. SEEDS=5000 plays more, and SEED=123 plays only that one.
 """
@@ -13,6 +13,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.support.hideout import Hideout, Seekers
 from tests.support.inside import runtime_of
 from tests.support.links import Links, Mural
 from tests.support.logs import errors
@@ -106,7 +107,7 @@ class Market(Mural, World):
 class Play:
     def __init__(self, seed):
         self.random = Random(seed)
-        others = [Inn, Camp, Trap]
+        others = [Inn, Camp, Trap, Hideout]
         self.sim = Simulation(Market, seed=seed, saves=True, latency=0.01, other_worlds=others)
         self.sim.store.commit_seconds = self.random.choice([0.002, 0.05, 0.2])
         self.oracle = Oracle(self.sim.world)
@@ -117,6 +118,9 @@ class Play:
         self.travellers = [Traveller(self.sim, self.random, name) for name in ("ann", "bob")]
         for traveller in self.travellers:
             self.slow_down(traveller.client)
+        self.seekers = Seekers(self.sim, self.random)
+        for client in self.seekers.clients:
+            self.slow_down(client)
 
     def join(self):
         self.clients.append(client := self.sim.join())
@@ -147,7 +151,7 @@ class Play:
 
     def cut(self):
         everyone = self.clients + [traveller.client for traveller in self.travellers]
-        network = self.sim.network(self.random.choice(everyone))
+        network = self.sim.network(self.random.choice(everyone + self.seekers.clients))
         network.drop(self.random.choice([0, 0, 0.5, 3]), silently=self.random.random() < 0.1)
 
     def transfer(self):
@@ -166,7 +170,8 @@ class Play:
         self.sim.store.is_failing = self.random.random() < 0.4
 
     def restart(self):
-        for client in self.clients:  # a drain's last frame repeats a tick, which fools the oracle
+        # A drain's last frame repeats a tick, which fools the oracle.
+        for client in self.clients + self.seekers.clients:
             self.sim.network(client).drop()
         self.crash(Simulation.restart)
 
@@ -183,6 +188,7 @@ class Play:
     def check(self):
         world = self.sim.world
         self.oracle.verify()
+        self.seekers.check()
         assert max(self.runs.values(), default=0) <= 1, "a call ran twice"
         assert max(self.heard.values(), default=0) <= 1, "an emission was heard twice"
         assert len(set(self.spawned)) == len(self.spawned), "an id was used twice"
@@ -190,7 +196,7 @@ class Play:
             assert world.gold + sum(getattr(e, "gold", 0) for e in world.entities.values()) == GOLD
 
     def run(self):
-        moves = {self.trade: 24, self.slow_tick: 5, self.cut: 5, self.crash: 2}
+        moves = {self.trade: 24, self.slow_tick: 5, self.cut: 7, self.crash: 2}
         moves |= {self.stall: 1, self.toggle_store: 1, self.transfer: 10, self.restart: 1}
         moves |= {self.trapper.arm: 1, self.trapper.release: 1}
         moves |= {self.links.paint: 6, self.links.order_poster: 3}
@@ -198,6 +204,8 @@ class Play:
             self.join()
         for move in self.random.choices(list(moves), list(moves.values()), k=60):
             move()
+            if self.random.random() < 0.2:
+                self.seekers.play()
             seconds = self.random.choice([0, 0.004, 0.03, 0.1, 0.3])
             until = self.sim.now + seconds
             self.sim.advance(seconds)
@@ -213,7 +221,7 @@ class Play:
         self.check()
 
     def check_the_end(self):
-        for part in (*self.travellers, self.trapper, self.links):
+        for part in (*self.travellers, self.trapper, self.links, self.seekers):
             part.check_the_end()
         for client in self.clients:
             assert client.status == "connected"
