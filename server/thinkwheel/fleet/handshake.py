@@ -213,14 +213,14 @@ class Handshake:
     def _try_another(self, refusal: Refusal) -> None:
         """A client that wanted any world gets another if this one has filled up or ended. One that
         named a world, which closed as it was getting in, gets what it would a moment later."""
-        is_spectator = self._hello.spectate
-        codes = (CloseCode.FULL,) if is_spectator else _TRY_ANOTHER
-        wanted_any = self._ticket and refusal.code in codes
+        wanted_any = self._ticket and refusal.code in _TRY_ANOTHER
+        if wanted_any and self._hello.spectate:  # for which only a full world counts as tried
+            wanted_any = refusal.code is CloseCode.FULL
         if not (wanted_any or self._just_missed(refusal)) or self._rematches >= MAX_REMATCHES:
             self._connection.close(self._fresh_start(refusal) or refusal)
             return
         if wanted_any:
-            ticket = self._ticket if is_spectator else None
+            ticket = self._ticket if self._hello.spectate else None
             self._hello = msgspec.structs.replace(self._hello, name=None, ticket=ticket)
         self._withdraw()
         self._rematches += 1
