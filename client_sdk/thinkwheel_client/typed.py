@@ -5,6 +5,7 @@ Generated classes only describe: the objects that a program holds are still the 
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Never, Self, TypeVar, cast
 
@@ -27,6 +28,7 @@ __all__ = [
     "TileMap",
     "TypedClient",
     "TypedEntity",
+    "array",
 ]
 
 W = TypeVar("W", bound=Entity)

@@ -12,8 +12,10 @@ from thinkwheel_protocol.ui.node import Node
 from thinkwheel_protocol.ui.wire import from_wire
 from thinkwheel_protocol.values.plain import Referent, to_wire
 from thinkwheel_protocol.values.readonly import read_only
-from thinkwheel_protocol.values.scalars import EntityType
+from thinkwheel_protocol.values.scalars import AnyType, EntityType
 from thinkwheel_protocol.wire.schema import ClassSchema, FieldSchema
+
+from .swarms import no_members
 
 if TYPE_CHECKING:
     from .replica import Replica
@@ -51,7 +53,7 @@ class Entity(Referent):
     def __getattr__(self, name: str) -> Any:
         if name in self._schema.rpcs:
             raise AttributeError(f"{self.class_name}.{name} is an rpc: use .call({name!r}, ...)")
-        known = [field.name for field in self._schema.fields]
+        known = [field.name for field in (*self._schema.fields, *self._schema.columns)]
         raise AttributeError(f"{self.class_name} has no field {name!r}{nearest(name, known)}")
 
     def is_a(self, kind: str | type) -> bool:
@@ -159,6 +161,8 @@ def name_of(kind: str | type) -> str:
 
 def entity_class(schema: ClassSchema, world_uid: str) -> type[Entity]:
     body = {field.name: _field_property(field) for field in schema.fields}
+    for name in no_members(schema.columns) if schema.columns else ():
+        body[name] = _field_property(FieldSchema(name, AnyType()))
     facts = {
         "__slots__": (),
         "class_name": schema.name,

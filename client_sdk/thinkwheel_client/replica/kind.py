@@ -17,6 +17,7 @@ class Kind:
         self.readers = [(field.name, reader_for(field.type)) for field in schema.fields]
         self.private = [field.name for field in schema.fields if field.owner_only]
         self.public = [reader for reader in self.readers if reader[0] not in self.private]
+        self.columns = schema.columns
         self.place_bits = sum(1 << n for n, f in enumerate(schema.fields) if f.name in ("x", "y"))
         self.shape: Shape | None = None
         """Known only if a predicted `slide` needs it."""

@@ -15,6 +15,7 @@ from .entities import Entities
 from .entity import Entity, TileMap
 from .kind import Kind
 from .riders import Riders
+from .swarms import Members, no_members
 from .tiles import Drafts
 
 Departure = Literal["died", "left"]
@@ -52,6 +53,7 @@ class Replica(Scope):
         self.host = host
         self._kinds: list[Kind] = []
         self._by_id: dict[int, tuple[Entity, Kind]] = {}
+        self._members: dict[int, Members] = {}  # by the id of their swarm
         self.riders = Riders()
         self.shapes_told = 0
         """It rises whenever a class turns out to have a shape."""
@@ -72,6 +74,7 @@ class Replica(Scope):
     def restart(self, world_id: int, world_uid: str) -> None:
         """A new connection numbers its classes afresh."""
         self.world_id, self.world_uid, self._kinds = world_id, world_uid, []
+        self._members.clear()
 
     def declare(self, classes: list[ClassSchema]) -> None:
         self._kinds += [Kind(schema, self.world_uid) for schema in classes]
@@ -134,6 +137,8 @@ class Replica(Scope):
         entity, kind = self._by_id[entity_id]
         if op in (Op.CHUNK, Op.DIFF, Op.FORGET):
             return self._apply_chunk(entity, op, rows, at + 1, changes)
+        if op is Op.BLOCK:
+            return self._apply_block(entity, rows, at + 1, changes)
         if op is Op.ATTACH:
             return self.riders.attach(entity, rows, at + 1)
         if op is Op.EMIT:
@@ -156,12 +161,22 @@ class Replica(Scope):
         self._overwrite(entity, {name: value}, changes)
         return at + length
 
+    def _apply_block(self, entity: Entity, rows: bytes, at: int, changes: Changes) -> int:
+        _, at = read_varint(rows, at)
+        length, at = read_varint(rows, at)
+        if entity.id not in self._members:
+            self._members[entity.id] = Members(entity._schema.columns)
+        self._overwrite(entity, self._members[entity.id].apply(rows[at : at + length]), changes)
+        return at + length
+
     def _enter(self, entity_id: int, rows: bytes, at: int, changes: Changes) -> int:
         class_number, at = read_varint(rows, at)
         kind = self._kinds[class_number]
         values: dict[str, Any] = dict.fromkeys(kind.private)
         for name, read in kind.public:
             values[name], at = read(rows, at, None)
+        if kind.columns:
+            values |= no_members(kind.columns)
         entity = self.find(entity_id)
         if entity is None:
             entity = kind.entity_class(self, entity_id)
@@ -191,6 +206,7 @@ class Replica(Scope):
         """Boil the rows down to their net effect."""
         for entity in list(changes.despawned):
             del self._by_id[entity.id]
+            self._members.pop(entity.id, None)
             self._list(entity, False)
             entity.alive = False
             if entity in changes.spawned:  # both within one streamed snapshot

@@ -10,15 +10,15 @@ from msgspec import inspect
 
 from . import composites, scalars
 from .composites import ValueType
-from .plain import Layer, Referent
+from .plain import Layer, PerMemberBase, Referent
 
 _Type = TypeVar("_Type", bound=scalars.BaseType)
 
 
 def field_type(annotation: object, *, finite: bool = False) -> ValueType:
     """The type of a field. Raises TypeError for one that cannot replicate."""
-    layer = _layer_type(annotation)
-    return layer or _Reader(finite=finite, stored=True).read(inspect.type_info(annotation))
+    array = _layer_type(annotation) or _column_type(annotation, finite)
+    return array or _Reader(finite=finite, stored=True).read(inspect.type_info(annotation))
 
 
 def cell_type(annotation: object) -> composites.CellType:
@@ -49,6 +49,19 @@ def _layer_type(annotation: object) -> ValueType | None:
         if isinstance(inner, composites.LayerType) and not inner.by_name:
             return composites.LayerType(inner.item, by_name=True)
     return None
+
+
+def _column_type(annotation: object, finite: bool) -> ValueType | None:
+    origin, parts = get_origin(annotation) or annotation, get_args(annotation)
+    if not (isinstance(origin, type) and issubclass(origin, PerMemberBase)):
+        return None
+    match item := field_type(parts[0], finite=finite) if parts else None:
+        case scalars.FloatType(step=float()):
+            extras = [getattr(meta, "extra", None) for meta in get_args(parts[0])]
+            return composites.ColumnType(item, "f32" if {"format": "f32"} in extras else "f64")
+        case scalars.BoolType() | scalars.IntType(format=str()) | scalars.FloatType():
+            return composites.ColumnType(item, getattr(item, "format", "bool"))
+    raise TypeError("a PerMember holds bool, float, F32, or a sized int, as in PerMember[I32]")
 
 
 def _int_range(format: str) -> tuple[int, int]:
@@ -129,6 +142,11 @@ class _Reader:
                     raise TypeError(
                         "a TileLayer can only be a whole field: TileLayer[T], TileLayer[T] | None "
                         "or dict[str, TileLayer[T]]"
+                    )
+                if issubclass(cls, PerMemberBase):
+                    raise TypeError(
+                        "a PerMember can only be a whole field, with its limits inside, as in "
+                        "PerMember[Annotated[float, fixed_point(0.1)]]"
                     )
                 instead = "list, set or dict" if issubclass(cls, Collection) else "frozen Struct"
                 raise TypeError(f"{cls.__name__} is not a supported type; use a {instead}")

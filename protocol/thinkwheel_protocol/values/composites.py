@@ -261,6 +261,14 @@ class LayerType(BaseType, tag="layer"):
     by_name: bool = False
 
 
+class ColumnType(BaseType, tag="column"):
+    """A value for each member of a swarm. Only a whole field has this type."""
+
+    item: CellType
+    format: str
+    """Of its array. That of a fixed-point number is "f32" or "f64": only what is sent is steps."""
+
+
 ValueType = (
     AnyType
     | NoneType
@@ -279,4 +287,5 @@ ValueType = (
     | StructType
     | HandlerType
     | LayerType
+    | ColumnType
 )

@@ -44,6 +44,12 @@ class Layer:
         raise NotImplementedError
 
 
+class PerMemberBase:
+    """The annotation of a swarm's column. As a default, it stands for its own."""
+
+    default: Any
+
+
 class Scope:
     """What ids and class names mean to one reader. With no world at hand, they stay as they are."""
 

@@ -6,6 +6,7 @@
     attach    id  0  ATTACH  carrier  offset       two little-endian doubles
     emit      id  0  EMIT  length  name            in UTF-8
     tiles     id  0  CHUNK | DIFF | FORGET  field  layer  chunk  length  bytes
+    swarm     id  0  BLOCK  size  length  bytes    raw DEFLATE, of `size` bytes as `blocks` has them
 
 A value is written as its field's `Encoding` says, and `bytes` as `space.chunks` does. The rest,
 but for the operation, are varints.
@@ -36,6 +37,8 @@ class Op(IntEnum):
     """It keeps this offset from its carrier, until its x and y are sent or it is gone."""
     EMIT = 9
     """It emitted this name in the frame's tick."""
+    BLOCK = 10
+    """What has changed among a swarm's members."""
 
 
 class Edit(IntEnum):

@@ -37,6 +37,10 @@ class ClassSchema(Struct, omit_defaults=True):
     shapes: tuple[tuple[int, Shape | None], ...] = ()
     """What a predicted `slide` needs to know of this class and earlier ones: each one's number and
     its shape, or None if that is in its field `shape`."""
+    columns: tuple[FieldSchema, ...] = ()
+    """A swarm's, but for `ids`. Their values come in blocks."""
+    send_rate: float = 0
+    """The most blocks that a swarm sends in a real second."""
 
 
 class InterfaceSchema(Struct):

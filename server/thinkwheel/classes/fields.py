@@ -12,8 +12,8 @@ import msgspec
 
 from thinkwheel_protocol.errors import BadValue, located
 from thinkwheel_protocol.values.annotations import field_type
-from thinkwheel_protocol.values.composites import LayerType, OptionalType, ValueType
-from thinkwheel_protocol.values.plain import NO_WORLD, Scope
+from thinkwheel_protocol.values.composites import ColumnType, LayerType, OptionalType, ValueType
+from thinkwheel_protocol.values.plain import NO_WORLD, PerMemberBase, Scope
 from thinkwheel_protocol.values.scalars import AnyType, FloatType, IntType
 
 Visibility = Literal["public", "owner", "server", "transient"]
@@ -53,6 +53,11 @@ class Field:
         """If it holds a TileLayer, or several."""
         inner = self.type.item if isinstance(self.type, OptionalType) else self.type
         return inner if isinstance(inner, LayerType) else None
+
+    @property
+    def column(self) -> ColumnType | None:
+        """If it is a swarm's, with a value for each member."""
+        return self.type if isinstance(self.type, ColumnType) else None
 
     def initial(self) -> Any:
         return self.factory() if self.factory else self.default
@@ -140,13 +145,16 @@ def _read_default(field: Field, default: Any) -> None:
         if default.default_factory is not NO_DEFAULT:
             field.factory = default.default_factory
         default = default.default
+    if field.column and isinstance(default, PerMemberBase):
+        default = NO_DEFAULT if default.default is None else default.default
     if default is NO_DEFAULT:
         return
     if field.layer:  # each instance gets a copy, which its setter checks
         field.default = default
     elif field.visibility != "transient":
         try:
-            field.default = field.type.check(default, NO_WORLD)
+            checked = (field.column.item if field.column else field.type).check(default, NO_WORLD)
+            field.default = default if field.column else checked
         except BadValue as error:
             raise TypeError(f"bad default: {error}") from None
     elif deepcopy(default) is default:

@@ -7,13 +7,13 @@ from operator import attrgetter
 from typing import Any
 
 from thinkwheel_protocol.values.composites import OptionalType
-from thinkwheel_protocol.values.scalars import EntityType, FloatType
+from thinkwheel_protocol.values.scalars import EntityType, FloatType, IntType
 from thinkwheel_protocol.wire.schema import ClassSchema
 
 from .barrier import build_barrier
 from .changes import FIRST_FIELD_BIT, SLOW_PATH
 from .encoding import RowEncoders
-from .fields import Field, read_field, set_once
+from .fields import Declaration, Field, read_field, set_once
 from .rpc import Rpc, collect_rpcs, take_step
 from .tracked import has_collections
 
@@ -37,7 +37,13 @@ class Layout:
             name: replace(marked[name], who="anyone") for name in marked.keys() - self.rpcs.keys()
         }
 
-        self.sent = [f for f in self.fields.values() if f.visibility in ("public", "owner")]
+        self.columns = [f for f in self.fields.values() if f.column]
+        """A swarm's. They are sent in blocks, and so have no bits."""
+        self.sent = [
+            f for f in self.fields.values() if f.visibility in ("public", "owner") and not f.column
+        ]
+        if self.columns:
+            self.sent.append(Field("count", IntType(0, 2**53 - 1)))
         if cls._has_owner:  # last, so that the game's own fields get the short masks
             self.sent.append(Field("owner", OptionalType(EntityType("Player"))))
             self.sent.append(Field("parent", OptionalType(EntityType("Entity"))))
@@ -52,6 +58,8 @@ class Layout:
         fields = self.fields.values()
         self.collections = [f for f in fields if f.bit and has_collections(f.type)]
         self.layers = [f for f in fields if f.layer]
+        self.has_arrays = bool(self.layers or self.columns)
+        """Whether it has fields whose values have rows of their own, and are saved in parts."""
         self.references = [f for f in fields if f.type.holds(EntityType)]
         self.links = self.references + [f for f in fields if f.visibility == "transient"]
         """Fields that may lead to another entity."""
@@ -66,6 +74,8 @@ class Layout:
             descriptor: Any = getattr(self.cls, field.slot)
             if field.name in self.set_once:
                 descriptor = property(attrgetter(field.slot), set_once(field))
+            elif field.column:
+                descriptor = self.cls._thinkwheel_column(field)
             elif field.layer:
                 from .layer_fields import layer_setter
 
@@ -88,17 +98,21 @@ def layout_of(cls: Any) -> Layout:
 
 
 def _is_built(field: Field) -> bool:
+    if field.column:
+        return False
     return bool(field.required or field.factory or field.layer or has_collections(field.type))
 
 
 def _read_fields(cls: Any, *, is_map: bool) -> dict[str, Field]:
-    fields, too_early = {}, None
+    fields, too_early, is_swarm = {}, None, hasattr(cls, "_thinkwheel_column")
     for name, declaration in cls._declarations.items():
-        is_axis = name in cls._axes
+        is_axis, is_place = name in cls._axes, is_swarm and name in ("x", "y")
         try:
-            field = fields[name] = read_field(name, declaration, finite=is_axis)
+            field = fields[name] = read_field(name, declaration, finite=is_axis or is_place)
             if is_axis and not (isinstance(field.type, FloatType) and field.visibility == "public"):
                 raise TypeError("a coordinate must be a float that every viewer receives")
+            if is_swarm or field.column:
+                _check_column(field, declaration, is_swarm=is_swarm, is_place=is_place)
             if field.visibility == "owner" and not cls._has_owner:
                 raise TypeError("a world has no owner; put the field on the Player")
             field.smooth |= is_axis
@@ -118,6 +132,16 @@ def _read_fields(cls: Any, *, is_map: bool) -> dict[str, Field]:
     if too_early:
         raise too_early
     return fields
+
+
+def _check_column(field: Field, written: Declaration, *, is_swarm: bool, is_place: bool) -> None:
+    if not is_swarm:
+        raise TypeError("only a Swarm has members, and so a PerMember")
+    if field.visibility == "transient" and "PerMember[" in str(written.annotation):
+        raise TypeError("a column is always saved; to keep it from clients, mark it ServerOnly")
+    holds_floats = field.column and isinstance(field.column.item, FloatType)
+    if is_place and not (holds_floats and field.visibility == "public"):
+        raise TypeError("a coordinate must be a PerMember of floats that every viewer receives")
 
 
 def _is_secret_in_a_base(cls: Any, name: str) -> bool:

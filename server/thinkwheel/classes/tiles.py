@@ -10,7 +10,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain, takewhile
-from math import inf
 from operator import index
 from reprlib import repr as quoted
 from struct import calcsize, pack
@@ -22,9 +21,10 @@ from thinkwheel_protocol.space.chunks import CHUNK, chunks_along
 from thinkwheel_protocol.values.annotations import cell_type
 from thinkwheel_protocol.values.composites import CellType
 from thinkwheel_protocol.values.plain import NO_WORLD, Layer
-from thinkwheel_protocol.values.scalars import BoolType, FloatType, IntType
+from thinkwheel_protocol.values.scalars import BoolType
 from thinkwheel_protocol.wire.rows import struct_code
 
+from .arrays import takes_any_bits, worst_cases
 from .changes import SLOW_PATH, mark_dirty
 
 if TYPE_CHECKING:
@@ -265,18 +265,7 @@ class TileLayer(Layer, Generic[T]):
 
     def _check_array(self, values: NDArray[Any]) -> None:
         """It passes exactly if each of its values would."""
-        import numpy
-
-        item, kind = self._type, values.dtype.kind
-        if not values.size or (values.dtype == self._cells.format and _takes_any_bits(item)):
-            return
-        if kind not in "biuf" or (isinstance(item, IntType) and item.multiple_of):
-            samples = set(values.ravel().tolist())
-        else:
-            samples = {values.min().item(), values.max().item()}  # NaN, if there is one
-            if kind == "f" and (finite := values[numpy.isfinite(values)]).size:
-                samples |= {finite.min().item(), finite.max().item()}
-        for value in samples:
+        for value in worst_cases(self._type, values):
             self._accept(value)
 
     def _type_name(self) -> str:
@@ -349,7 +338,7 @@ def load_chunk(layer: TileLayer[Any], number: int, chunk: bytes, code: str) -> N
     starts, length = _rows_of(layer, number)
     stride = CHUNK * size
     is_bools = code == "?" and not chunk.translate(None, b"\0\1")
-    if code != own_code or not (is_bools or _takes_any_bits(layer._type)):
+    if code != own_code or not (is_bools or takes_any_bits(layer._type)):
         values, step = memoryview(chunk).cast(code), length // size  # type: ignore[call-overload]
         used = (values[at : at + step] for at in range(0, len(starts) * CHUNK, CHUNK))
         chunk, stride = _checked_bytes(list(chain.from_iterable(used)), layer._type), length
@@ -389,13 +378,6 @@ def _checked_bytes(values: list[Any], item: CellType) -> bytes:
     for value in set(values):
         item.check(value, NO_WORLD)
     return pack(f"{len(values)}{struct_code(item)}", *values)
-
-
-def _takes_any_bits(item: CellType) -> bool:
-    if isinstance(item, IntType):
-        patterns: int = 256 ** calcsize(struct_code(item) or "")
-        return not item.multiple_of and item.high - item.low + 1 == patterns
-    return isinstance(item, FloatType) and item.bounds == (-inf, inf)
 
 
 def _bits(values: NDArray[Any]) -> NDArray[Any]:

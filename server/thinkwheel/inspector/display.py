@@ -51,6 +51,13 @@ class _Cells:
         return " ".join(texts) + (" …" if self.layer.columns > LAYER_CORNER else "")
 
 
+@dataclass
+class ColumnValues:
+    """A swarm's column. To fetch it as a game does would wake its world."""
+
+    values: Any
+
+
 def display(value: object) -> Node:
     """`kind` and `text`; for a container `size` and its first `items`, as [label, node]."""
     root = outline(value)
@@ -94,6 +101,8 @@ def outline(value: Any) -> Node:
             return {"kind": "number", "text": str(value)}
         case Layer():
             return {"kind": "struct", "text": repr(value), "size": value.rows}
+        case ColumnValues():
+            return {"kind": "collection", "text": "column", "size": len(value.values)}
         case FunctionHandler():
             text = title_of(value) + (f" on #{value.target}" if value.target else "")
             return {"kind": "handler", "text": text, "size": len(value.parameters)}
@@ -117,6 +126,10 @@ def items_of(value: Any) -> Iterable[tuple[str, Any]]:
         return value.parameters.items()
     if isinstance(value, Layer):
         return ((f"row {row}", _Cells(value, row)) for row in range(min(value.rows, LAYER_CORNER)))
+    if isinstance(value, ColumnValues):  # as text, a float32 has only the digits that it needs
+        first = value.values[:MAX_ITEMS]
+        items = map(float, first.astype(str)) if first.dtype.kind == "f" else first.tolist()
+        return ((str(row), item) for row, item in enumerate(items))
     if names := member_names(value):
         return ((name, getattr(value, name)) for name in names)
     if isinstance(value, Mapping):

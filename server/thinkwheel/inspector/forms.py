@@ -181,6 +181,8 @@ def type_name(of: scalars.BaseType) -> str:
             return f"tuple[{parts}, ...]"
         case composites.HandlerType():
             return "FunctionHandler"
+        case composites.ColumnType():
+            return f"PerMember[{type_name(of.item)}]"
         case composites.LayerType():
             layer = f"TileLayer[{type_name(of.item)}]"
             return f"dict[str, {layer}]" if of.by_name else layer

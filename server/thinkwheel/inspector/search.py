@@ -14,7 +14,7 @@ from functools import cache
 from typing import Any
 
 from thinkwheel_protocol.errors import nearest, shown
-from thinkwheel_protocol.values.composites import OptionalType
+from thinkwheel_protocol.values.composites import ColumnType, OptionalType
 from thinkwheel_protocol.values.scalars import (
     AnyType,
     BaseType,
@@ -119,6 +119,8 @@ def _lack(of: BaseType, sign: str, text: str) -> str | None:
     match of:
         case OptionalType():
             return None if word == "none" and sign in _EQUALITIES else _lack(of.item, sign, text)
+        case ColumnType():
+            return "a field, and not a swarm's column"
         case StrType() | AnyType():
             return None
         case EnumType():
@@ -161,6 +163,8 @@ def _comparison(name: str, sign: str, text: str) -> Term:
     def for_class(cls: type[Actor]) -> Test | bool:
         field, wanted = cls._layout.fields.get(name), None if sign == "~" else number
         if field is None and not (name in _BUILT_IN and hasattr(cls, name)):
+            return False
+        if field and field.column:
             return False
         if field and isinstance(field.type, FloatType) and wanted and abs(wanted) < 1e38:
             wanted = field.type.rounded(wanted)  # so that x=0.1 finds the F32 nearest to it

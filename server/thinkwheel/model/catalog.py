@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from thinkwheel_protocol import ClientInterface, FunctionHandler
 from thinkwheel_protocol.handler import method_of
@@ -12,6 +12,7 @@ from thinkwheel_protocol.wire.messages import Schema
 from thinkwheel_protocol.wire.rows import Op, varint
 from thinkwheel_protocol.wire.schema import ClassSchema, FieldSchema, InterfaceSchema
 
+from ..classes.fields import Field
 from ..classes.layout import layout_of
 from ..speedups import shared_with_c
 from ..trees.features import Lacking, class_without
@@ -103,15 +104,16 @@ def schema_of(cls: type[Actor]) -> ClassSchema:
     layout.schema = layout.schema or ClassSchema(
         name=cls.__name__,
         bases=tuple(sorted(cls._kinds - {cls.__name__})),
-        fields=tuple(
-            FieldSchema(
-                f.name, f.type, f.visibility == "owner", f.smooth, f.wraps_at, bool(f.layer)
-            )
-            for f in layout.sent
-        ),
+        fields=tuple(map(_field_schema, layout.sent)),
         rpcs={name: rpc.signature for name, rpc in layout.rpcs.items()},
         latest=tuple(name for name, rpc in layout.rpcs.items() if rpc.latest),
         look=look_for_clients(cls),
         is_map=layout.is_map,
+        columns=tuple(_field_schema(f) for f in layout.columns[1:] if f.visibility != "server"),
+        send_rate=float(cast("Any", cls).send_rate) if layout.columns else 0,
     )
     return layout.schema
+
+
+def _field_schema(f: Field) -> FieldSchema:
+    return FieldSchema(f.name, f.type, f.visibility == "owner", f.smooth, f.wraps_at, bool(f.layer))

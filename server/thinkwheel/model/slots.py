@@ -22,6 +22,7 @@ from .engine import Engine, Seat
 from .views import Group, Zone
 
 if TYPE_CHECKING:
+    from ..classes.columns import Members
     from .access import Access
     from .player import Player
 
@@ -59,6 +60,8 @@ class Slots(Timer, Referent):
     """A player's place in the game."""
     _thinkwheel_claim: Callable[[Any], None]
     """A TileMap's way to become a world's map."""
+    _thinkwheel_members: Members
+    """A swarm's columns."""
 
     # On each class.
     _declarations: ClassVar[dict[str, Declaration]]
@@ -77,6 +80,8 @@ class Slots(Timer, Referent):
     """The class's `shape`, if that is one of ours. For a field, it reads the field's slot."""
     _thinkwheel_is_team: ClassVar[bool] = False
     """True for our Team and its subclasses. A game may have its own class of that name."""
+    _thinkwheel_column: ClassVar[Any]
+    """Only a swarm's: it makes what stands for a column on the class."""
     _player_class: ClassVar[type[Player[Any]]]
     """A world's class of player."""
 

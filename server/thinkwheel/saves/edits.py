@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from thinkwheel_protocol.values.composites import (
+    ColumnType,
     DictType,
     LayerType,
     ListType,
@@ -36,7 +37,7 @@ def kinds_of(value_type: BaseType) -> str:
         return _KINDS[type(inner)] + kinds_of(inner.item)
     if isinstance(inner, LayerType):
         return DICT * (2 + inner.by_name)
-    return ""
+    return DICT * 2 if isinstance(inner, ColumnType) else ""
 
 
 def is_quick(value: Any, kinds: str) -> bool:

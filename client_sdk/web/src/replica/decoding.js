@@ -4,7 +4,7 @@ import { load, STORED } from "../load.js";
 import { Edit } from "../wire/messages.js";
 import { decode } from "../wire/msgpack.js";
 import { notOptional } from "../wire/schema.js";
-import { emptyLayers } from "./tiles.js";
+import { ARRAYS, emptyLayers } from "./tiles.js";
 
 /**
  * @import {Cursor} from "../wire/cursor.js"
@@ -35,6 +35,7 @@ export function readerFor(type) {
     const read = FIXED[format ?? "f64"];
     return step ? (rows) => read(rows, null) * step : read;
   }
+  if (kind === "column") return () => new ARRAYS[format ?? ""](); // its values come in blocks
   if (notOptional(type).kind === "entity") return (rows) => rows.varint() || null;
   return (rows, old) => {
     const header = rows.varint();

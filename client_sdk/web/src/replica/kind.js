@@ -11,6 +11,9 @@ import { entityClass } from "./entity.js";
  * @import {ClassSchema, FieldSchema, Shape} from "../wire/schema.js"
  */
 
+/** @type {any} */
+const IDS = { name: "ids", type: { kind: "column", format: "f64" } };
+
 export class Field {
   /**
    * @param {FieldSchema} schema
@@ -63,7 +66,11 @@ export class Kind {
     this.step = schema.step ?? null;
     this.rpcs = new Map(Object.entries(schema.rpcs));
     this.latest = new Set(schema.latest);
-    this.fields = schema.fields.map((field, index) => new Field(field, index));
+    const fields = schema.columns ? [...schema.fields, IDS, ...schema.columns] : schema.fields;
+    this.fields = fields.map((field, index) => new Field(field, index));
+    /** A swarm's, but for `ids`. */
+    this.columns = this.fields.slice(schema.fields.length + 1);
+    this.sendRate = schema.send_rate ?? 0;
     this.smooth = this.fields.filter((field) => field.isSmooth);
     for (const [index, field] of this.smooth.entries()) field.column = index + 1;
     this.byName = new Map(this.fields.map((field) => [field.name, field]));

@@ -17,6 +17,8 @@ const NOWHERE = { find: () => null, keepsHuge: false };
 
 export class EntityState {
   alive = true;
+  /** @type {import("./swarms.js").Members | undefined} */
+  members;
   /** @type {Map<string, {stored: unknown, generation: number, value: unknown}> | undefined} */
   #views;
   /** @type {Store<Readonly<Record<string, any>>> | undefined} */

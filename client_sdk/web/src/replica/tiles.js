@@ -14,7 +14,7 @@ import { Op } from "../wire/messages.js";
 export const CHUNK = 32;
 
 /** @type {Record<string, any>} */
-const ARRAYS = {
+export const ARRAYS = {
   bool: Uint8Array,
   i8: Int8Array,
   u8: Uint8Array,
@@ -124,11 +124,15 @@ export class TileLayer {
  * @type {(type: ValueType, sizes: any) => unknown}
  */
 export function emptyLayers({ item }, sizes) {
-  const format = item.kind === "bool" ? "bool" : (item.format ?? "f64");
   /** @param {number[]} size */
-  const empty = ([columns, rows]) => new TileLayer(columns, rows, format);
+  const empty = ([columns, rows]) => new TileLayer(columns, rows, formatOf(item));
   if (!(sizes instanceof Map)) return sizes && empty(sizes);
   return new Map(Array.from(sizes, ([name, size]) => [name, empty(size)]));
+}
+
+/** @param {ValueType} item */
+export function formatOf(item) {
+  return item.kind === "bool" ? "bool" : (item.format ?? "f64");
 }
 
 /** @type {(old: Cells, packed: Uint8Array) => Cells} */

@@ -16,8 +16,9 @@ export function equal(a, b) {
   if (a[SAME_AS]) return a[SAME_AS](b);
   if (a instanceof Set) return a.size === b.size && [...a].every((member) => b.has(member));
   if (a instanceof Map) return a.size === b.size && equal([...a], [...b]);
-  if (Array.isArray(a) || a instanceof Uint8Array) {
-    return a.length === b.length && a.every((item, index) => equal(item, b[index]));
+  if (Array.isArray(a) || ArrayBuffer.isView(a)) {
+    const items = /** @type {unknown[]} */ (a);
+    return items.length === b.length && items.every((item, index) => equal(item, b[index]));
   }
   return Object.keys(a).every((name) => equal(a[name], b[name]));
 }

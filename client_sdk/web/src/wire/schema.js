@@ -8,7 +8,7 @@
  * @property {number | bigint} [low]
  * @property {number | bigint} [high]
  * @property {ValueType} key Of a dict.
- * @property {ValueType} item Of an optional, list, set, dict or layer.
+ * @property {ValueType} item Of an optional, list, set, dict, layer or column.
  * @property {ValueType[]} items Of a tuple.
  * @property {Member[]} members Of a struct.
  *
@@ -39,6 +39,8 @@
  * @property {string[]} [latest] The rpcs whose newest call replaces the others.
  * @property {any} [look]
  * @property {boolean} [is_map] Whether it is the server's TileMap, or a subclass.
+ * @property {FieldSchema[]} [columns] A swarm's, but for `ids`.
+ * @property {number} [send_rate]
  * @property {Program} [step]
  * @property {[number, Shape | null][]} [shapes] By class number. With null, it is in a field.
  */
@@ -66,7 +68,7 @@ export function classSchema(plain) {
  */
 export function holds(type, test) {
   const members = type.kind === "struct" ? type.members.map((member) => member.type) : [];
-  if (type.kind === "layer") return test(type); // its cells are not values that are loaded
+  if (type.kind === "layer" || type.kind === "column") return test(type); // no item is loaded
   const parts = [type.key, type.item, ...(type.items ?? members)];
   return test(type) || parts.some((part) => part && holds(part, test));
 }

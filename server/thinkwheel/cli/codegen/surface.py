@@ -12,8 +12,9 @@ from msgspec.structs import replace
 from thinkwheel_protocol.interface import declared_functions
 from thinkwheel_protocol.signature import Signature
 from thinkwheel_protocol.values.annotations import call_type
-from thinkwheel_protocol.values.composites import OptionalType, StructType, ValueType
-from thinkwheel_protocol.values.scalars import BaseType, EntityType
+from thinkwheel_protocol.values.composites import ColumnType, OptionalType, StructType, ValueType
+from thinkwheel_protocol.values.scalars import BaseType, EntityType, IntType
+from thinkwheel_protocol.wire.schema import ClassSchema, FieldSchema
 
 from ...classes.layout import layout_of
 from ...model.actor import Actor
@@ -86,7 +87,7 @@ class Surface:
         for base in _visible_bases(cls):
             self._meet_actor(base)
         schema = schema_of(cls)
-        self.member_names.update(field.name for field in schema.fields)
+        self.member_names.update(field.name for field in _fields_of(schema))
         self._meet_types(field.type for field in schema.fields)
         self._meet_functions(schema.rpcs)
         if step := _step_of(cls):
@@ -110,7 +111,9 @@ class Surface:
             cls = self._actors[name]
             schema = schema_of(cls)
             bases = [self._describe(base.__name__) for base in _visible_bases(cls)]
-            fields = {f.name: _nullable(f.type) if f.owner_only else f.type for f in schema.fields}
+            fields = {
+                f.name: _nullable(f.type) if f.owner_only else f.type for f in _fields_of(schema)
+            }
             if issubclass(cls, Entity) and len(self._players) == 1:
                 fields["owner"] = OptionalType(EntityType(*self._players))
             self.classes[name] = ClassSurface(
@@ -159,6 +162,11 @@ def _world_surface(world: type[World[Any]]) -> WorldSurface:
     options = {n: t for n, t in declared.items() if isinstance(t, StructType) and t.members}
     admits_spectators = spectators_of(world) is not None
     return WorldSurface(world.__name__, world._player_class.__name__, options, admits_spectators)
+
+
+def _fields_of(schema: ClassSchema) -> list[FieldSchema]:
+    ids = FieldSchema("ids", ColumnType(IntType(1, 2**53 - 1), "f64"))  # as JavaScript holds them
+    return [*schema.fields, *([ids, *schema.columns] if schema.columns else [])]
 
 
 def _step_of(cls: type[Actor]) -> Signature | None:

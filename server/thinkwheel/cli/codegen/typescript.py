@@ -211,6 +211,8 @@ class TypeScriptWriter:
             case composites.LayerType(item=item, by_name=by_name):
                 layer = f"$sdk.TileLayer<{inner(item)}>"
                 return f"ReadonlyMap<string, {layer}>" if by_name else layer
+            case composites.ColumnType(format=format):
+                return f"Readonly<globalThis.{_typed_array(format)}>"
             case composites.HandlerType():
                 return "$sdk.FunctionHandler"
 
@@ -237,6 +239,12 @@ class TypeScriptWriter:
             return f"{_block(f'export const {name} =', constants)} as const;\n{alias}"
 
         return self._declared.declare(enum.python_class, enum.name, text_for)
+
+
+def _typed_array(format: str) -> str:
+    letter, bits = ("u", "8") if format == "bool" else (format[0], format[1:])
+    kind = {"i": "Int", "u": "Uint", "f": "Float"}[letter]
+    return f"{'Big' * (bits == '64' and letter != 'f')}{kind}{bits}Array"
 
 
 def _array(item: str) -> str:
