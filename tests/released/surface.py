@@ -22,7 +22,7 @@ REFERENCE = ROOT / "docs/api.md"
 MODULES = (
     *("thinkwheel", "thinkwheel.ui", "thinkwheel.testing", "thinkwheel_client"),
     *("thinkwheel_client.ui", "thinkwheel_client.ui.draw", "thinkwheel_client.desktop"),
-    *("thinkwheel_client.typed", "thinkwheel_protocol"),
+    *("thinkwheel_client.typed", "thinkwheel_protocol", "thinkwheel.swarm"),
 )
 MADE_BY_US = {
     *("Server", "AsgiApp", "Network", "SimulatedStore", "Entities", "Entity", "Spatial", "Player"),
