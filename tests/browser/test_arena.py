@@ -3,6 +3,7 @@
 import pytest
 
 from tests.browser.support import center, drawn_text, joined, until
+from tests.browser.test_controls import GAMEPAD
 from thinkwheel.examples.arena import HEALTH, Arena, Bot, Soldier
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -37,6 +38,14 @@ async def test_keys_and_the_mouse(start_server, open_page):
     assert {"“gg <b>”", "Kills"} <= {*await drawn_text(page)}
     await page.keyboard.down("a")
     await until(page, f"{me}.x < 280")
+
+
+async def test_a_gamepad(start_server, open_page):
+    page, me, foe = await duel(start_server, open_page, init_script=GAMEPAD)
+    await page.evaluate("pad.axes = [-0.3, 0, 1, 0]")
+    await until(page, f"{me}.x < 295 && {foe}.health < {HEALTH}")
+    await page.evaluate("pad.buttons = [{ pressed: true, value: 1 }]")
+    await until(page, f"{me}.pose === 'dash'")
 
 
 async def test_two_thumbs(start_server, open_page):

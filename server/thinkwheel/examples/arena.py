@@ -27,7 +27,7 @@ from thinkwheel import (
     server_only,
     ui,
     wraps_at,
-)  # fmt: skip
+)
 
 MAP = Path(__file__).parent / "arena_assets/arena.tmj"
 SIGHT, RANGE, MUZZLE = 240, 160, 13  # a cell is 16 units wide
@@ -38,7 +38,7 @@ BODY = Circle(7.5)
 COLORS = {"Red": "#ff6b62", "Blue": "#5cadff"}
 NAMES = ("Bolt", "Cog", "Dynamo", "Fuse", "Gizmo", "Piston", "Rivet", "Servo", "Widget")
 HELP = "joins. Use two sticks, or WASD, Space and the mouse. Tab has scores, and Enter chat."
-INK, GLASS, FOG, ALARM = "#241a33", "#241a33d0", "#241a4080", "#d02a4838"
+INK, GLASS, FOG, PAIN = "#241a33", "#241a33d0", "#241a4080", "#d02a4838"
 
 Axis = Annotated[float, Meta(ge=-1, le=1)]
 Angle = Annotated[float, Meta(ge=-180, le=180)]
@@ -49,6 +49,7 @@ def this(path: str, **how: Any) -> Any:
 
 
 def sprite(frame: int, **props: Any) -> ui.Node:
+    """Each team has a sheet in its own colors. arena_assets/make.py numbers the frames."""
     sheet = this("squad.name", format="{}.png")
     return ui.Image(sprite=sheet, frame_size=(32, 32), frame=frame, size=32, crisp=True, **props)
 
@@ -137,15 +138,11 @@ class Soldier(Spatial["Arena"]):
             self.pose, speed = "dash", DASH
         self.slide(dx * speed / max(1, push), dy * speed / max(1, push))
 
-    def ahead(self, far: float) -> tuple[float, float]:
-        return self.x + far * cos(radians(self.aim)), self.y + far * sin(radians(self.aim))
-
     def room_ahead(self) -> int:
         """From the muzzle to the first wall, so that the beam is drawn with no wait."""
-        level = self.world.tile_map
-        for far in range(4, RANGE, 3):
-            x, y = self.ahead(far)
-            if level.solid[level.cell_at(x, y)]:
+        level, dx, dy = self.world.tile_map, cos(radians(self.aim)), sin(radians(self.aim))
+        for far in range(4, RANGE + 1, 4):
+            if level.solid[level.cell_at(self.x + far * dx, self.y + far * dy)]:
                 break
         return max(0, far - MUZZLE)
 
@@ -153,7 +150,8 @@ class Soldier(Spatial["Arena"]):
     def shoot(self) -> None:
         """At the others as this player's screen showed them, a moment ago."""
         friends = [each for each in self.world.entities.of(Soldier) if each.squad is self.squad]
-        hit = self.world.raycast(self, self.ahead(RANGE), Soldier, friends, seen_by=self.owner)
+        end = self.x + RANGE * cos(radians(self.aim)), self.y + RANGE * sin(radians(self.aim))
+        hit = self.world.raycast(self, end, Soldier, friends, seen_by=self.owner)
         if hit and hit.entity and hit.entity.health and not self.world.winner:
             self.fighter.play_sound("hit.wav", volume=0.4)
             hit.entity.hurt(by=self)
@@ -162,7 +160,7 @@ class Soldier(Spatial["Arena"]):
         self.health -= 1
         self.emit("hurt" if self.health else "down")
         if not self.health:
-            self.pose, self.shape = "down", None
+            self.pose, self.shape = "down", None  # so that no shot meets it, even rewound
             self.set_next_think_ctx("respawn", self.world.time + 3)
             self.world.count_kill(by, self)
 
@@ -190,7 +188,8 @@ class Bot(Soldier):
         if foe:  # it closes in from afar, and then circles
             wanted = self.bearing(foe.x, foe.y) + 18 * sin(self.world.tick / 4 + self.id)
             is_far = dist((self.x, self.y), (foe.x, foe.y)) > RANGE / 2
-            self.strafe, self.route = -self.strafe if random.random() < 0.04 else self.strafe, []
+            self.strafe *= -1 if random.random() < 0.04 else 1
+            self.route = []
             way = radians(wanted + self.strafe * (60 if is_far else 105))
         else:
             way = radians(wanted := self.patrol())
@@ -244,7 +243,7 @@ class Arena(World[Fighter]):
             return sum(player.is_bot or not each.is_bot for each in squad.members)
 
         squad = min(self.squads, key=size)
-        if len(squad.members) == 4:
+        if len(squad.members) == 4:  # a bot gives up its seat
             min(squad.members, key=lambda each: (not each.is_bot, each.id)).kick()
         squad.members.add(player)
         taken = {each.name for each in self.players.values()}
@@ -252,10 +251,11 @@ class Arena(World[Fighter]):
         kind = Bot if player.is_bot else Soldier
         soldier = self.spawn(kind(fighter=player, squad=squad), owner=player)
         squad.watch(soldier, SIGHT, line_of_sight=True, margin=12, linger=0.3)
-        soldier.think()
-        if not player.is_bot:
-            self.post(soldier, HELP)
-        player.show("hud", ui.Canvas(boards(self), controls(soldier)))
+        if player.is_bot:
+            soldier.think()
+        else:
+            self.tell(soldier, HELP)
+            player.show("hud", ui.Canvas(boards(self), controls(soldier)))
 
     def on_leave(self, player: Fighter) -> None:
         for squad in self.squads:
@@ -270,13 +270,13 @@ class Arena(World[Fighter]):
 
     def say(self, soldier: Soldier, text: str) -> None:
         if text.strip():
-            self.post(soldier, f"“{text}”")
+            self.tell(soldier, f"“{text}”")
 
-    def post(self, soldier: Soldier, text: str) -> None:
+    def tell(self, soldier: Soldier, text: str) -> None:
         self.log = [*self.log[-4:], Line(soldier.fighter.name, soldier.squad.color, text)]
 
     def count_kill(self, killer: Soldier, victim: Soldier) -> None:
-        self.post(killer, f"got {victim.fighter.name}")
+        self.tell(killer, f"got {victim.fighter.name}")
         killer.health = min(killer.health + 2, HEALTH)
         killer.fighter.kills += 1
         victim.fighter.deaths += 1
@@ -305,13 +305,13 @@ def controls(soldier: Soldier) -> list[ui.Node]:
     )
     say = FunctionHandler.of(soldier.world.say, soldier, ui.value()), ui.focus()
     chat = [ui.show("chat"), ui.focus("chat")]
-    veil = ui.bind(soldier, "health", table={0: ALARM}, default="clear")
+    veil = ui.bind(soldier, "health", table={0: PAIN}, default="clear")
     thumb: dict[str, Any] = {"anchor": "bottom-right", "touch_only": True}
     return [
         ui.Controller(step),
         ui.Camera(follow=soldier, view_size=(280, 250), bounds="map", fog=FOG, cursor="crosshair"),
         ui.Box(anchor="fill", margin=0, color=veil, raycast=False),
-        ui.Flash(on="hurt", anchor="fill", margin=0, color=ALARM, seconds=0.07),
+        ui.Flash(on="hurt", anchor="fill", margin=0, color=PAIN, seconds=0.07),
         ui.Stick(name="move", anchor="bottom-left", touch_only=True),
         ui.Stick(name="aim", gamepad="right", **thumb),
         ui.Button("Dash", name="dash", y=-140, size=(76, 56), color=GLASS, **thumb),
@@ -329,7 +329,7 @@ def boards(arena: Arena) -> list[ui.Node]:
     name, kills, deaths, color, text = (
         ui.bind(ui.item, field) for field in ("name", "kills", "deaths", "color", "text")
     )
-    line = ui.Row(label(name, color=color), label(text, max_width=280), spacing=5, align="top")
+    line = ui.Row(label(name, color=color), label(text, max_width=280), spacing=5, align="top-left")
     red, blue = (label(ui.bind(each, "score"), 28, color=each.color) for each in arena.squads)
     winner = ui.bind(arena, "winner.name", format="{} wins!", default="")
 
