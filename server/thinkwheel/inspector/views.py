@@ -131,6 +131,8 @@ def _built_in(actor: Actor) -> Iterator[tuple[str, object]]:
         yield "owned", actor._seat.owned.keys()
     if isinstance(actor, World | Player) and actor.options.__struct_fields__:
         yield "options", actor.options
+    if actor._thinkwheel_shape is not None and "shape" not in actor._layout.fields:
+        yield "shape", actor._thinkwheel_shape
     if carrier := carrier_of(actor):
         yield "attached to", carrier
         yield "attached at", offset_of(actor)

@@ -27,6 +27,7 @@ from thinkwheel import (
     fixed_point,
     rpc,
 )
+from thinkwheel.inspector.views import _built_in
 from thinkwheel.model.bodies import Body
 from thinkwheel.model.collisions import Collisions
 from thinkwheel.scheduling.turns import at_once
@@ -335,6 +336,11 @@ def test_a_shape_replicates_and_is_saved():
     sim.restart()
     walker = sim.world.entities[walker.id]
     assert (walker.slide(100, 0).entity.id, walker.x) == (door.id, 17)
+
+
+def test_the_inspector_shows_a_shape_that_is_no_field(world):
+    assert dict(_built_in(world.spawn(Walker()))) == {"shape": Walker.shape}
+    assert dict(_built_in(world.spawn(Thing(shape=Circle(1))))) == {}
 
 
 def test_a_shape_can_be_the_servers_alone(world):

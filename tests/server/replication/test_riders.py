@@ -196,8 +196,9 @@ def test_a_link_is_saved_and_so_is_its_end(sim, horse, knight):
 
 
 def test_the_inspector_shows_both_ends(horse, knight):
-    assert dict(_built_in(knight)) == {"attached to": horse, "attached at": (1, -2)}
-    assert dict(_built_in(horse)) == {"carries": [knight]}
+    shape = {"shape": Dot.shape}
+    assert dict(_built_in(knight)) == shape | {"attached to": horse, "attached at": (1, -2)}
+    assert dict(_built_in(horse)) == shape | {"carries": [knight]}
 
 
 def ride(sim, client, horse):
