@@ -134,6 +134,7 @@ WORKLOADS = {
     "browser": browser,
     "sight": lambda _: in_processes("sight.py", "without", "thinkwheel"),
     "map-drawing": map_drawing,
+    "action": lambda _: import_module("action").measure(),
     "paths": script("paths.py"),
     "shapes": script("shapes.py"),
     "rewinding": script("rewinding.py"),
