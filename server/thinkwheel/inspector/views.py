@@ -23,7 +23,7 @@ from ..model.spectator import Spectator
 from ..model.world import World
 from ..scheduling.timers import IDLE, Timer
 from ..sessions.session import Session
-from .display import MAX_ITEMS, display, outline
+from .display import MAX_ITEMS, ColumnValues, display, outline
 from .forms import type_name
 from .messages import Poll
 from .storing import mark_places
@@ -85,8 +85,14 @@ def _link_view(session: Session | None) -> dict[str, Any] | None:
 def entity_row(actor: Actor) -> dict[str, Any]:
     own_first = sorted(actor._layout.fields.values(), key=lambda field: field.name in actor._axes)
     fields = own_first[:FIELDS_IN_A_ROW]
-    summary = [[field.name, _in_brief(getattr(actor, field.name, None))] for field in fields]
+    summary = [[field.name, _in_brief(_value_of(actor, field))] for field in fields]
     return {"id": actor.id, "kind": type(actor).__name__, "summary": summary}
+
+
+def _value_of(actor: Actor, field: Field) -> Any:
+    if field.column:
+        return ColumnValues(getattr(actor, field.slot).values)
+    return getattr(actor, field.name, None)
 
 
 def _in_brief(value: object) -> str:
@@ -108,7 +114,7 @@ def _entity_view(actor: Actor) -> dict[str, Any]:
 
 
 def _field_view(actor: Actor, field: Field) -> dict[str, Any]:
-    value = getattr(actor, field.name, None)
+    value = _value_of(actor, field)
     if isinstance(field.type, FloatType) and field.type.format != "f64":
         value = float(f"{value:.10g}" if field.type.step else f"{value:.8g}")  # not 0.10000000149
     node = display(value)
@@ -133,6 +139,8 @@ def _built_in(actor: Actor) -> Iterator[tuple[str, object]]:
         yield "options", actor.options
     if actor._thinkwheel_shape is not None and "shape" not in actor._layout.fields:
         yield "shape", actor._thinkwheel_shape
+    if actor._layout.columns:
+        yield from ((name, getattr(actor, name)) for name in ("count", "max_shown", "send_rate"))
     if carrier := carrier_of(actor):
         yield "attached to", carrier
         yield "attached at", offset_of(actor)

@@ -74,7 +74,7 @@ class Sight:
         stirred = {zone.cell for zone in set(map(_zone, changed))}
         tile_map = engine_of(self._world).space.tile_map
         has_new_walls = tile_map is not self._tile_map or tile_map in changed
-        self._tile_map, walls, crowds = tile_map, _walls_of(tile_map), Crowds(self._grid)
+        self._tile_map, walls, crowds = tile_map, walls_of(tile_map), Crowds(self._grid)
 
         for watch in self._watches:
             if not (views := _views_of(watch)):
@@ -101,7 +101,7 @@ class Sight:
 
     def views_of(self, x: float, y: float, entity: Any) -> frozenset[View]:
         """Those whose lines would reach a point, or an entity, if a frame were made now."""
-        walls, views = _walls_of(engine_of(self._world).space.tile_map), set[View]()
+        walls, views = walls_of(engine_of(self._world).space.tile_map), set[View]()
         point: Target = None, x, y, None
         crowd = [point] if entity is None else _targets([outermost_place(entity)])
         held_by = self._sighted.get(entity, ())
@@ -152,12 +152,18 @@ def _views_of(watch: Watch) -> frozenset[View]:
 
 
 def _look(watch: Watch, eye: Any, walls: Walls, crowds: list[list[Target]]) -> list[Any]:
-    arguments = walls, eye._field_x, eye._field_y, watch.reach.radius, watch.reach.margin, crowds
+    return look(walls, eye._field_x, eye._field_y, watch.radius, watch.reach.margin, crowds)
+
+
+def look(
+    walls: Walls, x: float, y: float, radius: float, margin: float, crowds: list[list[Target]]
+) -> list[Any]:
+    arguments = walls, x, y, radius, margin, crowds
     seen = speedups.native.in_sight(*arguments) if speedups.IS_COMPILED else None
     return sight.in_sight(*arguments) if seen is None else seen
 
 
-def _walls_of(tile_map: Any) -> Walls:
+def walls_of(tile_map: Any) -> Walls:
     if tile_map is None:
         return NO_WALLS
     opaque, size = tile_map.opaque, (tile_map.tile_size, tile_map.tile_height)
