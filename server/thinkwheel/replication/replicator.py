@@ -45,6 +45,7 @@ from .watches import Watches
 if TYPE_CHECKING:
     from .history import History
     from .sight import Sight
+    from .swarms import Swarms
     from .tiles import Tiles
 
 STREAMED_PER_TICK = 4096
@@ -61,6 +62,7 @@ class Replicator:
         self.vision, self.teams = Vision(), Teams(self._watches)
         self._sight: Sight | None = None  # until a watch has a line of sight
         self._tiles: Tiles | None = None  # until an entity has a layer
+        self._swarms: Swarms | None = None  # until there is one
         self.history: History | None = None  # unless the game rewinds
         self._streaming: list[Actor] = []  # the backlog's older part, with its front at the end
         self._backlog: dict[Any, None] = {}
@@ -139,6 +141,8 @@ class Replicator:
                 self._behind[view] = CatchUp(view, is_snapshot=True)
                 return
         if is_whole:
+            if self._swarms is not None and not self.has_rows:
+                self._swarms.catch_up(view)
             view.is_current = True
             del self._behind[view]
             if self._sight is not None:
@@ -198,6 +202,8 @@ class Replicator:
             write_emissions(changes.emitted, alive=True)
         if self._tiles is not None:
             self._tiles.write_rows()
+        if self._swarms is not None:
+            self._swarms.write_rows()
 
     def _queue_snapshot(self, viewer: Viewer, view: View) -> None:
         """Queue all that a view may gain or lose by opening, by closing, or by `sees_all`."""
@@ -228,12 +234,20 @@ class Replicator:
             self._sight = Sight(world, self._grid, self._changes, self._watches, self.vision)
         return self._sight
 
-    def _note_layers(self, entities: list[Actor]) -> None:
-        if self._tiles is None:
-            from .tiles import Tiles
+    def _note_arrays(self, entities: list[Actor]) -> None:
+        """They are of one class."""
+        if entities[0]._layout.layers:
+            if self._tiles is None:
+                from .tiles import Tiles
 
-            self._tiles = Tiles(self._grid.cell_size, self._changes.wake)
-        self._tiles.note(entities)
+                self._tiles = Tiles(self._grid.cell_size, self._changes.wake)
+            self._tiles.note(entities)
+        if entities[0]._layout.columns:
+            if self._swarms is None:
+                from .swarms import Swarms
+
+                self._swarms = Swarms(self._registry.world, self._watches)
+            self._swarms.note(entities)
 
     def _aim(self, viewer: Viewer, view: View, affected: dict[Actor, None]) -> None:
         """Have a view look where its watches do. Queue the members of zones it gains or loses."""
@@ -245,6 +259,8 @@ class Replicator:
             zones = [self._grid.everywhere, *map(self._grid.zone_at, chain.from_iterable(plain))]
         if self._tiles is not None:
             self._tiles.note_aim(view)
+        if self._swarms is not None:
+            self._swarms.note_aim()
         before, view.zones = view.zones, dict.fromkeys(zones)
         gained = [zone for zone in view.zones if zone not in before]
         lost = [zone for zone in before if zone not in view.zones]
@@ -294,8 +310,8 @@ class Replicator:
             self.history.note_regrouped(alike, first._group)
         for entity in alike:
             entity._group = after
-        if first._layout.layers:
-            self._note_layers(alike)
+        if first._layout.has_arrays:
+            self._note_arrays(alike)
         if left is not NOBODY:
             note_lost(first, left.views)  # a rider's `_zone` is its own, so it comes alone
             op = LEAVE if first.alive else DIE
@@ -313,8 +329,8 @@ class Replicator:
     def _change_owner_views(
         self, entity: Actor, access: Access, owner_views: Views, views: Views
     ) -> None:
-        if entity._layout.layers:
-            self._note_layers([entity])
+        if entity._layout.has_arrays:
+            self._note_arrays([entity])
         if entity._encoders.private:
             if gained := owner_views - access.owner_views:
                 row = entity._encoders.private_row(entity)
@@ -361,5 +377,5 @@ class Replicator:
         for field in entity._layout.collections:
             if mask & field.bit and (log := getattr(getattr(entity, field.slot), "_log", None)):
                 log.edits = []
-        if entity._layout.layers:
-            self._note_layers([entity])
+        if entity._layout.has_arrays:
+            self._note_arrays([entity])
