@@ -4,7 +4,7 @@ from typing import Annotated, assert_type
 
 from msgspec import Meta
 
-from thinkwheel import FunctionHandler, OwnerOnly, Player, Spatial, World, rpc
+from thinkwheel import FunctionHandler, OwnerOnly, Player, Spatial, TileMap, World, rpc
 from thinkwheel.testing import Simulation
 
 
@@ -50,4 +50,10 @@ class Arena(World[Hero]):
         FunctionHandler.of(Blob.hti)  # wrong
 
 
+class Field(TileMap):
+    season: int = 0
+
+
+Field(columns=4, rows=4, season=1)
+Field(columns=4, rows=4, saeson=1)  # wrong
 assert_type(Simulation(Arena).world, Arena)

@@ -39,8 +39,7 @@ class TileMap(Entity[W_co]):
     Its top left is the world's (0, 0). A subclass may add layers, which take the map's size.
     """
 
-    __slots__ = ("_thinkwheel_file",)
-    _thinkwheel_file: Path | None  # until it has a world, its images are named from this file
+    __slots__ = ("_thinkwheel_file",)  # until it has a world, its images are named from this file
     _thinkwheel_is_map = _thinkwheel_on_first_use = True
     _thinkwheel_set_once = _SIZE
 
@@ -156,7 +155,8 @@ class TileMap(Entity[W_co]):
             from .images import art_for
 
             self.art = art_for(type(world), self.art, file)
-        space.tile_map, self._thinkwheel_file = self, None
+        space.tile_map = self
+        self._thinkwheel_file: Path | None = None  # annotated in the class, it would be an argument
 
 
 def _from_data(cls: type[M], data: MapData, given: dict[str, Any]) -> M:
