@@ -63,7 +63,9 @@ def _dirty(widget: Widget, before: Mapping[str, Any]) -> None:
         old, new = before.get(name), props.get(name)
         if old == new and type(old) is type(new):
             continue
-        if name in kinds.STRUCTURE:
+        if name == "order" and None not in (old, new):  # as a walker's does on every frame
+            widget.tree._context.scene.track(widget)
+        elif name in kinds.STRUCTURE:
             relocate(widget)
         elif name in kinds.MATERIAL:
             dirty.material(widget)

@@ -47,8 +47,8 @@ export function refresh(widget) {
   if (before === NO_PROPS) locate(widget);
   else {
     for (const name in before)
-      if (!equal(before[name], props[name] ?? null)) dirtyFor(widget, name);
-    for (const name in props) if (!(name in before)) dirtyFor(widget, name);
+      if (!equal(before[name], props[name] ?? null)) dirtyFor(widget, name, before);
+    for (const name in props) if (!(name in before)) dirtyFor(widget, name, before);
   }
   widget.changed(before);
   widget._adopt(widget.compose());
@@ -60,12 +60,15 @@ export function readerFor(widget) {
   return new Reader(host, bindings, widget);
 }
 
-/** @type {(widget: Widget, name: string) => void} */
-function dirtyFor(widget, name) {
+/** @type {(widget: Widget, name: string, before: Props) => void} */
+function dirtyFor(widget, name, before) {
   // A frontend mirrors these with the next list.
   if (name === "label" || name === TOOLTIP) contextOf(widget).scene.dirty = true;
   if (kinds.INERT.has(name) || name.startsWith("on_")) return;
-  if (kinds.STRUCTURE.has(name)) relocate(widget);
+  // A walker's order changes on every frame, and that only sorts the layers again.
+  if (name === "order" && name in before && name in widget.props)
+    contextOf(widget).scene.track(widget);
+  else if (kinds.STRUCTURE.has(name)) relocate(widget);
   else if (kinds.MATERIAL.has(name)) dirty.material(widget);
   else if (widget._isRedrawnBy(name)) dirty.vertices(widget);
   else if (kinds.PLACEMENT.has(name)) {
