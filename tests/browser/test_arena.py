@@ -57,3 +57,10 @@ async def test_two_thumbs(start_server, open_page):
         thumbs = [{"id": n, "x": x + pushes[n], "y": y} for n, (x, y) in enumerate(sticks)]
         await session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": thumbs})
     await until(page, f"{me}.x < 295 && {foe}.health < {HEALTH}")
+    await session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+    await page.touchscreen.tap(195, 40)
+    assert "Kills" in await drawn_text(page)
+    await page.touchscreen.tap(340, 34)
+    await page.keyboard.type("hi\n")
+    await until(page, "client.world.log.some(({ text }) => text === '“hi”')")
