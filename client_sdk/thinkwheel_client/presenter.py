@@ -24,7 +24,7 @@ class UiPresenter:
 
     def __init__(self, session: Session) -> None:
         self._session, self._replica, self._tracks = session, session.replica, session.tracks
-        self.world_time, self.local_time = session.sync.now, session.sync.local_time
+        self.world_time, self.local_time = session.clock.now, session.sync.local_time
         self.tree, self._looks = hosted_tree(self)
         self._frames_undrawn = 0
         self._place_all()

@@ -20,7 +20,6 @@ from thinkwheel_protocol.wire.messages import (
     Call,
     Event,
     Failure,
-    Frame,
     Hide,
     Joined,
     Ping,
@@ -32,6 +31,7 @@ from thinkwheel_protocol.wire.messages import (
     ServerMessage,
     Show,
     Step,
+    TimedFrame,
     Watching,
     Welcome,
     Withdraw,
@@ -82,7 +82,7 @@ class Session:
         self.status: Status = "connecting"
         self.closed: ConnectionClosed | None = None
         self.joined: asyncio.Future[None] = loop.create_future()
-        self.tick, self.ssl = 0, ssl
+        self.tick, self.beat, self.ssl = 0, 0, ssl
         self.sync = ClockSync(loop.time)
         self.clock = WorldClock(self.sync)
         self.emissions = Emissions(loop, self.clock)
@@ -197,7 +197,7 @@ class Session:
 
     def receive(self, message: ServerMessage) -> None:
         match message:
-            case Frame():
+            case TimedFrame():
                 self._receive_frame(message)
             case Welcome():
                 self._receive_welcome(message)
@@ -253,7 +253,7 @@ class Session:
         self._answers.clear()
         self._events_heard = self._events_acknowledged = 0
 
-    def _receive_frame(self, frame: Frame) -> None:
+    def _receive_frame(self, frame: TimedFrame) -> None:
         rows, is_snapshot = frame.rows, self._snapshot is not None
         if self._snapshot is not None:
             self._snapshot.append(rows)
@@ -284,10 +284,12 @@ class Session:
             self._acknowledge()
         self.on_frame()
 
-    def _present(self, frame: Frame, changes: Changes, is_snapshot: bool) -> None:
+    def _present(self, frame: TimedFrame, changes: Changes, is_snapshot: bool) -> None:
         """Bring what is drawn up to date, before any callback can look at it."""
-        time = frame.tick / self.current.tick_rate
+        self.beat = frame.tick if frame.timing is None else frame.timing.beat
+        time = self.beat / self.current.tick_rate
         self.sync.observe(time, is_exact=bool(frame.rows))
+        self.clock._follow(frame.tick, frame.timing, is_snapshot=is_snapshot)
         if self._tracks is not None:
             self._tracks.record(frame.tick, changes, is_snapshot=is_snapshot)
         if self.predictions is not None:
@@ -334,7 +336,7 @@ class Session:
                 self.providers.handle(event)
             case Withdraw():
                 self.providers.forget_request(event.serial)
-            case Play() if self.tick - event.tick <= STALE_SOUND_SECONDS * self.current.tick_rate:
+            case Play() if self.beat - event.beat <= STALE_SOUND_SECONDS * self.current.tick_rate:
                 self.on_sound(event.sound, event.volume, event.at, event.reach)
 
     def _acknowledge(self) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from thinkwheel_protocol import ErrorCode, RpcError, ui
 
-from ..client import Client
+from ..client import Client, session_of
 from ..network.providers import answering
 
 Answer = Callable[[Any], None]
@@ -20,7 +20,7 @@ class Dialogs:
     """One question is open at a time. A new one cancels the last."""
 
     def __init__(self, client: Client) -> None:
-        self._ui, self._now = client.ui, client.clock.now
+        self._ui, self._now = client.ui, session_of(client).sync.now
         self._open: asyncio.Future[Any] | None = None
         self._asked = 0
 

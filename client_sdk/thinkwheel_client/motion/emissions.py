@@ -30,11 +30,14 @@ class Emissions:
         self.listeners(entity, name)
 
     def record(self, time: float, changes: Changes, player_id: int, *, is_snapshot: bool) -> None:
-        """Before looks follow the frame, so that what is about to vanish can still be heard."""
+        """Before looks follow the frame, so that what is about to vanish can still be heard.
+
+        `time` is its beat, in seconds, so that nothing here depends on the world's speed.
+        """
         if is_snapshot:
             self._waiting.clear()
         for entity, name in changes.emitted if self.listeners else ():
-            shown = self._clock.shown_time()
+            shown = self._clock._shown_beat()
             due = shown if _is_drawn_ahead(entity, changes, player_id) else time
             self._waiting.append(Waiting(due, time, entity, name))
             self._loop.call_later(max(0, due - shown), self._release_until, due)
@@ -48,7 +51,7 @@ class Emissions:
         ready = list(filter(is_ready, self._waiting))
         self._waiting = list(filterfalse(is_ready, self._waiting))
         for _, time, entity, name in ready:
-            if self._clock.shown_time() - time <= STALE_SOUND_SECONDS:
+            if self._clock._shown_beat() - time <= STALE_SOUND_SECONDS:
                 self.play(entity, name)
 
 

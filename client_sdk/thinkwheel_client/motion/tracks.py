@@ -33,10 +33,11 @@ class Tracks:
                 tracks.clear()
             return
         shown = self.shown_tick()
+        since = self._clock._set_off_at(shown)
         placed = {entity.id for entity in changes.spawned}.union(changes.teleported)
         for entity, before in changes.changed.items():
             for name in smooth_fields(entity).keys() & before:
-                self._extend(entity, name, tick, before[name], shown)
+                self._extend(entity, name, since, tick, before[name], shown)
             if "parent" in before:  # it was off the map
                 placed.add(entity.id)
         if placed:
@@ -85,19 +86,22 @@ class Tracks:
                 shifted = deque((tick, value + apart) for tick, value in track)
                 self._moving.setdefault(rider, {})[name] = shifted
 
-    def _extend(self, entity: Entity, name: str, tick: int, old: Any, shown: float) -> None:
+    def _extend(
+        self, entity: Entity, name: str, since: float, tick: int, old: Any, shown: float
+    ) -> None:
         tracks, new = self._moving.setdefault(entity, {}), stored_values(entity)[name]
-        if old is None or new is None or not isfinite(new - old):  # concealed, or not a number
+        # It snaps if it took no time, is concealed, or is not a number.
+        if since >= tick or old is None or new is None or not isfinite(new - old):
             tracks.pop(name, None)
             return
         track = tracks.get(name)
         if track is None:
             track = tracks[name] = deque()
         if not track and tick == self._placed_at + 1 and entity.id in self._placed:
-            track.append((min(shown, tick - 1), old))  # it sets off now, and lets time catch up
+            track.append((min(shown, since), old))  # it sets off now, and lets time catch up
         # Silence means that it rested. Without this it would drift all the way from its last move.
-        elif not track or track[-1][0] < tick - 1:
-            track.append((tick - 1, old))
+        elif not track or track[-1][0] < since:
+            track.append((since, old))
         track.append((tick, new))
         while len(track) > 2 and track[1][0] <= shown:
             track.popleft()

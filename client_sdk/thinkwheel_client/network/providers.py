@@ -31,9 +31,9 @@ class Providers:
         loop: asyncio.AbstractEventLoop,
         scope: Scope,
         answer: Callable[[Answer], None],
-        world_time: Callable[[], float],
+        beat_time: Callable[[], float],
     ) -> None:
-        self._loop, self._scope, self._answer, self._world_time = loop, scope, answer, world_time
+        self._loop, self._scope, self._answer, self._beat_time = loop, scope, answer, beat_time
         self._objects: list[object] = []
         self._declared: dict[tuple[str, str], Signature] = {}
         self._unprovided: deque[tuple[Request, asyncio.TimerHandle]] = deque()
@@ -122,8 +122,8 @@ class Providers:
         task.add_done_callback(self._tasks.pop)
 
     def _cancel_at(self, time: float, task: asyncio.Task[None]) -> None:
-        """It reads the clock again on waking, since a world's time may have stood still."""
-        if (left := time - self._world_time()) > 0.001:
+        """It reads the clock again on waking, since the world may have been down meanwhile."""
+        if (left := time - self._beat_time()) > 0.001:
             timer = self._loop.call_later(left, self._cancel_at, time, task)
             task.add_done_callback(lambda _: timer.cancel())
         else:

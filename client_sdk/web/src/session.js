@@ -68,6 +68,7 @@ export class Session {
   /** @type {ConnectionClosed | null} */
   closed = null;
   tick = 0;
+  beat = 0;
   /** @type {Welcome} Of the connection that the replica came from. */
   current = NO_WELCOME;
   sync = new ClockSync(localTime);
@@ -270,7 +271,7 @@ export class Session {
   }
 
   /** @param {any[]} message */
-  #receiveFrame([, tick, lastCall, rows, events]) {
+  #receiveFrame([, tick, lastCall, rows, events, timing]) {
     const isSnapshot = this.#snapshot !== null;
     const frames = this.#snapshot ?? [];
     frames.push(rows);
@@ -290,8 +291,10 @@ export class Session {
       this.presenter?.screens.hideAll();
     }
     // What is drawn comes up to date before any callback can look at it.
-    const time = tick / this.current.tickRate;
+    this.beat = timing?.[0] ?? tick;
+    const time = this.beat / this.current.tickRate;
     this.sync.observe(time, rows.length > 0);
+    this.clock._follow(tick, timing, isSnapshot);
     this.#tracks?.record(tick, changes, isSnapshot);
     this.predictions?.follow(tick, events, changes, isSnapshot);
     for (const event of events) if (event[0] === EventTag.WATCHING) this.watches = event[1];
@@ -337,9 +340,9 @@ export class Session {
     else if (tag === EventTag.PLAY) this.#play(serial, rest);
   }
 
-  /** @type {(tick: number, sound: any[]) => void} */
-  #play(tick, [name, volume, at, reach]) {
-    if (this.tick - tick <= STALE_SOUND_SECONDS * this.current.tickRate)
+  /** @type {(beat: number, sound: any[]) => void} */
+  #play(beat, [name, volume, at, reach]) {
+    if (this.beat - beat <= STALE_SOUND_SECONDS * this.current.tickRate)
       this.onSound.emit(name, { volume, at, reach });
   }
 

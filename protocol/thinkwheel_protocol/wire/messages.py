@@ -41,6 +41,7 @@ class Feature(StrEnum):
     RIDERS = "riders"
     PREDICTION = "prediction"
     EMIT = "emit"
+    TIME = "time"
 
 
 FEATURES = [feature.value for feature in Feature]
@@ -224,7 +225,7 @@ class Request(Message, tag=2):
     parameters: dict[str, Any]
     asked_at: float | None = None
     expires_at: float | None = None
-    """With `asked_at`, the world times between which the server waits for the Answer."""
+    """With `asked_at`, the beats, in seconds, between which the server waits for the Answer."""
 
 
 class Joined(Message, tag=3):
@@ -250,9 +251,9 @@ class Hide(Message, tag=6):
 
 
 class Play(Message, tag=7):
-    """A sound to play once, unless `tick` is long past, as it may be after a resume."""
+    """A sound to play once, unless `beat` is long past, as it may be after a resume."""
 
-    tick: int
+    beat: int
     sound: str
     volume: float
     at: tuple[float, float] | None
@@ -329,6 +330,20 @@ class Welcome(Message, tag=0):
     features: list[str] = []
 
 
+class Timing(Message):
+    """How world time stands to real time, once a world has been paused or has changed its speed.
+
+    Beats come `tick_rate` times a real second. In a frame with no Timing, the beat is the tick.
+    """
+
+    beat: int
+    paused: bool
+    scale: float
+    fraction: float | None
+    """Of the tick after the frame's, which has passed by this beat. None while the world goes as
+    fast as it can, so that there is no telling when its next ticks will be."""
+
+
 class Frame(Message, tag=1):
     tick: int
     last_call: int
@@ -337,6 +352,12 @@ class Frame(Message, tag=1):
     """Entities that arrive, change and go, as `rows` describes."""
     events: list[Event]
     """To be handled in order, after the rows."""
+
+
+class TimedFrame(Frame, tag=1):
+    """A client reads every Frame as this. A world that has no Timing leaves the item out."""
+
+    timing: Timing | None = None
 
 
 class Destination(Message):
@@ -393,6 +414,7 @@ class Ping(Message, tag=4):
     follows every so many bytes: its Ack tells the server how much has really arrived."""
 
     world_time: float
+    """The beat, in seconds. It is the world's time until that is paused or changes its speed."""
     peers: list[str] = []
     """If there are any, they replace the Welcome's."""
 
@@ -404,4 +426,4 @@ class Piece(Message, tag=7):
     is_last: bool
 
 
-ServerMessage = Welcome | Frame | Schema | Goodbye | Ping | Redirect | Listing | Piece
+ServerMessage = Welcome | TimedFrame | Schema | Goodbye | Ping | Redirect | Listing | Piece

@@ -263,7 +263,7 @@ class Journal:
                 self.is_capturing, self._has_last_write = False, self.is_leaving
             self._cannot_capture = False
             segments, oldest_needed, self._id_ceiling = captured
-            self._tick = self.runtime.ticker.current_tick()
+            self._tick = self.runtime.ticker.current_beat()
         self._covered += self._waiting
         self._waiting.clear()
         if segments or self._has_enclosures:

@@ -157,7 +157,7 @@ class Connection:
         self.sender.start_pacing(
             self._process.limits.queued_bytes / 2,
             self.session.events.sent,
-            lambda: runtime.ticker.current_tick() / runtime.world.tick_rate,
+            lambda: runtime.ticker.current_beat() / runtime.world.tick_rate,
             takes_pieces=Feature.PIECES in features,
         )
 

@@ -15,7 +15,7 @@ from random import Random
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Protocol
 
-from ..classes.changes import Changes
+from ..classes.changes import Changes, touch
 from ..model.address import WorldAddress
 from ..model.engine import Engine
 from ..model.registry import Registry
@@ -27,7 +27,7 @@ from ..scheduling.clock import Clock
 from ..scheduling.inputs import Input, Inputs, Kind
 from ..scheduling.lifecycle import CLOSED, CLOSING, RUNNING, SUSPENDED, Lifecycle, Refusal
 from ..scheduling.tasks import Tasks
-from ..scheduling.ticker import TICKING, Ticker
+from ..scheduling.ticker import BETWEEN, EARLY, TICKING, State, Ticker
 from ..scheduling.turns import Work, batches
 from ..sessions.calls import Calls, Commits
 from ..sessions.counters import Counters
@@ -39,6 +39,7 @@ from .seating import Seating
 from .spectating import Spectating
 
 if TYPE_CHECKING:
+    from ..scheduling.tempo import Tempo
     from ..sessions.steps import Steps
 
 logger = logging.getLogger("thinkwheel")
@@ -126,6 +127,7 @@ class Runtime:
             send_mail=store.send_mail, create_world=process.create_world,
             watcher_of=replicator.teams.watcher_of,
             views_of=replicator.views_of, close=lifecycle.request_close,
+            sleep=tasks.sleep, change_tempo=self._change_tempo,
         )  # fmt: skip
         world.entities = Entities(registry.entities)
         world.players = MappingProxyType(registry.players)
@@ -138,19 +140,52 @@ class Runtime:
     def is_running(self) -> bool:
         return self.lifecycle.stage is RUNNING
 
-    def _tick(self, tick: int) -> Iterator[bool]:
+    def _tick(self, tick: int) -> Iterator[State]:
         now, budget = self._process.clock.now, self._process.limits.tick_seconds
         until = now() + budget
         self.calls.run_all_latest()
+        if self.tasks.keep_time:
+            yield from self._keep_time(tick)
+            return
         if self.steps is not None:
             self.steps.run(tick)
         self._process.counters.thinks += self.ticker.advance(tick)
         while not self.ticker.schedule.drain(now, until):
-            yield True  # to the network; inputs and saves wait for the tick's end
+            yield TICKING  # to the network; inputs and saves wait for the tick's end
             until = now() + budget
         self.publish()
         if self._replicator.is_streaming:
             self.ticker.stay_awake()
+
+    def _keep_time(self, beat: int) -> Iterator[State]:
+        """The rest of `_tick`, for a world that has slept, been paused or changed its speed."""
+        ticker, last_beat = self.ticker, self.ticker.current_beat()
+        if ticker.tempo is None or (ticker.is_held and beat != EARLY):
+            yield from self._think(beat)
+        else:
+            yield from self.tasks.settle()
+            yield from ticker.tempo.run(beat)
+            if ticker.current_beat() == last_beat:  # it ran early, and has had its frame
+                ticker.stay_awake()
+                return
+        self.calls.run_all_latest()  # that came between its ticks
+        self.publish()
+        if self._replicator.is_streaming:
+            ticker.stay_awake()
+
+    def _think(self, tick: int) -> Iterator[State]:
+        """A tick with no frame. What it wakes has run before the next, at any speed."""
+        now, budget = self._process.clock.now, self._process.limits.tick_seconds
+        if self.steps is not None:
+            self.steps.run(tick)
+        self._process.counters.thinks += self.ticker.advance(tick)
+        while not self.ticker.schedule.drain(now, now() + budget):
+            yield TICKING
+        yield from self.tasks.settle()
+        if self.steps is not None and not self.ticker.keeps_pace:
+            self.steps.follow(self.changes)
+        if self.lifecycle.stage is CLOSING:
+            yield BETWEEN
 
     def publish(self) -> None:
         """Give the changes to all who read them, and each session its frame."""
@@ -176,7 +211,9 @@ class Runtime:
         stage = self.lifecycle.stage
         if stage is CLOSING:
             self._close()
-        elif self.sessions.due and (stage is SUSPENDED or not self._replicator.has_rows):
+        elif self.sessions.due and (
+            stage is SUSPENDED or not (self._replicator.has_rows or self.ticker.state is BETWEEN)
+        ):
             self.sessions.send_due()
 
     def start(self) -> None:
@@ -223,6 +260,25 @@ class Runtime:
 
             counters = self._process.counters
             self.steps = Steps(self.registry, self.inputs, self.ticker, self.changes, counters)
+
+    def _change_tempo(self) -> "Tempo":
+        """The world's, which game code is about to change."""
+        ticker = self.ticker
+        ticker.wake()
+        touch(self.world)
+        if ticker.tempo is not None:
+            return ticker.tempo
+        from ..scheduling.tempo import Tempo
+
+        tempo = Tempo(
+            str(self), ticker, self.inputs, self.world.tick_rate,
+            think=self._think, is_stepping=lambda: self.steps is not None and self.steps.is_awake,
+        )  # fmt: skip
+        ticker.follow(tempo)
+        self.tasks.keep_time = True
+        self.changes.readers.append(self.sessions.tell_time)
+        self.sessions.turn_away_outdated()
+        return tempo
 
     def _new_rewinding(self) -> object:
         from ..sessions.rewinding import Rewinding

@@ -22,7 +22,7 @@ from ..sessions.requests import BotRequests, request_for
 from ..sessions.session import Session, Sessions
 from .endings import Claimant, Endings, Stamp
 from .options import load_options
-from .seats import Seat, Seats, Timeout, seat_of
+from .seats import Seat, Seats, Wait, seat_of
 
 logger = logging.getLogger("thinkwheel")
 
@@ -55,7 +55,7 @@ class Seating(Seats[Player[Any]]):
         self.is_spare = False
         """A client's join created it, it is not saved, and it is not its class's main world."""
         self.handshakes: set[object] = set()  # under way
-        self._vacancy = Timeout(self._world, self._stop_waiting)
+        self._vacancy = Wait(self._world, self._stop_waiting)
 
     @property
     def seats_taken(self) -> int:
@@ -65,12 +65,12 @@ class Seating(Seats[Player[Any]]):
     def expect(self, reserved: Iterable[str], awaits_first_player: bool) -> None:
         self.reserved, self.awaits_first_player = set(reserved), awaits_first_player
         if self.reserved or awaits_first_player:
-            self._vacancy.set_next_think(self._world.time + VACANT_SECONDS)
+            self._vacancy.start(VACANT_SECONDS)
 
     def mark_spare(self) -> None:
         self.is_spare = True
         if not (self.seats_taken or self.awaits_first_player):  # it has moved here, empty
-            self._vacancy.set_next_think(self._world.time + SPARE_SECONDS)
+            self._vacancy.start(SPARE_SECONDS)
 
     def gave_up(self, handshake: object) -> None:
         self.handshakes.discard(handshake)
@@ -91,7 +91,7 @@ class Seating(Seats[Player[Any]]):
         self.reserved.discard(identity)
         self.awaits_first_player = False
         if not self.reserved:
-            self._vacancy.set_next_think(None)
+            self._vacancy.stop()
         self._on_change()
         return session
 
@@ -188,7 +188,7 @@ class Seating(Seats[Player[Any]]):
         if self._closes_when_empty(in_time=False):
             world.close("everyone has left")
         elif self._closes_when_empty(in_time=True):
-            self._vacancy.set_next_think(world.time + SPARE_SECONDS)
+            self._vacancy.start(SPARE_SECONDS)
 
     def _stop_waiting(self) -> None:
         self.reserved.clear()

@@ -20,7 +20,7 @@ from ..replication.viewer import Viewer
 from ..scheduling.faults import game_faults
 from ..scheduling.inputs import Inputs
 from ..scheduling.lifecycle import Refusal
-from ..scheduling.timers import OwnedTimer, retire
+from ..scheduling.timers import Timeout
 from ..screens.screens import Screens
 from ..sessions.calls import Calls
 from ..sessions.requests import Requests
@@ -33,14 +33,14 @@ logger = logging.getLogger("thinkwheel")
 M = TypeVar("M", bound=Player[Any] | Spectator)
 
 
-class Timeout(OwnedTimer):
+class Wait(Timeout):
     __slots__ = ("_action",)
 
     def __init__(self, owner: Any, action: Callable[[], None]) -> None:
         super().__init__(owner)
         self._action = action
 
-    def think(self) -> None:
+    def expire(self) -> None:
         self._action()
 
 
@@ -116,7 +116,7 @@ class Seats(ABC, Generic[M]):
         if session := seat_of(member).session:
             session.disconnect(Refusal(CloseCode.LOST, ""))
         member.connected = False
-        self.add_grace(member).set_next_think(self._world.time + self._world.grace_period)
+        self.add_grace(member).start(self._world.grace_period)
         logger.info("%r dropped from %s", member, self._title)
         self._release_keys(member)
 
@@ -142,7 +142,7 @@ class Seats(ABC, Generic[M]):
     def add_grace(self, member: M) -> Timeout:
         """The end of a dropped member's wait. The caller sets its time."""
         owner = member if isinstance(member, Player) else self._world
-        grace = seat_of(member).grace = Timeout(owner, lambda: self.leave(member))
+        grace = seat_of(member).grace = Wait(owner, lambda: self.leave(member))
         return grace
 
     @abstractmethod
@@ -166,6 +166,7 @@ class Seats(ABC, Generic[M]):
     def _check_client(self, lacks: Lacking, member: M | None) -> None:
         """Raises Refusal if it is too old for this world's classes, or this member's trees."""
         if lacks:
+            self._sessions.check_client(lacks)
             self._registry.catalog.schema(0, lacks)
             if member is not None:
                 seat_of(member).screens.check_client(lacks)
@@ -259,5 +260,5 @@ class Seats(ABC, Generic[M]):
 
     def _end_grace(self, seat: Seat) -> None:
         if seat.grace is not None:
-            retire(seat.grace)
+            seat.grace.stop()
             seat.grace = None

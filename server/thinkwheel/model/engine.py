@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Coroutine
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.ui import Node
@@ -17,6 +17,9 @@ from ..speedups import shared_with_c
 from .address import WorldAddress
 from .space import Space
 from .views import View, Vision
+
+if TYPE_CHECKING:
+    from ..scheduling.tempo import Tempo
 
 
 @shared_with_c
@@ -46,6 +49,8 @@ class Engine:
     send_mail: Callable[[str, str, bytes, bool], None]
     create_world: Callable[..., Awaitable[WorldAddress]]
     close: Callable[[str], None]
+    sleep: Callable[[Any, float], Coroutine[Any, Any, None]]
+    change_tempo: Callable[[], "Tempo"]
 
 
 def engine_of(actor: Any) -> Engine:

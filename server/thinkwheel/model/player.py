@@ -178,7 +178,14 @@ def play_sound(
     if reach is not None and not (at is not None and 0 < reach < inf):
         raise ValueError(f"play_sound({sound!r}): reach needs `at`, and a distance above 0")
     point = None if at is None else _point_of(world, at)
-    event = Play(world.tick, unboxed(sound), float(volume), point, reach and float(reach))
+    ticker = engine_of(world).ticker
+    if ticker.tempo is not None and not ticker.tempo.is_normal:  # a frame may gather many ticks
+        if (key := (sound, player, at if isinstance(at, Entity) else point)) in ticker.tempo.played:
+            return
+        ticker.tempo.played.add(key)
+    ticker.wake()
+    beat = ticker.current_beat()
+    event = Play(beat, unboxed(sound), float(volume), point, reach and float(reach))
     players: Iterable[Any] = [player]
     if point is None and player is None:
         players = chain(world.players.values(), engine_of(world).spectators)

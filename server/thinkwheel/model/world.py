@@ -34,6 +34,7 @@ from ..storage.rows import check_name
 from .access import Players
 from .actor import Actor
 from .address import WorldAddress
+from .engine import Engine
 from .entity import Entity, Spatial
 from .labels import Labels
 from .names import SETTINGS
@@ -112,7 +113,7 @@ class World(Actor, Generic[P]):
     max_players: ClassVar[int | None] = None
     """Seats. A dropped player holds one until its grace period ends."""
     grace_period: ClassVar[float] = 30
-    """Seconds of world time for which a dropped player keeps its seat."""
+    """Real seconds for which a dropped player keeps its seat."""
     keep_players: ClassVar[bool] = False
     """Whether a player, and what it owns, stays after it leaves."""
     close_when_empty: ClassVar[bool | None] = None
@@ -211,6 +212,43 @@ class World(Actor, Generic[P]):
         """World time as a count of ticks."""
         self._thinkwheel_engine.ticker.wake()
         return self._schedule.now
+
+    @property
+    def paused(self) -> bool:
+        """Set it, and time stands still. Calls, joins, UI, time-outs and saves go on."""
+        tempo = self._thinkwheel_engine.ticker.tempo
+        return tempo is not None and tempo.paused
+
+    @paused.setter
+    def paused(self, paused: bool) -> None:
+        if paused not in (True, False):
+            raise TypeError(f"paused is True or False, not {paused!r}")
+        _set_tempo(self._thinkwheel_engine, bool(paused), None)
+
+    @property
+    def time_scale(self) -> float:
+        """World seconds for each real one, from 0.01 up. `math.inf` is as fast as it can go."""
+        tempo = self._thinkwheel_engine.ticker.tempo
+        return 1.0 if tempo is None else tempo.scale
+
+    @time_scale.setter
+    def time_scale(self, scale: float) -> None:
+        from ..scheduling.tempo import checked_scale
+
+        _set_tempo(self._thinkwheel_engine, None, checked_scale(scale))
+
+    def run_ticks(self, count: int = 1) -> None:
+        """While paused, run so many ticks more, once the running call, think or task has ended."""
+        from ..scheduling.tempo import checked_count
+
+        count, tempo = checked_count(count), self._thinkwheel_engine.ticker.tempo
+        if tempo is None or not tempo.paused:
+            raise RuntimeError("run_ticks() is for a world that is paused; set `paused` first")
+        self._thinkwheel_engine.change_tempo().run_ticks(count)
+
+    async def sleep(self, seconds: float) -> None:
+        """Wait for so much world time, and go on after the thinks of the tick that it ends on."""
+        await self._thinkwheel_engine.sleep(self, seconds)
 
     @property
     def labels(self) -> dict[str, str]:
@@ -358,6 +396,15 @@ class World(Actor, Generic[P]):
     def close(self, reason: str = "") -> None:
         """End the world, and delete its save, once the running call or tick has ended."""
         self._thinkwheel_engine.close(reason)
+
+
+def _set_tempo(engine: Engine, paused: bool | None, scale: float | None) -> None:
+    """None keeps what it has. A game may have its own `paused` or `time_scale`, so ask neither."""
+    tempo = engine.ticker.tempo
+    old = (False, 1.0) if tempo is None else (tempo.paused, tempo.scale)
+    new = old[0] if paused is None else paused, scale or old[1]
+    if new != old:
+        engine.change_tempo().change(*new)
 
 
 def _joining_class(world: type[World[Any]]) -> type:

@@ -15,7 +15,7 @@ from ..scheduling.ticker import TICKING, Ticker
 from ..scheduling.timers import OwnedTimer, Timer
 from ..scheduling.turns import Work, at_once, batches
 from ..sessions.requests import PendingAsk
-from .format import Header, Leaver
+from .format import Header, Leaver, SavedTempo
 from .records import Records, asks_of
 
 SPARE_IDS = 2**22
@@ -168,7 +168,10 @@ class SegmentWriter:
         return part > max(self._bytes_of_sweep, SMALLEST_SWEEP) and part > self._records.big_bytes()
 
     def _header(self, is_last: bool) -> Header:
-        world = self._world
+        world, saved_tempo = self._world, None
+        if (tempo := self._ticker.tempo) is not None:
+            beat = self._ticker.current_beat()
+            saved_tempo = SavedTempo(beat, tempo.paused, tempo.scale, tempo.runs_until)
         return Header(
             float(world.tick_rate),
             self._ticker.current_tick(),
@@ -178,6 +181,7 @@ class SegmentWriter:
             bool(world.locked),
             sorted(self._seating.reserved),
             self._seating.awaits_first_player,
+            tempo=saved_tempo,
         )
 
     def _is_news(self, header: Header) -> bool:

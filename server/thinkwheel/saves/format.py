@@ -7,12 +7,15 @@ their plain form.
 """
 
 from collections.abc import Iterable
+from math import floor
 from operator import attrgetter
 from typing import Annotated, Any, Generic, TypeVar
 
 import msgspec
 from msgspec import Meta, Raw, Struct
 
+from ..scheduling.clock import FASTEST
+from ..scheduling.timers import LAST_TICK
 from ..scheduling.turns import Work, at_once, batches, discard, emptying, in_order
 from .edits import MARK, Edited
 
@@ -20,8 +23,6 @@ R = TypeVar("R")
 
 FORMAT_VERSION = 1
 WORLD_ID = 1
-LAST_TICK = 2**52
-"""It is thousands of years away at any tick rate. A later deadline is saved as this one."""
 
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 Id = Annotated[int, Meta(ge=1, le=2**53 - 1)]
@@ -109,6 +110,16 @@ class Leaver(Part):
     asks: list[SavedAsk]
 
 
+class SavedTempo(Part):
+    """Only in a world that has been paused or has changed its speed. Release 0.1 refuses it."""
+
+    beat: Annotated[int, Meta(ge=1, le=LAST_TICK)]
+    """Real time, in which its grace periods and the time-outs of its asks are then counted."""
+    paused: bool = False
+    time_scale: Annotated[float, Meta(ge=0.01)] = 1
+    runs_until: Count = 0
+
+
 class Header(Part):
     tick_rate: Annotated[float, Meta(ge=1e-9, le=1000)]
     tick: Annotated[int, Meta(ge=1, le=LAST_TICK)]
@@ -126,6 +137,20 @@ class Header(Part):
     """The game's classes at the time, to tell a handler's lost class from one never known."""
     migrations: dict[str, str | None] | None = None
     """Those declared at the time. They are not applied to this save again."""
+    tempo: SavedTempo | None = None
+
+    @property
+    def beat(self) -> int:
+        return self.tick if self.tempo is None else self.tempo.beat
+
+    def sleep_until(self, beat: int) -> None:
+        """Real time is saved by itself while nothing else changes."""
+        beats, tempo = max(0, beat - self.beat), self.tempo
+        if tempo is not None:
+            tempo.beat += beats
+            is_still = tempo.paused or tempo.time_scale > FASTEST
+            beats = 0 if is_still else floor(beats * tempo.time_scale)
+        self.tick += beats
 
 
 class Shape(Struct, array_like=True, frozen=True, cache_hash=True):
@@ -190,7 +215,7 @@ def require_readable(version: int) -> None:
 
 
 def read_segments(segments: Iterable[bytes], tick: int) -> SavedWorld:
-    """`tick` is the world's clock, which is saved by itself while nothing else changes."""
+    """`tick` is the beat that the store has for it."""
     return at_once(reading(segments, tick))
 
 
@@ -232,7 +257,7 @@ def reading(segments: Iterable[bytes], tick: int) -> Work[SavedWorld]:
         raise SaveError(problem) from None
     if header is None:
         raise SaveError("it has not been saved yet")
-    header.tick = max(header.tick, tick)
+    header.sleep_until(tick)
     world = SavedWorld(header, [], enums)
     for entities in batches((yield from in_order(_taken_from(latest), attrgetter("id")))):
         world.entities += entities

@@ -81,6 +81,11 @@ class Loader(Scope):
             raise BadValue(f"a handler names the unknown class {name}")
         return cls
 
+    def add_timeout(self, deadline: Deadline, timeout: Timer) -> None:
+        """Its deadline is a beat, and a world that is loaded counts beats from its tick again."""
+        tick = max(1, deadline.tick - self._header.beat + self._header.tick)
+        self.deadlines.append((Deadline(tick, deadline.order), timeout))
+
     def bury(self, stub: E, entity_id: int) -> E:
         self._registry.tie(stub, entity_id)
         stub._due = RETIRED

@@ -26,14 +26,13 @@ from ..model.engine import engine_of
 from ..model.player import Player
 from ..model.registry import Registry
 from ..replication.watches import Watch
-from ..scheduling.timers import IDLE, Timer
+from ..scheduling.timers import IDLE, LAST_TICK, Timer
 from ..scheduling.turns import Work
 from ..sessions.requests import PendingAsk
 from .edits import MARK, flattening, is_quick, kinds_of
 from .enums import HandlerEnums, enums_in
 from .format import (
     FORMAT_VERSION,
-    LAST_TICK,
     Deadline,
     Header,
     Record,

@@ -20,7 +20,7 @@ from ..model.engine import Watcher, engine_of
 from ..model.entity import Entity
 from ..model.player import Player, check_viewpoint
 from ..model.registry import Registry
-from ..scheduling.timers import ABSOLUTE_SLACK
+from ..scheduling.timers import ABSOLUTE_SLACK, Timeout
 from ..scheduling.turns import Work, batches, discard, in_order
 from .format import WORLD_ID, SavedEntity, SavedWorld, SaveError, Ties
 from .loading import Loader, in_parts
@@ -255,5 +255,14 @@ class Restorer:
         ordered = yield from in_order(self._loader.deadlines, lambda d: (d[0].tick, d[0].order))
         for batch in batches(ordered):
             for deadline, timer in batch:
-                timer.set_next_think(scaled(deadline.tick, saved_rate, rate) / rate)
+                tick = scaled(deadline.tick, saved_rate, rate)
+                if isinstance(timer, Timeout) and timer.owner not in self._seating.bots:
+                    timer.start_at(tick)
+                else:
+                    timer.set_next_think(tick / rate)
             yield
+        tempo = self._saved.header.tempo
+        if tempo is not None and (tempo.paused or tempo.time_scale != 1):
+            restored = engine_of(self._world).change_tempo()
+            restored.change(tempo.paused, tempo.time_scale)
+            restored.runs_until = tempo.paused * scaled(tempo.runs_until, saved_rate, rate)

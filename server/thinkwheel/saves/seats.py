@@ -9,7 +9,7 @@ from ..hosting.seating import Seating
 from ..hosting.seats import Seat, seat_of
 from ..model.player import Player
 from ..model.world import World
-from .format import Leaver, SavedAsk, SavedSeat
+from .format import Deadline, Leaver, SavedAsk, SavedSeat
 from .loading import Loader
 from .names import Dropped
 
@@ -24,7 +24,7 @@ def restore_seat(loader: Loader, seating: Seating, player: Player[Any], saved: S
     if saved.is_present or saved.is_bot:
         seating.present[player] = None
     if saved.grace is not None:
-        loader.deadlines.append((saved.grace, seating.add_grace(player)))
+        loader.add_timeout(saved.grace, seating.add_grace(player))
     for watched_id, radius in saved.watches:
         for watched in loader.living([watched_id]):
             player.watch(watched, radius)
@@ -67,4 +67,7 @@ def _restore_asks(loader: Loader, player: Player[Any], asks: list[SavedAsk]) -> 
             if signature := known_signature(question):
                 default = loader.migrator.value(signature.result, default)
             pending = seat_of(player).requests.restore_ask(question, then, default, loader)
-            loader.deadlines.append((ask.due, pending))
+            if player.alive and not seat_of(player).is_bot:
+                loader.add_timeout(ask.due, pending)
+            else:  # nobody can answer, so it is due at once
+                loader.deadlines.append((Deadline(player.world.tick + 1, ask.due.order), pending))

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Coroutine
 from contextvars import Context
-from math import ceil, floor
+from math import ceil, floor, inf
 from typing import Any, TypeVar
 
 R = TypeVar("R")
@@ -18,6 +18,9 @@ PHASE_GRID = 0.0125
 MAX_CATCH_UP = 0.25
 """Seconds. A world that is later than this lets the rest go, and its time slows."""
 
+FASTEST = 1e6
+"""A `time_scale` above this runs as infinity does, or an idle world would run out of ticks."""
+
 
 class Clock:
     """The core's one window on the outside: the time, alarms, and a loop for tasks."""
@@ -27,11 +30,14 @@ class Clock:
         loop: asyncio.AbstractEventLoop,
         now: Callable[[], float] = time.perf_counter,
         wall_time: Callable[[], float] = time.time,
+        top_speed: float = inf,
     ) -> None:
         self.loop = loop
         self.now = now
         self.wall_time = wall_time
         """Unlike `now`, it means the same in another process, and it may jump."""
+        self.top_speed = top_speed
+        """What a `time_scale` of infinity means. Virtual time needs a number: work takes none."""
         self._context = Context()  # an alarm that a task sets must not inherit the task's caller
 
     def call_at(self, deadline: float, callback: Callable[[], object]) -> asyncio.Handle:

@@ -38,6 +38,8 @@ class Kind(Enum):
     """Each waking of one."""
     INSPECTOR = auto()
     STEP = auto()
+    TIMEOUT = auto()
+    """Once a world has been paused or has changed its speed. Until then, it is a think."""
 
 
 # Reading an Enum's member is slow, and these are hot.

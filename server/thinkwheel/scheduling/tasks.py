@@ -5,17 +5,48 @@ from __future__ import annotations
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Callable, Coroutine, Generator
+from collections.abc import Callable, Coroutine, Generator, Iterator
 from functools import partial
+from math import isfinite
+from numbers import Real
 from typing import Any
 
 from .inputs import TASK, Input, Inputs
-from .ticker import TICKING, Ticker
+from .ticker import BETWEEN, TICKING, State, Ticker
+from .timers import OwnedTimer, cancel
 
 logger = logging.getLogger("thinkwheel")
 
+QUIET_TURNS = 8
+"""Of the loop. `gather`, `wait_for` and their like each take one or two to pass a result on."""
+MOST_TURNS = 200
+"""A tick waits no longer than this for tasks that keep waking each other."""
+
 Finish = Callable[[Any, BaseException | None], None]
 """Receives a coroutine's result, or what it raised, in the same step that ended it."""
+
+
+class Waking(asyncio.Future[None]):
+    """It tells of its end at once. A done callback would come after the next tick had run."""
+
+    stir: Callable[[], None]
+
+    def cancel(self, msg: Any = None) -> bool:
+        self.stir()
+        return super().cancel(msg)
+
+
+class Sleep(OwnedTimer):
+    __slots__ = ("future",)
+    future: Waking
+
+    def think(self) -> None:
+        self.future.stir()
+        if not self.future.done():
+            self.future.set_result(None)
+
+    def runs(self) -> tuple[Any, str]:
+        return self.owner, "<sleep>"
 
 
 class Tasks:
@@ -33,6 +64,11 @@ class Tasks:
         self._loop, self._ticker, self._inputs, self._errors = loop, ticker, inputs, errors
         self._before, self._after = before, after
         self._by_owner: dict[object, dict[asyncio.Task[Any], None]] = {}
+        self.keep_time = False
+        """Whether a tick waits for the tasks that it wakes. So it does, once time is in use."""
+        self._sleeps: dict[asyncio.Future[None], None] = {}
+        self._restless: set[Steps] = set()  # those that wait for anything but `sleep`
+        self._has_stirred = self._has_ended = False
 
     def start(
         self,
@@ -46,28 +82,78 @@ class Tasks:
     ) -> asyncio.Task[Any]:
         finish = finish or partial(self._log_failure, owner)
         input = Input(caller, TASK, owner, rpc)
-        task = self._loop.create_task(Steps(self, input, coroutine, finish, after_first_step))
+        steps = Steps(self, input, coroutine, finish, after_first_step)
+        task = self._loop.create_task(steps)
+        self._restless.add(steps)
+        self._ticker.stay_awake()  # or time could slip between a think and the task's first step
         self._by_owner.setdefault(owner, {})[task] = None
-        task.add_done_callback(lambda _: self._forget(owner, task))
+        task.add_done_callback(lambda _: self._forget(owner, task, steps))
         return task
+
+    async def sleep(self, world: Any, seconds: float) -> None:
+        if not isinstance(seconds, Real):
+            raise TypeError(f"sleep() takes a number of seconds, not {seconds!r}")
+        if not isfinite(seconds):
+            raise ValueError(f"cannot sleep for {seconds} seconds")
+        if self._has_ended:
+            raise RuntimeError(f"{world!r} has stopped, so no time will pass in it")
+        self.keep_time = self._has_stirred = True
+        sleep = Sleep(world)
+        sleep.future = Waking(loop=self._loop)
+        sleep.future.stir = self._stir
+        sleep.set_next_think(world.time + max(0, seconds))
+        self._sleeps[sleep.future] = None
+        try:
+            await sleep.future
+        finally:
+            self._has_stirred = True
+            del self._sleeps[sleep.future]
+            cancel(sleep)
+
+    def settle(self) -> Iterator[State]:
+        """After a tick's thinks: let tasks run until all are waiting again, however late it is.
+
+        asyncio does not say when that is, so we wait for some turns in which none has stirred.
+        """
+        quiet = 0 if self._has_stirred or self._restless else QUIET_TURNS
+        for _ in range(MOST_TURNS):
+            if quiet == QUIET_TURNS:
+                return
+            self._has_stirred = False
+            yield BETWEEN
+            quiet = 0 if self._has_stirred else quiet + 1
 
     def cancel(self, owner: object) -> None:
         for task in self._by_owner.get(owner, ()):
             task.cancel()
 
     def cancel_all(self) -> None:
-        for task in self.running():
-            task.cancel()
+        """With the sleeps of code outside the world, which would never end."""
+        self._has_ended = True
+        for waiting in (*self.running(), *self._sleeps):
+            waiting.cancel()
 
     def running(self) -> list[asyncio.Task[Any]]:
         return [task for tasks in self._by_owner.values() for task in tasks]
+
+    def _stir(self) -> None:
+        self._has_stirred = True
+
+    def _note_wait(self, steps: Steps, awaited: Any) -> None:
+        """None is from `asyncio.sleep(0)`, which a task may do for ever."""
+        self._has_stirred |= awaited is not None
+        if awaited in self._sleeps:
+            self._restless.discard(steps)
+        else:
+            self._restless.add(steps)
 
     def _log_failure(self, owner: object, _: object, error: BaseException | None) -> None:
         if isinstance(error, Exception):
             self._errors["task"] += 1
             logger.error("task of %r failed", owner, exc_info=error)
 
-    def _forget(self, owner: object, task: asyncio.Task[Any]) -> None:
+    def _forget(self, owner: object, task: asyncio.Task[Any], steps: Steps) -> None:
+        self._restless.discard(steps)
         tasks = self._by_owner[owner]
         del tasks[task]
         if not tasks:
@@ -99,11 +185,16 @@ class Steps(Coroutine[Any, Any, Any]):
         error, self._to_throw = self._to_throw, None
         resume = self._coroutine.send if error is None else self._coroutine.throw
         try:
-            return tasks._inputs.run(self._input, resume, value if error is None else error)
+            awaited = tasks._inputs.run(self._input, resume, value if error is None else error)
+            if tasks.keep_time:
+                tasks._note_wait(self, awaited)
+            return awaited
         except StopIteration as stop:
+            tasks._has_stirred = True
             self._finish(stop.value, None)
             raise
         except (Exception, asyncio.CancelledError) as raised:
+            tasks._has_stirred = True
             self._finish(None, raised)
             raise
         finally:

@@ -1,19 +1,26 @@
-"""When a world's next tick is."""
+"""When a world's next tick is. Once it has a Tempo, it is beats that are timed here."""
+
+from __future__ import annotations
 
 import asyncio
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..speedups import shared_with_c
 from .clock import EARLINESS, Clock, Pace
 from .timers import Schedule
 from .turns import Work, in_turns
 
+if TYPE_CHECKING:
+    from .tempo import Tempo
+
 R = TypeVar("R")
 
 TICKS_REMEMBERED = 256
+EARLY = 0
+"""In place of a beat's number, for `run_early`."""
 
 
 class State(Enum):
@@ -29,21 +36,25 @@ class State(Enum):
     """Time stands still, until a step or a release."""
     TICKING = auto()
     """In a tick that may have yielded to the network, or occupied. All else waits for its end."""
+    BETWEEN = auto()
+    """After a tick's thinks and before its frame. Inputs run, and their replies wait for that."""
 
 
-STOPPED, AWAKE, LATE, ASLEEP, HELD, TICKING = State
+STOPPED, AWAKE, LATE, ASLEEP, HELD, TICKING, BETWEEN = State
+_UNDER_WAY = TICKING, BETWEEN
 
 
 @shared_with_c
 class Ticker:
     __slots__ = (
-        "_after", "_alarm", "_before", "_busy_seconds", "_held_at", "_next", "_on_slow",
+        "_after", "_alarm", "_beats", "_before", "_busy_seconds", "_held_at", "_next",
+        "_next_deadline", "_on_slow",
         "_rate", "_seconds_late", "_steps", "_tick", "_waiting", "_wants_next", "_work", "clock",
-        "durations", "observers", "pace", "schedule", "state", "time",
+        "durations", "observers", "pace", "schedule", "state", "tempo", "time",
     )  # fmt: skip
 
     pace: Pace
-    _steps: Iterator[bool]
+    _steps: Iterator[State]
 
     def __init__(
         self,
@@ -52,14 +63,17 @@ class Ticker:
         now: int,
         errors: Counter[str],
         *,
-        tick: Callable[[int], Iterator[bool]],
+        tick: Callable[[int], Iterator[State]],
         before: Callable[[], object],
         after: Callable[[], object],
         on_slow: Callable[[float], object],
     ) -> None:
-        """`tick` yields True to let the network in. `before` runs ahead of each part of a tick,
+        """`tick` yields a state to let the network in. `before` runs ahead of each part of a tick,
         and may stop the ticker. `after` follows a tick, and whatever runs between two."""
         self.schedule = Schedule(now, rate, self.wake, errors)
+        self.tempo: Tempo | None = None  # until the world is first paused, or changes its speed
+        self._beats = self.schedule
+        self._next_deadline = self.schedule.next_deadline
         self.state = STOPPED
         self.time = now / rate
         self.durations: deque[float] = deque(maxlen=TICKS_REMEMBERED)
@@ -78,13 +92,20 @@ class Ticker:
     @property
     def keeps_pace(self) -> bool:
         """Whether ticks come at the world's rate. They do not while it is held, even if stepped."""
-        return self._held_at is None
+        return self._held_at is None and (self.tempo is None or self.tempo.is_normal)
+
+    @property
+    def is_held(self) -> bool:
+        return self._held_at is not None
+
+    def follow(self, tempo: Tempo) -> None:
+        self.tempo, self._beats, self._next_deadline = tempo, self.schedule.steady, tempo.next_beat
 
     def start(self) -> None:
         """Time goes on from where it stands. However long it stood, it does not catch up."""
-        self.pace = Pace(self._rate, self.schedule.now, self.clock.now())
+        self.pace = Pace(self._rate, self._beats.now, self.clock.now())
         self._held_at = None
-        if self.state is not TICKING:
+        if self.state not in _UNDER_WAY:
             self._await_next()
 
     def stop(self) -> None:
@@ -97,15 +118,24 @@ class Ticker:
         """Run so many more ticks at once, and then none until `start`. Call it between ticks."""
         self.wake()
         self._held_at = (self._held_at or self.schedule.now) + after_ticks
-        self._await_next()
+        if self.state is not BETWEEN:
+            self._await_next()
 
     def wake(self) -> None:
         """Bring a sleeping world's time up to date, and have it run the next tick."""
         if self.state is ASLEEP:
-            if (tick := self.current_tick()) > self.schedule.now:
-                self.schedule.advance(tick)
-                self.time = tick / self._rate
+            if (beat := self.current_beat()) > self._beats.now:
+                (self.skip_to if self.tempo is None else self.tempo.sleep_until)(beat)
             self._await_next()
+
+    def run_early(self) -> None:
+        """Go on with the last beat once the running input has ended, and not wait for the next."""
+        self.wake()
+        if self.state in (AWAKE, LATE) and self._held_at is None:
+            self._cancel_alarm()
+            self._busy_seconds = self._seconds_late = 0.0
+            self._steps = self._tick(EARLY)
+            self._go_on_soon()
 
     def stay_awake(self) -> None:
         """Have the running tick followed by the next, though no think is due on it."""
@@ -115,10 +145,25 @@ class Ticker:
         """What the tick would be if the world were woken now."""
         if self.state is not ASLEEP:
             return self.schedule.now
-        tick = self.pace.tick_at(self.clock.now())
-        if (deadline := self.schedule.next_deadline()) is not None:
-            tick = min(tick, deadline - 1)  # the loop is late, and that think has yet to run
-        return max(tick, self.schedule.now)
+        return self.tempo.tick_at(self.current_beat()) if self.tempo else self.current_beat()
+
+    def current_beat(self) -> int:
+        """The same in real time. It is the tick, unless the world has a Tempo."""
+        if self.state is not ASLEEP:
+            return self._beats.now
+        beat = self.pace.tick_at(self.clock.now())
+        if (deadline := self._next_deadline()) is not None:
+            beat = min(beat, deadline - 1)  # the loop is late, and that think has yet to run
+        return max(beat, self._beats.now)
+
+    def moment_at(self, now: float) -> float:
+        """In ticks, with the fraction. Only while it is awake and keeps pace."""
+        return self.pace.moment_at(now) + (self.schedule.now - self._beats.now)
+
+    def skip_to(self, tick: int) -> None:
+        """Move time on to a tick before the next deadline."""
+        self.schedule.advance(tick)
+        self.time = tick / self._rate
 
     def advance(self, tick: int) -> int:
         """A tick's own step: move time on to it. Returns how many thinks are due."""
@@ -138,12 +183,14 @@ class Ticker:
 
         If it takes more than a turn, ticks and inputs wait for it as they do for a long tick.
         """
-        was_stopped = self.state is STOPPED
+        before = self.state
 
         def vacate() -> None:
             if self._work is not None:
                 self._work, self.state = None, STOPPED
-                if not was_stopped:
+                if before is BETWEEN:
+                    self._go_on_soon()
+                elif before is not STOPPED:
                     self._await_next()
                 self.run_waiting()
                 self._after()
@@ -168,12 +215,13 @@ class Ticker:
     def _on_alarm(self) -> None:
         began = self.clock.now()
         self._before()
-        if self.state is STOPPED or not (self.state is TICKING or self._begin_tick(began)):
+        if self.state is STOPPED or not (self.state in _UNDER_WAY or self._begin_tick(began)):
             return
-        has_yielded = next(self._steps, False)
+        self.state = TICKING
+        yielded = next(self._steps, None)
         self._busy_seconds += self.clock.now() - began
-        if has_yielded:
-            self._alarm = self.clock.call_later(0, self._on_alarm)
+        if yielded is not None:
+            self._yield(yielded)
             return
         self.durations.append(self._busy_seconds)
         for observe in self.observers:
@@ -182,6 +230,17 @@ class Ticker:
         self.run_waiting()
         self._after()
 
+    def _yield(self, state: State) -> None:
+        self.state, self._alarm = state, None
+        if state is BETWEEN:
+            self.run_waiting()  # first, so that the tasks which this wakes find it between ticks
+            self._after()
+        if self.state is state:  # it has not been stopped, or occupied
+            self._alarm = self.clock.call_later(0, self._on_alarm)
+
+    def _go_on_soon(self) -> None:
+        self.state, self._alarm = BETWEEN, self.clock.call_later(0, self._on_alarm)
+
     def _begin_tick(self, now: float) -> bool:
         self._busy_seconds = self._seconds_late = 0.0
         if self._held_at is None:
@@ -189,15 +248,18 @@ class Ticker:
             if self._seconds_late < -2 * EARLINESS:
                 self._set_alarm(self._next)
                 return False
-            if lost := self.pace.forgive(self._next, now):
+            if self.tempo is not None:
+                if self._next - 1 > self._beats.now:
+                    self.tempo.sleep_until(self._next - 1)
+            elif lost := self.pace.forgive(self._next, now):
                 self._on_slow(lost / self._rate)
-        self.state, self._wants_next, self._alarm = TICKING, False, None
+        self._wants_next, self._alarm = False, None
         self._steps = self._tick(self._next)
         return True
 
     def _plan_next(self) -> None:
-        deadline = self.schedule.next_deadline()
-        if deadline == self.schedule.now + 1 or self._wants_next or self._held_at is not None:
+        deadline = self._next_deadline()
+        if deadline == self._beats.now + 1 or self._wants_next or self._held_at is not None:
             self._await_next()
         else:
             self.state = ASLEEP
@@ -205,7 +267,7 @@ class Ticker:
                 self._set_alarm(deadline)
 
     def _await_next(self) -> None:
-        tick = self.schedule.now + 1
+        tick = (self._beats if self._held_at is None else self.schedule).now + 1
         if self._held_at is not None and tick > self._held_at:
             self._cancel_alarm()
             self.state = HELD

@@ -16,6 +16,8 @@ logger = logging.getLogger("thinkwheel")
 
 IDLE = 0
 RETIRED = -1
+LAST_TICK = 2**52
+"""It is thousands of years away at any tick rate. A later deadline is saved as this one."""
 
 # A deadline rounds up, so float error must never push it past a whole tick. The error in
 # `time * rate` grows with the time; sums such as 0.1 + 0.2 add a little that does not.
@@ -84,6 +86,10 @@ class OwnedTimer(Timer):
     def __init__(self, owner: Any) -> None:
         self._due, self._schedule, self.owner = IDLE, owner._schedule, owner
 
+    @property
+    def is_set(self) -> bool:
+        return self._due > IDLE
+
     def runs(self) -> tuple[Any, str]:
         """The entity that its think is spent on, and the name of the function."""
         return self.owner, "<time-out>"
@@ -94,6 +100,35 @@ class OwnedTimer(Timer):
 
     def retry(self, time: float) -> None:
         self.set_next_think(time)
+
+
+class Timeout(OwnedTimer):
+    """A deadline in real time. It ignores pause and speed, and waits while its world is down."""
+
+    __slots__ = ()
+
+    def expire(self) -> None:
+        """Its time is up."""
+
+    def think(self) -> None:
+        self._schedule.timeouts.pop(self, None)
+        self.expire()
+
+    def start(self, seconds: float) -> None:
+        """Instead of any time set before."""
+        wheel = self.owner._schedule.steady
+        wheel._wake()
+        self.start_at(wheel.now + ceil(seconds * wheel.ticks_per_second - ABSOLUTE_SLACK))
+
+    def start_at(self, beat: int) -> None:
+        self.stop()
+        wheel = self._schedule = self.owner._schedule.steady
+        wheel.timeouts[self] = None
+        self._due = wheel.place(self, beat, beat / wheel.ticks_per_second)
+
+    def stop(self) -> None:
+        self._schedule.timeouts.pop(self, None)
+        cancel(self)
 
 
 def cancel(timer: Timer) -> None:
@@ -123,8 +158,10 @@ class Schedule(Wheel[Timer]):
         "meter",
         "recent",
         "rescheduled",
+        "steady",
         "stopped",
         "ticks_per_second",
+        "timeouts",
     )
 
     def __init__(
@@ -141,17 +178,30 @@ class Schedule(Wheel[Timer]):
         self.stopped: dict[Timer, int] | None = None
         # A profiler. It is given each slice and the batch's size, and hands the timers back.
         self.meter: Callable[[list[Timer], int], Iterable[Timer]] | None = None
+        self.steady = self  # the wheel that turns in real time, a beat at a time
+        self.timeouts: dict[Timeout, None] = {}  # those that are set on this wheel
         self._wake, self._errors = wake, errors
         self._draining: list[Timer] = []
         self._drained = self._placed = 0
 
+    def split(self) -> "Schedule":
+        """World time is about to part from real time, so time-outs get a wheel of their own."""
+        steady = self.steady = Schedule(self.now, 1, self._wake, self._errors)
+        steady.ticks_per_second, steady.rescheduled = self.ticks_per_second, self.rescheduled
+        for timeout in list(self.timeouts):
+            if timeout._due > self.now:  # else it is in the batch being drained
+                timeout.start_at(timeout._due)
+        return steady
+
     def track(self) -> set[Timer]:
         """From now on, collect the timers that change, and number them as they are scheduled."""
-        self.rescheduled = set()
+        self.rescheduled = self.steady.rescheduled = set()
         return self.rescheduled
 
     def number_earlier(self) -> Iterator[Timer]:
         """Number the timers from before `track`, and give each. Others may be set meanwhile."""
+        if self.steady is not self:
+            yield from self.steady.number_earlier()
         for batch in list(self.batches.values()):
             timers, last = batch.compact().copy(), self._placed
             self._placed += len(timers)
@@ -170,6 +220,9 @@ class Schedule(Wheel[Timer]):
     def _take_all(self) -> Iterator[Timer]:
         if self.rescheduled is not None:
             self.rescheduled.clear()
+        if self.steady is not self:
+            yield from self.steady._take_all()
+        self.timeouts.clear()
         yield from emptying(self._draining)
         while self.batches:
             yield from emptying(self.batches.popitem()[1].items)

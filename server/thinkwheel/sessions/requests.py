@@ -18,7 +18,7 @@ from ..model.callback import Callback
 from ..model.player import Player
 from ..model.registry import Registry
 from ..scheduling.inputs import Inputs
-from ..scheduling.timers import OwnedTimer, retire
+from ..scheduling.timers import Timeout
 
 _CLIENT_CODES = (ErrorCode.REFUSED, ErrorCode.NOT_PROVIDED, ErrorCode.INVALID_RESULT)
 
@@ -38,8 +38,8 @@ def request_for(handler: FunctionHandler[Any], registry: Registry) -> tuple[Requ
     return Request(0, handler.target_class, handler.function, parameters), signature
 
 
-class Pending(OwnedTimer):
-    """A request that awaits its answer. Its think is the time-out."""
+class Pending(Timeout):
+    """A request that awaits its answer."""
 
     __slots__ = ("error", "request", "requests", "signature")
 
@@ -51,7 +51,7 @@ class Pending(OwnedTimer):
     def __repr__(self) -> str:
         return f"{self.owner!r} (waiting for {self.signature.title})"
 
-    def think(self) -> None:
+    def expire(self) -> None:
         self.requests.waiting.pop(self.request.serial, None)
         self.fail(self.error)
 
@@ -148,7 +148,7 @@ class Requests:
         pending = self.waiting.pop(answer.serial, None)
         if pending is None:
             return False
-        retire(pending)
+        pending.stop()
         self._conclude(pending, answer, scope)
         return True
 
@@ -179,16 +179,16 @@ class Requests:
         if not 0 < timeout < inf:
             raise ValueError(f"a time-out must be a number of seconds above 0, not {timeout}")
         self._enlist(pending)
-        pending.set_next_think(self.player.world.time + timeout)
+        pending.start(timeout)
         self._put(pending)
         if not self._is_present():
             self._give_up(pending)
 
     def _put(self, pending: Pending) -> None:
         """With its times, so that a client that hears it late, or again, knows how long is left."""
-        request, world = pending.request, self.player.world
-        request.asked_at = request.asked_at or world.time
-        request.expires_at = pending._due / world.tick_rate
+        request, rate = pending.request, self.player.world.tick_rate
+        request.asked_at = request.asked_at or pending._schedule.now / rate
+        request.expires_at = pending._due / rate
         self._emit(request)
 
     def _enlist(self, pending: Pending) -> None:
@@ -198,13 +198,13 @@ class Requests:
     def _withdraw(self, pending: Pending) -> None:
         """Or its question would stay on the screen, and come back after each reload."""
         if self.waiting.pop(serial := pending.request.serial, None) is not None:
-            retire(pending)
+            pending.stop()
             if self._hears_withdrawals():
                 self._emit(Withdraw(serial))
 
     def _give_up(self, pending: Pending) -> None:
         pending.error = RpcError(f"{self.player!r} has left", ErrorCode.DISCONNECTED)
-        pending.set_next_think(self.player.world.time)
+        pending.start(0)
 
 
 class BotRequests(Requests):
@@ -226,6 +226,9 @@ class BotRequests(Requests):
         pass
 
     def _give_up(self, pending: Pending) -> None:
-        super()._give_up(pending)
+        """In world time, so that bots play the same game at any speed."""
+        pending.stop()
+        pending._schedule = self.player._schedule
+        pending.set_next_think(self.player.world.time)
         problem = f"{pending.signature.title}: {self.player!r} is a bot, and has no client"
         pending.error = RpcError(problem, ErrorCode.NOT_PROVIDED)

@@ -53,12 +53,14 @@ class Rewinding:
         """The tick, with its fraction. Nothing else in a rewind depends on the network's timing."""
         step, ticker = current_step(), self._ticker
         now = ticker.current_tick()
+        if ticker.tempo is not None and not ticker.tempo.is_normal:
+            return now  # history has only frames, and no way to tell where a client was between two
         if step is not None and step.caller is player and step.shown is not None:
             shown = step.shown
         else:  # what it was showing when it sent anything that arrives now
             round_trip = player._seat.session.connection.sender.round_trip
             lag = round_trip * self._rate if round_trip < inf else 0
-            shown = min(now + 1, ticker.pace.moment_at(ticker.clock.now())) - lag - self._delay
+            shown = min(now + 1, ticker.moment_at(ticker.clock.now())) - lag - self._delay
         return min(now, max(now - self._longest, shown))
 
     def _begin(self) -> History:

@@ -21,13 +21,16 @@ from thinkwheel_protocol.wire.messages import (
     PROTOCOL_VERSION,
     Event,
     Failure,
+    Feature,
     Frame,
     Joined,
     Reply,
     Resume,
+    TimedFrame,
     Welcome,
 )
 
+from ..classes.changes import Changes
 from ..classes.rpc import Rpc
 from ..model.actor import Actor
 from ..model.registry import Registry
@@ -37,6 +40,7 @@ from ..scheduling.lifecycle import Refusal
 from ..scheduling.ticker import ASLEEP, Ticker
 from ..screens.screens import Screens
 from ..speedups import shared_with_c, with_shortcut
+from ..trees.features import Lacking, require
 from .events import OVERHEAD, Events
 from .limits import Limits
 from .rate_limit import RateLimit
@@ -101,6 +105,28 @@ class Sessions:
         for session in list(self.due):
             if not session.latest_calls:  # else its frame would claim a call yet to run
                 session.send_frame({})
+
+    def tell_time(self, changes: Changes) -> None:
+        """Before each frame of a world that has a Tempo."""
+        tempo = self._ticker.tempo
+        assert tempo is not None
+        if not tempo.is_normal:  # the same thing may have happened on each of a thousand ticks
+            changes.emitted[:] = dict.fromkeys(changes.emitted)
+        if tempo.take_news():
+            for session in self.online:
+                session.owe_frame()
+
+    def check_client(self, lacks: Lacking) -> None:
+        """Raises Refusal if a client without these features would get the time wrong."""
+        if self._ticker.tempo is not None:
+            require(lacks, Feature.TIME)
+
+    def turn_away_outdated(self) -> None:
+        for session in list(self.online):
+            try:
+                self.check_client(session.screens.lacks)
+            except Refusal as why:
+                session.turn_away(why)
 
     def time_round_trips(self) -> None:
         """From now on, learn a client's as soon as it has joined, and not at the next Ping."""
@@ -285,8 +311,9 @@ class Session:
                 connection.sender.ping([])
 
     def _frame(self, parts: list[bytes], events: list[Raw]) -> bytes:
-        tick = self._sessions._ticker.schedule.now
-        return _encode(Frame(tick, self.last_call, b"".join(parts), cast("list[Event]", events)))
+        ticker = self._sessions._ticker
+        items = ticker.schedule.now, self.last_call, b"".join(parts), cast("list[Event]", events)
+        return _encode(TimedFrame(*items, ticker.tempo.timing) if ticker.tempo else Frame(*items))
 
     def _reply_and_close(self, connection: Channel, why: Refusal) -> None:
         if connection.is_open and (events := self._take_events()):

@@ -98,7 +98,12 @@ class Steps:
         self._resting = Resting(registry.world)
         self._with_calls: list[Session] = []
         self._is_paced = True
-        changes.readers.append(self._follow)
+        changes.readers.append(self.follow)
+
+    @property
+    def is_awake(self) -> bool:
+        """Whether the next tick has steps to run."""
+        return bool(self._awake)
 
     def receive(self, session: Session, step: Step, now: float) -> int:
         """Take an input, between ticks. Returns how many inputs have gone to waste."""
@@ -123,7 +128,7 @@ class Steps:
             stepper.arguments = arguments
             return 1
 
-        moment, tick = ticker.pace.moment_at(now), step.number + stepper.offset
+        moment, tick = ticker.moment_at(now), step.number + stepper.offset
         if step.run != stepper.newest_run:
             tick = self._start_run(stepper, step, steering, moment)
         if tick - moment > self._most_ahead:  # a fast clock, a burst, or a world that is slow
@@ -203,8 +208,8 @@ class Steps:
             self._inputs.leave(input, outer)
         return False
 
-    def _follow(self, changes: Changes) -> None:
-        """After a tick, and now and then while time is held."""
+    def follow(self, changes: Changes) -> None:
+        """After a tick, and before a frame that has none."""
         methods = self._registry.catalog.steps
         for entity in changes.visibility:
             if type(entity) in methods:
@@ -221,7 +226,7 @@ class Steps:
                     self._with_calls.append(session)
                 else:
                     session.release()
-        if self._awake or self._with_calls:
+        if self._is_paced and (self._awake or self._with_calls):
             self._ticker.stay_awake()
 
     def _follow_owner(self, entity: Any, method: Method) -> None:
@@ -312,8 +317,8 @@ class Steps:
         if isinstance(error, RpcError):
             return  # a refusal, which nobody is waiting to hear
         self._counters.errors["call"] += 1
-        if self._ticker.time - stepper.logged_at >= FAULT_LOG_SECONDS:
-            stepper.logged_at, name = self._ticker.time, stepper.name
+        if (now := self._ticker.clock.now()) - stepper.logged_at >= FAULT_LOG_SECONDS:
+            stepper.logged_at, name = now, stepper.name
             logger.error(
                 "%s of %r failed for %r", name, stepper.entity, stepper.player, exc_info=error
             )

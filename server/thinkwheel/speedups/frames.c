@@ -54,10 +54,11 @@ SHORTCUT(Session, send_frame) {
     PyObject *self = arguments[0], *sessions = GET(self, Session, _sessions);
     PyObject *view = GET(GET(self, Session, viewer), Viewer, view), *parts = GET(view, View, parts);
     PyObject *sender = GET(GET(self, Session, connection), Connection, sender);
-    PyObject *schedule = GET(GET(sessions, Sessions, _ticker), Ticker, schedule);
+    PyObject *ticker = GET(sessions, Sessions, _ticker), *schedule = GET(ticker, Ticker, schedule);
     PyObject *entries = GET(GET(sessions, Sessions, _catalog), Catalog, entries);
     long long tick, last_call, catalog_sent;
     if (!is_exactly(parts, &PyList_Type) || is_empty(parts) ||
+        GET(ticker, Ticker, tempo) != Py_None ||
         SLOT(view, View, is_current) != Py_True || SLOT(self, Session, takes_calls) != Py_True ||
         !is_empty(GET(SLOT(self, Session, events), Events, unsent)) ||
         GET(sender, Sender, has_room) != Py_True || !is_exactly(entries, &PyList_Type) ||

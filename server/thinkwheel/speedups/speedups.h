@@ -20,7 +20,7 @@
     X(Timer, _due) X(Timer, _order) X(Timer, _schedule) \
     X(Schedule, recent) X(Schedule, rescheduled) X(Schedule, _placed) X(Schedule, now) \
     X(Schedule, last_time) X(Schedule, last_known) \
-    X(Ticker, state) X(Ticker, time) X(Ticker, schedule) \
+    X(Ticker, state) X(Ticker, time) X(Ticker, schedule) X(Ticker, tempo) \
     X(Changes, written) \
     X(Zone, min_x) X(Zone, max_x) X(Zone, min_y) X(Zone, max_y) \
     X(Group, rows) X(Group, views) \

@@ -29,6 +29,8 @@ W = TypeVar("W", bound=World[Any])
 R = TypeVar("R")
 
 COMMIT_SECONDS = 0.01
+TOP_SPEED = 100
+"""What it takes a `time_scale` of `math.inf` for."""
 
 
 class Simulation(Generic[W]):
@@ -198,7 +200,7 @@ class Simulation(Generic[W]):
         self.run(self._start())
 
     async def _start(self) -> None:
-        clock = Clock(self._loop, self._loop.time, self._loop.time)
+        clock = Clock(self._loop, self._loop.time, self._loop.time, TOP_SPEED)
         classes: list[type[World[Any]]] = [self._class, *self._others]
         limits = self._limits or Limits()
         database = self.store._database

@@ -30,6 +30,10 @@ def lacking(features: Iterable[str]) -> Lacking:
     return frozenset(Feature).difference(features)
 
 
+def require(lacks: Lacking, feature: Feature) -> None:
+    _is_left_out(lacks, [Need(feature)])
+
+
 def tree_without(lacks: Lacking, root: Node) -> Node:
     return (_node_without(lacks, root) or _BLANK) if lacks else root
 

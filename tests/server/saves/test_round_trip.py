@@ -11,7 +11,7 @@ from tests.support.logs import errors
 from tests.support.oracle import Oracle, frozen
 from tests.support.saves import saved_world
 from thinkwheel import Entity, FunctionHandler, Prompts, ui
-from thinkwheel.hosting.seats import Timeout
+from thinkwheel.hosting.seats import Wait
 from thinkwheel.saves import capture, exchange
 from thinkwheel.saves.format import read_segments, write_segment
 from thinkwheel.scheduling import turns
@@ -69,7 +69,7 @@ def portrait(world):
 
 
 def name_of(timer):
-    return repr(timer.owner if isinstance(timer, Timeout) else getattr(timer, "player", timer))
+    return repr(timer.owner if isinstance(timer, Wait) else getattr(timer, "player", timer))
 
 
 def seat_of(player):

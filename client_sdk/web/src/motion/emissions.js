@@ -31,12 +31,13 @@ export class Emissions {
 
   /**
    * Before looks follow the frame, so that what is about to vanish can still be heard.
+   * `time` is its beat, in seconds, so that nothing here depends on the world's speed.
    * @type {(time: number, changes: Changes, playerId: number, isSnapshot: boolean) => void}
    */
   record(time, changes, playerId, isSnapshot) {
     if (isSnapshot) this.#waiting = [];
     for (const [state, name] of this.listeners.size ? changes.emitted : []) {
-      const shown = this.#clock.shownTime();
+      const shown = this.#clock._shownBeat();
       const due = isDrawnAhead(state, changes, playerId) ? shown : time;
       this.#waiting.push({ due, time, state, name });
       later(Math.max(0, due - shown), () => this.#release((each) => each.due <= due));
@@ -49,7 +50,7 @@ export class Emissions {
     const ready = this.#waiting.filter(isReady);
     this.#waiting = this.#waiting.filter((each) => !isReady(each));
     for (const { time, state, name } of ready)
-      if (this.#clock.shownTime() - time <= STALE_SOUND_SECONDS) this.play(state, name);
+      if (this.#clock._shownBeat() - time <= STALE_SOUND_SECONDS) this.play(state, name);
   }
 }
 

@@ -161,11 +161,16 @@ export class Tracks {
 
   /** @type {(state: EntityState, tick: number, before: unknown[], shown: number) => void} */
   #extend(state, tick, before, shown) {
+    const since = this.#clock._setOffAt(shown);
+    if (since >= tick) {
+      this.#start(state); // it took no time, so it snaps
+      return;
+    }
     const track = this.#moving.get(state) ?? this.#start(state);
     if (track.isEmpty && tick === this.#placedAt + 1 && this.#placed.has(state.id))
-      track.add(Math.min(shown, tick - 1), before); // it sets off now, and lets time catch up
+      track.add(Math.min(shown, since), before); // it sets off now, and lets time catch up
     // Silence means that it rested. Without this it would drift all the way from its last move.
-    else if (track.lastTick < tick - 1) track.add(tick - 1, before);
+    else if (track.lastTick < since) track.add(since, before);
     track.add(tick, state.values);
     track.forgetBefore(shown);
   }

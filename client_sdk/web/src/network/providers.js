@@ -31,7 +31,7 @@ const PROVIDE_SECONDS = 1;
 export class Providers {
   #scope;
   #answer;
-  #worldTime;
+  #beatTime;
   /** @type {{provider: any}[]} The newest first. */
   #offers = [];
   /** @type {Map<string, Signature>} */
@@ -44,12 +44,12 @@ export class Providers {
   /**
    * @param {Scope} scope
    * @param {(message: unknown[]) => void} answer
-   * @param {() => number} worldTime
+   * @param {() => number} beatTime
    */
-  constructor(scope, answer, worldTime) {
+  constructor(scope, answer, beatTime) {
     this.#scope = scope;
     this.#answer = answer;
-    this.#worldTime = worldTime;
+    this.#beatTime = beatTime;
   }
 
   /** @param {InterfaceSchema[]} interfaces */
@@ -163,7 +163,7 @@ export class Providers {
 
   /** @param {Request} request */
   #timesOf({ askedAt, expiresAt }) {
-    const now = this.#worldTime();
+    const now = this.#beatTime();
     return {
       secondsAgo: Math.max(0, now - (askedAt ?? now)),
       secondsLeft: Math.max(0, (expiresAt ?? Infinity) - now),

@@ -19,6 +19,7 @@ export const FEATURES = Object.freeze([
   "riders",
   "prediction",
   "emit",
+  "time",
 ]);
 
 export const PING_SECONDS = 3;
