@@ -42,6 +42,9 @@ class Feature(StrEnum):
     PREDICTION = "prediction"
     EMIT = "emit"
     TIME = "time"
+    CHARTS = "charts"
+    HEAT_MAPS = "heat_maps"
+    DOWNLOADS = "downloads"
 
 
 FEATURES = [feature.value for feature in Feature]
@@ -298,9 +301,17 @@ class Predicting(Message, tag=12):
     is_on: bool
 
 
+class FilePart(Message, tag=20):
+    """The next bytes of a file that is offered. Once they add up to `size`, another may begin."""
+
+    name: str
+    size: int
+    data: bytes
+
+
 Event = (
     Reply | Failure | Request | Joined | Show | Amend | Hide | Play | Withdraw | Watching
-    | Stepped | Pace | Predicting
+    | Stepped | Pace | Predicting | FilePart
 )  # fmt: skip
 
 

@@ -14,7 +14,7 @@ from ..model.entity import Entity
 from ..model.player import Player
 from ..model.registry import Registry
 from ..replication.replicator import Replicator
-from ..scheduling.inputs import Inputs, without_caller
+from ..scheduling.inputs import Inputs, run_as
 from ..scheduling.lifecycle import Refusal
 from ..screens.screens import BotScreens
 from ..sessions.calls import Calls
@@ -108,7 +108,7 @@ class Seating(Seats[Player[Any]]):
             bot = world._player_class()
             self.add_seat(bot, identity, checked, is_bot=True)
             self.present[bot] = self.bots[bot] = None
-            without_caller(self._welcome, bot)
+            run_as(None, self._welcome, bot)
         logger.info("%r joined %s as a bot", bot, self._title)
         return bot
 

@@ -85,13 +85,14 @@ def current_step() -> StepInput | None:
     return cause if type(cause) is StepInput and cause.caller is not None else None
 
 
-def without_caller(action: Callable[..., R], *arguments: Any) -> R:
-    """Within an input or a think, run game code as the server's own work."""
-    outer = _cause.set(Cause(None))
+def run_as(caller: Any, action: Callable[..., R], *arguments: Any) -> R:
+    """Within an input or a think, run game code for a player, or with None for the server."""
+    outer = _cause.set(cause := Cause(caller))
     try:
         return action(*arguments)
     finally:
         _cause.reset(outer)
+        cause.caller = None
 
 
 @shared_with_c
@@ -141,13 +142,8 @@ class Inputs:
 
     def run_hook(self, hook: Callable[..., object], *arguments: Any, caller: Any = None) -> None:
         """Within an input or a think, run game code whose failure must not stop the rest."""
-        cause = Cause(caller)
-        outer = _cause.set(cause)
         try:
-            hook(*arguments)
+            run_as(caller, hook, *arguments)
         except game_faults():
             self._errors["hook"] += 1
             logger.exception("%s failed in %r", hook.__qualname__, self._world)
-        finally:
-            _cause.reset(outer)
-            cause.caller = None

@@ -20,6 +20,9 @@ export const FEATURES = Object.freeze([
   "prediction",
   "emit",
   "time",
+  "charts",
+  "heat_maps",
+  "downloads",
 ]);
 
 export const PING_SECONDS = 3;
@@ -63,6 +66,7 @@ export const EventTag = Object.freeze({
   STEPPED: 10,
   PACE: 11,
   PREDICTING: 12,
+  FILE_PART: 20,
 });
 
 export const Op = Object.freeze({
