@@ -45,6 +45,7 @@ class Feature(StrEnum):
     CHARTS = "charts"
     HEAT_MAPS = "heat_maps"
     DOWNLOADS = "downloads"
+    SWARMS = "swarms"
 
 
 FEATURES = [feature.value for feature in Feature]
@@ -62,6 +63,8 @@ SCHEMA_KEYS: dict[tuple[type, str], Need] = {
     (FieldSchema, "wraps_at"): Need(Feature.WRAPPING, is_decoration=True),
     (FieldSchema, "chunked"): Need(Feature.TILES),
     (ClassSchema, "is_map"): Need(Feature.TILES),
+    (ClassSchema, "columns"): Need(Feature.SWARMS),
+    (ClassSchema, "send_rate"): Need(Feature.SWARMS),
     (ClassSchema, "step"): Need(Feature.PREDICTION),
     (ClassSchema, "shapes"): Need(Feature.PREDICTION),
 }

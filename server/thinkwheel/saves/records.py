@@ -48,8 +48,8 @@ from .format import (
 
 BIG_BYTES = 16_384
 """A collection of many items that took this many to save is from then on saved as its edits."""
-BIG_BESIDE_LAYERS = 64
-"""The same for any value of an entity that has layers, or each changed cell would save it again."""
+BIG_BESIDE_ARRAYS = 64
+"""The same for any value beside a layer or a column, or each change to one would save it again."""
 SPARE_EDITS = 64
 _LATER: Any = object()
 
@@ -86,7 +86,7 @@ class Records:
         self.with_edits: dict[Actor, None] = {}
         """Those whose latest record has edits, and so is one that release 0.1 cannot read."""
         self._present = present
-        self._big: dict[int, dict[str, Any]] = {}  # a BigCollection or BigLayers, by id and field
+        self._big: dict[int, dict[str, Any]] = {}  # by id and field: BigCollection, or its like
         self._readers: dict[type, Reader] = {}
         world, self._handler_enums = registry.world, HandlerEnums(registry)
         self._enums = enums_in(options_type(world.Options), options_type(world.JoinOptions))
@@ -176,8 +176,8 @@ class Records:
         for index, field, kinds in reader.collections:
             value = getattr(actor, field.slot)
             big = self._big.get(actor.id, {}).get(field.name)
-            edits = None
-            if big and big.value is value and not field.layer:
+            edits, is_array = None, field.layer or field.column
+            if big and big.value is value and not is_array:
                 edits = big.take_edits()
             elif big and big.value is value and big.has_stayed:
                 edits = yield from big.edits()
@@ -187,8 +187,8 @@ class Records:
                 continue
             if big:
                 listen(self._big[actor.id].pop(field.name).value, None)
-            if field.layer:
-                values[index] = yield from self._flatten_layers(actor, field)
+            if is_array:
+                values[index] = yield from self._flatten_array(actor, field)
             elif values[index] is _LATER:
                 values[index] = yield from self._flatten_whole(actor, field, kinds, reader)
         if actor not in self.with_edits:
@@ -204,7 +204,7 @@ class Records:
         if holds_handlers:
             self._note_handlers(plain)
         packed = msgpack.encode(plain)
-        if len(packed) < (BIG_BESIDE_LAYERS if actor._layout.layers else BIG_BYTES):
+        if len(packed) < (BIG_BESIDE_ARRAYS if actor._layout.has_arrays else BIG_BYTES):
             listen(value, None)
         else:
             big.items = len(value) if len(kinds) == 1 else len(packed) // 8
@@ -213,13 +213,19 @@ class Records:
             self._big.setdefault(actor.id, {})[field.name] = big
         return Raw(packed)
 
-    def _flatten_layers(self, actor: Actor, field: Field) -> Work[Any]:
-        from .tiles import BigLayers
-
+    def _flatten_array(self, actor: Actor, field: Field) -> Work[Any]:
         if (value := getattr(actor, field.slot)) is None:
             return None
-        big = self._big.setdefault(actor.id, {})[field.name] = BigLayers(value)
-        return (yield from big.whole())
+        bigs = self._big.setdefault(actor.id, {})
+        if field.column:
+            from .swarms import BigColumn
+
+            bigs[field.name] = BigColumn(actor, value)
+        else:
+            from .tiles import BigLayers
+
+            bigs[field.name] = BigLayers(value)
+        return (yield from bigs[field.name].whole())
 
     def _forget(self, actor: Actor) -> None:
         self.with_edits.pop(actor, None)
@@ -247,8 +253,8 @@ def _reader(cls: type[Actor]) -> Reader:
     if len(fields) > 1 and all(isinstance(field.type, already_plain) for field in fields):
         return Reader(shape, attrgetter(*(field.slot for field in fields)))
     handler_fields = [field.name for field in fields if field.type.holds(HandlerType)]
-    if cls._layout.layers:
-        return _reader_with_layers(shape, fields, handler_fields)
+    if cls._layout.has_arrays:
+        return _reader_with_arrays(shape, fields, handler_fields)
     slots = [(field.slot, kinds_of(field.type)) for field in fields]
 
     def read(actor: Actor) -> list[Any]:
@@ -262,7 +268,7 @@ def _reader(cls: type[Actor]) -> Reader:
     return Reader(shape, read, collections, handler_fields)
 
 
-def _reader_with_layers(shape: Shape, fields: list[Field], handler_fields: list[str]) -> Reader:
+def _reader_with_arrays(shape: Shape, fields: list[Field], handler_fields: list[str]) -> Reader:
     """It leaves all but numbers for later, to be written only if they have changed."""
 
     def read(actor: Actor) -> list[Any]:

@@ -148,11 +148,13 @@ class Restorer:
         self._registry.entities[entity.id] = actor
 
     def _restore_fields(self, actor: Actor, entity: SavedEntity) -> None:
-        fields, given = actor._layout.fields, set()
+        fields, given, columns = actor._layout.fields, set(), {}
         for name, saved_name in self._names.members(type(actor), entity.fields).items():
             if name not in fields:
                 problem = "unknown field; declare it in the world's `migrations`"
                 self._note(actor, saved_name, problem)
+            elif fields[name].column:
+                columns[name] = entity.fields[saved_name]
             elif fields[name].visibility != "transient":
                 is_unchecked = entity.ties is not None and saved_name in entity.ties.unchecked
                 try:
@@ -164,6 +166,8 @@ class Restorer:
                 except BadValue as error:
                     self._note(actor, name, error.problem)
                 given.add(name)
+        if actor._layout.columns:
+            self._unfilled.append(self._fill_members(actor, columns))
         for field in actor._layout.built:
             if field.name not in given and not field.required:
                 setattr(actor, field.name, field.initial())
@@ -194,6 +198,14 @@ class Restorer:
 
         with self._noting(f"{type(actor).__name__}.{field.name}"):
             yield from restore_layers(actor, field, plain)
+
+    def _fill_members(self, swarm: Actor, columns: dict[str, Any]) -> Work[None]:
+        from .swarms import restore_members
+
+        try:
+            yield from restore_members(swarm, columns, self._saved.header.id_ceiling)
+        except BadValue as error:
+            self._problems[f"{type(swarm).__name__}.{error}"] = None
 
     def _note(self, actor: Actor, field: str, problem: str) -> None:
         self._problems[f"{type(actor).__name__}.{field}: {problem}"] = None

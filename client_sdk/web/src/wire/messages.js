@@ -23,6 +23,7 @@ export const FEATURES = Object.freeze([
   "charts",
   "heat_maps",
   "downloads",
+  "swarms",
 ]);
 
 export const PING_SECONDS = 3;
@@ -80,6 +81,7 @@ export const Op = Object.freeze({
   FORGET: 7,
   ATTACH: 8,
   EMIT: 9,
+  BLOCK: 10,
 });
 export const Edit = Object.freeze({ SPLICE: 0, ADD: 1, PUT: 2, REMOVE: 3 });
 
