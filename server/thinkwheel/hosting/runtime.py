@@ -144,7 +144,7 @@ class Runtime:
         now, budget = self._process.clock.now, self._process.limits.tick_seconds
         until = now() + budget
         self.calls.run_all_latest()
-        if self.tasks.keep_time:
+        if self.tasks.must_settle:
             yield from self._keep_time(tick)
             return
         if self.steps is not None:
@@ -160,6 +160,10 @@ class Runtime:
     def _keep_time(self, beat: int) -> Iterator[State]:
         """The rest of `_tick`, for a world that has slept, been paused or changed its speed."""
         ticker, last_beat = self.ticker, self.ticker.current_beat()
+        if self.tasks.is_overtaken:  # the tick itself comes next
+            yield from self.tasks.settle()
+            ticker.stay_awake()
+            return
         if ticker.tempo is None or (ticker.is_held and beat != EARLY):
             yield from self._think(beat)
         else:
@@ -275,7 +279,7 @@ class Runtime:
             think=self._think, is_stepping=lambda: self.steps is not None and self.steps.is_awake,
         )  # fmt: skip
         ticker.follow(tempo)
-        self.tasks.keep_time = True
+        self.tasks.keep_time = self.tasks.must_settle = True
         self.changes.readers.append(self.sessions.tell_time)
         self.sessions.turn_away_outdated()
         return tempo

@@ -12,7 +12,7 @@ from numbers import Real
 from typing import Any
 
 from .inputs import TASK, Input, Inputs
-from .ticker import BETWEEN, TICKING, State, Ticker
+from .ticker import BETWEEN, LATE, TICKING, State, Ticker
 from .timers import OwnedTimer, cancel
 
 logger = logging.getLogger("thinkwheel")
@@ -65,7 +65,11 @@ class Tasks:
         self._before, self._after = before, after
         self._by_owner: dict[object, dict[asyncio.Task[Any], None]] = {}
         self.keep_time = False
-        """Whether a tick waits for the tasks that it wakes. So it does, once time is in use."""
+        """Whether each tick waits for the tasks that it wakes, as it does once time is in use."""
+        self.must_settle = False
+        """Whether the next does, at least."""
+        self.is_overtaken = False
+        """A think has started a task, and the next tick would not give it time to get going."""
         self._sleeps: dict[asyncio.Future[None], None] = {}
         self._restless: set[Steps] = set()  # those that wait for anything but `sleep`
         self._has_stirred = self._has_ended = False
@@ -82,10 +86,12 @@ class Tasks:
     ) -> asyncio.Task[Any]:
         finish = finish or partial(self._log_failure, owner)
         input = Input(caller, TASK, owner, rpc)
+        if self._ticker.state is TICKING and after_first_step is None:
+            self._ticker.stay_awake()  # or time could slip before the task's first step
+            after_first_step = self._settle_if_late
         steps = Steps(self, input, coroutine, finish, after_first_step)
         task = self._loop.create_task(steps)
         self._restless.add(steps)
-        self._ticker.stay_awake()  # or time could slip between a think and the task's first step
         self._by_owner.setdefault(owner, {})[task] = None
         task.add_done_callback(lambda _: self._forget(owner, task, steps))
         return task
@@ -97,7 +103,7 @@ class Tasks:
             raise ValueError(f"cannot sleep for {seconds} seconds")
         if self._has_ended:
             raise RuntimeError(f"{world!r} has stopped, so no time will pass in it")
-        self.keep_time = self._has_stirred = True
+        self.keep_time = self.must_settle = self._has_stirred = True
         sleep = Sleep(world)
         sleep.future = Waking(loop=self._loop)
         sleep.future.stir = self._stir
@@ -115,6 +121,7 @@ class Tasks:
 
         asyncio does not say when that is, so we wait for some turns in which none has stirred.
         """
+        self.must_settle, self.is_overtaken = self.keep_time, False
         quiet = 0 if self._has_stirred or self._restless else QUIET_TURNS
         for _ in range(MOST_TURNS):
             if quiet == QUIET_TURNS:
@@ -136,12 +143,17 @@ class Tasks:
     def running(self) -> list[asyncio.Task[Any]]:
         return [task for tasks in self._by_owner.values() for task in tasks]
 
+    def _settle_if_late(self) -> None:
+        """A think's task may be some turns away from the world's first sleep."""
+        if self._ticker.state is LATE:
+            self.must_settle = self.is_overtaken = True
+
     def _stir(self) -> None:
         self._has_stirred = True
 
     def _note_wait(self, steps: Steps, awaited: Any) -> None:
-        """None is from `asyncio.sleep(0)`, which a task may do for ever."""
-        self._has_stirred |= awaited is not None
+        """Calls may keep coming, and `asyncio.sleep(0)`, which awaits None, may go on for ever."""
+        self._has_stirred |= awaited is not None and not steps._input.name
         if awaited in self._sleeps:
             self._restless.discard(steps)
         else:
@@ -190,11 +202,11 @@ class Steps(Coroutine[Any, Any, Any]):
                 tasks._note_wait(self, awaited)
             return awaited
         except StopIteration as stop:
-            tasks._has_stirred = True
+            tasks._has_stirred |= not self._input.name
             self._finish(stop.value, None)
             raise
         except (Exception, asyncio.CancelledError) as raised:
-            tasks._has_stirred = True
+            tasks._has_stirred |= not self._input.name
             self._finish(None, raised)
             raise
         finally:

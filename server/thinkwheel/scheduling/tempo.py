@@ -9,6 +9,7 @@ import logging
 from collections.abc import Callable, Iterator
 from math import ceil, floor, inf
 from numbers import Integral, Real
+from sys import float_info
 
 from thinkwheel_protocol.wire.messages import Timing
 
@@ -30,7 +31,7 @@ def checked_scale(scale: float) -> float:
     if not scale >= SLOWEST:
         advice = "; to stop time, set `paused`" * (scale == 0)
         raise ValueError(f"time_scale is from {SLOWEST} up to math.inf, not {scale}{advice}")
-    return float(scale)
+    return float(scale) if scale < float_info.max else inf
 
 
 def checked_count(count: int) -> int:
