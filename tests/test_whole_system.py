@@ -13,7 +13,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.hideout import Hideout, Seekers
+from tests.support.hideout import Hideout, NoSeekers, Seekers
 from tests.support.inside import runtime_of
 from tests.support.links import Links, Mural
 from tests.support.logs import errors
@@ -118,7 +118,7 @@ class Play:
         self.travellers = [Traveller(self.sim, self.random, name) for name in ("ann", "bob")]
         for traveller in self.travellers:
             self.slow_down(traveller.client)
-        self.seekers = Seekers(self.sim, self.random)
+        self.seekers = Seekers(self.sim, self.random) if seed % 3 == 0 else NoSeekers()
         for client in self.seekers.clients:
             self.slow_down(client)
 

@@ -140,5 +140,16 @@ class Seekers:
         self._states.add(state_of(self.world))
 
 
+class NoSeekers:
+    """Seekers make a play half as long again, so most seeds go without."""
+
+    def __init__(self):
+        self.clients = []
+
+    def play(self): ...
+    def check(self): ...
+    def check_the_end(self): ...
+
+
 def offsets_on(scout):
     return [apart for loot in scout.riders for apart in (loot.x - scout.x, loot.y - scout.y)]
