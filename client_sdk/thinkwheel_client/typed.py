@@ -5,7 +5,7 @@ Generated classes only describe: the objects that a program holds are still the 
 
 from __future__ import annotations
 
-from array import array
+import array
 from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Never, Self, TypeVar, cast
 
@@ -21,6 +21,7 @@ from .replica.tiles import TileLayer
 __all__ = [
     "DEFAULT",
     "ClientInterface",
+    "Column",
     "FunctionHandler",
     "Record",
     "Reply",
@@ -28,7 +29,6 @@ __all__ = [
     "TileMap",
     "TypedClient",
     "TypedEntity",
-    "array",
 ]
 
 W = TypeVar("W", bound=Entity)
@@ -37,6 +37,9 @@ R = TypeVar("R")
 
 Reply = Coroutine[Any, Any, R]
 """What a call returns, to await."""
+
+Column = array.array
+"""A swarm's values of one name."""
 
 DEFAULT: Any = UNSET
 """A Record's field that is left out, so that the server's own default applies."""

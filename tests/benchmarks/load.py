@@ -135,14 +135,14 @@ class PredictingClient(CountingClient):
             self.totals.restarts += 1
 
 
-async def join_all(port, world_class, worlds, count, totals):
+async def join_all(port, world_class, worlds, count, totals, features=()):
     predicts = world_class is PredictedMatch
     client_class = PredictingClient if predicts else CountingClient
     at_once = asyncio.Semaphore(200)
 
     async def join(name, query=""):
         hello = wire.Hello(wire.PROTOCOL_VERSION, world_class.__name__, name)
-        hello.features = [wire.Feature.PREDICTION] * predicts
+        hello.features = [*features, *[wire.Feature.PREDICTION] * predicts]
         async with at_once:
             _, client = await asyncio.get_running_loop().create_connection(
                 lambda: client_class(hello, totals, query), "127.0.0.1", port

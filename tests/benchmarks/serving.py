@@ -56,13 +56,13 @@ class Probe:
         return sorted([m.id, m.x, m.y, m.health, m.name] for m in mobs if isinstance(m, Mob))
 
 
-async def main(workload, settings):
-    world_class, worlds, _ = WORKLOADS[workload]
+async def main(workload, settings, workloads=WORKLOADS, probe_class=Probe):
+    world_class, worlds, _ = workloads[workload]
     limits = Limits(calls_per_second=1e6) if workload == "calls" else Limits()
     async with serve(world_class, port=0, limits=limits, **settings) as server:
         for index in range(worlds):
             await server.open(world_class, str(index))
-        probe, commands = Probe(server), asyncio.StreamReader(limit=2**24)
+        probe, commands = probe_class(server), asyncio.StreamReader(limit=2**24)
         await asyncio.get_running_loop().connect_read_pipe(
             lambda: asyncio.StreamReaderProtocol(commands), sys.stdin
         )

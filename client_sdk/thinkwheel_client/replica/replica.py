@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol
 from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.space.shapes import Shape
 from thinkwheel_protocol.values.plain import Scope
+from thinkwheel_protocol.wire.blocks import BlockReader
 from thinkwheel_protocol.wire.rows import Op, read_varint
 from thinkwheel_protocol.wire.schema import ClassSchema
 
@@ -162,12 +163,11 @@ class Replica(Scope):
         return at + length
 
     def _apply_block(self, entity: Entity, rows: bytes, at: int, changes: Changes) -> int:
-        _, at = read_varint(rows, at)
-        length, at = read_varint(rows, at)
         if entity.id not in self._members:
             self._members[entity.id] = Members(entity._schema.columns)
-        self._overwrite(entity, self._members[entity.id].apply(rows[at : at + length]), changes)
-        return at + length
+        block = BlockReader(rows, at)
+        self._overwrite(entity, self._members[entity.id].apply(block), changes)
+        return block.at
 
     def _enter(self, entity_id: int, rows: bytes, at: int, changes: Changes) -> int:
         class_number, at = read_varint(rows, at)

@@ -1,15 +1,15 @@
 """A swarm's members, as a client holds them. `thinkwheel_protocol.wire.blocks` has the format."""
 
-import zlib
+from __future__ import annotations
+
 from array import array
 from collections.abc import Iterable
-from itertools import accumulate, compress
+from itertools import compress
 from struct import calcsize
 from typing import Any
 
-from thinkwheel_protocol.values.scalars import FloatType
-from thinkwheel_protocol.wire.blocks import Flags, add_zigzags, join_planes
-from thinkwheel_protocol.wire.rows import STRUCT_CODES, read_varint
+from thinkwheel_protocol.wire.blocks import BlockReader, Flags, add_zigzags
+from thinkwheel_protocol.wire.rows import STRUCT_CODES, struct_code
 from thinkwheel_protocol.wire.schema import FieldSchema
 
 _INTEGERS = {calcsize(code): code for code in "bhiq"}
@@ -17,7 +17,7 @@ _INTEGERS = {calcsize(code): code for code in "bhiq"}
 
 def no_members(columns: Iterable[FieldSchema]) -> dict[str, Any]:
     """A swarm's values until its first block."""
-    empty = {each.name: None if each.owner_only else _shown(each, array("b")) for each in columns}
+    empty = {c.name: None if c.owner_only else _shown(c.type, array("b")) for c in columns}
     return empty | {"ids": array("q")}
 
 
@@ -29,74 +29,57 @@ class Members:
         self._ids: list[int] = []
         self._sent: dict[str, array[int]] = {}
 
-    def apply(self, packed: bytes) -> dict[str, Any]:
+    def apply(self, block: BlockReader) -> dict[str, Any]:
         """Returns the values that the block replaces."""
-        block = Block(zlib.decompress(packed, -zlib.MAX_WBITS))
-        flags, count, dropped, added = (block.varint() for _ in range(4))
-        columns = [each for each in self._columns if flags & Flags.OWNER or not each.owner_only]
-        block.read_widths(2 + 2 * len(columns))
-        values: dict[str, Any] = {"count": count}
+        flags = block.varint()
+        values: dict[str, Any] = {"count": block.varint()}
         if flags & Flags.WHOLE:
             self._ids, self._sent = [], {}
             values |= no_members(self._columns)
 
-        stays = bytearray(b"\1") * len(self._ids)
-        for row in block.rising(dropped):
+        dropped, added = block.rising(block.varint()), block.rising(block.varint())
+        stays, order = bytearray(b"\1") * len(self._ids), None
+        for row in dropped:
             stays[row] = 0
-        kept, order = len(self._ids) - dropped, None
-        new_ids = block.rising(added)
         if has_new_rows := dropped or added or flags & Flags.WHOLE:
-            ids = [*compress(self._ids, stays), *new_ids]
-            if kept and added and ids[kept] < ids[kept - 1]:
-                order = sorted(range(len(ids)), key=ids.__getitem__)
+            ids = [*compress(self._ids, stays), *added]
             self._ids = sorted(ids)
+            order = None if ids == self._ids else sorted(range(len(ids)), key=ids.__getitem__)
             values["ids"] = array("q", self._ids)
 
-        for column in columns:
-            size = calcsize(STRUCT_CODES[getattr(_type_of(column).item, "format", "bool")])
-            changes, code = block.run(kept, size) + block.run(added, size), _INTEGERS[size]
-            if not has_new_rows and changes == bytes(len(changes)):
+        for column in self._columns:
+            if column.owner_only and not flags & Flags.OWNER:
                 continue
-            old = self._sent.get(column.name, array(code))
-            old = array(code, compress(old, stays)) if dropped else old
-            new = array(code, add_zigzags(old.tobytes() + bytes(added * size), changes, size))
-            self._sent[column.name] = array(code, map(new.__getitem__, order)) if order else new
-            values[column.name] = _shown(column, self._sent[column.name])
+            old = self._sent.get(column.name) or _none_sent(column.type)
+            sent = array(old.typecode, compress(old, stays)) if dropped else old
+            has_changed = _read_changes(block, sent)
+            firsts = block.run(len(added), sent.itemsize)
+            sent.frombytes(add_zigzags(bytes(len(firsts)), firsts, sent.itemsize))
+            sent = array(sent.typecode, map(sent.__getitem__, order)) if order else sent
+            if has_changed or has_new_rows:
+                self._sent[column.name], values[column.name] = sent, _shown(column.type, sent)
         return values
 
 
-class Block:
-    """An inflated block, read from its start."""
-
-    def __init__(self, data: bytes) -> None:
-        self._data, self._at = data, 0
-
-    def varint(self) -> int:
-        number, self._at = read_varint(self._data, self._at)
-        return number
-
-    def read_widths(self, runs: int) -> None:
-        self._widths = iter(self._take(runs))
-
-    def run(self, count: int, size: int) -> bytes:
-        return join_planes(self._take(next(self._widths) * count), count, size)
-
-    def rising(self, count: int) -> list[int]:
-        return list(accumulate(array("q", self.run(count, 8))))
-
-    def _take(self, length: int) -> bytes:
-        self._at += length
-        if self._at > len(self._data):
-            raise ValueError("a block ends too soon")
-        return self._data[self._at - length : self._at]
+def _read_changes(block: BlockReader, sent: array[int]) -> bool:
+    code, size, count = sent.typecode, sent.itemsize, block.varint()
+    if count == len(sent):
+        sent[:] = array(code, add_zigzags(sent.tobytes(), block.run(count, size), size))
+    else:
+        rows = block.rising(count)
+        old = array(code, map(sent.__getitem__, rows)).tobytes()
+        new = array(code, add_zigzags(old, block.run(count, size), size))
+        for row, value in zip(rows, new, strict=True):
+            sent[row] = value
+    return count > 0
 
 
-def _type_of(column: FieldSchema) -> Any:
-    return column.type
+def _none_sent(column: Any) -> array[int]:
+    return array(_INTEGERS[calcsize(struct_code(column.item) or "")])
 
 
-def _shown(column: FieldSchema, sent: "array[int]") -> "array[Any]":
-    item, code = _type_of(column).item, STRUCT_CODES[_type_of(column).format].replace("?", "B")
-    if isinstance(item, FloatType) and item.step:
-        return array(code, map(float(item.step).__mul__, sent))
+def _shown(column: Any, sent: array[int]) -> array[Any]:
+    code = STRUCT_CODES[column.format].replace("?", "B")
+    if step := getattr(column.item, "step", None):
+        return array(code, map(float(step).__mul__, sent))
     return array(code, sent.tobytes())

@@ -1,18 +1,22 @@
-"""A block turns what a client has of a swarm's members into what it should have. Inflated, it is:
+"""A block turns what a client has of a swarm's members into what it should have.
 
-    flags  count  dropped  added       varints
-    widths                             a byte for each run
-    runs                               the dropped rows, the added ids, and two for each column
+    block     flags  count  rising(dropped rows)  rising(added ids)  column...
+    column    changed  gaps?  run(differences)  run(the added members' values)
+    rising    length  gaps            `gaps` is a run, of each number less the one before
+    run       width  plane...         the lowest byte of each number, then the next; or nothing
+    plane     0  bytes | length  raw DEFLATE
 
-A run is a list of unsigned numbers, split into `width` planes: the lowest byte of each, then the
-next, and so on. The higher bytes are zero. Rows and ids are given as the gap from the one before.
-
-A column's runs are for the members that stay, and for those that are added. Each number is a
-zigzagged difference from the old value, or from zero. Values count as integers that wrap round: a
-float by its bits, and a fixed-point number by its steps.
+A column's `gaps` say which of the members that stay have changed, unless `changed` is all of them.
+Its numbers are zigzagged differences from the old values, or from zero. Values count as integers
+that wrap round: a float by its bits, and a fixed-point number by its steps.
 """
 
+import zlib
+from array import array
 from enum import IntFlag
+from itertools import accumulate
+
+from .rows import read_varint
 
 
 class Flags(IntFlag):
@@ -22,12 +26,27 @@ class Flags(IntFlag):
     """It has the owner-only columns."""
 
 
-def join_planes(planes: bytes, count: int, size: int) -> bytes:
-    """A run as little-endian numbers of `size` bytes."""
-    numbers = bytearray(count * size)
-    for plane in range(count and len(planes) // count):
-        numbers[plane::size] = planes[plane * count : (plane + 1) * count]
-    return bytes(numbers)
+class BlockReader:
+    def __init__(self, rows: bytes, at: int) -> None:
+        self._rows, self.at = rows, at
+
+    def varint(self) -> int:
+        number, self.at = read_varint(self._rows, self.at)
+        return number
+
+    def rising(self, count: int) -> list[int]:
+        return list(accumulate(array("q", self.run(count, 8))))
+
+    def run(self, count: int, size: int) -> bytes:
+        """As little-endian numbers of `size` bytes."""
+        numbers = bytearray(count * size)
+        for place in range(count and self.varint()):
+            length = self.varint()
+            plane = self._rows[self.at : self.at + (length or count)]
+            self.at += length or count
+            plane = zlib.decompress(plane, -zlib.MAX_WBITS) if length else plane
+            memoryview(numbers)[place::size] = plane  # which checks its length
+        return bytes(numbers)
 
 
 def add_zigzags(old: bytes, zigzags: bytes, size: int) -> bytes:

@@ -6,7 +6,7 @@
     attach    id  0  ATTACH  carrier  offset       two little-endian doubles
     emit      id  0  EMIT  length  name            in UTF-8
     tiles     id  0  CHUNK | DIFF | FORGET  field  layer  chunk  length  bytes
-    swarm     id  0  BLOCK  size  length  bytes    raw DEFLATE, of `size` bytes as `blocks` has them
+    swarm     id  0  BLOCK  block                  as `blocks` has it
 
 A value is written as its field's `Encoding` says, and `bytes` as `space.chunks` does. The rest,
 but for the operation, are varints.

@@ -32,7 +32,8 @@ LAST_ID = 2**53 - 1
 
 class Column:
     __slots__ = (
-        "_before", "_buffer", "_is_limited", "_lent", "field", "item", "values", "version",
+        "_before", "_buffer", "_is_limited", "_lent", "_spare", "field", "item", "values",
+        "version",
     )  # fmt: skip
 
     def __init__(self, field: Field) -> None:
@@ -46,11 +47,15 @@ class Column:
         self._is_limited = not (isinstance(self.item, BoolType) or takes_any_bits(self.item))
         self._lent: Array | None = None
         self._before: list[Array] = []  # in pieces: the values when they were last known to fit
+        self._spare = self._buffer  # memory for those: to get it afresh costs more than the copy
 
     def lend(self) -> Array:
         if self._lent is None:
             if self._is_limited and not self._before:
-                self._before = [self.values.copy()]
+                if len(self._spare) < len(self.values):
+                    self._spare = np.empty_like(self._buffer)
+                self._before = [self._spare[: len(self.values)]]
+                self._before[0][...] = self.values
             # Over a memoryview, it is the base of all its slices, and lives as long as any does.
             self._lent = np.frombuffer(self.values.data, self.values.dtype)
             self.version += 1

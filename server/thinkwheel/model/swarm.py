@@ -73,7 +73,6 @@ class Swarm(Entity[W_co]):
     """
 
     __slots__ = ("_field_count", "_thinkwheel_members")
-    _thinkwheel_members: Members
     _thinkwheel_on_first_use = True
 
     send_rate: ClassVar[float] = 5

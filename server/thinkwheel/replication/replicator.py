@@ -98,6 +98,11 @@ class Replicator:
         if self.history is not None:
             self.history.forget(entity)
 
+    def stop_pacing(self) -> None:
+        """The next frame is the last, so nothing may wait for a later one."""
+        if self._swarms is not None:
+            self._swarms.is_ending = True
+
     def stop(self) -> None:
         """There will be no more frames, so views that close need not be taken from their groups."""
         self._has_stopped, self._streaming, self._backlog = True, [], {}
@@ -212,6 +217,8 @@ class Replicator:
             view.sees_all = not view.sees_all
             self.vision.all_seeing ^= {view}
             self._backlog |= dict.fromkeys(self._registry.entities.values())
+            if self._swarms is not None:
+                self._swarms.note_all()
         self._backlog |= viewer.player._seat.owned
         self._backlog |= viewer.revealed
         view.complete_at = self._streamed + self.backlog_size
@@ -259,8 +266,6 @@ class Replicator:
             zones = [self._grid.everywhere, *map(self._grid.zone_at, chain.from_iterable(plain))]
         if self._tiles is not None:
             self._tiles.note_aim(view)
-        if self._swarms is not None:
-            self._swarms.note_aim()
         before, view.zones = view.zones, dict.fromkeys(zones)
         gained = [zone for zone in view.zones if zone not in before]
         lost = [zone for zone in before if zone not in view.zones]

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import zlib
+from math import log2
 
 import numpy as np
 
@@ -15,11 +16,12 @@ from thinkwheel_protocol.wire.rows import Op, struct_code, varint
 
 from ..classes.columns import Array, Column, Members
 
-OWN_CODE = 512
-"""A plane of this many bytes pays for a Huffman code of its own."""
+LEAST_SAVING = 256
+"""Bytes. To deflate a plane costs more than all else that is done to it, so it must pay."""
 
 _RAW_DEFLATE = -9  # no header, and the least window: only runs are looked for
 _NONE: Array = np.empty(0, np.int64)
+_SIGNED = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
 
 
 class Sample:
@@ -43,30 +45,34 @@ class Sample:
 
 def block(key: bytes, old: Sample | None, new: Sample) -> bytes:
     """Empty if they do not differ."""
-    if old is None:
-        new.whole = new.whole or _block(key, None, new)
-        return new.whole
-    return _block(key, old, new)
+    if old is not None and old.is_owners == new.is_owners:
+        return _block(key, old, new)
+    new.whole = new.whole or _block(key, None, new)
+    return new.whole
 
 
 def _block(key: bytes, old: Sample | None, new: Sample) -> bytes:
     dropped, stayed, kept, added = _line_up(_NONE if old is None else old.ids, new.ids)
-    added_ids = new.ids[added]
-    runs = [_planes(_gaps(dropped)), _planes(_gaps(added_ids))]
+    flags = Flags.WHOLE.value * (old is None) | Flags.OWNER.value * new.is_owners
+    parts = [key, bytes([0, Op.BLOCK, flags]), varint(new.count)]
+    parts += _rising(dropped) + _rising(new.ids[added])
+    is_news = old is None or old.count != new.count or len(dropped) or len(added)
     for index, values in enumerate(new.columns):
-        differences = values[kept] if old is None else values[kept] - old.columns[index][stayed]
-        runs += [_planes(_zigzag(differences)), _planes(_zigzag(values[added]))]
-    if old is not None and old.count == new.count and not (len(dropped) or any(runs)):
-        return b""
-    flags = Flags.WHOLE * (old is None) | Flags.OWNER * new.is_owners
-    head = b"".join(map(varint, (flags, new.count, len(dropped), len(added_ids))))
-    size, packed = _deflate([head + bytes(map(len, runs)), *(p for run in runs for p in run)])
-    return b"".join([key, bytes([0, Op.BLOCK]), varint(size), varint(len(packed)), packed])
+        differences = _NONE if old is None else values[kept] - old.columns[index][stayed]
+        changed = int(np.count_nonzero(differences))
+        if changed > len(differences) // 2:  # the zeros cost less than to say where they are
+            parts += [varint(len(differences)), *_run(_zigzag(differences))]
+        else:
+            rows = (differences != 0).nonzero()[0] if changed else _NONE
+            parts += _rising(rows) + _run(_zigzag(differences[rows]))
+        parts += _run(_zigzag(values[added]))
+        is_news = is_news or changed
+    return b"".join(parts) if is_news else b""
 
 
 def _line_up(old: Array, new: Array) -> tuple[Array, Array | slice, Array | slice, Array]:
     """Of the old rows, those that go and those that stay. Of the new, those same, and the rest."""
-    if np.array_equal(old, new):
+    if old is new or (len(old) == len(new) and (old == new).all()):
         return _NONE, slice(None), slice(None), _NONE
     if not len(old):
         return _NONE, _NONE, _NONE, np.arange(len(new))
@@ -79,17 +85,11 @@ def _line_up(old: Array, new: Array) -> tuple[Array, Array | slice, Array | slic
 
 def _as_sent(column: Column, rows: Array | None) -> Array:
     """A copy, as integers: a float's bits, or a fixed-point number's steps."""
-    values, item = column.values.copy() if rows is None else column.values.take(rows), column.item
+    values, item = column.values if rows is None else column.values.take(rows), column.item
     if isinstance(item, FloatType) and item.step:
         steps: Array = np.rint(np.divide(values, item.step, dtype=float))
         return steps.astype(struct_code(item))
-    return values.view(f"i{values.itemsize}")
-
-
-def _gaps(rising: Array) -> Array:
-    gaps = rising.astype(np.int64)
-    gaps[1:] -= rising[:-1]
-    return gaps
+    return (values.copy() if rows is None else values).view(_SIGNED[values.itemsize])
 
 
 def _zigzag(numbers: Array) -> Array:
@@ -97,19 +97,29 @@ def _zigzag(numbers: Array) -> Array:
     return (numbers << 1) ^ (numbers >> (8 * numbers.itemsize - 1)) if len(numbers) else numbers
 
 
-def _planes(numbers: Array) -> list[bytes]:
-    """The first byte of each, then the second, and so on, while any is left that is not zero."""
+def _rising(numbers: Array) -> list[bytes]:
+    if not len(numbers):
+        return [varint(0)]
+    gaps = numbers.copy()
+    gaps[1:] -= numbers[:-1]
+    return [varint(len(gaps)), *_run(gaps)]
+
+
+def _run(numbers: Array) -> list[bytes]:
     if not len(numbers):
         return []
-    size = numbers.itemsize
-    width = (int(numbers.view(f"u{size}").max()).bit_length() + 7) // 8
-    return [numbers.view(np.uint8)[plane::size].tobytes() for plane in range(width)]
+    size, data = numbers.itemsize, numbers.tobytes()
+    used = int(np.bitwise_or.reduce(numbers)) % (1 << 8 * size)
+    width = (used.bit_length() + 7) // 8
+    return [varint(width), *[_plane(data[place::size]) for place in range(width)]]
 
 
-def _deflate(parts: list[bytes]) -> tuple[int, bytes]:
-    deflater, packed = zlib.compressobj(1, wbits=_RAW_DEFLATE, strategy=zlib.Z_RLE), []
-    for part in parts:
-        packed.append(deflater.compress(part))
-        if len(part) >= OWN_CODE:
-            packed.append(deflater.flush(zlib.Z_BLOCK))
-    return sum(map(len, parts)), b"".join([*packed, deflater.flush()])
+def _plane(plane: bytes) -> bytes:
+    if len(plane) > LEAST_SAVING:
+        few = plane[:: len(plane) // 64 | 1]
+        redundancy = 1 - log2(len(set(few))) / log2(len(few))  # a guess, and a low one
+        if redundancy > 0.07 and redundancy * len(plane) > LEAST_SAVING:
+            deflater = zlib.compressobj(1, wbits=_RAW_DEFLATE, memLevel=6, strategy=zlib.Z_RLE)
+            packed = deflater.compress(plane) + deflater.flush()
+            return varint(len(packed)) + packed
+    return b"\0" + plane

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from itertools import repeat
+from math import floor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,99 +14,117 @@ from .sight import look, walls_of
 from .watches import Watch
 
 SIDE = 256
-"""The index has this many cells a side, and the map wraps round it. No watch is as wide."""
-FEW_BOXES = 8
+"""The index has this many squares a side, and the map wraps round it."""
+FEW_CIRCLES = 3
 """To test every member against this many is quicker than to make an index."""
+STRIDE = 2**15
+"""Members at a time, so that what is worked out from them stays in the processor's cache."""
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
-class Box(NamedTuple):
-    """The cells of the grid that one watch reaches."""
+class Circle(NamedTuple):
+    """What one watch reaches."""
 
-    columns: range
-    rows: range
-    eye: tuple[float, float, float, float] | None
-    """For a line of sight: x, y, radius and margin."""
-    walls: object
+    x: float
+    y: float
+    radius: float
+    margin: float | None = None
+    """Only a line of sight has one."""
+    walls: object = None
     """For a line of sight, it differs whenever the walls may."""
 
 
-Reach = frozenset[Box] | None
+Reach = frozenset[Circle] | None
 """None is everywhere."""
 
 
-def reach_of(watches: Iterable[Watch], tile_map: Any) -> frozenset[Box]:
-    boxes = set()
+def reach_of(watches: Iterable[Watch], tile_map: Any) -> frozenset[Circle]:
+    circles = []
     for watch in watches:
-        assert watch.columns and watch.rows
-        eye, walls = None, None
-        if watch.reach.line_of_sight:
-            eye = watch.place._field_x, watch.place._field_y, watch.radius, watch.reach.margin
-            walls = None if tile_map is None else (tile_map.opaque, tile_map.opaque.version)
-        boxes.add(Box(watch.columns.indices(), watch.rows.indices(), eye, walls))
-    return frozenset(boxes)
+        circle = Circle(watch.place._field_x, watch.place._field_y, watch.reach.radius)
+        if watch.reach.line_of_sight and tile_map is not None:
+            walls = tile_map.opaque, tile_map.opaque.version
+            circle = circle._replace(margin=watch.reach.margin, walls=walls)
+        circles.append(circle)
+    return frozenset(circles)
 
 
 def rows_shown(
-    members: Members, reaches: set[Reach], most: int, cell_size: float, tile_map: Any
+    members: Members, reaches: set[Reach], most: int, tile_map: Any
 ) -> dict[Reach, Array | None]:
     """For each reach its rows, rising, or None for all."""
-    x, y = members.columns["x"].values, members.columns["y"].values
-    boxes = {box for reach in reaches for box in reach or ()}
+    ids, x, y = (members.columns[name].values for name in ("ids", "x", "y"))
+    circles = {circle for reach in reaches for circle in reach or ()}
     with np.errstate(over="ignore", invalid="ignore"):  # a place may be any finite number
-        index = Index(x, y, boxes, cell_size) if len(boxes) > FEW_BOXES else None
-        inside = {b: _rows_in(b, x, y, index.near(b) if index else None, cell_size) for b in boxes}
-    for box, rows in inside.items():
-        if box.eye is not None:
+        index = Index(x, y, circles) if len(circles) > FEW_CIRCLES else None
+        inside = {c: index.rows_in(c) if index else _rows_in(c, x, y) for c in circles}
+    for circle, rows in inside.items():
+        if circle.margin is not None:
             targets: Any = [*zip(rows.tolist(), x[rows].tolist(), y[rows].tolist(), repeat(None))]
-            inside[box] = np.array(look(walls_of(tile_map), *box.eye, [targets]), np.intp)
+            seen = look(walls_of(tile_map), *circle[:3], circle.margin, [targets])
+            inside[circle] = np.array(seen, np.intp)
     return {
-        reach: _sample(members.ids.values, _union([inside[box] for box in reach]), most)
-        if reach is not None
-        else _sample(members.ids.values, None, most)
+        reach: _sample(ids, None if reach is None else _union([inside[c] for c in reach]), most)
         for reach in reaches
     }
 
 
 class Index:
-    """The members that are near any of some boxes, sorted by cell."""
+    """The members that are near any of some circles, sorted by the square that each is in."""
 
-    def __init__(self, x: Array, y: Array, boxes: set[Box], cell_size: float) -> None:
+    def __init__(self, x: Array, y: Array, circles: set[Circle]) -> None:
+        # A circle is a few squares wide, and no square's number passes 32 bits. As a power of two,
+        # the scale rounds nothing.
+        side = max(1e-9, *(max(c.radius / 4, abs(c.x) / 2**29, abs(c.y) / 2**29) for c in circles))
+        self._scale = scale = 2.0 ** -np.frexp(side)[1].item()
+        self._spans = {circle: self._spans_of(circle) for circle in circles}
         is_wanted = np.zeros(SIDE * SIDE, bool)
-        for box in boxes:
-            for start, stop in _spans(box):
+        for spans in self._spans.values():
+            for start, stop in spans:
                 is_wanted[start:stop] = True
-        is_far = any(max(abs(box.columns.start), abs(box.rows.start)) > 2**30 for box in boxes)
-        whole = np.int64 if is_far else np.int32
-        across, down = (np.floor(at / cell_size).astype(whole).astype(np.uint8) for at in (x, y))
-        cells = down * np.uint16(SIDE) + across
-        rows = is_wanted.take(cells).nonzero()[0]
-        cells = cells.take(rows)
-        self._rows = rows.take(cells.argsort(kind="stable"))
+
+        found = []
+        for start in range(0, len(x) + 1, STRIDE):
+            xs, ys = x[start : start + STRIDE], y[start : start + STRIDE]
+            across, down = (np.floor(at * scale).astype(np.int32) & (SIDE - 1) for at in (xs, ys))
+            squares = down * SIDE + across
+            near = is_wanted.take(squares).nonzero()[0]
+            found.append((squares.take(near), near + start, xs.take(near), ys.take(near)))
+        squares, *rest = map(np.concatenate, zip(*found, strict=True))
+        order = squares.astype(np.uint16).argsort(kind="stable")
+        self._sorted = [each.take(order) for each in rest]
         self._starts = np.zeros(SIDE * SIDE + 1, np.intp)
-        np.bincount(cells, minlength=SIDE * SIDE).cumsum(out=self._starts[1:])
-        self._many = len(x) // 16
+        np.bincount(squares, minlength=SIDE * SIDE).cumsum(out=self._starts[1:])
+        self._x, self._y = x, y
 
-    def near(self, box: Box) -> Array | None:
-        """Rows that may be in it, or None if they are too many to be worth listing."""
-        parts = [self._rows[self._starts[a] : self._starts[b]] for a, b in _spans(box)]
-        return None if sum(map(len, parts)) > self._many else np.sort(np.concatenate(parts))
+    def rows_in(self, circle: Circle) -> Array:
+        spans = self._starts.take(self._spans[circle]).tolist()
+        if sum(stop - start for start, stop in spans) > len(self._x) // 4:  # too many to sort
+            return _rows_in(circle, self._x, self._y)
+        rows, x, y = (np.concatenate([each[a:b] for a, b in spans]) for each in self._sorted)
+        return np.sort(rows.take(_rows_in(circle, x, y)))
+
+    def _spans_of(self, circle: Circle) -> list[tuple[int, int]]:
+        """The squares under it, as runs of their numbers."""
+        left, right, top, bottom = (
+            floor((at + side * circle.radius) * self._scale)
+            for at in (circle.x, circle.y)
+            for side in (-1, 1)
+        )
+        first = left % SIDE
+        end = first + right - left + 1
+        runs = [(first, end)] if end <= SIDE else [(first, SIDE), (0, end - SIDE)]
+        starts = [row % SIDE * SIDE for row in range(top, bottom + 1)]
+        return [(start + a, start + b) for start in starts for a, b in runs]
 
 
-def _spans(box: Box) -> list[tuple[int, int]]:
-    """Its cells, as runs of their numbers in the index."""
-    first = box.columns.start % SIDE
-    end = first + len(box.columns)
-    runs = [(first, end)] if end <= SIDE else [(first, SIDE), (0, end - SIDE)]
-    return [(row % SIDE * SIDE + a, row % SIDE * SIDE + b) for row in box.rows for a, b in runs]
-
-
-def _rows_in(box: Box, x: Array, y: Array, among: Array | None, cell_size: float) -> Array:
-    if among is not None:
-        x, y = x.take(among), y.take(among)
-    is_inside = (x >= box.columns.start * cell_size) & (x < box.columns.stop * cell_size)
-    is_inside &= (y >= box.rows.start * cell_size) & (y < box.rows.stop * cell_size)
-    return is_inside.nonzero()[0] if among is None else among[is_inside]
+def _rows_in(circle: Circle, x: Array, y: Array) -> Array:
+    if len(x) > STRIDE:
+        parts = [slice(start, start + STRIDE) for start in range(0, len(x), STRIDE)]
+        return np.concatenate([_rows_in(circle, x[at], y[at]) + at.start for at in parts])
+    dx, dy = np.subtract(x, circle.x, dtype=float), np.subtract(y, circle.y, dtype=float)
+    rows: Array = (dx * dx + dy * dy <= circle.radius * circle.radius).nonzero()[0]
+    return rows
 
 
 def _union(parts: list[Array]) -> Array:
@@ -117,6 +136,8 @@ def _union(parts: list[Array]) -> Array:
 
 def _sample(ids: Array, rows: Array | None, most: int) -> Array | None:
     """Each id has a rank for life, and the lowest are shown. So the sample hardly changes."""
+    if rows is not None and len(rows) == len(ids):
+        rows = None
     if len(ids if rows is None else rows) <= most:
         return rows
     ranks = (ids if rows is None else ids.take(rows)).view(np.uint64) * _GOLDEN  # no two are equal

@@ -1,44 +1,53 @@
 """Sending swarms' members, a few times a second.
 
-Each view holds a Sample of each swarm that it sees. When the swarm's turn comes, it is given a new
-one, and is sent the block between the two. Views with the same reach share samples, and so blocks.
+Each view holds a Sample of each swarm that it sees. When the swarm's turn comes, the view is given
+a new one, and is sent the block between the two. Views that get the same members share a sample,
+and so a block.
 
 A view that has no sample is sent a whole block at once, or in the frame that brings it up to date.
-That is one that has just gained the swarm, or was behind when its turn came.
+That is one that has just gained the swarm or its secrets, or was behind when its turn came.
 """
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
+from math import ceil
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 from ..classes.columns import members_of
 from ..model.engine import engine_of
-from ..model.views import View
-from ..scheduling.timers import ABSOLUTE_SLACK, OwnedTimer, retire
+from ..model.views import NOBODY, View
+from ..scheduling.ticker import HELD
+from ..scheduling.timers import ABSOLUTE_SLACK, Timeout
 from .swarm_blocks import Sample, block
 from .swarm_reach import Reach, reach_of, rows_shown
 from .watches import Watches
 
-Key = tuple[int, Reach, bool]
-"""All that a sample follows from: the swarm's version, the reach, and whether it is an owner's."""
+
+class Held(NamedTuple):
+    """A view's sample, and what it was taken from."""
+
+    sample: Sample
+    version: int
+    reach: Reach
 
 
-class Feed(OwnedTimer):
-    """A swarm that some view holds. Its think does nothing, but brings on a frame at its turn."""
+class Feed(Timeout):
+    """A swarm that some view holds. Its time-out only brings on a frame at its turn."""
 
-    __slots__ = ("_has_secrets", "_sent", "_turn", "held", "members", "samples", "version")
+    __slots__ = ("_members", "_samples", "_sent", "_turn", "_views", "held", "owners", "version")
 
     def __init__(self, swarm: Any) -> None:
         super().__init__(swarm)
-        self.members = members_of(swarm)
-        self.held: dict[View, tuple[Key, Sample] | None] = {}
-        self.samples: WeakValueDictionary[Key, Sample] = WeakValueDictionary()
-        self._sent = [c for c in self.members.columns.values() if c.field.visibility != "server"]
-        self._has_secrets = any(column.field.visibility == "owner" for column in self._sent)
-        self._turn = 0.0
-        self.version = 0
+        self.held: dict[View, Held | None] = {}
+        self.owners = self._views = NOBODY.views
+        """Those that get its OwnerOnly columns, if it has any."""
+        self.version, self._turn = 0, 0.0
+        self._members = members_of(swarm)
+        self._sent = [c for c in self._members.columns.values() if c.field.visibility != "server"]
+        self._samples: WeakValueDictionary[object, Sample] = WeakValueDictionary()
 
     def runs(self) -> tuple[Any, str]:
         return self.owner, "<send>"
@@ -46,24 +55,44 @@ class Feed(OwnedTimer):
     def follow(self) -> None:
         """Catch up with the swarm's columns and viewers."""
         self.version = sum(column.version for column in self._sent)
-        before, self.held = self.held, dict.fromkeys(self.owner._group.views)
-        for view, held in before.items():
-            if held and view in self.held and held[1].is_owners == self.is_owners(view):
-                self.held[view] = held
-
-    def is_owners(self, view: View) -> bool:
-        access = self.owner._access
-        return self._has_secrets and (view.sees_all or bool(access and view in access.owner_views))
+        swarm, owners = self.owner, NOBODY.views
+        if any(column.field.visibility == "owner" for column in self._sent):
+            owners = engine_of(swarm).vision.all_seeing
+            owners |= swarm._access.owner_views if swarm._access else NOBODY.views
+        if swarm._group.views is not self._views or owners != self.owners:
+            self._views, afresh = swarm._group.views, owners ^ self.owners
+            self.held = {v: None if v in afresh else self.held.get(v) for v in self._views}
+            self.owners = owners
 
     def take_turn(self) -> bool:
         """If it is too early, there will be a frame when it is not."""
-        now, rate = self.owner._schedule.now, self.owner.world.tick_rate
-        if now < self._turn - ABSOLUTE_SLACK:
-            self.set_next_think(self._turn / rate)
+        now, rate = self.owner._schedule.steady.now, self.owner.world.tick_rate
+        if now < (beat := ceil(self._turn - ABSOLUTE_SLACK)):
+            if not self.is_set:
+                self.start_at(beat)
             return False
         is_on_time = now < self._turn + 1
         self._turn = (self._turn if is_on_time else now) + rate / type(self.owner).send_rate
         return True
+
+    def send(self, reaches: dict[View, Reach]) -> None:
+        alike = defaultdict(list)
+        for view, reach in reaches.items():
+            alike[self.held[view], reach, view in self.owners].append(view)
+        tile_map = engine_of(self.owner).space.tile_map
+        shown = rows_shown(self._members, set(reaches.values()), self.owner.max_shown, tile_map)
+        blocks: dict[tuple[Sample | None, Sample], bytes] = {}
+        for (held, reach, is_owners), views in alike.items():
+            rows = shown[reach]
+            key = self.version, is_owners, None if rows is None else rows.tobytes()
+            if (new := self._samples.get(key)) is None:
+                new = self._samples[key] = Sample(self._members, rows, is_owners=is_owners)
+            old = held.sample if held else None
+            if (row := blocks.get((old, new))) is None:
+                row = blocks[old, new] = block(self.owner._key, old, new)
+            self.held |= dict.fromkeys(views, Held(new, self.version, reach))
+            for view in views if row else ():
+                view.parts.append(row)
 
 
 class Swarms:
@@ -71,20 +100,18 @@ class Swarms:
 
     def __init__(self, world: Any, watches: Watches) -> None:
         self._watches, self._space = watches, engine_of(world).space
-        self._cell_size: float | None = world.cell_size
+        self._ticker, self.is_ending = engine_of(world).ticker, False
+        self._has_grid = world.cell_size is not None
         self._feeds: dict[Any, Feed] = {}
         self._noted: dict[Any, None] = {}
-        self._is_aimed_anew = False
         self._waiting: dict[Feed, None] = {}  # those of which some view may have an old sample
-        self._reaches: dict[View, Reach] = {}  # for one frame
 
     def note(self, swarms: Iterable[Any]) -> None:
         """Their columns, or their viewers, may have changed."""
         self._noted |= dict.fromkeys(swarms)
 
-    def note_aim(self) -> None:
-        """Some view's reach may have changed."""
-        self._is_aimed_anew = True
+    def note_all(self) -> None:
+        self.note(self._feeds)
 
     def write_rows(self) -> None:
         """After the frame's other rows."""
@@ -92,27 +119,25 @@ class Swarms:
         for swarm in noted:
             members_of(swarm).settle(swarm)
             self._follow(swarm)
-        if self._is_aimed_anew or self._watches.with_line_of_sight:  # any step may change a line
-            self._is_aimed_anew = False
-            self._waiting |= dict.fromkeys(self._feeds.values())
-        for feed in list(self._waiting):
-            views = [view for view, held in feed.held.items() if not held]
-            stale = (view for view in feed.held if self._is_stale(feed, view))
-            if (first := next(stale, None)) is None:
-                del self._waiting[feed]
-            elif feed.take_turn():
-                del self._waiting[feed]
-                views += [first, *stale]
+        has_no_turns = self.is_ending or self._ticker.state is HELD
+        for feed in list(self._feeds.values() if self._has_grid else self._waiting):
+            is_stale = any(self._is_stale(feed, view, held) for view, held in feed.held.items())
+            if is_stale and (has_no_turns or feed.take_turn()):
+                views = [v for v, h in feed.held.items() if not h or self._is_stale(feed, v, h)]
+                is_stale = False
+            else:
+                views = [view for view, held in feed.held.items() if not held]
+            if not is_stale:
+                self._waiting.pop(feed, None)
             feed.held |= {view: None for view in views if not view.is_current}
-            self._send(feed, [view for view in views if view.is_current])
-        self._reaches.clear()
+            if reaches := {view: self._reach(view) for view in views if view.is_current}:
+                feed.send(reaches)
 
     def catch_up(self, view: View) -> None:
         """After its other rows, and only while no change waits for a frame."""
         for feed in self._feeds.values():
             if view in feed.held and not feed.held[view]:
-                self._send(feed, [view])
-        self._reaches.clear()
+                feed.send({view: self._reach(view)})
 
     def _follow(self, swarm: Any) -> None:
         if swarm._group.views:
@@ -122,42 +147,14 @@ class Swarms:
         elif swarm in self._feeds:
             feed = self._feeds.pop(swarm)
             self._waiting.pop(feed, None)
-            retire(feed)
+            feed.stop()
 
-    def _is_stale(self, feed: Feed, view: View) -> bool:
-        held = feed.held[view]
-        return held is not None and (held[0][0] != feed.version or held[0] != self._key(feed, view))
+    def _is_stale(self, feed: Feed, view: View, held: Held | None) -> bool:
+        return held is not None and (
+            held.version != feed.version or held.reach != self._reach(view)
+        )
 
-    def _key(self, feed: Feed, view: View) -> Key:
-        if view not in self._reaches:
-            reach = None
-            if self._cell_size and not view.sees_all:
-                reach = reach_of(self._watches.of(view.player._seat.viewer), self._space.tile_map)
-            self._reaches[view] = reach
-        return feed.version, self._reaches[view], feed.is_owners(view)
-
-    def _send(self, feed: Feed, views: list[View]) -> None:
-        keys = {view: self._key(feed, view) for view in views}
-        samples = self._samples(feed, set(keys.values()))
-        blocks: dict[tuple[Sample | None, Sample], bytes] = {}
-        for view, key in keys.items():
-            held, new = feed.held[view], samples[key]
-            old = held[1] if held and held[1].is_owners == new.is_owners else None
-            if (old, new) not in blocks:
-                blocks[old, new] = block(feed.owner._key, old, new)
-            if row := blocks[old, new]:
-                view.parts.append(row)
-            feed.held[view] = key, new
-
-    def _samples(self, feed: Feed, keys: set[Key]) -> dict[Key, Sample]:
-        samples = {key: sample for key in keys if (sample := feed.samples.get(key))}
-        if lacking := keys - samples.keys():
-            rows = rows_shown(
-                feed.members, {reach for _, reach, _ in lacking}, feed.owner.max_shown,
-                self._cell_size or 0, self._space.tile_map,
-            )  # fmt: skip
-            for key in lacking:
-                _, reach, is_owners = key
-                sample = Sample(feed.members, rows[reach], is_owners=is_owners)
-                samples[key] = feed.samples[key] = sample
-        return samples
+    def _reach(self, view: View) -> Reach:
+        if not self._has_grid or view.sees_all:
+            return None
+        return reach_of(self._watches.of(view.player._seat.viewer), self._space.tile_map)

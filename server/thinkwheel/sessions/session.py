@@ -134,6 +134,7 @@ class Sessions:
 
     def stop_pacing(self) -> None:
         """The world is ending, so a client that is behind gets its last frames regardless."""
+        self._replicator.stop_pacing()
         for session in self.online:
             if session.is_joined and session.connection is not None:
                 session.connection.sender.stop_pacing()

@@ -7,6 +7,7 @@
  *     attach    id  0  ATTACH  carrier  offset
  *     emit      id  0  EMIT  length  name
  *     tiles     id  0  CHUNK | DIFF | FORGET  field  layer  chunk  length  bytes
+ *     swarm     id  0  BLOCK  block
  */
 
 import { Stores } from "../stores.js";
@@ -18,6 +19,7 @@ import { stateOf } from "./entity.js";
 import { Kind } from "./kind.js";
 import { Riders } from "./riders.js";
 import { EntityState } from "./state.js";
+import { Members } from "./swarms.js";
 import { TileLayer } from "./tiles.js";
 
 /**
@@ -172,6 +174,11 @@ export class Replica {
       for (const field of state.kind.fields) if (field.isPrivate) state.values[field.index] = null;
     } else if (op === Op.CHUNK || op === Op.DIFF || op === Op.FORGET) {
       this.#applyChunk(this.#known(id), op, rows, changes);
+    } else if (op === Op.BLOCK) {
+      const state = this.#known(id);
+      changes.touch(state);
+      state.members ??= new Members();
+      state.members.apply(rows, state.kind, state.values);
     } else throw new RangeError(`there is no row operation ${op}`);
   }
 

@@ -1,10 +1,10 @@
 /** A swarm's members, as a client holds them. docs/wire-protocol.md has the format of a block. */
 
-import { Cursor } from "../wire/cursor.js";
 import { inflate } from "../wire/inflate.js";
 import { ARRAYS, formatOf } from "./tiles.js";
 
 /**
+ * @import {Cursor} from "../wire/cursor.js"
  * @import {ValueType} from "../wire/schema.js"
  * @import {Kind} from "./kind.js"
  */
@@ -20,40 +20,40 @@ export class Members {
 
   /**
    * Read a block, and replace the values that it changes.
-   * @type {(rows: Cursor, kind: Kind, values: any[]) => void}
+   * @type {(block: Cursor, kind: Kind, values: any[]) => void}
    */
-  apply(rows, kind, values) {
-    const size = rows.varint();
-    const block = new Cursor(inflate(rows.take(rows.varint()), size));
-    const [flags, count, dropped, added] = [0, 0, 0, 0].map(() => block.varint());
-    const columns = kind.columns.filter((column) => flags & OWNER || !column.isPrivate);
-    const widths = new Cursor(block.take(2 + 2 * columns.length));
-    /** @param {number} length */
-    const run = (length) => block.take(widths.byte() * length);
+  apply(block, kind, values) {
     /** @type {(name: string, value: unknown) => void} */
     const put = (name, value) => {
       values[kind.byName.get(name)?.index ?? -1] = value;
     };
+    const flags = block.varint();
+    put("count", block.varint());
+    if (flags & WHOLE) this.#ids = new Float64Array();
 
-    put("count", count);
-    if (flags & WHOLE) {
-      this.#ids = new Float64Array();
-      for (const column of kind.columns) put(column.name, null);
-    }
-    const kept = this.#ids.length - dropped;
-    const lines = this.#lineUp(rising(run(dropped), dropped), rising(run(added), added));
-    const hasNewRows = dropped || added || flags & WHOLE;
+    const dropped = rising(block, block.varint());
+    const { kept, before, added } = this.#lineUp(dropped, rising(block, block.varint()));
+    const hasNewRows = dropped.length || added.length || flags & WHOLE;
     if (hasNewRows) put("ids", this.#ids.slice());
-    for (const { name, index, type } of columns) {
-      const [changes, firsts] = [run(kept), run(added)];
-      if (!(hasNewRows || changes.length)) continue;
+
+    for (const { name, index, type, isPrivate } of kind.columns) {
+      if (isPrivate && !(flags & OWNER)) {
+        put(name, null);
+        continue;
+      }
       const Sent = ARRAYS[formatOf(type.item)];
       const size = Sent.BYTES_PER_ELEMENT;
-      const bytes = new Uint8Array((kept + added) * size);
-      addRun(bytes, size, lines.kept, changes, this.#sent[index], lines.before);
-      addRun(bytes, size, lines.added, firsts);
+      const old = this.#sent[index];
+      const bytes = hasNewRows ? new Uint8Array(this.#ids.length * size) : old;
+      for (let n = 0; hasNewRows && n < kept.length; n++) {
+        for (let at = 0; at < size; at++) bytes[kept[n] * size + at] = old[before[n] * size + at];
+      }
+      const count = block.varint();
+      const changed = count === kept.length ? kept : rising(block, count).map((n) => kept[n]);
+      addRun(block, bytes, size, changed);
+      addRun(block, bytes, size, added);
       this.#sent[index] = bytes;
-      put(name, shown(type, new Sent(bytes.buffer)));
+      if (count || hasNewRows) put(name, shown(type, new Sent(bytes.buffer)));
     }
   }
 
@@ -83,37 +83,39 @@ export class Members {
   }
 }
 
-/** @type {(planes: Uint8Array, count: number) => Float64Array} From the gaps between them. */
-function rising(planes, count) {
+/** @type {(block: Cursor, count: number) => Uint8Array[]} The planes of a run. */
+function readRun(block, count) {
+  return Array.from({ length: count && block.varint() }, () => {
+    const length = block.varint();
+    return length ? inflate(block.take(length), count) : block.take(count);
+  });
+}
+
+/** @type {(block: Cursor, count: number) => Float64Array} */
+function rising(block, count) {
+  const planes = readRun(block, count);
   const numbers = new Float64Array(count);
   for (let n = 0, sum = 0; n < count; n++) {
-    for (let at = n, scale = 1; at < planes.length; at += count, scale *= 256) {
-      sum += planes[at] * scale;
-    }
+    for (let at = 0, scale = 1; at < planes.length; at++, scale *= 256)
+      sum += planes[at][n] * scale;
     numbers[n] = sum;
   }
   return numbers;
 }
 
 /**
- * Write old values plus zigzagged differences. It goes a byte at a time, to serve every size.
- * @param {Uint8Array} bytes
- * @param {number} size Of one value.
- * @param {Uint32Array} rows
- * @param {Uint8Array} planes
- * @param {Uint8Array} [old] Without it, the old values are zero.
- * @param {Uint32Array} oldRows
+ * Add zigzagged differences to some rows. It goes a byte at a time, to serve every size of value.
+ * @type {(block: Cursor, bytes: Uint8Array, size: number, rows: ArrayLike<number>) => void}
  */
-function addRun(bytes, size, rows, planes, old, oldRows = rows) {
-  const count = rows.length;
-  for (let n = 0; n < count; n++) {
-    let low = n < planes.length ? planes[n] : 0;
+function addRun(block, bytes, size, rows) {
+  const planes = readRun(block, rows.length);
+  for (let n = 0; planes.length && n < rows.length; n++) {
+    let low = planes[0][n];
     const sign = low & 1 ? 255 : 0;
-    for (let byte = 0, at = n + count, sum = 0; byte < size; byte++, at += count) {
-      const high = at < planes.length ? planes[at] : 0;
-      const difference = (((low >> 1) | (high << 7)) & 255) ^ sign;
-      sum = (sum >> 8) + difference + (old ? old[oldRows[n] * size + byte] : 0);
-      bytes[rows[n] * size + byte] = sum;
+    for (let next = 1, at = rows[n] * size, sum = 0; next <= size; next++, at++) {
+      const high = next < planes.length ? planes[next][n] : 0;
+      sum = (sum >> 8) + bytes[at] + ((((low >> 1) | (high << 7)) & 255) ^ sign);
+      bytes[at] = sum;
       low = high;
     }
   }

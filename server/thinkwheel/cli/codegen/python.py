@@ -162,7 +162,7 @@ class PythonWriter:
                 return f"_t.Mapping[{self._builtin('str')}, {layer}]" if by_name else layer
             case composites.ColumnType(item=item):
                 number = "float" if isinstance(item, scalars.FloatType) else "int"
-                return f"_sdk.array[{self._builtin(number)}]"
+                return f"_sdk.Column[{self._builtin(number)}]"
             case composites.HandlerType():
                 return "_sdk.FunctionHandler[_t.Any]"
         return self._builtin(_BUILTINS[type(value_type)])
