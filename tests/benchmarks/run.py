@@ -74,6 +74,10 @@ def crowd(seconds):
     return [*beside_colyseus("crowd")(seconds), fixed_point]
 
 
+def crowd_swarm(seconds):
+    return [colyseus("crowd", seconds), *import_module("swarms").crowd_swarm(seconds)]
+
+
 def growth(seconds):
     million = [ours(f"station-{map}", seconds, f"million-{map}") for map in ("wide", "dense")]
     return [ours("station", seconds), *million]
@@ -116,6 +120,8 @@ def map_drawing(_):
 # Each gives rows of figures. The first row is the one that the others are compared with.
 WORKLOADS = {
     "crowd": crowd,
+    "crowd-swarm": crowd_swarm,
+    "flock": lambda seconds: import_module("swarms").flock(seconds),
     "station": beside_colyseus("station"),
     "matches": matches,
     "matches-half": beside_colyseus("matches-half"),
