@@ -121,10 +121,10 @@ class UiTree:
         self.invalidate()
 
     def accept_commands(self, *names: str) -> None:
-        """Say which of "Tiles" and "Shade" the frontend draws.
+        """Say which optional commands the frontend draws.
 
         Without "Tiles", a map comes as a Sprite or a Rect for each tile. Without "Shade", there
-        is no fog.
+        is no fog. Without "Points", a swarm comes as a Rect for each member.
         """
         for name in names:
             if name not in OPTIONAL:

@@ -13,13 +13,14 @@ from thinkwheel_protocol.ui.node import (
     CONTROLLER,
     CURSOR,
     OURS,
+    POINTS,
     START_HIDDEN,
     STICK,
     TOOLTIP,
     TOUCH_ONLY,
     Node,
 )
-from thinkwheel_protocol.ui.values import Cell, Grant
+from thinkwheel_protocol.ui.values import Binding, Cell, Grant
 from thinkwheel_protocol.wire.messages import Feature, Need
 
 NODES: dict[str, Need] = {
@@ -27,6 +28,7 @@ NODES: dict[str, Need] = {
     OURS + "Flash": Need(Feature.EMIT, is_decoration=True),
     STICK: Need(Feature.CONTROLS),
     CONTROLLER: Need(Feature.PREDICTION),
+    POINTS: Need(Feature.SWARMS),
 }
 """By type, which starts with OURS."""
 
@@ -77,7 +79,15 @@ def needs_of(node: Node, name: str, value: Any) -> list[Need]:
         needs += [KEYS.get(key.lower()) for key in value]
     if (node.type, name, value) == ("Camera", "bounds", "map"):
         needs.append(Need(Feature.TILES, is_decoration=True))
+    if (node.type, name) == ("Camera", "pan") and "secondary" in _literals(value):
+        needs.append(Need(Feature.SWARMS, is_decoration=True))  # or it would pan while it paints
     return [need for need in needs if need]
+
+
+def _literals(value: object) -> list[object]:
+    if isinstance(value, Binding):
+        return [value.default, *(pick for _, pick in value.table or ())]
+    return [value]
 
 
 def _placeholders(value: object) -> Iterable[object]:

@@ -33,8 +33,6 @@ def Points(**props: Unpack[PointsProps]) -> Node:
     given = build(POINTS, PointsProps, props).props
     if isinstance(given.get("color_by"), Binding):
         raise TypeError("ui.Points: color_by is the name of a column, and cannot be bound")
-    if given.keys() >= {"color", "color_by"}:
-        raise TypeError("ui.Points: color_by takes its colors from palette, not from color")
     if given.keys() & {"palette", "range"} and "color_by" not in given:
         raise TypeError("ui.Points: a palette or a range needs color_by, the name of a column")
     if isinstance(given.get("palette"), list):

@@ -1,6 +1,6 @@
 """The walk that checks a tree, for `show` and for looks alike."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import chain
 from typing import Any
 
@@ -12,6 +12,7 @@ from thinkwheel_protocol.signature import Signature
 from thinkwheel_protocol.ui.node import (
     ACTIONS,
     CONTROLLER,
+    POINTS,
     START_HIDDEN,
     TOUCH_ONLY,
     Node,
@@ -21,6 +22,7 @@ from thinkwheel_protocol.ui.node import (
 from thinkwheel_protocol.ui.values import Binding
 from thinkwheel_protocol.ui.wire import to_wire
 
+from ..classes.fields import Field
 from .controllers import check_controller
 from .paths import Paths
 from .placeholders import Named, check_parameters
@@ -36,10 +38,11 @@ def check_tree(
     paths: Paths,
     signature_of: SignatureOf,
     step_of: SignatureOf | None = None,
+    columns: Mapping[str, Field] | None = None,
 ) -> Named:
     """Raises ValueError with the path of the first node that is wrong.
 
-    `step_of` checks a Controller's handler. A look has none.
+    `step_of` checks a Controller's handler. A look has none. `columns` are a swarm's, for its look.
     """
     every = list(trails(title, root))
     named: dict[str, list[Trail]] = {}
@@ -47,11 +50,15 @@ def check_tree(
         if "name" in trail[-1].props:
             named.setdefault(trail[-1].props["name"], []).append(trail)
     for trail in every:
+        if trail[-1].type == POINTS and not columns:
+            raise ValueError(f"{title}: {describe(trail)}: only a Swarm's look has members to draw")
         for name, value in trail[-1].props.items():
             try:
                 if (trail[-1].type, name) == ("Modal", "exclusive") and value is not False:
                     _check_stays_up(trail, every)
-                if isinstance(value, Binding):
+                if (trail[-1].type, name) == (POINTS, "color_by"):
+                    _check_column(value, columns or {})
+                elif isinstance(value, Binding):
                     paths.check(trail, name, value)
                 elif isinstance(value, FunctionHandler) and trail[-1].type == CONTROLLER:
                     if step_of is None:
@@ -74,6 +81,13 @@ def check_tree(
         problem = f"the tree is over {MAX_BYTES:,} bytes, and this is its largest node"
         raise ValueError(f"{title}: {describe(largest)}: {problem}")
     return named
+
+
+def _check_column(name: str, columns: Mapping[str, Field]) -> None:
+    if name not in columns:
+        raise Fault(f"the swarm has no column {name!r}{nearest(name, columns)}")
+    if columns[name].visibility not in ("public", "owner"):
+        raise Fault(f"{name!r} is ServerOnly, so no client could color by it")
 
 
 def _check_actions(actions: dict[str, list[Any]], named: Named) -> None:

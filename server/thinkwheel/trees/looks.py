@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from thinkwheel_protocol import FunctionHandler
@@ -22,7 +23,8 @@ def check_look(cls: ActorClass, *, is_early: bool = True) -> None:
     if look is None:
         return
     title = f"{cls.__name__}.look"
-    if not cls._axes:
+    columns = {column.name: column for column in layout_of(cls).columns}
+    if not (cls._axes or columns):
         raise TypeError(f"{title}: only a Spatial has a place to be drawn at")
 
     def class_of(binding: Binding) -> ActorClass:
@@ -32,7 +34,7 @@ def check_look(cls: ActorClass, *, is_early: bool = True) -> None:
 
     paths = Paths(cls, class_of, is_early=is_early)
     try:
-        check_tree(title, look, paths, lambda handler: _rpc_signature(cls, handler, paths))
+        check_tree(title, look, paths, partial(_rpc_signature, cls, paths=paths), columns=columns)
     except ValueError as error:  # like every other fault in a class's definition
         raise TypeError(str(error)) from None
 

@@ -107,6 +107,8 @@ class Run:
                 tree._looks.swarm_appeared(id, self.node(look))
             case "block", id, columns:
                 self.step("set", id, {name: array("d", each) for name, each in columns.items()})
+            case "pause", is_paused:
+                host.paused = is_paused
             case "walk", id, x, y:
                 host.moved.append((id, x, y))
             case "emit", id, name, is_mine:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 _ALLOWANCE = 0.1  # seconds by which a block may be late without movement stalling
 _CORRECTION = 0.25  # the share of an error in the lag that one leg makes up for
-_USUAL_GAP = 0.2  # seconds between blocks, until it has been measured
-_LONGEST_GAP = 1.5  # seconds; any longer was a rest
+_STEP = 0.15  # seconds that a leg takes while the world is paused
+_REST = 1.25  # seconds; a block that is later than this was not held up, but follows a rest
 _REMEMBERED = 8  # gaps, and legs
 
 
@@ -55,23 +55,26 @@ class Leg:
 
 
 class Playback:
-    def __init__(self, first: Block, now: float) -> None:
+    def __init__(self, first: Block, now: float, gap: float) -> None:
+        """`gap` is the least time between blocks. A swarm that changes less often has longer."""
+        self._longest_gap = gap + _REST
         self._legs = deque([Leg(first, first, now, now)], _REMEMBERED)
-        self._gaps = deque([_USUAL_GAP], _REMEMBERED)
+        self._gaps = deque([gap], _REMEMBERED)
         self._arrived_at = now
 
-    def add(self, block: Block, now: float) -> None:
+    def add(self, block: Block, now: float, *, is_paused: bool = False) -> None:
         """Queue a leg to the block, unless it is the latest one again."""
         last = self._legs[-1]
         if all(new is old for new, old in zip(block, last.after, strict=True)):
             return
-        if now - self._arrived_at <= _LONGEST_GAP:
+        if not is_paused and now - self._arrived_at <= self._longest_gap:
             self._gaps.append(now - self._arrived_at)
         self._arrived_at = now
         # What is left to play as a block arrives is what would have covered its being late.
         left = last.end - now
         extra = _CORRECTION * (_ALLOWANCE - left) if left > 0 else _ALLOWANCE
-        start, seconds = max(now, last.end), sum(self._gaps) / len(self._gaps) + extra
+        seconds = sum(self._gaps) / len(self._gaps) + extra
+        start, seconds = max(now, last.end), min(seconds, _STEP) if is_paused else seconds
         self._legs.append(Leg(last.after, block, start, start + max(0, seconds)))
 
     def advance(self, now: float) -> tuple[Leg, float]:

@@ -32,14 +32,14 @@ class Points(Widget):
         return self._shown is not None and self._shown.from_x is not self._shown.x
 
     def changed(self, before: Mapping[str, Any]) -> None:
-        reader, entity = reader_for(self), entity_of(self) or 0
+        host, reader, entity = context_of(self).host, reader_for(self), entity_of(self) or 0
         names = "ids", "x", "y", self.props.get("color_by")
         columns: list[Any] = [name and reader.read(entity, name) for name in names]
         if any(column is None for column in columns[:3]):
             return
-        block, now = Block(*columns), context_of(self).host.local_time()
-        self._playback = self._playback or Playback(block, now)
-        self._playback.add(block, now)
+        block, now = Block(*columns), host.local_time()
+        self._playback = self._playback or Playback(block, now, 1 / host.send_rate(entity))
+        self._playback.add(block, now, is_paused=host.is_paused())
         if self.tick(0):
             self.tree.animate(self)
 

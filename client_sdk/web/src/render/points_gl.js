@@ -24,6 +24,7 @@ void main() {
   gl_FragColor = paint * clamp(disc.z + .5 - distance(gl_FragCoord.xy, disc.xy), 0., 1.);
 }`;
 const STRIDE = 20; // bytes: from where, to where, and a color
+const SOFTWARE = /swiftshader|llvmpipe|software|basic render/i; // not every browser owns up to these
 const KEPT = 16; // buffers
 
 export class GlSheet {
@@ -37,7 +38,13 @@ export class GlSheet {
   static open() {
     const settings = { antialias: false, depth: false, failIfMajorPerformanceCaveat: true };
     const gl = document.createElement("canvas").getContext("webgl", settings);
-    return gl instanceof WebGLRenderingContext ? new GlSheet(gl) : null;
+    if (!(gl instanceof WebGLRenderingContext)) return null;
+    const sheet = new GlSheet(gl);
+    const names = gl.getExtension("WEBGL_debug_renderer_info");
+    if (!SOFTWARE.test(gl.getParameter(names?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER)))
+      return sheet;
+    sheet.destroy();
+    return null;
   }
 
   /** @param {WebGLRenderingContext} gl */

@@ -55,7 +55,7 @@ export class Looks {
 
   /**
    * Within a layer, swarms lie under other looks, and an older one under a newer.
-   * @type {(entity: number, look: Node | null) => void}
+   * @type {(entity: number, look?: Node) => void}
    */
   swarmAppeared(entity, look) {
     this.appeared(entity, look);

@@ -169,7 +169,8 @@ export class UiTree {
 
   /**
    * Say which optional commands the frontend draws. Without "Tiles", a map comes as a Sprite or a
-   * Rect for each tile. Without "Shade", there is no fog.
+   * Rect for each tile. Without "Shade", there is no fog. Without "Points", a swarm comes as a
+   * Rect for each member.
    * @param {...("Tiles" | "Shade" | "Points")} names
    */
   acceptCommands(...names) {

@@ -17,6 +17,7 @@ export class FakeHost {
   fields = new Map();
   moved = [];
   time = 0;
+  paused = false;
   log = [];
   samples = new Map();
   #entities = new Map();
@@ -39,6 +40,8 @@ export class FakeHost {
   entityId = (value) => (value instanceof FakeEntity ? value.id : null);
   positions = () => this.moved.splice(0);
   worldTime = () => this.time;
+  isPaused = () => this.paused;
+  sendRate = () => 5;
   localTime = () => this.time;
   fire = (token, values) => this.log.push(["fire", token, values]);
   call = (handler) => this.log.push(["call", handler.target, handler.function, handler.parameters]);

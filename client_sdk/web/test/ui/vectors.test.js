@@ -110,6 +110,7 @@ class Run {
         const typed = Object.entries(columns).map(([name, each]) => [name, new Float64Array(each)]);
         this.step("set", id, Object.fromEntries(typed));
       },
+      pause: (paused) => Object.assign(host, { paused }),
       walk: () => host.moved.push(given),
       emit: () => showEmission(tree, ...given),
       leave: (id) => {

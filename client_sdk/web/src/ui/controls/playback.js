@@ -7,8 +7,8 @@
 
 const ALLOWANCE = 0.1; // seconds by which a block may be late without movement stalling
 const CORRECTION = 0.25; // the share of an error in the lag that one leg makes up for
-const USUAL_GAP = 0.2; // seconds between blocks, until it has been measured
-const LONGEST_GAP = 1.5; // seconds; any longer was a rest
+const STEP = 0.15; // seconds that a leg takes while the world is paused
+const REST = 1.25; // seconds; a block that is later than this was not held up, but follows a rest
 const REMEMBERED = 8; // gaps, and legs
 
 /** @typedef {ArrayLike<number>} Column */
@@ -46,31 +46,39 @@ export function origins({ before: [oldIds, oldX, oldY], after: [ids, x, y] }, sn
 export class Playback {
   /** @type {Leg[]} */
   #legs;
-  #gaps = [USUAL_GAP];
+  #gaps;
+  #longestGap;
   #arrivedAt;
 
   /**
    * @param {Block} first
    * @param {number} now
+   * @param {number} gap The least time between blocks. A swarm that changes less often has longer.
    */
-  constructor(first, now) {
+  constructor(first, now, gap) {
+    this.#gaps = [gap];
+    this.#longestGap = gap + REST;
     this.#legs = [{ before: first, after: first, start: now, end: now }];
     this.#arrivedAt = now;
   }
 
-  /** @type {(block: Block, now: number) => void} Queue a leg to it, unless it is the latest again. */
-  add(block, now) {
+  /**
+   * Queue a leg to the block, unless it is the latest one again.
+   * @type {(block: Block, now: number, isPaused: boolean) => void}
+   */
+  add(block, now, isPaused) {
     const last = this.#legs[this.#legs.length - 1];
     if (block.every((column, i) => column === last.after[i])) return;
     const gap = now - this.#arrivedAt;
-    if (gap <= LONGEST_GAP) this.#gaps = [...this.#gaps, gap].slice(-REMEMBERED);
+    if (!isPaused && gap <= this.#longestGap) this.#gaps = [...this.#gaps, gap].slice(-REMEMBERED);
     this.#arrivedAt = now;
     // What is left to play as a block arrives is what would have covered its being late.
     const left = last.end - now;
     const extra = left > 0 ? CORRECTION * (ALLOWANCE - left) : ALLOWANCE;
     const seconds = this.#gaps.reduce((sum, each) => sum + each) / this.#gaps.length + extra;
     const start = Math.max(now, last.end);
-    const leg = { before: last.after, after: block, start, end: start + Math.max(0, seconds) };
+    const end = start + Math.max(0, isPaused ? Math.min(seconds, STEP) : seconds);
+    const leg = { before: last.after, after: block, start, end };
     this.#legs = [...this.#legs, leg].slice(-REMEMBERED);
   }
 

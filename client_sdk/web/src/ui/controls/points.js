@@ -34,15 +34,16 @@ export class Points extends Widget {
   }
 
   changed() {
-    const reader = readerFor(this);
+    const [reader, entity] = [readerFor(this), entityOf(this) ?? 0];
     /** @type {(name: string) => any} */
-    const read = (name) => name && reader.read(entityOf(this) ?? 0, name);
+    const read = (name) => name && reader.read(entity, name);
     /** @type {Block} */
     const block = [read("ids"), read("x"), read("y"), read(this.props.color_by) ?? null];
     if (!(block[0] && block[1] && block[2])) return;
-    const now = contextOf(this).host.localTime();
-    this.#playback ??= new Playback(block, now);
-    this.#playback.add(block, now);
+    const { host } = contextOf(this);
+    const now = host.localTime();
+    this.#playback ??= new Playback(block, now, 1 / host.sendRate(entity));
+    this.#playback.add(block, now, host.isPaused());
     if (this.tick()) this.tree.animate(this);
   }
 

@@ -1,0 +1,47 @@
+"""Points keep an even pace, whatever the network does to the blocks' timing."""
+
+import random
+from itertools import pairwise
+
+import pytest
+
+from thinkwheel_client.ui.controls.playback import Block, Playback
+
+FRAME = 1 / 60
+
+
+def drawn_places(arrivals, until, rate=5):
+    """A member that is one unit further in each block, frame by frame."""
+    playback = Playback(Block([1], [0], [0], None), 0, 1 / rate)
+    waiting, places = [*enumerate(arrivals)], []
+    for frame in range(round(until / FRAME)):
+        now = frame * FRAME
+        while waiting and waiting[0][1] <= now:
+            playback.add(Block([1], [waiting.pop(0)[0] + 1], [0], None), now)
+        leg, progress = playback.advance(now)
+        places.append(leg.before.x[0] + (leg.after.x[0] - leg.before.x[0]) * progress)
+    return places
+
+
+@pytest.mark.parametrize(("rate", "send_rate"), [(0.5, 0.5), (1, 5), (5, 5), (10, 10)])
+def test_jitter_neither_stops_nor_jerks_a_member(rate, send_rate):
+    for seed in range(3):
+        rng = random.Random(seed)
+        arrivals = sorted(n / rate + rng.uniform(0, 0.08) for n in range(1, 60))
+        places = drawn_places(arrivals, 58 / rate, send_rate)
+        settled = round(20 / rate / FRAME)
+        speeds = [(b - a) / FRAME / rate for a, b in pairwise(places[settled:])]
+        assert 0.6 < min(speeds) <= max(speeds) < 1.6
+        assert 58 - places[-1] < 1 + 0.2 * rate  # one gap and the allowance behind, no more
+
+
+def test_a_burst_after_a_stall_is_caught_up_with():
+    arrivals = [max(n / 5, 6) if n > 10 else n / 5 for n in range(1, 61)]
+    places = drawn_places(arrivals, 12)
+    assert places == sorted(places)
+    assert places[round(5.9 / FRAME)] == 10
+    assert 60 - places[-1] < 2
+
+
+def test_it_ends_on_the_last_block_when_they_stop():
+    assert drawn_places([0.2, 0.4, 0.6], 1)[-1] == 3
