@@ -43,6 +43,7 @@ export class FakeHost {
   isPaused = () => this.paused;
   sendRate = () => 5;
   localTime = () => this.time;
+  worldSpeed = () => 1;
   fire = (token, values) => this.log.push(["fire", token, values]);
   call = (handler) => this.log.push(["call", handler.target, handler.function, handler.parameters]);
   steer = (entity, sample) => {
