@@ -35,6 +35,10 @@ class Layer:
 
     __slots__ = ()
 
+    def __field_path__(self) -> tuple[Any, tuple[str, ...]] | None:
+        """The entity that has it in a field, and a binding's path from there."""
+        raise NotImplementedError
+
     @property
     def columns(self) -> int:
         raise NotImplementedError

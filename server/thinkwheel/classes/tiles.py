@@ -94,6 +94,14 @@ class TileLayer(Layer, Generic[T]):
 
     __copy__ = __deepcopy__
 
+    def __field_path__(self) -> tuple[Any, tuple[str, ...]] | None:
+        if self._home is None:
+            return None
+        actor, field = self._home
+        value = getattr(actor, field.slot)
+        names = [] if value is self else [name for name in value if value[name] is self]
+        return actor, (field.name, *names)
+
     @property
     def columns(self) -> int:
         """Its width, in cells."""
