@@ -12,8 +12,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
 from math import ceil
-from typing import Any, NamedTuple
+from typing import Any
 from weakref import WeakValueDictionary
 
 from ..classes.columns import members_of
@@ -26,7 +27,8 @@ from .swarm_reach import Reach, reach_of, rows_shown
 from .watches import Watches
 
 
-class Held(NamedTuple):
+@dataclass(eq=False, slots=True)
+class Held:
     """A view's sample, and what it was taken from."""
 
     sample: Sample
@@ -68,14 +70,23 @@ class Feed(Timeout):
         """If it is too early, there will be a frame when it is not."""
         now, rate = self.owner._schedule.steady.now, self.owner.world.tick_rate
         if now < (beat := ceil(self._turn - ABSOLUTE_SLACK)):
-            if not self.is_set:
-                self.start_at(beat)
+            self.start_at(beat)
             return False
         is_on_time = now < self._turn + 1
         self._turn = (self._turn if is_on_time else now) + rate / type(self.owner).send_rate
         return True
 
+    def stale(self, reaches: dict[View, Reach]) -> dict[View, Reach]:
+        """Those of its views whose samples may be out of date."""
+        return {
+            view: reaches[view]
+            for view, held in self.held.items()
+            if held and (held.version != self.version or held.reach != reaches[view])
+        }
+
     def send(self, reaches: dict[View, Reach]) -> None:
+        if not reaches:
+            return
         alike = defaultdict(list)
         for view, reach in reaches.items():
             alike[self.held[view], reach, view in self.owners].append(view)
@@ -121,23 +132,21 @@ class Swarms:
             self._follow(swarm)
         has_no_turns = self.is_ending or self._ticker.state is HELD
         for feed in list(self._feeds.values() if self._has_grid else self._waiting):
-            is_stale = any(self._is_stale(feed, view, held) for view, held in feed.held.items())
-            if is_stale and (has_no_turns or feed.take_turn()):
-                views = [v for v, h in feed.held.items() if not h or self._is_stale(feed, v, h)]
-                is_stale = False
-            else:
-                views = [view for view, held in feed.held.items() if not held]
-            if not is_stale:
+            new = [view for view, held in feed.held.items() if not held and view.is_current]
+            feed.send(self._reaches(new))
+            if feed.is_set and not has_no_turns:
+                continue
+            stale = feed.stale(self._reaches(feed.held))
+            if not stale or has_no_turns or feed.take_turn():
                 self._waiting.pop(feed, None)
-            feed.held |= {view: None for view in views if not view.is_current}
-            if reaches := {view: self._reach(view) for view in views if view.is_current}:
-                feed.send(reaches)
+                feed.held |= {view: None for view in stale if not view.is_current}
+                feed.send({view: reach for view, reach in stale.items() if view.is_current})
 
     def catch_up(self, view: View) -> None:
         """After its other rows, and only while no change waits for a frame."""
         for feed in self._feeds.values():
             if view in feed.held and not feed.held[view]:
-                feed.send({view: self._reach(view)})
+                feed.send(self._reaches([view]))
 
     def _follow(self, swarm: Any) -> None:
         if swarm._group.views:
@@ -149,12 +158,10 @@ class Swarms:
             self._waiting.pop(feed, None)
             feed.stop()
 
-    def _is_stale(self, feed: Feed, view: View, held: Held | None) -> bool:
-        return held is not None and (
-            held.version != feed.version or held.reach != self._reach(view)
-        )
-
-    def _reach(self, view: View) -> Reach:
-        if not self._has_grid or view.sees_all:
-            return None
-        return reach_of(self._watches.of(view.player._seat.viewer), self._space.tile_map)
+    def _reaches(self, views: Iterable[View]) -> dict[View, Reach]:
+        reaches: dict[View, Reach] = dict.fromkeys(views)
+        for view in reaches if self._has_grid else ():
+            if not view.sees_all:
+                watches = self._watches.of(view.player._seat.viewer)
+                reaches[view] = reach_of(watches, self._space.tile_map)
+        return reaches

@@ -6,7 +6,8 @@ import { ARRAYS, formatOf } from "./tiles.js";
 /**
  * @import {Cursor} from "../wire/cursor.js"
  * @import {ValueType} from "../wire/schema.js"
- * @import {Kind} from "./kind.js"
+ * @typedef {{name: string, index: number, type: ValueType, isPrivate: boolean}} Field
+ * @typedef {{columns: Field[], byName: Map<string, Field>}} Kind
  */
 
 const WHOLE = 1;
