@@ -39,7 +39,7 @@ class Points(Widget):
             return
         block, now = Block(*columns), host.local_time()
         self._playback = self._playback or Playback(block, now, 1 / host.send_rate(entity))
-        self._playback.add(block, now, is_paused=host.is_paused())
+        self._playback.add(block, now, is_paused=not host.world_speed())
         if self.tick(0):
             self.tree.animate(self)
 

@@ -40,10 +40,9 @@ export class FakeHost {
   entityId = (value) => (value instanceof FakeEntity ? value.id : null);
   positions = () => this.moved.splice(0);
   worldTime = () => this.time;
-  isPaused = () => this.paused;
   sendRate = () => 5;
   localTime = () => this.time;
-  worldSpeed = () => 1;
+  worldSpeed = () => (this.paused ? 0 : 1);
   fire = (token, values) => this.log.push(["fire", token, values]);
   call = (handler) => this.log.push(["call", handler.target, handler.function, handler.parameters]);
   steer = (entity, sample) => {

@@ -43,7 +43,7 @@ export class Points extends Widget {
     const { host } = contextOf(this);
     const now = host.localTime();
     this.#playback ??= new Playback(block, now, 1 / host.sendRate(entity));
-    this.#playback.add(block, now, host.isPaused());
+    this.#playback.add(block, now, !host.worldSpeed());
     if (this.tick()) this.tree.animate(this);
   }
 
