@@ -60,6 +60,10 @@ class UiPresenter:
         is_between = type(value) is float and type(stored_values(found)[field]) is int
         return round(value) if is_between else value
 
+    def world_speed(self) -> float:
+        clock = self._session.clock
+        return 0 if clock.paused else clock.time_scale
+
     def entity_id(self, value: object) -> int | None:
         return value.id if isinstance(value, Entity) else None
 

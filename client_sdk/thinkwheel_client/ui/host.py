@@ -25,6 +25,9 @@ class Host(Protocol):
     def local_time(self) -> float:
         """Return seconds on a steady clock, for fades, inertia and double clicks."""
 
+    def world_speed(self) -> float:
+        """Return the world's seconds for each real one, which is 0 while it is paused."""
+
     def fire(self, token: int | str, values: dict[str, Any]) -> None:
         """Use a grant. The values are JSON-shaped, with ids for entities."""
 
@@ -52,6 +55,9 @@ class NoHost:
 
     def local_time(self) -> float:
         return time.monotonic()
+
+    def world_speed(self) -> float:
+        return 1.0
 
     def fire(self, token: int | str, values: dict[str, Any]) -> None:
         raise RuntimeError("this UI tree has no server to send a grant to")

@@ -128,6 +128,11 @@ export class UiPresenter {
     return this.#session.startPredicting().steer(id, sample);
   }
 
+  worldSpeed() {
+    const { paused, timeScale } = this.#session.clock;
+    return paused ? 0 : timeScale;
+  }
+
   worldTime() {
     return this.#session.clock.now();
   }

@@ -51,6 +51,9 @@ class FakeHost:
     def world_time(self):
         return self.time
 
+    def world_speed(self):
+        return 1
+
     def local_time(self):
         return self.time
 

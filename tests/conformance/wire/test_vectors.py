@@ -223,6 +223,10 @@ class Script:
     def shown(self, wanted):
         return self._read(wanted, lambda entity, name: round(entity.interpolated(name), 6))
 
+    def clock(self, _):
+        clock = self._client.clock
+        return [round(clock.now(), 6), clock.paused, min(clock.time_scale, 1000)]
+
     def tile_map(self, wanted):
         if (tile_map := self._client.world.tile_map) is None:
             return []

@@ -9,7 +9,7 @@ from thinkwheel_client.ui.geometry import Box, Point, clamp, contains, insets, i
 from thinkwheel_client.ui.layout import Need, flow, local_box
 from thinkwheel_client.ui.props import VERTICES
 from thinkwheel_client.ui.text import wrap
-from thinkwheel_client.ui.widget import Widget, border_shapes, context_of, own_rect
+from thinkwheel_client.ui.widget import Widget, border_shapes, context_of, entity_of, own_rect
 from thinkwheel_protocol.ui.formatting import is_number, to_text
 from thinkwheel_protocol.ui.node import Node
 from thinkwheel_protocol.ui.props import AnimationData
@@ -37,7 +37,12 @@ class Image(Widget):
         if not (animation := self._animation()):
             return False
         frames, fps, loops = animation
-        step = int((context_of(self).host.local_time() - self._began) * fps + 1e-6)
+        host = context_of(self).host
+        if loops and self._emitted is None and entity_of(self) is not None:
+            # A walk slows and stops with its world. Any faster, and it would only flicker.
+            lost = seconds * max(0, 1 - host.world_speed())
+            self._began = min(self._began + lost, host.local_time())
+        step = int((host.local_time() - self._began) * fps + 1e-6)
         if self._emitted is not None and step >= len(frames):
             self._play(None)
             return True

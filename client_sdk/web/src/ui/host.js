@@ -12,6 +12,7 @@
  * @property {() => Iterable<readonly number[]>} positions [id, x, y] for each entity that has moved
  *   since the last call.
  * @property {() => number} worldTime In seconds, for countdowns.
+ * @property {() => number} worldSpeed World seconds for each real one, or 0 while it is paused.
  * @property {() => number} localTime Seconds on a steady clock, for fades, inertia and clicks.
  * @property {(token: number | string, values: Record<string, unknown>) => void} fire Use a grant.
  *   The values are in a handler's canonical form.
@@ -30,6 +31,7 @@ export const NO_HOST = Object.freeze({
   entityId: () => null,
   positions: () => [],
   worldTime: () => 0,
+  worldSpeed: () => 1,
   localTime: () => performance.now() / 1000,
   steer: () => () => {},
   fire() {

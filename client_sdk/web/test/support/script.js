@@ -92,6 +92,10 @@ export async function runScript(t, steps, schema, spectate = false) {
         wanted,
       );
     },
+    clock(wanted) {
+      const { clock } = rig.client;
+      expect([+clock.now().toFixed(6), clock.paused, Math.min(clock.timeScale, 1000)], wanted);
+    },
     tile_map(wanted) {
       const map = rig.client.world.tileMap;
       const cell = map?.cellAt(...wanted[1]);

@@ -40,6 +40,7 @@
  * @typedef {object} WorldView
  * @property {number} tick
  * @property {number} tickRate
+ * @property {string} tempo Empty, unless the game has paused it or changed its speed.
  * @property {number} classCount
  * @property {Player[]} players
  * @property {Player[]} spectators Their ids are all 0.

@@ -9,7 +9,7 @@ import { Node } from "../nodes/node.js";
 import { names } from "../props.js";
 import { wrap } from "../text.js";
 import { CONTROL_WIDTH, FONT_SIZE, LINE_HEIGHT } from "../theme.js";
-import { borderShapes, contextOf, Widget } from "../widget.js";
+import { borderShapes, contextOf, entityOf, Widget } from "../widget.js";
 
 /** @import {Box} from "../geometry.js" */
 /** @import {Props} from "../nodes/node.js" */
@@ -57,11 +57,18 @@ export class Image extends Widget {
     if (this.#animation()) this.tree.animate(this);
   }
 
-  tick() {
+  /** @param {number} seconds */
+  tick(seconds) {
     const animation = this.#animation();
     if (!animation) return false;
     const [frames, fps, loops] = animation;
-    const step = Math.floor((contextOf(this).host.localTime() - this.#began) * fps + 1e-6);
+    const { host } = contextOf(this);
+    if (loops && !this.#emitted && entityOf(this) !== null) {
+      // A walk slows and stops with its world. Any faster, and it would only flicker.
+      const lost = seconds * Math.max(0, 1 - host.worldSpeed());
+      this.#began = Math.min(this.#began + lost, host.localTime());
+    }
+    const step = Math.floor((host.localTime() - this.#began) * fps + 1e-6);
     if (this.#emitted && step >= frames.length) {
       this.#play(null);
       return true;

@@ -42,6 +42,7 @@ export class Header {
       world && h("h1", {}, world.kind, " ", h("span", "dim", world.name)),
       view && h("span", "clock", `tick ${count(view.tick)}`),
       view && h("span", "clock dim", `${(view.tick / view.tickRate).toFixed(2)} s`),
+      Boolean(view?.tempo) && h("span", "badge", view?.tempo),
       this.#isPaused && h("span", { class: "badge warm", title: UNTIL }, "paused"),
     );
     const others = otherWorkers ? `, not the ${plural(otherWorkers, "other worker")}` : "";
