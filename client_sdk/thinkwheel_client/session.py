@@ -39,7 +39,7 @@ from thinkwheel_protocol.wire.messages import (
 
 from .errors import ConnectionClosed
 from .listeners import Listeners
-from .motion.clock import ClockSync, WorldClock
+from .motion.clock import ClockSync, WorldClock, follow_frame
 from .motion.emissions import Emissions
 from .motion.tracks import Tracks
 from .network.line import Line
@@ -289,7 +289,7 @@ class Session:
         self.beat = frame.tick if frame.timing is None else frame.timing.beat
         time = self.beat / self.current.tick_rate
         self.sync.observe(time, is_exact=bool(frame.rows))
-        self.clock._follow(frame.tick, frame.timing, is_snapshot=is_snapshot)
+        follow_frame(self.clock, frame.tick, frame.timing, is_snapshot=is_snapshot)
         if self._tracks is not None:
             self._tracks.record(frame.tick, changes, is_snapshot=is_snapshot)
         if self.predictions is not None:

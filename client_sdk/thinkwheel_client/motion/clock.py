@@ -140,3 +140,7 @@ class WorldClock:
         """In seconds."""
         delay = self._sync.tick_seconds + JITTER_ALLOWANCE if self.delay is None else self.delay
         return self._sync.now() - delay
+
+
+follow_frame = WorldClock._follow
+"""For the session. It is no part of what a program sees of the clock."""

@@ -4,7 +4,7 @@ import { ErrorCode, RpcError } from "./errors.js";
 import { FunctionHandler } from "./handler.js";
 import { Listeners } from "./listeners.js";
 import { load } from "./load.js";
-import { ClockSync, WorldClock } from "./motion/clock.js";
+import { ClockSync, followFrame, WorldClock } from "./motion/clock.js";
 import { Emissions } from "./motion/emissions.js";
 import { Tracks } from "./motion/tracks.js";
 import { Line } from "./network/line.js";
@@ -294,7 +294,7 @@ export class Session {
     this.beat = timing?.[0] ?? tick;
     const time = this.beat / this.current.tickRate;
     this.sync.observe(time, rows.length > 0);
-    this.clock._follow(tick, timing, isSnapshot);
+    followFrame(this.clock, tick, timing, isSnapshot);
     this.#tracks?.record(tick, changes, isSnapshot);
     this.predictions?.follow(tick, events, changes, isSnapshot);
     for (const event of events) if (event[0] === EventTag.WATCHING) this.watches = event[1];

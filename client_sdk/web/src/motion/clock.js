@@ -171,3 +171,9 @@ export class WorldClock {
     return this.#tick * this._sync.tickSeconds;
   }
 }
+
+/**
+ * For the session. It is no part of what a program sees of the clock.
+ * @type {(clock: WorldClock, tick: number, timing: any, isSnapshot: boolean) => void}
+ */
+export const followFrame = (clock, ...frame) => clock._follow(...frame);
