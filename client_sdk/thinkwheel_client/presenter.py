@@ -85,6 +85,9 @@ class UiPresenter:
                     moved.append((entity.id, x, y))
         return moved
 
+    def send_rate(self, swarm: int) -> float:
+        return schema_of(self._replica.entities[swarm]).send_rate
+
     def steer(self, entity: int, sample: Callable[[], Mapping[str, Any]]) -> Callable[[], None]:
         return self._session.start_predicting().steer(entity, sample)
 
@@ -144,6 +147,9 @@ class UiPresenter:
             self._place(entity)
 
     def _place(self, entity: Entity) -> None:
+        if schema_of(entity).columns:
+            self._looks.swarm_appeared(entity.id, look_of(entity))
+            return
         if not entity.is_a("Spatial"):
             self._looks.appeared(entity.id)
             return

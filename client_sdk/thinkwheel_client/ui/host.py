@@ -22,6 +22,9 @@ class Host(Protocol):
     def world_time(self) -> float:
         """Return the world's time in seconds, for countdowns."""
 
+    def send_rate(self, swarm: int) -> float:
+        """Return the most blocks that a swarm sends in a second."""
+
     def local_time(self) -> float:
         """Return seconds on a steady clock, for fades, inertia and double clicks."""
 
@@ -52,6 +55,9 @@ class NoHost:
 
     def world_time(self) -> float:
         return 0.0
+
+    def send_rate(self, swarm: int) -> float:
+        return 1
 
     def local_time(self) -> float:
         return time.monotonic()

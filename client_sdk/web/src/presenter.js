@@ -137,6 +137,11 @@ export class UiPresenter {
     return this.#session.clock.now();
   }
 
+  /** @param {number} swarm */
+  sendRate(swarm) {
+    return this.#replica.states.get(swarm)?.kind.sendRate ?? 1;
+  }
+
   localTime() {
     return this.#session.sync.localTime();
   }
@@ -191,8 +196,9 @@ export class UiPresenter {
   /** @param {EntityState} state */
   #place(state) {
     const { kind } = state;
-    if (!kind.axes) return this.#looks.appeared(state.id);
     if (kind.look && !this.#lookNodes.has(kind)) this.#lookNodes.set(kind, fromWire(kind.look));
+    if (kind.columns.length) return this.#looks.swarmAppeared(state.id, this.#lookNodes.get(kind));
+    if (!kind.axes) return this.#looks.appeared(state.id);
     const look = state.stored("parent") ? null : (this.#lookNodes.get(kind) ?? null);
     const mine = state.stored("owner") === this.#session.current.playerId;
     const [x, y] = kind.axes.map(({ name }) => Number(this.read(state.id, name)));

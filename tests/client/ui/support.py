@@ -17,6 +17,7 @@ class FakeHost:
         self.fields = {}
         self.moved = []
         self.time = 0.0
+        self.paused = False
         self.log = []
         self.samples = {}
         self._entities = {}
@@ -52,7 +53,10 @@ class FakeHost:
         return self.time
 
     def world_speed(self):
-        return 1
+        return 0 if self.paused else 1
+
+    def send_rate(self, swarm):
+        return 5
 
     def local_time(self):
         return self.time

@@ -13,6 +13,7 @@
  *   since the last call.
  * @property {() => number} worldTime In seconds, for countdowns.
  * @property {() => number} worldSpeed World seconds for each real one, or 0 while it is paused.
+ * @property {(swarm: number) => number} sendRate The most blocks that it sends in a second.
  * @property {() => number} localTime Seconds on a steady clock, for fades, inertia and clicks.
  * @property {(token: number | string, values: Record<string, unknown>) => void} fire Use a grant.
  *   The values are in a handler's canonical form.
@@ -31,6 +32,7 @@ export const NO_HOST = Object.freeze({
   entityId: () => null,
   positions: () => [],
   worldTime: () => 0,
+  sendRate: () => 1,
   worldSpeed: () => 1,
   localTime: () => performance.now() / 1000,
   steer: () => () => {},
