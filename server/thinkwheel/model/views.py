@@ -18,7 +18,9 @@ does not move it back and forth."""
 class View:
     """What one connection has been told of the world. A viewer gets a new one each time."""
 
-    __slots__ = ("cells", "complete_at", "is_current", "parts", "player", "sees_all", "zones")
+    __slots__ = (
+        "cells", "complete_at", "gaps", "is_current", "parts", "player", "sees_all", "zones",
+    )  # fmt: skip
 
     def __init__(self, player: Any = None) -> None:
         self.player = player
@@ -28,6 +30,7 @@ class View:
         self.sees_all = False
         self.complete_at = 0  # the count of streamed entities at which its snapshot is whole
         self.is_current = False  # it has had every row so far, and gets each frame's as they come
+        self.gaps: tuple[tuple[int, float], ...] = ()  # lately, ticks with no frame between them
 
 
 @shared_with_c

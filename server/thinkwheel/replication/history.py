@@ -67,6 +67,7 @@ class Period:
 class History:
     def __init__(self, world: Any, ticks: int) -> None:
         self._schedule, self._ticks = world._schedule, ticks
+        self._changes: Changes = world._thinkwheel_engine.changes
         self._resting: dict[Any, tuple[Pose, Bucket | None, Entry | None]] = {}
         self._resting_index = BoxIndex()
         self._trails: dict[Any, Trail] = {}
@@ -79,6 +80,14 @@ class History:
         change, regrouped = (self._schedule.now, before), self._newer.regrouped
         for entity in entities:
             regrouped.setdefault(entity, []).append(change)
+
+    def note_behind(self, view: View) -> None:
+        """It has had this tick's frame, and gets no more for now."""
+        now = self._schedule.now
+        view.gaps = *(gap for gap in view.gaps if gap[1] >= now - self._ticks), (now, inf)
+
+    def note_current(self, view: View) -> None:
+        view.gaps = tuple((since, min(until, self._schedule.now)) for since, until in view.gaps)
 
     def record(self, changes: Changes) -> None:
         """A frame is being made."""
@@ -95,7 +104,14 @@ class History:
 
     def as_seen(self, view: View, shown: float, delay: float) -> Past:
         """`delay` is the ticks by which a client shows less than it has heard."""
-        return Past(self, view, shown, delay)
+        heard: int | None = floor(shown + delay)
+        oldest = self._schedule.now - self._ticks
+        for since, until in view.gaps:  # it went on drawing the last frame that it had
+            if since < shown <= until - 1:
+                shown = min(shown, max(since, oldest + 1))
+            if heard is not None and since < heard < until:
+                heard = since if since >= oldest else None
+        return Past(self, view, shown, heard, delay)
 
     def along(self, x0: float, y0: float, x1: float, y1: float) -> set[Any]:
         """All that may have been on a segment, and few more."""
@@ -114,6 +130,10 @@ class History:
         if trail := self._trails.get(entity):
             return trail.poses
         return [self._resting[entity][0]] if entity in self._resting else []
+
+    def has_jumped_since(self, entity: Any, tick: int) -> bool:
+        later = (pose for pose in self.poses_of(entity) if pose.tick > tick)
+        return entity in self._changes.teleported or any(pose.has_jumped for pose in later)
 
     def entry_of(self, entity: Any, view: View, tick: float) -> float | None:
         """When it came into a view that held it on this tick, or None if the view did not."""
@@ -206,9 +226,12 @@ class Past:
 
     __slots__ = ("_delay", "_heard", "_history", "_shown", "_view", "along")
 
-    def __init__(self, history: History, view: View, shown: float, delay: float) -> None:
+    def __init__(
+        self, history: History, view: View, shown: float, heard: int | None, delay: float
+    ) -> None:
+        """`heard` is the tick of its newest frame, or None if that is too long ago."""
         self._history, self._view, self._shown, self._delay = history, view, shown, delay
-        self._heard = floor(shown + delay)
+        self._heard = heard
         self.along = history.along
 
     def is_predicted(self, entity: Any) -> bool:
@@ -220,11 +243,13 @@ class Past:
         return False
 
     def find(self, entity: Any) -> tuple[Shape, float, float] | None:
-        """None if it was not in view, or has no shape on the map, then or now."""
+        """None if it was not in view, has jumped since, or has no shape on the map then or now."""
         if entity._thinkwheel_shape is None or home_of(entity) is NOWHERE:
             return None
         if self.is_predicted(entity):
             return entity._thinkwheel_shape, entity._field_x, entity._field_y
+        if self._heard is None or self._history.has_jumped_since(entity, self._heard):
+            return None
         poses, placed = self._history.poses_of(entity), self._placed_at(entity, self._heard)
         if not poses or placed is None:
             return None

@@ -226,8 +226,13 @@ def test_whatever_shapes_do_they_are_found_where_they_were_drawn(seed):
     sim, targets, frames, compared = gunner.sim, [gunner.spawn()], [], 0
     gunner.player.watch(sim.world.spawn(Spatial(y=LANE)), 300)
     sim.advance(1)
+    jumped_at, parents = {}, {}
     for _ in range(400):
         wander(sim.world, random, targets)
+        for target in targets:
+            is_moved = parents.setdefault(target, target.parent) is not target.parent
+            if is_moved or target in runtime_of(sim.world).changes.teleported:
+                jumped_at[target], parents[target] = sim.world.tick + 1, target.parent
         share = random.uniform(0.05, 0.95)
         sim.advance(share / RATE)
         gunner.client.ui.update()
@@ -238,6 +243,8 @@ def test_whatever_shapes_do_they_are_found_where_they_were_drawn(seed):
             for target, place in drawn.items():
                 if target.alive and target.parent is None:
                     rewound = gunner.rewound(target, shown)
+                    if jumped_at.get(target, 0) > shown + 1 + clock.JITTER_ALLOWANCE * RATE:
+                        place = None
                     assert rewound == (place and pytest.approx(place, abs=0.01)), (target, shown)
                     compared += place is not None
     assert compared > 300
@@ -287,6 +294,20 @@ def test_a_shape_is_as_the_client_had_it_unless_it_is_gone_now():
     assert gunner.cast(200, then) is target
     target.despawn()
     assert gunner.cast(200, then) is None
+
+
+def test_a_shot_at_where_it_died_does_not_hit_it_after_a_respawn():
+    gunner = Gunner()
+    sim, target = gunner.sim, gunner.spawn()
+    gunner.run(target, 20)
+    then = sim.world.tick
+    gunner.run(target, 5)
+    assert gunner.cast(200, then) is target
+    target.teleport(900, LANE)
+    for _ in range(3):  # in the same tick too
+        assert [gunner.cast(x, then) for x in (200, 900)] == [None, None]
+        sim.step()
+    assert gunner.cast(900, sim.world.tick) is target
 
 
 def test_the_players_own_predicted_entity_and_its_riders_are_where_they_are_now():
