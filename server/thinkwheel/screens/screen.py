@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 import secrets
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from inspect import iscoroutinefunction
 from typing import Any
 
@@ -26,6 +28,8 @@ from ..trees.checking import check_tree
 from ..trees.paths import Paths
 from ..trees.placeholders import CONTROLS, control_for
 from ..trees.structure import Fault, is_switched_off
+
+logger = logging.getLogger("thinkwheel")
 
 TOKEN_BYTES = 9
 NO_TOKEN = ""
@@ -211,7 +215,19 @@ class Screen:
             origin = self._registry.get(aim.entity) if isinstance(aim, Aim) else None
             if origin is not None and not origin._axes:
                 raise Fault(f"ui.aim: {origin!r} is not a Spatial, so it has no place to aim from")
-        return step.signature
+        signature: Signature = step.signature
+        if not self._is_restored:
+            if target._access is None or target._access.owner is None:
+                advice = "a Controller does nothing until its entity has `owner=player`"
+                _warn_once(f"{self._title}: nobody owns the {type(target).__name__}, and {advice}")
+            return signature
+        # The method may have gained parameters since. A client lets those rest.
+        for each in signature.parameters:
+            if each.required and each.name not in handler.parameters:
+                problem = f"a saved Controller gives {signature.title} no {each.name!r}"
+                _warn_once(f"{self._title}: {problem}; show it again in on_resume")
+        optional = tuple(structs.replace(each, required=False) for each in signature.parameters)
+        return structs.replace(signature, parameters=optional)
 
     def _living_target(self, handler: FunctionHandler[Any]) -> Actor | None:
         target = self._target_of(handler)
@@ -233,6 +249,11 @@ class Screen:
         if field and field.visibility == "owner" and not self._viewer.may_see(actor, field.name):
             raise Fault(f"{actor!r}.{field.name} is OwnerOnly, and {player!r} may not see it")
         return type(actor)
+
+
+@lru_cache(64)
+def _warn_once(message: str) -> None:
+    logger.warning("%s", message)
 
 
 def _rpc_for(handler: FunctionHandler[Any], target: Actor) -> Rpc:

@@ -1,5 +1,7 @@
 """A Controller, from `show` to the server's steps. tests/conformance/ui has what it samples."""
 
+import sys
+from importlib.util import module_from_spec, spec_from_file_location
 from typing import Annotated
 
 import pytest
@@ -10,6 +12,21 @@ from tests.support.wire import RawClient
 from thinkwheel import Entity, FunctionHandler, Spatial, World, rpc, ui
 from thinkwheel.testing import Simulation
 from thinkwheel_client.ui import UiTree
+
+EDITED = """
+from tests.support.steps import Axis
+from thinkwheel import FunctionHandler, Spatial, World, rpc, ui
+
+class Cart(Spatial):
+    @rpc(predicted=True)
+    def step(self, STEP) -> None:
+        self.x += dx
+
+class Track(World):
+    def on_join(self, player):
+        step = self.spawn(Cart(), owner=player).step
+        player.show("keys", ui.Controller(FunctionHandler.of(step, dx=ui.axis("a", "d"))))
+"""
 
 
 def controls(runner, **changes):
@@ -145,6 +162,31 @@ def test_it_outlasts_a_restart():
     game.ui.key_down("d")
     game.play(0.5)
     assert game.runner.x > 64
+
+
+def test_it_outlasts_a_restart_that_adds_a_parameter(monkeypatch, tmp_path, caplog):
+    def edition(name, step):
+        (tmp_path / name).write_text(EDITED.replace("STEP", step))
+        spec = spec_from_file_location("track", tmp_path / name)
+        monkeypatch.setitem(sys.modules, "track", module := module_from_spec(spec))
+        spec.loader.exec_module(module)
+        return module.Track
+
+    sim = Simulation(edition("old.py", "dx: Axis"), saves=True)
+    client = sim.join()
+    sim.restart(world=edition("new.py", "dash: bool, dx: Axis, lean: float"))
+    sim.advance(3)
+    client.ui.key_down("d")
+    sim.advance(0.5)
+    assert client.entities.of("Cart")[0].x > 5
+    assert "gives Cart.step no 'dash'; show it again in on_resume" in caplog.text
+
+
+def test_an_entity_that_nobody_owns_gets_one_warning(game, caplog):
+    stray = game.sim.world.spawn(Runner())
+    for _ in range(2):
+        game.player.show("stray", controls(stray))
+    assert caplog.text.count("nobody owns the Runner") == 1
 
 
 def test_a_client_that_cannot_predict_is_turned_away():
