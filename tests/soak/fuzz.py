@@ -11,7 +11,9 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
+from math import dist
 from pathlib import Path
+from unittest.mock import patch
 
 import atheris
 from msgspec import msgpack
@@ -21,13 +23,28 @@ sys.path.insert(0, str(Path(__file__).parents[2]))
 with atheris.instrument_imports(include=["thinkwheel", "thinkwheel_protocol"]):
     from tests.server.saves.format_1.game import Gem, Relic
     from tests.support.loading import EXPORT, SEGMENTS, Loader
+    from tests.support.steps import STRIDE, Yard
     from tests.support.wire import RawClient
     from thinkwheel import FunctionHandler, HandlerError, Limits, World, rpc
     from thinkwheel.saves.exchange import from_json, to_json
     from thinkwheel.saves.format import write_segment
     from thinkwheel.testing import Simulation
     from thinkwheel_protocol import PROTOCOL_VERSION
-    from thinkwheel_protocol.wire.messages import Ack, Answer, Browse, Call, Hello, Resume
+    from thinkwheel_protocol.errors import BadValue
+    from thinkwheel_protocol.wire.messages import (
+        FEATURES,
+        Ack,
+        Answer,
+        Browse,
+        Call,
+        Hello,
+        Resume,
+        Step,
+    )
+
+BETWEEN = b"\xc1\xc1"  # MessagePack has no use for this byte
+RUNNER = 4
+"""The id of the first player's, in a Yard."""
 
 
 class Post(World):
@@ -62,6 +79,12 @@ class FailOnError(logging.Handler):
         self.records.append(self.format(record))
 
 
+def only_bad_values(steps, stepper, error):
+    """An aim may be too large for the angle. That is the game's fault, and no find."""
+    if not isinstance(error, BadValue):
+        raise error
+
+
 class Targets:
     def __init__(self):
         self.loader, self.sim, self.uses = Loader(), None, 0
@@ -74,6 +97,19 @@ class Targets:
         client = RawClient(self._server()).join(name="main").say(data)
         self.sim.step()
         client.connection.lost(on_purpose=True)
+
+    def steps(self, data):
+        """Messages in a row, with a tick between two wherever there is an empty one."""
+        sim = Simulation(Yard)
+        client = RawClient(sim, acks=True).join(features=FEATURES)
+        with patch("thinkwheel.sessions.steps.Steps._note_fault", only_bad_values):
+            for message in data.split(BETWEEN):
+                client.say(message) if message else sim.step()
+            sim.step(12)
+        runner = sim.world.entities.get(RUNNER)
+        assert runner is None or dist((runner.x, runner.y), (64, 64)) <= STRIDE * (
+            sim.world.tick + 1
+        )
 
     def handler(self, data):
         for load in (FunctionHandler.from_msgpack, FunctionHandler.from_json):
@@ -106,9 +142,14 @@ def seeds():
         Hello(PROTOCOL_VERSION, name="main", resume=Resume("uid", "session", 1)),
         Hello(PROTOCOL_VERSION, create={}, ticket="t"),
     ]
+    steps = [
+        Step(RUNNER, 1 + n // 4, n % 4, 256 * n, [1, 0.5, 30.0, True], n == 3) for n in range(6)
+    ]
+    steps += [Call(1, "Runner", "where", {}, RUNNER, True), Ack(1)]
     return {
         "hello": map(msgpack.encode, hellos),
         "message": map(msgpack.encode, [call, Ack(1), Answer(1, [True])]),
+        "steps": [(BETWEEN * ticks).join(map(msgpack.encode, steps)) for ticks in (1, 2, 12)],
         "handler": [handler.to_msgpack(), handler.to_json().encode()],
         "segment": [write_segment(small), *SEGMENTS],
         "export": [to_json(small, "Castle", "main", [handler.to_msgpack()]).encode()],

@@ -1,5 +1,8 @@
 """The server's steps, against clients that send whatever they like."""
 
+from math import inf, nan
+from random import Random
+
 import pytest
 from msgspec import msgpack
 
@@ -207,6 +210,26 @@ def test_a_flood_of_inputs_loses_the_seat(world):
         client.goodbye.code == "over_limit" and "one input for each tick" in client.goodbye.reason
     )
     assert (runtime_of(sim.world).steps is None) == (world is Bare)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_odd_inputs_gain_no_step_and_fill_no_queue_or_log(seed, caplog):
+    sim, random = Simulation(Plain), Random(seed)
+    driver, steps = Driver(sim, guest_key="k" * 16), record_steps(sim)
+    runner, began, most = driver.runner, sim.world.tick, 2**53 - 1
+    odd = [nan, inf, 2**64 - 1, 1e300, None, "1", [[1]], {1: 1}, b"", True, msgpack.Ext(1, b"")]
+    for _ in range(300):
+        for _ in range(random.choice([0, 0, 1, 1, 2, 5])):
+            driver.run = random.choice([driver.run] * 9 + [1, driver.run % 99 + 1, 2**32 - 1])
+            driver.number = random.choice([driver.number + 1] * 9 + [0, 40, 2**31, most]) % 2**53
+            values = [random.choice(odd) if random.random() < 0.04 else each for each in RIGHT]
+            shown, rests = random.choice([0, most]), random.random() < 0.1
+            driver.say(Step(runner.id, driver.run, driver.number, shown, values, rests, 2**16 - 1))
+        sim.advance(random.choice([0.2, 1, 1.8]) / RATE)
+        assert len(runtime_of(sim.world).steps._steppers[runner.id].queue) < RATE / 2
+        assert len(steps) <= sim.world.tick - began + 1
+    assert driver.connection.is_open and runner.x > 64 + 30 * STRIDE
+    assert len(caplog.records) <= 2  # an aim too large for the angle, once in 10 s
 
 
 def test_an_input_is_short_and_frames_say_nothing_while_inputs_are_in_time():
