@@ -7,9 +7,12 @@ don't know of gets in the way. Neither makes what is drawn jump, unless the enti
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+from thinkwheel_protocol import HandlerError
 from thinkwheel_protocol.prediction.program import Program
+from thinkwheel_protocol.values.plain import to_wire
 from thinkwheel_protocol.wire.messages import Step
 
 from ..replica.entity import Entity, smooth_fields, stored_values
@@ -37,6 +40,9 @@ class Predictor:
         self.state = dict(stored_values(entity))
         self.values = list(program.first)
         """The newest input."""
+        for name, field in program.kept_in.items():
+            with suppress(HandlerError):
+                self.values = input_of(program, {name: to_wire(self.state[field])}, self.values)
         self.run: int | None = None
         """That which the next input will go on with."""
         self.included = (0, 0)

@@ -25,3 +25,5 @@ class Program(Struct, omit_defaults=True):
     slides: bool = False
     reads_map: bool = False
     """Other than by sliding."""
+    kept_in: dict[str, str] = {}
+    """The settings that the method copies to a field. Each begins as that field is, if it can."""

@@ -57,9 +57,9 @@ class ActorMeta(type):
             layout = layout_of(cls)
             check_look(cls)
             if layout.step:
-                from ..prediction.step import Step
+                from ..prediction.step import PredictedMethod
 
-                Step(cls, None)
+                PredictedMethod(cls, None)
         return cls
 
     def __setattr__(cls, name: str, value: Any) -> None:

@@ -29,7 +29,8 @@ class Fault(Exception):
     """What is wrong with a node, to follow its text. The reader adds the file and the line."""
 
     def __init__(self, node: ast.AST, problem: str, way_out: str = ON_THE_SERVER) -> None:
-        super().__init__(f"{problem}; {way_out}")
+        is_typo = problem.endswith("?")
+        super().__init__(f"{problem} If not, {way_out}" if is_typo else f"{problem}; {way_out}")
         self.node = node
 
 

@@ -202,8 +202,9 @@ class Method:
                     return range(0)
                 with suppress(TypeError, ValueError):
                     return range(*(value.constant for value in values))
-        way_out = "loop over the most that it can be, as in `range(8)`, and `break` early"
-        raise Fault(node, "is not a range of constant ints", way_out)
+                way_out = "loop over the most that it can be, as in `range(8)`, and `break` early"
+                raise Fault(node, "is not a range of constant ints", way_out)
+        raise Fault(node, "is not a range of constant ints")
 
     # Expressions.
 

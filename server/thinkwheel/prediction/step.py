@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from operator import attrgetter
 from typing import Any, NamedTuple, NoReturn
@@ -36,7 +36,7 @@ MOST_DEPTH = 100
 SLIDE_WORK = 500
 
 
-class Step:
+class PredictedMethod:
     def __init__(self, cls: Any, world: Any) -> None:
         """Raises TypeError if clients could not run it. With no world, it only checks."""
         rpc: Any = layout_of(cls).step
@@ -58,16 +58,27 @@ class Step:
         resting = {n: at for n, t in signature.types.items() if (at := _rest_of(t)) is not None}
         self._resting = [resting.get(name) for name in signature.types]
         self.first = self.at_rest(self.first)
+        settings = {n: name for n, name in enumerate(signature.types) if name not in resting}
+        kept_in = {settings[n]: field for n, field in _copies_in(functions[0]) if n in settings}
         self.program = Program(
             signature, tuple(to_wire(self.first)), resting, tuple(functions),
             tuple(sorted(reach.reads)), tuple(sorted(reach.writes)),
-            tuple(sorted(reach.world_reads)), reach.slides, reach.reads_map,
+            tuple(sorted(reach.world_reads)), reach.slides, reach.reads_map, kept_in,
         )  # fmt: skip
         self._written = attrgetter("id", "id", *map(slot_of, self.program.writes))  # as a tuple
         self._quick = [(name, *_quick(each)) for name, each in signature.types.items()]
         if world is not None:
             for method in reading.methods.values():
                 method.source.install_checks()
+
+    def first_for(self, entity: Any) -> list[Any]:
+        """The arguments before any input. They leave it facing as it was spawned, or saved."""
+        arguments = dict(zip(self._signature.types, self.first, strict=True))
+        for name, field in self.program.kept_in.items():
+            with suppress(HandlerError):
+                given = {name: to_wire(getattr(entity, field))}
+                arguments |= self._signature.load(given, NO_WORLD, partial=True)
+        return list(arguments.values())
 
     def load(self, values: Sequence[Any]) -> list[Any]:
         """An input's plain values, as arguments. Raises HandlerError."""
@@ -140,11 +151,14 @@ class Step:
         ) from None
 
 
-def step_of(cls: Any, world: Any) -> Step:
+Step = PredictedMethod
+
+
+def step_of(cls: Any, world: Any) -> PredictedMethod:
     """Raises TypeError. It is read once for each class of world, and so are its constants."""
-    steps: dict[type, Step] = layout_of(cls).steps
+    steps: dict[type, PredictedMethod] = layout_of(cls).steps
     if world not in steps:
-        steps[world] = Step(cls, world)
+        steps[world] = PredictedMethod(cls, world)
     return steps[world]
 
 
@@ -157,7 +171,7 @@ def fault_in(cls: Any, world: Any) -> TypeError | None:
 
 
 def with_prediction(
-    schema: ClassSchema, classes: list[Any], world: Any, steps: dict[type, Step]
+    schema: ClassSchema, classes: list[Any], world: Any, steps: dict[type, PredictedMethod]
 ) -> ClassSchema:
     """The schema of the last of a world's classes. Its step, if it has one, is added to `steps`.
 
@@ -202,6 +216,16 @@ def _cost(code: Code, functions: list[Code], known: dict[int, _Cost]) -> _Cost:
     elif name == "slide":
         work += SLIDE_WORK
     return _Cost(1 + sum(part.size for part in parts), 1 + work, 1 + depth)
+
+
+def _copies_in(code: Code) -> Iterator[tuple[int, str]]:
+    """The local and the field of each line like `self.angle = aim`."""
+    match code:
+        case ["write", field, ["local", number]]:
+            yield number, field
+        case [_, *operands]:
+            for operand in operands:
+                yield from _copies_in(operand)
 
 
 def _with_exact_ints(signature: Signature) -> Signature:

@@ -57,6 +57,11 @@ export class Predictor {
     this.state = entity.values.slice();
     /** @type {any[]} The newest input. */
     this.values = inputOf(program, {}, null);
+    for (const [name, field] of Object.entries(program.kept_in ?? {})) {
+      try {
+        this.values = inputOf(program, { [name]: entity.stored(field) }, this.values);
+      } catch {} // the parameter cannot take it
+    }
     this.#runner = runner;
     this.#newRun = newRun;
     for (const field of entity.kind.fields) {
