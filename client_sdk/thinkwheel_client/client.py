@@ -211,6 +211,13 @@ class Client:
         """Call back with the name, volume, place and reach of each sound that the server plays."""
         return self._session.on_sound.add(callback)
 
+    def on_download(self, callback: Callable[[str, bytes], object]) -> Unsubscribe:
+        """Call back with the plain name and the bytes of each file that the server offers.
+
+        The last 16 that came while there was no callback are given to it at once.
+        """
+        return self._session.downloads.listen(callback)
+
     def on_emit(self, callback: Callable[[Any, str], object]) -> Unsubscribe:
         """Call back with an entity and a name that it emitted, as it is drawn at that moment."""
         return self._session.emissions.listeners.add(callback)

@@ -20,6 +20,7 @@ from thinkwheel_protocol.wire.messages import (
     Call,
     Event,
     Failure,
+    FilePart,
     Hide,
     Joined,
     Ping,
@@ -42,6 +43,7 @@ from .listeners import Listeners
 from .motion.clock import ClockSync, WorldClock, follow_frame
 from .motion.emissions import Emissions
 from .motion.tracks import Tracks
+from .network.downloads import Downloads
 from .network.line import Line
 from .network.outbox import Outbox, Outgoing
 from .network.providers import Providers
@@ -87,7 +89,7 @@ class Session:
         self.clock = WorldClock(self.sync)
         self.emissions = Emissions(loop, self.clock)
         self.replica = Replica(self)
-        self.screens = Screens()
+        self.screens, self.downloads = Screens(), Downloads()
         self.watches: list[tuple[int, float, bool]] | None = None
         """As the last Watching had them. With None, there is no fog."""
         self.providers = Providers(loop, self.replica, self._answer, self.sync.now)
@@ -228,6 +230,7 @@ class Session:
     def ended(self, why: ConnectionClosed) -> None:
         self.closed = why
         self._outbox.close(str(why))
+        self.downloads.abandon()
         self.providers.forget_requests()
         if self.predictions is not None:
             self.predictions.close()
@@ -247,6 +250,7 @@ class Session:
     def _forget_session(self) -> None:
         self.providers.forget_requests()
         self.screens.lose_session()
+        self.downloads.abandon()
         self.watches = None
         if self.predictions is not None:
             self.predictions.is_on = True
@@ -334,6 +338,8 @@ class Session:
                 self._outbox.resolve(event)
             case Request():
                 self.providers.handle(event)
+            case FilePart():
+                self.downloads.receive(event)
             case Withdraw():
                 self.providers.forget_request(event.serial)
             case Play() if self.beat - event.beat <= STALE_SOUND_SECONDS * self.current.tick_rate:

@@ -11,6 +11,7 @@ from ..session import Status
 from ..ui.draw import OPTIONAL, Command
 from .assets import Assets, decode_image
 from .cursor import Cursor
+from .downloads import Offers
 from .input import Input
 from .prompts import Dialogs
 from .renderer import Renderer
@@ -43,12 +44,18 @@ class Frontend:
         self._ui.metrics = self.renderer = Renderer(self._sprites.get, font)
         self._ui.accept_commands(*OPTIONAL)
         session.providers.provide(Dialogs(client), is_fallback=True)
+        self._offers = Offers(client)
         client.on_status(self._follow_status)
 
     @property
     def is_loading(self) -> bool:
         """Whether sprites are still on their way."""
         return self._sprites.are_loading
+
+    @property
+    def is_offering(self) -> bool:
+        """Whether the player has yet to save or discard a file. One can outlast the game."""
+        return self._offers.are_waiting
 
     def handle(self, events: Iterable[Event]) -> list[Event]:
         """Feed a frame's events to the UI. Returns those that it had no use for."""

@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
-from math import ceil
+from math import atan2, ceil, degrees, hypot
 from weakref import WeakKeyDictionary
 
 import pygame
 from pygame import BLEND_PREMULTIPLIED, Surface
 
-from ..ui.draw import WHITE, Mosaic, Shade, Texture, Tile
-from ..ui.geometry import Matrix, apply, clamp
-from .stamps import Stamps
+from ..ui.draw import WHITE, Mosaic, Shade, Texture, Tile, Tiles
+from ..ui.geometry import Matrix, apply, clamp, nearest
+from .stamps import Stamps, turned
 
 _LARGEST_TEXTURE = 1024  # pixels; past it a texture is one texel, of which only a part shows
 _FOG_SIDE = 300  # pixels. Fog is drawn small and then stretched, which also softens its edges.
@@ -24,18 +24,24 @@ class MapPainter:
     def __init__(self, sprite: Callable[[str], Surface | None], stamps: Stamps) -> None:
         self._sprite, self._stamps = sprite, stamps
         # Each texture as it was painted, and as it was last stretched, while a tree has it.
-        self._painted: WeakKeyDictionary[Texture, tuple[Surface, Surface]] = WeakKeyDictionary()
+        self._painted: WeakKeyDictionary[Texture, tuple[Surface, object, Surface]]
+        self._painted = WeakKeyDictionary()
         self._fog: tuple[object, Surface] | None = None
 
-    def tiles(self, surface: Surface, texture: Texture, area: pygame.Rect, is_crisp: bool) -> None:
+    def tiles(self, surface: Surface, tiles: Tiles, matrix: Matrix, area: pygame.Rect) -> None:
+        a, b, c, d, _, _ = matrix
+        size = nearest(tiles.width * hypot(a, b)), nearest(tiles.height * hypot(c, d))
+        turn = round(degrees(atan2(b, a)), 1), a * d < b * c
         if max(area.size) > _LARGEST_TEXTURE:
-            area = area.clip(surface.get_clip())
-        painted, stretched = self._painted.get(texture) or [self._paint(texture)] * 2
-        if stretched.size != area.size:
-            stretch = pygame.transform.scale if is_crisp else pygame.transform.smoothscale
-            stretched = stretch(painted, area.size)
-        self._painted[texture] = painted, stretched
-        surface.blit(stretched, area, special_flags=BLEND_PREMULTIPLIED)
+            area, turn = area.clip(surface.get_clip()), (0, False)
+        manner = size if any(turn) else area.size, turn, tiles.color[3]
+        kept = self._painted.get(tiles.texture)
+        if kept is None or kept[1] != manner:
+            painted = kept[0] if kept else self._paint(tiles.texture)
+            kept = painted, manner, _stretched(painted, *manner, tiles.crisp)
+            self._painted[tiles.texture] = kept
+        place = kept[2].get_rect(center=area.center)
+        surface.blit(kept[2], place, special_flags=BLEND_PREMULTIPLIED)
 
     def shade(self, surface: Surface, shade: Shade, origin: Matrix) -> None:
         key = shade, origin, surface.size
@@ -44,6 +50,9 @@ class MapPainter:
         surface.blit(self._fog[1])
 
     def _paint(self, texture: Texture) -> Surface:
+        if texture.pixels:
+            given = pygame.image.frombuffer(texture.pixels, (texture.side, texture.side), "RGBA")
+            return given.convert(Surface((0, 0), pygame.SRCALPHA)).premul_alpha()
         picture, stamp = Surface((texture.side, texture.side), pygame.SRCALPHA), cache(self._stamp)
         parts = [(self._mosaic(each, texture.side), (0, 0)) for each in texture.mosaics]
         parts += (
@@ -67,6 +76,18 @@ class MapPainter:
         if image is None and tile.name is not None:
             return None
         return self._stamps.get(_cut_out, image, tile, (width, height))
+
+
+def _stretched(
+    painted: Surface, size: tuple[int, int], turn: tuple[float, bool], alpha: int, is_crisp: bool
+) -> Surface:
+    if alpha < 255:
+        painted = painted.copy()
+        painted.fill((alpha,) * 4, special_flags=pygame.BLEND_RGBA_MULT)
+    if painted.size != size:
+        stretch = pygame.transform.scale if is_crisp else pygame.transform.smoothscale
+        painted = stretch(painted, size)
+    return turned(painted, *turn) if any(turn) else painted
 
 
 def _cut_out(image: Surface | None, tile: Tile, size: tuple[int, int]) -> Surface:

@@ -12,6 +12,7 @@ from ..ui import draw as op
 from ..ui.geometry import Matrix, Point, apply, clamp, multiply, nearest
 from . import stamps
 from .fonts import Fonts, printable
+from .lines import stroked
 from .maps import MapPainter
 from .points import LARGEST_POINT, draw_points
 
@@ -62,10 +63,11 @@ class Renderer:
                     origin = (command.scale, 0, 0, command.scale, command.x, command.y)
                 case op.Rect() | op.Sprite() | op.Text():
                     self._shape(surface, command, origin)
-                case op.Tiles(x, y, width, height, texture, is_crisp):
-                    self._maps.tiles(
-                        surface, texture, _area((x, y, width, height), origin), is_crisp
-                    )
+                case op.Tiles(x, y, width, height):
+                    matrix = multiply(origin, command.matrix)
+                    self._maps.tiles(surface, command, matrix, _area((x, y, width, height), matrix))
+                case op.Line():
+                    self._line(surface, command, multiply(origin, command.matrix))
                 case op.Points():
                     self._points(surface, command, origin)
                 case op.Shade():
@@ -142,6 +144,15 @@ class Renderer:
                 area = area.clip(surface.get_clip().inflate(spare, spare))
             stamp = self._stamps.get(stamps.rounded, *area.size, shape.color, radius, border)
             surface.blit(stamp, area)
+
+    def _line(self, surface: Surface, line: op.Line, matrix: Matrix) -> None:
+        points = [apply(matrix, line.x + x, line.y + y) for x, y in line.points]
+        width = min(line.width * max(_scales(matrix)), _FAR)
+        if area := _pixels(points).inflate(width + 4, width + 4).clip(surface.get_clip()):
+            inside = tuple(
+                (clamp(x - area.x, -_FAR, _FAR), clamp(y - area.y, -_FAR, _FAR)) for x, y in points
+            )
+            surface.blit(self._stamps.get(stroked, inside, width, line.color, area.size), area)
 
     def _image(self, surface: Surface, shape: op.Sprite, matrix: Matrix, area: pygame.Rect) -> None:
         image = self._sprite(shape.name)

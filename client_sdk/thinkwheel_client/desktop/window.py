@@ -47,7 +47,7 @@ def _run(link: Polled) -> None:
     client.on_status(lambda _: _set_caption(client))
     on_screen, is_typing = None, True
     sound_switch = SoundSwitch(client, frontend)
-    while client.closed is None:
+    while client.closed is None or frontend.is_offering:
         events = frontend.handle(pygame.event.get())
         if any(event.type == pygame.QUIT for event in events):
             return

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from thinkwheel_client.ui.controls.chart import Chart
 from thinkwheel_client.ui.controls.input_field import InputField
 from thinkwheel_client.ui.geometry import Box
 from thinkwheel_client.ui.widget import Widget
@@ -57,6 +58,8 @@ def _role(widget: Widget, selected: bool) -> str | None:
 
 
 def _label(widget: Widget, role: str) -> str:
+    if isinstance(widget, Chart):
+        return widget.text
     for name in ("label", "title", "placeholder"):
         if name in widget.props:
             return str(widget.props[name])

@@ -8,6 +8,7 @@ from thinkwheel_client.ui.camera import Camera
 from thinkwheel_client.ui.canvas import Canvas
 from thinkwheel_client.ui.controller import Controller
 from thinkwheel_client.ui.controls.buttons import Button, Toggle, ToggleGroup
+from thinkwheel_client.ui.controls.chart import Chart
 from thinkwheel_client.ui.controls.flash import Flash
 from thinkwheel_client.ui.controls.graphics import Image, ProgressBar, Text
 from thinkwheel_client.ui.controls.groups import Column, Grid, Panel, Row, Spacer
@@ -16,6 +17,7 @@ from thinkwheel_client.ui.controls.lists import List
 from thinkwheel_client.ui.controls.points import Points
 from thinkwheel_client.ui.controls.popups import Dropdown, Modal
 from thinkwheel_client.ui.controls.scroll_view import ScrollView
+from thinkwheel_client.ui.controls.tiles import Tiles
 from thinkwheel_client.ui.controls.tracks import Scrollbar, Slider
 from thinkwheel_client.ui.keyboard import Key
 from thinkwheel_client.ui.reconcile import refresh, remove, set_node
@@ -31,11 +33,13 @@ _BUILT_IN: tuple[type[Widget], ...] = (
     *(ToggleGroup, Slider, Scrollbar, ScrollView, Dropdown, InputField, Modal, Camera, Key),
 )
 _ADDED: tuple[type[Widget], ...] = (
+    Chart,
     Controller,
     Flash,
     Points,
     Sound,
     Stick,
+    Tiles,
 )  # their types start with OURS
 
 

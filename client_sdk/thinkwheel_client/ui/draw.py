@@ -14,6 +14,7 @@ __all__ = [
     "WHITE",
     "Color",
     "Command",
+    "Line",
     "Mosaic",
     "Origin",
     "Points",
@@ -148,6 +149,8 @@ class Texture(Struct, frozen=True, eq=False, weakref=True):
     """Each is a tile, and the x, y, width and height to stretch it over. Later ones lie on top."""
     mosaics: Sequence[Mosaic] = ()
     """From the bottom up."""
+    pixels: bytes = b""
+    """In place of those, it may have the red, green, blue and alpha of each texel, row by row."""
 
 
 class Tiles(_Command, frozen=True):
@@ -159,6 +162,20 @@ class Tiles(_Command, frozen=True):
     height: float
     texture: Texture
     crisp: bool = False
+    color: Color = WHITE
+    """Only its alpha counts."""
+    matrix: Matrix = IDENTITY
+
+
+class Line(_Command, frozen=True):
+    """Stroke a path through `points`, which are measured from (x, y). Its corners are round."""
+
+    x: float
+    y: float
+    points: tuple[Point, ...]
+    width: float
+    color: Color
+    matrix: Matrix = IDENTITY
 
 
 Polygon = tuple[Point, ...]
@@ -227,8 +244,8 @@ class Points(_Command, frozen=True):
         ]
 
 
-OPTIONAL = ("Tiles", "Shade", "Points")
+OPTIONAL = ("Tiles", "Shade", "Line", "Points")
 """The commands that a frontend is given only if it asks for them."""
 
-Command = Origin | Shape | PushClip | PopClip | PushMask | PopMask | Tiles | Shade | Points
+Command = Origin | Shape | PushClip | PopClip | PushMask | PopMask | Tiles | Shade | Line | Points
 """An entry of the draw list."""

@@ -1,6 +1,7 @@
 """Events, and how they reach handlers."""
 
 import logging
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,11 +10,12 @@ from typing import Any
 import msgspec
 
 from thinkwheel_client.ui.geometry import Point, clamp
+from thinkwheel_client.ui.maps.cells import as_layer
 from thinkwheel_client.ui.reconcile import refresh
 from thinkwheel_client.ui.widget import Context, Widget, lineage
 from thinkwheel_protocol.handler import FunctionHandler, placeholders_of
 from thinkwheel_protocol.ui import values
-from thinkwheel_protocol.ui.node import ACTIONS
+from thinkwheel_protocol.ui.node import ACTIONS, TILES
 from thinkwheel_protocol.values.plain import Placeholder
 
 logger = logging.getLogger("thinkwheel_client")
@@ -78,19 +80,26 @@ class Event:
 
     @property
     def cell(self) -> tuple[int, int] | None:
-        """The column and row of the world's map under the pointer, or None if that is off it."""
+        """The column and row under the pointer, of a Tiles or else of the map. None if off it."""
         cell, is_under = _nearest_cell(self)
         return cell if is_under else None
 
 
 def _nearest_cell(event: Event) -> tuple[tuple[int, int], bool]:
-    """Return the map's cell that is nearest to the pointer, and whether it is under it."""
-    tree = event.target.tree
-    if (tile_map := tree._context.scene.map) is None:
+    """Return the cell that is nearest to the pointer, and whether it is under it."""
+    target, tile_map = event.target, event.target.tree._context.scene.map
+    if target.node.type == TILES:
+        layer, (width, height) = as_layer(target.props.get("cells")), target.size
+        if not (layer and width and height):
+            return (0, 0), False
+        (x, y), columns, rows = target.to_local(event.x, event.y), layer.columns, layer.rows
+        column, row = math.floor(x * columns / width), math.floor(y * rows / height)
+    elif tile_map:
+        columns, rows = tile_map.data.columns, tile_map.data.rows
+        column, row = tile_map.data.cell_at(*target.tree.screen_to_world(event.x, event.y))
+    else:
         return (0, 0), False
-    data = tile_map.data
-    column, row = data.cell_at(*tree.screen_to_world(event.x, event.y))
-    cell = int(clamp(column, 0, data.columns - 1)), int(clamp(row, 0, data.rows - 1))
+    cell = int(clamp(column, 0, columns - 1)), int(clamp(row, 0, rows - 1))
     return cell, cell == (column, row)
 
 

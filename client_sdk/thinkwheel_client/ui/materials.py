@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from thinkwheel_client.ui.draw import WHITE, Color, Rect, Shape
+from thinkwheel_client.ui.draw import WHITE, Color, Rect, Shape, Tiles
 from thinkwheel_client.ui.geometry import Matrix, clamp, nearest
 
 _AROUND = ((1, 0), (0.7, 0.7), (0, 1), (-0.7, 0.7), (-1, 0), (-0.7, -0.7), (0, -1), (0.7, -0.7))
@@ -63,17 +63,19 @@ def paint(shapes: Sequence[Shape], matrix: Matrix, material: Material) -> list[S
     """Return the shadows, then the outlines, then the shapes. What is invisible is left out."""
     opacity = material.opacity
     painted: list[Shape] = []
+    if material.shadow or material.outline:  # a texture cannot be drawn in one color
+        plain = [shape for shape in shapes if not isinstance(shape, Tiles)]
     if material.shadow:
         color, x, y = material.shadow
         color = _tinted(color, (1, 1, 1, 1), opacity)
         painted += (
             replace(shape, x=shape.x + x, y=shape.y + y, color=color, matrix=matrix)
-            for shape in shapes
+            for shape in plain
             if not (isinstance(shape, Rect) and shape.border)
         )
     if material.outline:
         color = _tinted(material.outline[0], (1, 1, 1, 1), opacity)
-        for shape in shapes:
+        for shape in plain:
             painted += _outline(replace(shape, color=color, matrix=matrix), material.outline[1])
     painted += (
         replace(shape, color=_tinted(shape.color, material.tint, opacity), matrix=matrix)

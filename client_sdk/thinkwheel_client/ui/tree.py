@@ -124,7 +124,8 @@ class UiTree:
         """Say which optional commands the frontend draws.
 
         Without "Tiles", a map comes as a Sprite or a Rect for each tile. Without "Shade", there
-        is no fog. Without "Points", a swarm comes as a Rect for each member.
+        is no fog. Without "Points", a swarm comes as a Rect for each member. Without "Line", a
+        chart's lines are staircases of Rects.
         """
         for name in names:
             if name not in OPTIONAL:

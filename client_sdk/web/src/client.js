@@ -200,6 +200,15 @@ export class Client {
   }
 
   /**
+   * Call back with the plain name and the bytes of each file that the server offers. The last 16
+   * that came while there was no callback are given to it at once.
+   * @param {(name: string, data: Uint8Array) => unknown} callback
+   */
+  onDownload(callback) {
+    return this.#session.downloads.listen(callback);
+  }
+
+  /**
    * Call back with an entity and a name that it emitted, as it is drawn at that moment.
    * @param {(entity: AnyEntity, name: string) => unknown} callback
    */

@@ -7,6 +7,7 @@ import { load } from "./load.js";
 import { ClockSync, followFrame, WorldClock } from "./motion/clock.js";
 import { Emissions } from "./motion/emissions.js";
 import { Tracks } from "./motion/tracks.js";
+import { Downloads } from "./network/downloads.js";
 import { Line } from "./network/line.js";
 import { Outbox } from "./network/outbox.js";
 import { Providers } from "./network/providers.js";
@@ -81,6 +82,7 @@ export class Session {
     (answer) => this.#answer(answer),
     () => this.sync.now(),
   );
+  downloads = new Downloads();
   /** @type {Presenter | null} */
   presenter = null;
   /** @type {Predictions | null} */
@@ -246,6 +248,7 @@ export class Session {
   ended(why) {
     this.closed = why;
     this.#outbox.close(why.message);
+    this.downloads.abandon();
     this.providers.forgetRequests();
     this.predictions?.close();
     this.#setStatus("closed");
@@ -258,6 +261,7 @@ export class Session {
       this.#outbox.loseSession();
       this.providers.forgetRequests();
       this.presenter?.screens.loseSession();
+      this.downloads.abandon();
       this.watches = null;
       if (this.predictions) this.predictions.isOn = true;
       this.#answers = [];
@@ -333,6 +337,7 @@ export class Session {
     if (tag !== EventTag.JOINED) this.#eventsHeard++;
     if (tag === EventTag.REPLY) this.#outbox.resolve(serial, rest[0]);
     else if (tag === EventTag.FAILURE) this.#outbox.reject(serial, rest[0], rest[1]);
+    else if (tag === EventTag.FILE_PART) this.downloads.receive(serial, rest[0], rest[1]);
     else if (tag === EventTag.REQUEST) {
       const [interfaceName, name, parameters, askedAt = null, expiresAt = null] = rest;
       this.providers.handle({ serial, interfaceName, name, parameters, askedAt, expiresAt });

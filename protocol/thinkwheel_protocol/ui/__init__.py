@@ -36,6 +36,7 @@ from thinkwheel_protocol.ui.constructors import (
     Toggle,
     ToggleGroup,
 )
+from thinkwheel_protocol.ui.figures import Chart, Tiles
 from thinkwheel_protocol.ui.node import Node
 from thinkwheel_protocol.ui.points import Points
 from thinkwheel_protocol.ui.steering import aim, axis, held
@@ -57,6 +58,7 @@ __all__ = [
     "Button",
     "Camera",
     "Canvas",
+    "Chart",
     "Child",
     "Column",
     "Controller",
@@ -85,6 +87,7 @@ __all__ = [
     "Spacer",
     "Stick",
     "Text",
+    "Tiles",
     "Tint",
     "Toggle",
     "ToggleGroup",

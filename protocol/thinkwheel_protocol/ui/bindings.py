@@ -1,6 +1,6 @@
 """Evaluates bindings: on a client to show them, and on the server to check what was shown."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from enum import Enum
 from typing import Any
 
@@ -109,7 +109,7 @@ class Evaluator:
 
 
 def _part(holder: Any, step: str) -> Any:
-    if isinstance(holder, dict):
+    if isinstance(holder, Mapping):
         if step in holder:
             return holder[step]
         return next((item for key, item in holder.items() if to_text(key) == step), None)

@@ -10,12 +10,14 @@ from thinkwheel_protocol.handler import FunctionHandler, placeholders_of
 from thinkwheel_protocol.ui.keys import BUTTONS, PLACES
 from thinkwheel_protocol.ui.node import (
     ACTIONS,
+    CHART,
     CONTROLLER,
     CURSOR,
     OURS,
     POINTS,
     START_HIDDEN,
     STICK,
+    TILES,
     TOOLTIP,
     TOUCH_ONLY,
     Node,
@@ -29,6 +31,8 @@ NODES: dict[str, Need] = {
     STICK: Need(Feature.CONTROLS),
     CONTROLLER: Need(Feature.PREDICTION),
     POINTS: Need(Feature.SWARMS),
+    CHART: Need(Feature.CHARTS),
+    TILES: Need(Feature.HEAT_MAPS),
 }
 """By type, which starts with OURS."""
 

@@ -10,6 +10,7 @@ from thinkwheel_protocol.ui.values import Binding
 OURS = "thinkwheel."
 """Starts the type of each node added since the first release, so that no Custom node has it."""
 STICK, CONTROLLER, POINTS = OURS + "Stick", OURS + "Controller", OURS + "Points"
+CHART, TILES = OURS + "Chart", OURS + "Tiles"
 # A Custom node may have data called "tooltip", so a later property of every node is stored apart.
 ACTIONS, CURSOR, TOOLTIP = OURS + "actions", OURS + "cursor", OURS + "tooltip"
 START_HIDDEN, TOUCH_ONLY = OURS + "start_hidden", OURS + "touch_only"

@@ -51,7 +51,7 @@ class Point(Placeholder, frozen=True, tag="point", tag_field="$", omit_defaults=
 
 
 class Cell(Placeholder, frozen=True, tag="cell", tag_field="$", omit_defaults=True):
-    """The cell of the world's map that is under the pointer, as (column, row)."""
+    """The cell under the pointer, as (column, row): of a Tiles' layer, or else of the map."""
 
     axis: Literal[0, 1] | None = None
 
@@ -100,7 +100,7 @@ this: Any = This()
 point: Any = Point()
 """In a handler, the pointer as (x, y). `point.x` and `point.y` are its halves."""
 cell: Any = Cell()
-"""In a handler, the map's cell under the pointer. `cell.column` and `cell.row` are its halves."""
+"""In a handler, the cell under the pointer. `cell.column` and `cell.row` are its halves."""
 member: Any = Member()
 """In a handler of `ui.Points`, the id of the member that was clicked. It may have died since."""
 

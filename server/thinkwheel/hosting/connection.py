@@ -289,7 +289,10 @@ class Connection:
 
     def _acknowledge(self, session: Session, ack: Ack) -> bool:
         is_news = session.events.acknowledge(ack.events_heard)
-        if not self.sender.acknowledge(ack.events_heard):
+        is_marked = self.sender.acknowledge(ack.events_heard)
+        if session.downloads is not None:
+            session.downloads.acknowledge(ack.events_heard, self.sender)
+        if not is_marked:
             return is_news
         self._silent_pings = 0
         if self.sender.has_room:

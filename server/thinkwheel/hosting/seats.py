@@ -23,9 +23,10 @@ from ..scheduling.lifecycle import Refusal
 from ..scheduling.timers import Timeout
 from ..screens.screens import Screens
 from ..sessions.calls import Calls
+from ..sessions.downloads import checked_file
 from ..sessions.requests import Requests
 from ..sessions.session import Session, Sessions
-from ..trees.features import Lacking, lacking
+from ..trees.features import Lacking, lacking, require
 from .endings import Claimant, Endings, Stamp, replaced
 
 logger = logging.getLogger("thinkwheel")
@@ -60,6 +61,11 @@ class Seat:
     def emit(self, event: Event) -> None:
         if self.session is not None:
             self.session.emit(event)
+
+    def download(self, name: str, data: bytes | str) -> None:
+        file = checked_file(name, data)
+        if self.session is not None:
+            self.session.download(*file)
 
     def turn_away(self, why: Refusal) -> None:
         if self.session is not None:
@@ -169,7 +175,11 @@ class Seats(ABC, Generic[M]):
             self._sessions.check_client(lacks)
             self._registry.catalog.schema(0, lacks)
             if member is not None:
-                seat_of(member).screens.check_client(lacks)
+                seat = seat_of(member)
+                seat.screens.check_client(lacks)
+                was_offered_a_file = seat.session is not None and seat.session.downloads
+                if was_offered_a_file and Feature.DOWNLOADS in seat.screens.lacks:
+                    require(lacks, Feature.DOWNLOADS)
 
     def _confirm(self, session: Session) -> None:
         """After game code has run: raises Refusal if that has shut the arriving client out."""

@@ -117,6 +117,14 @@ class Player(Entity[W_co]):
         self._require_alive("hear anything")
         play_sound(self.world, self, sound, at, volume, reach)
 
+    def download(self, name: str, data: bytes | str) -> None:
+        """Offer this player a file of at most 32 MiB. Text is sent as UTF-8.
+
+        Raises RpcError if the files that are still on their way to it would then pass 64 MiB.
+        """
+        self._require_alive("download anything")
+        self._seat.download(name, data)
+
     def send(self, handler: FunctionHandler[Any]) -> None:
         """Run a ClientInterface function on this player's client, and don't wait."""
         self._seat.requests.send(handler)

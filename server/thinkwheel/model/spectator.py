@@ -138,6 +138,11 @@ class Spectator:
         """Remove a tree, if it is shown, and end its grants."""
         self._seat.screens.hide(key)
 
+    def download(self, name: str, data: bytes | str) -> None:
+        """As `Player.download`."""
+        self._require_alive("download anything")
+        self._seat.download(name, data)
+
     def send(self, handler: FunctionHandler[Any]) -> None:
         """Run a ClientInterface function on its client, and don't wait."""
         self._seat.requests.send(handler)

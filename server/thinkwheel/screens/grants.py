@@ -11,9 +11,9 @@ from thinkwheel_protocol.handler import placeholders_of
 from thinkwheel_protocol.signature import canonical_parameters
 from thinkwheel_protocol.ui.bindings import handle_of, same
 from thinkwheel_protocol.ui.formatting import is_number
-from thinkwheel_protocol.ui.node import Node, Trail, walk
+from thinkwheel_protocol.ui.node import TILES, Node, Trail, walk
 from thinkwheel_protocol.ui.values import Binding, Cell, Dragged, Item, Point, Value
-from thinkwheel_protocol.values.plain import to_canonical
+from thinkwheel_protocol.values.plain import Layer, to_canonical
 
 from ..model.actor import Actor
 from ..model.engine import engine_of
@@ -71,7 +71,12 @@ def arguments_for(
                     raise _not_shown(name, given)
         for name, value in given.items():
             placeholder = placeholders[name]
-            if isinstance(placeholder, Cell):
+            if isinstance(placeholder, Cell) and grant.trail[-1].type == TILES:
+                if grant.is_release:  # any other has been checked with its row
+                    value = _nearest_cell(placeholder, value, _layer_shown(grant, viewer))
+                if value is None:
+                    raise _not_shown(name, given)
+            elif isinstance(placeholder, Cell):
                 tile_map = engine_of(registry.world).space.tile_map
                 value = _nearest_cell(placeholder, value, tile_map)
                 is_on_map = tile_map is not None and value == given[name]
@@ -121,6 +126,9 @@ def _fits(
             return _is(row, value)
         case Point():
             return _is_point(placeholder, value)
+        case Cell() if grant.trail[-1].type == TILES:
+            layer = bindings.prop(grant.trail[-1], "cells", row)
+            return isinstance(layer, Layer) and _nearest_cell(placeholder, value, layer) == value
         case Value():
             control = grant.controls[name]
             apart = control[shared_depth(control, grant.trail) - 1 : -1]
@@ -137,9 +145,16 @@ def _is_point(placeholder: Point, value: Any) -> bool:
     return isinstance(value, list) and len(value) == 2 and all(map(is_number, value))
 
 
-def _nearest_cell(placeholder: Cell, value: Any, tile_map: Any) -> Any:
-    """The map's cell, column or row that is nearest to a value. None if that is no such thing."""
-    sides = (1, 1) if tile_map is None else (tile_map.columns, tile_map.rows)
+def _layer_shown(grant: Granted, viewer: Viewer) -> Layer | None:
+    bindings = Bindings(viewer)
+    row = next(bindings.rows(grant.trail, ignoring=_SWITCHES), None)
+    layer = bindings.prop(grant.trail[-1], "cells", row)
+    return layer if isinstance(layer, Layer) else None
+
+
+def _nearest_cell(placeholder: Cell, value: Any, grid: Any) -> Any:
+    """The cell, column or row of a map or layer that is nearest to a value, if that is one."""
+    sides = (1, 1) if grid is None else (grid.columns, grid.rows)
     if placeholder.axis is not None:
         return min(max(value, 0), sides[placeholder.axis] - 1) if type(value) is int else None
     if not (isinstance(value, list) and [*map(type, value)] == [int, int]):

@@ -41,6 +41,7 @@ from ..scheduling.ticker import ASLEEP, Ticker
 from ..screens.screens import Screens
 from ..speedups import shared_with_c, with_shortcut
 from ..trees.features import Lacking, require
+from .downloads import Downloads
 from .events import OVERHEAD, Events
 from .limits import Limits
 from .rate_limit import RateLimit
@@ -138,14 +139,17 @@ class Sessions:
         for session in self.online:
             if session.is_joined and session.connection is not None:
                 session.connection.sender.stop_pacing()
+                if session.downloads is not None:
+                    session.downloads.send_all()
 
 
 @shared_with_c
 class Session:
     __slots__ = (
         "_allowance", "_catalog_sent", "_has_gap", "_is_arriving", "_last_call_sent", "_sessions",
-        "calls_in_flight", "connection", "events", "holds", "id", "is_joined", "last_call",
-        "latest_calls", "player", "rate_limit", "screens", "steering", "takes_calls", "viewer",
+        "calls_in_flight", "connection", "downloads", "events", "holds", "id", "is_joined",
+        "last_call", "latest_calls", "player", "rate_limit", "screens", "steering", "takes_calls",
+        "viewer",
     )  # fmt: skip
 
     def __init__(self, sessions: Sessions, viewer: Viewer, screens: Screens, id: str) -> None:
@@ -161,6 +165,7 @@ class Session:
         self.calls_in_flight = 0  # async and durable calls that have not ended
         self.latest_calls: dict[tuple[Actor, str], tuple[int, Rpc, dict[str, Any]]] = {}
         self.steering: Steering | None = None  # until its first input for a predicted entity
+        self.downloads: Downloads | None = None  # until it is offered a file
 
         self._sessions = sessions
         self.events = Events(sessions._limits.replayed_events)
@@ -208,6 +213,8 @@ class Session:
         sessions = self._sessions
         is_sent_away = why.code in (CloseCode.KICKED, CloseCode.MOVED) and self.is_joined
         if is_sent_away:  # it still hears what the game sent just before
+            if self.downloads is not None:
+                self.downloads.send_all()
             if (view := self.viewer.view) is not None and not view.is_current:
                 sessions._replicator.catch_up_to_last_frame(view)
             self._send(self._take_events(), {})
@@ -246,6 +253,16 @@ class Session:
             return
         if waiting > sessions._many_bytes:
             self._limit_events(event)
+
+    def download(self, name: str, data: bytes) -> None:
+        if self.downloads is None:
+            self.downloads = Downloads(self, self._sessions.clock.now)
+        try:
+            require(self.screens.lacks, Feature.DOWNLOADS)
+        except Refusal as why:
+            self.turn_away(why)
+        else:
+            self.downloads.add(name, data)
 
     def note_room(self) -> None:
         """The client has acknowledged enough for more to be sent."""
@@ -305,6 +322,8 @@ class Session:
             frame = encoded[key] = self._frame(parts, events)
         parts.clear()
         connection.sender.send(frame, count)
+        if events and self.downloads is not None:
+            self.downloads.note_frame(connection.sender, is_first=len(events) > count)
         if not self.takes_calls and self.is_joined:
             self.takes_calls, self._allowance = True, 0
             connection.resume_soon()

@@ -59,6 +59,7 @@ class Simulation(Generic[W]):
         self._random = Random(unboxed(seed))
         self._loop = VirtualLoop()
         self._networks: dict[Client, Network] = {}
+        self._downloads: dict[Client, list[tuple[str, bytes]]] = {}
         self._is_up = False
         self.store = SimulatedStore(self._loop.time, COMMIT_SECONDS if saves else 0)
         """The controls for the store."""
@@ -130,6 +131,8 @@ class Simulation(Generic[W]):
         line = Line(network._dial, hello, token, reconnect_seconds, self._random)
         client = Client(self._loop, line, provide)
         self._networks[client] = network
+        files = self._downloads[client] = []
+        client.on_download(lambda *file: files.append(file))
         causes: list[BaseException] = []
         self._host.on_join_failed = causes.append
         try:
@@ -157,6 +160,10 @@ class Simulation(Generic[W]):
         network = self._networks[client]
         self.advance(2 * (network.latency + network.jitter + self.store.commit_seconds))
         self.step()
+
+    def downloads(self, client: Client) -> list[tuple[str, bytes]]:
+        """The name and the bytes of each file that has reached a client so far, oldest first."""
+        return list(self._downloads[self._ours(client)])
 
     def leave(self, client: Client) -> None:
         """Close a client, and advance until the server has heard."""

@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from thinkwheel_protocol.errors import nearest
-from thinkwheel_protocol.ui.node import Trail
+from thinkwheel_protocol.ui.figures import SERIES
+from thinkwheel_protocol.ui.node import CHART, TILES, Trail
 from thinkwheel_protocol.ui.values import Binding
 from thinkwheel_protocol.values.composites import (
     DictType,
+    LayerType,
     ListType,
     Member,
     OptionalType,
@@ -18,7 +20,15 @@ from thinkwheel_protocol.values.composites import (
     TupleType,
     ValueType,
 )
-from thinkwheel_protocol.values.scalars import AnyType, EntityType, EnumType, FloatType, IntType
+from thinkwheel_protocol.values.scalars import (
+    AnyType,
+    BoolType,
+    EntityType,
+    EnumType,
+    FloatType,
+    IntType,
+    StrType,
+)
 
 from ..classes.layout import layout_of
 from .structure import Fault, enclosing_list
@@ -54,6 +64,10 @@ class Paths:
             _check_table(binding, found)
         elif name == "text" and isinstance(found, StructType | EntityType):
             raise Fault(f"{_spelled(binding)} is a {found.name}; bind to one of its fields")
+        elif (trail[-1].type, name) == (TILES, "cells"):
+            _check_layer(binding, found)
+        elif trail[-1].type == CHART and name in ("series", "x_values", *SERIES):
+            _check_series(binding, name, found)
 
     def classes_of(self, kind: str) -> Iterator[ActorClass]:
         """Every class that is a `kind`, since a reference may hold an instance of any of them."""
@@ -111,6 +125,8 @@ class Paths:
                 return members[step]
             case DictType():
                 return holder.item
+            case LayerType(by_name=True):
+                return LayerType(holder.item)
             case ListType() if step.isdecimal():
                 return holder.item
             case TupleType() if step.isdecimal() and int(step) < len(holder.items):
@@ -157,6 +173,23 @@ def _check_table(binding: Binding, found: ValueType) -> None:
             if key is not None and key not in found.members.values():
                 advice = nearest(str(key), map(str, found.members.values()))
                 raise Fault(f"{_spelled(binding)} is never {key!r}{advice}")
+
+
+def _check_layer(binding: Binding, found: ValueType) -> None:
+    if not isinstance(found, LayerType | AnyType):
+        raise Fault(f"{_spelled(binding)} is not a TileLayer")
+    if isinstance(found, LayerType) and found.by_name:
+        raise Fault(f"{_spelled(binding)} has layers by name; add one's name to the path")
+
+
+def _check_series(binding: Binding, name: str, found: ValueType) -> None:
+    if name == "series" and isinstance(found, DictType):
+        found = required(found.item)
+    plotted = (IntType, FloatType, BoolType, AnyType, *([StrType] if name == "x_values" else []))
+    items: Any = found.parts if isinstance(found, ListType | TupleType) else [found]
+    is_list = isinstance(found, ListType | TupleType | AnyType)
+    if not (is_list and all(isinstance(required(item), plotted) for item in items)):
+        raise Fault(f"{_spelled(binding)} is not a list of numbers")
 
 
 def _spelled(binding: Binding) -> str:

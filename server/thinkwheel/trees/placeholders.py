@@ -8,7 +8,7 @@ from thinkwheel_protocol.errors import nearest
 from thinkwheel_protocol.handler import placeholders_of
 from thinkwheel_protocol.signature import Signature
 from thinkwheel_protocol.ui.keys import MOUSE
-from thinkwheel_protocol.ui.node import CONTROLLER, OURS, POINTS, STICK, Node, Trail
+from thinkwheel_protocol.ui.node import CHART, CONTROLLER, OURS, POINTS, STICK, TILES, Node, Trail
 from thinkwheel_protocol.ui.values import Aim, Axis, Cell, Held, Item, Member, Point, Value
 from thinkwheel_protocol.values.composites import ListType, TupleType
 from thinkwheel_protocol.values.plain import NO_WORLD
@@ -27,7 +27,7 @@ from .structure import Fault, enclosing_list, shared_depth
 CONTROLS = ("Toggle", "ToggleGroup", "Slider", "Scrollbar", "Dropdown", "InputField", STICK)
 _VALUELESS = (
     "Box", "Button", "Camera", "Canvas", "Column", "Grid", "Image", "Key", "List", "Modal",
-    "Panel", "ProgressBar", "Row", "ScrollView", "Spacer", "Text", CONTROLLER, POINTS,
+    "Panel", "ProgressBar", "Row", "ScrollView", "Spacer", "Text", CHART, CONTROLLER, TILES, POINTS,
 )  # fmt: skip
 
 Named = Mapping[str, list[Trail]]

@@ -34,6 +34,8 @@ class FakeHost:
                 return self.entity(id) if id in self.fields else None
             case {"$set": items}:
                 return {self._revive(item) for item in items}
+            case {"$layer": rows}:
+                return FakeLayer(rows)
             case {"$dict": pairs}:
                 return {key: self._revive(item) for key, item in pairs}
             case dict():

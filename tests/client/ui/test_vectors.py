@@ -204,6 +204,11 @@ class Run:
                 return [
                     [n for n in mosaic.cells if n] for each in textures for mosaic in each.mosaics
                 ]
+            case ("texels",):
+                colors = (zip(*[iter(each.pixels)] * 4, strict=True) for each in textures)
+                return [[color for color in each if color[3]] for each in colors]
+            case ("lines",):
+                return [command.points for command in drawn if isinstance(command, draw.Line)]
             case "lit", points:
                 return [is_in_holes(drawn[-1].holes, *point) for point in points]
             case ("sprites",):

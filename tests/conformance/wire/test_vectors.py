@@ -146,6 +146,7 @@ class Script:
         client.on_despawn(lambda entity, departure: note(["despawn", entity.id, departure]))
         client.on_status(lambda status: note(["status", status]))
         client.on_emit(lambda entity, name: note(["emit", entity.id, name]))
+        client.on_download(lambda name, data: note(["download", name, data.decode()]))
         client.on_sound(lambda *sound: note(described(["sound", *sound])))
 
     def listen_for_trouble(self, _):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from msgspec import Struct
 
@@ -21,6 +21,11 @@ class Layer(Protocol):
     @property
     def rows(self) -> int: ...
     def chunk(self, column: int, row: int) -> Sequence[int] | None: ...
+
+
+def as_layer(value: Any) -> Layer | None:
+    """What a binding gave, if that is a layer."""
+    return value if hasattr(type(value), "chunk") else None
 
 
 class MapData(Struct, frozen=True):
@@ -59,10 +64,10 @@ class Window(NamedTuple):
     stride: int = 1
 
 
-def read_cells(layer: Layer, window: Window) -> list[int]:
-    """Return them row by row. What is off the layer, or is not held, is 0."""
+def read_cells(layer: Layer, window: Window, missing: Any = 0) -> list[Any]:
+    """Return them row by row. What is off the layer, or is not held, is `missing`."""
     _, _, width, height, stride = window
-    cells, (across, down) = [0] * (width * height), _spans(layer, window)
+    cells, (across, down) = [missing] * (width * height), _spans(layer, window)
     for chunk_row, first_row, y, rows in down:
         for chunk_column, first_column, x, columns in across:
             if (chunk := layer.chunk(chunk_column, chunk_row)) is None:

@@ -7,6 +7,7 @@ import { checkOptions } from "../options.js";
 import { CanvasView } from "../render/index.js";
 import { fill, occupy } from "../render/placing.js";
 import { UiClient } from "../ui_client.js";
+import { Offers } from "./downloads.js";
 import { Memory } from "./memory.js";
 import { Notice } from "./notice.js";
 import { Dialog } from "./prompts.js";
@@ -58,6 +59,7 @@ export class Game {
   #view;
   #notice = new Notice();
   #dialog = new Dialog();
+  #offers = new Offers();
   #life = new AbortController();
   /** @type {Listeners<[UiClient]>} */
   #onJoin = new Listeners();
@@ -74,7 +76,7 @@ export class Game {
     const surface = document.createElement("div");
     fill(surface, "position: absolute;");
     if (!transparent) root.style.background = "#12151d";
-    root.append(surface, this.#dialog.element, this.#notice.element);
+    root.append(surface, this.#dialog.element, this.#notice.element, this.#offers.element);
     this.#options = options;
     const assetUrl = (/** @type {string} */ name) => this.client?.assetUrl(name) ?? "";
     this.#view = new CanvasView(surface, { assetUrl, transparent, muteButton });
@@ -157,6 +159,8 @@ export class Game {
     });
     for (const [type, kind] of Object.entries(widgets)) client.ui.register(type, kind);
     client.provide({ Prompts: this.#dialog.functions });
+    session.downloads.onProgress.add((name, share) => this.#offers.progress(name, share));
+    session.downloads.listen((name, data) => this.#offers.offer(name, data));
     await join(session, client, { provide, signal });
     signal.throwIfAborted();
     if (client.closed) throw client.closed;

@@ -1,5 +1,6 @@
 /** A map's textures and its fog, on a canvas. */
 
+import { apply, IDENTITY, multiply } from "../ui/geometry.js";
 import { cssColor, surface } from "./surface.js";
 
 /** @import {Mosaic, Origin, Texture, Shade, Tile, Tiles} from "../ui/draw.js" */
@@ -46,17 +47,22 @@ export class MapPainter {
   }
 
   /** @type {(context: CanvasRenderingContext2D, tiles: Tiles, origin: Origin) => void} */
-  tiles(context, { x, y, width, height, texture, crisp }, origin) {
+  tiles(context, { x, y, width, height, texture, crisp, color, matrix = IDENTITY }, origin) {
     const { canvas } = this.#painted.get(texture) ?? this.#paint(texture);
-    const { scale } = origin;
+    const m = multiply([origin.scale, 0, 0, origin.scale, origin.x, origin.y], matrix);
     context.imageSmoothingEnabled = !crisp;
-    context.drawImage(
-      canvas,
-      origin.x + x * scale,
-      origin.y + y * scale,
-      width * scale,
-      height * scale,
-    );
+    context.globalAlpha = color ? color[3] / 255 : 1;
+    if (m[1] || m[2] || m[0] < 0 || m[3] < 0) {
+      context.setTransform(m[0], m[1], m[2], m[3], m[4], m[5]);
+      context.drawImage(canvas, x, y, width, height);
+      context.resetTransform();
+    } else {
+      // Neighbors meet on whole pixels, which leaves no seam.
+      const corners = [...apply(m, x, y), ...apply(m, x + width, y + height)];
+      const [left, top, right, bottom] = corners.map((edge) => Math.round(edge + 1e-6));
+      context.drawImage(canvas, left, top, right - left, bottom - top);
+    }
+    context.globalAlpha = 1;
     context.imageSmoothingEnabled = true;
   }
 
@@ -88,6 +94,7 @@ export class MapPainter {
   #paint(texture) {
     const context = cleared(this.#spare.pop(), texture.side, texture.side);
     context.imageSmoothingEnabled = false;
+    if (texture.pixels) context.putImageData(new ImageData(texture.pixels, texture.side), 0, 0);
     for (const mosaic of texture.mosaics)
       context.drawImage(this.#mosaic(mosaic, texture.side), 0, 0);
     for (const [tile, x, y, width, height] of texture.stamps) {

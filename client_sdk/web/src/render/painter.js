@@ -56,6 +56,9 @@ export class Painter {
         case "Shade":
           this.#maps.shade(this.#straight(), command, this.#origin);
           break;
+        case "Line":
+          this.#pens[this.#depth].line(command, this.#origin);
+          break;
         case "PushClip":
           this.#pushClip(command.box);
           break;

@@ -2,7 +2,7 @@
 
 import { cssColor } from "./surface.js";
 
-/** @import {Color, Origin, Rect, Shape, Sprite, Text} from "../ui/draw.js" */
+/** @import {Color, Line, Origin, Rect, Shape, Sprite, Text} from "../ui/draw.js" */
 /** @import {Box, Matrix} from "../ui/geometry.js" */
 /** @import {Fonts} from "./fonts.js" */
 /** @import {Sprites} from "./sprites.js" */
@@ -84,6 +84,18 @@ export class Pen {
     if (shape.op === "Rect") this.#rect(shape, origin);
     else if (shape.op === "Text") this.#text(shape, origin);
     else this.#sprite(shape, origin);
+  }
+
+  /** @type {(line: Line, origin: Origin) => void} */
+  line(line, origin) {
+    const { context } = this;
+    this.#transform(line, origin);
+    context.beginPath();
+    for (const [x, y] of line.points) context.lineTo(line.x + x, line.y + y);
+    context.lineCap = context.lineJoin = "round";
+    context.lineWidth = line.width;
+    context.strokeStyle = cssColor(line.color);
+    context.stroke();
   }
 
   /** @type {(rect: Rect, origin: Origin) => void} */
@@ -206,7 +218,7 @@ export class Pen {
     return scale;
   }
 
-  /** @type {(shape: Shape, origin: Origin) => void} */
+  /** @type {(shape: Shape | Line, origin: Origin) => void} */
   #transform({ matrix: m }, { x, y, scale }) {
     this.context.setTransform(
       m[0] * scale,

@@ -114,7 +114,7 @@ export class CanvasView {
     this.#attached = { tree, controls: new Controls(this.#root, this.canvas, tree, this.#placing) };
     this.#size = [this.#root.clientWidth, this.#root.clientHeight];
     tree.metrics = this.#metrics;
-    tree.acceptCommands("Tiles", "Shade", "Points");
+    tree.acceptCommands("Tiles", "Shade", "Line", "Points");
     const loop = () => {
       this.#request = requestAnimationFrame(loop);
       this.#frame();

@@ -1,5 +1,6 @@
 /** Describes what is on screen, for a frontend that mirrors it to a screen reader. */
 
+import { CHART } from "./nodes/node.js";
 import { contextOf } from "./widget.js";
 
 /** @import {Box} from "./geometry.js" */
@@ -53,6 +54,7 @@ function roleOf(widget, selected) {
 
 /** @param {Widget} widget */
 export function labelOf(widget, role = widget.role) {
+  if (widget.node.type === CHART) return widget.text;
   const { label, title, placeholder } = widget.props;
   const given = label ?? title ?? placeholder;
   if (given !== undefined) return String(given);

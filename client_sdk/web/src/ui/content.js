@@ -2,9 +2,11 @@
 
 import { Scope } from "./bindings.js";
 import { Controller } from "./controller.js";
+import { Chart } from "./controls/chart.js";
 import { Flash } from "./controls/flash.js";
 import * as builtIn from "./controls/index.js";
 import { Points } from "./controls/points.js";
+import { Tiles } from "./controls/tiles.js";
 import { Node, OURS } from "./nodes/node.js";
 import { refresh, remove, setNode } from "./reconcile.js";
 import { Sound } from "./sounds.js";
@@ -13,7 +15,7 @@ import { Widget } from "./widget.js";
 
 /** @import {Tree} from "./widget.js" */
 
-const ADDED = Object.entries({ Controller, Flash, Points, Sound, Stick }).map(
+const ADDED = Object.entries({ Chart, Controller, Flash, Points, Sound, Stick, Tiles }).map(
   ([name, kind]) => /** @type {const} */ ([OURS + name, kind]),
 );
 

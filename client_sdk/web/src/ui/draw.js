@@ -52,13 +52,20 @@ import { IDENTITY } from "./geometry.js";
  */
 /**
  * A square picture, `side` texels wide, whose later stamps or mosaics lie on top. It never
- * changes, so it need be painted only once.
- * @typedef {{side: number, stamps: readonly Stamp[], mosaics: readonly Mosaic[]}} Texture
+ * changes, so it need be painted only once. In their place it may have `pixels`, as an ImageData has.
+ * @typedef {{side: number, stamps: readonly Stamp[], mosaics: readonly Mosaic[],
+ *   pixels?: Uint8ClampedArray<ArrayBuffer>}} Texture
  */
 /**
- * Stretch a texture over a box. If it is `crisp`, texels are not blended.
+ * Stretch a texture over a box. If it is `crisp`, texels are not blended. Of `color`, only the alpha
+ * counts.
  * @typedef {{op: "Tiles", x: number, y: number, width: number, height: number,
- *   texture: Texture, crisp: boolean}} Tiles
+ *   texture: Texture, crisp: boolean, color?: Color, matrix?: Matrix}} Tiles
+ */
+/**
+ * Stroke a path through `points`, which are measured from (x, y). Its corners are round.
+ * @typedef {{op: "Line", x: number, y: number, points: readonly Point[], width: number,
+ *   color: Color, matrix: Matrix}} Line
  */
 /** @typedef {readonly Point[]} Polygon */
 /**
@@ -74,7 +81,7 @@ import { IDENTITY } from "./geometry.js";
  *   fromY: ArrayLike<number>, progress: number, size: number, colors: Uint8Array,
  *   levels: Uint8Array, opacity: number}} Points
  */
-/** @typedef {Origin | Shape | PushClip | PopClip | PushMask | PopMask | Tiles | Shade | Points} Command */
+/** @typedef {Origin | Shape | PushClip | PopClip | PushMask | PopMask | Tiles | Shade | Line | Points} Command */
 
 /** @type {Color} */
 export const WHITE = [255, 255, 255, 255];

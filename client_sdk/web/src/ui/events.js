@@ -3,7 +3,8 @@
 import { FunctionHandler } from "../handler.js";
 import { toCanonical } from "../values/plain.js";
 import { clamp, same } from "./geometry.js";
-import { ACTIONS } from "./nodes/node.js";
+import { asLayer } from "./maps/cells.js";
+import { ACTIONS, TILES } from "./nodes/node.js";
 import { Call, ENDS, Grant } from "./nodes/values.js";
 import { refresh } from "./reconcile.js";
 import { contextOf, lineage, methodFor } from "./widget.js";
@@ -77,20 +78,24 @@ export class Event {
     return (this.target._space.camera ?? this.target).toLocal(this.x, this.y);
   }
 
-  /** The column and row of the world's map under the pointer, or null if that is off it. */
+  /** The column and row under the pointer, of a Tiles or else of the map. Null if it is off that. */
   get cell() {
     const { cell, isUnder } = nearestCell(this);
     return isUnder ? cell : null;
   }
 }
 
-/** @param {Event} event The map's cell that is nearest to the pointer, and whether it is under it. */
+/** @param {Event} event The cell that is nearest to the pointer, and whether it is under it. */
 function nearestCell({ target, x, y }) {
-  const data = contextOf(target).scene.map?.data;
-  if (!data) return { cell: [0, 0], isUnder: false };
-  const at = target.tree.screenToWorld(x, y);
-  const [column, row] = data.cellAt(at[0], at[1]);
-  const cell = [clamp(column, 0, data.columns - 1), clamp(row, 0, data.rows - 1)];
+  const isTiles = target.node.type === TILES;
+  const data = isTiles ? null : contextOf(target).scene.map?.data;
+  const grid = isTiles && target.size.every(Boolean) ? asLayer(target.props.cells) : data;
+  if (!grid) return { cell: [0, 0], isUnder: false };
+  const at = data ? target.tree.screenToWorld(x, y) : target.toLocal(x, y);
+  const [column, row] =
+    data?.cellAt(at[0], at[1]) ??
+    [grid.columns, grid.rows].map((count, i) => Math.floor((at[i] * count) / target.size[i]));
+  const cell = [clamp(column, 0, grid.columns - 1), clamp(row, 0, grid.rows - 1)];
   return { cell, isUnder: same(cell, [column, row]) };
 }
 

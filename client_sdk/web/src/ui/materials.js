@@ -92,16 +92,18 @@ export function modify(material, modifier, names) {
 export function paint(shapes, matrix, { tint, opacity, outline, shadow }) {
   /** @type {Shape[]} */
   const painted = [];
+  // A texture cannot be drawn in one color.
+  const plain = shadow || outline ? shapes.filter((shape) => !("texture" in shape)) : [];
   if (shadow) {
     const color = tinted(shadow[0], UNTINTED, opacity);
-    for (const shape of shapes) {
+    for (const shape of plain) {
       if (shape.op === "Rect" && shape.border) continue;
       painted.push({ ...shape, x: shape.x + shadow[1], y: shape.y + shadow[2], color, matrix });
     }
   }
   if (outline) {
     const color = tinted(outline[0], UNTINTED, opacity);
-    for (const shape of shapes) painted.push(...outlined({ ...shape, color, matrix }, outline[1]));
+    for (const shape of plain) painted.push(...outlined({ ...shape, color, matrix }, outline[1]));
   }
   for (const shape of shapes) {
     painted.push({ ...shape, color: tinted(shape.color, tint, opacity), matrix });

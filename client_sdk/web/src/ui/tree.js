@@ -40,7 +40,7 @@ import { Context } from "./widget.js";
  * @typedef {{button?: number, pointer?: number, touch?: boolean}} PointerOptions
  */
 
-const OPTIONAL = ["Tiles", "Shade", "Points"];
+const OPTIONAL = ["Tiles", "Shade", "Line", "Points"];
 const LONGEST_FRAME = 0.1; // seconds; after a pause, animations go on from where they were
 
 /**
@@ -170,8 +170,8 @@ export class UiTree {
   /**
    * Say which optional commands the frontend draws. Without "Tiles", a map comes as a Sprite or a
    * Rect for each tile. Without "Shade", there is no fog. Without "Points", a swarm comes as a
-   * Rect for each member.
-   * @param {...("Tiles" | "Shade" | "Points")} names
+   * Rect for each member. Without "Line", a chart's lines are staircases of Rects.
+   * @param {...("Tiles" | "Shade" | "Line" | "Points")} names
    */
   acceptCommands(...names) {
     const bad = names.find((name) => !OPTIONAL.includes(name));

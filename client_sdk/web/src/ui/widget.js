@@ -511,6 +511,9 @@ export function contextOf(widget) {
 /** @type {(widget: Widget) => number} The pixels to a unit of its canvas. */
 export const screenScale = (widget) => widget._space.toScreen[0];
 
+/** @type {(widget: Widget) => Canvas} */
+export const spaceOf = (widget) => widget._space;
+
 /** @type {(widget: Widget) => number | null} */
 export const mainAxisOf = (widget) => widget._mainAxis;
 

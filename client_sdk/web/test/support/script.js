@@ -37,6 +37,7 @@ export async function runScript(t, steps, schema, spectate = false) {
       rig.client.onSpawn((e) => note("spawn", e.id));
       rig.client.onChange((e, before) => note("change", e.id, before));
       rig.client.onDespawn((e, departure) => note("despawn", e.id, departure));
+      rig.client.onDownload((name, data) => note("download", name, new TextDecoder().decode(data)));
       rig.client.onSound((name, { volume, at, reach }) => note("sound", name, volume, at, reach));
       rig.client.onEmit((e, name) => note("emit", e.id, name));
       rig.client.onStatus((status) => note("status", status));

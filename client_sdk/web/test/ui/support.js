@@ -31,6 +31,7 @@ export class FakeHost {
     if (typeof value !== "object" || value === null || ArrayBuffer.isView(value)) return value;
     if (Array.isArray(value)) return value.map(revive);
     if (value.$set) return new Set(value.$set.map(revive));
+    if (value.$layer) return fakeLayer(value.$layer);
     if (value.$dict) return new Map(value.$dict.map(revive));
     if (!value.$ref) return Object.fromEntries(Object.entries(value).map(revive));
     if (!this.#entities.has(value.$ref)) this.#entities.set(value.$ref, new FakeEntity(value.$ref));
@@ -51,6 +52,11 @@ export class FakeHost {
   };
 }
 
+function fakeLayer(rows) {
+  const cells = rows.flatMap((row) => [...row, ...Array(32 - row.length).fill(0)]);
+  return { columns: rows[0].length, rows: rows.length, chunk: () => cells };
+}
+
 const LAYER = { offset_x: 0, offset_y: 0, opacity: 1, visible: true, over: false };
 const TILESET = { margin: 0, spacing: 0, offset_x: 0, offset_y: 0, fit: "none" };
 
@@ -63,11 +69,7 @@ export function fakeMap({ layers = [], tilesets = [], ...rest }, fields) {
     layers: layers.map((each) => ({ ...LAYER, ...each })),
     tilesets: tilesets.map((each) => ({ ...TILESET, images: [], animations: [], ...each })),
   };
-  const byName = new Map();
-  for (const [name, rows] of Object.entries(grids)) {
-    const cells = rows.flatMap((row) => [...row, ...Array(32 - row.length).fill(0)]);
-    byName.set(name, { columns: rows[0].length, rows: rows.length, chunk: () => cells });
-  }
+  const byName = new Map(Object.entries(grids).map(([name, rows]) => [name, fakeLayer(rows)]));
   const [{ columns, rows }] = byName.values();
   return new MapData(columns, rows, [width, height], art, byName, byName.get("opaque") ?? null);
 }

@@ -200,6 +200,13 @@ class Run {
         textures.map((each) => each.stamps.map(([tile, ...box]) => [tile.region, ...box])),
       mosaics: () =>
         textures.flatMap((each) => each.mosaics.map(({ cells }) => [...cells].filter(Boolean))),
+      texels: () =>
+        textures.map(({ pixels }) =>
+          [...pixels].flatMap((alpha, n) =>
+            n % 4 === 3 && alpha ? [[...pixels.slice(n - 3, n + 1)]] : [],
+          ),
+        ),
+      lines: () => drawn.filter(({ op }) => op === "Line").map(({ points }) => points),
       lit: (points) => points.map((point) => isInHoles(drawn.at(-1).holes, point)),
       sprites: () => drawn.filter(({ op }) => op === "Sprite").map(({ uv }) => uv),
       voices: () => tree.takeVoices().map((v) => [v.name, v.volume, v.pan, v.loop]),

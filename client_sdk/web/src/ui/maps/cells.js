@@ -16,6 +16,9 @@ import { equal } from "../../values/equality.js";
 
 const CHUNK = 32;
 
+/** @type {(value: any) => Layer | null} What a binding gave, if that is a layer. */
+export const asLayer = (value) => (value?.chunk instanceof Function ? value : null);
+
 export class MapData {
   /**
    * @param {number} columns
@@ -54,12 +57,13 @@ export class MapData {
 }
 
 /**
- * Return them row by row. What is off the layer, or is not held, is 0.
- * @type {(layer: Layer, window: Window) => Uint32Array}
+ * Return them row by row. What is off the layer, or is not held, stays as it is in `cells`.
+ * @param {Layer} layer
+ * @param {Window} window
+ * @param {Uint32Array | Float64Array} cells
  */
-export function readCells(layer, window) {
-  const [, , width, height, stride] = window;
-  const cells = new Uint32Array(width * height);
+export function readCells(layer, window, cells = new Uint32Array(window[2] * window[3])) {
+  const [, , width, , stride] = window;
   const [across, down] = spans(layer, window);
   for (const [chunkRow, firstRow, y, rows] of down) {
     for (const [chunkColumn, firstColumn, x, columns] of across) {
@@ -67,7 +71,7 @@ export function readCells(layer, window) {
       for (let row = 0; chunk && row < rows; row++) {
         const source = (firstRow + row * stride) * CHUNK + firstColumn;
         const target = (y + row) * width + x;
-        for (let n = 0; n < columns; n++) cells[target + n] = chunk[source + n * stride];
+        for (let n = 0; n < columns; n++) cells[target + n] = Number(chunk[source + n * stride]);
       }
     }
   }

@@ -79,7 +79,7 @@ class Quarter {
   #side;
 
   /**
-   * @param {Uint32Array} walls
+   * @param {ArrayLike<number>} walls
    * @param {number[]} steps
    * @param {Point} eye
    * @param {number} rows

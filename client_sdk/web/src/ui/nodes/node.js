@@ -10,6 +10,10 @@ export const OURS = "thinkwheel.";
 export const POINTS = `${OURS}Points`;
 export const STICK = `${OURS}Stick`;
 export const CONTROLLER = `${OURS}Controller`;
+export const CHART = `${OURS}Chart`;
+export const TILES = `${OURS}Tiles`;
+/** Of a Chart. A binding is never nested in a value, so they are `series0`, `series1` and so on. */
+export const MAX_SERIES = 16;
 // A Custom node may have data called "tooltip", so a later property of every node is stored apart.
 export const ACTIONS = `${OURS}actions`;
 export const CURSOR = `${OURS}cursor`;
