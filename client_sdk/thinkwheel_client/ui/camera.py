@@ -10,6 +10,7 @@ from thinkwheel_client.ui.geometry import Point, clamp, steady
 from thinkwheel_protocol.ui.formatting import is_number
 
 _STEER_INTERVAL = 0.05  # seconds
+_PINCH_WAIT = 0.1  # seconds that a brush waits for a second finger, so that a pinch leaves no dab
 _WHEEL_TO_DOUBLE = 400  # pixels of wheel
 
 
@@ -94,12 +95,15 @@ class Camera(Viewpoint):
             self._fingers = {**self._fingers, event.pointer: (event.x, event.y)}
         self._has_pinched = len(self._fingers) > 1
         if event.button == 0 and self._steerer is None:
-            self._steer_with(event.pointer)
+            may_pinch = event.touch and self.props.get("pan") == "secondary"
+            self._steer_with(event.pointer, _PINCH_WAIT if may_pinch else 0)
 
     def on_up(self, event: Event) -> None:
         self._fingers = {k: at for k, at in self._fingers.items() if k != event.pointer}
         if event.button == 0 and event.pointer == self._steerer:
             self._steerer = None
+            if self._steered is None:  # a tap that was over before the wait
+                execute(self, Event("steer", event.x, event.y, pointer=event.pointer))
 
     def on_pointer_move(self, event: Event) -> None:
         if len(self._fingers) == 2 and event.pointer in self._fingers:
@@ -130,9 +134,10 @@ class Camera(Viewpoint):
             execute(self, Event("steer", *at, pointer=self._steerer))
         return True
 
-    def _steer_with(self, pointer: int) -> None:
+    def _steer_with(self, pointer: int, wait: float = 0) -> None:
         if "on_steer" in self.props:
-            self._steerer, self._steered, self._steered_at = pointer, None, -math.inf
+            self._steerer, self._steered = pointer, None
+            self._steered_at = self.tree._context.host.local_time() + wait - _STEER_INTERVAL
             self.tick(0)
             self.tree.animate(self)
 

@@ -26,6 +26,7 @@ class Points(Widget):
     _leg: Leg | None = None
     _progress: float = 1
     _shown: draw.Points | None = None  # its columns last as long as the leg and the properties
+    _ids: Sequence[int] = ()  # of its rows
 
     @property
     def _is_moving(self) -> bool:
@@ -55,7 +56,7 @@ class Points(Widget):
 
     def shapes(self) -> list[draw.Shape]:
         if self._leg is not None:
-            props, (_, x, y, values) = self.props, self._leg.after
+            props, (self._ids, x, y, values) = self.props, self._leg.after
             colors, levels = bytes(self.color("color")), bytes(len(x))
             if values is not None:
                 palette = Palette(props.get("palette"), props.get("range"), context_of(self).colors)
@@ -89,7 +90,7 @@ class Points(Widget):
 
     def _nearest(self, x: float, y: float) -> tuple[float, int | None]:
         """Return how far the nearest dot's edge is, if that dot is within reach, and its id."""
-        if self._shown is None or self._leg is None:
+        if self._shown is None:
             return inf, None
         units = _FINGER_REACH if context_of(self).has_touch else _MOUSE_REACH
         radius = self._shown.size / 2
@@ -99,7 +100,7 @@ class Points(Widget):
         distance, row = min(distances, default=(inf, 0))  # of two in one place, the one on top
         if distance > reach:
             return inf, None
-        return max(0, distance - radius), self._leg.after.ids[-row]
+        return max(0, distance - radius), self._ids[-row]
 
 
 def without_points(commands: list[draw.Command], screen: Point) -> list[draw.Command]:

@@ -11,6 +11,7 @@ import { contextOf } from "./widget.js";
 /** @import {Props} from "./nodes/node.js" */
 
 const STEER_INTERVAL = 0.05; // seconds
+const PINCH_WAIT = 0.1; // seconds that a brush waits for a second finger, so a pinch leaves no dab
 const WHEEL_TO_DOUBLE = 400; // pixels of wheel
 
 export class Camera extends Viewpoint {
@@ -109,13 +110,17 @@ export class Camera extends Viewpoint {
   onDown(event) {
     if (event.touch) this.#fingers.set(event.pointer, [event.x, event.y]);
     this.#hasPinched = this.#fingers.size > 1;
-    if (event.button === 0 && this.#steerer === null) this.#steerWith(event.pointer);
+    const wait = event.touch && this.props.pan === "secondary" ? PINCH_WAIT : 0;
+    if (event.button === 0 && this.#steerer === null) this.#steerWith(event.pointer, wait);
   }
 
   /** @param {Event} event */
   onUp(event) {
     this.#fingers.delete(event.pointer);
-    if (event.button === 0 && event.pointer === this.#steerer) this.#steerer = null;
+    if (event.button !== 0 || event.pointer !== this.#steerer) return;
+    this.#steerer = null;
+    if (this.#steered) return; // or else it is a tap that was over before the wait
+    execute(this, new Event("steer", [event.x, event.y], { pointer: event.pointer }));
   }
 
   /** @param {Event} event */
@@ -157,11 +162,11 @@ export class Camera extends Viewpoint {
   }
 
   /** @param {number} pointer */
-  #steerWith(pointer) {
+  #steerWith(pointer, wait = 0) {
     if (!("on_steer" in this.props)) return;
     this.#steerer = pointer;
     this.#steered = null;
-    this.#steeredAt = -Infinity;
+    this.#steeredAt = contextOf(this).host.localTime() + wait - STEER_INTERVAL;
     this.tick();
     this.tree.animate(this);
   }

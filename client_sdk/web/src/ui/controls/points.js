@@ -24,6 +24,8 @@ export class Points extends Widget {
   #progress = 1;
   /** @type {Shown | undefined} Its columns last as long as the leg and the properties. */
   #shown;
+  /** @type {ArrayLike<number>} Of its rows. */
+  #ids = [];
 
   get defaults() {
     return { ignore_layout: true, width: EVERYWHERE, height: EVERYWHERE, diameter: 2 };
@@ -60,7 +62,8 @@ export class Points extends Widget {
   shapes() {
     if (!this.#leg) return [];
     const { palette: stops, range, snap = Infinity, diameter: size } = this.props;
-    const [, x, y, values] = this.#leg.after;
+    const [ids, x, y, values] = this.#leg.after;
+    this.#ids = ids;
     const palette = values && new Palette(stops, range, contextOf(this).colors);
     const colors = palette?.table ?? Uint8Array.from(this.color("color"));
     const levels = palette ? palette.indexes(values) : new Uint8Array(x.length);
@@ -111,8 +114,7 @@ export class Points extends Widget {
   /** @param {Point} at How far the nearest dot's edge is, if that dot is within reach, and its id. */
   #nearest([x, y]) {
     const found = { gap: Infinity, id: /** @type {number | null} */ (null) };
-    if (!this.#shown || !this.#leg) return found;
-    const [ids] = this.#leg.after;
+    if (!this.#shown) return found;
     const radius = this.#shown.size / 2;
     const units = contextOf(this).hasTouch ? FINGER_REACH : MOUSE_REACH;
     let reach = Math.max(radius, (units * this.tree.density) / screenScale(this));
@@ -120,7 +122,7 @@ export class Points extends Widget {
       const distance = Math.hypot(across - x, down - y);
       if (distance > reach) return;
       reach = distance; // of two in one place, the one on top
-      Object.assign(found, { gap: Math.max(0, distance - radius), id: ids[row] });
+      Object.assign(found, { gap: Math.max(0, distance - radius), id: this.#ids[row] });
     });
     return found;
   }
