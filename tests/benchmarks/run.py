@@ -141,6 +141,7 @@ WORKLOADS = {
     "sight": lambda _: in_processes("sight.py", "without", "thinkwheel"),
     "map-drawing": map_drawing,
     "action": lambda _: import_module("action").measure(),
+    "points": lambda _: import_module("points_drawing").measure(),
     "paths": script("paths.py"),
     "shapes": script("shapes.py"),
     "rewinding": script("rewinding.py"),
