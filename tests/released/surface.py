@@ -29,7 +29,8 @@ MADE_BY_US = {
     *("World", "Client", "Connecting", "WorldClock", "Widget", "Event", "Accessible", "Polled"),
     *("TypedClient", "TypedEntity", "Listing", "WorldInfo", "ClientInterface", "Prompts", "Node"),
     *("HandlerError", "HandlerFileError", "ConnectionClosed", "BadValue", "SaveError"),
-    *("StoreError", "Flow", "MapObject", "TileMap", "thinkwheel_client.TileLayer"),
+    *("StoreError", "Flow", "MapObject", "TileMap", "thinkwheel_client.TileLayer", "Swarm"),
+    "thinkwheel_client.typed.Column",
 }
 """Classes whose constructor is private, or only takes a game's own fields."""
 

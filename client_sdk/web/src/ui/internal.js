@@ -29,7 +29,8 @@ export function showMap(tree, data) {
 }
 
 /** @type {(tree: UiTree, watches: readonly Watch[] | null) => void} Say what the player sees from. */
-export function showWatches({ _scene: scene }, watches) {
+export function showWatches(tree, watches) {
+  const scene = tree._scene;
   if (!equal(watches, scene.watches)) [scene.watches, scene.dirty] = [watches, true];
 }
 
