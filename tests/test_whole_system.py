@@ -166,6 +166,14 @@ class Play:
                 if isinstance(entity, Carrier):
                     entity.set_next_think(self.sim.world.time)
 
+    def change_tempo(self):
+        world = self.sim.world
+        if runtime_of(world).is_running:
+            world.paused = self.random.random() < 0.5
+            world.time_scale = self.random.choice([0.1, 1, 1, 7])
+            if world.paused:
+                world.run_ticks(self.random.randrange(4))
+
     def toggle_store(self):
         self.sim.store.is_failing = self.random.random() < 0.4
 
@@ -200,6 +208,7 @@ class Play:
         moves |= {self.stall: 1, self.toggle_store: 1, self.transfer: 10, self.restart: 1}
         moves |= {self.trapper.arm: 1, self.trapper.release: 1}
         moves |= {self.links.paint: 6, self.links.order_poster: 3}
+        moves |= {self.change_tempo: self.random.choice([0, 5])}
         for _ in range(3):
             self.join()
         for move in self.random.choices(list(moves), list(moves.values()), k=60):
@@ -214,6 +223,7 @@ class Play:
             self.kill_if_hung()
             self.check()
         self.trapper.mend()
+        self.sim.world.time_scale = min(1, self.sim.world.time_scale)
         self.sim.store.is_failing = False
         self.sim.advance(20)
         self.trade()  # for the rare seed whose server was down for all the others
@@ -225,6 +235,11 @@ class Play:
             part.check_the_end()
         for client in self.clients:
             assert client.status == "connected"
+            clock, world = client.clock, self.sim.world
+            assert (clock.paused, clock.time_scale) == (world.paused, world.time_scale)
+            assert abs(clock.now() - world.time) <= (
+                1e-6 if world.paused else 0.5 * world.time_scale + 0.2
+            )
             self.oracle.check(client)
         for call, outcome in self.outcomes.items():
             if outcome in (ErrorCode.UNAVAILABLE, ErrorCode.NO_TARGET):  # a crash can undo a join

@@ -20,6 +20,7 @@ import thinkwheel
 import thinkwheel_client
 from tests.support.inside import runtime_of
 from tests.support.sight import is_seen
+from thinkwheel_client.client import session_of
 
 SLACK_CELLS = 1.5
 """How far past a watch's radius, on either axis, the manual lets an entity still be seen."""
@@ -108,18 +109,19 @@ class Oracle:
 
     def attach(self, world):
         """Call it again after a restart. Watches and reveals are kept, by id."""
-        self.world, self._tick, self._in_sight = world, 0, {}
+        self.world, self._tick, self._beat, self._in_sight = world, 0, 0, {}
         self.history = {}
-        """By tick and viewer's key, the view at the end of each tick that has run."""
+        """By beat and viewer's key, the view in each frame. A beat is a tick, but for a Tempo."""
         replicator = runtime_of(world)._replicator  # a look inside: when a tick's thinks are over
         write_rows = replicator.write_rows
 
         def record_and_write_rows():
             self._tick, viewers = world.tick, self._viewers()
+            self._beat = runtime_of(world).ticker.current_beat()
             self._switching -= {key for key, each in viewers.items() if is_up_to_date(each)}
-            self._mixed |= {(key, self._tick) for key in self._switching}
+            self._mixed |= {(key, self._beat) for key in self._switching}
             self._look()
-            self.history[self._tick] = {key: self.view(each) for key, each in viewers.items()}
+            self.history[self._beat] = {key: self.view(each) for key, each in viewers.items()}
             write_rows()
 
         replicator.write_rows = record_and_write_rows
@@ -144,7 +146,7 @@ class Oracle:
         """Until the change has streamed, the manual lets its frames hold a part of it."""
         player.sees_all = sees_all
         self._switching.add(key_of(player))
-        self._mixed.add((key_of(player), self._tick))  # one may leave before the next tick
+        self._mixed.add((key_of(player), self._beat))  # one may leave before the next tick
 
     def sees(self, player, entity):
         """True, False, or None where distance leaves it open."""
@@ -192,9 +194,10 @@ class Oracle:
             self._spectators[client] = key_of(spectator)
 
         def check_frame():
+            beat = session_of(client).beat
             try:
-                if (key := self.key(client), self._last_run(client.tick)) not in self._mixed:
-                    self._compare(self.views_at(client.tick)[key], replica_of(client))
+                if (key := self.key(client), self._last_run(beat)) not in self._mixed:
+                    self._compare(self.views_at(beat)[key], replica_of(client))
             except Exception as error:  # the client would only log it
                 error.add_note(f"player {client.player_id}, tick {client.tick}")
                 self._failures.append(error)

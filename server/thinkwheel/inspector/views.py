@@ -53,12 +53,21 @@ def world_view(runtime: Runtime, poll: Poll) -> dict[str, Any]:
     return {
         "tick": runtime.ticker.current_tick(),
         "tickRate": runtime.world.tick_rate,
+        "tempo": _tempo_text(runtime),
         "classCount": len(runtime.registry.catalog.by_name),
         "players": [_member_row(player) for player in players],
         "spectators": [_member_row(spectator) for spectator in spectators],
         "rows": [entity_row(actor) for each in poll.rows if (actor := runtime.registry.get(each))],
         "entity": selected and _entity_view(selected),
     }
+
+
+def _tempo_text(runtime: Runtime) -> str:
+    """What the game has done to its own time, if anything."""
+    if (tempo := runtime.ticker.tempo) is None:
+        return ""
+    speed = "full speed" if tempo.scale == inf else f"speed {tempo.scale:g}"
+    return ", ".join(["paused by the game"] * tempo.paused + [speed] * (tempo.scale != 1))
 
 
 def _member_row(member: Player[Any] | Spectator) -> dict[str, Any]:
