@@ -29,7 +29,7 @@ from thinkwheel_protocol.wire.messages import (
 
 from ..classes.changes import SLOW_PATH, Changes
 from ..model.registry import Registry
-from ..prediction.step import Step as Method
+from ..prediction.step import PredictedMethod
 from ..scheduling.faults import game_faults
 from ..scheduling.inputs import STEP, Inputs, StepInput
 from ..scheduling.ticker import ASLEEP, Ticker
@@ -53,13 +53,13 @@ class Stepper:
         "review_size", "run", "session", "tick", "waits",
     )  # fmt: skip
 
-    def __init__(self, entity: Any, method: Method, tick: int) -> None:
+    def __init__(self, entity: Any, method: PredictedMethod, tick: int) -> None:
         self.entity, self.player, self.method = entity, entity._access.owner, method
         self.name, self.logged_at = entity._layout.step.name, -inf
 
         # The last step that ran.
         self.tick, self.run, self.number = tick, 0, 0
-        self.arguments: list[Any] = method.first
+        self.arguments: list[Any] = method.first_for(entity)
         self.is_awaited = False  # its client means to send the next one's input
         self.lag: int | None = None  # as that client has been told it
         self.rested_at: int | None = None
@@ -229,7 +229,7 @@ class Steps:
         if self._is_paced and (self._awake or self._with_calls):
             self._ticker.stay_awake()
 
-    def _follow_owner(self, entity: Any, method: Method) -> None:
+    def _follow_owner(self, entity: Any, method: PredictedMethod) -> None:
         """Game code steps what no person owns."""
         owner = entity._access.owner if entity.alive and entity._access else None
         stepper = self._steppers.get(entity.id)
