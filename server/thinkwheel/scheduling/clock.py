@@ -50,7 +50,7 @@ class Clock:
         return self.loop.call_later(delay, callback, context=self._context)
 
 
-class Pace:
+class Cadence:
     """Tick n is due at `origin + n / rate`. No deadline is counted from "now", so none drifts."""
 
     __slots__ = ("_origin", "_rate")

@@ -108,14 +108,15 @@ class Tempo:
     def run(self, planned: int) -> Iterator[State]:
         """One beat, but for its frame. It takes in those that a long tick has made it miss."""
         ticker, beats, now = self._ticker, self._beats, self._ticker.clock.now
-        beat = max(planned, beats.now, ticker.pace.tick_at(now()))
+        beat = max(planned, beats.now, ticker.cadence.tick_at(now()))
         self._owed += self._earned_by(beat)
+        self._forgive()
         while beats.now < beat:
             beats.begin(min(beat, beats.next_deadline() or beat))
             beats.drain(now, inf)
 
         # What these ticks ask for waits for the next beat, so that a beat ends in virtual time too.
-        asked, ends_at = self.runs_until, ticker.pace.deadline(beat + 1)
+        asked, ends_at = self.runs_until, ticker.cadence.deadline(beat + 1)
         turn_ends, has_time = now() + TURN_SECONDS, True
         while not ticker.is_held:
             tick, last = self._next_tick(), self._last_allowed(asked)
@@ -123,7 +124,6 @@ class Tempo:
                 self._skip_to(0 if self._speed == inf else last)
                 return
             if not has_time:
-                self._forgive()
                 return
             self._spend(tick)
             yield from self._think(tick)
@@ -182,11 +182,13 @@ class Tempo:
             self._ticker.skip_to(tick)
 
     def _forgive(self) -> None:
-        """The beat has run out. As at any speed, a world catches up by no more than a little."""
-        most = max(1, MAX_CATCH_UP * self._rate * self._speed)
-        if self._owed > most:
-            self._owed = floor(most)
-            if not self._has_warned:
+        """Give up the lateness past MAX_CATCH_UP, in whole ticks."""
+        most = (1 + MAX_CATCH_UP * self._rate) * self._speed
+        if self._owed >= most + 1:
+            self._owed -= (lost := floor(self._owed - most))
+            if self._speed <= 1:
+                self._ticker.on_slow(lost / self._rate)
+            elif not self._has_warned:  # to ask for more than there is, is no fault
                 self._has_warned = True
                 logger.warning(
                     "%s cannot keep up with a time_scale of %g, and runs as fast as it can",

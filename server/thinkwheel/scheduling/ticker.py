@@ -9,7 +9,7 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..speedups import shared_with_c
-from .clock import EARLINESS, Clock, Pace
+from .clock import EARLINESS, Cadence, Clock
 from .timers import Schedule
 from .turns import Work, in_turns
 
@@ -48,12 +48,12 @@ _UNDER_WAY = TICKING, BETWEEN
 class Ticker:
     __slots__ = (
         "_after", "_alarm", "_beats", "_before", "_busy_seconds", "_held_at", "_next",
-        "_next_deadline", "_on_slow",
-        "_rate", "_seconds_late", "_steps", "_tick", "_waiting", "_wants_next", "_work", "clock",
-        "durations", "observers", "pace", "schedule", "state", "tempo", "time",
+        "_next_deadline", "_rate", "_seconds_late", "_steps", "_tick", "_waiting", "_wants_next",
+        "_work", "cadence", "clock", "durations", "observers", "on_slow", "schedule", "state",
+        "tempo", "time",
     )  # fmt: skip
 
-    pace: Pace
+    cadence: Cadence
     _steps: Iterator[State]
 
     def __init__(
@@ -80,7 +80,7 @@ class Ticker:
         self.observers: list[Callable[[float, float], object]] = []
         """Each takes the seconds that a tick ran for, and the seconds that it began late."""
         self.clock, self._rate = clock, rate
-        self._tick, self._before, self._after, self._on_slow = tick, before, after, on_slow
+        self._tick, self._before, self._after, self.on_slow = tick, before, after, on_slow
         self._alarm: asyncio.Handle | None = None
         self._next = 0  # the tick that the alarm is for
         self._held_at: int | None = None
@@ -103,7 +103,7 @@ class Ticker:
 
     def start(self) -> None:
         """Time goes on from where it stands. However long it stood, it does not catch up."""
-        self.pace = Pace(self._rate, self._beats.now, self.clock.now())
+        self.cadence = Cadence(self._rate, self._beats.now, self.clock.now())
         self._held_at = None
         if self.state not in _UNDER_WAY:
             self._await_next()
@@ -151,14 +151,14 @@ class Ticker:
         """The same in real time. It is the tick, unless the world has a Tempo."""
         if self.state is not ASLEEP:
             return self._beats.now
-        beat = self.pace.tick_at(self.clock.now())
+        beat = self.cadence.tick_at(self.clock.now())
         if (deadline := self._next_deadline()) is not None:
             beat = min(beat, deadline - 1)  # the loop is late, and that think has yet to run
         return max(beat, self._beats.now)
 
     def moment_at(self, now: float) -> float:
         """In ticks, with the fraction. Only while it is awake and keeps pace."""
-        return self.pace.moment_at(now) + (self.schedule.now - self._beats.now)
+        return self.cadence.moment_at(now) + (self.schedule.now - self._beats.now)
 
     def skip_to(self, tick: int) -> None:
         """Move time on to a tick before the next deadline."""
@@ -244,15 +244,15 @@ class Ticker:
     def _begin_tick(self, now: float) -> bool:
         self._busy_seconds = self._seconds_late = 0.0
         if self._held_at is None:
-            self._seconds_late = now - self.pace.deadline(self._next)
+            self._seconds_late = now - self.cadence.deadline(self._next)
             if self._seconds_late < -2 * EARLINESS:
                 self._set_alarm(self._next)
                 return False
             if self.tempo is not None:
                 if self._next - 1 > self._beats.now:
                     self.tempo.sleep_until(self._next - 1)
-            elif lost := self.pace.forgive(self._next, now):
-                self._on_slow(lost / self._rate)
+            elif lost := self.cadence.forgive(self._next, now):
+                self.on_slow(lost / self._rate)
         self._wants_next, self._alarm = False, None
         self._steps = self._tick(self._next)
         return True
@@ -277,7 +277,7 @@ class Ticker:
     def _set_alarm(self, tick: int) -> float:
         """Returns the seconds until it."""
         self._cancel_alarm()
-        delay = self.pace.deadline(tick) - self.clock.now() if self._held_at is None else 0
+        delay = self.cadence.deadline(tick) - self.clock.now() if self._held_at is None else 0
         self._next, self._alarm = tick, self.clock.call_later(delay, self._on_alarm)
         return delay
 

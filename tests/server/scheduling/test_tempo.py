@@ -261,6 +261,16 @@ def test_a_world_that_cannot_reach_its_speed_says_so_once_and_keeps_real_time(ca
     assert len(warnings) == 1 and "cannot keep up with a time_scale of 1000" in warnings[0]
 
 
+@pytest.mark.parametrize("speed", [0.5, 1, 10])
+def test_after_a_stall_it_catches_up_by_a_quarter_of_a_second(speed):
+    sim = Simulation(Lab)
+    sim.world.paused = True
+    hold(sim.world, speed)
+    sim.stall(10)
+    sim.advance(0)
+    assert sim.world.count == 6 * speed
+
+
 @pytest.mark.parametrize(
     ("name", "value", "error", "words"),
     [
