@@ -21,7 +21,7 @@ from .actor import Actor
 from .entity import Entity
 
 if TYPE_CHECKING:
-    from ..prediction.step import Step
+    from ..prediction.step import PredictedMethod
 
 
 @shared_with_c
@@ -37,7 +37,7 @@ class Catalog:
         self.by_name: dict[str, type] = {}
         self.enter_headers: dict[type, bytes] = {}
         self.entries: list[ClassSchema | InterfaceSchema] = []
-        self.steps: dict[type, Step] = {}
+        self.steps: dict[type, PredictedMethod] = {}
         """Of the classes that have a predicted method."""
         self._world_class = world_class
         self._functions: set[tuple[str, str]] = set()

@@ -122,6 +122,8 @@ class Replicator:
 
     def hold_back(self, view: View) -> None:
         view.is_current, self._behind[view] = False, CatchUp(view, is_snapshot=False)
+        if self.history is not None:
+            self.history.note_behind(view)
 
     def catch_up(self, view: View, most_bytes: float) -> None:
         """Give a view what it has missed, and make it current. Only while not `has_rows`.
@@ -150,6 +152,8 @@ class Replicator:
                 self._swarms.catch_up(view)
             view.is_current = True
             del self._behind[view]
+            if self.history is not None:
+                self.history.note_current(view)
             if self._sight is not None:
                 view.player._seat.viewer.tell_watches()
 

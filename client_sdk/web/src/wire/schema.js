@@ -30,6 +30,7 @@
  * @property {string[]} [world_reads]
  * @property {boolean} [slides]
  * @property {boolean} [reads_map]
+ * @property {Record<string, string>} [kept_in] By setting, the field that it begins as.
  *
  * @typedef {object} ClassSchema
  * @property {string} name
