@@ -116,9 +116,9 @@ def record(seed):
     return {"name": f"seed {seed}", "steps": steps}
 
 
-def test_it_reads_random_play_as_the_python_sdk_does(node, tmp_path):
+def run_recorded(node, tmp_path, cases):
     script = tmp_path / "recorded.json"
-    script.write_text(json.dumps({"cases": [record(seed) for seed in range(4)]}))
+    script.write_text(json.dumps({"cases": cases}))
     run = subprocess.run(
         [node, "--test-reporter=tap", "test/wire/vectors.test.js"],
         cwd=WEB,
@@ -126,7 +126,11 @@ def test_it_reads_random_play_as_the_python_sdk_does(node, tmp_path):
         capture_output=True,
         text=True,
     )
-    assert "# pass 4\n" in run.stdout, run.stdout[-4000:] + run.stderr
+    assert f"# pass {len(cases)}\n" in run.stdout, run.stdout[-4000:] + run.stderr
+
+
+def test_it_reads_random_play_as_the_python_sdk_does(node, tmp_path):
+    run_recorded(node, tmp_path, [record(seed) for seed in range(4)])
 
 
 async def test_it_plays_resumes_and_lets_the_process_end(node):

@@ -5,6 +5,7 @@ from typing import Annotated, assert_type
 from msgspec import Meta
 
 from thinkwheel import FunctionHandler, OwnerOnly, Player, Spatial, TileMap, World, rpc
+from thinkwheel.swarm import PerMember, Swarm
 from thinkwheel.testing import Simulation
 
 
@@ -56,4 +57,21 @@ class Field(TileMap):
 
 Field(columns=4, rows=4, season=1)
 Field(columns=4, rows=4, saeson=1)  # wrong
+
+
+class Ants(Swarm[Arena]):
+    food: PerMember[float] = PerMember(1)
+    queen: str = ""
+    send_rate = 10
+    max_shown = 500
+
+    def think(self) -> None:
+        self.food -= self.rng.random(len(self))
+        self.x = self.max_shown = 5
+        self.remove(self.food <= 0)
+        assert_type(self.index_of(3), int)
+
+
+Ants(queen="Ann").food.maen()  # wrong
+Ants().food = 3
 assert_type(Simulation(Arena).world, Arena)

@@ -105,6 +105,13 @@ class _Reader:
                 "as in OwnerOnly[int | None]"
             )
         match info:
+            case inspect.CustomType() if issubclass(
+                get_origin(info.cls) or info.cls, PerMemberBase
+            ):
+                raise TypeError(
+                    "a PerMember can only be a whole field, with its limits inside, as in "
+                    "PerMember[Annotated[float, fixed_point(0.1)]]"
+                )
             case inspect.FloatType():
                 return self._read_float(info, extra)
             case inspect.IntType() if "step" not in extra:
@@ -142,11 +149,6 @@ class _Reader:
                     raise TypeError(
                         "a TileLayer can only be a whole field: TileLayer[T], TileLayer[T] | None "
                         "or dict[str, TileLayer[T]]"
-                    )
-                if issubclass(cls, PerMemberBase):
-                    raise TypeError(
-                        "a PerMember can only be a whole field, with its limits inside, as in "
-                        "PerMember[Annotated[float, fixed_point(0.1)]]"
                     )
                 instead = "list, set or dict" if issubclass(cls, Collection) else "frozen Struct"
                 raise TypeError(f"{cls.__name__} is not a supported type; use a {instead}")

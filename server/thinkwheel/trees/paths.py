@@ -155,6 +155,8 @@ class Paths:
         for field in layout.sent:
             if field.name == name:
                 return field.type
+        if any(column.name == name for column in layout.columns):
+            raise Fault(f"{cls.__name__}.{name} is a column; bind to `count`, or use ui.Points")
         if name in layout.fields:
             raise Fault(f"{cls.__name__}.{name} is never sent to clients")
         if hasattr(cls, name):

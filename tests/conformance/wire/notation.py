@@ -1,6 +1,7 @@
 """The JSON notation that README.md describes."""
 
 import json
+from array import array
 from itertools import groupby
 
 from msgspec import Struct, structs
@@ -32,7 +33,9 @@ def described(value):
             return {"$float": repr(value)}
         case bytes():
             return {"$hex": value.hex()}
-        case list() | tuple():
+        case array(typecode="B"):
+            return {"$hex": value.tobytes().hex()}
+        case list() | tuple() | array():
             return [described(item) for item in value]
         case set() | frozenset():
             return {"$set": sorted(map(described, value), key=json.dumps)}

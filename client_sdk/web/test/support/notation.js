@@ -31,6 +31,7 @@ export function described(value) {
   if (value === null || typeof value !== "object") return value;
   if (Array.isArray(value)) return value.map(described);
   if (value instanceof Uint8Array) return { $hex: Buffer.from(value).toString("hex") };
+  if (ArrayBuffer.isView(value)) return Array.from(value, described);
   if (value instanceof Entity) return { $ref: value.id };
   if (value instanceof FunctionHandler) return { $handler: JSON.parse(value.toJson()) };
   if (value instanceof TileLayer) {

@@ -21,6 +21,7 @@ from thinkwheel import (
     World,
     rpc,
 )
+from thinkwheel.swarm import PerMember, Swarm
 
 AWKWARD = '"\'\\\n*/ ${x} `\u2028 é 😀 """'
 Motto = Enum("Motto", {"PLAIN": "plain", "not a name": AWKWARD, "class": "keyword"})
@@ -123,6 +124,11 @@ class Cart(Spatial):
     def roll(self, push: float, gear: Rarity, brake: bool) -> None:
         if gear is Rarity.RARE and not brake:
             self.x += push
+
+
+class Pigeons(Swarm):
+    rings: OwnerOnly[PerMember[U64]]
+    secret_roost: ServerOnly[PerMember[bool]]
 
 
 class Square(TileMap):

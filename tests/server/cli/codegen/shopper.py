@@ -9,6 +9,7 @@ from bazaar_types import (
     Forge,
     Haggling,
     Motto,
+    Pigeons,
     Player,
     Promise,
     Rarity,
@@ -77,6 +78,13 @@ def survey(client: BazaarClient, square: Square) -> None:
     print(square.puddles[0, 0])  # wrong
     print(square.secret_drains)  # wrong
     square.center_of(3)  # wrong
+
+
+def count(pigeons: Pigeons) -> None:
+    assert_type(pigeons.x[pigeons.count - 1], float)
+    assert_type(pigeons.ids.tolist(), list[int])
+    print(pigeons.rings[0])  # wrong
+    print(pigeons.secret_roost)  # wrong
 
 
 def drive(client: BazaarClient, cart: Cart, stall: Stall) -> None:

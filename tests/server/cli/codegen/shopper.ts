@@ -66,6 +66,13 @@ export function survey(client: BazaarClient) {
   return [isSolid, depth, square.layers.get("Ground")?.columns];
 }
 
+export function count(client: BazaarClient) {
+  const [pigeons] = client.entities.of("Pigeons");
+  const ring: bigint | undefined = pigeons.rings?.[0];
+  pigeons.x[0] = 1; // wrong
+  return [ring, pigeons.x[pigeons.count - 1] + pigeons.ids.length, Array.from(pigeons.y)];
+}
+
 export function drive(client: BazaarClient, stall: Stall) {
   const [cart] = client.entities.of("Cart");
   const ran: boolean = cart.predict({ push: 1, gear: Rarity.RARE });
