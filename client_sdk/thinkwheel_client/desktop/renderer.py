@@ -146,13 +146,12 @@ class Renderer:
             surface.blit(stamp, area)
 
     def _line(self, surface: Surface, line: op.Line, matrix: Matrix) -> None:
-        points = [apply(matrix, line.x + x, line.y + y) for x, y in line.points]
-        width = min(line.width * max(_scales(matrix)), _FAR)
-        if area := _pixels(points).inflate(width + 4, width + 4).clip(surface.get_clip()):
-            inside = tuple(
-                (clamp(x - area.x, -_FAR, _FAR), clamp(y - area.y, -_FAR, _FAR)) for x, y in points
-            )
-            surface.blit(self._stamps.get(stroked, inside, width, line.color, area.size), area)
+        (xs, ys), width = zip(*line.points, strict=True), line.width
+        corner = line.x + min(xs) - width, line.y + min(ys) - width
+        box = *corner, max(xs) - min(xs) + 2 * width, max(ys) - min(ys) + 2 * width
+        if area := _area(box, matrix).clip(surface.get_clip()):
+            inside = multiply((1, 0, 0, 1, -area.x, -area.y), matrix)
+            surface.blit(self._stamps.get(stroked, line, inside, area.size), area)
 
     def _image(self, surface: Surface, shape: op.Sprite, matrix: Matrix, area: pygame.Rect) -> None:
         image = self._sprite(shape.name)

@@ -22,7 +22,7 @@ from .sender import Sender
 MAX_FILE_BYTES = 32 * 1024 * 1024
 MAX_WAITING_BYTES = 2 * MAX_FILE_BYTES
 QUEUE_SECONDS = 0.15
-FIRST_BATCH, LEAST_BATCH, LARGEST_BATCH = 8 * 1024, 1024, 1024 * 1024
+FIRST_BATCH, LEAST_BATCH, LARGEST_BATCH = 2 * 1024, 1024, 1024 * 1024
 FILE_OVERHEAD = 256
 """A file counts as this many bytes more, so that empty ones are limited too."""
 
@@ -78,7 +78,9 @@ class Downloads:
         if self._sent_at is None or events_heard < self._last_event:
             return
         delay = self._now() - self._sent_at
-        self._round_trip = min(self._round_trip, sender.round_trip, delay)
+        if self._batch == LEAST_BATCH:  # so little cannot be the cause: the link is just longer now
+            self._round_trip = delay
+        self._round_trip = min(self._round_trip, delay)
         fits = self._in_flight * QUEUE_SECONDS / max(1e-3, delay - self._round_trip)
         if 2 * self._in_flight > self._batch:  # a short one says little of the link's speed
             most = min(fits, 2 * self._batch, sender.room / 2, LARGEST_BATCH)

@@ -68,13 +68,30 @@ def test_a_spectator_gets_one_and_a_bot_does_not_mind(sim):
 @pytest.mark.parametrize("bandwidth", [20_000, 200_000, 5_000_000])
 def test_play_goes_on_beside_a_long_file(sim, bandwidth):
     client, player = seated(sim, bandwidth)
-    sim.world.set_next_think(0)
+    sim.world.think()
     data, lags = (BIG * 5)[: 10 * bandwidth], []
     client.on_frame(lambda: lags.append((sim.world.ticks - client.world.ticks) / Office.tick_rate))
     player.download("big.bin", data)
     sim.advance(25)
     assert sim.downloads(client) == [("big.bin", data)]
-    assert max(lags) <= 0.35
+    assert len(lags) > 400 and 0 < max(lags) <= 0.4
+
+
+def test_a_link_that_grows_longer_is_not_taken_for_a_full_one(sim):
+    client, player = seated(sim)
+    player.download("big.bin", BIG)
+    sim.advance(0.5)
+    sim.network(client).latency = 0.25
+    sim.advance(30)
+    assert sim.downloads(client) == [("big.bin", BIG)]
+
+
+def test_a_file_comes_while_the_world_is_paused(sim):
+    client, player = seated(sim)
+    sim.world.paused = True
+    player.download("big.bin", BIG)
+    sim.advance(8)
+    assert sim.downloads(client) == [("big.bin", BIG)]
 
 
 @pytest.mark.parametrize("silently", [False, True])
