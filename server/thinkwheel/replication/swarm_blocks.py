@@ -45,7 +45,7 @@ class Sample:
 
 def block(key: bytes, old: Sample | None, new: Sample) -> bytes:
     """Empty if they do not differ."""
-    if old is not None and old.is_owners == new.is_owners:
+    if old is not None:
         return _block(key, old, new)
     new.whole = new.whole or _block(key, None, new)
     return new.whole
