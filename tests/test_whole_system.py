@@ -13,11 +13,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.hideout import Hideout, NoSeekers, Seekers
+from tests.support.hideout import Hideout, NoExtras, Seekers
 from tests.support.inside import runtime_of
 from tests.support.links import Links, Mural
 from tests.support.logs import errors
 from tests.support.oracle import Oracle
+from tests.support.racers import Circuit, Racers
 from tests.support.traps import Trap, Trapper
 from tests.support.travel import Camp, Inn, Traveller
 from thinkwheel import (
@@ -107,7 +108,7 @@ class Market(Mural, World):
 class Play:
     def __init__(self, seed):
         self.random = Random(seed)
-        others = [Inn, Camp, Trap, Hideout]
+        others = [Inn, Camp, Trap, Hideout, Circuit]
         self.sim = Simulation(Market, seed=seed, saves=True, latency=0.01, other_worlds=others)
         self.sim.store.commit_seconds = self.random.choice([0.002, 0.05, 0.2])
         self.oracle = Oracle(self.sim.world)
@@ -118,8 +119,8 @@ class Play:
         self.travellers = [Traveller(self.sim, self.random, name) for name in ("ann", "bob")]
         for traveller in self.travellers:
             self.slow_down(traveller.client)
-        self.seekers = Seekers(self.sim, self.random) if seed % 3 == 0 else NoSeekers()
-        for client in self.seekers.clients:
+        self.extras = [Seekers, Racers, NoExtras][seed % 3](self.sim, self.random)
+        for client in self.extras.clients:
             self.slow_down(client)
 
     def join(self):
@@ -151,7 +152,7 @@ class Play:
 
     def cut(self):
         everyone = self.clients + [traveller.client for traveller in self.travellers]
-        network = self.sim.network(self.random.choice(everyone + self.seekers.clients))
+        network = self.sim.network(self.random.choice(everyone + self.extras.clients))
         network.drop(self.random.choice([0, 0, 0.5, 3]), silently=self.random.random() < 0.1)
 
     def transfer(self):
@@ -179,7 +180,7 @@ class Play:
 
     def restart(self):
         # A drain's last frame repeats a tick, which fools the oracle.
-        for client in self.clients + self.seekers.clients:
+        for client in self.clients + self.extras.clients:
             self.sim.network(client).drop()
         self.crash(Simulation.restart)
 
@@ -196,7 +197,7 @@ class Play:
     def check(self):
         world = self.sim.world
         self.oracle.verify()
-        self.seekers.check()
+        self.extras.check()
         assert max(self.runs.values(), default=0) <= 1, "a call ran twice"
         assert max(self.heard.values(), default=0) <= 1, "an emission was heard twice"
         assert len(set(self.spawned)) == len(self.spawned), "an id was used twice"
@@ -214,7 +215,7 @@ class Play:
         for move in self.random.choices(list(moves), list(moves.values()), k=60):
             move()
             if self.random.random() < 0.2:
-                self.seekers.play()
+                self.extras.play()
             seconds = self.random.choice([0, 0.004, 0.03, 0.1, 0.3])
             until = self.sim.now + seconds
             self.sim.advance(seconds)
@@ -231,7 +232,7 @@ class Play:
         self.check()
 
     def check_the_end(self):
-        for part in (*self.travellers, self.trapper, self.links, self.seekers):
+        for part in (*self.travellers, self.trapper, self.links, self.extras):
             part.check_the_end()
         for client in self.clients:
             assert client.status == "connected"

@@ -140,10 +140,10 @@ class Seekers:
         self._states.add(state_of(self.world))
 
 
-class NoSeekers:
-    """Seekers make a play half as long again, so most seeds go without."""
+class NoExtras:
+    """Seekers and racers make a play longer, so a seed has at most one of the two."""
 
-    def __init__(self):
+    def __init__(self, sim, random):
         self.clients = []
 
     def play(self): ...
