@@ -151,9 +151,6 @@ class PredictedMethod:
         ) from None
 
 
-Step = PredictedMethod
-
-
 def step_of(cls: Any, world: Any) -> PredictedMethod:
     """Raises TypeError. It is read once for each class of world, and so are its constants."""
     steps: dict[type, PredictedMethod] = layout_of(cls).steps

@@ -24,6 +24,7 @@ from thinkwheel import (
 )
 from thinkwheel.scheduling.inputs import Kind, StepInput
 from thinkwheel.sessions import rewinding
+from thinkwheel.sessions.sender import Sender
 from thinkwheel.testing import Simulation
 from thinkwheel_client.client import session_of
 from thinkwheel_client.motion import clock
@@ -308,6 +309,35 @@ def test_a_shot_at_where_it_died_does_not_hit_it_after_a_respawn():
         assert [gunner.cast(x, then) for x in (200, 900)] == [None, None]
         sim.step()
     assert gunner.cast(900, sim.world.tick) is target
+
+
+def test_a_client_with_a_full_link_meets_only_what_it_has_received(monkeypatch):
+    gunner = Gunner(jitter=0)
+    target, session = gunner.spawn(), gunner.player._seat.session
+    monkeypatch.setattr(Sender, "_review", lambda sender: None)
+
+    def set_room(has_room):
+        session.connection.sender.has_room = has_room
+        session.note_room()
+
+    gunner.run(target, 20)
+    set_room(False)
+    gunner.run(target, 3)
+    unseen = gunner.spawn(-100)
+    gunner.run(target, 7)
+    assert gunner.drawn(target) == (210, LANE) and gunner.drawn(unseen) is None
+    shown = gunner.shown
+    for _ in range(2):  # and once it has caught up
+        assert gunner.rewound(target, shown) == (210, LANE)
+        assert gunner.cast(-100, shown) is None
+        set_room(True)
+        gunner.run(target, 2)
+    gunner.run(target, 5)
+    assert gunner.cast(-100, gunner.shown) is unseen
+
+    set_room(False)
+    gunner.run(target, RATE)
+    assert gunner.rewound(target, gunner.shown) is None
 
 
 def test_the_players_own_predicted_entity_and_its_riders_are_where_they_are_now():

@@ -408,6 +408,20 @@ def test_the_server_goes_and_the_world_is_restored(end):
     assert hands.corrections == 0
 
 
+def test_it_faces_as_it_was_spawned_or_saved_until_an_input_says_otherwise():
+    sim, hands = play(saves=True)
+    runner = sim.world.spawn(Runner(y=500, angle=90), owner=hands.real.owner)
+    sim.advance(0.3)
+    hands.take(hands.client.entities[runner.id])
+    hands.hold(0.5, dx=1)
+    assert hands.real.angle == 90 and hands.real.x > 0
+    hands.hold(0.5, aim=-30)
+    hands.held = {}
+    sim.restart(1)
+    hands.hold(4, dx=1)
+    assert hands.real.angle == hands.mine.interpolated("angle") == -30
+
+
 async def test_the_world_moves_to_another_worker(tmp_path):
     store = tmp_path / "saves.db"
     async with serve(Plain, port=0, store=store) as old, connect(old.url) as client:
