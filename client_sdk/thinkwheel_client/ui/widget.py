@@ -10,7 +10,16 @@ from thinkwheel_client.ui import dirty, layout, theme
 from thinkwheel_client.ui import props as kinds
 from thinkwheel_client.ui.bindings import Bindings, Scope
 from thinkwheel_client.ui.draw import WHITE, Color, Command, Rect, Shape
-from thinkwheel_client.ui.geometry import IDENTITY, Box, Buckets, Matrix, Point, enclose, unapply
+from thinkwheel_client.ui.geometry import (
+    IDENTITY,
+    Box,
+    Buckets,
+    Matrix,
+    Point,
+    enclose,
+    multiply,
+    unapply,
+)
 from thinkwheel_client.ui.host import Host, NoHost
 from thinkwheel_client.ui.layout import Need, flow, local_box
 from thinkwheel_client.ui.maps.view import MapView
@@ -405,6 +414,16 @@ class Context:
 
 def context_of(widget: Widget) -> Context:
     return widget.tree._context
+
+
+def space_of(widget: Widget) -> Canvas:
+    """Return the canvas whose units it is laid out in."""
+    return widget._space
+
+
+def screen_matrix(widget: Widget) -> Matrix:
+    """Return what takes its own units to the screen's pixels."""
+    return multiply(widget._space.to_screen, widget._matrix)
 
 
 def screen_scale(widget: Widget) -> float:
