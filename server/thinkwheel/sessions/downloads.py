@@ -53,7 +53,7 @@ class Downloads:
         self._stream, self._now = stream, now
         self._files: deque[tuple[str, bytes]] = deque()
         self._offset = 0  # in the first file
-        self._waiting_bytes = 0
+        self.waiting_bytes = 0
         self._batch = FIRST_BATCH
         self._in_flight = 0  # bytes of the batch
         self._last_event = 0  # the count of events, up to the batch's last
@@ -61,10 +61,10 @@ class Downloads:
         self._round_trip = inf
 
     def add(self, name: str, data: bytes) -> None:
-        if self._waiting_bytes + len(data) > MAX_WAITING_BYTES:
+        if self.waiting_bytes + len(data) > MAX_WAITING_BYTES:
             raise RpcError(f"{name} must wait: too many earlier downloads are still on their way")
         self._files.append((name, data))
-        self._waiting_bytes += len(data) + FILE_OVERHEAD
+        self.waiting_bytes += len(data) + FILE_OVERHEAD
         self._fill(self._batch)
 
     def note_frame(self, sender: Sender, *, is_first: bool) -> None:
@@ -89,8 +89,7 @@ class Downloads:
         self._fill(self._batch)
 
     def send_all(self) -> None:
-        """The connection is ending, so there is no later time to wait for."""
-        self._fill(self._in_flight + self._waiting_bytes)
+        self._fill(self._in_flight + self.waiting_bytes)
 
     def _fill(self, batch: int) -> None:
         files, stream = self._files, self._stream
@@ -98,12 +97,12 @@ class Downloads:
             name, data = files[0]
             part = data[self._offset : self._offset + batch - self._in_flight]
             self._offset += len(part)
-            self._waiting_bytes -= len(part)
+            self.waiting_bytes -= len(part)
             self._in_flight += len(part)
             if self._offset == len(data):
                 files.popleft()
                 self._offset = 0
-                self._waiting_bytes -= FILE_OVERHEAD
+                self.waiting_bytes -= FILE_OVERHEAD
                 self._in_flight += FILE_OVERHEAD
             stream.emit(FilePart(name, len(data), part))
             self._last_event, self._sent_at = stream.events.sent + len(stream.events.unsent), None

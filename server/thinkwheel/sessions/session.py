@@ -139,8 +139,7 @@ class Sessions:
         for session in self.online:
             if session.is_joined and session.connection is not None:
                 session.connection.sender.stop_pacing()
-                if session.downloads is not None:
-                    session.downloads.send_all()
+                session.finish_downloads()
 
 
 @shared_with_c
@@ -213,8 +212,7 @@ class Session:
         sessions = self._sessions
         is_sent_away = why.code in (CloseCode.KICKED, CloseCode.MOVED) and self.is_joined
         if is_sent_away:  # it still hears what the game sent just before
-            if self.downloads is not None:
-                self.downloads.send_all()
+            self.finish_downloads()
             if (view := self.viewer.view) is not None and not view.is_current:
                 sessions._replicator.catch_up_to_last_frame(view)
             self._send(self._take_events(), {})
@@ -263,6 +261,12 @@ class Session:
             self.turn_away(why)
         else:
             self.downloads.add(name, data)
+
+    def finish_downloads(self) -> None:
+        """The connection is ending. Files have their own limit, apart from `queued_bytes`."""
+        if self.downloads is not None:
+            self._allowance += self.downloads.waiting_bytes
+            self.downloads.send_all()
 
     def note_room(self) -> None:
         """The client has acknowledged enough for more to be sent."""

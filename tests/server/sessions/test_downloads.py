@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.wire import RawClient
-from thinkwheel import Player, RpcError, Spectators, World
+from thinkwheel import Limits, Player, RpcError, Spectators, World
 from thinkwheel.sessions.downloads import MAX_FILE_BYTES
 from thinkwheel.testing import Simulation
 from thinkwheel_client.client import session_of
@@ -130,6 +130,19 @@ def test_a_file_that_is_offered_at_the_end_arrives(sim, end):
     end(player)
     sim.advance(5)
     assert client.closed and sim.downloads(client) == [("scores.bin", BIG)]
+
+
+def test_the_last_files_do_not_count_against_a_client_that_is_behind():
+    sim = Simulation(Office, limits=Limits(queued_bytes=100_000))
+    client, player = seated(sim)
+    sim.network(client).stall(2)
+    sim.world.greeting = "x" * 200_000
+    sim.step(2)
+    for name in "abc":
+        player.download(name, BIG[:200_000])
+    player.kick()
+    sim.advance(5)
+    assert sim.downloads(client) == [(name, BIG[:200_000]) for name in "abc"]
 
 
 def test_too_much_is_refused_at_once(sim):
