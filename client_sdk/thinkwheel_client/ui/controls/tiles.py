@@ -11,7 +11,14 @@ from thinkwheel_client.ui.maps.cells import Layer, Window, as_layer
 from thinkwheel_client.ui.maps.heat import Cover, HeatTextures, cover
 from thinkwheel_client.ui.palette import Palette
 from thinkwheel_client.ui.props import VERTICES
-from thinkwheel_client.ui.widget import Widget, border_shapes, context_of, own_rect
+from thinkwheel_client.ui.widget import (
+    Widget,
+    border_shapes,
+    context_of,
+    own_rect,
+    screen_matrix,
+    space_of,
+)
 from thinkwheel_protocol.ui.formatting import is_number
 
 _LONGER_SIDE = 256  # on the screen, if nothing gives it a size
@@ -29,7 +36,7 @@ class Tiles(Widget):
     @property
     def _default_anchor(self) -> str | None:  # type: ignore[override]
         """So that its first cell starts at the world's origin, as a map's does."""
-        return "top-left" if self.parent and self.parent._is_space else None
+        return "top-left" if self.parent is space_of(self) else None
 
     @property
     def _stretches(self) -> bool:
@@ -43,7 +50,7 @@ class Tiles(Widget):
         """A camera or a scroll may have brought other cells into view, or changed their size."""
         if self.visible:
             self._remeasure()
-            if not self._culled and self._cover() != self._covered:
+            if self._cover() != self._covered:
                 dirty.vertices(self)
         return True
 
@@ -83,8 +90,9 @@ class Tiles(Widget):
             return 0, 0
         counts, side = (layer.columns, layer.rows), self.props.get("tile_size")
         if not (is_number(side) and side > 0):
-            side = 1 if self._space.in_world else _LONGER_SIDE / max(counts)
-            data = tile_map.data if tile_map and self._space.in_world else None
+            in_world = space_of(self).in_world
+            side = 1 if in_world else _LONGER_SIDE / max(counts)
+            data = tile_map.data if tile_map and in_world else None
             if data and counts == (data.columns, data.rows):
                 return data.size
         return counts[0] * side, counts[1] * side
@@ -94,10 +102,10 @@ class Tiles(Widget):
         if layer is None or min(self.size) <= 0:
             return None
         width, height = self.size[0] / layer.columns, self.size[1] / layer.rows
-        screen, (a, b, c, d, _, _) = self.tree.screen, self._matrix
+        screen, (a, b, c, d, _, _) = self.tree.screen, screen_matrix(self)
         corners = [self.to_local(x, y) for x in (0, screen[0]) for y in (0, screen[1])]
         xs, ys = [x / width for x, _ in corners], [y / height for _, y in corners]
-        pixels = max(width * math.hypot(a, b), height * math.hypot(c, d)) * self._space.to_screen[0]
+        pixels = max(width * math.hypot(a, b), height * math.hypot(c, d))
         least = 1 if "Tiles" in context_of(self).accepted else _SMALLEST_RECT
         return cover(layer, (min(xs), min(ys), max(xs), max(ys)), pixels, least)
 
