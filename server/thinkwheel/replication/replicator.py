@@ -106,6 +106,8 @@ class Replicator:
     def stop(self) -> None:
         """There will be no more frames, so views that close need not be taken from their groups."""
         self._has_stopped, self._streaming, self._backlog = True, [], {}
+        if self._swarms is not None:
+            self._swarms.stop()
 
     def open_view(self, viewer: Viewer) -> None:
         view = viewer.open()

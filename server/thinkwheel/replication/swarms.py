@@ -164,6 +164,10 @@ class Swarms:
     def note_all(self) -> None:
         self.note(self._feeds)
 
+    def stop(self) -> None:
+        """Let go of the swarms, whose columns should not have to wait for the collector."""
+        self._feeds, self._noted, self._waiting = {}, {}, {}
+
     def write_rows(self) -> None:
         """After the frame's other rows."""
         noted, self._noted = self._noted, {}

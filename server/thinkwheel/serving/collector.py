@@ -22,6 +22,8 @@ logger = logging.getLogger("thinkwheel")
 
 BIG_WORLD = 10_000
 """Entities."""
+BIG_SWARMS = 10_000
+"""Members. They are few objects, so their memory would bring on no collection."""
 BIG_SAVE = 1_000_000
 """Bytes."""
 LONG_PAUSE = 0.02
@@ -115,7 +117,7 @@ class Collector:
             self._is_frozen, self._most_entities = False, 0
 
     def _world_stopped(self, runtime: Runtime) -> None:
-        if _is_big(runtime):
+        if _is_big(runtime) or _members(runtime) >= BIG_SWARMS:
             take_apart = partial(self._take_apart, runtime)
             self._remains[runtime] = runtime.ticker.clock.call_later(READABLE_SECONDS, take_apart)
 
@@ -131,6 +133,11 @@ def _collect() -> None:
 
 def _is_big(runtime: Runtime) -> bool:
     return len(runtime.registry.entities) >= BIG_WORLD
+
+
+def _members(runtime: Runtime) -> int:
+    entities = runtime.registry.entities.values()
+    return sum(len(entity._thinkwheel_members) for entity in entities if entity._layout.columns)
 
 
 COLLECTOR = Collector()

@@ -12,6 +12,7 @@ from tests.support.logs import errors
 from tests.support.saves import version
 from tests.support.swarms import COLUMNS, Pasture, Sheep, scatter, state_of
 from thinkwheel import BadValue
+from thinkwheel.serving.collector import Collector
 from thinkwheel.testing import Simulation
 
 
@@ -191,18 +192,21 @@ def test_the_worlds_seed_decides_the_rng():
     assert draws[0] == draws[1] != draws[2]
 
 
-def test_a_despawned_swarm_is_freed_without_the_collector(sim):
+@pytest.mark.parametrize("end", ["sheep.despawn()", "sim.world.close()"])
+def test_its_columns_are_freed_with_no_garbage_collection(end):
+    sim = Simulation(Pasture, saves=True)
+    sim._host.on_stopped = Collector()._world_stopped
     sim.join()
     sheep = sim.world.spawn(Sheep())
-    scatter(sheep, 10)
-    sheep.wander()
-    sim.step()
+    scatter(sheep, 10_000)
+    sheep.think()
+    sim.advance(1.1)
     values = weakref.ref(sheep._field_x.values)
     gc.disable()
     try:
-        sheep.despawn()
+        exec(end, {"sheep": sheep, "sim": sim})
         del sheep
-        sim.advance(1)
+        sim.advance(6)
         assert values() is None
     finally:
         gc.enable()
