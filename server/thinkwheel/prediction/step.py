@@ -220,9 +220,12 @@ def _copies_in(code: Code) -> Iterator[tuple[int, str]]:
     match code:
         case ["write", field, ["local", number]]:
             yield number, field
-        case [_, *operands]:
-            for operand in operands:
-                yield from _copies_in(operand)
+        case ["do", ["set", held, ["tuple", *items]], *lines]:  # an assignment to a tuple
+            for at, (item, line) in enumerate(zip(items, lines, strict=False)):
+                if line[2:] == [["item", ["local", held], ["int", at]]]:
+                    yield from _copies_in([*line[:2], item])
+    for operand in code[1:] if isinstance(code, list) else ():
+        yield from _copies_in(operand)
 
 
 def _with_exact_ints(signature: Signature) -> Signature:

@@ -7,8 +7,10 @@ from importlib.util import module_from_spec, spec_from_file_location
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
+from typing import Annotated
 
 import pytest
+from msgspec import Meta
 
 from tests.support.inside import runtime_of
 from tests.support.steps import (
@@ -420,6 +422,23 @@ def test_it_faces_as_it_was_spawned_or_saved_until_an_input_says_otherwise():
     sim.restart(1)
     hands.hold(4, dx=1)
     assert hands.real.angle == hands.mine.interpolated("angle") == -30
+
+
+def test_a_setting_begins_as_its_field_only_if_it_can_take_that():
+    class Turret(Spatial):
+        tilt: float = 0
+        turn: float = 0
+
+        @rpc(predicted=True)
+        def step(self, tilt: float, turn: Annotated[float, Meta(ge=0, le=90)] = 5) -> None:
+            self.tilt, self.turn = tilt, turn
+
+    sim, hands = play()
+    turret = sim.world.spawn(Turret(tilt=30, turn=200), owner=hands.real.owner)
+    sim.advance(0.3)
+    hands.take(hands.client.entities[turret.id])
+    hands.hold(0.3)
+    assert (turret.tilt, turret.turn) == (30, 5)
 
 
 async def test_the_world_moves_to_another_worker(tmp_path):
