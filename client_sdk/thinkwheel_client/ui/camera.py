@@ -23,6 +23,7 @@ class Camera(Viewpoint):
     _steerer: int | None = None  # a pointer
     _steered: Point | None = None
     _steered_at = -math.inf
+    _landed: Point | None = None  # where a brush came down, on the screen, until that is steered to
     _fingers: Mapping[int, Point] = {}
     _has_pinched = False  # since the first of the fingers landed
     _drags: frozenset[tuple[int, int]] = frozenset()  # pointers and buttons, of the handlers' drags
@@ -96,14 +97,17 @@ class Camera(Viewpoint):
         self._has_pinched = len(self._fingers) > 1
         if event.button == 0 and self._steerer is None:
             may_pinch = event.touch and self.props.get("pan") == "secondary"
+            self._landed = (event.x, event.y) if may_pinch else None
             self._steer_with(event.pointer, _PINCH_WAIT if may_pinch else 0)
 
     def on_up(self, event: Event) -> None:
         self._fingers = {k: at for k, at in self._fingers.items() if k != event.pointer}
         if event.button == 0 and event.pointer == self._steerer:
             self._steerer = None
-            if self._steered is None:  # a tap that was over before the wait
-                execute(self, Event("steer", event.x, event.y, pointer=event.pointer))
+            if self.props.get("pan") == "secondary":  # a stroke has both its ends, however quick
+                if self._landed:
+                    self._steer_to(self._landed, event.pointer)
+                self._steer_to((event.x, event.y), event.pointer)
 
     def on_pointer_move(self, event: Event) -> None:
         if len(self._fingers) == 2 and event.pointer in self._fingers:
@@ -128,11 +132,15 @@ class Camera(Viewpoint):
         if at is None or self._steerer is None:
             self._steerer = None
             return False
-        now, point = self.tree._context.host.local_time(), self.to_local(*at)
-        if point != self._steered and now - self._steered_at >= _STEER_INTERVAL - 1e-9:
-            self._steered, self._steered_at = point, now
-            execute(self, Event("steer", *at, pointer=self._steerer))
+        if self.tree._context.host.local_time() - self._steered_at >= _STEER_INTERVAL - 1e-9:
+            self._steer_to(self._landed or at, self._steerer)
         return True
+
+    def _steer_to(self, at: Point, pointer: int) -> None:
+        self._landed = None
+        if (point := self.to_local(*at)) != self._steered:
+            self._steered, self._steered_at = point, self.tree._context.host.local_time()
+            execute(self, Event("steer", *at, pointer=pointer))
 
     def _steer_with(self, pointer: int, wait: float = 0) -> None:
         if "on_steer" in self.props:

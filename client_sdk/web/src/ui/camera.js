@@ -25,6 +25,8 @@ export class Camera extends Viewpoint {
   /** @type {Point | null} */
   #steered = null;
   #steeredAt = -Infinity;
+  /** @type {Point | null} Where a brush came down, on the screen, until that is steered to. */
+  #landed = null;
   /** @type {Map<number, Point>} */
   #fingers = new Map();
   /** Since the first of the fingers landed. */
@@ -110,8 +112,10 @@ export class Camera extends Viewpoint {
   onDown(event) {
     if (event.touch) this.#fingers.set(event.pointer, [event.x, event.y]);
     this.#hasPinched = this.#fingers.size > 1;
-    const wait = event.touch && this.props.pan === "secondary" ? PINCH_WAIT : 0;
-    if (event.button === 0 && this.#steerer === null) this.#steerWith(event.pointer, wait);
+    if (event.button !== 0 || this.#steerer !== null) return;
+    const mayPinch = event.touch && this.props.pan === "secondary";
+    this.#landed = mayPinch ? [event.x, event.y] : null;
+    this.#steerWith(event.pointer, mayPinch ? PINCH_WAIT : 0);
   }
 
   /** @param {Event} event */
@@ -119,8 +123,9 @@ export class Camera extends Viewpoint {
     this.#fingers.delete(event.pointer);
     if (event.button !== 0 || event.pointer !== this.#steerer) return;
     this.#steerer = null;
-    if (this.#steered) return; // or else it is a tap that was over before the wait
-    execute(this, new Event("steer", [event.x, event.y], { pointer: event.pointer }));
+    if (this.props.pan !== "secondary") return; // a stroke has both its ends, however quick
+    if (this.#landed) this.#steerTo(this.#landed, event.pointer);
+    this.#steerTo([event.x, event.y], event.pointer);
   }
 
   /** @param {Event} event */
@@ -151,14 +156,19 @@ export class Camera extends Viewpoint {
       this.#steerer = null;
       return false;
     }
-    const now = contextOf(this).host.localTime();
-    const point = this.toLocal(at[0], at[1]);
-    if (!same(point, this.#steered) && now - this.#steeredAt >= STEER_INTERVAL - 1e-9) {
-      this.#steered = point;
-      this.#steeredAt = now;
-      execute(this, new Event("steer", at, { pointer }));
-    }
+    if (contextOf(this).host.localTime() - this.#steeredAt >= STEER_INTERVAL - 1e-9)
+      this.#steerTo(this.#landed ?? at, pointer);
     return true;
+  }
+
+  /** @param {Point} at @param {number} pointer */
+  #steerTo(at, pointer) {
+    const point = this.toLocal(at[0], at[1]);
+    this.#landed = null;
+    if (same(point, this.#steered)) return;
+    this.#steered = point;
+    this.#steeredAt = contextOf(this).host.localTime();
+    execute(this, new Event("steer", at, { pointer }));
   }
 
   /** @param {number} pointer */
