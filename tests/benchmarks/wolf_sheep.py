@@ -39,10 +39,10 @@ def with_mesa(seed):
 
 def with_thinkwheel(seed, viewers=0):
     sim = Simulation(Pasture, seed=seed)
-    for _ in range(viewers):
-        Viewer(sim)
+    clients = [Viewer(sim) for _ in range(viewers)]
     sim.world.set_next_think(sim.world.time)
     milliseconds = timed(sim.step)
+    assert all(client.connection.sender.has_room for client in clients)
     assert len(sim.world.counts["Sheep"]) == STEPS + 1
     return milliseconds, sim.world.counts
 

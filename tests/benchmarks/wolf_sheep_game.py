@@ -4,9 +4,9 @@ from typing import Annotated
 
 import numpy
 from numba import njit
-from thinkwheel.swarm import PerMember, Swarm
 
 from thinkwheel import F32, U16, ServerOnly, TileLayer, World, fixed_point
+from thinkwheel.swarm import PerMember, Swarm
 
 SIDE = 231
 SHEEP, WOLVES = SIDE**2 // 4, SIDE**2 // 8  # Mesa's 100 and 50, on 20 x 20 cells
