@@ -243,7 +243,10 @@ class World(Actor, Generic[P]):
 
         count, tempo = checked_count(count), self._thinkwheel_engine.ticker.tempo
         if tempo is None or not tempo.paused:
-            raise RuntimeError("run_ticks() is for a world that is paused; set `paused` first")
+            advice = "set `paused` first"
+            if (cls := type(self)).paused is not World.paused:
+                advice = f"{cls.__name__}'s own `paused` does not stop time, so rename it"
+            raise RuntimeError(f"run_ticks() is for a world that is paused; {advice}")
         self._thinkwheel_engine.change_tempo().run_ticks(count)
 
     async def sleep(self, seconds: float) -> None:

@@ -21,6 +21,8 @@ from .timers import ABSOLUTE_SLACK, LAST_TICK, OwnedTimer, Timer
 logger = logging.getLogger("thinkwheel")
 
 SLOWEST = 0.01
+MOST_TICKS = 10**12
+"""For one `run_ticks`. Idle ticks cost nothing, so `sys.maxsize` would leap to the end of time."""
 TURN_SECONDS = 0.002
 """Ticks run back to back for this long, and then the network and other worlds get a turn."""
 
@@ -39,6 +41,9 @@ def checked_count(count: int) -> int:
         raise TypeError(f"run_ticks() takes a whole number of ticks, not {count!r}")
     if count < 0:
         raise ValueError(f"run_ticks() cannot go back in time, as {count} ticks would")
+    if count > MOST_TICKS:
+        advice = "to run with no end, go on at a time_scale of math.inf"
+        raise ValueError(f"run_ticks() takes at most {MOST_TICKS:,} ticks, not {count}; {advice}")
     return int(count)
 
 

@@ -300,6 +300,24 @@ def test_bad_steps_are_refused():
         world.run_ticks(1.5)
     with pytest.raises(ValueError, match="back in time"):
         world.run_ticks(-1)
+    with pytest.raises(ValueError, match="at most 1,000,000,000,000"):
+        world.run_ticks(2**63 - 1)
+
+
+def test_the_longest_run_of_steps_leaves_a_world_that_thinks_on_time_and_can_be_saved():
+    class Idle(Lab):
+        def on_create(self):
+            self.paused = True
+            self.run_ticks(10**12)
+
+    sim = Simulation(Idle, saves=True)
+    sim.step()
+    sim.restart()
+    assert sim.world.tick == 1 + 10**12
+    sim.world.set_next_think(sim.world.time + 1)
+    sim.world.run_ticks(25)
+    sim.step()
+    assert sim.world.count == 6
 
 
 @pytest.mark.parametrize("speed", [1e6, 1e300, 10**400], ids=["1e6", "1e300", "no float"])
@@ -328,6 +346,8 @@ def test_a_game_keeps_its_own_names():
     sim.restart()
     assert (sim.world.paused, sim.world.time_scale, sim.world.sleep()) == (True, "metric", "zzz")
     assert runtime_of(sim.world).ticker.tempo is None
+    with pytest.raises(RuntimeError, match="Old's own `paused` does not stop time"):
+        sim.world.run_ticks()
 
 
 def test_the_inspectors_pause_is_a_hold_of_its_own():
