@@ -1,6 +1,7 @@
 """The nodes that picture a simulation's numbers: a chart of lists, and a heat map of a layer."""
 
 from collections.abc import Iterable, Mapping, Sequence, Set
+from sys import float_info
 from typing import Annotated, Any, Literal, Unpack
 
 from msgspec import Meta
@@ -77,14 +78,25 @@ def _listed(title: str, values: object, *others: type) -> Any:
     if isinstance(values, Binding | Item):
         return values
     if not isinstance(values, Iterable) or isinstance(values, str | bytes | Mapping | Set):
-        raise TypeError(f"ui.Chart: {title} must be a list or a binding to one, not {values!r}")
+        is_count = isinstance(unboxed(values), int | float)
+        advice = "; for a bar each, give the numbers as a list and their names as x_values"
+        problem = f"must be a list or a binding to one, not {values!r}{advice * is_count}"
+        raise TypeError(f"ui.Chart: {title} {problem}")
     listed = [unboxed(value) for value in values]
     for value in listed:
         if not (value is None or isinstance(value, (int, float, *others))):
-            is_bound = isinstance(value, Binding)
-            advice = '; give several series by name, as {"Sheep": ui.bind(...)}' if is_bound else ""
+            advice = ""
+            if isinstance(value, Binding | Iterable) and not isinstance(value, str):
+                advice = '; give several series by name, as {"Sheep": ...}, and each x in x_values'
             raise TypeError(f"ui.Chart: {title} holds {value!r}, which is not a number{advice}")
-    return listed
+    return [_sendable(value) for value in listed]
+
+
+def _sendable(value: object) -> object:
+    """Python's whole numbers grow without end, as a model's may. The wire's have 64 bits."""
+    if isinstance(value, int) and abs(value) >= 2**63:
+        return float(value) if abs(value) <= float_info.max else None
+    return value
 
 
 def _check_rises(title: str, ends: object) -> None:

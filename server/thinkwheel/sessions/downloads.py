@@ -37,7 +37,7 @@ class Stream(Protocol):
 
 def checked_file(name: str, data: bytes | str) -> tuple[str, bytes]:
     if not isinstance(name, str):
-        raise TypeError(f"download() takes a file's name and then its data, not {type(name)}")
+        raise TypeError(f"download() takes a file's name as a str, not {type(name).__name__}")
     name = plain_file_name(unboxed(name))
     if not isinstance(data, str | bytes | bytearray | memoryview):
         raise TypeError(f"download({name!r}) takes bytes or text, not {type(data).__name__}")

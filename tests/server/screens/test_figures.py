@@ -128,6 +128,8 @@ def test_a_secret_layer_is_refused(sim):
         (lambda w: ui.Chart(ui.bind(w, "words")), "'words' is not a list of numbers"),
         (lambda w: ui.Chart({"a": ui.bind(w, "counts.0")}), "is not a list of numbers"),
         (lambda w: ui.Chart([ui.bind(w, "counts")]), "give several series by name"),
+        (lambda w: ui.Chart([(0, 5), (1, 7)]), "each x in x_values"),
+        (lambda w: ui.Chart({"Sheep": 5, "Wolves": 2}, kind="bar"), "their names as x_values"),
         (lambda w: ui.Chart("counts"), "must be a list or a binding"),
         (lambda w: ui.Chart({str(n): [] for n in range(17)}), "at most 16 series"),
         (lambda w: ui.Chart([], y_range=(2, 1)), "from a lower number"),
@@ -138,6 +140,14 @@ def test_a_mistake_is_named(sim, make, problem):
     player = sim.world.players[sim.join().player_id]
     with pytest.raises((TypeError, ValueError), match=problem):
         player.show("a", make(sim.world))
+
+
+def test_whole_numbers_of_any_size_are_plotted(sim):
+    client = sim.join()
+    grains = ui.Chart([1, 2**64, -(10**30), 10**400], name="grains", kind="bar")
+    sim.world.players[client.player_id].show("a", grains)
+    sim.step()
+    assert client.ui.find("grains").text == "Bar chart. 1, 1.845e19, -1e30."
 
 
 def test_a_cell_must_be_on_the_layer_of_its_own_row(sim):
