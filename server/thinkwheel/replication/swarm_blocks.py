@@ -14,6 +14,7 @@ from thinkwheel_protocol.values.scalars import FloatType
 from thinkwheel_protocol.wire.blocks import Flags
 from thinkwheel_protocol.wire.rows import Op, struct_code, varint
 
+from .. import speedups
 from ..classes.columns import Array, Column, Members
 
 LEAST_SAVING = 256
@@ -34,11 +35,11 @@ class Sample:
         self.count, self.is_owners = len(members), is_owners
         self.ids = members.ids.values if rows is None else members.ids.values.take(rows)
         sent = ("public", "owner") if is_owners else ("public",)
-        self.columns = [
+        self.columns = tuple(
             _as_sent(column, rows)
             for column in members.columns.values()
             if column.field.visibility in sent and column is not members.ids
-        ]
+        )
         self.whole = b""
         """Its block for a client that has nothing, once that has been made."""
 
@@ -52,13 +53,26 @@ def block(key: bytes, old: Sample | None, new: Sample) -> bytes:
 
 
 def _block(key: bytes, old: Sample | None, new: Sample) -> bytes:
-    dropped, stayed, kept, added = _line_up(_NONE if old is None else old.ids, new.ids)
+    old_ids, old_columns = (_NONE, ()) if old is None else (old.ids, old.columns)
+    samples = old_ids, new.ids, old_columns, new.columns
+    if speedups.IS_COMPILED:
+        parts, changes = speedups.native.block_differences(*samples, _plane, LEAST_SAVING)
+    else:
+        parts, changes = _differences(*samples)
+    if old is not None and old.count == new.count and not changes:
+        return b""
     flags = Flags.WHOLE.value * (old is None) | Flags.OWNER.value * new.is_owners
-    parts = [key, bytes([0, Op.BLOCK, flags]), varint(new.count)]
-    parts += _rising(dropped) + _rising(new.ids[added])
-    is_news = old is None or old.count != new.count or len(dropped) or len(added)
-    for index, values in enumerate(new.columns):
-        differences = _NONE if old is None else values[kept] - old.columns[index][stayed]
+    return b"".join([key, bytes([0, Op.BLOCK, flags]), varint(new.count), *parts])
+
+
+def _differences(
+    old_ids: Array, new_ids: Array, old_columns: tuple[Array, ...], new_columns: tuple[Array, ...]
+) -> tuple[list[bytes], int]:
+    """A block after its count, and how many members and values differ. blocks.c does the same."""
+    dropped, stayed, kept, added = _line_up(old_ids, new_ids)
+    parts, changes = _rising(dropped) + _rising(new_ids[added]), len(dropped) + len(added)
+    for index, values in enumerate(new_columns):
+        differences = values[kept] - old_columns[index][stayed] if len(old_ids) else _NONE
         changed = int(np.count_nonzero(differences))
         if changed > len(differences) // 2:  # the zeros cost less than to say where they are
             parts += [varint(len(differences)), *_run(_zigzag(differences))]
@@ -66,8 +80,8 @@ def _block(key: bytes, old: Sample | None, new: Sample) -> bytes:
             rows = (differences != 0).nonzero()[0] if changed else _NONE
             parts += _rising(rows) + _run(_zigzag(differences[rows]))
         parts += _run(_zigzag(values[added]))
-        is_news = is_news or changed
-    return b"".join(parts) if is_news else b""
+        changes += changed
+    return parts, changes
 
 
 def _line_up(old: Array, new: Array) -> tuple[Array, Array | slice, Array | slice, Array]:

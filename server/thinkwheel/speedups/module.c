@@ -58,6 +58,7 @@ static PyMethodDef functions[] = {
     {"load_parameters", (PyCFunction)(void (*)(void))load_parameters, METH_FASTCALL, NULL},
     {"join_rows", join_rows, METH_VARARGS, NULL},
     {"write_deltas", write_deltas, METH_VARARGS, NULL},
+    {"block_differences", block_differences, METH_VARARGS, NULL},
     {"in_sight", in_sight, METH_VARARGS, NULL},
     {"deliver", deliver, METH_O, NULL},
     {NULL, NULL, 0, NULL},

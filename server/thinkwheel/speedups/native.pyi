@@ -65,6 +65,15 @@ def write_deltas(
     write_slow_path: Callable[[Any, Any], None],
     /,
 ) -> None: ...
+def block_differences(
+    old_ids: object,
+    new_ids: object,
+    old_columns: tuple[object, ...],
+    new_columns: tuple[object, ...],
+    pack_plane: Callable[[bytes], bytes],
+    least_packed: int,
+    /,
+) -> tuple[list[bytes], int]: ...
 def in_sight(
     walls: tuple[Any, int, int, float, float],
     x: float,

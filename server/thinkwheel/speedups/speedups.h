@@ -181,4 +181,5 @@ PyObject *load_parameters(PyObject *module, PyObject *const *arguments, Py_ssize
 PyObject *join_rows(PyObject *module, PyObject *arguments);
 PyObject *write_deltas(PyObject *module, PyObject *arguments);
 PyObject *deliver(PyObject *module, PyObject *groups);
+PyObject *block_differences(PyObject *module, PyObject *arguments);
 PyObject *in_sight(PyObject *module, PyObject *arguments);

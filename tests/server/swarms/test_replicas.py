@@ -23,10 +23,10 @@ from tests.support.swarms import (
     state_of,
 )
 from tests.support.wire import RawClient
-from thinkwheel import FunctionHandler, Team, TileMap, ui
+from thinkwheel import FunctionHandler, Team, TileMap, speedups, ui
 from thinkwheel.classes.columns import members_of
 from thinkwheel.inspector.pausing import Pause
-from thinkwheel.replication import swarm_reach, swarms
+from thinkwheel.replication import swarm_blocks, swarm_reach, swarms
 from thinkwheel.scheduling.ticker import ASLEEP
 from thinkwheel.sessions import sender
 from thinkwheel.testing import Simulation
@@ -250,6 +250,24 @@ def test_the_index_finds_what_testing_every_member_does(monkeypatch, seed):
     for c in circles:
         inside = np.flatnonzero((x - c.x) ** 2 + (y - c.y) ** 2 <= c.radius**2)
         assert found[frozenset([c])].tolist() == inside.tolist() != []
+
+
+@pytest.mark.skipif(not speedups.IS_COMPILED, reason="it compares the C with its twin")
+def test_both_builds_write_the_same_blocks():
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        ids = rng.integers(1, 2 ** rng.integers(1, 40), rng.choice([0, 1, 9, 700])).cumsum()
+        before = [np.frombuffer(rng.bytes(len(ids) * size), f"i{size}") for size in (1, 2, 4, 8)]
+        after = [each.copy() for each in before]
+        for each in after:
+            steps = rng.permutation(each) >> rng.integers(8 * each.itemsize, dtype=each.dtype)
+            each += steps * (rng.random(len(ids)) < rng.choice([0, 0.1, 0.5, 1]))
+        old, new = (rng.random(len(ids)) < rng.choice([0, 0.9, 1, 1]) for _ in range(2))
+        samples = ids[old], ids[new], tuple(c[old] for c in before), tuple(c[new] for c in after)
+        plain, plain_count = swarm_blocks._differences(*samples)
+        rule = swarm_blocks._plane, swarm_blocks.LEAST_SAVING
+        quick, quick_count = speedups.native.block_differences(*samples, *rule)
+        assert (b"".join(quick), quick_count) == (b"".join(plain), plain_count)
 
 
 def test_a_ui_can_bind_to_the_count_and_not_to_a_column():
