@@ -91,6 +91,12 @@ class Penned(Swarm):
     look = ui.Box(ui.Points(size=20), size=(40, 40), position=(0, -40), clip=True)
 
 
+class Masked(Swarm):
+    look = ui.Image(
+        ui.Points(size=40, color="#f00"), size=20, radius=10, position=(-60, -40), mask=True
+    )
+
+
 class Hut(Spatial):
     look = ui.Image(size=4, color="#00f")
 
@@ -100,6 +106,7 @@ class Farm(World):
         self.spawn(Hut(x=-40))
         self.spawn(Dots()).add(4, x=[-40, 0, 0, 40], y=[0, 0, 0, 0], kind=[0, 0, 2, 1])
         self.spawn(Penned()).add(1, x=20, y=-40)
+        self.spawn(Masked()).add(1, x=-60, y=-40)
 
     @rpc(who="anyone")
     def drive(self) -> None:
@@ -120,13 +127,15 @@ async def opened(play, world, script, **options):
 
 
 @pytest.mark.parametrize("script", [ANY_WEBGL, NO_WEBGL], ids=["webgl", "canvas"])
-async def test_points_blend_obey_order_and_clips_glide_and_then_rest(play, script):
+async def test_points_blend_obey_order_clips_and_masks_glide_and_then_rest(play, script):
     page = await opened(play, Farm, script, device_scale_factor=1.5)
     places = [[-40, 0], [-37, 0], [0, 0], [40, 0], [18, -40], [22, -40], [0, 70]]
     hut, beside, two, green, inside, outside, ground = await page.evaluate(
         "(places) => places.map(pixel)", places
     )
     assert [hut, beside, green, inside, outside] == [BLUE, RED, GREEN, WHITE, ground]
+    masked = "[[-60, -40], [-52, -40], [-51, -31], [-45, -40]].map(pixel)"
+    assert await page.evaluate(masked) == [RED, RED, ground, ground]
     assert two == pytest.approx([127, 0, 128], abs=2)
     assert await page.evaluate("window.draws > 0") == (script is ANY_WEBGL)
 
@@ -175,3 +184,13 @@ async def test_on_a_phone_a_tap_beside_a_dot_picks_it_and_a_huge_dot_shows(play)
     await page.evaluate("look(100, 43.5)")  # its middle is far off the screen
     assert await page.evaluate("pixel([43, 0])") == GREEN
     assert await page.evaluate("pixel([44.2, 0])") != GREEN
+
+
+async def test_other_engines_draw_points_and_pick_one(start_server, tab):
+    await tab.open(await start_server(Farm))
+    await tab.wait_for("window.game?.ui")
+    await tab.evaluate(f"({SET_UP})()")
+    shown = await tab.evaluate("[[-40, 0], [-38, 0], [40, 0], [18, -40], [-60, -40]].map(pixel)")
+    assert shown == [BLUE, RED, GREEN, WHITE, RED]
+    await tab.click_at(*await tab.evaluate("game.ui.worldToScreen(40, 0)"))
+    await tab.wait_for("game.client.entities.of('Dots').some((d) => d.picked === d.ids[3])")

@@ -187,9 +187,10 @@ class Pointers:
 
     def _drag(self, pointer: Pointer, press: Press, delta: Point) -> None:
         moved = pointer.at[0] - press.start[0], pointer.at[1] - press.start[1]
-        if press.drag_target and not press.dragging:
-            if not press.immediate and math.hypot(*moved) < _DRAG_THRESHOLD * self._tree.density:
-                return
+        is_far = math.hypot(*moved) >= _DRAG_THRESHOLD * self._tree.density
+        if is_far and pointer.touch and press.target and press.target.node.type == "Camera":
+            self._forget_clicks_in_pinch(press.target)
+        if press.drag_target and not press.dragging and (is_far or press.immediate):
             self._start_drag(pointer, press, moved)
         if press.dragging:
             event = pointer.event("drag", press, delta)
@@ -197,6 +198,14 @@ class Pointers:
                 self._scene.drag_offsets[event.dragged] = moved
                 self._scene.dirty = True
             execute(press.drag_target, event)
+
+    def _forget_clicks_in_pinch(self, camera: Widget) -> None:
+        """The world moves with the fingers, so each is still on what it pressed."""
+        presses = [p for each in self if each.touch for p in each.presses.values()]
+        fingers = [press for press in presses if press.target is camera]
+        if len(fingers) > 1 and (camera.props.get("pan") or "zoom_range" in camera.props):
+            for press in fingers:
+                press.click_target = None
 
     def _start_drag(self, pointer: Pointer, press: Press, moved: Point) -> None:
         press.dragging = True

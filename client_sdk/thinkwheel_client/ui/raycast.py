@@ -39,6 +39,10 @@ def hits_in(widget: Widget, x: float, y: float) -> Iterator[Widget]:
 
 
 def is_hit(widget: Widget, x: float, y: float) -> bool:
+    return is_exposed(widget, x, y) and widget._covers(x, y)
+
+
+def is_exposed(widget: Widget, x: float, y: float) -> bool:
     """Test one widget: its own rectangle, then the filters on it and above it in its layer."""
     local = unapply(widget._matrix, x, y)
     if local is None or not contains(local_box(widget, "raycast_padding"), *local):
@@ -60,7 +64,7 @@ def is_hit(widget: Widget, x: float, y: float) -> bool:
             return False
         if each._layer is each:
             break
-    return widget._covers(x, y)
+    return True
 
 
 def _is_target(widget: Widget) -> bool:

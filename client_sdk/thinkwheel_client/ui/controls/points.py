@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from thinkwheel_client.ui import dirty, draw
 from thinkwheel_client.ui.controls.playback import Block, Leg, Playback
-from thinkwheel_client.ui.geometry import Point
+from thinkwheel_client.ui.geometry import Point, intersect
 from thinkwheel_client.ui.materials import Material
 from thinkwheel_client.ui.palette import Palette
+from thinkwheel_client.ui.raycast import is_exposed
 from thinkwheel_client.ui.reconcile import reader_for
 from thinkwheel_client.ui.widget import Widget, context_of, entity_of, from_screen, screen_scale
 
@@ -81,7 +82,7 @@ class Points(Widget):
         gap = self._nearest(x, y)[0]
         rivals = (each for each in context_of(self).scene.swarms if each is not self)
         return gap < inf and not any(
-            isinstance(each, Points) and each._blocks_pointer and each._nearest(x, y)[0] < gap
+            isinstance(each, Points) and is_exposed(each, x, y) and each._nearest(x, y)[0] < gap
             for each in rivals
         )
 
@@ -95,7 +96,11 @@ class Points(Widget):
         units = _FINGER_REACH if context_of(self).has_touch else _MOUSE_REACH
         radius = self._shown.size / 2
         reach = max(radius, units * self.tree.density / screen_scale(self))
-        near = self._shown.within((x - reach, y - reach, x + reach, y + reach))
+        box = x - reach, y - reach, x + reach, y + reach
+        if self._clip:  # a dot that is wholly outside it does not show
+            left, top, right, bottom = self._clip
+            box = intersect(box, (left - radius, top - radius, right + radius, bottom + radius))
+        near = self._shown.within(box)
         distances = ((hypot(across - x, down - y), -row) for row, across, down in near)
         distance, row = min(distances, default=(inf, 0))  # of two in one place, the one on top
         if distance > reach:

@@ -243,10 +243,11 @@ export class Pointers {
   #drag(pointer, press, delta) {
     const { density } = this.#tree;
     const moved = [pointer.at[0] - press.start[0], pointer.at[1] - press.start[1]];
-    if (press.dragTarget && !press.dragging) {
-      if (!press.immediate && Math.hypot(...moved) < DRAG_THRESHOLD * density) return;
+    const isFar = Math.hypot(...moved) >= DRAG_THRESHOLD * density;
+    if (isFar && pointer.touch && press.target?.node.type === "Camera")
+      this.#forgetClicksInPinch(press.target);
+    if (press.dragTarget && !press.dragging && (isFar || press.immediate))
       this.#startDrag(pointer, press, moved);
-    }
     if (!press.dragging) return;
     const event = pointer.event("drag", press, delta);
     if (event.dragged) {
@@ -254,6 +255,14 @@ export class Pointers {
       this.#scene.dirty = true;
     }
     execute(press.dragTarget, event);
+  }
+
+  /** @param {Widget} camera The world moves with the fingers, so each is still on what it pressed. */
+  #forgetClicksInPinch(camera) {
+    const presses = this.all().flatMap(({ touch, presses }) => (touch && presses.get(0)) || []);
+    const fingers = presses.filter(({ target }) => target === camera);
+    if (fingers.length > 1 && (camera.props.pan || "zoom_range" in camera.props))
+      for (const press of fingers) press.clickTarget = null;
   }
 
   /** @type {(pointer: Pointer, press: Press, moved: Point) => void} */

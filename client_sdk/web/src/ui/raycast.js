@@ -59,13 +59,18 @@ export function* hitsIn(widget, x, y) {
   if (isHit(widget, x, y)) yield widget;
 }
 
+/** @type {(widget: Widget, x: number, y: number) => boolean} */
+export function isHit(widget, x, y) {
+  return isExposed(widget, x, y) && widget._covers(x, y);
+}
+
 /**
  * Test one widget: its own rectangle, then the filters on it and above it in its layer.
  * @param {Widget} widget
  * @param {number} x
  * @param {number} y
  */
-export function isHit(widget, x, y) {
+export function isExposed(widget, x, y) {
   const local = unapply(widget._matrix, x, y);
   if (!local || !contains(localBox(widget, "raycast_padding"), local[0], local[1])) return false;
   if (widget._culled || !isTarget(widget)) return false;
@@ -79,7 +84,7 @@ export function isHit(widget, x, y) {
     if (!passes(each, x, y, each === widget)) return false;
     if (each._layer === each) break;
   }
-  return widget._covers(x, y);
+  return true;
 }
 
 /** @param {Widget} widget */

@@ -2,13 +2,15 @@
 
 import * as dirty from "../dirty.js";
 import { eachWithin, rectsOf } from "../draw.js";
+import { intersect } from "../geometry.js";
 import { Palette } from "../palette.js";
+import { isExposed } from "../raycast.js";
 import { readerFor } from "../reconcile.js";
 import { contextOf, entityOf, fromScreen, screenScale, Widget } from "../widget.js";
 import { origins, Playback } from "./playback.js";
 
 /** @import {Command, Origin, Points as Shown, Shape} from "../draw.js" */
-/** @import {Point} from "../geometry.js" */
+/** @import {Box, Point} from "../geometry.js" */
 /** @import {Material} from "../materials.js" */
 /** @import {Block, Leg} from "./playback.js" */
 
@@ -102,7 +104,7 @@ export class Points extends Widget {
   _covers(x, y) {
     const { gap } = this.#nearest([x, y]);
     const isNearer = (/** @type {Widget} */ each) =>
-      each !== this && #leg in each && each._blocksPointer && each.#nearest([x, y]).gap < gap;
+      each !== this && #leg in each && isExposed(each, x, y) && each.#nearest([x, y]).gap < gap;
     return gap < Infinity && ![...contextOf(this).scene.swarms].some(isNearer);
   }
 
@@ -118,7 +120,13 @@ export class Points extends Widget {
     const radius = this.#shown.size / 2;
     const units = contextOf(this).hasTouch ? FINGER_REACH : MOUSE_REACH;
     let reach = Math.max(radius, (units * this.tree.density) / screenScale(this));
-    eachWithin(this.#shown, [x - reach, y - reach, x + reach, y + reach], (row, across, down) => {
+    /** @type {Box} */
+    let box = [x - reach, y - reach, x + reach, y + reach];
+    if (this._clip) {
+      const [left, top, right, bottom] = this._clip; // a dot that is wholly outside it does not show
+      box = intersect(box, [left - radius, top - radius, right + radius, bottom + radius]);
+    }
+    eachWithin(this.#shown, box, (row, across, down) => {
       const distance = Math.hypot(across - x, down - y);
       if (distance > reach) return;
       reach = distance; // of two in one place, the one on top
