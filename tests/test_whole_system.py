@@ -13,12 +13,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.hideout import Hideout, NoExtras, Seekers
+from tests.support.hideout import Hideout, Seekers
 from tests.support.inside import runtime_of
 from tests.support.links import Links, Mural
 from tests.support.logs import errors
 from tests.support.oracle import Oracle
 from tests.support.racers import Circuit, Racers
+from tests.support.shepherds import Moor, Shepherds
 from tests.support.traps import Trap, Trapper
 from tests.support.travel import Camp, Inn, Traveller
 from thinkwheel import (
@@ -108,7 +109,7 @@ class Market(Mural, World):
 class Play:
     def __init__(self, seed):
         self.random = Random(seed)
-        others = [Inn, Camp, Trap, Hideout, Circuit]
+        others = [Inn, Camp, Trap, Hideout, Circuit, Moor]
         self.sim = Simulation(Market, seed=seed, saves=True, latency=0.01, other_worlds=others)
         self.sim.store.commit_seconds = self.random.choice([0.002, 0.05, 0.2])
         self.oracle = Oracle(self.sim.world)
@@ -119,7 +120,8 @@ class Play:
         self.travellers = [Traveller(self.sim, self.random, name) for name in ("ann", "bob")]
         for traveller in self.travellers:
             self.slow_down(traveller.client)
-        self.extras = [Seekers, Racers, NoExtras][seed % 3](self.sim, self.random)
+        # Each makes a play longer, so a seed has only one of them.
+        self.extras = [Seekers, Racers, Shepherds][seed % 3](self.sim, self.random)
         for client in self.extras.clients:
             self.slow_down(client)
 

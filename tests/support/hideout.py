@@ -140,16 +140,5 @@ class Seekers:
         self._states.add(state_of(self.world))
 
 
-class NoExtras:
-    """Seekers and racers make a play longer, so a seed has at most one of the two."""
-
-    def __init__(self, sim, random):
-        self.clients = []
-
-    def play(self): ...
-    def check(self): ...
-    def check_the_end(self): ...
-
-
 def offsets_on(scout):
     return [apart for loot in scout.riders for apart in (loot.x - scout.x, loot.y - scout.y)]
