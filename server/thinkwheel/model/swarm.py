@@ -95,6 +95,10 @@ class Swarm(Entity[W_co]):
                 is_setting = name in ("send_rate", "max_shown")
                 advice = "set it without an annotation" if is_setting else "give the field another"
                 raise TypeError(f"{cls.__name__}.{name}: that name is taken; {advice}")
+        for name, value in vars(cls).items():
+            if isinstance(value, PerMember):  # or it would be a plain attribute
+                problem = f"a column needs a type, as in {name}: PerMember[F32]"
+                raise TypeError(f"{cls.__name__}.{name}: {problem}")
         rate = cls.send_rate
         if not (isinstance(rate, Real) and 0.01 <= float(rate) < inf):
             raise TypeError(f"{cls.__name__}.send_rate is a number from 0.01 up, not {rate!r}")

@@ -112,6 +112,7 @@ def test_a_wrong_call_is_explained(sheep, code, error, problem):
         ("Entity", "a: PerMember[F32]", "only a Swarm has members"),
         ("Swarm", "a: PerMember[int]", "or a sized int"),
         ("Swarm", "a: PerMember", "or a sized int"),
+        ("Swarm", "a = PerMember(3)", "a column needs a type"),
         ("Swarm", "a: list[PerMember[F32]]", "only be a whole field"),
         ("Swarm", "a: Annotated[PerMember[float], fixed_point(1)]", "with its limits inside"),
         ("Swarm", "a: Transient[PerMember[F32]]", "always saved"),
