@@ -132,6 +132,7 @@ WORKLOADS = {
     "thinks": thinks,
     "growth": growth,
     "neighbour": neighbour,
+    "swarm-neighbour": script("swarm_neighbour.py"),
     "idle": lambda seconds: [ours("idle", seconds)],
     "saves": saves,
     "workers": lambda seconds: uvloop.run(import_module("fleet_workload").spread(seconds)),
