@@ -171,7 +171,9 @@ class SegmentWriter:
         world, saved_tempo = self._world, None
         if (tempo := self._ticker.tempo) is not None:
             beat = self._ticker.current_beat()
-            saved_tempo = SavedTempo(beat, tempo.paused, tempo.scale, tempo.runs_until)
+            saved_tempo = SavedTempo(
+                beat, tempo.paused, tempo.scale, tempo.runs_until, tempo.fraction_at(beat)
+            )
         return Header(
             float(world.tick_rate),
             self._ticker.current_tick(),

@@ -118,6 +118,8 @@ class SavedTempo(Part):
     paused: bool = False
     time_scale: Annotated[float, Meta(ge=0.01)] = 1
     runs_until: Count = 0
+    fraction: Annotated[float, Meta(ge=0, lt=1)] = 0
+    """Of the way to the next tick, which may be seconds long."""
 
 
 class Header(Part):
@@ -149,7 +151,8 @@ class Header(Part):
         if tempo is not None:
             tempo.beat += beats
             is_still = tempo.paused or tempo.time_scale > FASTEST
-            beats = 0 if is_still else floor(beats * tempo.time_scale)
+            ticks = tempo.fraction + (0 if is_still else beats * tempo.time_scale)
+            beats, tempo.fraction = floor(ticks), ticks % 1
         self.tick += beats
 
 

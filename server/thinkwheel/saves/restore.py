@@ -275,6 +275,6 @@ class Restorer:
             yield
         tempo = self._saved.header.tempo
         if tempo is not None and (tempo.paused or tempo.time_scale != 1):
+            runs_until = scaled(tempo.runs_until, saved_rate, rate)
             restored = engine_of(self._world).change_tempo()
-            restored.change(tempo.paused, tempo.time_scale)
-            restored.runs_until = tempo.paused * scaled(tempo.runs_until, saved_rate, rate)
+            restored.restore(tempo.paused, tempo.time_scale, runs_until, tempo.fraction)

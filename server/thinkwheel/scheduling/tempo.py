@@ -98,6 +98,10 @@ class Tempo:
             self.runs_until = 0
         self.paused, self.scale, self._speed = paused, scale, speed
 
+    def restore(self, paused: bool, scale: float, runs_until: int, fraction: float) -> None:
+        self.change(paused, scale)
+        self.runs_until, self._owed = paused * runs_until, fraction
+
     def run_ticks(self, count: int) -> None:
         self.runs_until = min(LAST_TICK, max(self.runs_until, self._schedule.now) + count)
         self._ticker.run_early()
@@ -153,6 +157,12 @@ class Tempo:
         """Where a world that has slept until this beat has got to."""
         tick = self._schedule.now + floor(self._owed + self._earned_by(beat) + ABSOLUTE_SLACK)
         return min(tick, (self._next_tick() or LAST_TICK + 1) - 1)
+
+    def fraction_at(self, beat: int) -> float:
+        """How far it has got past its current tick. Whole ticks that it owes are not saved."""
+        passed = self._ticker.current_tick() - self._schedule.now
+        fraction = self._owed + self._earned_by(beat) - passed
+        return fraction if 0 < fraction < 1 else 0.0
 
     def sleep_until(self, beat: int) -> None:
         """It must be before `next_beat`."""

@@ -462,6 +462,18 @@ def test_it_is_saved_and_time_outs_stand_still_while_it_is_down(stop, speed):
     assert not sim.world.players and sim.world.answers == [4]
 
 
+@pytest.mark.parametrize("world", [World, Lab])
+@pytest.mark.parametrize("stop", [Simulation.restart, Simulation.crash])
+def test_a_slow_world_gets_on_though_it_is_stopped_more_often_than_it_ticks(stop, world):
+    sim = Simulation(world, saves=True)
+    sim.world.time_scale, first = 0.01, sim.world.tick
+    for _ in range(10):
+        sim.advance(4.1)
+        stop(sim)
+    lost = 2 if stop is Simulation.crash else 0  # up to a second each time
+    assert 8 - lost <= sim.world.tick - first <= 8
+
+
 def test_steps_that_are_left_go_on_after_a_restart():
     sim = Simulation(Lab, saves=True)
     sim.world.paused, count = True, sim.world.count
