@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from thinkwheel_client.ui import dirty, draw
 from thinkwheel_client.ui.controls.playback import Block, Leg, Playback
-from thinkwheel_client.ui.geometry import Point, intersect
+from thinkwheel_client.ui.geometry import Point
 from thinkwheel_client.ui.materials import Material
 from thinkwheel_client.ui.palette import Palette
 from thinkwheel_client.ui.raycast import is_exposed
@@ -96,16 +96,13 @@ class Points(Widget):
         units = _FINGER_REACH if context_of(self).has_touch else _MOUSE_REACH
         radius = self._shown.size / 2
         reach = max(radius, units * self.tree.density / screen_scale(self))
-        box = x - reach, y - reach, x + reach, y + reach
-        if self._clip:  # a dot that is wholly outside it does not show
-            left, top, right, bottom = self._clip
-            box = intersect(box, (left - radius, top - radius, right + radius, bottom + radius))
-        near = self._shown.within(box)
-        distances = ((hypot(across - x, down - y), -row) for row, across, down in near)
-        distance, row = min(distances, default=(inf, 0))  # of two in one place, the one on top
-        if distance > reach:
-            return inf, None
-        return max(0, distance - radius), self._ids[-row]
+        near = self._shown.within((x - reach, y - reach, x + reach, y + reach))
+        dots = [(hypot(across - x, down - y), -row, across, down) for row, across, down in near]
+        for distance, row, across, down in sorted(dots):  # of two in one place, the one on top
+            # A clip or a mask may hide one that is beside the pointer.
+            if distance <= radius or (distance <= reach and is_exposed(self, across, down)):
+                return max(0, distance - radius), self._ids[-row]
+        return inf, None
 
 
 def without_points(commands: list[draw.Command], screen: Point) -> list[draw.Command]:

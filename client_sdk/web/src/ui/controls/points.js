@@ -2,7 +2,6 @@
 
 import * as dirty from "../dirty.js";
 import { eachWithin, rectsOf } from "../draw.js";
-import { intersect } from "../geometry.js";
 import { Palette } from "../palette.js";
 import { isExposed } from "../raycast.js";
 import { readerFor } from "../reconcile.js";
@@ -10,7 +9,7 @@ import { contextOf, entityOf, fromScreen, screenScale, Widget } from "../widget.
 import { origins, Playback } from "./playback.js";
 
 /** @import {Command, Origin, Points as Shown, Shape} from "../draw.js" */
-/** @import {Box, Point} from "../geometry.js" */
+/** @import {Point} from "../geometry.js" */
 /** @import {Material} from "../materials.js" */
 /** @import {Block, Leg} from "./playback.js" */
 
@@ -120,15 +119,10 @@ export class Points extends Widget {
     const radius = this.#shown.size / 2;
     const units = contextOf(this).hasTouch ? FINGER_REACH : MOUSE_REACH;
     let reach = Math.max(radius, (units * this.tree.density) / screenScale(this));
-    /** @type {Box} */
-    let box = [x - reach, y - reach, x + reach, y + reach];
-    if (this._clip) {
-      const [left, top, right, bottom] = this._clip; // a dot that is wholly outside it does not show
-      box = intersect(box, [left - radius, top - radius, right + radius, bottom + radius]);
-    }
-    eachWithin(this.#shown, box, (row, across, down) => {
+    eachWithin(this.#shown, [x - reach, y - reach, x + reach, y + reach], (row, across, down) => {
       const distance = Math.hypot(across - x, down - y);
-      if (distance > reach) return;
+      // A clip or a mask may hide one that is beside the pointer.
+      if (distance > reach || (distance > radius && !isExposed(this, across, down))) return;
       reach = distance; // of two in one place, the one on top
       Object.assign(found, { gap: Math.max(0, distance - radius), id: this.#ids[row] });
     });
