@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import ceil
+from math import ceil, sqrt
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from thinkwheel import (
@@ -37,7 +37,7 @@ TICKS_A_DAY = 2
 TALLEST = 7  # grass
 FULL = 30  # an animal with this much energy does not eat, and it spends 1 a day
 BITE, KILL = 22, 12  # the energy in a mouthful of grass, and in a grazer
-ONE_IN, MOST_DOTS = 10, 12_000  # a screen gets a sample, in which the herds still swell and shrink
+ONE_IN, MOST_DOTS = 10, 17_000  # a screen gets a sample, in which the herds still swell and shrink
 CHARTED_DAYS, KEPT_DAYS = 400, 20_000
 OPEN, WATER, FENCE = range(3)
 CENTERS = CELL * numpy.add.outer(numpy.arange(0.5, COLUMNS), 1j * numpy.arange(0.5, ROWS))
@@ -46,7 +46,7 @@ GRASS = ["#6e5d33", "#616a33", "#527233", "#457433", "#3a7033", "#316a32", "#2a6
 COVER = ["#0000", "#3a7fb0", "#1f140c"]
 COLORS = {"Grazers": "#fff0c2", "Hunters": "#ff6a55"}
 PLAIN = "#40382e"
-RATES = {  # each is a chance in 100, on each day: its slider's label, and its greatest value
+RATES = {  # daily chances in 100, with each slider's label and its greatest value
     "growth": ("Grass grows", 40),
     "grazer_births": ("Grazers breed", 20),
     "hunter_births": ("Hunters breed", 20),
@@ -81,7 +81,7 @@ class Land(TileMap["Savanna"]):
         with self.cover.edit() as cover, self.soil.edit() as soil, self.grass.edit() as grass:
             cover[:] = numpy.where(rank < 0.04, WATER, OPEN)
             soil[:] = numpy.where(cover == WATER, 0, 1.5 - rank)
-            grass[:] = soil * rng.uniform(0, 4, soil.shape)
+            grass[:] = numpy.minimum(soil * rng.uniform(3, 7, soil.shape), TALLEST)
 
     def grow(self, chance: float, rng: numpy.random.Generator) -> None:
         grows = rng.random((COLUMNS, ROWS), "f4") < chance * numpy.asarray(self.soil)
@@ -92,7 +92,7 @@ class Land(TileMap["Savanna"]):
         """A stroke with round ends. A fence is thicker than a day's walk, so none steps over."""
         reach = CELL * (1.3 if tool == "Fence" else 6)
         ends = numpy.clip([start, end], -reach, (WIDTH + reach, HEIGHT + reach))
-        first, last = ends @ (1, 1j)  # as complex numbers, which divide
+        first, last = ends @ (1, 1j)  # places as x + yi, so that dividing projects onto a line
         (left, top), (right, bottom) = ends.min(0) - reach, ends.max(0) + reach
         near = numpy.s_[span(left, right), span(top, bottom)]
         spots, line = CENTERS[near] - first, last - first
@@ -106,6 +106,7 @@ class Land(TileMap["Savanna"]):
 
 
 def span(low: float, high: float) -> slice:
+    """The columns, or the rows, between two places."""
     return slice(max(0, int(low / CELL)), int(high / CELL) + 1)
 
 
@@ -300,8 +301,8 @@ class Savanna(World[Visitor]):
         self.history = {"Grazers": [], "Hunters": []}
         grazers, hunters = self.herds
         self.land.lay_out(grazers.rng)
-        grazers.scatter(2 * COLUMNS * ROWS)
-        hunters.scatter(COLUMNS * ROWS * 2 // 3)
+        grazers.scatter(int(1.7 * COLUMNS * ROWS))
+        hunters.scatter(COLUMNS * ROWS)
         self.end_day()
 
     def think(self) -> None:
@@ -321,9 +322,10 @@ class Savanna(World[Visitor]):
         row = [self.day]
         self.days.append(self.day)
         del self.days[:-CHARTED_DAYS]
-        total = sum(map(len, self.herds))
+        cost = sum(map(len, self.herds)) * sqrt(self.time_scale)  # a fast dot takes more bytes
+        one_in = max(ONE_IN, cost / MOST_DOTS)
         for herd, counts in zip(self.herds, self.history.values(), strict=True):
-            herd.max_shown = ceil(len(herd) / max(ONE_IN, total / MOST_DOTS))
+            herd.max_shown = ceil(len(herd) / one_in)
             row.append(len(herd))
             counts.append(len(herd))
             del counts[:-CHARTED_DAYS]
