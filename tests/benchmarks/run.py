@@ -21,7 +21,7 @@ from report import print_table, write_chart
 from thinkwheel import speedups
 
 HERE = Path(__file__).parent
-COLYSEUS = HERE / "colyseus"
+COLYSEUS, MESA = HERE / "colyseus", HERE / ".mesa"
 sys.path.append(str(HERE.parents[1]))  # for tests.support
 
 
@@ -38,6 +38,18 @@ def colyseus(workload, seconds):
         install = ["npm", "install", "--no-package-lock", "--silent"]
         subprocess.run(install, cwd=COLYSEUS, check=True, stdout=sys.stderr)
     return last_line_of("node", "run.mjs", workload, str(seconds), cwd=COLYSEUS)
+
+
+def wolf_sheep(_):
+    """Mesa needs a newer Python than we do, so both sides run in an environment of their own."""
+    if not (MESA / "installed").exists():
+        python = sys.executable if sys.version_info >= (3, 12) else shutil.which("python3.12")
+        if not python or subprocess.run([python, "-m", "venv", MESA]).returncode:
+            sys.exit("The Mesa peer needs Python 3.12 or newer: put python3.12 on PATH.")
+        install = [MESA / "bin/pip", "install", "--quiet", "mesa[network]==3.5.4", "numba==0.68.1"]
+        subprocess.run([*install, "--editable", HERE.parents[1]], check=True, stdout=sys.stderr)
+        (MESA / "installed").touch()
+    return last_line_of(MESA / "bin/python", "wolf_sheep.py")
 
 
 def ours(workload, seconds, peer="thinkwheel", **settings):
@@ -147,6 +159,8 @@ WORKLOADS = {
     "shapes": script("shapes.py"),
     "rewinding": script("rewinding.py"),
     **{f"tiles-{name}": script("tiles.py", name) for name in ("cell", "join", "grass", "save")},
+    "savanna": script("savanna.py"),
+    "wolf-sheep": wolf_sheep,
 }
 
 
