@@ -253,8 +253,9 @@ class Gallery(World[Visitor]):
         me.log = [f"Line {number}" for number in range(1, 9)] + ["What you do shows up here."]
         cards = [
             [buttons(me), toggles(me), tracks(me)],
-            [form(me), gems(me), figures(me)],
+            [form(me), gems(me)],
             [images(me), texts(), log(me)],
+            [figures(me)],
         ]
         # A Grid has as many columns as fit: three on a desktop, and one on a phone.
         columns = [ui.Column(column, spacing=12, width=296) for column in cards]

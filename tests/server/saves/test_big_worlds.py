@@ -96,11 +96,13 @@ def metered(sim):
             calls[-1] += 1
             sim._loop.now += CALL_SECONDS
 
+    gc.disable()  # what other tests have left behind has finalizers, and they are calls too
     sys.setprofile(count)
     try:
         yield calls
     finally:
         sys.setprofile(None)
+        gc.enable()
 
 
 def until(sim, condition):
