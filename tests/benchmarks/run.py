@@ -171,7 +171,10 @@ def median_row(rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="+", choices=[*WORKLOADS, "all"], metavar="WORKLOAD")
+    names = [*WORKLOADS, "all"]
+    parser.add_argument(
+        "workloads", nargs="+", choices=names, metavar="WORKLOAD", help=", ".join(names)
+    )
     parser.add_argument("--json", action="store_true", help="a line of JSON for each peer")
     parser.add_argument("--runs", type=int, default=1, help="report the median of this many")
     parser.add_argument("--seconds", type=float, default=8, help="of each network measurement")
