@@ -90,19 +90,18 @@ def metered(sim):
     calls, turn = [0], asyncio.Handle._run.__code__
 
     def count(frame, event, _):
-        if event == "call":
+        # A load lists the classes of the process, and other tests have made thousands.
+        if event == "call" and frame.f_code.co_name != "_descendants":
             if frame.f_code is turn:
                 calls.append(0)
             calls[-1] += 1
             sim._loop.now += CALL_SECONDS
 
-    gc.disable()  # what other tests have left behind has finalizers, and they are calls too
     sys.setprofile(count)
     try:
         yield calls
     finally:
         sys.setprofile(None)
-        gc.enable()
 
 
 def until(sim, condition):
