@@ -91,6 +91,9 @@ class UiPresenter:
     def steer(self, entity: int, sample: Callable[[], Mapping[str, Any]]) -> Callable[[], None]:
         return self._session.start_predicting().steer(entity, sample)
 
+    def hurry(self, entity: int) -> None:
+        self._session.start_predicting().hurry(entity)
+
     def fire(self, token: int | str, values: dict[str, Any]) -> None:
         if token:
             self._post(FunctionHandler(GRANT, str(token), values))

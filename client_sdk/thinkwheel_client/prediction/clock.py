@@ -10,6 +10,8 @@ class StepClock:
 
     def __init__(self, period: float) -> None:
         self.period, self.due = period, -inf
+        self.busy_until = -inf
+        """The end of the last step that was sent."""
         self.shift = 0.0
         """Ticks by which it has yet to fall back, or to gain if that is below 0."""
 

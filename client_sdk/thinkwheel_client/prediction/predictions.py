@@ -30,6 +30,8 @@ Sample = Callable[[], Mapping[str, Any]]
 
 EARLINESS = 0.001
 """Seconds. Timers round to the millisecond."""
+GATHERING = 0.002
+"""Seconds from a press at rest to its step, for the presses that come with it."""
 MOST_EARLY = 3
 """Ticks by which a frontend's own calls of `predict` may run ahead of time."""
 STALE_DRAWING_SECONDS = 0.1
@@ -93,6 +95,15 @@ class Predictions:
 
         return stop
 
+    def hurry(self, entity_id: int) -> None:
+        """At rest there is no beat to keep, so a press need not wait for one."""
+        entity, now = self._replica.find(entity_id), self._now()
+        predictor = entity and self._predictors.get(entity)
+        if predictor and predictor.run is None and self.is_on and not self._is_stepping:
+            clock = predictor.clock
+            clock.due = min(clock.due, max(now + GATHERING, clock.busy_until))
+            self._set_timer()
+
     def step_due(self) -> None:
         """On a timer, and before drawing, since that timer may be late."""
         if self._is_stepping:
@@ -124,6 +135,7 @@ class Predictions:
             shown = self._shown if is_fresh else self._tracks.shown_tick()
             step.shown, step.values = max(0, round(shown * TICK_PARTS)), [*map(_short, values)]
             self._host.send_step(step)
+            predictor.clock.busy_until = ends
         if not self.is_on:
             predictor.forget_pending()
             return

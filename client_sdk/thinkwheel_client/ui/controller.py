@@ -50,6 +50,10 @@ class Latch:
         self._last: list[float] = [0, 0]  # as last taken
         self._waiting: list[tuple[int, float, float]] = []  # a side, its strength and a time
 
+    @property
+    def has_press(self) -> bool:
+        return bool(self._waiting)
+
     def note(self, strengths: list[float], now: float) -> None:
         self._waiting = [press for press in self._waiting if now - press[2] <= _STALE]
         for side, strength in enumerate(strengths):
@@ -175,6 +179,8 @@ class Controllers:
             if self._focus.reachable(controller) and not is_typing:
                 working.append((controller, devices := self._devices(controller)))
                 controller._note(devices, self._scene)
+                if any(latch.has_press for latch in controller._latches.values()):
+                    self._context.host.hurry(controller._entity)
             else:
                 controller._latches.clear()
         return working

@@ -40,6 +40,9 @@ class Host(Protocol):
     def steer(self, entity: int, sample: Callable[[], Mapping[str, Any]]) -> Callable[[], None]:
         """Take an input for an entity from `sample` on each tick. Return what ends that."""
 
+    def hurry(self, entity: int) -> None:
+        """A press is waiting for that entity's next sample."""
+
 
 class NoHost:
     """The host of a tree that is connected to nothing."""
@@ -73,3 +76,6 @@ class NoHost:
 
     def steer(self, entity: int, sample: Callable[[], Mapping[str, Any]]) -> Callable[[], None]:
         return lambda: None
+
+    def hurry(self, entity: int) -> None:
+        pass

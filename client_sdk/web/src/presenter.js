@@ -128,6 +128,11 @@ export class UiPresenter {
     return this.#session.startPredicting().steer(id, sample);
   }
 
+  /** @param {number} id */
+  hurry(id) {
+    this.#session.startPredicting().hurry(id);
+  }
+
   worldSpeed() {
     const { paused, timeScale } = this.#session.clock;
     return paused ? 0 : timeScale;

@@ -69,6 +69,9 @@ class FakeHost:
     def call(self, handler):
         self.log.append(["call", handler.target, handler.function, handler.parameters])
 
+    def hurry(self, entity):
+        pass
+
     def steer(self, entity, sample):
         assert entity not in self.samples
         self.samples[entity] = sample

@@ -88,6 +88,24 @@ def test_a_key_moves_the_character_before_the_server_has_heard(game):
     assert mine.interpolated("x") == game.runner.x == pytest.approx(64 + 15 * STRIDE, abs=STRIDE)
 
 
+@pytest.mark.parametrize("phase", [0.002, 0.012, 0.022])
+def test_from_rest_a_press_does_not_wait_for_a_tick(game, phase):
+    mine = game.client.entities[game.runner.id]
+    game.sim.advance(0.5 + phase)
+    game.ui.key_down("d")
+    game.sim.advance(0.005)
+    assert mine.interpolated("x") > 64
+
+
+def test_taps_from_rest_each_take_one_step_however_they_fall(game):
+    for gap in (0.001, 0.02, 0.034, 0.05, 0.067, 0.07, 0.1, 0.3):
+        game.tap("d")
+        game.sim.advance(gap)
+    game.play(1)
+    mine = game.client.entities[game.runner.id]
+    assert mine.interpolated("x") == game.runner.x == pytest.approx(64 + 8 * STRIDE)
+
+
 def test_a_bot_that_never_draws_can_play():
     sim = Simulation(Field)
     screen = sim.join().ui

@@ -5,6 +5,8 @@ import { OVERDUE_SECONDS, PACE_SLEW } from "../wire/messages.js";
 /** It knows nothing of the server's time. The server says only "earlier" or "later". */
 export class StepClock {
   due = -Infinity;
+  /** The end of the last step that was sent. */
+  busyUntil = -Infinity;
   /** Ticks by which it has yet to fall back, or to gain if that is below 0. */
   shift = 0;
 

@@ -25,6 +25,8 @@ import { inputOf, Runner } from "./runner.js";
 
 /** Seconds. Timers round to the millisecond. */
 const EARLINESS = 0.001;
+/** Seconds from a press at rest to its step, for the presses that come with it. */
+const GATHERING = 0.002;
 /** Ticks by which a frontend's own calls of `predict` may run ahead of time. */
 const MOST_EARLY = 3;
 const STALE_DRAWING_SECONDS = 0.1;
@@ -83,6 +85,19 @@ export class Predictions {
       if (others?.length) this.#samples.set(id, others);
       else this.#samples.delete(id);
     };
+  }
+
+  /**
+   * At rest there is no beat to keep, so a press need not wait for one.
+   * @param {number} id
+   */
+  hurry(id) {
+    const entity = this.#host.replica.states.get(id);
+    const predictor = entity && this.#predictors.get(entity);
+    if (!predictor || predictor.run !== null || !this.isOn || this.#isStepping) return;
+    const { clock } = predictor;
+    clock.due = Math.min(clock.due, Math.max(this.#now() + GATHERING, clock.busyUntil));
+    this.#setTimer();
   }
 
   /** On a timer, and before drawing, since that timer may be late. */
@@ -184,6 +199,7 @@ export class Predictions {
         rests,
         corrections,
       ]);
+      predictor.clock.busyUntil = ends;
     }
     if (!this.isOn) predictor.forgetPending();
     else for (const name of emitted) this.#host.playEmit(entity, name);

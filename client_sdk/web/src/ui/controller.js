@@ -41,6 +41,10 @@ class Latch {
   /** @type {{side: number, strength: number, time: number}[]} */
   #waiting = [];
 
+  get hasPress() {
+    return this.#waiting.length > 0;
+  }
+
   /** @type {(strengths: number[], time: number) => void} */
   note(strengths, time) {
     this.#waiting = this.#waiting.filter((press) => time - press.time <= STALE);
@@ -205,6 +209,8 @@ export class Controllers {
       if (this.#focus.reachable(controller) && !isTyping) {
         const devices = this.#devices(controller);
         controller._note(devices, this.#scene);
+        if ([...controller._latches.values()].some((latch) => latch.hasPress))
+          this.#context.host.hurry(controller._entity);
         working.push({ controller, devices });
       } else controller._latches.clear();
     }

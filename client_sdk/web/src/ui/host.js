@@ -21,6 +21,7 @@
  *   look's has a target.
  * @property {(entity: number, sample: () => Record<string, unknown>) => () => void} steer Take an
  *   input for an entity from `sample` on each tick. Return what ends that.
+ * @property {(entity: number) => void} hurry A press is waiting for that entity's next sample.
  */
 
 /**
@@ -36,6 +37,7 @@ export const NO_HOST = Object.freeze({
   worldSpeed: () => 1,
   localTime: () => performance.now() / 1000,
   steer: () => () => {},
+  hurry() {},
   fire() {
     throw new Error("this UI tree has no server to send a grant to");
   },

@@ -46,6 +46,7 @@ export class FakeHost {
   worldSpeed = () => (this.paused ? 0 : 1);
   fire = (token, values) => this.log.push(["fire", token, values]);
   call = (handler) => this.log.push(["call", handler.target, handler.function, handler.parameters]);
+  hurry = () => {};
   steer = (entity, sample) => {
     this.samples.set(entity, sample);
     return () => this.samples.delete(entity);
