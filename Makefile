@@ -15,7 +15,7 @@ test: .venv/dev-installed $(WEB_TOOLS)
 	$(BIN)/pytest --numprocesses=3 --dist=worksteal
 
 test-plain: .venv/dev-installed $(WEB_TOOLS)
-	THINKWHEEL_PLAIN_PYTHON=1 $(BIN)/pytest --numprocesses=3 --dist=worksteal tests/server
+	THINKWHEEL_PLAIN_PYTHON=1 $(BIN)/pytest --numprocesses=3 --dist=worksteal -m "not compiled" tests/server
 
 lint: .venv/dev-installed $(if $(WEB_TOOLS),lint-web)
 	$(BIN)/ruff check .

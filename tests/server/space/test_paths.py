@@ -98,7 +98,7 @@ def test_paths_and_flows_are_allowed_and_as_short_as_can_be(either_build):
     assert found > 150 and missing > 50
 
 
-@pytest.mark.skipif(not speedups.IS_COMPILED, reason="needs the compiled build")
+@pytest.mark.compiled
 def test_both_builds_give_the_very_same_answers(monkeypatch):
     for seed in range(24):
         random, level, cells, cost, diagonal = random_map(seed, 70)

@@ -142,7 +142,7 @@ def test_the_radius_is_a_circle_that_must_hold_the_centre():
     assert in_sight(NO_WALLS, 0, 0, 5, 0, [crowd]) == ["on"]
 
 
-@pytest.mark.skipif(not speedups.IS_COMPILED, reason="there is no shortcut")
+@pytest.mark.compiled
 class TestTheShortcut:
     @pytest.mark.parametrize("seed", SEEDS)
     def test_gives_what_its_twin_does(self, seed):

@@ -252,7 +252,7 @@ def test_the_index_finds_what_testing_every_member_does(monkeypatch, seed):
         assert found[frozenset([c])].tolist() == inside.tolist() != []
 
 
-@pytest.mark.skipif(not speedups.IS_COMPILED, reason="it compares the C with its twin")
+@pytest.mark.compiled
 def test_both_builds_write_the_same_blocks():
     rng = np.random.default_rng(0)
     for _ in range(300):
