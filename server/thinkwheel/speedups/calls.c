@@ -66,7 +66,7 @@ static bool count_received(PyObject *counters, PyObject *messages) {
     return !PyErr_Occurred() && add_to(&SLOT(counters, Counters, bytes_received), size);
 }
 
-/* A seated client, between ticks, with nothing waiting. It also does the work of `_take_turn`. */
+/* A seated client that takes calls, between ticks. It needs `_take_turn` only for what is left. */
 SHORTCUT(Connection, receive) {
     PyObject *self = arguments[0], *messages = arguments[1], *state = ticker_state(self);
     if (!state || state == GLOBAL(TICKING) || !PyList_CheckExact(messages) ||
