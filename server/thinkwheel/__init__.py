@@ -49,6 +49,8 @@ from .storage.database import StoreError
 _ON_FIRST_USE = {
     "Flow": ".space.paths",
     "MapObject": ".maps.map_data",
+    "Recording": ".recordings.recording",
+    "RecordingError": ".recordings.format",
     "Team": ".model.team",
     "TileLayer": ".classes.tiles",
     "TileMap": ".maps.tile_map",
@@ -59,6 +61,8 @@ if typing.TYPE_CHECKING:
     from .maps.map_data import MapObject
     from .maps.tile_map import TileMap
     from .model.team import Team
+    from .recordings.format import RecordingError
+    from .recordings.recording import Recording
     from .space.paths import Flow
 else:
 
@@ -101,6 +105,8 @@ __all__ = [
     "OwnerOnly",
     "Player",
     "Prompts",
+    "Recording",
+    "RecordingError",
     "Rectangle",
     "RpcError",
     "SaveError",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from thinkwheel_protocol import CloseCode
 from thinkwheel_protocol.errors import nearest, shown
@@ -26,6 +26,9 @@ from ..storage.database import Database
 from .draining import REASON, drain
 from .handshake import Handshake
 from .worker import Worker
+
+if TYPE_CHECKING:
+    from ..recordings.recorders import Recorders
 
 logger = logging.getLogger("thinkwheel")
 
@@ -49,9 +52,10 @@ class Host:
         saves: bool,
         seed: int | None = None,
         is_dev: bool = False,
+        recorders: Recorders | None = None,
     ) -> None:
         self.clock, self.limits, self.seed = clock, limits, unboxed(seed)
-        self.is_dev = is_dev
+        self.is_dev, self.recorders = is_dev, recorders
         self.secret = b""
         """The store's, once the worker has started."""
         self.classes = check_worlds(world_classes)
@@ -123,6 +127,8 @@ class Host:
         runtime.ticker.observers.append(self._observe_tick)
         if self.is_dev:
             runtime.ticker.schedule.stopped = {}
+        if self.recorders is not None:
+            self.recorders.start(runtime)
         runtime.start()
         self.on_started(runtime)
 
@@ -130,6 +136,8 @@ class Host:
         key = (type(runtime.world).__name__, runtime.world.name)
         if self.runtimes.get(key) is runtime:
             del self.runtimes[key]
+        if self.recorders is not None:
+            self.recorders.end(runtime)
         self.on_stopped(runtime)
 
     def create_world(self, *arguments: Any) -> Awaitable[WorldAddress]:

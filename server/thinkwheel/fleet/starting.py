@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import logging
 import shlex
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from thinkwheel_protocol import CloseCode
@@ -113,13 +115,20 @@ async def _load(
     host.bytes_loading += size
     try:
         saved = await in_turns(host.clock, reading(claim.segments, claim.tick))
-        return await restore_world(host, journal, cls, claim.lease.name, claim.lease.uid, saved)
+        name, uid, record = claim.lease.name, claim.lease.uid, partial(_record, host, claim)
+        return await restore_world(host, journal, cls, name, uid, saved, record)
     finally:
         host.bytes_loading -= size
 
 
 async def restore_world(
-    host: Process, journal: Journal, cls: type[World[Any]], name: str, uid: str, saved: SavedWorld
+    host: Process,
+    journal: Journal,
+    cls: type[World[Any]],
+    name: str,
+    uid: str,
+    saved: SavedWorld,
+    on_made: Callable[[Runtime], None] = lambda runtime: None,
 ) -> Runtime:
     """Raises SaveError. The world is whole and has run its hooks, but its clock stands still.
 
@@ -127,6 +136,7 @@ async def restore_world(
     """
     tick = scaled(saved.header.tick, saved.header.tick_rate, cls.tick_rate)
     runtime = Runtime(host, journal, cls(), name, uid, tick)
+    on_made(runtime)
     try:
         await runtime.ticker.occupy(_restore(runtime, saved))
     except BaseException:
@@ -154,10 +164,11 @@ def _restore(runtime: Runtime, saved: SavedWorld) -> Work[None]:
         yield
 
 
-def _create(host: Process, journal: Journal, cls: type[World[Any]], claim: ledger.Claim) -> Runtime:
+def _create(host: Host, journal: Journal, cls: type[World[Any]], claim: ledger.Claim) -> Runtime:
     plan, lease = claim.plan, claim.lease
     options = load_options(cls.Options, plan.options)
     runtime = Runtime(host, journal, cls(), lease.name, lease.uid)
+    _record(host, claim, runtime)
     runtime.world.options = options
     runtime.world.labels.update(plan.labels)
     runtime.seating.expect(plan.reserved, plan.for_client)
@@ -167,3 +178,8 @@ def _create(host: Process, journal: Journal, cls: type[World[Any]], claim: ledge
         runtime.stop(NOT_STARTED)
         raise
     return runtime
+
+
+def _record(host: Host, claim: ledger.Claim, runtime: Runtime) -> None:
+    if host.recorders is not None:
+        host.recorders.begin(runtime, claim)

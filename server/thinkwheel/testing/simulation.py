@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Iterable, Mapping
+import os
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from pathlib import Path
 from random import Random
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from thinkwheel_client import Client, ConnectionClosed
 from thinkwheel_client.client import session_of
@@ -24,6 +26,9 @@ from ..storage.directory import FIRST_NAME
 from .loop import VirtualLoop
 from .network import Network
 from .store import SimulatedStore
+
+if TYPE_CHECKING:
+    from ..recordings.recorders import Recorders
 
 W = TypeVar("W", bound=World[Any])
 R = TypeVar("R")
@@ -52,12 +57,26 @@ class Simulation(Generic[W]):
         limits: Limits | None = None,
         saves: bool = False,
         other_worlds: Iterable[type[World[Any]]] = (),
+        record: str | os.PathLike[str] | None = None,
+        record_rate: float | None = None,
     ) -> None:
-        """With `saves`, it has a store, and the world survives `crash` and `restart`."""
+        """With `saves`, it has a store, and the world survives `crash` and `restart`.
+
+        With `record`, each world is recorded to that folder, which is up to date whenever one of
+        these methods has returned.
+        """
         self._class, self._others, self._options = world, tuple(other_worlds), options
         self._latency, self._limits, self._seed, self._saves = latency, limits, seed, saves
         self._random = Random(unboxed(seed))
         self._loop = VirtualLoop()
+        self._clock = Clock(self._loop, self._loop.time, self._loop.time, TOP_SPEED)
+        self._recorders: Recorders | None = None
+        if record is not None:
+            from ..recordings import recorders, writer
+
+            self._recorders = recorders.Recorders(
+                writer.Writer(Path(record), self._clock), record_rate
+            )
         self._networks: dict[Client, Network] = {}
         self._downloads: dict[Client, list[tuple[str, bytes]]] = {}
         self._is_up = False
@@ -79,7 +98,7 @@ class Simulation(Generic[W]):
         """Let virtual time pass. Idle time costs next to nothing."""
         if not 0 <= seconds < float("inf"):
             raise ValueError(f"cannot advance by {seconds} seconds")
-        self._loop.run(self._loop.now + float(seconds))
+        self._run_for(float(seconds))
 
     def step(self, ticks: int = 1) -> None:
         """Advance by so many ticks."""
@@ -96,7 +115,7 @@ class Simulation(Generic[W]):
             return await awaitable
 
         task: asyncio.Task[R] = self._loop.create_task(finish())
-        self._loop.run(self._loop.now + timeout, task.done)
+        self._run_for(timeout, task.done)
         if not task.done():
             task.cancel()
             raise TimeoutError(f"it did not finish in {timeout:g} virtual seconds")
@@ -178,6 +197,8 @@ class Simulation(Generic[W]):
     def crash(self, downtime: float = 0, *, world: type[W] | None = None) -> None:
         """Kill the server and start it again, perhaps with new code. `self.world` is then new."""
         self._is_up = False
+        if self._recorders is not None:
+            self._recorders.abandon()
         for network in self._networks.values():
             network.drop(max(0, network._down_until - self.now))
         self._host.worker.halt()
@@ -190,6 +211,13 @@ class Simulation(Generic[W]):
         self._is_up = False
         self.run(self._host.shut_down())
         self._come_back(downtime, world)
+
+    def _run_for(self, seconds: float, done: Callable[[], bool] = lambda: False) -> None:
+        try:
+            self._loop.run(self._loop.now + seconds, done)
+        finally:  # a test that fails here is one whose recording is wanted
+            if self._recorders is not None:
+                self._recorders.writer.write()
 
     def _new_network(self) -> Network:
         return Network(
@@ -207,11 +235,13 @@ class Simulation(Generic[W]):
         self.run(self._start())
 
     async def _start(self) -> None:
-        clock = Clock(self._loop, self._loop.time, self._loop.time, TOP_SPEED)
         classes: list[type[World[Any]]] = [self._class, *self._others]
         limits = self._limits or Limits()
         database = self.store._database
-        self._host = Host(classes, clock, limits, database, saves=self._saves, seed=self._seed)
+        self._host = Host(
+            classes, self._clock, limits, database,
+            saves=self._saves, seed=self._seed, recorders=self._recorders,
+        )  # fmt: skip
         await self._host.start("")
         runtime = await self._host.worker.placement.open_here(
             self._class, FIRST_NAME, self._options

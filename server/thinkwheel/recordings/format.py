@@ -1,0 +1,142 @@
+"""The envelope of a recording. Once released, none of it may change its meaning.
+
+    Arena-main-5f0c9a1e77d2b340/    a recording: one world, for all its life
+        0001-000001.twr             run 1, part 1
+        0001-000002.twr
+        0002-000001.twr             the world was restored, here or by another worker
+
+A *run* is the world's life in one process. It is cut into *parts*, so that the oldest can be
+deleted. A part is MAGIC, the format's version, and *blocks*. A block is a head and a MessagePack
+array of *entries*, compressed with zlib. A part's first block holds only the run's `Header`.
+
+An entry is an array that starts with its tag. Tags below 10 are here, those below 40 are of the
+state, and the rest are of inputs. A reader passes over tags that it does not know, and over
+trailing items, so a later release may add either and keep the version.
+"""
+
+import re
+import struct
+import zlib
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple
+
+from msgspec import Meta, Struct
+
+MAGIC = b"\x89Thinkwheel recording\r\n\x1a\n"
+FORMAT_VERSION = 1
+PREAMBLE = struct.Struct(f"<{len(MAGIC)}sH")
+PART_NAME = re.compile(r"([0-9]{4,16})-([0-9]{6,16})\.twr")
+MAX_ENTRY_BYTES = 60 * 2**20
+MAX_BLOCK_BYTES = 64 * 2**20
+"""Before compression. A reader inflates no more."""
+
+Count = Annotated[int, Meta(ge=0, le=2**53)]
+
+
+class RecordingError(Exception):
+    """It is not a recording that this release can read, or it does not hold what was asked for."""
+
+
+class Moment(NamedTuple):
+    """One frame of a recording. A tick will not do: a paused world has many frames at one, and
+    after a crash ticks come twice. As text it is `run.frame`."""
+
+    run: int
+    frame: int
+
+    def __str__(self) -> str:
+        return f"{self.run}.{self.frame}"
+
+
+class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
+    """Each kind has a whole number below 128 as its `tag`."""
+
+
+class Header(Entry, tag=0):
+    """Of a run. Each of its parts has the same."""
+
+    world: str
+    """The name of its class."""
+    name: str
+    uid: str
+    tick_rate: Annotated[float, Meta(ge=1e-9, le=1000)]
+    tick: Count
+    """At which the run began."""
+    began: Annotated[float, Meta(ge=0, le=2**35)]
+    """In seconds since 1970. In a Simulation, since its start."""
+    is_restored: bool
+
+
+class Frame(Entry, tag=1):
+    """It ends a frame. The entries since the last are what led up to it."""
+
+    number: Count
+    """From 1 in each run."""
+    tick: Count
+    milliseconds: Count
+    """Of real time, since the run began."""
+
+
+class End(Entry, tag=2):
+    """The last of a run. One that has none is still going on, or its process died."""
+
+    tick: Count
+    milliseconds: Count
+    reason: str
+    is_final: bool
+    """Whether the world closed for good."""
+
+
+class Gap(Entry, tag=3):
+    """Never written. A reader gives it in place of what is lost, up to the next whole state."""
+
+    problem: str
+
+
+class Head(NamedTuple):
+    """Of a block. It has a checksum of its own, so a seek can go from head to head."""
+
+    size: int
+    checksum: int
+    """Of the compressed bytes."""
+    frame: int
+    """If the block begins a whole state, the number of that state's frame. Otherwise 0."""
+    tick: int
+    """Of that frame."""
+
+
+_HEAD = struct.Struct("<IIQQ")
+HEAD_BYTES = _HEAD.size + 4
+
+
+def part_name(run: int, part: int) -> str:
+    return f"{run:04}-{part:06}.twr"
+
+
+def pack_block(entries: Sequence[bytes], frame: int = 0, tick: int = 0) -> bytes:
+    array = b"".join([b"\xdd", len(entries).to_bytes(4, "big"), *entries])
+    data = zlib.compress(array, 1)
+    head = _HEAD.pack(len(data), zlib.crc32(data), frame, tick)
+    return head + zlib.crc32(head).to_bytes(4, "little") + data
+
+
+def unpack_head(data: bytes) -> Head:
+    """Raises ValueError."""
+    head = data[: _HEAD.size]
+    if zlib.crc32(head).to_bytes(4, "little") != data[_HEAD.size :]:
+        raise ValueError("a block's head fails its checksum")
+    return Head(*_HEAD.unpack(head))
+
+
+def unpack_block(head: Head, data: bytes) -> bytes:
+    """The array of entries. Raises ValueError."""
+    if zlib.crc32(data) != head.checksum:
+        raise ValueError("a block fails its checksum")
+    inflater = zlib.decompressobj()
+    try:
+        array = inflater.decompress(data, MAX_BLOCK_BYTES)
+    except zlib.error as error:
+        raise ValueError(str(error)) from None
+    if not inflater.eof:
+        raise ValueError(f"a block does not end within {MAX_BLOCK_BYTES // 2**20} MiB")
+    return array
