@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import weakref
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ..storage.database import StoreError, Transaction
 from ..storage.sqlite import Sqlite
@@ -26,7 +26,9 @@ class SimulatedStore:
 
 class SimulatedDatabase(Sqlite):
     def __init__(self, now: Callable[[], float], controls: SimulatedStore) -> None:
-        super().__init__(now)
+        # The finalizer holds the connection, and that its clock, which must not hold the loop.
+        clock: Any = weakref.WeakMethod(now)
+        super().__init__(lambda: clock()())
         self._controls = controls
         weakref.finalize(self, self.connect(":memory:").close)
 
