@@ -34,7 +34,7 @@ def _run(options: argparse.Namespace) -> None:
     if options.seconds is not None and options.game != "blob":
         raise Failure("--seconds works only with the blob game")
     alongside = _open_page if options.seconds is None else partial(_report, options.seconds)
-    configure_logging(options.log_level, options.log_format)
+    configure_logging(options.log_level, options.log_format, options.log_identities)
     run_server(load_worlds(f"thinkwheel.examples.{options.game}"), options, alongside)
 
 

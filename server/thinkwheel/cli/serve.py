@@ -29,5 +29,5 @@ def _serve(options: argparse.Namespace) -> None:
     if options.dev:
         serve_dev(options)
     else:
-        configure_logging(options.log_level, options.log_format)
+        configure_logging(options.log_level, options.log_format, options.log_identities)
         run_server(load_worlds(options.game), options)

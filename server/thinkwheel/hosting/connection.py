@@ -22,7 +22,7 @@ from thinkwheel_protocol.wire.messages import (
     Step,
 )
 
-from ..scheduling.inputs import Input, Kind
+from ..scheduling.inputs import Input, Kind, about
 from ..scheduling.lifecycle import RUNNING, Refusal
 from ..scheduling.ticker import ASLEEP, TICKING
 from ..sessions.calls import Calls
@@ -67,9 +67,9 @@ class Greeter(Protocol):
 class Connection:
     __slots__ = (
         "_any_depth", "_calls", "_counters", "_deadline", "_greeter", "_inbox", "_is_leaving",
-        "_is_paused", "_is_resuming", "_now", "_on_closed", "_process", "_runtime", "_set_aside",
-        "_set_aside_bytes", "_silent_pings", "_turn_seconds", "is_open", "link", "sender",
-        "session",
+        "_is_paused", "_is_resuming", "_now", "_on_closed", "_player", "_process", "_runtime",
+        "_set_aside", "_set_aside_bytes", "_silent_pings", "_turn_seconds", "is_open", "link",
+        "sender", "session",
     )  # fmt: skip
 
     _runtime: Runtime  # once it is seated
@@ -87,6 +87,7 @@ class Connection:
         self._turn_seconds = process.limits.turn_seconds
         self._any_depth = process.limits.nesting == MAX_DEPTH  # loading a value checks that much
         self.session: Session | None = None
+        self._player: object = None  # for the log, once the session has parted from it
         self.is_open = True
         self._greeter: Greeter | None = greeter(self)
         self._inbox: deque[bytes] = deque()
@@ -142,8 +143,10 @@ class Connection:
         self._deadline.cancel()
         if why is not None and why.code not in (CloseCode.LEFT, CloseCode.LOST):
             reason = why.reason.encode(errors="replace").decode()
-            logger.debug("closing a connection: %s %r", why.code, reason)
+            with about(self._player):
+                logger.debug("closing a connection: %s %r", why.code, reason)
             self.sender.send(msgpack.encode(Goodbye(why.code, reason, why.retry, why.moved_to)))
+        self._player = None
         self.link.close()
         self._on_closed(self)
         if self._greeter is not None:
@@ -151,7 +154,7 @@ class Connection:
 
     def seated(self, runtime: Runtime, features: list[str]) -> None:
         assert self.session is not None
-        self._runtime, self._greeter = runtime, None
+        self._runtime, self._greeter, self._player = runtime, None, self.session.player
         self._calls = runtime.calls if self.session.player.id else runtime.spectating
         self._deadline.cancel()
         self.sender.start_pacing(

@@ -18,7 +18,7 @@ from ..model.spectator import Spectator
 from ..replication.replicator import Replicator
 from ..replication.viewer import Viewer
 from ..scheduling.faults import game_faults
-from ..scheduling.inputs import Inputs
+from ..scheduling.inputs import Inputs, about, run_as
 from ..scheduling.lifecycle import Refusal
 from ..scheduling.timers import Timeout
 from ..screens.screens import Screens
@@ -194,16 +194,18 @@ class Seats(ABC, Generic[M]):
             raise
 
     def _join(self, identity: str, options: Any, hello: Hello, stamp: Stamp) -> Session:
+        member = None
         try:
             with self._spawns_undone_on_failure():
                 member = self._new_member()
                 session = self._new_session(self.add_seat(member, identity, options), hello, stamp)
                 self.by_identity[identity], self.present[member] = member, None
-                self._welcome(member)
+                run_as(None, self._welcome, member)
         except RpcError as error:
             raise Refusal(CloseCode.REFUSED, error.message) from None
         except game_faults() as error:
-            logger.exception("a join to %s failed", self._title)
+            with about(member):
+                logger.exception("a join to %s failed", self._title)
             raise Refusal(CloseCode.JOIN_FAILED, "the join failed on the server") from error
         logger.info("%r joined %s", member, self._title)
         return session

@@ -52,10 +52,12 @@ def spectators_of(world: type) -> Spectators | None:
 class Spectator:
     """One client that watches. It is no entity, so nobody sees it, and it is never saved."""
 
-    __slots__ = ("__weakref__", "_number", "_seat", "_send_away", "connected", "world")
+    __slots__ = ("__weakref__", "_seat", "_send_away", "connected", "number", "world")
 
     id = 0
     """No entity has this id."""
+    number: int
+    """What the log knows it by. It counts from 1 each time that its world starts."""
     world: Any
     """The world that it watches."""
     connected: bool
@@ -66,10 +68,10 @@ class Spectator:
         self, world: Any, number: int, send_away: Callable[[Spectator, Refusal], None]
     ) -> None:
         self.world, self.connected = world, True
-        self._number, self._send_away = number, send_away
+        self.number, self._send_away = number, send_away
 
     def __repr__(self) -> str:
-        return f"Spectator {self._number}"
+        return f"Spectator {self.number}"
 
     @property
     def alive(self) -> bool:

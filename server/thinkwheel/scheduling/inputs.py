@@ -5,7 +5,8 @@ A world is its first state and its inputs, in order. To learn of every one, add 
 
 import logging
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar, Token
 from enum import Enum, auto
 from time import perf_counter
@@ -72,6 +73,14 @@ class StepInput(Input):
     """The tick that its client claims to have been showing. None if the server filled it in."""
 
 
+class Nested(Cause):
+    """Of game code that runs within an input or a think, as a hook does."""
+
+    subjects: tuple[Any, ...]
+    """A player among these is the one that its log lines are about."""
+    outer: Cause | None
+
+
 # A context variable, so that what an async call awaits, as in `gather`, has its caller too.
 _cause: ContextVar[Cause] = ContextVar("cause", default=Cause(None))  # noqa: B039 - never changed
 
@@ -87,12 +96,34 @@ def current_step() -> StepInput | None:
 
 def run_as(caller: Any, action: Callable[..., R], *arguments: Any) -> R:
     """Within an input or a think, run game code for a player, or with None for the server."""
-    outer = _cause.set(cause := Cause(caller))
+    outer = _cause.set(cause := Nested(caller, arguments, _cause.get()))
     try:
         return action(*arguments)
     finally:
         _cause.reset(outer)
-        cause.caller = None
+        cause.caller, cause.subjects, cause.outer = None, (), None
+
+
+@contextmanager
+def about(*subjects: Any) -> Iterator[None]:
+    """What is logged within is about the first of these that is a player. Nobody is the caller."""
+    outer = _cause.set(cause := Nested(None, subjects, _cause.get()))
+    try:
+        yield
+    finally:
+        _cause.reset(outer)
+        cause.subjects, cause.outer = (), None
+
+
+def subjects_of(cause: Cause | None = None) -> Iterator[Any]:
+    """Whatever may be the player that the running code is for, the likeliest first."""
+    cause = cause or _cause.get()
+    yield cause.caller
+    if isinstance(cause, Nested) and cause.outer is not None:
+        yield from cause.subjects
+        yield from subjects_of(cause.outer)
+    elif isinstance(cause, Input) and cause.kind is TASK:
+        yield cause.target
 
 
 @shared_with_c
@@ -146,4 +177,5 @@ class Inputs:
             run_as(caller, hook, *arguments)
         except game_faults():
             self._errors["hook"] += 1
-            logger.exception("%s failed in %r", hook.__qualname__, self._world)
+            with about(caller, *arguments):
+                logger.exception("%s failed in %r", hook.__qualname__, self._world)

@@ -84,7 +84,7 @@ class Tasks:
         rpc: str = "",
         after_first_step: Callable[[], None] | None = None,
     ) -> asyncio.Task[Any]:
-        finish = finish or partial(self._log_failure, owner)
+        finish = finish or partial(self._log_failure, owner, caller)
         input = Input(caller, TASK, owner, rpc)
         if self._ticker.state is TICKING and after_first_step is None:
             self._ticker.stay_awake()  # or time could slip before the task's first step
@@ -159,10 +159,15 @@ class Tasks:
         else:
             self._restless.add(steps)
 
-    def _log_failure(self, owner: object, _: object, error: BaseException | None) -> None:
+    def _log_failure(
+        self, owner: object, caller: object, _: object, error: BaseException | None
+    ) -> None:
         if isinstance(error, Exception):
             self._errors["task"] += 1
-            logger.error("task of %r failed", owner, exc_info=error)
+            if caller is None:
+                logger.error("task of %r failed", owner, exc_info=error)
+            else:
+                logger.error("task of %r failed for %r", owner, caller, exc_info=error)
 
     def _forget(self, owner: object, task: asyncio.Task[Any], steps: Steps) -> None:
         self._restless.discard(steps)

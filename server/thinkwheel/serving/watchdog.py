@@ -28,7 +28,7 @@ from ..model.actor import Actor
 from ..model.engine import engine_of
 from ..model.world import World
 from ..scheduling.faults import Stuck
-from ..scheduling.inputs import Inputs
+from ..scheduling.inputs import Cause, Inputs, about, subjects_of
 from ..scheduling.timers import Schedule
 from ..sessions.calls import Calls
 from ..storage import suspects
@@ -57,7 +57,7 @@ class Culprit:
     """One run of one function of the game's."""
 
     def __init__(self, frame: FrameType, actor: Actor | None) -> None:
-        self.frame = frame
+        self.frame, self.actor = frame, actor
         self.world: World[Any] | None = None if actor is None else actor.world
         self.title = frame.f_code.co_qualname + (
             "" if actor is None else f" of {Actor.__repr__(actor)}"
@@ -143,17 +143,19 @@ class Watchdog:
         return world is None or engine_of(world).ticker.clock is self._host.clock
 
     def _log(self, stack: list[FrameType]) -> None:
-        who = "code that is no think, call, hook or task"
+        who, subjects = "code that is no think, call, hook or task", []
         if (culprit := self.culprit) is not None:
+            subjects = [*subjects_of(_cause_in(stack)), culprit.actor]
             who, stack = culprit.title, stack[stack.index(culprit.frame) :]
             if culprit.world is not None:
                 who += f" in {type(culprit.world).__name__} {culprit.world.name!r}"
         shown = (frame for frame in stack if frame.f_code is not _on_signal.__code__)
         lines = traceback.StackSummary.extract((f, f.f_lineno or 0) for f in shown).format()
-        logger.warning(
-            "no world in this process has run for %.1f s: the loop is held by %s, at\n%s",
-            *(self._held, who, "".join(lines).rstrip()),
-        )
+        with about(*subjects):
+            logger.warning(
+                "no world in this process has run for %.1f s: the loop is held by %s, at\n%s",
+                *(self._held, who, "".join(lines).rstrip()),
+            )
 
     def _deal_with(self, culprit: Culprit) -> None:
         if culprit.seconds >= HELD_SECONDS and culprit.world is not None and not self._blamed:
@@ -229,6 +231,13 @@ def _game_code_in(stack: list[FrameType]) -> tuple[FrameType | None, Actor | Non
         if is_inside and not (_is_engine(frame) or _is_library(frame)):
             return frame, actor
     return None, None
+
+
+def _cause_in(stack: list[FrameType]) -> Cause | None:
+    """The innermost. One thread cannot read another's context variables."""
+    frames = filter(_is_engine, reversed(stack))
+    values = (each for frame in frames for each in list(frame.f_locals.values()))
+    return next((each for each in values if isinstance(each, Cause)), None)
 
 
 _listening: set[Watchdog] = set()

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -12,6 +13,9 @@ logging.basicConfig()
 warnings.warn("on import")
 
 class Room(World):
+    def authenticate(self, token, options):
+        return token
+
     @rpc(who="anyone")
     def fail(self, text: str) -> None:
         raise ValueError(text)
@@ -24,13 +28,14 @@ async def test_each_json_log_entry_is_one_line_whatever_players_write(tmp_path):
     forgery = '"}\n{"level": "forged'
     with subprocess.Popen(  # noqa: ASYNC220
         [*command, "--log-format", "json"],
+        env=os.environ | {"THINKWHEEL_LOG_IDENTITIES": "1"},
         cwd=tmp_path,
         text=True,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
     ) as server:
         try:
-            async with connect(server.stdout.readline().split()[-1]) as client:
+            async with connect(server.stdout.readline().split()[-1], token=forgery) as client:
                 client.world.send("fail", text=forgery)
         finally:
             server.terminate()
@@ -39,3 +44,5 @@ async def test_each_json_log_entry_is_one_line_whatever_players_write(tmp_path):
     assert {entry["level"] for entry in entries} == {"info", "warning", "error"}
     [failure] = [entry for entry in entries if entry["level"] == "error"]
     assert failure["exception"].endswith(f"ValueError: {forgery}")
+    about = {"world": "Room", "world_name": "main", "player": 2, "identity": forgery}
+    assert about.items() <= failure.items()

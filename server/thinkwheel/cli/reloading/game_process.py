@@ -99,7 +99,7 @@ class GameProcess:
 def _live(options: argparse.Namespace, pipe: Connection) -> None:
     # Cached bytecode is matched by size and whole seconds, so it can hide a quick small edit.
     sys.dont_write_bytecode = True
-    configure_logging(options.log_level, options.log_format)
+    configure_logging(options.log_level, options.log_format, options.log_identities)
     resident = _Resident(options, pipe)
     with suppress(EOFError, BrokenPipeError, ConnectionResetError, KeyboardInterrupt):
         while True:

@@ -62,6 +62,7 @@ def add_server_options(parser: argparse.ArgumentParser) -> None:
     usual = "(default: %(default)s)"
     add("--log-format", type=str.lower, choices=("text", "json"), default="text", help=usual)
     add("--log-level", type=str.lower, choices=LOG_LEVELS, default="info", help=usual)
+    add("--log-identities", action="store_true", help="log each player's identity beside its id")
 
 
 def settings_of(options: argparse.Namespace) -> Settings:
