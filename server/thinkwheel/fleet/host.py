@@ -52,10 +52,10 @@ class Host:
         saves: bool,
         seed: int | None = None,
         is_dev: bool = False,
-        recorders: Recorders | None = None,
     ) -> None:
         self.clock, self.limits, self.seed = clock, limits, unboxed(seed)
-        self.is_dev, self.recorders = is_dev, recorders
+        self.is_dev = is_dev
+        self.recorders: Recorders | None = None
         self.secret = b""
         """The store's, once the worker has started."""
         self.classes = check_worlds(world_classes)

@@ -22,9 +22,12 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
 
+from ..storage.rows import PRIVATE_PREFIX
+
 MAGIC = b"\x89Thinkwheel recording\r\n\x1a\n"
 FORMAT_VERSION = 1
 PREAMBLE = struct.Struct(f"<{len(MAGIC)}sH")
+FOLDER_NAME = re.compile(r"\w*-\w*-[0-9a-f]{16}", re.ASCII)
 PART_NAME = re.compile(r"([0-9]{4,16})-([0-9]{6,16})\.twr")
 MAX_ENTRY_BYTES = 60 * 2**20
 MAX_BLOCK_BYTES = 64 * 2**20
@@ -107,6 +110,13 @@ class Head(NamedTuple):
 
 _HEAD = struct.Struct("<IIQQ")
 HEAD_BYTES = _HEAD.size + 4
+
+
+def folder_name(header: Header) -> str:
+    """A client may choose a world's name, and a private world's is its key."""
+    name = "private" if header.name.startswith(PRIVATE_PREFIX) else header.name
+    words = (header.world[:64], name, header.uid)
+    return "-".join(re.sub(r"\W+", "_", word, flags=re.ASCII) for word in words)
 
 
 def part_name(run: int, part: int) -> str:

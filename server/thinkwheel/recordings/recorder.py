@@ -14,6 +14,8 @@ logger = logging.getLogger("thinkwheel")
 
 P = ParamSpec("P")
 
+QUEUED_BYTES = 256 * 2**20
+"""The most that may wait for the disk, in one process."""
 WHOLE_AFTER = 8
 """A whole state is due once the entries since the last hold this many times its bytes."""
 FEWEST_BYTES = 64 * 1024
@@ -31,8 +33,9 @@ class WholeBegins(NamedTuple):
 class Outlet(Protocol):
     """What a recorder needs of the writer."""
 
-    room: int
-    """Bytes that may yet be queued."""
+    queued: int
+    taken: int
+    """Bytes, in all. Only the loop adds to the first, and only the writer to the second."""
 
     def notice(self, recorder: "Recorder") -> None: ...
 
@@ -60,7 +63,7 @@ class Recorder:
         self._bytes = self._bytes_of_whole = (
             0  # since the last whole state began, and until it ended
         )
-        self._whole_frame = 0
+        self._whole_frame, self._tick = 0, header.tick
 
     def __str__(self) -> str:
         return f"the recording of {self.header.world} {self.header.name!r}"
@@ -83,18 +86,17 @@ class Recorder:
         if not self.is_open:
             return
         data = _encode(entry)
-        size = len(data)
+        size, outlet = len(data), self._outlet
         if size > MAX_ENTRY_BYTES:
             self.fail(f"one of its entries would take {size:,} bytes")
-        elif size > self._outlet.room:
+        elif outlet.queued - outlet.taken > QUEUED_BYTES:
             self.fail("the disk does not keep up")
         else:
             self._bytes += size
             self.queue.append(data)
-            if self._has_started:
-                self._outlet.room -= size
+            outlet.queued += size * self._has_started
             if not self.is_noticed:
-                self._outlet.notice(self)
+                outlet.notice(self)
 
     def begin_whole(self, tick: int) -> None:
         """Reading can start here: no entry from now on depends on one that came before."""
@@ -107,7 +109,7 @@ class Recorder:
         self._bytes_of_whole = self._bytes
 
     def end_frame(self, tick: int) -> None:
-        self.frames += 1
+        self.frames, self._tick = self.frames + 1, tick
         self.add(Frame(self.frames, tick, self.milliseconds))
 
     def guard(self, function: Callable[P, object]) -> Callable[P, None]:
@@ -123,14 +125,26 @@ class Recorder:
         return guarded
 
     def fail(self, why: str, fault: Exception | None = None) -> None:
+        """A last entry says why, or the run would look like one that crashed."""
         if self.is_open:
-            self.is_open = False
-            logger.error("%s ends here, because %s. The game goes on", self, why, exc_info=fault)
+            self.stop_writing(why, fault)
+            last = _encode(
+                End(self._tick, self.milliseconds, f"recording failed, because {why}", False)
+            )
+            self.queue.append(last)
+            if self._has_started:
+                self._outlet.queued += len(last)
+                self._outlet.notice(self)
+
+    def stop_writing(self, why: str, fault: Exception | None = None) -> None:
+        """Any thread may call this."""
+        self.is_open = False
+        logger.error("%s ends here, because %s. The game goes on", self, why, exc_info=fault)
 
     def start(self) -> None:
         """A world that fails before this leaves no files."""
         self._has_started = True
-        self._outlet.room -= sum(len(each) for each in self.queue if type(each) is bytes)
+        self._outlet.queued += sum(len(each) for each in self.queue if type(each) is bytes)
         self._outlet.notice(self)
         for notify in self.on_start:
             self.guard(notify)()

@@ -1,78 +1,195 @@
 """Compressing and appending what a process's recorders have queued."""
 
+import errno
+import logging
 import os
-import re
+import threading
+import time
 from collections import deque
+from contextlib import suppress
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from msgspec import msgpack
 
 from ..scheduling.clock import Clock
-from .format import FORMAT_VERSION, MAGIC, PART_NAME, PREAMBLE, Header, pack_block, part_name
+from ..sessions.limits import Limits
+from .format import FORMAT_VERSION, MAGIC, PART_NAME, PREAMBLE, folder_name, pack_block, part_name
+from .pruning import Pruner
 from .recorder import Recorder, WholeBegins
 
+logger = logging.getLogger("thinkwheel")
+
 ROUND_SECONDS = 0.8
-QUEUED_BYTES = 256 * 2**20
+"""It leaves the write a fifth of a second, within the promise of losing at most one."""
+CLOSE_SECONDS = 2
 BLOCK_BYTES = 2**20
 PART_BYTES = 4 * 2**20
 PART_BLOCKS = 200
+"""A seek reads the head of each block in its part."""
+FEWEST_PARTS = 16
+"""Within either limit, so that what is deleted at once is a small share of what is kept."""
 NOT_WHOLE = WholeBegins(0, 0)
 
 
 class Writer:
-    def __init__(self, folder: Path, clock: Clock) -> None:
-        self.room = QUEUED_BYTES
-        self._folder, self._clock = folder, clock
+    """This one writes in the loop, which suits virtual time."""
+
+    def __init__(self, folder: str | os.PathLike[str], limits: Limits, clock: Clock) -> None:
+        """Raises OSError."""
+        self.folder, self.clock = Path(folder).absolute(), clock
+        self.folder.mkdir(0o700, parents=True, exist_ok=True)
+        if not os.access(self.folder, os.R_OK | os.W_OK | os.X_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(folder))
+        self.pruner = Pruner(self.folder, limits)
+        self.queued = self.taken = 0
         self._noticed: deque[Recorder] = deque()
         self._files: WeakKeyDictionary[Recorder, RunFiles] = WeakKeyDictionary()
+        self._is_due = False
 
     def notice(self, recorder: Recorder) -> None:
         recorder.is_noticed = True
-        if not self._noticed:
-            self._clock.call_later(ROUND_SECONDS, self.write)
         self._noticed.append(recorder)
+        self._rouse()
 
-    def write(self) -> None:
-        while self._noticed:
+    def write(self, pruning_seconds: float = float("inf")) -> None:
+        """All that is queued by now."""
+        for _ in range(len(self._noticed)):
             recorder = self._noticed.popleft()
             recorder.is_noticed = False
+            items = [recorder.queue.popleft() for _ in range(len(recorder.queue))]
             if recorder not in self._files:
-                self._files[recorder] = RunFiles(self._folder, recorder.header, recorder.epoch)
-            files, begins, size = self._files[recorder], NOT_WHOLE, 0
-            entries: list[bytes] = []
-            for _ in range(len(recorder.queue)):
-                item = recorder.queue.popleft()
-                if entries and (type(item) is WholeBegins or size >= BLOCK_BYTES):
-                    files.append(entries, begins)
-                    entries, begins, size = [], NOT_WHOLE, 0
-                if isinstance(item, WholeBegins):
-                    begins = item
-                else:
-                    entries.append(item)
-                    size += len(item)
-                    self.room += len(item)
-            if entries:
-                files.append(entries, begins)
+                self._files[recorder] = RunFiles(self)
+            self._files[recorder].write(recorder, items)
+            self.taken += sum(len(item) for item in items if type(item) is bytes)
+        self.pruner.go_on(pruning_seconds)
+
+    def _rouse(self) -> None:
+        if not self._is_due:
+            self._is_due = True
+            self.clock.call_later(ROUND_SECONDS, self._on_alarm)
+
+    def _on_alarm(self) -> None:
+        self._is_due = False
+        self.write()
+
+
+class ThreadedWriter(Writer):
+    """A server's. No disk can hold up a tick, or the process's exit."""
+
+    def __init__(self, folder: str | os.PathLike[str], limits: Limits, clock: Clock) -> None:
+        super().__init__(folder, limits, clock)
+        self._roused, self._closing = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._run, name="thinkwheel-recorder", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._roused.set()
+        self._thread.join(CLOSE_SECONDS)
+        if self._thread.is_alive():
+            logger.error("the recordings in %s lack their ends: the disk is too slow", self.folder)
+
+    def _rouse(self) -> None:
+        if not self._roused.is_set():
+            self._roused.set()
+
+    def _run(self) -> None:
+        while not self._closing.is_set():
+            self._roused.clear()
+            next_round = time.monotonic() + ROUND_SECONDS
+            self.write(pruning_seconds=ROUND_SECONDS / 2)
+            if not self._closing.wait(next_round - time.monotonic()):
+                self._roused.wait(self.pruner.seconds_until_due)
+        self.write(pruning_seconds=0)
 
 
 class RunFiles:
-    def __init__(self, root: Path, header: Header, epoch: int) -> None:
-        self._start = PREAMBLE.pack(MAGIC, FORMAT_VERSION) + pack_block([msgpack.encode(header)])
-        known = root.glob(f"*-{header.uid}") if header.is_restored else ()
-        name = re.sub(r"[^A-Za-z0-9_]+", "_", header.name)
-        self._folder = next(iter(known), root / f"{header.world}-{name}-{header.uid}")
-        self._folder.mkdir(0o700, parents=True, exist_ok=True)
-        runs = {int(m[1]) for m in map(PART_NAME.fullmatch, os.listdir(self._folder)) if m}
-        self._run = max(runs) + 1 if epoch in runs else epoch
-        self._part = self._bytes = self._blocks = 0
+    """The parts of one run. None is held open: there may be thousands of worlds, and any worker
+    may delete any part."""
 
-    def append(self, entries: list[bytes], begins: WholeBegins) -> None:
-        data = pack_block(entries, *begins)
-        is_full = self._bytes >= PART_BYTES or self._blocks >= PART_BLOCKS
-        if not self._part or (begins.frame and is_full):
-            self._part, self._bytes, self._blocks = self._part + 1, 0, 0
-            data = self._start + data
-        with open(self._folder / part_name(self._run, self._part), "ab") as file:
-            file.write(data)
+    def __init__(self, writer: Writer) -> None:
+        self._root, self._pruner, self._now = writer.folder, writer.pruner, writer.clock.now
+        self._folder = self._root
+        self._run = self._part = self._bytes = self._blocks = 0
+        self._part_began = 0.0
+        self._begins = NOT_WHOLE  # of the next block
+        self._is_broken = False
+
+    def write(self, recorder: Recorder, items: list[bytes | WholeBegins]) -> None:
+        if self._is_broken:
+            return
+        try:
+            entries: list[bytes] = []
+            size = 0
+            for item in items:
+                if entries and (type(item) is WholeBegins or size >= BLOCK_BYTES):
+                    self._append(recorder, entries)
+                    entries, size = [], 0
+                if isinstance(item, WholeBegins):
+                    self._begins = item
+                else:
+                    entries.append(item)
+                    size += len(item)
+            if entries:
+                self._append(recorder, entries)
+        except OSError as error:
+            self._is_broken = True
+            recorder.stop_writing(f"{self._folder} cannot be written: {error.strerror}")
+        except Exception as error:
+            self._is_broken = True
+            recorder.stop_writing("of a fault in the recorder", error)
+
+    def _append(self, recorder: Recorder, entries: list[bytes]) -> None:
+        begins, self._begins = self._begins, NOT_WHOLE
+        block, pruner = pack_block(entries, *begins), self._pruner
+        is_old = self._now() - self._part_began > pruner.most_seconds / FEWEST_PARTS
+        is_big = self._bytes >= min(PART_BYTES, pruner.most_bytes / FEWEST_PARTS)
+        is_full = is_old or is_big or self._blocks >= PART_BLOCKS
+        if self._part and not (is_full and begins.frame):
+            with suppress(FileNotFoundError):
+                self._add_to_part(block, os.O_APPEND)
+                if is_old and not begins.frame:
+                    recorder.must_be_whole = True
+                return
+        self._begin_part(recorder, block)
+        if not begins.frame and self._part > 1:  # what it builds on has been deleted
+            recorder.must_be_whole = True
+
+    def _begin_part(self, recorder: Recorder, block: bytes) -> None:
+        if not self._part:
+            self._find_place(recorder)
+        self._part, self._part_began = self._part + 1, self._now()
+        self._bytes = self._blocks = 0
+        header = pack_block([msgpack.encode(recorder.header)])
+        data = PREAMBLE.pack(MAGIC, FORMAT_VERSION) + header + block
+        self._pruner.note_file()
+        with suppress(FileNotFoundError):  # another worker may remove the folder while it is empty
+            self._folder.mkdir(0o700, exist_ok=True)
+            self._add_to_part(data, os.O_CREAT | os.O_EXCL)
+            return
+        self._root.mkdir(0o700, parents=True, exist_ok=True)
+        self._folder.mkdir(0o700, exist_ok=True)
+        self._add_to_part(data, os.O_CREAT | os.O_EXCL)
+
+    def _find_place(self, recorder: Recorder) -> None:
+        header, self._run = recorder.header, recorder.epoch
+        self._folder = self._root / folder_name(header)
+        if header.is_restored and not self._folder.exists():  # its class may have been renamed
+            self._folder = next(self._root.glob(f"*-{header.uid}"), self._folder)
+        with suppress(FileNotFoundError):
+            runs = {int(m[1]) for m in map(PART_NAME.fullmatch, os.listdir(self._folder)) if m}
+            if self._run in runs:  # the store is a backup, and gives out its epochs again
+                self._run = max(runs) + 1
+
+    def _add_to_part(self, data: bytes, flags: int) -> None:
+        path = os.path.join(self._folder, part_name(self._run, self._part))
+        descriptor = os.open(path, flags | os.O_WRONLY | getattr(os, "O_BINARY", 0), 0o600)
+        try:
+            rest = memoryview(data)
+            while rest:
+                rest = rest[os.write(descriptor, rest) :]
+        finally:
+            os.close(descriptor)
         self._bytes, self._blocks = self._bytes + len(data), self._blocks + 1
+        self._pruner.note_bytes(len(data))

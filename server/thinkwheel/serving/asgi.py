@@ -204,6 +204,8 @@ def asgi(
     lease_seconds: float = LEASE_SECONDS,
     public_url: str | None = None,
     metrics: bool = False,
+    record: str | PathLike[str] | None = None,
+    record_rate: float | None = None,
 ) -> AsgiApp:
     """An ASGI app to mount under any prefix: `app.mount("/game", asgi(Arena))`. See `serve`."""
     settings = Settings(
@@ -214,5 +216,7 @@ def asgi(
         lease_seconds=lease_seconds,
         public_url=public_url,
         metrics=metrics,
+        record=record,
+        record_rate=record_rate,
     )
     return AsgiApp(worlds, settings)

@@ -44,7 +44,7 @@ def make_room_for(connections: int) -> int:
 
 
 async def start_host(worlds: Iterable[type[World[Any]]], settings: Settings, url: str) -> Host:
-    """A started Host in the running loop, for any transport. Raises StoreError."""
+    """A started Host in the running loop, for any transport. Raises StoreError or OSError."""
     clock = Clock(asyncio.get_running_loop())
     database = database_for(settings.store, settings.lease_seconds)
     saves = settings.saves and settings.store is not None
@@ -54,14 +54,27 @@ async def start_host(worlds: Iterable[type[World[Any]]], settings: Settings, url
     )  # fmt: skip
     host.worker.sets_aside &= not settings.dev  # there, each save of the code is a new try
     try:
+        if settings.record is not None:
+            _record(host, settings.record, settings.record_rate)
         await host.start(settings.public_url or url)
     except BaseException:
         host.worker.halt()
+        for notify in host.on_shut_down:
+            notify()
         await database.close()
         raise
     COLLECTOR.watch(host)
     host.on_shut_down.append(Watchdog(host, settings).stop)
     return host
+
+
+def _record(host: Host, folder: str | PathLike[str], rate: float | None) -> None:
+    from ..recordings.recorders import Recorders
+    from ..recordings.writer import ThreadedWriter
+
+    writer = ThreadedWriter(folder, host.limits, host.clock)
+    host.on_shut_down.append(writer.close)
+    host.recorders = Recorders(writer, rate)
 
 
 class Server:
@@ -182,6 +195,8 @@ def serve(
     metrics: bool = False,
     admin_token: str | None = None,
     dev: bool = False,
+    record: str | PathLike[str] | None = None,
+    record_rate: float | None = None,
 ) -> Server:
     """Serve World classes in the running event loop: `async with serve(Arena) as server: ...`
 
@@ -189,9 +204,12 @@ def serve(
     `store` is an SQLite file or a PostgreSQL URL. Servers that share one share their worlds, and
     send a client to the owner's `public_url`. `metrics` serves /metrics. The inspector is at
     /inspector/ for whoever has `admin_token` or, with `dev` on loopback, for this machine.
+    `record` is a folder to record every world to, with at most `record_rate` states a second.
     """
     settings = Settings(
         *(host, port, limits or Limits(), origins, ssl, seed),
         *(store, lease_seconds, public_url, metrics, admin_token, dev),
+        record=record,
+        record_rate=record_rate,
     )
     return Server(worlds, settings)

@@ -43,6 +43,10 @@ class Limits(Struct, frozen=True, kw_only=True):
     """How long one think, call or hook may run before it is interrupted."""
     rewind_seconds: float = 0.5
     """How far back `raycast(seen_by=)` may look, whatever a client claims. It is at most 10."""
+    recorded_bytes: float = 10**10
+    """Of the folder that worlds are recorded to. The oldest parts are deleted to stay within it."""
+    recorded_days: float = 30
+    """How long a part of a recording is kept."""
 
     def __post_init__(self) -> None:
         for name, value in structs.asdict(self).items():

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -23,6 +22,7 @@ from ..scheduling.clock import Clock
 from ..scheduling.lifecycle import Refusal
 from ..sessions.limits import Limits
 from ..storage.directory import FIRST_NAME
+from ..transport.settings import check_recording
 from .loop import VirtualLoop
 from .network import Network
 from .store import SimulatedStore
@@ -66,17 +66,19 @@ class Simulation(Generic[W]):
         these methods has returned.
         """
         self._class, self._others, self._options = world, tuple(other_worlds), options
-        self._latency, self._limits, self._seed, self._saves = latency, limits, seed, saves
+        self._latency, self._seed, self._saves = latency, seed, saves
+        self._limits = limits or Limits()
         self._random = Random(unboxed(seed))
         self._loop = VirtualLoop()
         self._clock = Clock(self._loop, self._loop.time, self._loop.time, TOP_SPEED)
         self._recorders: Recorders | None = None
+        check_recording(record, record_rate)
         if record is not None:
-            from ..recordings import recorders, writer
+            from ..recordings import recorders
+            from ..recordings.writer import Writer
 
-            self._recorders = recorders.Recorders(
-                writer.Writer(Path(record), self._clock), record_rate
-            )
+            writer = Writer(record, self._limits, self._clock)
+            self._recorders = recorders.Recorders(writer, record_rate)
         self._networks: dict[Client, Network] = {}
         self._downloads: dict[Client, list[tuple[str, bytes]]] = {}
         self._is_up = False
@@ -236,12 +238,11 @@ class Simulation(Generic[W]):
 
     async def _start(self) -> None:
         classes: list[type[World[Any]]] = [self._class, *self._others]
-        limits = self._limits or Limits()
         database = self.store._database
         self._host = Host(
-            classes, self._clock, limits, database,
-            saves=self._saves, seed=self._seed, recorders=self._recorders,
-        )  # fmt: skip
+            classes, self._clock, self._limits, database, saves=self._saves, seed=self._seed
+        )
+        self._host.recorders = self._recorders
         await self._host.start("")
         runtime = await self._host.worker.placement.open_here(
             self._class, FIRST_NAME, self._options

@@ -30,6 +30,8 @@ class Settings:
     dev: bool = False
     lag: float = 0
     """Seconds added to the round trip of each player's connection."""
+    record: str | PathLike[str] | None = None
+    record_rate: float | None = None
     saves: bool = True
     """False for a store that only lets one host's workers find each other."""
     owns_process: bool = False
@@ -38,6 +40,18 @@ class Settings:
     """If given, connections come through it, and the server does not listen."""
     paused: set[str] = field(default_factory=set)
     """The uids of the worlds that start paused. The inspector leaves the next such set here."""
+
+    def __post_init__(self) -> None:
+        check_recording(self.record, self.record_rate)
+
+
+def check_recording(folder: str | PathLike[str] | None, rate: float | None) -> None:
+    if folder == "":
+        raise ValueError("expected a folder to record to, and got empty text")
+    if rate is not None and folder is None:
+        raise ValueError("record_rate needs record, the folder to record to")
+    if rate is not None and not rate > 0:
+        raise ValueError(f"record_rate must be above 0, not {rate}")
 
 
 def url_of(settings: Settings, port: int, for_any_address: str | None = None) -> str:

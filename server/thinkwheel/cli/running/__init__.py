@@ -46,6 +46,8 @@ def run_server(
             print(f"Inspect at http{url.removeprefix('ws')}{PAGE_PATH}")
         elif settings.dev:
             print(f"The inspector is off: on {settings.host} it needs --admin-token")
+        if settings.record is not None:
+            print(f"Recording to {settings.record}")
         if settings.lag:
             print(f"Adding {options.lag:g} ms to each player's round trip")
         print(f"Running {'compiled' if IS_COMPILED else 'in plain Python'}", flush=True)
@@ -82,6 +84,8 @@ def _explaining_failure(settings: Settings) -> Iterator[None]:
     except StoreError as error:
         raise Failure(f"cannot use the store: {error}") from None
     except OSError as error:
+        if error.filename is not None and settings.record is not None:
+            raise Failure(f"cannot record to {settings.record}: {error.strerror}") from None
         if error.errno == errno.EADDRINUSE:
             raise Failure(f"port {settings.port} is in use; choose another with --port") from None
         raise Failure(f"cannot listen on {settings.host}:{settings.port}: {error}") from None
