@@ -13,7 +13,7 @@ from thinkwheel_protocol.errors import nearest
 from ...inspector.access import Token
 from ...sessions.limits import Limits
 from ...storage.opening import LEASE_SECONDS, MIN_LEASE_SECONDS
-from ...transport.settings import Settings
+from ...transport.settings import Settings, check_recording
 from ...transport.site import Site
 from ..failure import Failure, UsageError, require_extra
 from ..parsing import between
@@ -56,6 +56,11 @@ def add_server_options(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, metavar="N", help="start every world.random with this seed")
     lag = "add this many milliseconds to each player's round trip, to feel a distant server"
     add("--lag", type=between(float, 0, MAX_LAG), default=0, metavar="MS", help=lag)
+    record = "record every world to this folder, to replay it, rerun it or see who did what"
+    is_folder = _accepted_by(lambda folder: check_recording(folder, None))
+    add("--record", type=is_folder, metavar="DIR", help=record)
+    rate = "record at most this many states a second (default: one for each tick)"
+    add("--record-rate", type=between(float, 0.001, 1000), metavar="N", help=rate)
     add("--metrics", action="store_true", help="serve /metrics for Prometheus")
     token = "serve the inspector to whoever has this; set the variable, which `ps` does not show"
     add("--admin-token", type=_accepted_by(Token), metavar="TOKEN", help=token)
@@ -68,6 +73,8 @@ def add_server_options(parser: argparse.ArgumentParser) -> None:
 def settings_of(options: argparse.Namespace) -> Settings:
     if options.metrics:
         require_extra("metrics", "prometheus_client", "--metrics")
+    if options.record_rate is not None and options.record is None:
+        raise UsageError("--record-rate needs --record")
     return Settings(
         host=options.host,
         port=options.port,
@@ -81,6 +88,8 @@ def settings_of(options: argparse.Namespace) -> Settings:
         metrics=options.metrics,
         admin_token=options.admin_token,
         dev=options.dev,
+        record=options.record,
+        record_rate=options.record_rate,
         lag=options.lag / 1000,
         owns_process=True,
         paused=options.paused,
