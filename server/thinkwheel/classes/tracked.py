@@ -42,19 +42,19 @@ def has_collections(value_type: BaseType) -> bool:
 class EditLog:
     """What has happened to one entity's collection field since the last frame."""
 
-    __slots__ = ("actor", "edits", "field", "listener")
+    __slots__ = ("actor", "edits", "field", "listeners")
 
     def __init__(self, actor: Any, field: Field) -> None:
         self.actor = actor
         self.field = field
         self.edits: list[list[Any]] | None = None  # None: send the whole value
-        self.listener: Listener | None = None
+        self.listeners: tuple[Listener, ...] = ()
 
     def record(self, root: Any, path: list[Any], edit: Edit, arguments: tuple[Any, ...]) -> None:
         if root is not getattr(self.actor, self.field.slot, _GONE) or not self.field.bit:
             return
-        if self.listener is not None:
-            self.listener(path, edit, arguments)
+        for listener in self.listeners:
+            listener(path, edit, arguments)
         if self.edits is not None and self.field.visibility != "server":
             self.edits.append(plain_edit(path, edit, arguments))
             if len(self.edits) > 64 + len(root):  # by now the whole value is likely smaller
@@ -66,10 +66,15 @@ def plain_edit(path: list[Any], edit: Edit, arguments: tuple[Any, ...]) -> list[
     return [to_wire(path), int(edit), *map(to_wire, arguments)]
 
 
-def listen(value: Any, listener: Listener | None) -> None:
+def listen(value: Any, listener: Listener) -> None:
     """Hear of each edit to a field's collection, or to one inside it, just before it is made."""
     if isinstance(value, Tracked):
-        value._log.listener = listener
+        value._log.listeners += (listener,)
+
+
+def stop_listening(value: Any, listener: Listener) -> None:
+    if isinstance(value, Tracked):
+        value._log.listeners = tuple(each for each in value._log.listeners if each != listener)
 
 
 def track(value: Any, value_type: BaseType, log: EditLog, parent: Any = None, key: Any = 0) -> Any:
@@ -116,7 +121,7 @@ def disown(value: Any) -> None:
     """
     if isinstance(value, Tracked):
         if value._parent is None:
-            value._log.actor, value._log.listener = Despawned(value._log.actor), None
+            value._log.actor, value._log.listeners = Despawned(value._log.actor), ()
         value._parent = None
         if value._nests and isinstance(value, list | dict):
             for item in value.values() if isinstance(value, dict) else value:

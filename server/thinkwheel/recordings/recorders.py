@@ -2,6 +2,7 @@
 
 from ..hosting.runtime import Runtime
 from ..storage.ledger import Claim
+from .capture import StateCapture
 from .format import Header
 from .recorder import Recorder
 from .writer import Writer
@@ -39,3 +40,4 @@ class Recorders:
 
     def _attach(self, recorder: Recorder, runtime: Runtime, claim: Claim) -> None:
         """Have the world's state and its inputs recorded."""
+        StateCapture(recorder, runtime, self._rate)

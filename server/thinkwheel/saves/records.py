@@ -16,7 +16,7 @@ from thinkwheel_protocol.values.scalars import BoolType, BytesType, FloatType, I
 from thinkwheel_protocol.wire.rows import Edit
 
 from ..classes.fields import Field
-from ..classes.tracked import listen, plain_edit
+from ..classes.tracked import listen, plain_edit, stop_listening
 from ..hosting.options import options_type
 from ..hosting.seats import seat_of
 from ..model.actor import Actor
@@ -64,6 +64,14 @@ class BigCollection:
         self.is_unchecked = holds_handlers and _has_unchecked_handler(value)
         listen(value, self._note)
 
+    def note_saved(self, kinds: str, size: int) -> None:
+        """Its whole value took so many bytes."""
+        self.items, self.bytes = len(self.value) if len(kinds) == 1 else size // 8, size
+        self.take_edits()
+
+    def close(self) -> None:
+        stop_listening(self.value, self._note)
+
     def take_edits(self) -> list[Any] | None:
         edits, self.edits, self._room = self.edits, [], self.items // 2 + SPARE_EDITS
         return edits
@@ -75,6 +83,11 @@ class BigCollection:
         else:
             self.edits.append(plain_edit(path, edit, arguments))
             self.is_unchecked |= self._holds_handlers and _has_unchecked_handler(arguments)
+
+
+def _close(big: object) -> None:
+    if isinstance(big, BigCollection):
+        big.close()
 
 
 class Records:
@@ -149,15 +162,15 @@ class Records:
         return self._readers.setdefault(cls, _reader(cls))
 
     def _ties(self, actor: Actor, reader: Reader, values: Any) -> Ties:
-        ties = _ties(actor, [n for n in reader.handler_fields if self._unchecked(actor, n)])
-        if isinstance(actor, Player):
-            ties.seat = _seat(actor, actor in self._present)
-            self._note_handlers(ties.seat)
-            viewer = seat_of(actor).viewer
-            ties.watches = [_watch(w) for w in viewer.watches.values() if w.reach.line_of_sight]
-            ties.sees_all = viewer.sees_all
-        elif actor._thinkwheel_is_team:
-            ties.watches = list(map(_watch, engine_of(actor).watcher_of(actor).watches.values()))
+        ties = ties_of(actor, self._present)
+        ties.unchecked = [name for name in reader.handler_fields if self._unchecked(actor, name)]
+        for name, each in (actor._contexts or {}).items():
+            ties.contexts.append(SavedContext(name, _callback(each.callback), _deadline(each)))
+        if isinstance(actor, Player) and (saved := ties.seat):
+            seat = seat_of(actor)
+            saved.grace, saved.asks = _deadline(seat.grace), asks_of(actor)
+            saved.releases = [_callback(release) for release in seat.screens.holds.owed()]
+            self._note_handlers(saved)
         if reader.handler_fields:
             self._note_handlers(values)
         for context in ties.contexts:
@@ -186,7 +199,7 @@ class Records:
                 self.with_edits[actor] = None
                 continue
             if big:
-                listen(self._big[actor.id].pop(field.name).value, None)
+                _close(self._big[actor.id].pop(field.name))
             if is_array:
                 values[index] = yield from self._flatten_array(actor, field)
             elif values[index] is _LATER:
@@ -197,19 +210,19 @@ class Records:
 
     def _flatten_whole(self, actor: Actor, field: Field, kinds: str, reader: Reader) -> Work[Raw]:
         value, holds_handlers = getattr(actor, field.slot), field.name in reader.handler_fields
-        big = BigCollection(value, holds_handlers)  # it has no room yet, so any edit shows
-        plain = yield from flattening(value, kinds)
+        big = BigCollection(value, False)  # it has no room yet, so any edit shows
+        try:
+            plain = yield from flattening(value, kinds)
+        finally:
+            big.close()
         if big.edits is None:  # by code from outside, in a pause
-            plain, big = to_wire(value), BigCollection(value, holds_handlers)
+            plain = to_wire(value)
         if holds_handlers:
             self._note_handlers(plain)
         packed = msgpack.encode(plain)
-        if len(packed) < (BIG_BESIDE_ARRAYS if actor._layout.has_arrays else BIG_BYTES):
-            listen(value, None)
-        else:
-            big.items = len(value) if len(kinds) == 1 else len(packed) // 8
-            big.bytes = len(packed)
-            big.take_edits()
+        if len(packed) >= (BIG_BESIDE_ARRAYS if actor._layout.has_arrays else BIG_BYTES):
+            big = BigCollection(value, holds_handlers)
+            big.note_saved(kinds, len(packed))
             self._big.setdefault(actor.id, {})[field.name] = big
         return Raw(packed)
 
@@ -230,7 +243,7 @@ class Records:
     def _forget(self, actor: Actor) -> None:
         self.with_edits.pop(actor, None)
         for big in self._big.pop(actor.id, {}).values():
-            listen(big.value, None)
+            _close(big)
 
     def _unchecked(self, actor: Actor, field: str) -> bool:
         big = self._big.get(actor.id, {}).get(field)
@@ -290,10 +303,9 @@ def _has_unchecked_handler(value: Any) -> bool:
     return is_collection and any(map(_has_unchecked_handler, value))
 
 
-def _ties(actor: Actor, unchecked: list[str]) -> Ties:
-    ties = Ties(unchecked=unchecked)
-    for name, context in (actor._contexts or {}).items():
-        ties.contexts.append(SavedContext(name, _callback(context.callback), _deadline(context)))
+def ties_of(actor: Actor, present: Container[Player[Any]]) -> Ties:
+    """Those that say where it is and who sees what. The callbacks that wait are left out."""
+    ties = Ties()
     if carrier := carrier_of(actor):
         ties.carrier = carrier.id, *offset_of(actor)
     if access := actor._access:
@@ -302,20 +314,24 @@ def _ties(actor: Actor, unchecked: list[str]) -> Ties:
         ties.audience = None if access.audience is None else [p.id for p in access.audience]
         ties.shared_with = [player.id for player in access.shared_with or ()]
         ties.revealed_to = [p.id for p in access.revealed_to or () if p.id]  # no spectators
+    if isinstance(actor, Player):
+        viewer = seat_of(actor).viewer
+        ties.seat, ties.sees_all = _seat(actor, actor in present), viewer.sees_all
+        ties.watches = [_watch(w) for w in viewer.watches.values() if w.reach.line_of_sight]
+    elif actor._thinkwheel_is_team:
+        ties.watches = list(map(_watch, engine_of(actor).watcher_of(actor).watches.values()))
     return ties
 
 
 def _seat(player: Player[Any], is_present: bool) -> SavedSeat:
     seat = seat_of(player)
+    watches = seat.viewer.watches.items()
     return SavedSeat(
         seat.identity,
         to_canonical(seat.options),
         is_present,
-        _deadline(seat.grace),
-        [(e.id, w.radius) for e, w in seat.viewer.watches.items() if not w.reach.line_of_sight],
-        seat.screens.export(),
-        asks_of(player),
-        [_callback(release) for release in seat.screens.holds.owed()],
+        watches=[(entity.id, w.radius) for entity, w in watches if not w.reach.line_of_sight],
+        screens=seat.screens.export(),
         is_bot=seat.is_bot,
     )
 

@@ -1,0 +1,177 @@
+"""Values that are recorded as their changes: big collections, layers of tiles, swarms' columns.
+
+Each class here keeps what a reader has of one value. `changes` brings the reader up to date, and
+`whole` repeats what it has, with no look at the live value.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec import Raw, msgpack
+
+from thinkwheel_protocol.space.chunks import CHUNK, chunks_along
+
+from ..classes.fields import Field
+from ..saves.edits import kinds_of
+from ..saves.records import BigCollection
+from .format import Entry
+from .state_entries import Edits, Patched
+
+BIG_BYTES = 128
+"""A value that takes this many is from then on recorded only if it changes, and then as edits."""
+SPAN = 1024
+"""Bytes of an array that are compared, and written if they differ, as one."""
+MOST_PATCHED = 2**22
+"""Bytes in one entry."""
+
+
+class BigValue:
+    def __init__(self, id: int, number: int, field: Field, value: Any, packed: bytes) -> None:
+        self.plain = Raw(packed)
+        """As it was before the edits."""
+        self._place, self._kinds = (id, number), kinds_of(field.type)
+        self._collection = BigCollection(value, holds_handlers=False)
+        self._collection.note_saved(self._kinds, len(packed))
+        self._edits: list[Edits] = []
+        self._room = 4 * len(packed)
+
+    def changes(self, value: Any) -> list[Edits] | None:
+        """None if it must be written whole."""
+        edits = self._collection.take_edits()
+        if edits is None or value is not self._collection.value or self._room < 0:
+            return None
+        if not edits:
+            return []
+        packed = msgpack.encode(edits)
+        self._room -= len(packed)
+        self._edits.append(Edits(*self._place, self._kinds, Raw(packed)))
+        return self._edits[-1:]
+
+    def whole(self) -> Iterable[Entry]:
+        return self._edits
+
+    def close(self) -> None:
+        self._collection.close()
+
+
+class Copy:
+    """Of an array's bytes."""
+
+    def __init__(self, id: int, number: int, name: str | None) -> None:
+        self._place, self._data, self._size = (id, number, name), bytearray(), (-1, -1)
+
+    def update(
+        self, live: bytearray, size: tuple[int, int], spans: Iterable[tuple[int, int]] | None
+    ) -> Iterable[Patched]:
+        """`spans` are where it may differ, or None for anywhere."""
+        data, is_resized, self._size = self._data, size != self._size, size
+        if not data:
+            self._data = live.copy()
+            return self.whole() if live or is_resized else ()
+        if spans is None:
+            starts = () if live == data else range(0, len(live), SPAN)
+            spans = ((start, start + SPAN) for start in starts)
+        runs: list[list[int]] = []
+        for start, end in spans:
+            if not data.startswith(live[start:end], start):
+                if runs and runs[-1][1] == start:
+                    runs[-1][1] = end
+                else:
+                    runs.append([start, end])
+        for start, end in runs:
+            data[start:end] = live[start:end]
+        del data[len(live) :]
+        return self._entries(runs) if runs or is_resized else ()
+
+    def whole(self) -> Iterator[Patched]:
+        return self._entries([[0, len(self._data)]])
+
+    def _entries(self, runs: list[list[int]]) -> Iterator[Patched]:
+        patches: list[tuple[int, Any]] = []
+        size = 0
+        for first, end in runs:
+            for start in range(first, end, MOST_PATCHED):
+                if size >= MOST_PATCHED:
+                    yield Patched(*self._place, *self._size, patches)
+                    patches, size = [], 0
+                patches.append((start, self._data[start : min(end, start + MOST_PATCHED)]))
+                size += len(patches[-1][1])
+        yield Patched(*self._place, *self._size, patches)
+
+
+class BigLayers:
+    """A field's layer, or layers by name."""
+
+    def __init__(self, id: int, number: int, field: Field, value: Any) -> None:
+        assert field.layer is not None
+        self._by_name = field.layer.by_name
+        self._layers = self._named(value)
+        self._versions: dict[str | None, int] = {}
+        self._copies = {name: Copy(id, number, name) for name in self._layers}
+        self.plain: Any = {} if self._by_name else None
+
+    def changes(self, value: Any) -> list[Patched] | None:
+        """None if the field has other layers now."""
+        ids = [(name, id(layer)) for name, layer in self._named(value).items()]
+        if value is None or ids != [(name, id(layer)) for name, layer in self._layers.items()]:
+            return None
+        entries: list[Patched] = []
+        for name, layer in self._layers.items():
+            since, self._versions[name] = self._versions.get(name), layer.version
+            if since != layer.version:
+                spans = None if since is None else _spans_changed(layer, since)
+                size = layer.columns, layer.rows
+                entries += self._copies[name].update(layer.cells.obj, size, spans)
+        return entries
+
+    def whole(self) -> Iterable[Entry]:
+        return (entry for copy in self._copies.values() for entry in copy.whole())
+
+    def close(self) -> None:
+        pass
+
+    def _named(self, value: Any) -> dict[str | None, Any]:
+        return dict(value or {}) if self._by_name else {None: value}
+
+
+def _spans_changed(layer: Any, since: int) -> list[tuple[int, int]] | None:
+    """Each row of each chunk that was edited, unless there are so many that all is less work."""
+    from ..classes.tiles import changed_since
+
+    chunks, size, columns = changed_since(layer, since), layer.cells.itemsize, layer.columns
+    if len(chunks) > 1 and len(chunks) * CHUNK * SPAN > layer.cells.nbytes * 4:
+        return None
+    spans = []
+    for number in chunks:
+        down, across = divmod(number, chunks_along(columns))
+        left, right = across * CHUNK, min(columns, (across + 1) * CHUNK)
+        for row in range(down * CHUNK, min(layer.rows, (down + 1) * CHUNK)):
+            spans.append(((row * columns + left) * size, (row * columns + right) * size))
+    return spans
+
+
+class BigColumn:
+    plain = None
+
+    def __init__(self, id: int, number: int) -> None:
+        self._copy, self._version = Copy(id, number, None), -1
+
+    def is_behind(self, column: Any) -> bool:
+        return bool(column.version != self._version)
+
+    def changes(self, column: Any) -> list[Patched]:
+        if not self.is_behind(column):
+            return []
+        self._version, values = column.version, column.values
+        return list(self._copy.update(bytearray(values.data), (1, len(values)), None))
+
+    def whole(self) -> Iterable[Entry]:
+        return self._copy.whole()
+
+    def close(self) -> None:
+        pass
+
+
+Big = BigValue | BigLayers | BigColumn

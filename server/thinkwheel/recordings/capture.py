@@ -1,0 +1,381 @@
+"""Recording what changes in a world, frame by frame.
+
+It reads each frame's `Changes`, and does nothing that game code or a client could notice. It sets
+no deadline, and never holds the world still: a big world's whole state is written a piece a frame.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import chain, groupby
+from math import ceil
+from operator import attrgetter
+from typing import Any
+
+from msgspec import Raw, msgpack, structs
+
+from thinkwheel_protocol.values.plain import to_wire
+from thinkwheel_protocol.wire.schema import ClassSchema
+
+from ..classes.changes import EVERYTHING, Changes
+from ..classes.fields import Field
+from ..hosting.runtime import Runtime
+from ..model.player import Player
+from ..saves.format import Ties
+from ..scheduling.lifecycle import RUNNING, STARTING
+from ..scheduling.ticker import ASLEEP, HELD
+from ..scheduling.timers import ABSOLUTE_SLACK
+from ..scheduling.turns import batches
+from .bulky import BIG_BYTES, Big, BigColumn, BigLayers, BigValue
+from .format import Entry
+from .recorder import Recorder
+from .state_entries import (
+    Declared,
+    Happened,
+    Lagging,
+    Spawned,
+    Table,
+    Tied,
+    WholeEnd,
+    WholePiece,
+    Written,
+)
+from .values import describe, plain_ties, plan_for, settings_of
+
+PIECE = 4000
+"""Entities that a whole state takes on in one frame. It is also the most in one entry."""
+GATHERED_FRAMES = 64
+"""While frames are being left out, the lists of what has changed are thinned after so many."""
+
+_id, _class = attrgetter("id"), attrgetter("__class__")
+_alike = attrgetter("__class__", "_dirty")
+
+
+class Pace:
+    """Turns that come at a rate on average, though each falls on a beat."""
+
+    def __init__(self, beats: float) -> None:
+        self._beats, self._turn = beats, 0.0
+        self.next = 0
+
+    def take_turn(self, beat: int) -> bool:
+        if beat < self.next:
+            return False
+        self._turn = (self._turn if beat < self._turn + 1 else beat) + self._beats
+        self.next = ceil(self._turn - ABSOLUTE_SLACK)
+        return True
+
+
+class StateCapture:
+    def __init__(self, recorder: Recorder, runtime: Runtime, rate: float | None) -> None:
+        """The world is empty. `rate` is the most frames a second, or None for all."""
+        self._recorder, self._runtime, self._world = recorder, runtime, runtime.world
+        self._ticker, self._catalog = runtime.ticker, runtime.registry.catalog
+        self._pace = None if rate is None else Pace(self._world.tick_rate / rate)
+        self._alarm: asyncio.Handle | None = None
+        self._is_built = self._has_news = False
+
+        # What has happened since the last frame that was recorded:
+        self._written = defaultdict[tuple[type, int], list[Any]](list)
+        self._spawned: dict[Any, None] = {}
+        self._retied: dict[Any, None] = {}  # or despawned
+        self._emitted: list[tuple[int, str]] = []
+        self._teleported: dict[int, None] = {}
+        self._frames_gathered = 0
+
+        # What a reader has:
+        self._declared = Declared([], [])
+        self._entries_declared = 0
+        self._numbers: dict[type, int] = {}
+        self._settings: object = None
+        self._ties: dict[Any, Ties] = {}
+        self._big: dict[Any, dict[int, Big]] = {}
+        self._swarms: dict[Any, Pace] = {}
+        self._lagging: dict[Any, None] = {}
+        self._lagging_told: list[int] = []
+        self._unswept: list[int] = []  # the ids that the whole state under way has yet to take
+
+        runtime.changes.readers.append(self._read)
+        recorder.on_start.append(self._note_built)
+        recorder.on_end.append(self._close)
+        recorder.begin_whole(self._ticker.current_tick())
+        recorder.add(WholePiece(is_first=True))
+
+    def _read(self, changes: Changes) -> None:
+        if not self._recorder.is_open:
+            return self._close()
+        try:
+            written = self._written
+            for alike, actors in groupby(changes.written, _alike):
+                written[alike] += actors
+            if changes.visibility or changes.touched or changes.carried:
+                self._gather_ties(changes)
+            if changes.emitted or changes.teleported:
+                self._emitted += [(actor.id, name) for actor, name, _ in changes.emitted]
+                self._teleported |= dict.fromkeys(map(_id, changes.teleported))
+            self._record_if_due()
+        except Exception as error:
+            self._recorder.fail("of a fault in the recorder", error)
+
+    def _gather_ties(self, changes: Changes) -> None:
+        is_starting = self._runtime.lifecycle.stage is STARTING  # its frames each have a part of it
+        for actor in changes.visibility:
+            if actor._dirty == EVERYTHING or is_starting:
+                self._spawned[actor] = None
+            else:
+                self._retied[actor] = None
+        self._retied |= dict.fromkeys(sorted(changes.touched, key=_id))
+        self._retied |= {rider: None for rider, is_same in changes.carried.items() if not is_same}
+
+    def _record_if_due(self) -> None:
+        if self._pace is None or self._is_turn(self._pace):
+            self._record()
+            if self._lagging:
+                self._set_alarm(min(self._swarms[swarm].next for swarm in self._lagging))
+            return
+        self._set_alarm(self._pace.next)
+        self._frames_gathered += 1
+        if self._frames_gathered % GATHERED_FRAMES == 0:
+            self._thin()
+
+    def _is_turn(self, pace: Pace) -> bool:
+        """It always is if there may be no later one."""
+        is_last = self._runtime.lifecycle.stage is not RUNNING or self._ticker.is_held
+        return pace.take_turn(self._ticker.current_beat()) or is_last
+
+    def _set_alarm(self, beat: int) -> None:
+        """What waits for its turn must be recorded then, though the world may be asleep."""
+        if self._alarm is None:
+            seconds = (max(0, beat - self._ticker.current_beat()) + 0.5) / self._world.tick_rate
+            self._alarm = self._ticker.clock.call_later(seconds, self._recorder.guard(self._ring))
+
+    def _ring(self) -> None:
+        self._alarm, changes = None, self._runtime.changes
+        has_changed = changes.written or changes.visibility or changes.touched
+        has_frame_coming = has_changed or self._ticker.state not in (ASLEEP, HELD)
+        if (self._frames_gathered or self._lagging) and not has_frame_coming:
+            self._record_if_due()
+
+    def _thin(self) -> None:
+        for actors in self._written.values():
+            actors[:] = dict.fromkeys(actors)
+
+    def _record(self) -> None:
+        """One frame, unless nothing has changed."""
+        recorder, world, tempo = self._recorder, self._world, self._ticker.tempo
+        if self._entries_declared != len(self._catalog.entries):
+            self._declare()
+        speed = tempo and (tempo.paused, tempo.scale)
+        if (world.options, world.labels, world.locked, speed) != self._settings:
+            self._settings = world.options, dict(world.labels), world.locked, speed
+            self._add(settings_of(self._runtime))
+        if self._frames_gathered:
+            self._thin()
+            self._frames_gathered = 0
+        if self._spawned:
+            self._add_entities([actor for actor in self._spawned if actor.alive], is_repeat=False)
+        if self._written:
+            self._add_written()
+        if self._lagging or self._lagging_told:
+            self._add_swarms()
+        if self._spawned or self._retied or self._emitted or self._teleported:
+            self._add_happenings()
+
+        if not recorder.frames:  # the first whole state is all that it took to build the world
+            if not self._is_built:
+                return
+            self._end_whole()
+        elif self._unswept or recorder.is_whole_due:
+            self._add_piece()
+        if self._has_news:
+            self._has_news = False
+            recorder.end_frame(self._ticker.current_tick())
+
+    def _add(self, entry: Entry) -> None:
+        self._has_news = True
+        self._recorder.add(entry)
+
+    def _declare(self) -> None:
+        entries = self._catalog.entries[self._entries_declared :]
+        classes = list(self._catalog.enter_headers)
+        schemas = [entry for entry in entries if isinstance(entry, ClassSchema)]
+        new = Declared(
+            list(map(describe, classes[len(self._numbers) :], schemas)),
+            [entry for entry in entries if not isinstance(entry, ClassSchema)],
+        )
+        self._add(new)
+        self._declared.classes += new.classes
+        self._declared.interfaces += new.interfaces
+        self._entries_declared += len(entries)
+        self._numbers = {cls: number for number, cls in enumerate(classes)}
+
+    def _add_entities(self, actors: list[Any], *, is_repeat: bool) -> None:
+        """With all their fields."""
+        by_class = defaultdict[type, list[Any]](list)
+        for cls, alike in groupby(actors, _class):
+            by_class[cls] += alike
+        for cls, members in by_class.items():
+            numbers, readers, bulky = plan_for(cls, EVERYTHING)
+            for some in batches(members, PIECE):
+                columns = [read(some) for read in readers]
+                self._add(Spawned(Table(self._numbers[cls], numbers, [*map(_id, some)], columns)))
+                if not is_repeat and (self._big or self._ties):
+                    for actor in some:
+                        self._forget(actor)
+                for number, field in bulky:
+                    self._add_bulky(some, number, field, is_repeat=is_repeat)
+
+    def _add_written(self) -> None:
+        """The hot path: a few calls for each field of each kind of change, none for an entity."""
+        tables = []
+        for (cls, mask), actors in self._written.items():
+            numbers, readers, bulky = plan_for(cls, mask)
+            if numbers:
+                columns = [read(actors) for read in readers]
+                tables.append(Table(self._numbers[cls], numbers, [*map(_id, actors)], columns))
+            for number, field in bulky:
+                self._add_bulky([a for a in actors if a.alive], number, field, is_repeat=False)
+        self._written.clear()
+        if tables:
+            self._add(Written(tables))
+
+    def _add_bulky(self, actors: list[Any], number: int, field: Field, *, is_repeat: bool) -> None:
+        """One field of entities of one class: whole, as its changes, or not at all."""
+        wholes: dict[int, Any] = {}
+        after: list[Iterable[Entry]] = []
+        for actor in actors:
+            value, big = getattr(actor, field.slot), self._big.get(actor, {}).get(number)
+            if big is None:
+                wholes[actor.id] = self._start_over(actor, number, field, after)
+            elif is_repeat:
+                wholes[actor.id] = big.plain
+                after.append(big.whole())
+            elif isinstance(big, BigColumn):
+                if big.is_behind(value):
+                    self._lagging[actor] = None
+            elif (changes := big.changes(value)) is not None:
+                after.append(changes)
+            else:
+                self._big[actor].pop(number).close()
+                wholes[actor.id] = self._start_over(actor, number, field, after)
+        if wholes:
+            cls = self._numbers[type(actors[0])]
+            self._add(Written([Table(cls, (number,), list(wholes), [list(wholes.values())])]))
+        for entry in chain.from_iterable(after):
+            self._add(entry)
+
+    def _start_over(
+        self, actor: Any, number: int, field: Field, after: list[Iterable[Entry]]
+    ) -> Any:
+        """Returns the value to write. An array's cells are to come `after` it."""
+        big: Big
+        if (value := getattr(actor, field.slot)) is None:
+            return None
+        if field.column:
+            actor._thinkwheel_members.settle(actor)
+            self._swarms[actor] = pace = Pace(self._world.tick_rate / type(actor).send_rate)
+            pace.take_turn(self._ticker.current_beat())
+            big = BigColumn(actor.id, number)
+        elif field.layer:
+            big = BigLayers(actor.id, number, field, value)
+        elif len(packed := msgpack.encode(to_wire(value))) >= BIG_BYTES:
+            big = BigValue(actor.id, number, field, value, packed)
+        else:
+            return Raw(packed)
+        self._big.setdefault(actor, {})[number] = big
+        after.append(big.changes(value) or ())
+        return big.plain
+
+    def _add_swarms(self) -> None:
+        for swarm in list(self._lagging):
+            if not swarm.alive:
+                del self._lagging[swarm]
+            elif self._is_turn(self._swarms[swarm]):
+                del self._lagging[swarm]
+                swarm._thinkwheel_members.settle(swarm)  # as replication is about to
+                for number, field in plan_for(swarm.__class__, EVERYTHING).bulky:
+                    if field.column:
+                        column = getattr(swarm, field.slot)
+                        for entry in self._big[swarm][number].changes(column) or ():
+                            self._add(entry)
+        if (ids := [*map(_id, self._lagging)]) != self._lagging_told:
+            self._lagging_told = ids
+            self._add(Lagging(ids))
+
+    def _add_happenings(self) -> None:
+        gone = [actor for actor in self._retied if not actor.alive and actor not in self._spawned]
+        retied = self._spawned | self._retied
+        for actor in gone:
+            if isinstance(actor, Player) or actor._thinkwheel_is_team:
+                retied |= self._listing(actor.id)
+            self._forget(actor)
+        tied = {}
+        for actor in retied:
+            ties = plain_ties(actor, self._runtime) if actor.alive else None
+            if ties != (before := self._ties.pop(actor, None)):
+                tied[actor.id] = _without_same_screens(ties, before)
+            if ties is not None:
+                self._ties[actor] = ties
+        for some in batches(tied.items(), PIECE):
+            self._add(Tied(dict(some)))
+        if gone or self._emitted or self._teleported:
+            self._add(Happened([*map(_id, gone)], self._emitted, list(self._teleported)))
+        self._spawned, self._retied, self._emitted, self._teleported = {}, {}, [], {}
+
+    def _listing(self, player_or_team: int) -> dict[Any, None]:
+        """A set of players forgets one that has gone, and tells nobody."""
+        return {
+            actor: None
+            for actor, ties in self._ties.items()
+            if player_or_team in (*(ties.audience or ()), *ties.shared_with, *ties.revealed_to)
+        }
+
+    def _forget(self, actor: Any) -> None:
+        self._ties.pop(actor, None)
+        self._swarms.pop(actor, None)
+        for big in self._big.pop(actor, {}).values():
+            big.close()
+
+    def _add_piece(self) -> None:
+        registry, is_first = self._runtime.registry, not self._unswept
+        if is_first:
+            self._unswept = [*reversed(registry.entities), self._world.id]
+            self._recorder.begin_whole(self._ticker.current_tick())
+        self._add(WholePiece(is_first))
+        if is_first:
+            for entry in (self._declared, settings_of(self._runtime), Lagging(self._lagging_told)):
+                self._add(entry)
+        ids = self._unswept[: -PIECE - 1 : -1]
+        del self._unswept[-PIECE:]
+        actors = [actor for actor in map(registry.get, ids) if actor is not None]
+        self._add_entities(actors, is_repeat=True)
+        if ties := {actor.id: self._ties[actor] for actor in actors if actor in self._ties}:
+            self._add(Tied(dict(ties)))
+        if not self._unswept:
+            self._end_whole()
+
+    def _end_whole(self) -> None:
+        self._add(WholeEnd())
+        self._recorder.end_whole()
+
+    def _note_built(self) -> None:
+        self._is_built = True
+
+    def _close(self) -> None:
+        """Let go of the world's entities."""
+        if self._alarm is not None:
+            self._alarm.cancel()
+        for actor in list(self._big):
+            self._forget(actor)
+        for held in (self._written, self._spawned, self._retied, self._ties, self._lagging):
+            held.clear()
+
+
+def _without_same_screens(ties: Ties | None, before: Ties | None) -> Ties | None:
+    if ties is None or ties.seat is None or before is None or before.seat is None:
+        return ties
+    shown = dict(before.seat.screens)
+    screens = [[key, None if tree == shown.get(key) else tree] for key, tree in ties.seat.screens]
+    return structs.replace(ties, seat=structs.replace(ties.seat, screens=screens))

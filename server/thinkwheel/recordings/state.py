@@ -1,0 +1,355 @@
+"""A world's state as it is read back, with no game code, and a cursor that moves through it."""
+
+from __future__ import annotations
+
+import struct
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+
+from thinkwheel_protocol.values.composites import ColumnType, LayerType, OptionalType
+from thinkwheel_protocol.wire.rows import STRUCT_CODES, struct_code
+from thinkwheel_protocol.wire.schema import InterfaceSchema
+
+from ..saves.edits import Edited
+from ..saves.format import WORLD_ID, Ties
+from ..scheduling.turns import at_once
+from .format import Entry, Frame, Gap, Moment, RecordingError
+from .runs import Run
+from .state_entries import (
+    STATE_ENTRIES,
+    Declared,
+    Edits,
+    Happened,
+    Lagging,
+    Patched,
+    RecordedClass,
+    RecordedField,
+    Settings,
+    Spawned,
+    Table,
+    Tied,
+    WholeEnd,
+    WholePiece,
+    Written,
+)
+
+if TYPE_CHECKING:
+    from .recording import Recording
+
+
+class Cells(Struct):
+    """A layer of tiles, or a swarm's column, which is one cell wide and has a row a member."""
+
+    format: str
+    """Of a cell, as `struct` and NumPy spell it."""
+    columns: int
+    rows: int
+    data: bytearray
+    """Little-endian, row by row."""
+
+    def __repr__(self) -> str:
+        return f"Cells({self.format!r}, {self.columns} x {self.rows})"
+
+    def tolist(self) -> list[Any]:
+        return list(struct.unpack(f"<{self.columns * self.rows}{self.format}", self.data))
+
+
+class EntityState(Struct):
+    id: int
+    cls: RecordedClass
+    fields: dict[str, Any]
+    """In their plain form: an enum is its value, and an entity its id. Arrays are `Cells`."""
+    ties: Ties | None = None
+    """As in a save, but with no deadlines: no think contexts, asks or grace period."""
+
+    def __repr__(self) -> str:
+        return f"{self.class_name}#{self.id}({self.fields})"
+
+    @property
+    def class_name(self) -> str:
+        return self.cls.name
+
+
+class Step:
+    """What one frame changed."""
+
+    def __init__(self) -> None:
+        self.is_jump = False
+        """If so, the state is a new one, and all of it may differ: a run began, or a gap ended."""
+        self.spawned: list[int] = []
+        self.gone: dict[int, EntityState] = {}
+        """Each as it last was."""
+        self.retied: list[int] = []
+        self.emitted: list[tuple[int, str]] = []
+        self.teleported: list[int] = []
+        self._writes: list[tuple[Sequence[int], Sequence[str]]] = []
+
+    @cached_property
+    def written(self) -> dict[int, set[str]]:
+        """The fields that may have changed, of entities that were there before and still are."""
+        written = defaultdict[int, set[str]](set)
+        for ids, names in self._writes:
+            for entity_id in ids:
+                written[entity_id].update(names)
+        for entity_id in (*self.spawned, *self.gone):
+            written.pop(entity_id, None)
+        return dict(written)
+
+
+class State:
+    """What the entries that it has been given add up to. It changes in place, as do its values."""
+
+    settings: Settings
+
+    def __init__(self) -> None:
+        self.entities: dict[int, EntityState] = {}
+        """By id. The world itself is the first."""
+        self.classes: list[RecordedClass] = []
+        self.interfaces: list[InterfaceSchema] = []
+        self.lagging: set[int] = set()
+        """Swarms whose columns are from an earlier frame, as their `send_rate` allows no more."""
+        self.is_whole = False
+        self._has_begun = self._is_repeat = False
+        self._step = Step()
+        self._step.is_jump = True
+        self._edited: dict[tuple[int, str], dict[str, Any]] = {}
+        self._patched: list[Cells] = []
+
+    @property
+    def world(self) -> EntityState:
+        return self.entities[WORLD_ID]
+
+    def of(self, kind: str) -> list[EntityState]:
+        """The entities of the class that has this name, and of its subclasses, by rising id."""
+        found = (e for e in self.entities.values() if kind in (e.cls.name, *e.cls.schema.bases))
+        return sorted(found, key=lambda entity: entity.id)
+
+    def apply(self, entry: Entry, *, is_passing: bool = False) -> Step | None:
+        """Take the next of a run's entries. A Frame gives what it changed, once the state is whole.
+
+        If it `is_passing` a frame on the way to another, it leaves some work for that one.
+        """
+        try:
+            if type(entry) is Frame:
+                return self._end_frame(is_passing)
+            if type(entry) is WholePiece:
+                self._has_begun |= entry.is_first
+                self._is_repeat = self.is_whole
+            elif self._has_begun and not self._is_repeat:
+                self._change(entry)
+        except (LookupError, TypeError, ValueError, RecursionError, struct.error) as error:
+            raise RecordingError(f"its state is damaged: {error!r}") from None
+        return None
+
+    def _change(self, entry: Entry) -> None:
+        step = self._step
+        match entry:
+            case Written():
+                for table in entry.tables:
+                    self._write(table)
+            case Spawned():
+                cls = self.classes[entry.table.cls]
+                blank = dict.fromkeys(field.name for field in cls.fields)
+                self.entities |= {id: EntityState(id, cls, blank.copy()) for id in entry.table.ids}
+                step.spawned += entry.table.ids
+                self._write(entry.table)
+            case Edits() if entity := self.entities.get(entry.id):
+                name, fields = entity.cls.fields[entry.field].name, entity.fields
+                fields[name] = Edited.after(fields[name], (entry.kinds, entry.edits))
+                self._edited[entry.id, name] = fields
+                step._writes.append(([entry.id], [name]))
+            case Patched() if entity := self.entities.get(entry.id):
+                self._patch(entity, entity.cls.fields[entry.field], entry)
+            case Tied():
+                for entity_id in filter(self.entities.__contains__, entry.ties):
+                    _tie(self.entities[entity_id], entry.ties[entity_id])
+                    step.retied.append(entity_id)
+            case Happened():
+                for entity_id in filter(self.entities.__contains__, entry.gone):
+                    step.gone[entity_id] = self.entities.pop(entity_id)
+                step.emitted += entry.emitted
+                step.teleported += entry.teleported
+            case Lagging():
+                self.lagging = set(entry.ids)
+            case Settings():
+                self.settings = entry
+            case Declared():
+                self.classes += entry.classes
+                self.interfaces += entry.interfaces
+            case WholeEnd():
+                self.entities = dict(sorted(self.entities.items()))
+                self.is_whole = True
+
+    def _write(self, table: Table) -> None:
+        cls, entities, ids = self.classes[table.cls], self.entities, table.ids
+        names = [cls.fields[number].name for number in table.fields]
+        nowhere: dict[str, Any] = {}  # for one that has gone, or that a later piece will bring
+        rows = [e.fields if (e := entities.get(id)) and e.cls is cls else nowhere for id in ids]
+        for name, column in zip(names, table.columns, strict=True):
+            values = struct.unpack(f"<{len(ids)}f", column) if type(column) is bytes else column
+            for fields, value in zip(rows, values, strict=True):
+                fields[name] = value
+        self._step._writes.append(
+            ([*filter(entities.__contains__, ids)] if nowhere else ids, names)
+        )
+
+    def _patch(self, entity: EntityState, field: RecordedField, entry: Patched) -> None:
+        holder, key = entity.fields, field.name
+        if entry.name is not None:
+            holder, key = holder[key], entry.name
+        if key not in holder or type(holder[key]) is not Cells:
+            holder[key] = Cells(_format_of(field), 0, 0, bytearray())
+        cells = holder[key]
+        cells.columns, cells.rows = entry.columns, entry.rows
+        for offset, patch in entry.patches:
+            if offset > len(cells.data):
+                raise ValueError(f"a patch to {field.name} is past its end")
+            cells.data[offset : offset + len(patch)] = patch
+        self._patched.append(cells)
+        self._step._writes.append(([entity.id], [field.name]))
+
+    def _end_frame(self, is_passing: bool) -> Step | None:
+        for cells in self._patched:
+            size = cells.columns * cells.rows * struct.calcsize("<" + cells.format)
+            if len(cells.data) < size:
+                raise ValueError(f"{cells} lacks some cells")
+            del cells.data[size:]
+        self._patched, self._is_repeat = [], False
+        if not self.is_whole:
+            return None
+        if WORLD_ID not in self.entities or not hasattr(self, "settings"):
+            raise ValueError("it has no world")
+        if not is_passing:
+            self.settle()
+        step, self._step = self._step, Step()
+        return step
+
+    def settle(self) -> None:
+        """Do what passing frames has left. Editing a set or dict costs as much for many as one."""
+        edited, self._edited = self._edited, {}
+        try:
+            for (_, name), fields in edited.items():
+                if isinstance(fields[name], Edited):
+                    fields[name] = at_once(fields[name].replay())
+        except (LookupError, TypeError, ValueError, RecursionError) as error:
+            raise RecordingError(f"its state is damaged: {error!r}") from None
+
+
+def _format_of(field: RecordedField) -> str:
+    kind = field.type.item if isinstance(field.type, OptionalType) else field.type
+    if isinstance(kind, ColumnType):
+        return STRUCT_CODES[kind.format]
+    if isinstance(kind, LayerType) and (code := struct_code(kind.item)):
+        return code
+    raise TypeError(f"{field.name} has no cells")
+
+
+def _tie(entity: EntityState, ties: Ties | None) -> None:
+    if ties is not None and ties.seat is not None:
+        shown = dict(entity.ties.seat.screens if entity.ties and entity.ties.seat else ())
+        ties.seat.screens = [[key, tree or shown[key]] for key, tree in ties.seat.screens]
+    entity.ties = ties
+
+
+class Cursor:
+    """A place in a recording, and the state there. It starts at the first frame that can be read.
+
+    Any of its methods may raise RecordingError.
+    """
+
+    run: Run
+    frame: Frame
+    state: State
+    """A seek or a jump replaces it. A step changes it in place."""
+
+    def __init__(self, recording: Recording, at: Moment | int | None = None) -> None:
+        self._runs, self._run_at = recording.runs, recording.run_at
+        self._rest: Iterator[tuple[Run, list[Entry]]] = iter(())
+        self._next: tuple[Run, list[Entry]] | None = None
+        self.seek(Moment(0, 0) if at is None else at)
+
+    @property
+    def moment(self) -> Moment:
+        return Moment(self.run.number, self.frame.number)
+
+    def seek(self, to: Moment | int) -> None:
+        """Go to the last frame that is no later than a moment, or a tick that survived.
+
+        If that cannot be read, since it has been deleted or is damaged, go to one near it.
+        """
+        if isinstance(to, Moment):
+            run = next((r for r in reversed(self._runs) if r.number <= to.run), self._runs[0])
+            target = "frame", to.frame if run.number == to.run else 2**53 * (run.number < to.run)
+        else:
+            run, target = self._run_at(to), ("tick", to)
+        index = self._runs.index(run)
+        others = [(each, ("frame", 2**53)) for each in reversed(self._runs[:index])]
+        others += [(each, ("frame", 0)) for each in self._runs[index + 1 :]]
+        if not any(self._seek_in(run, *target) for run, target in [(run, target), *others]):
+            raise RecordingError("it holds no whole state")
+
+    def peek(self) -> tuple[Run, Frame] | None:
+        """The frame that comes next. After a gap, a step may have to go further."""
+        self._next = self._next or next(self._rest, None)
+        return self._next and (self._next[0], _frame_of(self._next[1]))
+
+    def step(self) -> Step | None:
+        """Go on to the next frame, in this run or a later one. None at the end."""
+        run, state = self.run, self.state
+        while self.peek():
+            assert self._next is not None
+            (next_run, entries), self._next = self._next, None
+            if next_run is not run or type(entries[0]) is Gap:
+                run, state = next_run, State()
+            if step := [state.apply(entry) for entry in entries][-1]:
+                self.run, self.frame, self.state = run, _frame_of(entries), state
+                return step
+        return None
+
+    def _seek_in(self, run: Run, unit: str, target: int) -> bool:
+        start, earliest = {unit: target}, None
+        while True:
+            frames = self._frames(run, start)
+            state, found, first, self._next = State(), None, None, None
+            for pair in frames:
+                frame = _frame_of(entries := pair[1])
+                is_past = (frame.number if unit == "frame" else frame.tick) > target
+                has_gap = type(entries[0]) is Gap
+                if pair[0] is not run or (is_past and found):
+                    self._next = pair
+                    break
+                first = first or frame
+                if is_past and first.number != earliest:
+                    break
+                state = State() if has_gap else state
+                if [state.apply(entry, is_passing=True) for entry in entries][-1]:
+                    found = frame, state
+            if found:
+                self.run, (self.frame, self.state), self._rest = run, found, frames
+                self.state.settle()
+                return True
+            if first is None or first.number == earliest:
+                return False
+            # That whole state ends too late. Try the one before or, if there is none, go past.
+            start, earliest = {"frame": first.number - 1}, first.number
+
+    def _frames(self, first: Run, start: dict[str, int]) -> Iterator[tuple[Run, list[Entry]]]:
+        """The entries of each, to the recording's end. They begin with a Gap if they follow one."""
+        for run in self._runs[self._runs.index(first) :]:
+            entries: list[Entry] = []
+            for entry in run.entries(*STATE_ENTRIES, Frame, **(start if run is first else {})):
+                if type(entry) is Gap:
+                    entries = []
+                entries.append(entry)
+                if type(entry) is Frame:
+                    yield run, entries
+                    entries = []
+
+
+def _frame_of(entries: list[Entry]) -> Frame:
+    assert type(entries[-1]) is Frame
+    return entries[-1]

@@ -1,0 +1,139 @@
+"""The entries that hold a world's state. Once released, none of them may change its meaning.
+
+Those of one frame say what has changed since the last, and are read in order. Classes are numbered
+from 0 as they come, and a class's fields by their place. Values are in their plain form.
+
+Now and then the whole state is written again, so that a reader can start there. It is made of the
+same entries, after a `WholePiece`. A big world's is spread over several frames, whose changes are
+written as ever: a reader applies those to the entities that it has so far.
+"""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from thinkwheel_protocol.space.shapes import Shape
+from thinkwheel_protocol.values.composites import ValueType
+from thinkwheel_protocol.wire.schema import ClassSchema, InterfaceSchema
+
+from ..classes.fields import Visibility
+from ..saves.format import Ties
+from .format import Count, Entry
+
+Role = Literal["world", "player", "team", "spatial", "swarm"]
+
+
+class RecordedField(Struct):
+    name: str
+    type: ValueType
+    visibility: Visibility
+
+
+class RecordedClass(Struct, omit_defaults=True):
+    schema: ClassSchema
+    """As clients get it."""
+    module: str
+    fields: tuple[RecordedField, ...]
+    """All but the Transient ones. A swarm's end with its `count` and `max_shown`."""
+    roles: tuple[Role, ...] = ()
+    """Which of our classes it derives from. A game may have its own of the same name."""
+    shape: Shape | Literal["field"] | None = None
+    """That of all its entities, unless each has its own in the field `shape`."""
+
+    @property
+    def name(self) -> str:
+        return self.schema.name
+
+
+class Table(Struct, array_like=True, gc=False):
+    """Some fields of some entities of one class."""
+
+    cls: Count
+    fields: tuple[Count, ...]
+    ids: list[int]
+    columns: list[bytes | list[Any]]
+    """For each field, a value for each id. Bytes are little-endian 32-bit floats."""
+
+
+class WholePiece(Entry, tag=10):
+    """The rest of this frame's entries repeat what a reader with the whole state has."""
+
+    is_first: bool
+
+
+class WholeEnd(Entry, tag=11):
+    """Every entity has been written since the first piece."""
+
+
+class Settings(Entry, tag=12):
+    """What a world has besides its fields."""
+
+    cell_size: Annotated[float, Meta(gt=0)] | None
+    assets: str | None
+    """The folder, on the machine that made the recording."""
+    options: Any
+    labels: dict[str, str]
+    locked: bool
+    paused: bool
+    time_scale: float
+
+
+class Declared(Entry, tag=13):
+    classes: list[RecordedClass]
+    interfaces: list[InterfaceSchema]
+
+
+class Spawned(Entry, tag=14):
+    """The fields that the table lacks come in the entries after it."""
+
+    table: Table
+
+
+class Written(Entry, tag=15):
+    tables: list[Table]
+
+
+class Edits(Entry, tag=16):
+    """To a big collection, as in saves/edits.py."""
+
+    id: int
+    field: Count
+    kinds: str
+    edits: Any
+
+
+class Patched(Entry, tag=17):
+    """Changes to a layer of tiles, or to a swarm's column, and the size that it has after them."""
+
+    id: int
+    field: Count
+    name: str | None
+    """In a field that has layers by name."""
+    columns: Count
+    rows: Count
+    patches: list[tuple[Count, bytes]]
+    """Each an offset in bytes, and what is there. None begins past the end of the last."""
+
+
+class Tied(Entry, tag=18):
+    """In place of a screen's tree, None means that it has not changed."""
+
+    ties: dict[int, Ties | None]
+
+
+class Happened(Entry, tag=19):
+    gone: list[int]
+    emitted: list[tuple[int, str]]
+    teleported: list[int]
+
+
+class Lagging(Entry, tag=20):
+    """From now on, the swarms whose columns have changed since they were last written."""
+
+    ids: list[int]
+
+
+STATE_ENTRIES: tuple[type[Entry], ...] = (
+    WholePiece, WholeEnd, Settings, Declared, Spawned, Written, Edits, Patched, Tied, Happened,
+    Lagging,
+)  # fmt: skip

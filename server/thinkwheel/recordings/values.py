@@ -1,0 +1,145 @@
+"""What is recorded of a live world, in the form that it is recorded in."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+from operator import attrgetter
+from struct import pack
+from typing import Any, NamedTuple
+
+from thinkwheel_protocol.space.shapes import Shape
+from thinkwheel_protocol.values.composites import OptionalType
+from thinkwheel_protocol.values.plain import to_canonical, to_wire
+from thinkwheel_protocol.values.scalars import (
+    BoolType,
+    BytesType,
+    EntityType,
+    EnumType,
+    FloatType,
+    IntType,
+    StrType,
+)
+from thinkwheel_protocol.wire.schema import ClassSchema
+
+from ..classes.changes import SLOW_PATH
+from ..classes.fields import Field
+from ..classes.layout import layout_of
+from ..classes.tracked import has_collections
+from ..hosting.runtime import Runtime
+from ..model.assets import home_of
+from ..model.bodies import carrier_of
+from ..model.player import Player
+from ..model.world import World
+from ..saves.format import Ties
+from ..saves.records import ties_of
+from .state_entries import RecordedClass, RecordedField, Role, Settings
+
+ColumnReader = Callable[[list[Any]], bytes | list[Any]]
+
+_NO_TIES = Ties()
+
+
+class Plan(NamedTuple):
+    """How to record the fields of a class that one dirty mask names."""
+
+    numbers: tuple[int, ...]
+    readers: list[ColumnReader]
+    """For each of those fields, what reads it from many entities."""
+    bulky: list[tuple[int, Field]]
+    """The rest, which may be big and may not have changed. They are looked at one by one."""
+
+
+@lru_cache(maxsize=4096)
+def plan_for(cls: Any, mask: int) -> Plan:
+    written = [(number, field) for number, field in enumerate(fields_of(cls)) if _bit(field) & mask]
+    small = {number: field for number, field in written if not _is_bulky(field)}
+    bulky = [(number, field) for number, field in written if number not in small]
+    return Plan(tuple(small), list(map(_column_reader, small.values())), bulky)
+
+
+def fields_of(cls: Any) -> list[Field]:
+    layout = layout_of(cls)
+    fields = [field for field in layout.fields.values() if field.visibility != "transient"]
+    if layout.columns:
+        fields += [_Setting(name, IntType(0, 2**53 - 1), "server") for name in _OF_A_SWARM]
+    return fields
+
+
+def describe(cls: Any, schema: ClassSchema) -> RecordedClass:
+    fields = tuple(RecordedField(f.name, f.type, f.visibility) for f in fields_of(cls))
+    roles: dict[Role, object] = {
+        "world": issubclass(cls, World),
+        "player": issubclass(cls, Player),
+        "team": cls._thinkwheel_is_team,
+        "spatial": cls._axes,
+        "swarm": layout_of(cls).columns,
+    }
+    shape = getattr(cls, "_thinkwheel_shape", None)
+    return RecordedClass(
+        schema,
+        cls.__module__,
+        fields,
+        tuple(role for role, has_it in roles.items() if has_it),
+        shape if shape is None or isinstance(shape, Shape) else "field",
+    )
+
+
+def settings_of(runtime: Runtime) -> Settings:
+    world, tempo = runtime.world, runtime.ticker.tempo
+    return Settings(
+        float(world.cell_size) if world.cell_size else None,
+        _assets_of(type(world)),
+        to_canonical(world.options),
+        {str(key): str(value) for key, value in world.labels.items()},
+        bool(world.locked),
+        tempo is not None and tempo.paused,
+        1.0 if tempo is None else tempo.scale,
+    )
+
+
+def plain_ties(actor: Any, runtime: Runtime) -> Ties | None:
+    if not (actor._access or carrier_of(actor)):
+        return None
+    ties = ties_of(actor, runtime.seating.present)
+    return None if ties == _NO_TIES else ties
+
+
+_OF_A_SWARM = ("count", "max_shown")
+
+
+class _Setting(Field):
+    """An attribute of ours that is recorded as if it were a field."""
+
+    __slots__ = ()
+
+    @property
+    def slot(self) -> str:
+        return self.name
+
+
+@lru_cache(maxsize=256)
+def _assets_of(cls: Any) -> str | None:
+    return None if cls.assets is None else str((home_of(cls, "assets") / cls.assets).resolve())
+
+
+def _bit(field: Field) -> int:
+    """As for a ServerOnly field, only SLOW_PATH tells of an edit to an array or a setting."""
+    return field.bit | SLOW_PATH if field.layer else field.bit or SLOW_PATH
+
+
+def _is_bulky(field: Field) -> bool:
+    if field.layer or field.column or has_collections(field.type):
+        return True
+    kind = field.type.item if isinstance(field.type, OptionalType) else field.type
+    is_short = isinstance(kind, BoolType | IntType | FloatType | EnumType | EntityType)
+    return field.visibility == "server" and not is_short
+
+
+def _column_reader(field: Field) -> ColumnReader:
+    read = attrgetter(field.slot)
+    if isinstance(field.type, FloatType) and field.type.format == "f32":
+        return lambda actors: pack(f"<{len(actors)}f", *map(read, actors))
+    if isinstance(field.type, BoolType | IntType | FloatType | StrType | BytesType):
+        return lambda actors: [*map(read, actors)]
+    return lambda actors: [*map(to_wire, map(read, actors))]
