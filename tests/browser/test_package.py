@@ -63,7 +63,7 @@ def test_the_network_half_imports_no_ui():
         imports = re.findall(r'from "([^"]+)";', file.read_text(encoding="utf-8"))
         waiting += {(file.parent / path).resolve() for path in imports} - reached
     folders = {file.parent.name for file in reached}
-    assert folders == {"src", "motion", "network", "prediction", "replica", "values", "wire"}
+    assert folders == {"src", "motion", "network", "replica", "values", "wire"}
 
 
 @pytest.mark.parametrize("packer", ["npm pack", "thinkwheel npm"])

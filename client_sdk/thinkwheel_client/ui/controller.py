@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
+from thinkwheel_client.ui.context import Context
 from thinkwheel_client.ui.controls.input_field import InputField
 from thinkwheel_client.ui.focus import Focus
 from thinkwheel_client.ui.geometry import Point
@@ -14,7 +15,7 @@ from thinkwheel_client.ui.keyboard import Key, Keyboard
 from thinkwheel_client.ui.pointers import Pointers
 from thinkwheel_client.ui.scene import Scene, tree_order
 from thinkwheel_client.ui.sticks import REST, Sticks
-from thinkwheel_client.ui.widget import Context, Widget, lineage
+from thinkwheel_client.ui.widget import Widget, lineage
 from thinkwheel_protocol.ui import values
 from thinkwheel_protocol.ui.keys import STICKS, is_key, key_name
 from thinkwheel_protocol.ui.node import walk

@@ -9,10 +9,11 @@ from typing import Any
 
 import msgspec
 
+from thinkwheel_client.ui.context import Context
 from thinkwheel_client.ui.geometry import Point, clamp
 from thinkwheel_client.ui.maps.cells import as_layer
 from thinkwheel_client.ui.reconcile import refresh
-from thinkwheel_client.ui.widget import Context, Widget, lineage
+from thinkwheel_client.ui.widget import Widget, lineage
 from thinkwheel_protocol.handler import FunctionHandler, placeholders_of
 from thinkwheel_protocol.ui import values
 from thinkwheel_protocol.ui.node import ACTIONS, TILES

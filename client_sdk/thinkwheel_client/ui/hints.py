@@ -6,11 +6,12 @@ from typing import get_args
 
 from thinkwheel_client.ui import dirty
 from thinkwheel_client.ui.bindings import Scope
+from thinkwheel_client.ui.context import Context
 from thinkwheel_client.ui.focus import Focus
 from thinkwheel_client.ui.geometry import Box, clamp
 from thinkwheel_client.ui.pointers import Pointer, Pointers
 from thinkwheel_client.ui.reconcile import remove, set_node
-from thinkwheel_client.ui.widget import Context, Widget, lineage
+from thinkwheel_client.ui.widget import Widget, lineage
 from thinkwheel_protocol.ui.node import CURSOR, TOOLTIP, Node
 from thinkwheel_protocol.ui.props import Cursor
 

@@ -6,11 +6,12 @@ import unicodedata
 from dataclasses import dataclass, field
 from typing import Any
 
+from thinkwheel_client.ui.context import Context
 from thinkwheel_client.ui.events import Event, act, execute, run
 from thinkwheel_client.ui.focus import Focus
 from thinkwheel_client.ui.geometry import Point
 from thinkwheel_client.ui.scene import Scene, tree_order
-from thinkwheel_client.ui.widget import Context, Widget
+from thinkwheel_client.ui.widget import Widget
 from thinkwheel_protocol.ui.keys import MODIFIERS, code_of, key_name, names_of
 from thinkwheel_protocol.ui.values import Grant
 

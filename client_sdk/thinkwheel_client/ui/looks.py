@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 
 from thinkwheel_client.ui.bindings import Scope
+from thinkwheel_client.ui.context import Context
 from thinkwheel_client.ui.reconcile import remove, set_node
 from thinkwheel_client.ui.scene import Scene
-from thinkwheel_client.ui.widget import Context, Widget
+from thinkwheel_client.ui.widget import Widget
 from thinkwheel_protocol.ui.node import Node
 
 _FREE_CAMERA = {"pan": True, "zoom_range": (0.25, 4), "bounds": "map"}

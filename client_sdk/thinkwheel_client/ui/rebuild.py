@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 
 from thinkwheel_client.ui import dirty, draw, layout, materials
+from thinkwheel_client.ui.context import Context
 from thinkwheel_client.ui.draw import Command
 from thinkwheel_client.ui.geometry import (
     IDENTITY,
@@ -21,7 +22,7 @@ from thinkwheel_client.ui.geometry import (
 from thinkwheel_client.ui.layout import local_box
 from thinkwheel_client.ui.materials import Material
 from thinkwheel_client.ui.reconcile import refresh
-from thinkwheel_client.ui.widget import Context, Widget, own_rect
+from thinkwheel_client.ui.widget import Widget, own_rect
 
 logger = logging.getLogger("thinkwheel_client")
 

@@ -9,9 +9,10 @@ from typing import Any
 
 from msgspec import Struct
 
+from thinkwheel_client.ui.context import Context
 from thinkwheel_client.ui.geometry import Point, clamp
 from thinkwheel_client.ui.scene import Scene
-from thinkwheel_client.ui.widget import Context, Widget
+from thinkwheel_client.ui.widget import Widget
 
 MAX_VOICES = 16
 """Of each kind. The loudest loops are kept, and the newest of the rest."""

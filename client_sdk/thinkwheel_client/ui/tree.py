@@ -6,6 +6,7 @@ from typing import Self
 from thinkwheel_client.ui import dirty
 from thinkwheel_client.ui.accessibility import Accessible, describe
 from thinkwheel_client.ui.content import Content
+from thinkwheel_client.ui.context import Context
 from thinkwheel_client.ui.controller import Controllers
 from thinkwheel_client.ui.controls.input_field import EditedField, InputField
 from thinkwheel_client.ui.controls.points import without_points
@@ -26,7 +27,7 @@ from thinkwheel_client.ui.scene import Scene
 from thinkwheel_client.ui.sounds import Sounds, Voice
 from thinkwheel_client.ui.sticks import Sticks
 from thinkwheel_client.ui.text import FixedMetrics, Metrics
-from thinkwheel_client.ui.widget import Context, Widget
+from thinkwheel_client.ui.widget import Widget
 from thinkwheel_protocol.errors import nearest
 from thinkwheel_protocol.ui.node import TOUCH_ONLY, Node
 

@@ -13,10 +13,12 @@ import {
   silence,
 } from "./ui/internal.js";
 import { MapData } from "./ui/maps/cells.js";
-import { fromWire } from "./ui/nodes/wire.js";
-import { GRANT } from "./wire/messages.js";
+import { fromWire, typesAdded, typesIn } from "./ui/nodes/wire.js";
+import { MAPS, NODE_PARTS } from "./ui/parts.js";
+import { EventTag, GRANT } from "./wire/messages.js";
 
 /**
+ * @import {Part} from "./parts.js"
  * @import {Session} from "./session.js"
  * @import {EntityState} from "./replica/state.js"
  * @import {Kind} from "./replica/kind.js"
@@ -58,6 +60,18 @@ export class UiPresenter {
       if (status === "connected") pressAgain(tree);
       else if (status === "closed") silence(tree);
     });
+  }
+
+  /** @type {(classes: Map<string, any>[], events: any[][]) => Part<unknown>[]} */
+  partsFor(classes, events) {
+    const looks = classes.map((schema) => schema.get("look")).filter(Boolean);
+    const shown = events.flatMap(([tag, , data]) => {
+      if (tag === EventTag.SHOW) return typesIn(data);
+      return tag === EventTag.AMEND ? typesAdded(data) : [];
+    });
+    const types = [...looks.flatMap(typesIn), ...shown];
+    const parts = types.flatMap((type) => NODE_PARTS.get(type) ?? []);
+    return classes.some((schema) => schema.get("is_map")) ? [...parts, MAPS] : parts;
   }
 
   /** @type {(changes: Changes, events: any[][], isSnapshot: boolean) => void} */

@@ -12,7 +12,7 @@ import { Line } from "./network/line.js";
 import { Outbox } from "./network/outbox.js";
 import { Providers } from "./network/providers.js";
 import { Stalls } from "./network/stalls.js";
-import { Predictions } from "./prediction/predictions.js";
+import { Part } from "./parts.js";
 import { Replica } from "./replica/replica.js";
 import { localTime } from "./time.js";
 import {
@@ -26,6 +26,7 @@ import {
 } from "./wire/messages.js";
 import { classSchema, withObjects } from "./wire/schema.js";
 
+export const PREDICTION = new Part("prediction", () => import("./prediction/predictions.js"));
 const ANSWERS_REMEMBERED = 32;
 const MOVED = "the player moved to another world";
 
@@ -43,6 +44,7 @@ const NO_WELCOME = {
  * @import {ConnectionClosed} from "./errors.js"
  * @import {LineSettings} from "./network/line.js"
  * @import {Awaited} from "./network/outbox.js"
+ * @import {Predictions} from "./prediction/predictions.js"
  * @import {AnyEntity} from "./replica/entity.js"
  * @import {EntityState} from "./replica/state.js"
  * @import {Changes, Departure, ReplicaHost} from "./replica/replica.js"
@@ -58,6 +60,7 @@ const NO_WELCOME = {
  * @property {string[]} peers
  *
  * @typedef {object} Presenter The UI half, where there is one.
+ * @property {(classes: Map<string, any>[], events: any[][]) => Part<unknown>[]} partsFor
  * @property {(changes: Changes, events: any[][], isSnapshot: boolean) => void} follow
  * @property {{loseSession(): void, hideAll(): void}} screens
  */
@@ -140,7 +143,7 @@ export class Session {
   }
 
   startPredicting() {
-    this.predictions ??= new Predictions(this);
+    this.predictions ??= new PREDICTION.module.Predictions(this);
     return this.predictions;
   }
 
@@ -214,6 +217,16 @@ export class Session {
   resumePoint() {
     const { worldUid, session } = this.#welcome;
     return worldUid ? [worldUid, session, this.#eventsHeard] : null;
+  }
+
+  /** @type {(message: any[]) => Part<unknown>[]} The code that it takes to receive a message. */
+  partsFor(message) {
+    const [tag] = message;
+    if (tag === ToClient.WELCOME) return this.partsFor(message[6]);
+    /** @type {Map<string, any>[]} */
+    const classes = tag === ToClient.SCHEMA ? message[1] : [];
+    const parts = this.presenter?.partsFor(classes, tag === ToClient.FRAME ? message[4] : []) ?? [];
+    return classes.some((schema) => schema.get("step")) ? [...parts, PREDICTION] : parts;
   }
 
   /** @param {any[]} message */

@@ -2,8 +2,10 @@
 
 import json
 import logging
+import posixpath
+import re
 from base64 import b64encode
-from functools import partial
+from functools import cache, partial
 from hashlib import sha256
 from html import escape
 from http import HTTPStatus
@@ -27,6 +29,7 @@ _JAVASCRIPT = "text/javascript; charset=utf-8"
 _TYPES = {".js": _JAVASCRIPT, ".mjs": _JAVASCRIPT, ".css": "text/css; charset=utf-8"}
 # So that a game's script imports the SDK by the names that a bundler knows.
 _IMPORTS = {"thinkwheel": f".{SDK_PATH}index.js", "thinkwheel/browser": f".{SDK_PATH}browser.js"}
+_STATIC_IMPORT = re.compile(r"""^(?:import|export)\b[^;"']*["']([^"']+)["']""", re.MULTILINE)
 _IMPORT_MAP = json.dumps({"imports": _IMPORTS})
 _MAP_HASH = b64encode(sha256(_IMPORT_MAP.encode()).digest()).decode()
 _POLICY = f"script-src 'self' 'sha256-{_MAP_HASH}'; object-src 'none'; base-uri 'none'"
@@ -71,7 +74,7 @@ def page_routes(host: Host) -> list[Route]:
     for name, world in host.classes.items():
         own = {f"{SDK_PATH}game/{name}/{path}": file for path, file in _script_files(world).items()}
         files |= own
-        bodies[name] = _game_body(name, [*sdk, *own], script=next(iter(own), None))
+        bodies[name] = _game_body(name, [*_sdk_modules(sdk, own), *own], next(iter(own), None))
     return [partial(_page, host, bodies), partial(_file, files)]
 
 
@@ -94,6 +97,24 @@ def _script_files(world: type[World[Any]]) -> dict[str, Path]:
             raise ValueError(f"{title}: no script or style sheet matches {main.parent / pattern}")
         files |= {file.relative_to(main.parent).as_posix(): file for file in found}
     return files
+
+
+def _sdk_modules(sdk: dict[str, Path], own: dict[str, Path]) -> list[str]:
+    """Those that the page and the game's script import outright. The rest load when needed."""
+    named = {name for file in own.values() for name in _imports_of(file)}
+    found = [f"{SDK_PATH}page/main.js", *(_IMPORTS[name][1:] for name in _IMPORTS if name in named)]
+    for path in found:  # it grows
+        for name in _imports_of(sdk[path]):
+            module = posixpath.normpath(posixpath.join(path, "..", name))
+            if module in sdk and module not in found:
+                found.append(module)
+    return found
+
+
+@cache
+def _imports_of(file: Path) -> list[str]:
+    """Only for hints to the browser, so it may miss some, or find too many."""
+    return _STATIC_IMPORT.findall(file.read_text(encoding="utf-8", errors="replace"))
 
 
 def _game_body(world: str, files: list[str], script: str | None) -> str:

@@ -12,6 +12,7 @@ const LONGEST_DELAY = 4;
 const MAX_REDIRECTS = 8;
 
 /**
+ * @import {Part} from "../parts.js"
  * @import {Hello} from "../wire/messages.js"
  * @typedef {string | null | undefined} Token
  *
@@ -25,6 +26,7 @@ const MAX_REDIRECTS = 8;
  *
  * @typedef {object} LineListener
  * @property {() => unknown[] | null} resumePoint
+ * @property {(message: any[]) => Part<unknown>[]} partsFor
  * @property {(message: any[]) => void} receive
  * @property {() => void} dropped
  * @property {() => void} moved
@@ -166,11 +168,30 @@ export class Line {
       const problem = "the server is too old to admit spectators";
       throw new ConnectionClosed(CloseCode.VERSION_MISMATCH, problem);
     }
-    if (message[0] !== ToClient.GOODBYE) return this.#listener.receive(message);
+    if (message[0] !== ToClient.GOODBYE) return this.#deliver(message);
     const [, code, reason, mayRetry, destination] = message;
     if (destination) this.#move(destination);
     else if (mayRetry) this.#retry(new ConnectionClosed(code, reason));
     else this.end(new ConnectionClosed(code, reason));
+  }
+
+  /** @param {any[]} message If its code is yet to load, it waits, and so does all that follows. */
+  #deliver(message) {
+    const missing = this.#listener.partsFor(message).filter((part) => !part.isLoaded);
+    if (!missing.length) return this.#listener.receive(message);
+    const wire = this.#wire;
+    wire?.pause();
+    Promise.all(missing.map((part) => part.load())).then(
+      () => {
+        this.#guarded(() => this.#listener.receive(message));
+        wire?.resume();
+      },
+      (error) => {
+        console.error("thinkwheel:", error);
+        this.#hangUp(); // so that the seat is kept for a reload
+        this.end(new ConnectionClosed(CloseCode.LOST, messageOf(error)));
+      },
+    );
   }
 
   /**

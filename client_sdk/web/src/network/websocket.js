@@ -33,6 +33,9 @@ export class Wire {
   #isOpen = false;
   #silentIntervals = 0;
   #stopWatching;
+  #isPaused = false;
+  /** @type {(() => void)[]} What the listener has yet to hear, in order. */
+  #held = [];
 
   /**
    * Throws ConnectionClosed if the address is one that can never work.
@@ -50,7 +53,7 @@ export class Wire {
     const socket = this.#socket;
     const lost = () => {
       const reason = this.#isOpen ? "the connection was lost" : `cannot connect to ${url}`;
-      listener.lost(new ConnectionClosed(CloseCode.LOST, reason));
+      this.#lose(CloseCode.LOST, reason);
     };
     socket.binaryType = "arraybuffer";
     socket.onopen = () => {
@@ -61,17 +64,27 @@ export class Wire {
     };
     socket.onmessage = ({ data }) => {
       this.#silentIntervals = 0;
-      listener.received(new Uint8Array(data));
+      this.#tell(() => listener.received(new Uint8Array(data)));
     };
     socket.onerror = () => this.#isOpen || lost(); // Node sends no close event after a failure to connect
     socket.onclose = ({ code, reason }) =>
-      code === TOO_BIG ? listener.lost(new ConnectionClosed(CloseCode.OVER_LIMIT, reason)) : lost();
+      code === TOO_BIG ? this.#lose(CloseCode.OVER_LIMIT, reason) : lost();
     this.#stopWatching = later(DIAL_SECONDS, lost);
   }
 
   /** @param {Uint8Array<ArrayBuffer>} message */
   send(message) {
     if (this.#socket.readyState === this.#socket.OPEN) this.#socket.send(message);
+  }
+
+  /** The listener hears nothing until `resume`, not even of a loss: a Goodbye may precede that. */
+  pause() {
+    this.#isPaused = true;
+  }
+
+  resume() {
+    this.#isPaused = false;
+    while (!this.#isPaused && this.#held.length) this.#held.shift()?.();
   }
 
   /**
@@ -83,6 +96,7 @@ export class Wire {
     const socket = this.#socket;
     const wasOpen = socket.readyState === socket.OPEN;
     this.#stopWatching();
+    this.#held = [];
     socket.onopen = socket.onmessage = socket.onclose = null;
     socket.onerror = () => {};
     socket.close(isLeaving ? LEAVING : DROPPING);
@@ -93,11 +107,22 @@ export class Wire {
     });
   }
 
+  /** @param {() => void} news */
+  #tell(news) {
+    if (this.#isPaused) this.#held.push(news);
+    else news();
+  }
+
+  /** @type {(code: string, reason: string) => void} */
+  #lose(code, reason) {
+    this.#tell(() => this.#listener.lost(new ConnectionClosed(code, reason)));
+  }
+
   /** It counts intervals, not seconds: a page that was suspended may have messages waiting. */
   #watch() {
     this.#stopWatching = later(PING_SECONDS, () => {
       if (++this.#silentIntervals <= MISSED_PINGS) this.#watch();
-      else this.#listener.lost(new ConnectionClosed(CloseCode.LOST, "the server went silent"));
+      else this.#lose(CloseCode.LOST, "the server went silent");
     });
   }
 }

@@ -2,12 +2,10 @@
 
 import { Scope } from "./bindings.js";
 import { Controller } from "./controller.js";
-import { Chart } from "./controls/chart.js";
 import { Flash } from "./controls/flash.js";
 import * as builtIn from "./controls/index.js";
-import { Points } from "./controls/points.js";
-import { Tiles } from "./controls/tiles.js";
 import { Node, OURS } from "./nodes/node.js";
+import { NODE_PARTS } from "./parts.js";
 import { refresh, remove, setNode } from "./reconcile.js";
 import { Sound } from "./sounds.js";
 import { Stick } from "./sticks.js";
@@ -15,7 +13,7 @@ import { Widget } from "./widget.js";
 
 /** @import {Tree} from "./widget.js" */
 
-const ADDED = Object.entries({ Chart, Controller, Flash, Points, Sound, Stick, Tiles }).map(
+const ADDED = Object.entries({ Controller, Flash, Sound, Stick }).map(
   ([name, kind]) => /** @type {const} */ ([OURS + name, kind]),
 );
 
@@ -64,13 +62,18 @@ export class Content {
 
   /** @type {(parent: Widget | null, node: Node, scope?: Scope) => Widget} */
   create(parent, node, scope = new Scope()) {
-    if (!this.#types.has(node.type)) {
-      console.warn(`thinkwheel: no widget is registered for ${node.type} nodes, so they are Boxes`);
-      this.#types.set(node.type, Widget);
-    }
+    if (!this.#types.has(node.type)) this.#types.set(node.type, kindFor(node.type));
     const widget = new (this.#types.get(node.type) ?? Widget)(this.#tree, parent, node, scope);
     if (!parent) widget._index = this.#serial++;
     refresh(widget);
     return widget;
   }
+}
+
+/** @type {(type: string) => typeof Widget} For a type that is not registered. */
+function kindFor(type) {
+  const part = NODE_PARTS.get(type);
+  if (part) return part.module[type.slice(OURS.length)];
+  console.warn(`thinkwheel: no widget is registered for ${type} nodes, so they are Boxes`);
+  return Widget;
 }

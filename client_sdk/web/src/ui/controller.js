@@ -16,7 +16,8 @@ import { REST } from "./sticks.js";
 /** @import {Pointers} from "./pointers.js" */
 /** @import {Scene} from "./scene.js" */
 /** @import {Sticks} from "./sticks.js" */
-/** @import {Context, Widget} from "./widget.js" */
+/** @import {Context} from "./context.js" */
+/** @import {Widget} from "./widget.js" */
 
 const MOST_WAITING = 4; // presses, for one parameter
 const STALE = 0.5; // seconds; no step has taken the press, so the entity was gone or the link down

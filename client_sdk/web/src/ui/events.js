@@ -11,7 +11,8 @@ import { contextOf, lineage, methodFor } from "./widget.js";
 
 /** @import {Point} from "./geometry.js" */
 /** @import {Placeholder} from "./nodes/values.js" */
-/** @import {Context, Widget} from "./widget.js" */
+/** @import {Context} from "./context.js" */
+/** @import {Widget} from "./widget.js" */
 
 // Hovering, and the end of whatever has begun, reach a widget even if it is hidden or disabled.
 const ALWAYS = ["enter", "exit", "up", "drag_end", "deselect"];

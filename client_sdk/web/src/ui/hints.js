@@ -9,7 +9,8 @@ import { lineage } from "./widget.js";
 
 /** @import {Focus} from "./focus.js" */
 /** @import {Pointer, Pointers} from "./pointers.js" */
-/** @import {Context, Widget} from "./widget.js" */
+/** @import {Context} from "./context.js" */
+/** @import {Widget} from "./widget.js" */
 
 const DELAY = 0.5; // seconds
 const GAP = 6; // from what it explains, and from the screen's edges

@@ -11,7 +11,7 @@ import { Widget } from "./widget.js";
 /** @import {Point} from "./geometry.js" */
 /** @import {Focus} from "./focus.js" */
 /** @import {Scene} from "./scene.js" */
-/** @import {Context} from "./widget.js" */
+/** @import {Context} from "./context.js" */
 
 /** @type {ReadonlyMap<string, Point>} */
 const ARROWS = new Map(

@@ -7,7 +7,8 @@ import { remove, setNode } from "./reconcile.js";
 
 /** @import {Viewpoint} from "./canvas.js" */
 /** @import {Scene} from "./scene.js" */
-/** @import {Context, Widget} from "./widget.js" */
+/** @import {Context} from "./context.js" */
+/** @import {Widget} from "./widget.js" */
 
 const FREE_CAMERA = { pan: true, zoom_range: [0.25, 4], bounds: "map" };
 

@@ -7,7 +7,8 @@ import { keyName, MOUSE } from "./nodes/keys.js";
 /** @import {Focus} from "./focus.js" */
 /** @import {Keyboard} from "./keyboard.js" */
 /** @import {Scene} from "./scene.js" */
-/** @import {Context, Tree, Widget} from "./widget.js" */
+/** @import {Context} from "./context.js" */
+/** @import {Tree, Widget} from "./widget.js" */
 
 const DRAG_THRESHOLD = 10; // density-independent units
 const DOUBLE_CLICK = 0.3; // seconds

@@ -22,7 +22,8 @@ import { ownRect } from "./widget.js";
 /** @import {Command} from "./draw.js" */
 /** @import {Material} from "./materials.js" */
 /** @import {Matrix} from "./geometry.js" */
-/** @import {Context, Widget} from "./widget.js" */
+/** @import {Context} from "./context.js" */
+/** @import {Widget} from "./widget.js" */
 
 const MAX_PASSES = 8; // a widget that dirties itself on every rebuild goes on in the next frame
 const DISABLED_OPACITY = 0.45;

@@ -6,7 +6,7 @@ import { Widget } from "./widget.js";
 /** @import {Point} from "./geometry.js" */
 /** @import {Props} from "./nodes/node.js" */
 /** @import {Scene} from "./scene.js" */
-/** @import {Context} from "./widget.js" */
+/** @import {Context} from "./context.js" */
 
 /**
  * A sound for a frontend to play.

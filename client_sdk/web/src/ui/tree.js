@@ -2,9 +2,9 @@
 
 import { describe } from "./accessibility.js";
 import { Content } from "./content.js";
+import { Context } from "./context.js";
 import { Controllers } from "./controller.js";
 import { InputField } from "./controls/input_field.js";
-import { withoutPoints } from "./controls/points.js";
 import * as dirty from "./dirty.js";
 import { WHITE } from "./draw.js";
 import { Focus } from "./focus.js";
@@ -12,9 +12,9 @@ import { clamp, contains, same } from "./geometry.js";
 import { cursorOver, Tooltips } from "./hints.js";
 import { Keyboard } from "./keyboard.js";
 import { Looks } from "./looks.js";
-import { MapView } from "./maps/view.js";
 import { parseColor } from "./materials.js";
 import { TOUCH_ONLY } from "./nodes/node.js";
+import { MAPS, SWARMS } from "./parts.js";
 import { Pointers } from "./pointers.js";
 import { Rebuilder, Work } from "./rebuild.js";
 import { refresh, relocate } from "./reconcile.js";
@@ -23,7 +23,6 @@ import { Sounds } from "./sounds.js";
 import { Sticks } from "./sticks.js";
 import { FixedMetrics } from "./text.js";
 import { COLORS } from "./theme.js";
-import { Context } from "./widget.js";
 
 /** @import {EditedField} from "./controls/input_field.js" */
 /** @import {MapData} from "./maps/cells.js" */
@@ -210,7 +209,7 @@ export class UiTree {
    * @param {MapData | null} data
    */
   _showMap(data) {
-    this._scene.map = data && new MapView(data, this.#metrics, this._context.accepted);
+    this._scene.map = data && new MAPS.module.MapView(data, this.#metrics, this._context.accepted);
     this._scene.dirty = true;
   }
 
@@ -239,7 +238,7 @@ export class UiTree {
     if (!this._scene.dirty) return this.#drawn;
     this.#drawn = this._scene.draw(this.screen[0], this.screen[1]);
     if (this._scene.swarms.size && !this._context.accepted.includes("Points"))
-      this.#drawn = withoutPoints(this.#drawn, this.screen);
+      this.#drawn = SWARMS.module.withoutPoints(this.#drawn, this.screen);
     return this.#drawn;
   }
 

@@ -10,7 +10,10 @@ import { pressAgain, showEmission, showMap, showWatches } from "../../src/ui/int
 import { measure } from "../../src/ui/layout.js";
 import { formatValue } from "../../src/ui/nodes/formatting.js";
 import { fromWire, patch } from "../../src/ui/nodes/wire.js";
+import { MAPS, NODE_PARTS } from "../../src/ui/parts.js";
 import { FakeHost, fakeMap, isInHoles, SpriteMetrics } from "./support.js";
+
+await Promise.all([MAPS, ...NODE_PARTS.values()].map((part) => part.load()));
 
 const FOLDER = new URL("../../../../tests/conformance/ui/", import.meta.url);
 

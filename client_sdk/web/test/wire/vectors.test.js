@@ -1,7 +1,10 @@
 import { readdirSync } from "node:fs";
 import { test } from "node:test";
+import { PREDICTION } from "../../src/session.js";
 import { readVectors, VECTORS } from "../support/notation.js";
 import { runScript } from "../support/script.js";
+
+await PREDICTION.load(); // which takes real time
 
 // tests/browser/test_node.py names a script that it has recorded from a real server.
 const recorded = process.env.THINKWHEEL_SCRIPT;

@@ -1,8 +1,14 @@
-/** The nodes that picture a simulation's numbers: a chart of lists, and a heat map of a layer. */
+/**
+ * The nodes that picture a simulation's numbers: a chart of lists, and a heat map of a layer.
+ * Each brings its widget's code along, since a tree shows what it is given at once.
+ */
 
 import { entriesOf } from "../../values/plain.js";
+import * as charts from "../controls/chart.js";
+import * as heatMaps from "../controls/tiles.js";
 import { CHART, MAX_SERIES, TILES } from "../nodes/node.js";
 import { Binding, isPlainObject } from "../nodes/values.js";
+import { CHARTS, HEAT_MAPS } from "../parts.js";
 import { build, checkColor } from "./build.js";
 import { common } from "./props.js";
 
@@ -36,6 +42,7 @@ const tiles = { ...common, palette, range: common.pivot, tileSize: common.width 
  * @type {(series: Numbers | Record<string, Numbers> | Map<string, Numbers>, props?: PropsOf<typeof chart>) => Node}
  */
 export function Chart(series, props = {}) {
+  CHARTS.provide(charts);
   check("Chart", props.palette, { xRange: props.xRange, yRange: props.yRange });
   if (!(series instanceof Map || isPlainObject(series)))
     return build(CHART, chart, [props], { series: listed(series) });
@@ -53,6 +60,7 @@ export function Chart(series, props = {}) {
 export function Tiles(layer, props = {}) {
   if (!(layer instanceof Binding))
     throw new TypeError(`ui.Tiles takes a binding to a TileLayer, as in ui.bind(world, "grass")`);
+  HEAT_MAPS.provide(heatMaps);
   check("Tiles", props.palette, { range: props.range });
   return build(TILES, tiles, [props], { cells: layer });
 }

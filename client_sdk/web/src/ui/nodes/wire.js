@@ -33,6 +33,21 @@ export function patch(old, changes) {
   return new Node(old.type, props, children?.flatMap(follow) ?? old.children);
 }
 
+/** @type {(data: readonly any[]) => string[]} The type of each node of a tree, as it is sent. */
+export function typesIn([type, , children = []]) {
+  return [type, ...children.flatMap(typesIn)];
+}
+
+/** @type {(changes: Patch) => string[]} The type of each node that a difference adds. */
+export function typesAdded(changes) {
+  const { node, children = [] } = fields(changes);
+  if (node) return typesIn(node);
+  return children.flatMap((/** @type {[string, any, any]} */ [step, first, second]) => {
+    if (step === "keep") return [];
+    return step === "edit" ? typesAdded(second) : typesIn(first);
+  });
+}
+
 /**
  * @param {Patch} record One whose keys are the format's own words, or an author's names.
  * @returns {Record<string, any>}
