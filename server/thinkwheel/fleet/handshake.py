@@ -25,7 +25,7 @@ from ..hosting.runtime import Runtime
 from ..hosting.seats import Seats
 from ..model.spectator import spectators_of
 from ..model.world import GUEST
-from ..scheduling.inputs import Input, Kind
+from ..scheduling.inputs import Input, JoinInput, Kind
 from ..scheduling.lifecycle import Refusal
 from ..sessions.limits import has_too_deep
 from ..storage.rows import PRIVATE_PREFIX
@@ -130,6 +130,7 @@ class Handshake:
 
     def _enter(self, runtime: Runtime) -> None:
         self._runtime, self._found_it_running = runtime, runtime.is_running
+        self._identity, self._has_entered = "", False
         if not self._hello.spectate:  # whose coming must neither keep a world open nor close it
             runtime.seating.handshakes.add(self)
         runtime.ticker.between_ticks(lambda: self._step(self._authenticate, runtime))
@@ -154,7 +155,7 @@ class Handshake:
             self._step(self._seat, runtime, identity, error)
 
         coroutine = identity if inspect.iscoroutine(identity) else _awaited(identity)
-        self._task = runtime.tasks.start(world, coroutine, None, finish)
+        self._task = runtime.tasks.start(world, coroutine, None, finish, kind=Kind.AUTHENTICATE)
 
     def _seat(self, runtime: Runtime, identity: object, error: BaseException | None) -> None:
         self._require_open(runtime)
@@ -174,10 +175,12 @@ class Handshake:
             key = self._hello.guest_key or secrets.token_hex()
             identity = "guest:" + hashlib.sha256(key.encode()).hexdigest()[:32]
         seats: Seats[Any] = runtime.spectating if self._hello.spectate else runtime.seating
-        kind = Kind.SPECTATE if self._hello.spectate else Kind.JOIN
-        input = Input(None, kind, name=identity, arguments=self._options)
+        self._identity = identity
+        stamp, self._has_entered = seats.admit(identity, self._hello), True
         try:
-            session = runtime.inputs.run(input, seats.seat, identity, self._options, self._hello)
+            session = runtime.inputs.run(
+                self._as_input(), seats.seat, identity, self._options, self._hello, stamp
+            )
         except Refusal as refusal:
             if refusal.__cause__ is not None:
                 self._host.on_join_failed(refusal.__cause__)
@@ -186,12 +189,20 @@ class Handshake:
         self._withdraw()
         self._connection.seated(runtime, self._hello.features)
 
+    def _as_input(self) -> Input:
+        kind = Kind.SPECTATE if self._hello.spectate else Kind.JOIN
+        features = self._hello.features
+        return JoinInput(None, kind, None, self._identity, self._options, features=features)
+
     def _finish(self, last_word: Message) -> None:
         self._task = None
         self._connection.sender.send(msgspec.msgpack.encode(last_word))
         self._connection.close(None)
 
     def _refuse(self, refusal: Refusal) -> None:
+        witness = self._runtime and self._runtime.inputs.witness
+        if witness and not self._has_entered:
+            witness.refused(self._as_input(), refusal.code, "")  # the reason may quote a token
         if self._stamp is not None and refusal.code in _GONE and not refusal.retry:
             self._task = self._host.clock.create_task(self._tell_ending(self._stamp, refusal))
         else:

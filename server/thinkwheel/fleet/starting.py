@@ -22,6 +22,7 @@ from ..scheduling.turns import Work, discard, in_turns
 from ..storage import directory, ledger, suspects
 from ..storage.database import Transaction
 from ..storage.directory import FIRST_NAME
+from ..storage.rows import Plan
 from .journal import Journal
 
 if TYPE_CHECKING:
@@ -148,6 +149,15 @@ async def restore_world(
 
 
 def _restore(runtime: Runtime, saved: SavedWorld) -> Work[None]:
+    yield from rebuild(runtime, saved)
+    for player in list(runtime.seating.present):
+        if seat_of(player).grace is None and not seat_of(player).is_bot:
+            runtime.inputs.run(Input(None, Kind.DROP, player), runtime.seating.drop, player)
+        yield
+
+
+def rebuild(runtime: Runtime, saved: SavedWorld) -> Work[None]:
+    """Fill an empty world from a save, and run its hooks. Raises SaveError."""
     world, inputs = runtime.world, runtime.inputs
     yield from Restorer(runtime.registry, runtime.seating, saved).steps()
     try:
@@ -158,26 +168,26 @@ def _restore(runtime: Runtime, saved: SavedWorld) -> Work[None]:
     except Exception as error:
         logger.exception("on_restore failed in %r", world)
         raise SaveError(f"on_restore raised {error!r}") from error
-    for player in list(runtime.seating.present):
-        if seat_of(player).grace is None and not seat_of(player).is_bot:
-            inputs.run(Input(None, Kind.DROP, player), runtime.seating.drop, player)
-        yield
 
 
 def _create(host: Host, journal: Journal, cls: type[World[Any]], claim: ledger.Claim) -> Runtime:
-    plan, lease = claim.plan, claim.lease
-    options = load_options(cls.Options, plan.options)
-    runtime = Runtime(host, journal, cls(), lease.name, lease.uid)
+    runtime = Runtime(host, journal, cls(), claim.lease.name, claim.lease.uid)
     _record(host, claim, runtime)
-    runtime.world.options = options
-    runtime.world.labels.update(plan.labels)
-    runtime.seating.expect(plan.reserved, plan.for_client)
     try:
-        runtime.inputs.run(Input(None, Kind.CREATE, arguments=plan), runtime.world.on_create)
+        create(runtime, claim.plan)
     except BaseException:
         runtime.stop(NOT_STARTED)
         raise
     return runtime
+
+
+def create(runtime: Runtime, plan: Plan) -> None:
+    """Give an empty world its options, and run `on_create`."""
+    world = runtime.world
+    world.options = load_options(world.Options, plan.options)
+    world.labels.update(plan.labels)
+    runtime.seating.expect(plan.reserved, plan.for_client)
+    runtime.inputs.run(Input(None, Kind.CREATE, arguments=plan), world.on_create)
 
 
 def _record(host: Host, claim: ledger.Claim, runtime: Runtime) -> None:

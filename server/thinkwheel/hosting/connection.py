@@ -303,8 +303,7 @@ class Connection:
         return True
 
     def _refuse(self, session: Session, call: Call, problem: str) -> None:
-        serial = call.serial * call.wants_reply
-        self._runtime.calls.refuse(session, serial, ErrorCode.OVER_LIMIT, problem)
+        self._runtime.calls.turn_down(session, call, ErrorCode.OVER_LIMIT, problem)
         self._note_waste(session)
 
     def _note_waste(self, session: Session) -> None:

@@ -137,6 +137,10 @@ class Runtime:
         return f"{type(self.world).__name__} {self.world.name!r}"
 
     @property
+    def seed(self) -> int | None:
+        return self._process.seed
+
+    @property
     def is_running(self) -> bool:
         return self.lifecycle.stage is RUNNING
 
@@ -232,6 +236,8 @@ class Runtime:
         self.ticker.wake()
         self.ticker.schedule.retry_stopped(self.ticker.time)
         self.lifecycle.suspend(goodbye)
+        if (witness := self.inputs.witness) is not None:
+            witness.note(Input(None, Kind.SUSPEND))
         self.sessions.stop_pacing()
         self.publish()
         self.ticker.stop()
@@ -288,7 +294,8 @@ class Runtime:
         from ..sessions.rewinding import Rewinding
 
         seconds = self._process.limits.rewind_seconds
-        return Rewinding(self.registry, self._replicator, self.sessions, self.ticker, seconds)
+        parts = self.registry, self.inputs, self._replicator, self.sessions, self.ticker
+        return Rewinding(*parts, seconds)
 
     def _before_tick(self) -> None:
         self._process.check_lease()

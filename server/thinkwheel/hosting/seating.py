@@ -55,7 +55,7 @@ class Seating(Seats[Player[Any]]):
         self.is_spare = False
         """A client's join created it, it is not saved, and it is not its class's main world."""
         self.handshakes: set[object] = set()  # under way
-        self._vacancy = Wait(self._world, self._stop_waiting)
+        self.vacancy = Wait(self._world, self._stop_waiting)
 
     @property
     def seats_taken(self) -> int:
@@ -65,12 +65,12 @@ class Seating(Seats[Player[Any]]):
     def expect(self, reserved: Iterable[str], awaits_first_player: bool) -> None:
         self.reserved, self.awaits_first_player = set(reserved), awaits_first_player
         if self.reserved or awaits_first_player:
-            self._vacancy.start(VACANT_SECONDS)
+            self.vacancy.start(VACANT_SECONDS)
 
     def mark_spare(self) -> None:
         self.is_spare = True
         if not (self.seats_taken or self.awaits_first_player):  # it has moved here, empty
-            self._vacancy.start(SPARE_SECONDS)
+            self.vacancy.start(SPARE_SECONDS)
 
     def gave_up(self, handshake: object) -> None:
         self.handshakes.discard(handshake)
@@ -82,8 +82,8 @@ class Seating(Seats[Player[Any]]):
         for member in (*self.present, *engine_of(self._world).spectators):
             seat_of(member).emit(request)
 
-    def seat(self, identity: str, options: Any, hello: Hello) -> Session:
-        session = super().seat(identity, options, hello)
+    def seat(self, identity: str, options: Any, hello: Hello, stamp: Stamp) -> Session:
+        session = super().seat(identity, options, hello, stamp)
         # Only now that the person is in, and only if its hook has not chosen a bot to kick.
         while self.bots and self._is_over(len(self.present)):
             self.leave(next(reversed(self.bots)))
@@ -91,7 +91,7 @@ class Seating(Seats[Player[Any]]):
         self.reserved.discard(identity)
         self.awaits_first_player = False
         if not self.reserved:
-            self._vacancy.stop()
+            self.vacancy.stop()
         self._on_change()
         return session
 
@@ -188,7 +188,7 @@ class Seating(Seats[Player[Any]]):
         if self._closes_when_empty(in_time=False):
             world.close("everyone has left")
         elif self._closes_when_empty(in_time=True):
-            self._vacancy.start(SPARE_SECONDS)
+            self.vacancy.start(SPARE_SECONDS)
 
     def _stop_waiting(self) -> None:
         self.reserved.clear()

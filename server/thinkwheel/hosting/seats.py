@@ -18,7 +18,7 @@ from ..model.spectator import Spectator
 from ..replication.replicator import Replicator
 from ..replication.viewer import Viewer
 from ..scheduling.faults import game_faults
-from ..scheduling.inputs import Inputs, about, run_as
+from ..scheduling.inputs import Input, Inputs, Kind, about, run_as
 from ..scheduling.lifecycle import Refusal
 from ..scheduling.timers import Timeout
 from ..screens.screens import Screens
@@ -103,14 +103,18 @@ class Seats(ABC, Generic[M]):
         self.present: dict[M, None] = {}
         """Those with a seat, which one that has dropped keeps for the grace period."""
 
-    def seat(self, identity: str, options: Any, hello: Hello) -> Session:
-        """Raises Refusal. Nothing in here waits, so a seat is counted exactly once."""
+    def admit(self, identity: str, hello: Hello) -> Stamp:
+        """The checks that need no game code. Raises Refusal."""
         member = self.by_identity.get(identity)
         holder = None if member is None else seat_of(member).stamp
         stamp = self.endings.admit(self._claimant(identity), Stamp.of(hello), holder)
         self._check_client(lacking(hello.features), member)
         self._require_room(identity, member)
-        if member is None:
+        return stamp
+
+    def seat(self, identity: str, options: Any, hello: Hello, stamp: Stamp) -> Session:
+        """Straight after `admit`, so that a seat is counted exactly once. Raises Refusal."""
+        if (member := self.by_identity.get(identity)) is None:
             session = self._join(identity, options, hello, stamp)
         else:
             session = self._resume(member, options, hello, stamp)
@@ -129,6 +133,8 @@ class Seats(ABC, Generic[M]):
     def leave(self, member: M, why: Refusal | None = None) -> None:
         """With a reason, the game is sending it away."""
         if member in self.present:
+            if (witness := self._inputs.witness) is not None:
+                witness.note(Input(member, Kind.LEAVE, member, arguments=why))
             self._unseat(member, why)
             logger.info("%r left %s", member, self._title)
             self._release_keys(member)
@@ -251,6 +257,8 @@ class Seats(ABC, Generic[M]):
     def _release_keys(self, member: M) -> None:
         seat = seat_of(member)
         releases = seat.screens.holds.let_go()
+        if (witness := self._inputs.witness) is not None:
+            releases = witness.releases(member, releases)
         if releases and seat.session is not None:
             self._calls.run_latest(seat.session)  # a press may still be waiting for the tick
         for release in releases:

@@ -34,8 +34,7 @@ class Spectating(Seats[Spectator]):
             self._calls.receive(session, call)
         else:
             problem = "a spectator can use only the controls that it is shown"
-            serial = call.serial * call.wants_reply
-            self._calls.refuse(session, serial, ErrorCode.FORBIDDEN, problem)
+            self._calls.turn_down(session, call, ErrorCode.FORBIDDEN, problem)
 
     def _claimant(self, identity: str) -> Claimant:
         return ("spectator", identity)

@@ -6,6 +6,7 @@ import logging
 from math import inf
 
 from ..hosting.runtime import Runtime
+from ..scheduling.inputs import Input, Kind
 from ..scheduling.ticker import TICKING
 
 logger = logging.getLogger("thinkwheel")
@@ -24,10 +25,12 @@ class Pause:
         self._runtime, self._clock = runtime, runtime.ticker.clock
         self._reminded_at = -inf
         runtime.ticker.hold()
+        self._note("pause")
         self._keep_in_touch()
 
     def step(self, ticks: int) -> None:
         self._runtime.ticker.hold(after_ticks=ticks)
+        self._note("step", ticks=ticks)
 
     def abandon(self) -> None:
         """Time stays still: the world is about to be put away."""
@@ -38,6 +41,11 @@ class Pause:
         if self._runtime.is_running:
             logger.info("%s is running again", self._runtime)
             self._runtime.ticker.start()
+            self._note("resume")
+
+    def _note(self, name: str, **arguments: int) -> None:
+        if (witness := self._runtime.inputs.witness) is not None:
+            witness.note(Input(None, Kind.HOLD, None, name, arguments))
 
     def _keep_in_touch(self) -> None:
         runtime = self._runtime

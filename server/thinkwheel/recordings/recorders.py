@@ -4,6 +4,7 @@ from ..hosting.runtime import Runtime
 from ..storage.ledger import Claim
 from .capture import StateCapture
 from .format import Header
+from .input_recorder import record_inputs
 from .recorder import Recorder
 from .writer import Writer
 
@@ -41,3 +42,4 @@ class Recorders:
     def _attach(self, recorder: Recorder, runtime: Runtime, claim: Claim) -> None:
         """Have the world's state and its inputs recorded."""
         StateCapture(recorder, runtime, self._rate)
+        record_inputs(recorder, runtime, claim)

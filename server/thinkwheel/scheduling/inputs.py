@@ -5,14 +5,16 @@ A world is its first state and its inputs, in order. To learn of every one, add 
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar, Token
 from enum import Enum, auto
 from time import perf_counter
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
+
+from thinkwheel_protocol import RpcError
 
 from ..speedups import shared_with_c, with_shortcut
 from .faults import Stuck, game_faults, is_from_signal
@@ -41,10 +43,15 @@ class Kind(Enum):
     STEP = auto()
     TIMEOUT = auto()
     """Once a world has been paused or has changed its speed. Until then, it is a think."""
+    # These start no game code, so only a Witness hears of them.
+    TEMPO = auto()
+    HOLD = auto()
+    SUSPEND = auto()
 
 
 # Reading an Enum's member is slow, and these are hot.
 CALL, TASK, STEP = Kind.CALL, Kind.TASK, Kind.STEP
+_ONLY_HOOKS = Kind.CLOSE, Kind.DROP, Kind.LEAVE, Kind.ANSWER, Kind.MAIL, Kind.TIMEOUT
 
 
 class Cause(Struct):
@@ -64,6 +71,8 @@ class Input(Cause):
     place: int = 0
     """Among the inputs between that tick and the next, from 1."""
     began: float = 0
+    error: BaseException | None = None
+    """The first thing that it raised. Only observers can read it."""
 
 
 class StepInput(Input):
@@ -79,6 +88,40 @@ class Nested(Cause):
     subjects: tuple[Any, ...]
     """A player among these is the one that its log lines are about."""
     outer: Cause | None
+
+
+class JoinInput(Input):
+    features: list[str] = []
+    """Those of its client."""
+
+
+class Witness(Protocol):
+    """What records a world's inputs, or runs them again. It is an observer too.
+
+    Where what game code gets depends on the network or on real time, it is asked for that.
+    """
+
+    def begin(self, input: Input) -> None:
+        """It is about to run."""
+
+    def note(self, input: Input) -> None:
+        """It does not pass the door."""
+
+    def refused(self, input: Input, code: str, message: str) -> None:
+        """It was turned down short of the door. Its target is an id, and it is as it was sent."""
+
+    def follow(self, steps: Coroutine[Any, Any, Any], input: Input) -> Coroutine[Any, Any, Any]:
+        """What a new task is to run."""
+
+    def releases(self, member: Any, owed: list[Any]) -> list[Any]:
+        """The callbacks to run for the keys that a lost client held."""
+
+    def past(self, player: Any, past: Any, shown: float | None) -> Any:
+        """What a ray is to be tested against."""
+
+
+class NotRun(RpcError):
+    """A call was refused at the door, by no code of the game's."""
 
 
 # A context variable, so that what an async call awaits, as in `gather`, has its caller too.
@@ -128,11 +171,12 @@ def subjects_of(cause: Cause | None = None) -> Iterator[Any]:
 
 @shared_with_c
 class Inputs:
-    __slots__ = ("_errors", "_place", "_tick", "_ticker", "_world", "observers")
+    __slots__ = ("_errors", "_place", "_tick", "_ticker", "_world", "observers", "witness")
 
     def __init__(self, world: object, ticker: Ticker, errors: Counter[str]) -> None:
         self.observers: list[Callable[[Input, float], object]] = []
         """Each takes an input that has just run, and the seconds that it took."""
+        self.witness: Witness | None = None
         self._world, self._ticker, self._errors = world, ticker, errors
         self._tick = self._place = 0
 
@@ -144,9 +188,14 @@ class Inputs:
         except SystemExit as error:  # which asyncio lets through, to end every world
             if is_from_signal(error):
                 raise
+            self.fail(error, input)
             raise RuntimeError("game code cannot exit; to end its world, call close()") from error
         except Stuck as error:  # from here on, it is a fault like any other
+            self.fail(error, input)
             raise RuntimeError(str(error)) from error
+        except BaseException as error:
+            self.fail(error, input)
+            raise
         finally:
             self.leave(input, outer)
 
@@ -160,6 +209,8 @@ class Inputs:
                 self._tick, self._place = self._ticker.schedule.now, 0
             self._place += 1
             input.tick, input.place, input.began = self._tick, self._place, perf_counter()
+            if self.witness is not None:
+                self.witness.begin(input)
         return _cause.set(input)
 
     @with_shortcut
@@ -168,14 +219,23 @@ class Inputs:
         if self.observers and input.began:
             for observe in self.observers:
                 observe(input, perf_counter() - input.began)
+            input.began, input.error = 0, None
         if input.kind is not TASK:
             input.caller = None  # what it has left with asyncio is not the caller's doing
+
+    def fail(self, error: BaseException, input: Cause | None = None) -> None:
+        """Give observers the outcome of an input, by default the running one."""
+        input = input or _cause.get()
+        if isinstance(input, Input) and input.began and input.error is None:
+            input.error = error
 
     def run_hook(self, hook: Callable[..., object], *arguments: Any, caller: Any = None) -> None:
         """Within an input or a think, run game code whose failure must not stop the rest."""
         try:
             run_as(caller, hook, *arguments)
-        except game_faults():
+        except game_faults() as error:
+            if getattr(_cause.get(), "kind", None) in _ONLY_HOOKS:
+                self.fail(error)
             self._errors["hook"] += 1
             with about(caller, *arguments):
                 logger.exception("%s failed in %r", hook.__qualname__, self._world)

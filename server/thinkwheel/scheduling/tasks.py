@@ -11,7 +11,7 @@ from math import isfinite
 from numbers import Real
 from typing import Any
 
-from .inputs import TASK, Input, Inputs
+from .inputs import TASK, Input, Inputs, Kind
 from .ticker import BETWEEN, LATE, TICKING, State, Ticker
 from .timers import OwnedTimer, cancel
 
@@ -82,19 +82,26 @@ class Tasks:
         finish: Finish | None = None,
         *,
         rpc: str = "",
+        kind: Kind = TASK,
         after_first_step: Callable[[], None] | None = None,
     ) -> asyncio.Task[Any]:
         finish = finish or partial(self._log_failure, owner, caller)
-        input = Input(caller, TASK, owner, rpc)
+        input = Input(caller, kind, owner, rpc)
         if self._ticker.state is TICKING and after_first_step is None:
             self._ticker.stay_awake()  # or time could slip before the task's first step
             after_first_step = self._settle_if_late
         steps = Steps(self, input, coroutine, finish, after_first_step)
-        task = self._loop.create_task(steps)
+        witness = self._inputs.witness
+        task = self._loop.create_task(steps if witness is None else witness.follow(steps, input))
         self._restless.add(steps)
         self._by_owner.setdefault(owner, {})[task] = None
         task.add_done_callback(lambda _: self._forget(owner, task, steps))
         return task
+
+    def adopt(self, input: Input, coroutine: Coroutine[Any, Any, Any]) -> Steps:
+        """Make inputs of the steps of a task that asyncio runs for one of ours, as in `gather`."""
+        steps = Steps(self, input, coroutine, lambda *_: self._restless.discard(steps), None)
+        return steps
 
     async def sleep(self, world: Any, seconds: float) -> None:
         if not isinstance(seconds, Real):
@@ -190,7 +197,7 @@ class Steps(Coroutine[Any, Any, Any]):
         finish: Finish,
         after_first_step: Callable[[], None] | None,
     ) -> None:
-        self._tasks, self._input, self._coroutine = tasks, input, coroutine
+        self._tasks, self._input, self.coroutine = tasks, input, coroutine
         self._finish, self._after_first_step = finish, after_first_step
         self._to_throw: BaseException | None = None
 
@@ -200,7 +207,7 @@ class Steps(Coroutine[Any, Any, Any]):
         if tasks._ticker.state is TICKING:
             return None  # a bare yield: the task asks again on the loop's next turn
         error, self._to_throw = self._to_throw, None
-        resume = self._coroutine.send if error is None else self._coroutine.throw
+        resume = self.coroutine.send if error is None else self.coroutine.throw
         try:
             awaited = tasks._inputs.run(self._input, resume, value if error is None else error)
             if tasks.keep_time:
@@ -225,7 +232,7 @@ class Steps(Coroutine[Any, Any, Any]):
         return self.send(None)
 
     def close(self) -> None:
-        self._coroutine.close()
+        self.coroutine.close()
 
     def __await__(self) -> Generator[Any, None, Any]:
         raise TypeError("await the task, not its coroutine")

@@ -97,6 +97,8 @@ class Tempo:
         if not paused:
             self.runs_until = 0
         self.paused, self.scale, self._speed = paused, scale, speed
+        if (witness := self._inputs.witness) is not None:
+            witness.note(Input(None, Kind.TEMPO, arguments={"paused": paused, "time_scale": scale}))
 
     def restore(self, paused: bool, scale: float, runs_until: int, fraction: float) -> None:
         self.change(paused, scale)
@@ -214,6 +216,7 @@ class Tempo:
         """They no longer fall on a tick that game code could tell beforehand."""
         for timeout in timeouts:
             if isinstance(timeout, OwnedTimer) and timeout.is_set:
-                outer = self._inputs.enter(input := Input(None, Kind.TIMEOUT, timeout.owner))
+                input = Input(None, Kind.TIMEOUT, timeout.owner, arguments=timeout)
+                outer = self._inputs.enter(input)
                 yield timeout
                 self._inputs.leave(input, outer)

@@ -98,6 +98,11 @@ class Ticker:
     def is_held(self) -> bool:
         return self._held_at is not None
 
+    @property
+    def is_in_tick(self) -> bool:
+        """Whether the code that asks is part of one, and not what it has yielded to."""
+        return bool(getattr(getattr(self, "_steps", None), "gi_running", False))
+
     def follow(self, tempo: Tempo) -> None:
         self.tempo, self._beats, self._next_deadline = tempo, self.schedule.steady, tempo.next_beat
 

@@ -16,7 +16,7 @@ from ..classes.rpc import Rpc
 from ..model.actor import Actor
 from ..model.registry import Registry
 from ..scheduling.faults import game_faults
-from ..scheduling.inputs import CALL, Input, Inputs
+from ..scheduling.inputs import CALL, Input, Inputs, NotRun
 from ..scheduling.lifecycle import SUSPENDED, Lifecycle
 from ..scheduling.tasks import Tasks
 from .counters import Counters
@@ -37,6 +37,10 @@ class Commits(Protocol):
     @property
     def is_saving(self) -> bool: ...
     def after_commit(self, outcome: Callable[[bool], None]) -> None: ...
+
+
+class FromGrant(dict[str, Any]):
+    """The arguments of a call that a control has made."""
 
 
 class Calls:
@@ -70,33 +74,44 @@ class Calls:
         target = self._registry.world if call.target is None else session.viewer.seen(call.target)
         rpc = target._layout.rpcs.get(call.function) if target is not None else None
         if target is None or rpc is None or call.target_class not in target._kinds:
-            self.refuse(session, serial, *_why_not_found(call, target))
+            self.turn_down(session, call, *_why_not_found(call, target))
             return
         try:
             arguments = rpc.load(call.parameters, session.viewer)
         except HandlerError as error:
-            self.refuse(session, serial, error.code, str(error))
+            self.turn_down(session, call, error.code, str(error))
         except game_faults() as error:  # from a Struct's own __post_init__
-            self._fail(session, serial, target, rpc, error)
+            told = self._for_client(session, target, rpc, error)
+            self.turn_down(session, call, told.code, told.message)
         else:
             if rpc.latest:
                 self._keep_latest(session, serial, target, rpc, arguments)
             else:
-                self._run(session, serial, target, rpc, arguments)
+                self.run(session, serial, target, rpc, arguments)
 
     def run_latest(self, session: Session) -> None:
         """Run the `latest` calls that a session has waiting."""
         waiting, session.latest_calls = session.latest_calls, {}
         for (target, _), (serial, rpc, arguments) in waiting.items():
             if target.alive:
-                self._run(session, serial, target, rpc, arguments)
+                self.run(session, serial, target, rpc, arguments)
             else:
-                self.refuse(session, serial, ErrorCode.NO_TARGET, f"{target!r} has despawned")
+                call = Call(serial, type(target).__name__, rpc.name, arguments, target.id, True)
+                self.turn_down(session, call, ErrorCode.NO_TARGET, f"{target!r} has despawned")
 
     def run_all_latest(self) -> None:
         sessions, self._with_latest = self._with_latest, {}
         for session in sessions:
             self.run_latest(session)
+
+    def turn_down(self, session: Session, call: Call, code: str, message: str) -> None:
+        """Refuse a call that has not got as far as the door."""
+        if (witness := self._inputs.witness) is not None:
+            input = Input(session.player, CALL, call.target, call.function, call.parameters)
+            if call.target_class == GRANT:  # its function is a token
+                input.name, input.arguments = "", FromGrant(call.parameters)
+            witness.refused(input, code, message)
+        self.refuse(session, call.serial * call.wants_reply, code, message)
 
     def refuse(self, session: Session, serial: int, code: str, message: str) -> None:
         self._counters.refusals[code if code in _CODES else ErrorCode.REFUSED] += 1
@@ -109,10 +124,12 @@ class Calls:
         try:
             granted = session.screens.redeem(call.function, call.parameters)
         except RpcError as error:
-            self.refuse(session, serial, error.code, error.message)
+            self.turn_down(session, call, error.code, error.message)
             return
         if granted is not None:
-            (self._keep_latest if granted[1].latest else self._run)(session, serial, *granted)
+            target, rpc, arguments = granted
+            run = self._keep_latest if rpc.latest else self.run
+            run(session, serial, target, rpc, FromGrant(arguments))
         elif serial:
             session.emit(Reply(serial, None))
 
@@ -127,7 +144,7 @@ class Calls:
         session.latest_calls[key] = (serial, rpc, arguments)
         self._with_latest[session] = None
 
-    def _run(
+    def run(
         self, session: Session, serial: int, target: Actor, rpc: Rpc, arguments: dict[str, Any]
     ) -> None:
         player, who = session.player, rpc.who
@@ -138,7 +155,8 @@ class Calls:
                 if isinstance(who, str)
                 else who(target, player)
             ):
-                raise RpcError(f"{rpc.signature.title}: not allowed", ErrorCode.FORBIDDEN)
+                refusal = NotRun if isinstance(who, str) else RpcError
+                raise refusal(f"{rpc.signature.title}: not allowed", ErrorCode.FORBIDDEN)
             if rpc.durable or rpc.is_async:
                 self._require_room(session, rpc)
             result = rpc.function(target, **arguments)
@@ -155,10 +173,10 @@ class Calls:
     def _require_room(self, session: Session, rpc: Rpc) -> None:
         if session.calls_in_flight >= self._limits.calls_in_flight:
             problem = f"more than {session.calls_in_flight} calls in flight"
-            raise RpcError(problem, ErrorCode.OVER_LIMIT)
+            raise NotRun(problem, ErrorCode.OVER_LIMIT)
         if rpc.durable and self._commits.is_failing and self._commits.is_saving:
             problem = f"{rpc.signature.title}: not run, since the world cannot be saved just now"
-            raise RpcError(problem, ErrorCode.UNAVAILABLE)
+            raise NotRun(problem, ErrorCode.UNAVAILABLE)
 
     def _start(self, session: Session, serial: int, target: Actor, rpc: Rpc, steps: Any) -> None:
         def finish(result: Any, error: BaseException | None) -> None:
@@ -203,6 +221,7 @@ class Calls:
     def _fail(
         self, session: Session, serial: int, target: Actor, rpc: Rpc, error: BaseException
     ) -> None:
+        self._inputs.fail(error)
         told = self._for_client(session, target, rpc, error)
         self.refuse(session, serial, told.code, told.message)
 

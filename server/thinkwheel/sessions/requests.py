@@ -155,15 +155,19 @@ class Requests:
     def _conclude(self, pending: Pending, answer: Answer, scope: Scope) -> None:
         if answer.code is not None:
             code = answer.code if answer.code in _CLIENT_CODES else ErrorCode.INTERNAL
-            pending.fail(RpcError(answer.message, code))
+            self._fail(pending, RpcError(answer.message, code))
             return
         try:
             result = pending.signature.result.load(to_canonical(answer.result), scope)
         except BadValue as error:
             problem = f"{pending.signature.title}: {located(error, 'answer')}"
-            pending.fail(RpcError(problem, ErrorCode.INVALID_RESULT))
+            self._fail(pending, RpcError(problem, ErrorCode.INVALID_RESULT))
         else:
             pending.succeed(result)
+
+    def _fail(self, pending: Pending, error: RpcError) -> None:
+        self._inputs.fail(error)
+        pending.fail(error)
 
     def repeat(self) -> None:
         """A new client has taken the seat, and has not heard the open requests."""

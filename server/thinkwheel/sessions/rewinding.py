@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 from ..model.names import is_ours
 from ..model.registry import Registry
 from ..replication.replicator import Replicator
-from ..scheduling.inputs import current_step
+from ..scheduling.inputs import Inputs, current_step
 from ..scheduling.ticker import Ticker
 from .session import Sessions
 
@@ -32,12 +32,14 @@ class Rewinding:
     def __init__(
         self,
         registry: Registry,
+        inputs: Inputs,
         replicator: Replicator,
         sessions: Sessions,
         ticker: Ticker,
         seconds: float,
     ) -> None:
         self._replicator, self._sessions, self._ticker = replicator, sessions, ticker
+        self._inputs = inputs
         self._world, self._rate = registry.world, registry.world.tick_rate
         self._longest, self._delay = seconds * self._rate, 1 + JITTER_ALLOWANCE * self._rate
         if _may_rewind(tuple(registry.catalog.enter_headers)):
@@ -46,8 +48,12 @@ class Rewinding:
     def past_of(self, player: Any) -> Past | None:
         """None, which means now, for one who is not looking: a bot, or a player who is away."""
         history = self._replicator.history or self._begin()
-        view = player._seat.viewer.view
-        return None if view is None else history.as_seen(view, self.shown_to(player), self._delay)
+        past = shown = None
+        if (view := player._seat.viewer.view) is not None:
+            past = history.as_seen(view, shown := self.shown_to(player), self._delay)
+        if (witness := self._inputs.witness) is not None and not player._seat.is_bot:
+            past = witness.past(player, past, shown)
+        return past
 
     def shown_to(self, player: Any) -> float:
         """The tick, with its fraction. Nothing else in a rewind depends on the network's timing."""

@@ -31,7 +31,7 @@ from ..classes.changes import SLOW_PATH, Changes
 from ..model.registry import Registry
 from ..prediction.step import PredictedMethod
 from ..scheduling.faults import game_faults
-from ..scheduling.inputs import STEP, Inputs, StepInput
+from ..scheduling.inputs import STEP, Input, Inputs, StepInput
 from ..scheduling.ticker import ASLEEP, Ticker
 from .counters import Counters
 from .resting import Resting
@@ -115,6 +115,9 @@ class Steps:
         except HandlerError as error:
             self._counters.refusals[error.code] += 1
             logger.debug("an input from %r was refused: %s", session.player, error)
+            if (witness := self._inputs.witness) is not None:
+                input = Input(session.player, STEP, step.entity, stepper.name)
+                witness.refused(input, error.code, str(error))
             return 1
         if stepper.rested_at is not None:
             self._wake(stepper)
@@ -167,6 +170,17 @@ class Steps:
                 stepper.lag = tick - stepper.number
                 stepper.tell(Stepped(stepper.entity.id, stepper.run, stepper.lag))
 
+    def run_recorded(self, entity: Any, arguments: list[Any], shown: float | None) -> None:
+        """In place of `receive` and `run`, while a recording is run again."""
+        stepper = self._steppers[entity.id]
+        stepper.arguments = arguments
+        self._step(stepper, arguments, shown)
+
+    def end_recorded(self) -> None:
+        """The recording has had every step so far, so none is owed."""
+        for stepper in self._steppers.values():
+            stepper.tick = self._ticker.schedule.now
+
     def _catch_up(self, stepper: Stepper, now: int) -> None:
         """Run an entity's steps up to a tick, but for those whose input is still worth the wait."""
         entity, queue, method = stepper.entity, stepper.queue, stepper.method
@@ -196,13 +210,16 @@ class Steps:
     def _step(self, stepper: Stepper, arguments: list[Any], shown: float | None) -> bool:
         """True if it was filled in, and did nothing."""
         entity, method = stepper.entity, stepper.method
-        input = StepInput(stepper.player, STEP, entity, stepper.name, arguments, 0, 0, 0, shown)
+        input = StepInput(
+            stepper.player, STEP, entity, stepper.name, arguments, 0, 0, 0, None, shown
+        )
         outer = self._inputs.enter(input)
         try:
             if shown is None:
                 return method.is_idle(entity, arguments)
             method.function(entity, *arguments)
         except game_faults() as error:
+            self._inputs.fail(error)
             self._note_fault(stepper, error)
         finally:
             self._inputs.leave(input, outer)

@@ -25,6 +25,7 @@ class VirtualLoop(_Loop):  # type: ignore[misc]
         self._order = count()
         self._cancelled = 0
         self._failure: BaseException | None = None
+        self._task_factory: Callable[..., asyncio.Task[Any]] | None = None
 
     def run(self, until: float, done: Callable[[], bool] = lambda: False) -> None:
         """Run what is due by `until`, or stop at the end of the instant in which `done` holds."""
@@ -72,7 +73,15 @@ class VirtualLoop(_Loop):  # type: ignore[misc]
         name: str | None = None,
         context: Context | None = None,
     ) -> asyncio.Task[Any]:
+        if self._task_factory is not None:
+            return self._task_factory(self, coro, name=name, context=context)
         return asyncio.Task(coro, loop=self, name=name, context=context)
+
+    def get_task_factory(self) -> Any:
+        return self._task_factory
+
+    def set_task_factory(self, factory: Any) -> None:
+        self._task_factory = factory
 
     def run_in_executor(self, executor: Any, func: Any, *args: Any) -> asyncio.Future[Any]:
         """A thread's work takes no virtual time."""
@@ -80,7 +89,7 @@ class VirtualLoop(_Loop):  # type: ignore[misc]
         async def work() -> Any:
             return func(*args)
 
-        return self.create_task(work())
+        return asyncio.Task(work(), loop=self)
 
     def call_exception_handler(self, context: dict[str, Any]) -> None:
         if "handle" in context:  # a callback raised; the rest is garbage of a finished simulation

@@ -1,0 +1,470 @@
+"""Recording a world's inputs. `testing/rerun.py` is the other half of each kind."""
+
+from __future__ import annotations
+
+import asyncio
+import dataclasses
+import json
+import secrets
+from collections.abc import Awaitable, Callable, Coroutine, Generator
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from msgspec import msgpack, structs
+
+from thinkwheel_protocol import ErrorCode, RpcError
+from thinkwheel_protocol.errors import BadValue
+from thinkwheel_protocol.values.plain import to_canonical, to_wire
+
+from ..hosting.runtime import Runtime
+from ..hosting.seats import Wait
+from ..model.address import WorldAddress
+from ..model.engine import engine_of
+from ..scheduling.inputs import CALL, STEP, TASK, Input, Kind, NotRun
+from ..scheduling.lifecycle import Refusal
+from ..scheduling.tasks import Steps
+from ..sessions.calls import FromGrant
+from ..sessions.requests import Pending
+from ..storage.ledger import Claim
+from ..trees.features import lacking
+from .inputs import WAITS, Details, InputEntry, SavePiece
+from .recorder import Recorder
+
+REFUSALS_AT_ONCE = 100
+REFUSALS_A_MINUTE = 60
+"""For each player. The rest are only counted."""
+REFUSAL_BYTES = 1024
+"""Of a refused call's arguments. Longer ones are left out."""
+MESSAGE_LENGTH = 500
+PIECE_BYTES = 16 * 2**20
+
+_are_scalars = frozenset([type(None), bool, int, float, str]).issuperset
+
+
+def record_inputs(recorder: Recorder, runtime: Runtime, claim: Claim) -> None:
+    """The world is empty, and none of its code has run."""
+    seed = secrets.token_hex(16) if runtime.seed is None else runtime.seed
+    runtime.world.random.seed(seed)
+    for segment in claim.segments:
+        for at in range(0, len(segment), PIECE_BYTES):
+            end = at + PIECE_BYTES
+            recorder.add(SavePiece(segment[at:end], end >= len(segment)))
+    InputRecorder(recorder, runtime, Details(seed=json.dumps(seed), beat=claim.tick))
+
+
+@dataclasses.dataclass(slots=True)
+class Allowance:
+    """How many more of one player's refusals are written out."""
+
+    left: float
+    at: int
+    unwritten: InputEntry | None = None
+    """The latest of those that have only been counted."""
+
+
+class InputRecorder:
+    """A world's Witness. Whatever fails in it ends the recording, and the game goes on."""
+
+    def __init__(self, recorder: Recorder, runtime: Runtime, start: Details) -> None:
+        self._recorder, self._runtime, self._start = recorder, runtime, start
+        self._running: list[tuple[Input, InputEntry | None]] = []
+        self._is_built = False
+        self._tasks = 0
+        self._waking: Followed | None = None
+        self._creating: set[object] = set()  # the tasks that are in `create_world`
+        self._rewind: Rewind | None = None
+        self._allowances: dict[int, Allowance] = {}
+
+        engine = engine_of(runtime.world)
+        create_world = partial(self._create_world, engine.create_world)
+        runtime.world._thinkwheel_engine = dataclasses.replace(engine, create_world=create_world)
+        runtime.inputs.witness = self
+        runtime.inputs.observers.append(self._end)
+        runtime.changes.readers.insert(0, recorder.guard(self._end_rewind))
+        recorder.on_end.append(self._count_refusals)
+
+    def begin(self, input: Input) -> None:
+        entry = None
+        try:
+            if self._recorder.is_open:
+                entry = self._for_call(input) if input.kind is CALL else self._for_other(input)
+        except Exception as error:
+            self._recorder.fail("of a fault in the recorder", error)
+        self._running.append((input, entry))
+
+    def note(self, input: Input) -> None:
+        self._recorder.guard(self._note)(input)
+
+    def refused(self, input: Input, code: str, message: str) -> None:
+        self._recorder.guard(self._refused)(input, code, message)
+
+    def follow(self, steps: Coroutine[Any, Any, Any], input: Input) -> Coroutine[Any, Any, Any]:
+        """Not a task of `authenticate` or of the host program. Neither is run again."""
+        cause, entry = self._running[-1] if self._running else (None, None)
+        if input.kind is not TASK or not self._is_the_games(cause):
+            return steps
+        self._tasks += 1
+        if entry is not None and cause is not None and cause.kind is CALL and input.name:
+            entry.outcome, entry.details = WAITS, _with(entry.details, task=self._tasks)
+        return self._followed(steps, input, self._tasks)
+
+    def releases(self, member: Any, owed: list[Any]) -> list[Any]:
+        self._recorder.guard(self._note_releases)(member, owed)
+        return owed
+
+    def past(self, player: Any, past: Any, shown: float | None) -> Any:
+        if not self._is_the_games(self._running[-1][0] if self._running else None):
+            return past
+        self._recorder.guard(self._end_rewind)()
+        entry = self._entry("rewind", player, None, "", {})
+        self._rewind = rewind = Rewind(entry, past, shown)
+        return None if past is None else rewind
+
+    # The entry of each kind of input.
+
+    def _entry(
+        self, kind: str, member: Any, target: Any, name: str, arguments: dict[str, Any]
+    ) -> InputEntry:
+        entry = InputEntry(
+            kind, self._runtime.ticker.current_tick(), self._recorder.milliseconds,
+            0, "", 0, "", name, arguments,
+        )  # fmt: skip
+        if target is not None:
+            entry.target, entry.target_class = target.id, type(target).__name__
+        if member is not None:
+            entry.player, entry.identity = member.id, member._seat.identity
+            if not member.id:
+                entry.details = Details(is_spectator=True)
+        return entry
+
+    def _for_call(self, input: Input) -> InputEntry:
+        """It is hot, so `_entry` is written out. A call cannot change its own dict of arguments."""
+        player, target, arguments = input.caller, input.target, input.arguments
+        entry = InputEntry(
+            "call" if type(arguments) is dict else "grant",
+            input.tick, self._recorder.milliseconds,
+            player.id, player._seat.identity, target.id, type(target).__name__, input.name,
+            arguments if _are_scalars(map(type, arguments.values())) else to_wire(arguments),
+        )  # fmt: skip
+        if self._running or not player.id:  # a drop or a resume runs the `latest` calls that wait
+            entry.details = Details(is_effect=bool(self._running), is_spectator=not player.id)
+        return entry
+
+    def _for_other(self, input: Any) -> InputEntry | None:
+        kind, caller, target, given = input.kind, input.caller, input.target, input.arguments
+        world = self._runtime.world
+        if kind is STEP:
+            values = given if _are_scalars(map(type, given)) else to_wire(given)
+            arguments = dict(zip(target._layout.step.signature.types, values, strict=True))
+            entry = self._entry("step", caller, target, input.name, arguments)
+            entry.details = None if input.shown is None else Details(input.shown)
+            return entry
+        match kind:
+            case Kind.TASK if (task := self._waking) is not None:
+                entry = self._entry("task", caller, target, input.name, {})
+                entry.outcome = WAITS
+                entry.details = _with(entry.details, task=task.number)
+                entry.details.is_cancelled, task.is_cancelled = task.is_cancelled, False
+                return entry
+            case Kind.CREATE:
+                return self._first("create", to_canonical(given))
+            case Kind.RESTORE if target is world:  # it is the last, and stands for them all
+                return self._first("restore", {})
+            case Kind.CLOSE:
+                return self._entry("close", None, world, "", {})
+            case Kind.JOIN | Kind.SPECTATE:
+                return self._for_join(input)
+            case Kind.DROP | Kind.LEAVE:
+                return self._entry(kind.name.lower(), target, None, "", {})
+            case Kind.ANSWER:
+                return self._for_answer(target, given)
+            case Kind.TIMEOUT:
+                return self.for_timeout(given)
+            case Kind.MAIL:
+                return self._for_mail(given)
+            case Kind.INSPECTOR if input.name in target._layout.fields:
+                return self._entry("edit", None, target, input.name, {"value": _plain(given)})
+            case Kind.INSPECTOR:
+                return self._entry("execute", caller, target, input.name, to_wire(given))
+        return None
+
+    def _first(self, kind: str, arguments: dict[str, Any]) -> InputEntry:
+        entry = self._entry(kind, None, self._runtime.world, "", arguments)
+        entry.details, self._is_built = self._start, True
+        return entry
+
+    def _for_join(self, input: Any) -> InputEntry:
+        is_spectator = input.kind is Kind.SPECTATE
+        seats = self._runtime.spectating if is_spectator else self._runtime.seating
+        member = seats.by_identity.get(input.name)
+        kind = input.kind.name.lower() if member is None else "resume"
+        entry = self._entry(kind, member, None, "", to_canonical(input.arguments))
+        entry.identity = input.name
+        entry.details = Details(is_spectator=is_spectator, lacks=sorted(lacking(input.features)))
+        return entry
+
+    def _for_answer(self, player: Any, answer: Any) -> InputEntry | None:
+        arguments = {"serial": answer.serial, "result": _plain(answer.result)}
+        if (pending := player._seat.requests.waiting.get(answer.serial)) is None:
+            entry = self._entry("answer", player, None, "", arguments)
+            self._add_refusal(entry, ErrorCode.NO_TARGET, "nothing was waiting for it")
+            return None
+        return self._entry("answer", player, None, pending.signature.name, arguments)
+
+    def for_timeout(self, timeout: Any) -> InputEntry | None:
+        """None for one of replication's, which game code knows nothing of."""
+        if isinstance(timeout, Pending):
+            serial = timeout.request.serial
+            return self._entry("timeout", timeout.owner, None, "answer", {"serial": serial})
+        if timeout is self._runtime.seating.vacancy:
+            return self._entry("timeout", None, None, "vacancy", {})
+        if not isinstance(timeout, Wait):
+            return None
+        members: list[Any] = [*self._runtime.spectating.present]
+        member = next((each for each in members if each._seat.grace is timeout), timeout.owner)
+        return self._entry("timeout", member, None, "grace", {})
+
+    def _for_mail(self, data: bytes) -> InputEntry:
+        handler, runtime = msgpack.decode(data), self._runtime
+        target = runtime.registry.get(handler.get("target") or runtime.world.id)
+        entry = self._entry(
+            "mail", None, target, handler["function"], handler.get("parameters", {})
+        )
+        entry.details = Details(handler=data)
+        return entry
+
+    def _end(self, input: Input, _: float) -> None:
+        entry = self._running.pop()[1]
+        if entry is None:
+            return
+        try:
+            if self._rewind is not None:
+                self._end_rewind()
+            if (error := input.error) is not None:
+                entry.outcome, entry.message = _outcome(error)
+                if isinstance(error, NotRun):
+                    self._add_refusal(entry, entry.outcome, entry.message)
+                    return
+                if input.kind is Kind.ANSWER and isinstance(error, RpcError):
+                    entry.message = _text(error.message)  # all of it, since game code reads it
+            if input.kind is not CALL and entry.kind == "join":
+                player = self._runtime.seating.by_identity.get(entry.identity)
+                entry.player = 0 if player is None else player.id
+            self._recorder.add(entry)
+        except Exception as fault:
+            self._recorder.fail("of a fault in the recorder", fault)
+
+    def _add(self, entry: InputEntry) -> None:
+        self._end_rewind()
+        self._recorder.add(entry)
+
+    # What does not pass the door.
+
+    def _is_the_games(self, cause: Input | None) -> bool:
+        """Whether the running code will be run again."""
+        if cause is None:
+            return self._is_in_tick()
+        return cause.kind is Kind.RESTORE or self._running[-1][1] is not None
+
+    def _is_in_tick(self) -> bool:
+        return self._runtime.ticker.is_in_tick
+
+    def _note(self, input: Input) -> None:
+        cause = self._running[-1][0] if self._running else None
+        kind, is_effect = input.kind.name.lower(), self._is_the_games(cause)
+        if input.kind is not Kind.LEAVE:
+            entry = self._entry(kind, None, self._runtime.world, input.name, input.arguments or {})
+        elif input.target._seat.is_bot or (cause and cause.kind is Kind.LEAVE):
+            return
+        else:
+            why = input.arguments
+            entry = self._entry(kind, input.target, None, why.code if why else "grace", {})
+            entry.message, is_effect = _text(why.reason)[:MESSAGE_LENGTH] if why else "", True
+        if self._is_built:
+            entry.details = _with(entry.details, is_effect=is_effect)
+            self._add(entry)
+
+    def _note_releases(self, member: Any, owed: list[Any]) -> None:
+        for release in owed:
+            if release.target.alive:
+                arguments = to_wire(release.action.parameters)
+                name = release.function_name
+                self._add(self._entry("release", member, release.target, name, arguments))
+
+    def _end_rewind(self, *_: object) -> None:
+        rewind, self._rewind = self._rewind, None
+        if rewind is not None:
+            self._recorder.add(rewind.entry)
+
+    async def _create_world(
+        self, create: Callable[..., Awaitable[WorldAddress]], world: type, *arguments: Any
+    ) -> WorldAddress:
+        task, name, failure = asyncio.current_task(), None, None
+        self._creating.add(task)
+        try:
+            address = await create(world, *arguments)
+            name = address.name
+            return address
+        except (Exception, asyncio.CancelledError) as error:
+            failure = error
+            raise
+        finally:
+            self._creating.discard(task)
+            self._recorder.guard(self._note_creation)(world, name, failure)
+
+    def _note_creation(self, world: type, name: str | None, error: BaseException | None) -> None:
+        if self._waking is not None:
+            entry = self._entry("create_world", None, None, world.__name__, {"name": name})
+            if error is not None:
+                entry.outcome, entry.message = _outcome(error)[0], _text(str(error))
+                entry.details = Details(error=type(error).__name__)
+            self._add(entry)
+
+    # Refusals.
+
+    def _refused(self, input: Input, code: str, message: str) -> None:
+        if input.kind in (Kind.JOIN, Kind.SPECTATE):
+            entry = self._for_join(input)
+        else:
+            kind = "grant" if type(input.arguments) is FromGrant else input.kind.name.lower()
+            name, target_id = input.name[:MESSAGE_LENGTH], input.target
+            target = self._runtime.registry.get(target_id or self._runtime.world.id)
+            entry = self._entry(kind, input.caller, target, name, input.arguments or {})
+            if kind == "grant":
+                entry.target, entry.target_class = 0, ""
+            elif target is None and 0 < target_id <= 2**53:
+                entry.target = target_id
+        self._add_refusal(entry, code, message)
+
+    def _add_refusal(self, entry: InputEntry, code: str, message: str) -> None:
+        """Spectators share an allowance with those who did not get in."""
+        now, allowance = entry.milliseconds, self._allowances.get(entry.player)
+        if allowance is None:
+            self._count_refusals(of_those_gone=True)
+            allowance = self._allowances[entry.player] = Allowance(REFUSALS_AT_ONCE, now)
+        earned = (now - allowance.at) / 60_000 * REFUSALS_A_MINUTE
+        allowance.left, allowance.at = min(REFUSALS_AT_ONCE, allowance.left + earned), now
+        earlier = allowance.unwritten and allowance.unwritten.details
+        entry.outcome, entry.message = code, message
+        entry.details = _with(entry.details, refusals=1 + (earlier.refusals if earlier else 0))
+        allowance.unwritten = entry
+        if allowance.left >= 1:
+            allowance.left -= 1
+            self._write_refusal(allowance)
+
+    def _write_refusal(self, allowance: Allowance) -> None:
+        entry, allowance.unwritten = allowance.unwritten, None
+        if entry is not None:
+            arguments = _plain(entry.arguments)
+            is_short = type(arguments) is dict and len(msgpack.encode(arguments)) <= REFUSAL_BYTES
+            entry.arguments = arguments if is_short else {}
+            entry.message = _text(entry.message)[:MESSAGE_LENGTH]
+            self._add(entry)
+
+    def _count_refusals(self, *, of_those_gone: bool = False) -> None:
+        """Write out the end of each flood."""
+        for player in list(self._allowances):
+            if not of_those_gone or (player and player not in self._runtime.registry.players):
+                self._write_refusal(self._allowances.pop(player))
+
+    # Tasks.
+
+    def _followed(self, steps: Any, input: Input, number: int) -> Followed:
+        return Followed(self, steps, input, number)
+
+    def wake(self, task: Followed, resume: Callable[[Any], Any], value: Any) -> Any:
+        """Run one step. Any task that asyncio makes meanwhile, as for `gather`, is followed too."""
+        loop = self._runtime.ticker.clock.loop
+        factory = loop.get_task_factory()
+
+        def create_task(loop: Any, coroutine: Any, **options: Any) -> Any:
+            is_ours = isinstance(coroutine, Followed | Steps) or options.get("context") is not None
+            if self._running and not (is_ours or asyncio.current_task() in self._creating):
+                input = Input(task.input.caller, TASK, task.input.target, task.input.name)
+                coroutine = self.follow(self._runtime.tasks.adopt(input, coroutine), input)
+            if factory is None:
+                return asyncio.Task(coroutine, loop=loop, **options)
+            return factory(loop, coroutine, **options)
+
+        self._waking = task
+        loop.set_task_factory(create_task)
+        try:
+            return resume(value)
+        finally:
+            self._waking = None
+            loop.set_task_factory(factory)
+
+
+class Followed(Coroutine[Any, Any, Any]):
+    """A task's steps, under the number that a recording knows them by."""
+
+    def __init__(self, recorder: InputRecorder, steps: Steps, input: Input, number: int) -> None:
+        self._recorder, self._steps, self.input, self.number = recorder, steps, input, number
+        self.is_cancelled = False  # since its last step
+
+    def send(self, value: Any) -> Any:
+        return self._recorder.wake(self, self._steps.send, value)
+
+    def throw(self, error: Any, *_: Any) -> Any:
+        self.is_cancelled = isinstance(error, asyncio.CancelledError)
+        return self._recorder.wake(self, self._steps.throw, error)
+
+    def close(self) -> None:
+        self._steps.close()
+
+    def __await__(self) -> Generator[Any, None, Any]:
+        return self._steps.__await__()
+
+    def __getattr__(self, name: str) -> Any:
+        """Libraries such as anyio ask a task of their own how far its coroutine has got."""
+        return getattr(self._steps.coroutine, name)
+
+
+class Rewind:
+    """A Past that notes what one ray finds in it."""
+
+    def __init__(self, entry: InputEntry, past: Any, shown: float | None) -> None:
+        self.entry, self._past = entry, past
+        self._seen: list[Any] = []
+        entry.details = Details(shown, seen=None if past is None else self._seen)
+        if past is not None:
+            self.along, self.is_predicted = past.along, past.is_predicted
+
+    def find(self, entity: Any) -> Any:
+        if found := self._past.find(entity):
+            shape, x, y = found
+            self._seen.append(
+                (entity.id, x, y, None if shape == entity._thinkwheel_shape else shape)
+            )
+        return found
+
+
+def _with(details: Details | None, **more: Any) -> Details:
+    return Details(**more) if details is None else structs.replace(details, **more)
+
+
+def _outcome(error: BaseException) -> tuple[str, str]:
+    if isinstance(error, StopIteration):  # a task's end
+        return "ok", ""
+    if isinstance(error, asyncio.CancelledError):
+        return ErrorCode.CANCELLED, ""
+    if isinstance(error, RpcError | Refusal):
+        code, message = error.code, str(error)
+    else:
+        code, message = ErrorCode.INTERNAL, type(error).__name__
+        with suppress(Exception):  # its `__str__` is the game's
+            message += f": {error}"
+    return _text(code), _text(message[:MESSAGE_LENGTH])
+
+
+def _text(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+def _plain(value: Any) -> Any:
+    """Of what nothing has checked."""
+    try:
+        return to_wire(value)
+    except BadValue:
+        return None
