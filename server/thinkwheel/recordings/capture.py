@@ -42,7 +42,7 @@ from .state_entries import (
     WholePiece,
     Written,
 )
-from .values import describe, plain_ties, plan_for, settings_of
+from .values import describe, group_written, plain_ties, plan_for, settings_of
 
 PIECE = 4000
 """Entities that a whole state takes on in one frame. It is also the most in one entry."""
@@ -50,7 +50,6 @@ GATHERED_FRAMES = 64
 """While frames are being left out, the lists of what has changed are thinned after so many."""
 
 _id, _class = attrgetter("id"), attrgetter("__class__")
-_alike = attrgetter("__class__", "_dirty")
 
 
 class Pace:
@@ -107,9 +106,7 @@ class StateCapture:
         if not self._recorder.is_open:
             return self._close()
         try:
-            written = self._written
-            for alike, actors in groupby(changes.written, _alike):
-                written[alike] += actors
+            group_written(changes.written, self._written)
             if changes.visibility or changes.touched or changes.carried:
                 self._gather_ties(changes)
             if changes.emitted or changes.teleported:
@@ -217,10 +214,9 @@ class StateCapture:
         for cls, alike in groupby(actors, _class):
             by_class[cls] += alike
         for cls, members in by_class.items():
-            numbers, readers, bulky = plan_for(cls, EVERYTHING)
+            numbers, read, bulky = plan_for(cls, EVERYTHING)
             for some in batches(members, PIECE):
-                columns = [read(some) for read in readers]
-                self._add(Spawned(Table(self._numbers[cls], numbers, [*map(_id, some)], columns)))
+                self._add(Spawned(Table(self._numbers[cls], numbers, read(some))))
                 if not is_repeat and (self._big or self._ties):
                     for actor in some:
                         self._forget(actor)
@@ -231,10 +227,9 @@ class StateCapture:
         """The hot path: a few calls for each field of each kind of change, none for an entity."""
         tables = []
         for (cls, mask), actors in self._written.items():
-            numbers, readers, bulky = plan_for(cls, mask)
+            numbers, read, bulky = plan_for(cls, mask)
             if numbers:
-                columns = [read(actors) for read in readers]
-                tables.append(Table(self._numbers[cls], numbers, [*map(_id, actors)], columns))
+                tables.append(Table(self._numbers[cls], numbers, read(actors)))
             for number, field in bulky:
                 self._add_bulky([a for a in actors if a.alive], number, field, is_repeat=False)
         self._written.clear()
@@ -262,7 +257,7 @@ class StateCapture:
                 wholes[actor.id] = self._start_over(actor, number, field, after)
         if wholes:
             cls = self._numbers[type(actors[0])]
-            self._add(Written([Table(cls, (number,), list(wholes), [list(wholes.values())])]))
+            self._add(Written([Table(cls, (number,), [list(wholes), list(wholes.values())])]))
         for entry in chain.from_iterable(after):
             self._add(entry)
 

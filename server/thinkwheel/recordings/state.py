@@ -154,8 +154,9 @@ class State:
             case Spawned():
                 cls = self.classes[entry.table.cls]
                 blank = dict.fromkeys(field.name for field in cls.fields)
-                self.entities |= {id: EntityState(id, cls, blank.copy()) for id in entry.table.ids}
-                step.spawned += entry.table.ids
+                ids = entry.table.ids
+                self.entities |= {id: EntityState(id, cls, blank.copy()) for id in ids}
+                step.spawned += ids
                 self._write(entry.table)
             case Edits() if entity := self.entities.get(entry.id):
                 name, fields = entity.cls.fields[entry.field].name, entity.fields
@@ -189,7 +190,7 @@ class State:
         names = [cls.fields[number].name for number in table.fields]
         nowhere: dict[str, Any] = {}  # for one that has gone, or that a later piece will bring
         rows = [e.fields if (e := entities.get(id)) and e.cls is cls else nowhere for id in ids]
-        for name, column in zip(names, table.columns, strict=True):
+        for name, column in zip(names, table.columns[1:], strict=True):
             values = struct.unpack(f"<{len(ids)}f", column) if type(column) is bytes else column
             for fields, value in zip(rows, values, strict=True):
                 fields[name] = value

@@ -10,7 +10,7 @@ written as ever: a reader applies those to the entities that it has so far.
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, convert
 
 from thinkwheel_protocol.space.shapes import Shape
 from thinkwheel_protocol.values.composites import ValueType
@@ -50,9 +50,12 @@ class Table(Struct, array_like=True, gc=False):
 
     cls: Count
     fields: tuple[Count, ...]
-    ids: list[int]
     columns: list[bytes | list[Any]]
-    """For each field, a value for each id. Bytes are little-endian 32-bit floats."""
+    """Their ids, and then each field's values. Bytes are little-endian 32-bit floats."""
+
+    @property
+    def ids(self) -> list[int]:
+        return convert(self.columns[0], list[int])
 
 
 class WholePiece(Entry, tag=10):

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
+from inspect import ismemberdescriptor
+from itertools import groupby
 from operator import attrgetter
 from struct import pack
 from typing import Any, NamedTuple
 
 from thinkwheel_protocol.space.shapes import Shape
-from thinkwheel_protocol.values.composites import OptionalType
+from thinkwheel_protocol.values.composites import OptionalType, ValueType
 from thinkwheel_protocol.values.plain import to_canonical, to_wire
 from thinkwheel_protocol.values.scalars import (
     BoolType,
@@ -22,6 +24,7 @@ from thinkwheel_protocol.values.scalars import (
 )
 from thinkwheel_protocol.wire.schema import ClassSchema
 
+from .. import speedups
 from ..classes.changes import SLOW_PATH
 from ..classes.fields import Field
 from ..classes.layout import layout_of
@@ -35,17 +38,18 @@ from ..saves.format import Ties
 from ..saves.records import ties_of
 from .state_entries import RecordedClass, RecordedField, Role, Settings
 
-ColumnReader = Callable[[list[Any]], bytes | list[Any]]
-
 _NO_TIES = Ties()
+_COUNT = IntType(0, 2**53 - 1)
+_OF_A_SWARM = ("count", "max_shown")
+_alike = attrgetter("__class__", "_dirty")
 
 
 class Plan(NamedTuple):
     """How to record the fields of a class that one dirty mask names."""
 
     numbers: tuple[int, ...]
-    readers: list[ColumnReader]
-    """For each of those fields, what reads it from many entities."""
+    read: Callable[[list[Any]], list[Any]]
+    """From many entities, a column of their ids and then one for each of those fields."""
     bulky: list[tuple[int, Field]]
     """The rest, which may be big and may not have changed. They are looked at one by one."""
 
@@ -55,14 +59,15 @@ def plan_for(cls: Any, mask: int) -> Plan:
     written = [(number, field) for number, field in enumerate(fields_of(cls)) if _bit(field) & mask]
     small = {number: field for number, field in written if not _is_bulky(field)}
     bulky = [(number, field) for number, field in written if number not in small]
-    return Plan(tuple(small), list(map(_column_reader, small.values())), bulky)
+    terms = _term(cls, "id", _COUNT), *(_term(cls, f.slot, f.type) for f in small.values())
+    return Plan(tuple(small), partial(read_columns, cls, terms), bulky)
 
 
 def fields_of(cls: Any) -> list[Field]:
     layout = layout_of(cls)
     fields = [field for field in layout.fields.values() if field.visibility != "transient"]
     if layout.columns:
-        fields += [_Setting(name, IntType(0, 2**53 - 1), "server") for name in _OF_A_SWARM]
+        fields += [_Setting(name, _COUNT, "server") for name in _OF_A_SWARM]
     return fields
 
 
@@ -105,9 +110,6 @@ def plain_ties(actor: Any, runtime: Runtime) -> Ties | None:
     return None if ties == _NO_TIES else ties
 
 
-_OF_A_SWARM = ("count", "max_shown")
-
-
 class _Setting(Field):
     """An attribute of ours that is recorded as if it were a field."""
 
@@ -136,10 +138,33 @@ def _is_bulky(field: Field) -> bool:
     return field.visibility == "server" and not is_short
 
 
-def _column_reader(field: Field) -> ColumnReader:
-    read = attrgetter(field.slot)
-    if isinstance(field.type, FloatType) and field.type.format == "f32":
-        return lambda actors: pack(f"<{len(actors)}f", *map(read, actors))
-    if isinstance(field.type, BoolType | IntType | FloatType | StrType | BytesType):
-        return lambda actors: [*map(read, actors)]
-    return lambda actors: [*map(to_wire, map(read, actors))]
+class Term(NamedTuple):
+    """How to read one column. As in speedups/tables.c."""
+
+    read: Callable[[list[Any]], bytes | list[Any]]
+    slot: object = None
+    """Where the values are, if they need no conversion."""
+    is_packed: bool = False
+
+
+def _term(cls: Any, name: str, value_type: ValueType) -> Term:
+    get, slot = attrgetter(name), getattr(cls, name)
+    if isinstance(value_type, FloatType) and value_type.format == "f32":
+        return Term(lambda actors: pack(f"<{len(actors)}f", *map(get, actors)), slot, True)
+    if isinstance(value_type, BoolType | IntType | FloatType | StrType | BytesType):
+        return Term(lambda actors: [*map(get, actors)], slot if ismemberdescriptor(slot) else None)
+    return Term(lambda actors: [*map(to_wire, map(get, actors))])
+
+
+def _read_columns(cls: type, terms: tuple[Term, ...], actors: list[Any]) -> list[Any]:
+    return [term.read(actors) for term in terms]
+
+
+def _group_written(written: list[Any], groups: Mapping[tuple[type, int], list[Any]]) -> None:
+    """Add each to the list for its class and dirty mask."""
+    for alike, actors in groupby(written, _alike):
+        groups[alike].extend(actors)
+
+
+read_columns = speedups.native.read_columns if speedups.IS_COMPILED else _read_columns
+group_written = speedups.native.group_written if speedups.IS_COMPILED else _group_written

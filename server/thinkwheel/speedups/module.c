@@ -61,6 +61,8 @@ static PyMethodDef functions[] = {
     {"block_differences", block_differences, METH_VARARGS, NULL},
     {"in_sight", in_sight, METH_VARARGS, NULL},
     {"deliver", deliver, METH_O, NULL},
+    {"group_written", group_written, METH_VARARGS, NULL},
+    {"read_columns", (PyCFunction)(void (*)(void))read_columns, METH_FASTCALL, NULL},
     {NULL, NULL, 0, NULL},
 };
 

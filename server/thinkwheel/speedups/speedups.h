@@ -183,3 +183,5 @@ PyObject *write_deltas(PyObject *module, PyObject *arguments);
 PyObject *deliver(PyObject *module, PyObject *groups);
 PyObject *block_differences(PyObject *module, PyObject *arguments);
 PyObject *in_sight(PyObject *module, PyObject *arguments);
+PyObject *group_written(PyObject *module, PyObject *arguments);
+PyObject *read_columns(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
