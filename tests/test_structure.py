@@ -11,6 +11,7 @@ import grimp
 import pytest
 from msgspec import structs
 
+from tests.released.surface import exports
 from thinkwheel import Limits
 
 ROOT = Path(__file__).parents[1]
@@ -87,15 +88,15 @@ def test_the_core_imports_nothing_that_does_io():
 def test_a_package_shows_exactly_what_it_lists(name):
     module = importlib.import_module(name)
     shown = {n for n, member in vars(module).items() if not isinstance(member, ModuleType)}
-    assert {n for n in shown if not n.startswith("_")} <= set(module.__all__) <= set(dir(module))
-    assert all(getattr(module, each) is not None for each in module.__all__)
+    assert {n for n in shown if not n.startswith("_")} <= set(exports(module)) <= set(dir(module))
+    assert all(getattr(module, each) is not None for each in exports(module))
 
 
 @pytest.mark.parametrize("name", PUBLIC)
 def test_a_topic_page_mentions_every_public_name(name):
     pages = [page for page in ROOT.glob("docs/*.md") if not page.name.startswith("api")]
     words = {word for page in pages for word in re.findall(r"\w+", page.read_text())}
-    assert set(importlib.import_module(name).__all__) - words == set()
+    assert set(exports(importlib.import_module(name))) - words == set()
 
 
 def test_the_manual_gives_every_limit_and_its_default():

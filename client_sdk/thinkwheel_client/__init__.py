@@ -1,5 +1,7 @@
 """The Python SDK for Thinkwheel. It needs none of a game's server code."""
 
+# isort: skip_file
+
 from thinkwheel_protocol import (
     ClientInterface,
     CloseCode,
@@ -17,10 +19,11 @@ from .listing import list_worlds
 from .motion.clock import WorldClock
 from .polling import Polled
 from .replica.entities import Entities
-from .replica.entity import Entity, TileMap
-from .replica.tiles import TileLayer
+from .replica.entity import Entity, TileMap as TileMap
+from .replica.tiles import TileLayer as TileLayer
 from .session import Status
 
+# `import *` gives only release 0.1's names, since a later one could hide a program's own.
 __all__ = [
     "Client",
     "ClientInterface",
@@ -36,10 +39,9 @@ __all__ = [
     "Polled",
     "RpcError",
     "Status",
-    "TileLayer",
-    "TileMap",
     "WorldClock",
     "WorldInfo",
     "connect",
     "list_worlds",
 ]
+_LATER = ["TileLayer", "TileMap"]

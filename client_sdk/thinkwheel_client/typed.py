@@ -3,6 +3,8 @@
 Generated classes only describe: the objects that a program holds are still the SDK's own.
 """
 
+# isort: skip_file
+
 from __future__ import annotations
 
 import array
@@ -15,21 +17,20 @@ from thinkwheel_protocol import ClientInterface, FunctionHandler
 from thinkwheel_protocol.values.records import Record
 
 from .client import Client
-from .replica.entity import Entity, TileMap
-from .replica.tiles import TileLayer
+from .replica.entity import Entity, TileMap as TileMap
+from .replica.tiles import TileLayer as TileLayer
 
+# `import *` gives only release 0.1's names, since a later one could hide a program's own.
 __all__ = [
     "DEFAULT",
     "ClientInterface",
-    "Column",
     "FunctionHandler",
     "Record",
     "Reply",
-    "TileLayer",
-    "TileMap",
     "TypedClient",
     "TypedEntity",
 ]
+_LATER = ["Column", "TileLayer", "TileMap"]
 
 W = TypeVar("W", bound=Entity)
 P = TypeVar("P", bound=Entity)

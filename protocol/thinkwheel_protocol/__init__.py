@@ -1,5 +1,7 @@
 """What server and clients share: handlers, value types and messages. It needs no server."""
 
+# isort: skip_file
+
 from .errors import BadValue, ErrorCode, HandlerError, RpcError
 from .handler import FunctionHandler
 from .handler_files import HandlerFileError, load_handlers
@@ -20,10 +22,11 @@ from .values.markers import (
     Smooth,
     Transient,
     fixed_point,
-    wraps_at,
+    wraps_at as wraps_at,
 )
 from .wire.messages import PROTOCOL_VERSION, CloseCode
 
+# `import *` gives only release 0.1's names, since a later one could hide a program's own.
 __all__ = [
     "F32",
     "I8",
@@ -50,5 +53,5 @@ __all__ = [
     "Transient",
     "fixed_point",
     "load_handlers",
-    "wraps_at",
 ]
+_LATER = ["wraps_at"]

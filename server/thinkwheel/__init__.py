@@ -1,5 +1,7 @@
 """An authoritative multiplayer simulation server."""
 
+# isort: skip_file
+
 import importlib
 import typing
 
@@ -29,16 +31,22 @@ from thinkwheel_protocol import (
     fixed_point,
     load_handlers,
     ui,
-    wraps_at,
+    wraps_at as wraps_at,
 )
-from thinkwheel_protocol.space.shapes import Circle, Contact, Hit, Rectangle, Shape
+from thinkwheel_protocol.space.shapes import (
+    Circle as Circle,
+    Contact as Contact,
+    Hit as Hit,
+    Rectangle as Rectangle,
+    Shape as Shape,
+)
 
-from .classes.rpc import rpc, server_only
+from .classes.rpc import rpc, server_only as server_only
 from .model.address import WorldAddress
 from .model.entity import Entity, Spatial
 from .model.player import Player
-from .model.script import Script
-from .model.spectator import Spectator, Spectators
+from .model.script import Script as Script
+from .model.spectator import Spectator as Spectator, Spectators as Spectators
 from .model.world import GUEST, Entities, World
 from .saves.format import SaveError
 from .serving.asgi import AsgiApp, asgi
@@ -49,6 +57,7 @@ from .storage.database import StoreError
 _ON_FIRST_USE = {
     "Flow": ".space.paths",
     "MapObject": ".maps.map_data",
+    "PlayerLogFilter": ".operations.logs",
     "Recording": ".recordings.recording",
     "RecordingError": ".recordings.format",
     "Team": ".model.team",
@@ -57,13 +66,14 @@ _ON_FIRST_USE = {
 }
 
 if typing.TYPE_CHECKING:
-    from .classes.tiles import TileLayer
-    from .maps.map_data import MapObject
-    from .maps.tile_map import TileMap
-    from .model.team import Team
-    from .recordings.format import RecordingError
-    from .recordings.recording import Recording
-    from .space.paths import Flow
+    from .classes.tiles import TileLayer as TileLayer
+    from .maps.map_data import MapObject as MapObject
+    from .maps.tile_map import TileMap as TileMap
+    from .model.team import Team as Team
+    from .operations.logs import PlayerLogFilter as PlayerLogFilter
+    from .recordings.format import RecordingError as RecordingError
+    from .recordings.recording import Recording as Recording
+    from .space.paths import Flow as Flow
 else:
 
     def __getattr__(name: str) -> object:
@@ -75,6 +85,7 @@ else:
         return [*globals(), *_ON_FIRST_USE]
 
 
+# `import *` gives only release 0.1's names, since a later one could hide a program's own.
 __all__ = [
     "F32",
     "GUEST",
@@ -88,40 +99,25 @@ __all__ = [
     "U64",
     "AsgiApp",
     "BadValue",
-    "Circle",
     "ClientInterface",
     "CloseCode",
-    "Contact",
     "Entities",
     "Entity",
     "ErrorCode",
-    "Flow",
     "FunctionHandler",
     "HandlerError",
     "HandlerFileError",
-    "Hit",
     "Limits",
-    "MapObject",
     "OwnerOnly",
     "Player",
     "Prompts",
-    "Recording",
-    "RecordingError",
-    "Rectangle",
     "RpcError",
     "SaveError",
-    "Script",
     "Server",
     "ServerOnly",
-    "Shape",
     "Smooth",
     "Spatial",
-    "Spectator",
-    "Spectators",
     "StoreError",
-    "Team",
-    "TileLayer",
-    "TileMap",
     "Transient",
     "World",
     "WorldAddress",
@@ -130,7 +126,18 @@ __all__ = [
     "load_handlers",
     "rpc",
     "serve",
-    "server_only",
     "ui",
+]
+_LATER = [
+    "Circle",
+    "Contact",
+    "Hit",
+    "Rectangle",
+    "Script",
+    "Shape",
+    "Spectator",
+    "Spectators",
+    "server_only",
     "wraps_at",
+    *_ON_FIRST_USE,
 ]

@@ -102,6 +102,11 @@ def _name(module, path, value, source, listed):
     return Name(module, path, value, signature, _summary(source), is_repeat)
 
 
+def exports(module):
+    """Those that `import *` gives, and those that a program must ask for by name."""
+    return [*module.__all__, *getattr(module, "_LATER", ())]
+
+
 @cache
 def surface():
     loader = griffe.GriffeLoader(
@@ -112,7 +117,7 @@ def surface():
     names, listed = [], {}
     for title in MODULES:
         module = importlib.import_module(title.replace("thinkwheel.ui", "thinkwheel_protocol.ui"))
-        for export in sorted(module.__all__, key=lambda name: _order(module, name)):
+        for export in sorted(exports(module), key=lambda name: _order(module, name)):
             value, source = getattr(module, export), _exported(loader, module, export)
             names.append(_name(title, export, value, source, listed))
             for member, part in source.all_members.items() if source.is_class else ():
@@ -125,7 +130,7 @@ def surface():
 def _order(module, name):
     """Bases come before their subclasses, and otherwise it is by name."""
     lineage = inspect.getmro(value) if inspect.isclass(value := getattr(module, name)) else ()
-    public = [cls.__name__ for cls in lineage[:0:-1] if cls.__name__ in module.__all__]
+    public = [cls.__name__ for cls in lineage[:0:-1] if cls.__name__ in exports(module)]
     return [part.casefold() for part in (*public, name)]
 
 

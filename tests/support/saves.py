@@ -13,6 +13,7 @@ PRELUDE = """\
 from typing import Annotated
 from msgspec import Struct
 from thinkwheel import *
+from thinkwheel import Circle, Rectangle, Shape, Spectators, Team, TileLayer, TileMap, wraps_at
 """
 
 

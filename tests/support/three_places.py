@@ -27,6 +27,7 @@ from thinkwheel_protocol.wire import messages
 PRELUDE = (
     "import enum, math, typing; from typing import Annotated, ClassVar, Literal; "
     "from msgspec import Meta; from thinkwheel import *; "
+    "from thinkwheel import Circle, Rectangle, Shape, TileLayer, TileMap, server_only, wraps_at; "
     "Axis = Annotated[float, Meta(ge=-1, le=1)]"
 )
 _numbers = count()

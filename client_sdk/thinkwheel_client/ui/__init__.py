@@ -6,11 +6,12 @@ from thinkwheel_client.ui.controls.input_field import EditedField
 from thinkwheel_client.ui.events import Event
 from thinkwheel_client.ui.layout import Need
 from thinkwheel_client.ui.materials import Material
-from thinkwheel_client.ui.sounds import Voice
+from thinkwheel_client.ui.sounds import Voice as Voice
 from thinkwheel_client.ui.text import FixedMetrics, Metrics
 from thinkwheel_client.ui.tree import UiTree
 from thinkwheel_client.ui.widget import Widget
 
+# `import *` gives only release 0.1's names, since a later one could hide a program's own.
 __all__ = [
     "Accessible",
     "EditedField",
@@ -20,7 +21,7 @@ __all__ = [
     "Metrics",
     "Need",
     "UiTree",
-    "Voice",
     "Widget",
     "draw",
 ]
+_LATER = ["Voice"]

@@ -10,27 +10,22 @@ from msgspec import Struct
 
 from thinkwheel_client.ui.geometry import IDENTITY, Box, Matrix, Point, nearest
 
+# `import *` gives only release 0.1's names, since a later one could hide a program's own.
 __all__ = [
     "WHITE",
     "Color",
     "Command",
-    "Line",
-    "Mosaic",
     "Origin",
-    "Points",
     "PopClip",
     "PopMask",
     "PushClip",
     "PushMask",
     "Rect",
-    "Shade",
     "Shape",
     "Sprite",
     "Text",
-    "Texture",
-    "Tile",
-    "Tiles",
 ]
+_LATER = ["Line", "Mosaic", "Points", "Shade", "Texture", "Tile", "Tiles"]
 
 Color = tuple[int, int, int, int]
 """Red, green, blue and alpha, each from 0 to 255."""

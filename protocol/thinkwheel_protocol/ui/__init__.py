@@ -1,19 +1,26 @@
 """UI trees as data: written on the server and sent, or built on a client."""
 
-from thinkwheel_protocol.ui.actions import focus, hide, show, toggle
+# isort: skip_file
+
+from thinkwheel_protocol.ui.actions import (
+    focus as focus,
+    hide as hide,
+    show as show,
+    toggle as toggle,
+)
 from thinkwheel_protocol.ui.build import Child
 from thinkwheel_protocol.ui.constructors import (
-    Animation,
+    Animation as Animation,
     Box,
     Button,
     Camera,
     Canvas,
     Column,
-    Controller,
+    Controller as Controller,
     Custom,
     Dropdown,
     Fade,
-    Flash,
+    Flash as Flash,
     Grid,
     Image,
     InputField,
@@ -28,44 +35,41 @@ from thinkwheel_protocol.ui.constructors import (
     ScrollView,
     Shadow,
     Slider,
-    Sound,
+    Sound as Sound,
     Spacer,
-    Stick,
+    Stick as Stick,
     Text,
     Tint,
     Toggle,
     ToggleGroup,
 )
-from thinkwheel_protocol.ui.figures import Chart, Tiles
+from thinkwheel_protocol.ui.figures import Chart as Chart, Tiles as Tiles
 from thinkwheel_protocol.ui.node import Node
-from thinkwheel_protocol.ui.points import Points
-from thinkwheel_protocol.ui.steering import aim, axis, held
+from thinkwheel_protocol.ui.points import Points as Points
+from thinkwheel_protocol.ui.steering import aim as aim, axis as axis, held as held
 from thinkwheel_protocol.ui.values import (
     Source,
     bind,
-    cell,
+    cell as cell,
     dragged,
     item,
-    member,
+    member as member,
     point,
     this,
     value,
 )
 
+# `import *` gives only release 0.1's names, since a later one could hide a program's own.
 __all__ = [
-    "Animation",
     "Box",
     "Button",
     "Camera",
     "Canvas",
-    "Chart",
     "Child",
     "Column",
-    "Controller",
     "Custom",
     "Dropdown",
     "Fade",
-    "Flash",
     "Grid",
     "Image",
     "InputField",
@@ -75,40 +79,46 @@ __all__ = [
     "Node",
     "Outline",
     "Panel",
-    "Points",
     "ProgressBar",
     "Row",
     "ScrollView",
     "Scrollbar",
     "Shadow",
     "Slider",
-    "Sound",
     "Source",
     "Spacer",
-    "Stick",
     "Text",
-    "Tiles",
     "Tint",
     "Toggle",
     "ToggleGroup",
+    "bind",
+    "dragged",
+    "item",
+    "point",
+    "this",
+    "value",
+]
+_LATER = [
+    "Animation",
+    "Chart",
+    "Controller",
+    "Flash",
+    "Points",
+    "Sound",
+    "Stick",
+    "Tiles",
     "aim",
     "axis",
-    "bind",
     "cell",
-    "dragged",
     "focus",
     "held",
     "hide",
-    "item",
     "member",
-    "point",
     "show",
-    "this",
     "toggle",
-    "value",
 ]
 
 
 def __dir__() -> list[str]:
     """Without the submodules, of which `values` and `node` would pass for public names."""
-    return __all__
+    return [*__all__, *_LATER]

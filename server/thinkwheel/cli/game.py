@@ -53,8 +53,5 @@ def load_game(name: str) -> Game:
 
 
 def _is_unasked_for(cls: type, module: str) -> bool:
-    """Whether it is one of our later classes, which a module has only by `import *`."""
-    if "_thinkwheel_on_first_use" not in vars(cls):
-        return False
-    has_all = vars(sys.modules[module]).keys() >= set(sys.modules["thinkwheel"].__all__)
-    return has_all or cls.__module__ == module
+    """Whether it is one of our later classes, met in the module of ours that defines it."""
+    return "_thinkwheel_on_first_use" in vars(cls) and cls.__module__ == module
