@@ -2,11 +2,9 @@
 
 import argparse
 import json
-import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from ..saves import exchange
 from ..saves.format import SaveError, read_segments, write_segment
@@ -14,6 +12,7 @@ from ..storage import archive
 from ..storage.directory import FIRST_NAME
 from ..storage.rows import Status, check_name, pack_labels
 from .failure import Failure
+from .output import replacing
 from .stores import add_store_option, read_store, write_store
 
 
@@ -52,7 +51,8 @@ def _export(options: argparse.Namespace) -> None:
         elif _is_same_file(output, options.store):
             raise Failure("--output is the store itself, and would overwrite it")
         else:
-            _write_whole(output, text)
+            with replacing(output) as draft:
+                draft.write_bytes(text)
     except (SaveError, OSError) as error:
         raise Failure(f"cannot export {world} {name!r}: {error}") from None
 
@@ -90,20 +90,6 @@ def _check_address(world: str, name: str) -> None:
     check_name(name)
     if not world.isidentifier():
         raise ValueError(f"{world!r} is not the name of a class")
-
-
-def _write_whole(output: Path, text: bytes) -> None:
-    """A write that fails, as on a full disk, must spare the last export."""
-    if output.exists() and not output.is_file():  # a device or a pipe
-        output.write_bytes(text)
-        return
-    target = output.resolve()
-    with TemporaryDirectory(dir=target.parent) as folder:
-        draft = Path(folder, target.name)
-        draft.write_bytes(text)
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
 
 
 def _is_same_file(output: Path, store: str) -> bool:

@@ -32,6 +32,7 @@ PART_NAME = re.compile(r"([0-9]{4,16})-([0-9]{6,16})\.twr")
 MAX_ENTRY_BYTES = 60 * 2**20
 MAX_BLOCK_BYTES = 64 * 2**20
 """Before compression. A reader inflates no more."""
+MAX_BLOCK_ENTRIES = 2**20
 
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 
@@ -91,7 +92,10 @@ class End(Entry, tag=2):
 
 
 class Gap(Entry, tag=3):
-    """Never written. A reader gives it in place of what is lost, up to the next whole state."""
+    """Never written. A reader gives it in place of what is lost.
+
+    Inputs can be read on from there, and the state from the next time that it is whole.
+    """
 
     problem: str
 
@@ -108,6 +112,7 @@ class Head(NamedTuple):
     """Of that frame."""
 
 
+_ARRAY = b"\xdd"  # MessagePack's longest form, with a count of four bytes
 _HEAD = struct.Struct("<IIQQ")
 HEAD_BYTES = _HEAD.size + 4
 
@@ -123,9 +128,9 @@ def part_name(run: int, part: int) -> str:
     return f"{run:04}-{part:06}.twr"
 
 
-def pack_block(entries: Sequence[bytes], frame: int = 0, tick: int = 0) -> bytes:
-    array = b"".join([b"\xdd", len(entries).to_bytes(4, "big"), *entries])
-    data = zlib.compress(array, 1)
+def pack_block(entries: Sequence[bytes], frame: int = 0, tick: int = 0, level: int = 1) -> bytes:
+    array = b"".join([_ARRAY, len(entries).to_bytes(4, "big"), *entries])
+    data = zlib.compress(array, level)
     head = _HEAD.pack(len(data), zlib.crc32(data), frame, tick)
     return head + zlib.crc32(head).to_bytes(4, "little") + data
 
@@ -149,4 +154,6 @@ def unpack_block(head: Head, data: bytes) -> bytes:
         raise ValueError(str(error)) from None
     if not inflater.eof:
         raise ValueError(f"a block does not end within {MAX_BLOCK_BYTES // 2**20} MiB")
+    if array[:1] != _ARRAY or int.from_bytes(array[1:5], "big") > MAX_BLOCK_ENTRIES:
+        raise ValueError(f"a block is not an array of at most {MAX_BLOCK_ENTRIES:,} entries")
     return array

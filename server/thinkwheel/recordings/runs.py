@@ -49,26 +49,28 @@ class Part:
 
     @cached_property
     def blocks(self) -> list[Block]:
-        """The first is the header's. Raises RecordingError for a newer format."""
-        blocks: list[Block] = []
+        """The first is the header's."""
+        return list(self.walk())
+
+    def walk(self) -> Iterator[Block]:
+        """From head to head. Raises RecordingError for a newer format."""
         offset = 0
         try:
             with self._open() as file:
                 size = os.fstat(file.fileno()).st_size
                 self._check(file.read(PREAMBLE.size))
                 offset = PREAMBLE.size
-                while offset < size or not blocks:
+                while offset < size or offset == PREAMBLE.size:
                     file.seek(offset)
                     if offset + HEAD_BYTES > size:
                         raise EOFError
                     head = unpack_head(file.read(HEAD_BYTES))
                     if offset + HEAD_BYTES + head.size > size:
                         raise EOFError
-                    blocks.append(Block(offset, head))
+                    yield Block(offset, head)
                     offset += HEAD_BYTES + head.size
         except (OSError, ValueError, EOFError) as error:
-            self.problem = self.describe(error, offset)
-        return blocks
+            self.problem = self._describe(error, offset)
 
     def read(self, block: Block, decoders: Decoders) -> list[Any]:
         """Raises RecordingError."""
@@ -82,10 +84,10 @@ class Part:
                 if decode := decoders.get(data[3 if data[0] == 0xDC else 1]):
                     entries.append(decode(raw))
         except (OSError, ValueError, TypeError, IndexError, RecursionError) as error:
-            raise RecordingError(self.describe(error, block.offset)) from None
+            raise RecordingError(self._describe(error, block.offset)) from None
         return entries
 
-    def describe(self, error: Exception, offset: int) -> str:
+    def _describe(self, error: Exception, offset: int) -> str:
         if isinstance(error, OSError):
             return f"{self.name} cannot be read: {error.strerror}"
         if isinstance(error, EOFError):
@@ -97,7 +99,7 @@ class Part:
 
     def _check(self, preamble: bytes) -> None:
         if not MAGIC.startswith(preamble[: len(MAGIC)]):
-            raise ValueError("it does not start as a recording does")
+            raise ValueError("it does not start as a part of a recording does")
         if len(preamble) < PREAMBLE.size:
             raise EOFError
         if (version := PREAMBLE.unpack(preamble)[1]) > FORMAT_VERSION:
@@ -114,6 +116,18 @@ class Run:
         """Raises LookupError if no part has a header."""
         self.number, self.parts, self.report = number, parts, report
         self.header: Header = self._header()
+
+    def __repr__(self) -> str:
+        how = "restored" if self.header.is_restored else "created"
+        ending = "with no end" if self.end is None else f"when it ended: {self.end.reason!r}"
+        return (
+            f"<run {self.number}: {how} at tick {self.header.tick}, to {self.last_tick}, {ending}>"
+        )
+
+    @property
+    def last_tick(self) -> int:
+        """The latest that it is known to have reached."""
+        return (self.end or self.last or self.header).tick
 
     @property
     def has_start(self) -> bool:
@@ -139,27 +153,21 @@ class Run:
     ) -> Iterator[E | Gap]:
         """Those of some kinds, in order, with a Gap where any are lost.
 
-        With `frame` or `tick`, it starts at the last whole state that is no later, or else at the
-        first that there is.
+        With `frame` or `tick`, it starts at the last whole state that is no later, if there is one.
         """
         decoders = _decoders(kinds)
         index, skipped = (0, 1) if frame is None and tick is None else self._seek(frame, tick)
-        is_lost = skipped > 1 or not self.has_start or index > 0  # until the next whole state
         expected = self.parts[index].number
         for part in self.parts[index:]:
             if part.number != expected:
-                is_lost = True
                 yield self._gap(f"run {self.number} lacks what came before {part.name}")
             for block in part.blocks[skipped:]:
-                if is_lost and not block.head.frame:
-                    continue
                 try:
-                    entries, is_lost = part.read(block, decoders), False
+                    entries = part.read(block, decoders)
                 except RecordingError as error:
-                    entries, is_lost = [self._gap(str(error))], True
+                    entries = [self._gap(str(error))]
                 yield from entries
             if part.problem:
-                is_lost = True
                 yield self._gap(part.problem)
             expected, skipped = part.number + 1, 1
 
@@ -170,7 +178,7 @@ class Run:
             return head.frame > frame if frame is not None else head.tick > (tick or 0)
 
         def begins_later(index: int) -> bool:
-            heads = (block.head for part in self.parts[index:] for block in part.blocks)
+            heads = (block.head for part in self.parts[index:] for block in part.walk())
             return next((is_later(head) for head in heads if head.frame), True)
 
         index = max(0, bisect_right(range(len(self.parts)), False, key=begins_later) - 1)
@@ -200,9 +208,9 @@ class Run:
     def _header(self) -> Header:
         problem = ""
         for part in self.parts:
-            blocks = part.blocks
+            block = next(part.walk(), None)
             try:
-                for header in part.read(blocks[0], _decoders((Header,))) if blocks else ():
+                for header in part.read(block, _decoders((Header,))) if block else ():
                     assert isinstance(header, Header)
                     return header
                 problem = part.problem or f"{part.name} has no header"

@@ -29,6 +29,9 @@ PART_BLOCKS = 200
 """A seek reads the head of each block in its part."""
 FEWEST_PARTS = 16
 """Within either limit, so that what is deleted at once is a small share of what is kept."""
+NOISE_BYTES, NOISE_SHARE, NOISE_BLOCKS = 16 * 1024, 0.8, 30
+"""After a block this big that shrinks no further than this, so many are stored as they are.
+Moving floats hardly compress, and trying costs several times all the rest of recording them."""
 NOT_WHOLE = WholeBegins(0, 0)
 
 
@@ -38,6 +41,8 @@ class Writer:
     def __init__(self, folder: str | os.PathLike[str], limits: Limits, clock: Clock) -> None:
         """Raises OSError."""
         self.folder, self.clock = Path(folder).absolute(), clock
+        if self.folder.is_file():
+            raise NotADirectoryError(errno.ENOTDIR, "it is not a folder", str(folder))
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
         if not os.access(self.folder, os.R_OK | os.W_OK | os.X_OK):
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(folder))
@@ -114,7 +119,8 @@ class RunFiles:
         self._run = self._part = self._bytes = self._blocks = 0
         self._part_began = 0.0
         self._begins = NOT_WHOLE  # of the next block
-        self._is_broken = False
+        self._blocks_to_store = 0
+        self._has_whole = self._is_broken = False
 
     def write(self, recorder: Recorder, items: list[bytes | WholeBegins]) -> None:
         if self._is_broken:
@@ -124,7 +130,7 @@ class RunFiles:
             size = 0
             for item in items:
                 if entries and (type(item) is WholeBegins or size >= BLOCK_BYTES):
-                    self._append(recorder, entries)
+                    self._append(recorder, entries, size)
                     entries, size = [], 0
                 if isinstance(item, WholeBegins):
                     self._begins = item
@@ -132,7 +138,9 @@ class RunFiles:
                     entries.append(item)
                     size += len(item)
             if entries:
-                self._append(recorder, entries)
+                self._append(recorder, entries, size)
+                if self._is_old() or not self._has_whole:
+                    recorder.must_be_whole = True
         except OSError as error:
             self._is_broken = True
             recorder.stop_writing(f"{self._folder} cannot be written: {error.strerror}")
@@ -140,21 +148,27 @@ class RunFiles:
             self._is_broken = True
             recorder.stop_writing("of a fault in the recorder", error)
 
-    def _append(self, recorder: Recorder, entries: list[bytes]) -> None:
+    def _append(self, recorder: Recorder, entries: list[bytes], size: int) -> None:
         begins, self._begins = self._begins, NOT_WHOLE
-        block, pruner = pack_block(entries, *begins), self._pruner
-        is_old = self._now() - self._part_began > pruner.most_seconds / FEWEST_PARTS
-        is_big = self._bytes >= min(PART_BYTES, pruner.most_bytes / FEWEST_PARTS)
-        is_full = is_old or is_big or self._blocks >= PART_BLOCKS
-        if self._part and not (is_full and begins.frame):
+        block = pack_block(entries, *begins, level=0 if self._blocks_to_store else 1)
+        if self._blocks_to_store:
+            self._blocks_to_store -= 1
+        elif size > NOISE_BYTES and len(block) > NOISE_SHARE * size:
+            self._blocks_to_store = NOISE_BLOCKS
+        self._has_whole |= begins.frame > 0
+        if self._part and not (begins.frame and self._is_full()):
             with suppress(FileNotFoundError):
                 self._add_to_part(block, os.O_APPEND)
-                if is_old and not begins.frame:
-                    recorder.must_be_whole = True
                 return
+        self._has_whole = begins.frame > 0 or not self._part  # if not, the last has been deleted
         self._begin_part(recorder, block)
-        if not begins.frame and self._part > 1:  # what it builds on has been deleted
-            recorder.must_be_whole = True
+
+    def _is_full(self) -> bool:
+        most_bytes = min(PART_BYTES, self._pruner.most_bytes / FEWEST_PARTS)
+        return self._bytes >= most_bytes or self._blocks >= PART_BLOCKS or self._is_old()
+
+    def _is_old(self) -> bool:
+        return self._now() - self._part_began > self._pruner.most_seconds / FEWEST_PARTS
 
     def _begin_part(self, recorder: Recorder, block: bytes) -> None:
         if not self._part:
