@@ -19,6 +19,7 @@ from ..scheduling.timers import Schedule, Timer
 from ..speedups import shared_with_c
 from .callback import ThinkContext
 from .engine import Engine, Seat
+from .labels import Labels
 from .views import Group, Zone
 
 if TYPE_CHECKING:
@@ -56,6 +57,8 @@ class Slots(Timer, Referent):
     # On one kind of instance, whose class stores it.
     _thinkwheel_engine: Engine
     """A world's way to what runs it."""
+    _thinkwheel_labels: Labels
+    """A world's, behind their property."""
     _seat: Seat
     """A player's place in the game."""
     _thinkwheel_claim: Callable[[Any], None]

@@ -48,6 +48,8 @@ PIECE = 4000
 """Entities that a whole state takes on in one frame. It is also the most in one entry."""
 GATHERED_FRAMES = 64
 """While frames are being left out, the lists of what has changed are thinned after so many."""
+LOOK_AFTER = 16
+"""Of the frames that could take the short way, one in so many asks if a whole state is due."""
 
 _id, _class = attrgetter("id"), attrgetter("__class__")
 
@@ -74,7 +76,9 @@ class StateCapture:
         self._ticker, self._catalog = runtime.ticker, runtime.registry.catalog
         self._pace = None if rate is None else Pace(self._world.tick_rate / rate)
         self._alarm: asyncio.Handle | None = None
+        self._schedule = self._ticker.schedule
         self._is_built = self._has_news = False
+        self._is_steady = False  # whether there is nothing to record but small fields
 
         # What has happened since the last frame that was recorded:
         self._written = defaultdict[tuple[type, int], list[Any]](list)
@@ -89,6 +93,7 @@ class StateCapture:
         self._entries_declared = 0
         self._numbers: dict[type, int] = {}
         self._settings: object = None
+        self._speed: object = None
         self._ties: dict[Any, Ties] = {}
         self._big: dict[Any, dict[int, Big]] = {}
         self._swarms: dict[Any, Pace] = {}
@@ -103,20 +108,32 @@ class StateCapture:
         recorder.add(WholePiece(is_first=True))
 
     def _read(self, changes: Changes) -> None:
-        if not self._recorder.is_open:
+        """It runs with cold caches, where each call counts. So most frames take a short way."""
+        recorder, world = self._recorder, self._world
+        if not recorder.is_open:
             return self._close()
         try:
             group_written(changes.written, self._written)
             if changes.visibility or changes.touched or changes.carried:
                 self._gather_ties(changes)
             if changes.emitted or changes.teleported:
-                self._emitted += [(actor.id, name) for actor, name, _ in changes.emitted]
-                self._teleported |= dict.fromkeys(map(_id, changes.teleported))
+                self._gather_events(changes)
+            settings = world.options, world._thinkwheel_labels, world.locked
+            if self._is_steady and settings == self._settings and self._add_written():
+                if self._is_steady and recorder.frames % LOOK_AFTER and not recorder.must_be_whole:
+                    return recorder.end_frame(self._schedule.now)
+                self._has_news = True
             self._record_if_due()
         except Exception as error:
-            self._recorder.fail("of a fault in the recorder", error)
+            recorder.fail("of a fault in the recorder", error)
+
+    def _gather_events(self, changes: Changes) -> None:
+        self._is_steady = False
+        self._emitted += [(actor.id, name) for actor, name, _ in changes.emitted]
+        self._teleported |= dict.fromkeys(map(_id, changes.teleported))
 
     def _gather_ties(self, changes: Changes) -> None:
+        self._is_steady = False
         is_starting = self._runtime.lifecycle.stage is STARTING  # its frames each have a part of it
         for actor in changes.visibility:
             if actor._dirty == EVERYTHING or is_starting:
@@ -165,16 +182,16 @@ class StateCapture:
         if self._entries_declared != len(self._catalog.entries):
             self._declare()
         speed = tempo and (tempo.paused, tempo.scale)
-        if (world.options, world.labels, world.locked, speed) != self._settings:
-            self._settings = world.options, dict(world.labels), world.locked, speed
+        if (world.options, world.labels, world.locked) != self._settings or speed != self._speed:
+            self._settings, self._speed = (world.options, dict(world.labels), world.locked), speed
             self._add(settings_of(self._runtime))
         if self._frames_gathered:
             self._thin()
             self._frames_gathered = 0
         if self._spawned:
             self._add_entities([actor for actor in self._spawned if actor.alive], is_repeat=False)
-        if self._written:
-            self._add_written()
+        if self._written and self._add_written():
+            self._has_news = True
         if self._lagging or self._lagging_told:
             self._add_swarms()
         if self._spawned or self._retied or self._emitted or self._teleported:
@@ -189,6 +206,7 @@ class StateCapture:
         if self._has_news:
             self._has_news = False
             recorder.end_frame(self._ticker.current_tick())
+        self._is_steady = not (self._pace or self._lagging or self._unswept)
 
     def _add(self, entry: Entry) -> None:
         self._has_news = True
@@ -223,18 +241,20 @@ class StateCapture:
                 for number, field in bulky:
                     self._add_bulky(some, number, field, is_repeat=is_repeat)
 
-    def _add_written(self) -> None:
-        """The hot path: a few calls for each field of each kind of change, none for an entity."""
+    def _add_written(self) -> bool:
+        """With a few calls for each kind of change. False if it has written no small field."""
         tables = []
         for (cls, mask), actors in self._written.items():
             numbers, read, bulky = plan_for(cls, mask)
             if numbers:
                 tables.append(Table(self._numbers[cls], numbers, read(actors)))
             for number, field in bulky:
+                self._is_steady = False
                 self._add_bulky([a for a in actors if a.alive], number, field, is_repeat=False)
         self._written.clear()
         if tables:
-            self._add(Written(tables))
+            self._recorder.add(Written(tables))
+        return bool(tables)
 
     def _add_bulky(self, actors: list[Any], number: int, field: Field, *, is_repeat: bool) -> None:
         """One field of entities of one class: whole, as its changes, or not at all."""

@@ -271,6 +271,7 @@ class Cursor:
         self._runs, self._run_at = recording.runs, recording.run_at
         self._rest: Iterator[tuple[Run, list[Entry]]] = iter(())
         self._next: tuple[Run, list[Entry]] | None = None
+        self._ahead = State()  # what those entries build on: `state`, unless a gap has come since
         self.seek(Moment(0, 0) if at is None else at)
 
     @property
@@ -300,14 +301,15 @@ class Cursor:
 
     def step(self) -> Step | None:
         """Go on to the next frame, in this run or a later one. None at the end."""
-        run, state = self.run, self.state
+        run, state = self.run, self._ahead
         while self.peek():
             assert self._next is not None
             (next_run, entries), self._next = self._next, None
             if next_run is not run or type(entries[0]) is Gap:
                 run, state = next_run, State()
             if step := [state.apply(entry) for entry in entries][-1]:
-                self.run, self.frame, self.state = run, _frame_of(entries), state
+                self.run, self.frame = run, _frame_of(entries)
+                self.state = self._ahead = state
                 return step
         return None
 
@@ -330,7 +332,8 @@ class Cursor:
                 if [state.apply(entry, is_passing=True) for entry in entries][-1]:
                     found = frame, state
             if found:
-                self.run, (self.frame, self.state), self._rest = run, found, frames
+                self.run, (self.frame, self.state) = run, found
+                self._rest, self._ahead = frames, state
                 self.state.settle()
                 return True
             if first is None or first.number == earliest:
