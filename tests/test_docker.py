@@ -15,7 +15,7 @@ import pytest
 import websockets
 
 from tests.support.crowds import handshakes, with_open_files
-from tests.support.postgres import free_port
+from tests.support.ports import reserved_port
 from tests.support.workers import Workers, eventually
 from thinkwheel import Limits, World, rpc, serve
 from thinkwheel_client import connect
@@ -73,7 +73,7 @@ async def test_clients_reach_every_worker_through_one_port_and_outlive_one(tmp_p
     arguments = ["--store", postgres_url, "--metrics"]
     async with Workers("tests.server.fleet.town", *arguments) as workers, AsyncExitStack() as stack:
         a, b = await asyncio.gather(*(workers.start_one("--public-url", u) for u in public_urls))
-        public = f"127.0.0.1:{free_port()}"
+        public = f"127.0.0.1:{reserved_port()}"
         addresses = {"worker-a:8765": f"127.0.0.1:{a.port}", "worker-b:8765": f"127.0.0.1:{b.port}"}
         stack.enter_context(nginx(tmp_path, addresses | {"listen 8080": f"listen {public}"}))
         await eventually(lambda: status_of(f"http://{public}/readyz") == 200)
@@ -106,7 +106,7 @@ async def test_one_nginx_process_holds_more_players_than_its_defaults_allow(tmp_
         pass
 
     async with serve(Empty, port=0, limits=Limits(handshake_seconds=600)) as server:
-        port = free_port()
+        port = reserved_port()
         addresses = dict.fromkeys(["worker-a:8765", "worker-b:8765"], f"127.0.0.1:{server.port}")
         with nginx(tmp_path, addresses | {"listen 8080": f"listen 127.0.0.1:{port}"}):
             await eventually(lambda: asyncio.to_thread(status_of, f"http://127.0.0.1:{port}/"))
@@ -137,7 +137,7 @@ class Easel(World):
 
 async def test_the_buffers_of_nginx_and_the_kernel_do_not_hide_a_slow_client(tmp_path):
     async with serve(Easel, port=0) as server:
-        port = free_port()
+        port = reserved_port()
         addresses = dict.fromkeys(["worker-a:8765", "worker-b:8765"], f"127.0.0.1:{server.port}")
         with nginx(tmp_path, addresses | {"listen 8080": f"listen 127.0.0.1:{port}"}):
             await eventually(lambda: asyncio.to_thread(status_of, f"http://127.0.0.1:{port}/"))

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.browser.support import click, drawn_text, joined, until
+from tests.support.ports import reserved_port
 from thinkwheel.examples.cards import HAND_SIZE, Card, Table
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -10,7 +11,7 @@ pytestmark = pytest.mark.asyncio(loop_scope="session")
 
 async def test_two_pages_play_on_after_a_restart(start_server, open_page, tmp_path):
     store = tmp_path / "cards.db"
-    server = await start_server(Table, store=store, seed=1)
+    server = await start_server(Table, store=store, seed=1, port=reserved_port())
     pages = {}
     for _ in range(2):
         page = await open_page(server)

@@ -10,6 +10,7 @@ from playwright.async_api import expect
 from tests.browser.inspecting import DESK, choose, control, field, forgive_restarts, press, select
 from tests.server.inspector.support import TOKEN
 from tests.server.inspector.tower import Area, Element, Goblin, Spot, Tower, Ward, Wizard
+from tests.support.ports import reserved_port
 from tests.support.workers import Workers
 from thinkwheel import Entity, FunctionHandler, World
 from thinkwheel_client import connect
@@ -147,7 +148,7 @@ async def test_each_widget_gives_its_value(start_server, open_page):
 async def test_editing_stored_handlers_with_a_token_across_a_restart(
     start_server, open_page, caplog
 ):
-    server = await start_server(Tower, admin_token=TOKEN)
+    server = await start_server(Tower, admin_token=TOKEN, port=reserved_port())
     wizard = (await server.open(Tower)).entities[2]
     page = await open_page(server, "/inspector/", **DESK)
     urls = []

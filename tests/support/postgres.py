@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import time
 from contextlib import contextmanager
@@ -14,12 +13,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from tests.support.ports import reserved_port
+
 UNPRIVILEGED = 65534  # nobody: PostgreSQL refuses to run as root
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def _find_programs():
@@ -40,7 +36,7 @@ def _unprivileged(folder):
 
 class Postgres:
     def __init__(self, folder, *, fsync):
-        self.port = free_port()
+        self.port = reserved_port()
         self._programs, self._folder, self._numbers = _find_programs(), Path(folder), count(1)
         self._process = None
         self._how = _unprivileged(folder) | {"env": {"PGDATA": "data", "LC_ALL": "C"}}
@@ -116,7 +112,7 @@ def pgbouncer(url, mode):
     program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
     if program is None:
         pytest.skip("needs PgBouncer; on Debian: `sudo apt-get install pgbouncer`")
-    direct, port = urlsplit(url).port, free_port()
+    direct, port = urlsplit(url).port, reserved_port()
     with TemporaryDirectory(prefix="thinkwheel-pgbouncer-") as folder:
         Path(folder, "users").write_text('"thinkwheel" ""\n')
         Path(folder, "pgbouncer.ini").write_text(

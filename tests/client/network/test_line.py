@@ -7,7 +7,7 @@ import pytest
 from msgspec import msgpack
 from websockets.asyncio.server import serve as listen
 
-from tests.support.postgres import free_port
+from tests.support.ports import reserved_port
 from tests.support.screens import seated, texts
 from thinkwheel import FunctionHandler, Spatial, World, rpc, serve, ui
 from thinkwheel_client import (
@@ -82,7 +82,7 @@ async def test_a_redirect_is_followed_and_a_reconnect_goes_round_the_peers():
 
 async def test_a_dead_address_does_not_delay_the_next():
     """Eight waits, each twice the last, would take far longer than the client has."""
-    dead = [f"ws://127.0.0.1:{free_port()}/{number}" for number in range(8)]
+    dead = [f"ws://127.0.0.1:{reserved_port()}/{number}" for number in range(8)]
     script = {"/": seating(*dead, "/heir"), "/heir": seating()}
     async with (
         scripted(lambda path: script[path]) as (url, calls),

@@ -9,6 +9,7 @@ import re
 from signal import SIGINT, SIGKILL
 
 from tests.server.fleet.support import TOWN, all_get_on, ending_of, pid_of
+from tests.support.ports import reserved_port
 from tests.support.workers import Workers
 
 
@@ -18,7 +19,7 @@ def pids_in(log):
 
 async def test_one_address_leads_to_every_worker_and_a_dead_one_is_replaced(crowd, tmp_path):
     async with Workers(TOWN, "--store", tmp_path / "saves.db") as workers:
-        server = await workers.start_one("--workers", 2)
+        server = await workers.start_one("--workers", 2, "--port", reserved_port())
         clients = [await crowd.join(server, "Bank", name=name) for name in "abcd"]
         owners = [await pid_of(client) for client in clients]
         assert set(owners) == pids_in(server.log) and len(set(owners)) == 2

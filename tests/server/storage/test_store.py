@@ -10,7 +10,8 @@ from urllib.parse import quote
 import pytest
 from msgspec import structs
 
-from tests.support.postgres import free_port, pgbouncer
+from tests.support.ports import reserved_port
+from tests.support.postgres import pgbouncer
 from tests.support.workers import eventually
 from thinkwheel import StoreError, World, serve
 from thinkwheel.storage import directory, ledger, tables
@@ -272,7 +273,7 @@ async def test_placing_a_world_on_a_worker_does_not_hold_up_its_lease(start):
 )
 async def test_a_store_that_cannot_be_used_says_why_and_keeps_its_password(url, problem):
     with pytest.raises(StoreError, match=problem) as caught:
-        await migrate(database_for(url.format(port=free_port()), 8))
+        await migrate(database_for(url.format(port=reserved_port()), 8))
     assert "hunter2" not in str(caught.value)
 
 
