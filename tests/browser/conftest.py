@@ -8,14 +8,32 @@ from contextlib import AsyncExitStack
 
 import pytest
 import pytest_asyncio
-from playwright.async_api import async_playwright
+from playwright.async_api import async_playwright, expect
 
 from tests.browser.engines import ENGINES, Tab
 from tests.browser.support import WEB, joined
+from tests.support.workers import PATIENCE
 from thinkwheel import serve
 from thinkwheel.transport.site import reply
 
 BLANK = '<!doctype html><link rel="icon" href="data:,"><body style="margin:0"></body>'
+UNWANTED_FEATURES = [
+    # Each new context would load pages for its address bar, and start a spare process.
+    "WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "PreloadTopChromeWebUI",
+    "SpareRendererForSitePerProcess",
+    # From Playwright's own list, which ours replaces.
+    "AimEnabled", "AvoidCorsURLLoaderRestartOnRedirect", "AvoidUnnecessaryBeforeUnloadCheckSync",
+    "DestroyProfileOnBrowserClose", "HttpsFirstBalancedModeAutoEnable", "HttpsUpgrades",
+    "LensOverlay", "MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints", "PaintHolding",
+    "PreconnectToSearch", "SuppressFullscreenFromUnfocusedView", "ThirdPartyStoragePartitioning",
+]  # fmt: skip
+FLAGS = [
+    "--disable-gpu",
+    f"--disable-features={','.join(UNWANTED_FEATURES)}",
+    "--enable-features=NetworkServiceInProcess2",
+]
+
+expect.set_options(timeout=PATIENCE * 1000)
 
 
 @pytest.fixture(scope="session")
@@ -33,7 +51,7 @@ async def browser():
     if path is None:
         pytest.skip("needs chromium on PATH; on Debian: `sudo apt-get install chromium`")
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+        browser = await playwright.chromium.launch(executable_path=path, args=FLAGS)
         yield browser
         await browser.close()
 
@@ -64,7 +82,7 @@ async def open_page(browser, start_server):
 
     async def open_page(server, path="/", *, init_script=None, **options):
         context = await browser.new_context(**{"viewport": {"width": 800, "height": 600}} | options)
-        context.set_default_timeout(15_000)
+        context.set_default_timeout(PATIENCE * 1000)
         page = await context.new_page()
         page.errors = errors = []
         pages.append(page)

@@ -2,8 +2,6 @@
 
 from playwright.async_api import expect
 
-expect.set_options(timeout=15_000)
-
 DESK = {
     "viewport": {"width": 1440, "height": 900},
     "permissions": ["clipboard-read", "clipboard-write"],

@@ -1,5 +1,8 @@
 import asyncio
+from contextlib import asynccontextmanager
 from pathlib import Path
+
+from tests.support.workers import PATIENCE
 
 WEB = Path(__file__).parents[2] / "client_sdk" / "web"
 
@@ -10,7 +13,7 @@ async def frame_where(client, condition):
     stop = client.on_frame(lambda: condition() and met.set())
     try:
         if not condition():
-            await asyncio.wait_for(met.wait(), 15)
+            await asyncio.wait_for(met.wait(), PATIENCE)
     finally:
         stop()
 
@@ -23,17 +26,33 @@ def cut_connections(server):
 
 async def joined(page):
     """Wait until the server's own page has joined. Returns its player's id."""
-    return await page.evaluate("game.ready.then((client) => client.playerId)")
+    waiting = """new Promise(function check(resolve) {
+        // Until the page's script has set it, `game` is the element of that id.
+        if (window.game?.ready) resolve(game.ready.then((client) => client.playerId));
+        else setTimeout(check, 10, resolve);
+    })"""
+    return await asyncio.wait_for(page.evaluate(waiting), PATIENCE)
 
 
-async def until(page, condition):
-    """Wait for the frame or status that makes an expression true. It needs no timer in the page."""
-    waiting = f"""new Promise((resolve) => {{
+def _promise_of(condition):
+    return f"""new Promise((resolve) => {{
         const client = window.client ?? game.client;
         const check = () => ({condition}) && resolve();
         client.onFrame(check); client.onStatus(check); check();
     }})"""
-    await asyncio.wait_for(page.evaluate(waiting), 30)
+
+
+async def until(page, condition):
+    """Wait for the frame or status that makes an expression true. It needs no timer in the page."""
+    await asyncio.wait_for(page.evaluate(_promise_of(condition)), PATIENCE)
+
+
+@asynccontextmanager
+async def for_a_moment(page, condition):
+    """As `until`, for a state that the block brings about, and that may be over when it ends."""
+    await page.evaluate(f"void (window.moment = {_promise_of(condition)})")
+    yield
+    await asyncio.wait_for(page.evaluate("moment"), PATIENCE)
 
 
 async def click(page, name, entity=None):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.browser.support import center, drawn_text, joined, until
+from tests.browser.support import center, drawn_text, for_a_moment, joined, until
 from tests.browser.test_controls import GAMEPAD
 from thinkwheel.examples.arena import HEALTH, Arena, Bot, Soldier
 
@@ -44,8 +44,8 @@ async def test_a_gamepad(start_server, open_page):
     page, me, foe = await duel(start_server, open_page, init_script=GAMEPAD)
     await page.evaluate("pad.axes = [-0.3, 0, 1, 0]")
     await until(page, f"{me}.x < 295 && {foe}.health < {HEALTH}")
-    await page.evaluate("pad.buttons = [{ pressed: true, value: 1 }]")
-    await until(page, f"{me}.pose === 'dash'")
+    async with for_a_moment(page, f"{me}.pose === 'dash'"):
+        await page.evaluate("pad.buttons = [{ pressed: true, value: 1 }]")
 
 
 async def test_two_thumbs(start_server, open_page):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.browser.support import click, drawn_text, joined, until
+from tests.browser.support import click, drawn_text, for_a_moment, joined, until
 from thinkwheel.examples.blob import Dish
 from thinkwheel.examples.meadow import Bush, Meadow, Walker
 
@@ -21,13 +21,13 @@ async def test_a_round_of_blob_on_a_phone(start_server, open_page):
     await joined(page)
     await click(page, "Eat faster")
     await until(page, f"{mine('Core')}.levels.get('Eat faster') === 1")
-    await page.touchscreen.tap(195, 380)
-    await until(page, f"{mine('Core')}.gaze.some(Boolean)")
+    async with for_a_moment(page, f"{mine('Core')}.gaze.some(Boolean)"):
+        await page.touchscreen.tap(195, 380)
 
     await click(page, "chat")
     await page.keyboard.type("hi 🦠")
     await page.keyboard.press("Enter")
-    await until(page, "client.world.chat.at(-1).text === '“hi 🦠”'")
+    await until(page, "client.world.chat.some(({ text }) => text === '“hi 🦠”')")
     assert "“hi 🦠”" in await drawn_text(page)
 
     [dish] = server.worlds
@@ -45,8 +45,8 @@ async def test_taps_and_keys_carry_berries_across_the_meadow(start_server, open_
     [meadow] = server.worlds
     [walker] = meadow.entities.of(Walker)
     bush = meadow.near(walker.x, walker.y, 100, Bush)[0]
-    await page.touchscreen.tap(195, 650)
-    await until(page, f"{mine('Walker')}.y > {walker.y + 30}")
+    async with for_a_moment(page, f"{mine('Walker')}.y > {walker.y + 30}"):
+        await page.touchscreen.tap(195, 650)
     walker.stop()
     walker.teleport(bush.x, bush.y)
     await page.get_by_role("button", name="Take berries").wait_for()

@@ -112,7 +112,7 @@ async def test_the_inspector_keeps_its_place_its_pause_and_its_form(open_page, t
         renamed = "class Ward(World):\n    migrations = {'Clinic': 'Ward'}"
         mended = CLINIC.replace("typo", "7").replace("le=100", "le=200")
         game.write_text(mended.replace("class Clinic(World):", renamed))
-        await expect(title).to_have_text("Ward d", timeout=30_000)
+        await expect(title).to_have_text("Ward d")
         await until(player, "client.status == 'connected' && client.world.className == 'Ward'")
         listed = page.locator(".worlds .line:first-child")
         await expect(listed).to_have_text([f"Ward {name}" for name in "abcd"])

@@ -131,8 +131,8 @@ class Atlas(World):
 LONG_PAGE = '<div id="box" style="height: 500px"></div><div style="height: 3000px"></div>'
 
 
-async def scrolls_page(page, at, by):
-    """Whether a swipe or a wheel that would scroll down moves the page."""
+async def check_scroll(page, at, by, *, moves_page):
+    """With a swipe or a wheel that would scroll down."""
     await page.evaluate("scrollTo(0, 0)")
     await frames(page)
     devtools = await page.context.new_cdp_session(page)
@@ -144,8 +144,11 @@ async def scrolls_page(page, at, by):
         for step, kind in enumerate(["touchStart", *["touchMove"] * 3, "touchCancel"]):
             points = [{"x": at[0], "y": at[1] - 25 * step}] * (step < 4)
             await devtools.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    if moves_page:
+        await page.wait_for_function("scrollY > 0")
     await frames(page, 6)
-    return await page.evaluate("window.turnedAt = performance.now(), scrollY > 0")
+    moved = await page.evaluate("window.turnedAt = performance.now(), scrollY > 0")
+    assert moved is moves_page, (at, by)
 
 
 async def test_what_the_game_does_not_use_scrolls_the_page(host):
@@ -154,17 +157,18 @@ async def test_what_the_game_does_not_use_scrolls_the_page(host):
     wares, buy, pad = [await center_of(page, name) for name in ("wares", "buy", "pad")]
     for by in ("wheel", "swipe"):
         await page.evaluate("game.ui.find('wares').scrollTo(1, 0)")
-        assert not await scrolls_page(page, wares, by), by
-        assert await page.evaluate("game.ui.find('wares').value[1]") > 0
-        assert await scrolls_page(page, pad, by) is (by == "wheel")
+        await check_scroll(page, wares, by, moves_page=False)
+        await page.wait_for_function("game.ui.find('wares').value[1] > 0")
+        await check_scroll(page, pad, by, moves_page=by == "wheel")
         await page.evaluate("game.ui.find('wares').scrollTo(1, 1e6)")
         for place in (wares, buy, (50, 200)):
-            assert await scrolls_page(page, place, by), (place, by)
+            await check_scroll(page, place, by, moves_page=True)
     assert "click" not in await page.evaluate("game.client.world.story")
 
     await page.evaluate("game.destroy()")
     await mount(page, world="Atlas")
-    assert [await scrolls_page(page, (400, 300), by) for by in ("wheel", "swipe")] == [False] * 2
+    for by in ("wheel", "swipe"):
+        await check_scroll(page, (400, 300), by, moves_page=False)
 
 
 SCENE = """<canvas id="scene" style="width: 800px; height: 500px; background: #0f0"></canvas>"""
@@ -191,30 +195,31 @@ async def test_a_transparent_game_lets_through_what_hits_nothing(host, html):
     corner = "(canvas) => canvas.getContext('2d').getImageData(5, 5, 1, 1).data[3]"
     assert await page.get_by_role("application").evaluate(corner) == 0
 
-    async def heard():
+    async def hears(*events):
+        await page.wait_for_function(f"heard.length >= {len(events)}")
         await frames(page)
-        return await page.evaluate("heard.splice(0)")
+        assert await page.evaluate("heard.splice(0)") == list(events)
 
     buy = await center_of(page, "buy")
     await page.touchscreen.tap(*buy)
     await page.mouse.click(*buy)
     await until(page, "client.world.story.length === 2")
-    assert await heard() == []
+    await hears()
 
     await page.keyboard.down("w")
     await page.mouse.move(100, 100)
     await page.mouse.down()
     await page.mouse.move(*buy)
     await page.mouse.up()
-    assert await heard() == ["pointerdown", "mousedown", "pointerup", "click"]
+    await hears("pointerdown", "mousedown", "pointerup", "click")
     await page.mouse.move(buy[0] + 1, buy[1])
     await page.touchscreen.tap(100, 100)  # with the mouse resting on the game
-    assert await heard() == ["handed over", "pointerup", "mousedown", "click"]
+    await hears("handed over", "pointerup", "mousedown", "click")
     await page.touchscreen.tap(100, 100)
-    assert await heard() == ["pointerdown", "touchstart", "pointerup", "mousedown", "click"]
+    await hears("pointerdown", "touchstart", "pointerup", "mousedown", "click")
     await page.mouse.move(100, 100)
     await page.mouse.wheel(0, 50)
-    assert await heard() == ["wheel"]
+    await hears("wheel")
     assert await page.evaluate("game.client.world.story") == ["click", "click", "down"]
     await page.keyboard.up("w")
 

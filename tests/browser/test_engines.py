@@ -44,7 +44,6 @@ async def click(tab, name):
 async def test_joining_clicking_typing_and_reconnecting(start_server, tab):
     server = await start_server(Porch)
     await tab.open(server)
-    await tab.wait_for("window.game?.ready")  # until it is set, `game` is the element of that id
     player_id = await joined(tab)
     await tab.wait_for("game.ui.update().some((command) => command.text == 'Ring')")
     await click(tab, "bell")

@@ -34,7 +34,7 @@ def open_example(start_server, open_page):
 
 async def test_a_game_in_one_element(open_example):
     server, page = await open_example("mount.html")
-    await expect(page.locator("#players")).to_have_text("1", timeout=15_000)
+    await expect(page.locator("#players")).to_have_text("1")
     async with connect(server.url) as client:
         await expect(page.locator("#players")).to_have_text("2")
         box = await page.locator("#game").bounding_box()
@@ -51,7 +51,7 @@ async def test_a_game_in_one_element(open_example):
 async def test_a_page_that_draws_the_replica_itself(open_example):
     server, page = await open_example("replica.html")
     status = page.get_by_role("status")
-    await expect(status).to_have_text("connected, with 2 entities in view", timeout=15_000)
+    await expect(status).to_have_text("connected, with 2 entities in view")
     (tower,) = server.worlds[0].near(0, 0, 1)
     tower.x = 100
     await page.wait_for_function(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.browser.support import cut_connections, joined, until
+from tests.browser.support import cut_connections, for_a_moment, joined, until
 from tests.support import controllers
 from tests.support.dev import dev_server, edit
 from tests.support.steps import RATE, STRIDE, Plain, Runner, Yard
@@ -34,7 +34,7 @@ AHEAD = """() => new Promise((resolve) => {
 async def test_it_is_drawn_ahead_is_corrected_and_resumes(start_server, open_page):
     server = await start_server(Yard)
     page = await open_page(server)
-    await page.evaluate("game.ready.then(() => {})")
+    await joined(page)
     await page.evaluate(STEER)
     [real] = [entity for entity in server.worlds[0].entities.values() if isinstance(entity, Runner)]
 
@@ -49,8 +49,8 @@ async def test_it_is_drawn_ahead_is_corrected_and_resumes(start_server, open_pag
 
     real.stunned = False
     await eventually(lambda: real.y > 200)  # round the corner of a wall, and down to the floor
-    cut_connections(server)
-    await until(page, "client.status === 'reconnecting'")
+    async with for_a_moment(page, "client.status === 'reconnecting'"):
+        cut_connections(server)
     await page.evaluate("held = { dx: -1, dy: -1 }")
     await eventually(lambda: real.x < 45)
     await page.evaluate("held = {}")

@@ -103,12 +103,12 @@ async def test_a_question_lasts_as_long_as_the_server_waits(start_server, open_p
     await expect(page.get_by_role("dialog")).to_have_count(0)
 
     call = asyncio.create_task(player.call(FunctionHandler.of(Prompts.confirm, "Hm?"), timeout=99))
-    await expect(page.get_by_role("dialog")).to_have_count(1)
+    await expect(page.get_by_role("dialog", name="Hm?")).to_be_visible()
     call.cancel()
     await expect(page.get_by_role("dialog")).to_have_count(0)
 
     async def milliseconds_left():
-        bar = page.get_by_role("timer")
+        bar = page.get_by_role("dialog", name="Sure?").get_by_role("timer")
         return await bar.evaluate("(bar) => bar.getAnimations()[0].effect.getTiming().duration")
 
     player.ask(
