@@ -49,12 +49,13 @@ def sdist(folder):
 def test_the_demo_runs_from_an_install(source, has_compiler, build, tmp_path, monkeypatch):
     if build == "compiled" and not shutil.which(sysconfig.get_config_var("CC").split()[0]):
         pytest.skip("needs a C compiler")
+    monkeypatch.setenv("CFLAGS", "-O0 -g0")  # every other test runs the optimised build
     target, package = tmp_path / "installed", source(tmp_path)
     monkeypatch.delenv("THINKWHEEL_PLAIN_PYTHON", raising=False)
     if not has_compiler:
         monkeypatch.setenv("PATH", "")
         monkeypatch.setenv("CC", "gcc")
-    pip("install", package, "--target", target)
+    pip("install", package, "--target", target, "--no-compile")
     assert all((target / name / "py.typed").exists() for name in PACKAGES)
     assets = glob("thinkwheel/examples/*_assets/*.*", root_dir=ROOT / "server")
     assert assets and [path for path in assets if not (target / path).exists()] == []

@@ -20,6 +20,7 @@ import thinkwheel
 import thinkwheel_client
 from tests.support.inside import runtime_of
 from tests.support.sight import is_seen
+from thinkwheel import Team
 from thinkwheel_client.client import session_of
 
 SLACK_CELLS = 1.5
@@ -44,7 +45,7 @@ def sent_fields(cls):
     for base in reversed(cls.__mro__):
         if base.__module__.startswith("thinkwheel") and "examples" not in base.__module__:
             fields |= {thinkwheel.Spatial: {"x": False, "y": False}}.get(base, {})
-            fields |= {thinkwheel.Team: {"members": False}}.get(base, {})
+            fields |= {Team: {"members": False}}.get(base, {})
             fields |= {thinkwheel.Player: {"connected": False}}.get(base, {})
             continue
         own = type("Own", (), {"__annotations__": get_annotations(base)})
@@ -64,6 +65,8 @@ class Reference:
 
 def frozen(value):
     """A copy that later edits leave alone, the same for a server's value and a client's."""
+    if value is None or type(value) in (int, str, bytes):
+        return value
     if isinstance(value, thinkwheel.Entity | thinkwheel.World | thinkwheel_client.Entity):
         return Reference(value.id)
     if isinstance(value, Enum):
@@ -293,7 +296,7 @@ def key_of(watcher):
 
 
 def is_team(entity):
-    return isinstance(entity, thinkwheel.Team)
+    return isinstance(entity, Team)
 
 
 def is_among(player, entries):
