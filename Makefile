@@ -26,6 +26,7 @@ lint: .venv/dev-installed $(if $(WEB_TOOLS),lint-web)
 lint-web: $(WEB)/node_modules/.installed
 	cd $(WEB) && npm run --silent check
 	cd server/thinkwheel/inspector/page && "$(WEB_BIN)/tsc" && "$(WEB_BIN)/biome" check --error-on-warnings
+	cd server/thinkwheel/replay/page && "$(WEB_BIN)/tsc" && "$(WEB_BIN)/biome" check --error-on-warnings
 
 bench: .venv/dev-installed
 	$(BIN)/python tests/benchmarks/run.py all

@@ -355,6 +355,19 @@ def load_chunk(layer: TileLayer[Any], number: int, chunk: bytes, code: str) -> N
         data[start : start + length] = chunk[at : at + length]
 
 
+def overwrite(layer: TileLayer[Any], cells: bytearray) -> None:
+    """Give it these bytes, unchecked, and note the chunks that differ."""
+    new, old = layer_over(cells, layer.columns, layer.rows, layer._type), layer._cells.obj
+    across, band = chunks_along(layer.columns), CHUNK * layer.columns * layer._cells.itemsize
+    changed = []
+    for down, start in enumerate(range(0, len(old), band)):
+        if old[start : start + band] != (rows := cells[start : start + band]):
+            numbers = range(down * across, (down + 1) * across)
+            changed += [n for n in numbers if read_chunk(layer, n) != read_chunk(new, n)]
+            old[start : start + band] = rows
+    layer._note(changed)
+
+
 def copy_as(
     layer: TileLayer[Any], item: CellType, size: tuple[int, int] | None = None
 ) -> TileLayer[Any]:

@@ -30,16 +30,33 @@ from .watching import Watches
 PAGE_PATH = "/inspector/"
 
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
-_HEADERS = [
-    ("Cache-Control", "no-store"),
-    ("Cross-Origin-Opener-Policy", "same-origin"),
-    ("Cross-Origin-Resource-Policy", "same-origin"),
-    (
-        "Content-Security-Policy",
-        "default-src 'self'; connect-src 'self' ws: wss:; img-src data:; base-uri 'none'; "
-        "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
-    ),
-]
+
+
+def page_files(folder: Path, prefix: str) -> dict[str, Path]:
+    """By their URLs. A request chooses among these, so no part of it becomes a path on disk."""
+    return {
+        prefix + file.relative_to(folder).as_posix().removesuffix("index.html"): file
+        for file in folder.rglob("*")
+        if file.suffix in _TYPES
+    }
+
+
+def page_reply(file: Path, images: str = "data:") -> Response:
+    content_type = f"{_TYPES[file.suffix]}; charset=utf-8"
+    return reply(file.read_bytes(), content_type, headers=_headers(images))
+
+
+def _headers(images: str = "data:") -> list[tuple[str, str]]:
+    policy = (
+        f"default-src 'self'; connect-src 'self' ws: wss:; img-src {images}; base-uri 'none'; "
+        "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+    )
+    return [
+        ("Cache-Control", "no-store"),
+        ("Cross-Origin-Opener-Policy", "same-origin"),
+        ("Cross-Origin-Resource-Policy", "same-origin"),
+        ("Content-Security-Policy", policy),
+    ]
 
 
 class Inspector:
@@ -52,13 +69,7 @@ class Inspector:
         self._visits: set[Visit] = set()
         self._listener: asyncio.Server | None = None
         self._private_port: int | None = None
-        # A request chooses among these. No part of it ever becomes a path on disk.
-        folder = Path(__file__).with_name("page")
-        self._files = {
-            PAGE_PATH + file.relative_to(folder).as_posix().removesuffix("index.html"): file
-            for file in folder.rglob("*")
-            if file.suffix in _TYPES
-        }
+        self._files = page_files(Path(__file__).with_name("page"), PAGE_PATH)
 
     @staticmethod
     def is_wanted(settings: Settings) -> bool:
@@ -108,9 +119,6 @@ class Inspector:
             return reply("", status=HTTPStatus.FOUND, headers=[("Location", location)])
         if path == f"{PAGE_PATH}access":
             return reply(
-                json.dumps({"port": self._private_port}), "application/json", headers=_HEADERS
+                json.dumps({"port": self._private_port}), "application/json", headers=_headers()
             )
-        if path not in self._files:
-            return None
-        file = self._files[path]
-        return reply(file.read_bytes(), f"{_TYPES[file.suffix]}; charset=utf-8", headers=_HEADERS)
+        return page_reply(self._files[path]) if path in self._files else None

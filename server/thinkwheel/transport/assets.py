@@ -17,7 +17,6 @@ logger = logging.getLogger("thinkwheel")
 
 PREFIX = "/assets/"
 _HEADERS = (
-    ("Access-Control-Allow-Origin", "*"),
     ("Cache-Control", "no-cache"),
     ("Content-Security-Policy", "sandbox"),  # an SVG can hold a script
 )
@@ -41,20 +40,28 @@ class Assets:
         world, _, name = path.removeprefix(PREFIX).partition("/")
         if not path.startswith(PREFIX) or world not in self._folders:
             return None
-        try:
-            file = served_file(self._folders[world], name)
-            return _respond(file, request) if file else None
-        except (OSError, ValueError, RuntimeError):  # no such file, a NUL, a loop of links
-            return None
+        any_page = ("Access-Control-Allow-Origin", "*")
+        return asset_reply(self._folders[world], name, request, any_page)
 
 
-def _respond(file: Path, request: Request) -> Response:
+def asset_reply(
+    folder: Path, name: str, request: Request, readers: tuple[str, str]
+) -> Response | None:
+    """`readers` is the header that says which pages may have it."""
+    try:
+        file = served_file(folder, name)
+        return _respond(file, request, readers) if file else None
+    except (OSError, ValueError, RuntimeError):  # no such file, a NUL, a loop of links
+        return None
+
+
+def _respond(file: Path, request: Request, readers: tuple[str, str]) -> Response:
     facts = file.stat()
     if facts.st_size > MAX_BYTES:
         logger.warning("%s is not served: it is over %d bytes", file, MAX_BYTES)
         return reply(f"An asset may have {MAX_BYTES:,} bytes.\n", status=HTTPStatus.FORBIDDEN)
     tag = f'"{facts.st_mtime_ns:x}-{facts.st_size:x}"'
-    content_type, headers = MEDIA_TYPES[file.suffix.lower()], [("ETag", tag), *_HEADERS]
+    content_type, headers = MEDIA_TYPES[file.suffix.lower()], [("ETag", tag), readers, *_HEADERS]
     if tag in request.headers.get_all("If-None-Match"):
         response = reply(b"", content_type, HTTPStatus.NOT_MODIFIED, headers)
         del response.headers["Content-Length"]

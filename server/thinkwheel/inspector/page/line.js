@@ -3,6 +3,15 @@
 /** The server turned the token down. */
 export class Denied extends Error {}
 
+/** @type {(url: URL | string) => Promise<WebSocket>} */
+export function opened(url) {
+  return new Promise((resolve, reject) => {
+    const socket = new WebSocket(url);
+    socket.onopen = () => resolve(socket);
+    socket.onclose = () => reject(new Error("The server does not answer."));
+  });
+}
+
 export class Line {
   /** Of the server. */
   pid = 0;
@@ -19,12 +28,7 @@ export class Line {
     const { port } = await (await fetch("access")).json();
     if (port) url.port = port;
     else if (!token) throw new Denied("");
-    const socket = new WebSocket(url);
-    await new Promise((resolve, reject) => {
-      socket.onopen = resolve;
-      socket.onclose = () => reject(new Error("The server does not answer."));
-    });
-    const line = new Line(socket);
+    const line = new Line(await opened(url));
     const welcome = await line.ask("hello", { token }).catch((error) => {
       throw error.cause === "server" ? new Denied(error.message) : error;
     });

@@ -64,7 +64,7 @@ export class Header {
   }
 }
 
-function brand() {
+export function brand() {
   const wheel = svg(
     "svg",
     { viewBox: "-12 -12 24 24", "aria-hidden": "true" },

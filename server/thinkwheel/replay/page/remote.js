@@ -1,0 +1,98 @@
+// Works the playback, which runs on the server, and keeps its status.
+
+/** @import { Line } from "../../inspector/page/line.js" */
+/** @import { Outline, Status } from "./types.js" */
+
+export const SPEEDS = [0.1, 0.25, 0.5, 1, 2, 4, 8, 16, 32];
+export const JUMP_SECONDS = 10;
+const POLL_MS = 100;
+
+export class Remote {
+  /** @type {(status: Status) => void} */
+  onStatus = () => {};
+  #line;
+  /** @type {{op: string, fields: (status: Status) => object}[]} */
+  #waiting = [];
+  #wake = () => {};
+
+  /** @param {Line} line @param {Outline} outline @param {Status} status */
+  constructor(line, outline, status) {
+    this.#line = line;
+    this.outline = outline;
+    this.status = status;
+  }
+
+  /** One request at a time, so a drag or a held key cannot outrun the server. Ends with the line. */
+  async run() {
+    for (;;) {
+      this.onStatus(this.status);
+      if (!this.#waiting.length) {
+        await new Promise((resolve) => {
+          this.#wake = () => resolve(null);
+          setTimeout(resolve, this.status.isPlaying ? POLL_MS : 10 * POLL_MS);
+        });
+      }
+      const next = this.#waiting.shift();
+      this.status = await this.#line.ask(next?.op ?? "poll", next?.fields(this.status));
+    }
+  }
+
+  /** @param {boolean} [playing] By default, the opposite of what it does now. */
+  play(playing) {
+    this.#ask("play", ({ isPlaying, speed }) => ({ playing: playing ?? !isPlaying, speed }));
+  }
+
+  /** @param {number} speed */
+  setSpeed(speed) {
+    this.#ask("play", ({ isPlaying }) => ({ playing: isPlaying, speed }));
+  }
+
+  /** @param {number} notches */
+  changeSpeed(notches) {
+    this.#ask("play", ({ isPlaying, speed }) => ({
+      playing: isPlaying,
+      speed: SPEEDS[SPEEDS.indexOf(speed) + notches] ?? speed,
+    }));
+  }
+
+  /** @param {number | number[]} to A position, or a moment. */
+  seek(to) {
+    if (this.#waiting.at(-1)?.op === "seek") this.#waiting.pop();
+    this.#ask("seek", () => ({ to }));
+  }
+
+  /** @param {number} seconds */
+  jump(seconds) {
+    this.#ask("seek", ({ position }) => ({ to: position + seconds }));
+  }
+
+  /** @param {-1 | 1} frames */
+  step(frames) {
+    this.#ask("step", () => ({ frames }));
+  }
+
+  /** @param {number | null} eyes */
+  look(eyes) {
+    this.#ask("look", () => ({ eyes }));
+  }
+
+  /** @param {-1 | 1} way Through everything, and the players who are there now. */
+  nextEyes(way) {
+    this.#ask("look", ({ eyes, position }) => {
+      const count = (/** @type {number[]} */ times) => times.filter((at) => at <= position).length;
+      const there = this.outline.players.filter((p) => count(p.joins) > count(p.leaves));
+      const choices = [null, ...there.map((player) => player.id)];
+      return { eyes: choices.at((Math.max(0, choices.indexOf(eyes)) + way) % choices.length) };
+    });
+  }
+
+  get isBusy() {
+    return this.#waiting.length > 0;
+  }
+
+  /** @type {(op: string, fields: (status: Status) => object) => void} */
+  #ask(op, fields) {
+    this.#waiting.push({ op, fields });
+    this.#wake();
+  }
+}

@@ -1,0 +1,138 @@
+// Beside the picture: who did what around this moment, and what the chosen eyes were sent.
+
+/** @import { UiClient } from "/thinkwheel/browser.js" */
+/** @import { Remote } from "./remote.js" */
+/** @import { Input, Status } from "./types.js" */
+
+import { button, h, onClick, show } from "../../inspector/page/dom.js";
+import { count, plural } from "../../inspector/page/format.js";
+import { clock, date, nameOf } from "./wording.js";
+
+const MOST_ENTITIES = 100;
+const MOST_ITEMS = 50;
+const CALLS = ["call", "grant"];
+/** @type {Record<string, string>} */
+const VERBS = {
+  create: "created the world",
+  restore: "restored the world",
+  close: "closed the world",
+  suspend: "suspended the world",
+  join: "joined",
+  spectate: "came to watch",
+  resume: "came back",
+  drop: "lost the connection",
+  leave: "left",
+  answer: "answered",
+  timeout: "timed out:",
+};
+
+export class Sidebar {
+  /** @type {UiClient | null} */
+  client = null;
+  #remote;
+  #names;
+  #inputs = h("ol", { class: "scroll inputs", "aria-label": "Inputs near this moment" });
+  #entities = h("div", { class: "scroll state", hidden: true });
+  #tabs = [
+    button("Inputs", () => this.#choose(false), { "aria-pressed": "true" }),
+    button("Entities", () => this.#choose(true), { "aria-pressed": "false" }),
+  ];
+  #shownPast = -1;
+  element = h("aside", "panel", h("div", "tabs", ...this.#tabs), this.#inputs, this.#entities);
+
+  /** @param {Remote} remote */
+  constructor(remote) {
+    this.#remote = remote;
+    this.#names = new Map(remote.outline.players.map((player) => [player.id, nameOf(player)]));
+    onClick(this.#inputs, "position", (position) => remote.seek(Number(position)));
+    this.#entities.addEventListener("toggle", () => this.showEntities(), { capture: true });
+  }
+
+  /** @param {Status} status */
+  show({ inputs, inputsPast, eyes }) {
+    const rows = inputs.map((input) => this.#row(input, input.number >= inputsPast, eyes));
+    const now = h("li", { class: "now", "data-key": "now" }, "now");
+    rows.splice(inputsPast - (inputs[0]?.number ?? 0), 0, now);
+    show(this.#inputs, ...rows);
+    const line = this.#inputs.querySelector(".now");
+    if (inputsPast !== this.#shownPast && line instanceof HTMLElement && !this.#inputs.hidden) {
+      this.#inputs.scrollTop = line.offsetTop - 0.65 * this.#inputs.clientHeight;
+      this.#shownPast = inputsPast;
+    }
+    this.showEntities();
+  }
+
+  showEntities() {
+    const { client } = this;
+    if (this.#entities.hidden) return;
+    if (!client || this.#remote.status.presence === "absent") return show(this.#entities);
+    const all = [client.world, ...client.entities.of("Entity")];
+    const rows = all.slice(0, MOST_ENTITIES).map((entity) => {
+      const isOpen = this.#entities.querySelector(`[data-key="${entity.id}"][open]`);
+      const { id, alive: _, ...fields } = isOpen ? entity.snapshot() : { id: entity.id, alive: 1 };
+      const lines = Object.entries(fields).flatMap(([name, value]) => [
+        h("dt", {}, name),
+        h("dd", {}, spelled(value)),
+      ]);
+      const title = h("summary", {}, h("span", "id", `#${id}`), String(entity).split("#")[0]);
+      return h("details", { "data-key": id }, title, h("dl", {}, ...lines));
+    });
+    const more = all.length - rows.length;
+    show(this.#entities, ...rows, more > 0 && h("p", "empty", `and ${count(more)} more`));
+  }
+
+  /** @param {boolean} wantsEntities */
+  #choose(wantsEntities) {
+    [this.#inputs.hidden, this.#entities.hidden] = [wantsEntities, !wantsEntities];
+    for (const [index, tab] of this.#tabs.entries())
+      tab.ariaPressed = String(index === Number(wantsEntities));
+    this.#shownPast = -1;
+    this.show(this.#remote.status);
+  }
+
+  /** @param {Input} input @param {boolean} isToCome @param {number | null} eyes */
+  #row(input, isToCome, eyes) {
+    const { kind, name, target, outcome, message, refusals, position } = input;
+    const stranger = input.isSpectator ? "A spectator" : input.identity && "A client";
+    const who = this.#names.get(input.player) ?? (stranger || "The server");
+    const verb = CALLS.includes(kind) ? "" : (VERBS[kind] ?? kind);
+    const call = `${[name && target, name].filter(Boolean).join(".")}(${input.arguments})`;
+    const isRefused = outcome !== "ok" && outcome !== "waits";
+    const times = refusals > 1 ? ` (${plural(refusals, "time")})` : "";
+    const content = h(
+      "button",
+      { type: "button", "data-position": position, title: date(input.time) || null },
+      h("span", "clock dim", clock(position)),
+      h(
+        "span",
+        {},
+        h("b", input.player === eyes ? "warm" : "", h("bdi", {}, who)),
+        ` ${verb} `,
+        call !== "()" && h("code", {}, input.arguments || !verb ? call : call.slice(0, -2)),
+        outcome === "waits" && h("span", "badge async", "async"),
+        isRefused && h("span", "problem", `${outcome}${times}${message && `: ${message}`}`),
+      ),
+    );
+    return h("li", { class: isToCome ? "to-come" : "" }, content);
+  }
+}
+
+/** @param {any} value @returns {string} */
+function spelled(value) {
+  if (typeof value === "string") return JSON.stringify(value);
+  if (typeof value === "number") return String(Math.round(value * 1000) / 1000);
+  if (typeof value !== "object" || value === null) return String(value);
+  if (typeof value.isA === "function") return String(value);
+  if (typeof value.get === "function" && "columns" in value)
+    return `${value.columns} × ${value.rows} cells`;
+  const isList = Symbol.iterator in value && !(value instanceof Map);
+  const items = [];
+  for (const item of Symbol.iterator in value ? value : Object.entries(value)) {
+    if (items.length === MOST_ITEMS) {
+      items.push("…");
+      break;
+    }
+    items.push(isList ? spelled(item) : `${item[0]}: ${spelled(item[1])}`);
+  }
+  return isList ? `[${items.join(", ")}]` : `{${items.join(", ")}}`;
+}

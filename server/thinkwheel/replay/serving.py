@@ -1,0 +1,125 @@
+"""The replay's port: its page, the SDK, the game's assets, and two sockets for each tab."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import secrets
+from http import HTTPStatus
+from pathlib import Path
+from typing import Self
+
+from websockets.http11 import Request, Response
+
+from ..hosting.connection import Link
+from ..inspector.access import is_direct, local_authorities
+from ..inspector.serving import page_files, page_reply
+from ..recordings.state import Cursor
+from ..scheduling.clock import Clock
+from ..sessions.limits import Limits
+from ..transport.assets import PREFIX, asset_reply
+from ..transport.page import SDK_PATH, sdk_directory
+from ..transport.site import Site, reply
+from ..transport.sockets import Sockets
+from ..transport.websocket import WebSocket
+from .feed import Feed
+from .playback import Playback
+from .timeline import Timeline
+from .visit import Visit, outline_of
+
+HOST = "127.0.0.1"
+CONTROLS_PATH = "/controls"
+_PACKAGE = Path(__file__).resolve().parent.parent
+
+
+class Replay:
+    """What is the same for every tab. It does no I/O but read the recording."""
+
+    def __init__(self, clock: Clock, timeline: Timeline, assets: Path | None = None) -> None:
+        """Raises RecordingError. Without `assets`, it takes those that the recording names."""
+        Cursor(timeline.recording)
+        self.assets, self.assets_problem = assets, ""
+        if assets is None and timeline.assets is not None:
+            self.assets, self.assets_problem = _recorded_assets(timeline.assets)
+        self._clock, self._timeline = clock, timeline
+        self._outline = outline_of(timeline) | {"assetsProblem": self.assets_problem}
+        self._playbacks: dict[str, Playback] = {}
+
+    def visit(self, link: Link) -> Visit:
+        token = secrets.token_urlsafe()
+        playback = self._playbacks[token] = Playback(self._clock, self._timeline)
+        outline = self._outline | {"token": token}
+        return Visit(link, self._timeline, playback, outline, lambda: self._forget(token))
+
+    def feed(self, link: Link) -> Feed:
+        return Feed(self._clock, link, self._attach)
+
+    def close(self) -> None:
+        for playback in self._playbacks.values():
+            playback.close()
+
+    def _attach(self, feed: Feed, token: str) -> bool:
+        if playback := self._playbacks.get(token):
+            playback.attach(feed)
+        return playback is not None
+
+    def _forget(self, token: str) -> None:
+        self._playbacks.pop(token, None)
+
+
+def _recorded_assets(recorded: str) -> tuple[Path | None, str]:
+    """A stranger's recording may name any folder, so it must lie where games are known to."""
+    homes = [Path.cwd(), _PACKAGE / "examples"]
+
+    def is_at_home(folder: Path) -> bool:
+        return any(folder.is_relative_to(home) for home in homes)
+
+    # First by its spelling: on Windows, a look at `\\host\share` would dial that host.
+    folder = Path(os.path.normpath(recorded))
+    if "\0" in recorded or not (is_at_home(folder) and is_at_home(folder := folder.resolve())):
+        return None, f"its assets were in {recorded!r}, which is outside the current folder"
+    if not os.path.isdir(folder):
+        return None, f"its assets were in {recorded!r}, which is not there"
+    return folder, ""
+
+
+class ReplayServer(Site):
+    """It shows every secret, so it answers only on loopback, and only to its own page."""
+
+    def __init__(self, timeline: Timeline, port: int, assets: Path | None = None) -> None:
+        super().__init__(())
+        self.replay = Replay(Clock(asyncio.get_running_loop()), timeline, assets)
+        self.port, self._sockets = port, Sockets(Limits())
+        self.connect, self.endpoints[CONTROLS_PATH] = self.replay.feed, self.replay.visit
+        self.routes.append(self._route)
+        self._files = page_files(sdk_directory(), SDK_PATH)
+        for folder in ("inspector/page/", "replay/page/"):
+            self._files |= page_files(_PACKAGE / folder, f"/{folder}")
+        del self._files["/inspector/page/"]
+        self._files["/"] = self._files.pop("/replay/page/")
+
+    async def __aenter__(self) -> Self:
+        self._listener = await asyncio.get_running_loop().create_server(
+            lambda: WebSocket(self._sockets, self), HOST, self.port
+        )
+        self.port = self._listener.sockets[0].getsockname()[1]
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._listener.close()
+        self.replay.close()
+        await self._sockets.close()
+
+    def respond(self, request: Request) -> Response | None:
+        if is_direct(request, local_authorities(HOST, self.port)):
+            return super().respond(request)
+        return reply("A replay answers only on localhost.\n", status=HTTPStatus.FORBIDDEN)
+
+    def _route(self, path: str, request: Request) -> Response | None:
+        if path in self._files:
+            return page_reply(self._files[path], images="'self' data:")
+        if path.startswith(PREFIX) and self.replay.assets is not None:
+            name = path.removeprefix(PREFIX).partition("/")[2]
+            own_pages_only = ("Cross-Origin-Resource-Policy", "same-origin")
+            return asset_reply(self.replay.assets, name, request, own_pages_only)
+        return None
