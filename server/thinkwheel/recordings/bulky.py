@@ -21,6 +21,8 @@ from .state_entries import Edits, Patched
 
 BIG_BYTES = 128
 """A value that takes this many is from then on recorded only if it changes, and then as edits."""
+WHOLE_AFTER = 2
+"""It is written whole again once its edits hold this many times its bytes."""
 SPAN = 1024
 """Bytes of an array that are compared, and written if they differ, as one."""
 MOST_PATCHED = 2**22
@@ -34,23 +36,22 @@ class BigValue:
         self._place, self._kinds = (id, number), kinds_of(field.type)
         self._collection = BigCollection(value, holds_handlers=False)
         self._collection.note_saved(self._kinds, len(packed))
-        self._edits: list[Edits] = []
-        self._room = 4 * len(packed)
+        self._edits, self._count = bytearray(), 0  # all so far, packed one after another
+        self._most_bytes = WHOLE_AFTER * len(packed)
 
     def changes(self, value: Any) -> list[Edits] | None:
         """None if it must be written whole."""
         edits = self._collection.take_edits()
-        if edits is None or value is not self._collection.value or self._room < 0:
+        is_worn = len(self._edits) > self._most_bytes
+        if edits is None or value is not self._collection.value or is_worn:
             return None
-        if not edits:
-            return []
-        packed = msgpack.encode(edits)
-        self._room -= len(packed)
-        self._edits.append(Edits(*self._place, self._kinds, Raw(packed)))
-        return self._edits[-1:]
+        self._edits += b"".join(map(msgpack.encode, edits))
+        self._count += len(edits)
+        return [Edits(*self._place, self._kinds, edits)] if edits else []
 
     def whole(self) -> Iterable[Entry]:
-        return self._edits
+        array = Raw(b"\xdd" + self._count.to_bytes(4, "big") + self._edits)
+        return [Edits(*self._place, self._kinds, array)] if self._count else []
 
     def close(self) -> None:
         self._collection.close()

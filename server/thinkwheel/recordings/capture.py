@@ -14,9 +14,8 @@ from math import ceil
 from operator import attrgetter
 from typing import Any
 
-from msgspec import Raw, msgpack, structs
+from msgspec import Raw, structs
 
-from thinkwheel_protocol.values.plain import to_wire
 from thinkwheel_protocol.wire.schema import ClassSchema
 
 from ..classes.changes import EVERYTHING, Changes
@@ -42,9 +41,9 @@ from .state_entries import (
     WholePiece,
     Written,
 )
-from .values import describe, group_written, plain_ties, plan_for, settings_of
+from .values import describe, group_written, pack_value, plain_ties, plan_for, settings_of
 
-PIECE = 4000
+PIECE = 2000
 """Entities that a whole state takes on in one frame. It is also the most in one entry."""
 GATHERED_FRAMES = 64
 """While frames are being left out, the lists of what has changed are thinned after so many."""
@@ -295,7 +294,7 @@ class StateCapture:
             big = BigColumn(actor.id, number)
         elif field.layer:
             big = BigLayers(actor.id, number, field, value)
-        elif len(packed := msgpack.encode(to_wire(value))) >= BIG_BYTES:
+        elif len(packed := pack_value(value, field.type)) >= BIG_BYTES:
             big = BigValue(actor.id, number, field, value, packed)
         else:
             return Raw(packed)

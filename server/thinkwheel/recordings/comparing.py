@@ -17,7 +17,7 @@ from ..classes.fields import Field
 from ..hosting.runtime import Runtime
 from ..saves.format import WORLD_ID, Ties
 from .state import Cells, EntityState, State, Step
-from .values import fields_of, plain_ties, settings_of
+from .values import fields_of, pack_value, plain_ties, settings_of
 
 _encode = msgpack.Encoder().encode
 _SETTINGS = ("options", "labels", "locked", "paused", "time_scale")
@@ -87,8 +87,8 @@ class Comparer:
             if field.column or field.layer:
                 if not (is_lagging and field.column) and (found := _in_array(field, was, value)):
                     return found
-            elif not _is_same(was, plain := to_wire(value)):
-                return name, was, plain
+            elif was is ABSENT or _encode(was) != pack_value(value, field.type):
+                return name, was, to_wire(value)
         if lost := recorded.keys() - readers.keys():
             return min(lost), recorded[min(lost)], ABSENT
         ties = plain_ties(actor, self._runtime)

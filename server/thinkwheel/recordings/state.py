@@ -40,6 +40,9 @@ from .state_entries import (
 if TYPE_CHECKING:
     from .recording import Recording
 
+LAST = 2**53
+"""No frame has a higher number."""
+
 
 class Cells(Struct):
     """A layer of tiles, or a swarm's column, which is one cell wide and has a row a member."""
@@ -281,15 +284,16 @@ class Cursor:
     def seek(self, to: Moment | int) -> None:
         """Go to the last frame that is no later than a moment, or a tick that survived.
 
-        If that cannot be read, since it has been deleted or is damaged, go to one near it.
+        If that has been deleted or is damaged, go to the last before it that can be read, or else
+        to the first after it.
         """
         if isinstance(to, Moment):
             run = next((r for r in reversed(self._runs) if r.number <= to.run), self._runs[0])
-            target = "frame", to.frame if run.number == to.run else 2**53 * (run.number < to.run)
+            target = "frame", to.frame if run.number == to.run else LAST * (run.number < to.run)
         else:
             run, target = self._run_at(to), ("tick", to)
         index = self._runs.index(run)
-        others = [(each, ("frame", 2**53)) for each in reversed(self._runs[:index])]
+        others = [(each, ("frame", LAST)) for each in reversed(self._runs[:index])]
         others += [(each, ("frame", 0)) for each in self._runs[index + 1 :]]
         if not any(self._seek_in(run, *target) for run, target in [(run, target), *others]):
             raise RecordingError("it holds no whole state")
@@ -314,32 +318,34 @@ class Cursor:
         return None
 
     def _seek_in(self, run: Run, unit: str, target: int) -> bool:
-        start, earliest = {unit: target}, None
-        while True:
-            frames = self._frames(run, start)
-            state, found, first, self._next = State(), None, None, None
-            for pair in frames:
-                frame = _frame_of(entries := pair[1])
-                is_past = (frame.number if unit == "frame" else frame.tick) > target
-                has_gap = type(entries[0]) is Gap
-                if pair[0] is not run or (is_past and found):
-                    self._next = pair
-                    break
-                first = first or frame
-                if is_past and first.number != earliest:
-                    break
-                state = State() if has_gap else state
-                if [state.apply(entry, is_passing=True) for entry in entries][-1]:
-                    found = frame, state
-            if found:
-                self.run, (self.frame, self.state) = run, found
-                self._rest, self._ahead = frames, state
-                self.state.settle()
-                return True
-            if first is None or first.number == earliest:
+        """The whole state before the target may end after it, or be damaged. Then it backs off."""
+        start, back = {unit: target}, 1
+        while not self._read_to(run, start, unit, target):
+            if start.get("frame") == 0:
                 return False
-            # That whole state ends too late. Try the one before or, if there is none, go past.
-            start, earliest = {"frame": first.number - 1}, first.number
+            frames = (each for each in run.entries(Frame, **start) if type(each) is Frame)
+            first = next(frames, None) or run.last
+            frame = min(start.get("frame", LAST), first.number if first else 0)
+            start, back = {"frame": max(0, frame - back)}, 2 * back
+        return True
+
+    def _read_to(self, run: Run, start: dict[str, int], unit: str, target: int) -> bool:
+        """From the run's very start, it goes past the target if that is the first it can show."""
+        frames, state, found, ahead = self._frames(run, start), State(), None, None
+        for pair in frames:
+            frame = _frame_of(entries := pair[1])
+            is_past = (frame.number if unit == "frame" else frame.tick) > target
+            if pair[0] is not run or (is_past and (found or start.get("frame") != 0)):
+                ahead = pair
+                break
+            state = State() if type(entries[0]) is Gap else state
+            if [state.apply(entry, is_passing=True) for entry in entries][-1]:
+                found = frame, state
+        if found:
+            self.run, (self.frame, self.state) = run, found
+            self._next, self._rest, self._ahead = ahead, frames, state
+            self.state.settle()
+        return found is not None
 
     def _frames(self, first: Run, start: dict[str, int]) -> Iterator[tuple[Run, list[Entry]]]:
         """The entries of each, to the recording's end. They begin with a Gap if they follow one."""

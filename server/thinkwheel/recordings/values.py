@@ -10,8 +10,10 @@ from operator import attrgetter
 from struct import pack
 from typing import Any, NamedTuple
 
+from msgspec import msgpack
+
 from thinkwheel_protocol.space.shapes import Shape
-from thinkwheel_protocol.values.composites import OptionalType, ValueType
+from thinkwheel_protocol.values.composites import DictType, ListType, OptionalType, ValueType
 from thinkwheel_protocol.values.plain import to_canonical, to_wire
 from thinkwheel_protocol.values.scalars import (
     BoolType,
@@ -40,6 +42,7 @@ from .state_entries import RecordedClass, RecordedField, Role, Settings
 
 _NO_TIES = Ties()
 _COUNT = IntType(0, 2**53 - 1)
+_ALREADY_PLAIN = BoolType, IntType, FloatType, StrType, BytesType
 _OF_A_SWARM = ("count", "max_shown")
 _alike = attrgetter("__class__", "_dirty")
 
@@ -103,6 +106,18 @@ def settings_of(runtime: Runtime) -> Settings:
     )
 
 
+def pack_value(value: Any, value_type: ValueType) -> bytes:
+    """Its plain form. The commonest big collections take no Python for an item."""
+    match value_type:
+        case ListType(item=item) | DictType(key=StrType(), item=item) if isinstance(
+            item, _ALREADY_PLAIN
+        ):
+            return msgpack.encode(value)
+        case ListType(item=EntityType()):
+            return msgpack.encode([entity.id for entity in value])
+    return msgpack.encode(to_wire(value))
+
+
 def plain_ties(actor: Any, runtime: Runtime) -> Ties | None:
     if not (actor._access or carrier_of(actor)):
         return None
@@ -151,7 +166,7 @@ def _term(cls: Any, name: str, value_type: ValueType) -> Term:
     get, slot = attrgetter(name), getattr(cls, name)
     if isinstance(value_type, FloatType) and value_type.format == "f32":
         return Term(lambda actors: pack(f"<{len(actors)}f", *map(get, actors)), slot, True)
-    if isinstance(value_type, BoolType | IntType | FloatType | StrType | BytesType):
+    if isinstance(value_type, _ALREADY_PLAIN):
         return Term(lambda actors: [*map(get, actors)], slot if ismemberdescriptor(slot) else None)
     return Term(lambda actors: [*map(to_wire, map(get, actors))])
 

@@ -1,0 +1,45 @@
+"""The C that reads a recorded frame's columns gives what its twins give."""
+
+from collections import defaultdict
+from math import inf, nan
+from random import Random
+
+import pytest
+from msgspec import msgpack
+
+from tests.server.recordings.shuffled import Gnats, Thing
+from thinkwheel import World
+from thinkwheel.classes.changes import EVERYTHING
+from thinkwheel.recordings import values
+from thinkwheel.testing import Simulation
+
+pytestmark = pytest.mark.compiled
+
+
+def test_groups_and_columns_are_their_twins():
+    sim, random = Simulation(World), Random(1)
+    things = [sim.world.spawn(Thing()) for _ in range(200)]
+    gnats = sim.world.spawn(Gnats())
+    sim.step()
+    gnats.title = "é"
+    for thing in random.choices(things, k=300):
+        setattr(thing, random.choice(["x", "y", "fuse", "heat"]), random.uniform(-9, 9))
+    things[0].fuse, things[1].fuse, things[2].friend = nan, -inf, gnats
+    written = sim.world._thinkwheel_engine.changes.written
+    groups, twins = defaultdict(list), defaultdict(list)
+    values.group_written(written, groups)
+    values._group_written(written, twins)
+    assert list(groups.items()) == list(twins.items())
+
+    assert len(groups) > 8
+    for (cls, mask), actors in groups.items():
+        for read in (values.plan_for(cls, mask).read, values.plan_for(cls, EVERYTHING).read):
+            twins = values._read_columns(*read.args, actors)
+            assert msgpack.encode(read(actors)) == msgpack.encode(twins)
+
+
+def test_what_is_not_an_entity_of_the_class_is_refused():
+    with pytest.raises(TypeError, match="not all of Thing"):
+        values.plan_for(Thing, EVERYTHING).read([Gnats()])
+    with pytest.raises(TypeError, match="not an entity"):
+        values.group_written([object()], defaultdict(list))
