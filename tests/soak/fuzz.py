@@ -1,4 +1,5 @@
-"""Coverage-guided fuzzing of the message decoders and the save loader, for a bounded time.
+"""Coverage-guided fuzzing of the message decoders, the save loader and the reader of recordings,
+for a bounded time.
 
 An input that fails is written to the current folder. Give it to --replay, with its target.
 FUZZ_SECONDS=60 shortens the run.
@@ -23,6 +24,7 @@ sys.path.insert(0, str(Path(__file__).parents[2]))
 with atheris.instrument_imports(include=["thinkwheel", "thinkwheel_protocol"]):
     from tests.server.saves.format_1.game import Gem, Relic
     from tests.support.loading import EXPORT, SEGMENTS, Loader
+    from tests.support.recordings import PINNED, blocks_in, read_everything, write_part
     from tests.support.steps import STRIDE, Yard
     from tests.support.wire import RawClient
     from thinkwheel import FunctionHandler, HandlerError, Limits, World, rpc
@@ -122,6 +124,13 @@ class Targets:
     def export(self, data):
         self.loader.load_export(data)
 
+    def recording(self, data):
+        """Entries in a row, in a block with the right checksums: any other would be passed over."""
+        with tempfile.TemporaryDirectory() as folder:
+            header, *entries = data.split(BETWEEN)
+            write_part(Path(folder, "0001-000001.twr"), [(0, 0, [header]), (1, 1, entries)])
+            read_everything(folder)
+
     def _server(self):
         if self.uses % 500 == 0:
             self.sim = Simulation(Post, limits=Limits(worlds=5))
@@ -152,6 +161,10 @@ def seeds():
         "steps": [(BETWEEN * ticks).join(map(msgpack.encode, steps)) for ticks in (1, 2, 12)],
         "handler": [handler.to_msgpack(), handler.to_json().encode()],
         "segment": [write_segment(small), *SEGMENTS],
+        "recording": [
+            BETWEEN.join([entry for *_, entries in blocks_in(part) for entry in entries][:120])
+            for part in sorted(PINNED.iterdir())
+        ],
         "export": [to_json(small, "Castle", "main", [handler.to_msgpack()]).encode()],
     }
 

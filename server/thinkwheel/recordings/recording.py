@@ -16,7 +16,7 @@ from typing import NamedTuple
 from ..saves.restore import scaled
 from .format import PART_NAME, RecordingError
 from .inputs import RecordedInput, inputs_of
-from .runs import Part, Run
+from .runs import FOREIGN, Part, Run
 from .state import Cursor, State
 
 logger = logging.getLogger("thinkwheel")
@@ -49,6 +49,7 @@ class Recording:
                 self.runs.append(Run(number, sorted(parts, key=attrgetter("number")), self._report))
         if not self.runs:
             why = self.problems[0] if self.problems else "it has no files that end with .twr"
+            why = FOREIGN if path.is_file() and why.endswith(FOREIGN) else why
             raise RecordingError(f"{path} is not a recording: {why}")
         self.world, self.name = self.runs[-1].header.world, self.runs[-1].header.name
         self.rollbacks = [

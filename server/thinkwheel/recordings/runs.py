@@ -30,6 +30,8 @@ from .format import (
 E = TypeVar("E", bound=Entry)
 Decoders = dict[int, Callable[[Raw], Any]]
 
+FOREIGN = "it does not start as a recording does"
+
 _split = msgpack.Decoder(list[Raw]).decode
 
 
@@ -99,7 +101,7 @@ class Part:
 
     def _check(self, preamble: bytes) -> None:
         if not MAGIC.startswith(preamble[: len(MAGIC)]):
-            raise ValueError("it does not start as a part of a recording does")
+            raise ValueError(FOREIGN)
         if len(preamble) < PREAMBLE.size:
             raise EOFError
         if (version := PREAMBLE.unpack(preamble)[1]) > FORMAT_VERSION:
