@@ -87,3 +87,9 @@ def test_every_link_leads_to_a_file_and_a_heading():
             if not target.exists() or (anchor and anchor not in anchors_of(target)):
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert broken == []
+
+
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/README.md"
+    listed = {path for path, _ in LINK.findall(index.read_text(encoding="utf-8"))}
+    assert {page.name for page in PAGES} - {index.name} - listed == set()
