@@ -8,7 +8,6 @@ worlds that the page has defined so far are served there while the block runs.
 import ast
 import inspect
 import re
-import socket
 import sys
 from contextlib import nullcontext
 from pathlib import Path
@@ -17,6 +16,7 @@ from types import ModuleType
 import pytest
 
 import thinkwheel
+from tests.support.ports import reserved_port
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -33,11 +33,6 @@ def blocks_of(page):
     return ["\n" * text.count("\n", 0, found.start(1)) + found[1] for found in BLOCK.finditer(text)]
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 def worlds_in(module):
     classes = {member: None for member in vars(module).values() if isinstance(member, type)}
     return [c for c in classes if issubclass(c, thinkwheel.World) and c is not thinkwheel.World]
@@ -48,7 +43,7 @@ async def run_page(page, monkeypatch):
     module.__file__ = str(Path.cwd() / "game.py")
     monkeypatch.setitem(sys.modules, module.__name__, module)
     for block in blocks_of(page):
-        port = free_port()
+        port = reserved_port() if DEFAULT_PORT in block else 0
         source = block.replace(DEFAULT_PORT, str(port))
         code = compile(source, str(page), "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
         needs_server = DEFAULT_PORT in block and "serve(" not in block
