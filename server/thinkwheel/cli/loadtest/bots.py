@@ -17,7 +17,7 @@ PROBE = "(probe)"
 LAST_CALL = "(last)"
 PROBE_SECONDS = 0.5
 GRACE_SECONDS = 5
-"""How long the end of a test waits for the last replies, and then for the clients to leave."""
+"""How long the end of a test waits for the last joins, the last replies, and then the leaving."""
 
 _PART_OF_PLAY = (ErrorCode.REFUSED, ErrorCode.FORBIDDEN, ErrorCode.NO_TARGET, ErrorCode.CANCELLED)
 _UNANSWERED = (ErrorCode.DISCONNECTED, ErrorCode.OUTCOME_UNKNOWN)
@@ -50,12 +50,14 @@ class Bots:
         """Until the time is up, or no client is left. `show` gets a line of progress a second."""
         size = self.tally.clients
         started, cpu_started = time.monotonic(), time.process_time()
-        visits = [asyncio.create_task(self._visit(n, ramp * n / size)) for n in range(size)]
+        joins = [asyncio.create_task(self._enter(n, ramp * n / size)) for n in range(size)]
+        visits = [asyncio.create_task(self._visit(n, join)) for n, join in enumerate(joins)]
         try:
             running = set(visits)
             while running and (left := started + ramp + seconds - time.monotonic()) > 0:
                 _, running = await asyncio.wait(running, timeout=min(1, left))
                 show(self._progress(time.monotonic() - started))
+            await asyncio.wait(joins, timeout=GRACE_SECONDS)
             await asyncio.gather(*(self._hear_out(c) for c in self._clients if c.closed is None))
         finally:
             self._is_over = True
@@ -69,9 +71,8 @@ class Bots:
                 visit.cancel()
             await asyncio.wait(visits, timeout=GRACE_SECONDS)
 
-    async def _visit(self, number: int, delay: float) -> None:
-        await asyncio.sleep(delay)
-        if (client := await self._enter(number)) is None:
+    async def _visit(self, number: int, join: Awaitable[Client | None]) -> None:
+        if (client := await join) is None:
             return
         playing = asyncio.create_task(self._play(client, number))
         try:
@@ -82,7 +83,8 @@ class Bots:
             playing.cancel()
             await client.close()
 
-    async def _enter(self, number: int) -> Client | None:
+    async def _enter(self, number: int, delay: float) -> Client | None:
+        await asyncio.sleep(delay)
         started = time.monotonic()
         self._joining += 1
         try:

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 import signal
 import socket
 import sys
@@ -113,6 +114,15 @@ async def test_a_server_that_stalls_just_before_the_end_does_not_pass(server, mo
     assert errors(outcome) == {("connection", "stalled"): 1}
 
 
+@pytest.mark.parametrize(("join_seconds", "grace"), [(0.3, 30), (3600, 0.1)])
+async def test_the_end_waits_a_while_for_a_slow_join(server, monkeypatch, join_seconds, grace):
+    monkeypatch.setattr(bots, "GRACE_SECONDS", grace)
+    monkeypatch.setattr(Hall, "authenticate", lambda *_: asyncio.sleep(join_seconds, "ada"))
+    flags = ["--clients", 1, "--seconds", 0.1, "--json"]
+    outcome = await asyncio.to_thread(thinkwheel, "loadtest", server.url, *flags)
+    assert errors(outcome) == ({} if join_seconds < grace else {("join", "unfinished"): 1})
+
+
 async def test_a_script_that_crashes_shows_its_own_line(load):
     outcome = await load(
         ["try: 1 / 0", "finally: asyncio.create_task(client.close())"],
@@ -127,7 +137,9 @@ async def test_a_script_that_crashes_shows_its_own_line(load):
 async def test_with_no_script_it_probes_and_ctrl_c_still_reports(server):
     command = ["-m", "thinkwheel", "loadtest", server.url, "--clients", "2", "--seconds", "60"]
     run = await asyncio.create_subprocess_exec(sys.executable, *command, stdout=PIPE, stderr=PIPE)
-    assert b"connected 2/2" in await run.stderr.readline()
+    async for progress in run.stderr:
+        if re.search(rb"connected 2/2  calls [1-9]", progress):
+            break
     run.send_signal(signal.SIGINT)
     table, _ = await run.communicate()
     assert run.returncode == 0
