@@ -5,6 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from tests.support.workers import PATIENCE
 from thinkwheel import FunctionHandler, OwnerOnly, Player, Spatial, World, rpc, serve, ui
 from thinkwheel.testing import Simulation
 from thinkwheel_client import connect
@@ -58,7 +59,7 @@ async def test_over_websockets():
 
         was_hurt = asyncio.Event()
         client.on_change(lambda _, before: "health" in before and was_hurt.set())
-        await asyncio.wait_for(was_hurt.wait(), 10)
+        await asyncio.wait_for(was_hurt.wait(), PATIENCE)
         assert blob.health == server.worlds[0].entities[blob.id].health == 95
         drawn = client.ui.update()
         assert [each.text for each in drawn if isinstance(each, draw.Text)] == ["95", "Ouch"]

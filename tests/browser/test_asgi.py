@@ -14,6 +14,7 @@ from starlette.applications import Starlette
 from starlette.routing import Mount
 
 from tests.browser.support import click, frame_where, joined, until
+from tests.support.workers import PATIENCE
 from thinkwheel import FunctionHandler, Limits, World, asgi, rpc, ui
 from thinkwheel_client import connect
 from thinkwheel_protocol.wire.messages import PROTOCOL_VERSION, Ack, Hello
@@ -57,7 +58,7 @@ async def running(app):
     server.ready = asyncio.Event()
     task = asyncio.create_task(server.serve())
     try:
-        await asyncio.wait_for(server.ready.wait(), 15)
+        await asyncio.wait_for(server.ready.wait(), PATIENCE)
         port = server.servers[0].sockets[0].getsockname()[1]
         yield SimpleNamespace(port=port, url=f"ws://127.0.0.1:{port}")
     finally:

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 import pytest_asyncio
 
+from tests.support.workers import PATIENCE
 from thinkwheel import Spatial, World, ui
 from thinkwheel.examples import pond
 
@@ -61,7 +62,7 @@ async def game(start_server, open_page):
             else requestAnimationFrame(() => check(resolve));
         }})"""
         asking = devtools.send("Runtime.evaluate", {"expression": waiting, "awaitPromise": True})
-        assert "exceptionDetails" not in await asyncio.wait_for(asking, 15)
+        assert "exceptionDetails" not in await asyncio.wait_for(asking, PATIENCE)
 
     await until("true")
     return world, page, until

@@ -6,6 +6,7 @@ import pygame
 import pytest
 from pygame.event import Event
 
+from tests.support.workers import PATIENCE
 from thinkwheel import serve, ui
 from thinkwheel.examples.gallery import GEMS, Gallery
 from thinkwheel_client import connect
@@ -18,7 +19,7 @@ class Desk:
         self.client, self.screen, self.frontend = client, screen, Frontend(client)
 
     async def until(self, condition):
-        async with asyncio.timeout(10):
+        async with asyncio.timeout(PATIENCE):
             while True:
                 self.screen.fill("black")
                 self.frontend.draw(self.screen)

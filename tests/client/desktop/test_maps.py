@@ -9,6 +9,7 @@ import pytest
 
 from tests.support import pictures
 from tests.support.pictures import SIZE, difference
+from tests.support.workers import PATIENCE
 from thinkwheel import TileMap, World, serve, ui
 from thinkwheel.testing import Simulation
 from thinkwheel_client import connect
@@ -91,7 +92,7 @@ def test_fog_shades_what_is_out_of_sight():
 
 async def test_a_frontend_fetches_the_sheets_and_reports_one_that_is_missing(tmp_path, caplog):
     async def picture(server):
-        async with connect(server.url) as client, asyncio.timeout(10):
+        async with connect(server.url) as client, asyncio.timeout(PATIENCE):
             frontend, surface = Frontend(client), pygame.Surface(SIZE)
             frontend.draw(surface)
             while frontend.is_loading:

@@ -6,6 +6,7 @@ import pygame
 import pytest
 from pygame import mixer
 
+from tests.support.workers import PATIENCE
 from thinkwheel import serve, ui
 from thinkwheel.examples.pond import Dragonfly, Pond
 from thinkwheel_client import connect
@@ -27,7 +28,7 @@ def playing():
 @pytest.fixture
 async def game(monkeypatch):
     async def until(condition):
-        async with asyncio.timeout(10):
+        async with asyncio.timeout(PATIENCE):
             while True:
                 frontend.update((800, 600))
                 if condition():

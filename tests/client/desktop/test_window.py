@@ -9,6 +9,7 @@ import pytest
 from pygame.event import Event
 
 from tests.support.screens import click, seated, texts
+from tests.support.workers import PATIENCE
 from thinkwheel import FunctionHandler, Spatial, World, serve, ui
 from thinkwheel.cli import main
 from thinkwheel.examples.gallery import Gallery
@@ -53,7 +54,7 @@ async def shown(monkeypatch):
     ("run", "result"), [(lambda url: main(["play", url]), 0), (example.main, None)]
 )
 async def test_it_draws_takes_input_and_leaves(run, result, shown):
-    async with serve(Room, port=0) as server, asyncio.timeout(20):
+    async with serve(Room, port=0) as server, asyncio.timeout(PATIENCE):
         events = (await server.open(Room)).labels
         playing = asyncio.create_task(asyncio.to_thread(run, server.url))
         assert await shown.get() == pygame.Color("red")
@@ -65,7 +66,7 @@ async def test_it_draws_takes_input_and_leaves(run, result, shown):
 
 
 async def test_the_end_of_the_connection_is_one_line(shown, capsys):
-    async with serve(Room, port=0) as server, asyncio.timeout(20):
+    async with serve(Room, port=0) as server, asyncio.timeout(PATIENCE):
         assert await asyncio.to_thread(main, ["play", server.url, "--world", "Rom"]) == 1
         playing = asyncio.create_task(asyncio.to_thread(main, ["play", server.url]))
         await shown.get()
@@ -79,7 +80,7 @@ async def test_the_end_of_the_connection_is_one_line(shown, capsys):
 
 async def test_with_no_display_it_says_so(monkeypatch, capsys):
     monkeypatch.setattr(pygame.display, "get_driver", lambda: "offscreen")
-    async with serve(Room, port=0) as server, asyncio.timeout(20):
+    async with serve(Room, port=0) as server, asyncio.timeout(PATIENCE):
         assert await asyncio.to_thread(main, ["play", server.url]) == 1
     assert capsys.readouterr().err == "thinkwheel: cannot open a window: there is no display\n"
 

@@ -9,6 +9,7 @@ from websockets.asyncio.server import serve as listen
 
 from tests.support.ports import reserved_port
 from tests.support.screens import seated, texts
+from tests.support.workers import PATIENCE
 from thinkwheel import FunctionHandler, Spatial, World, rpc, serve, ui
 from thinkwheel_client import (
     ConnectionClosed,
@@ -44,7 +45,7 @@ async def scripted(answer):
             await socket.send(msgpack.encode(message))
         await socket.wait_closed()
 
-    async with listen(handle, "127.0.0.1", 0) as server, asyncio.timeout(20):
+    async with listen(handle, "127.0.0.1", 0) as server, asyncio.timeout(PATIENCE):
         yield f"ws://127.0.0.1:{server.sockets[0].getsockname()[1]}", calls
 
 
@@ -91,7 +92,10 @@ async def test_a_dead_address_does_not_delay_the_next():
         _, _, socket = await calls.get()
         script["/"] = [Goodbye("shutdown", "", True)]
         socket.transport.abort()
-        assert [(await asyncio.wait_for(calls.get(), 15))[0] for _ in range(2)] == ["/", "/heir"]
+        assert [(await asyncio.wait_for(calls.get(), PATIENCE))[0] for _ in range(2)] == [
+            "/",
+            "/heir",
+        ]
 
 
 async def test_redirects_come_to_an_end():
@@ -150,7 +154,7 @@ async def test_after_a_move_nothing_of_the_old_world_is_left():
     async with (
         serve(Lobby, Match, port=0) as server,
         connect(server.url, "Lobby") as client,
-        asyncio.timeout(20),
+        asyncio.timeout(PATIENCE),
     ):
         (old,) = client.entities.of("Bell")
         assert texts(client) == ["Rung 100", "Waiting"]

@@ -14,6 +14,7 @@ import pytest
 
 from tests.support.cli import thinkwheel
 from tests.support.dev import dev_server, edit
+from tests.support.workers import PATIENCE
 from thinkwheel.cli.game import load_game
 from thinkwheel.cli.reloading.setup import changed_parts, setup_of
 from thinkwheel_client import ConnectionClosed, connect
@@ -54,7 +55,7 @@ def game(tmp_path):
 async def until(client, condition):
     changed = asyncio.Event()
     client.on_frame(changed.set)
-    async with asyncio.timeout(20):
+    async with asyncio.timeout(PATIENCE):
         while not condition():
             await changed.wait()
             changed.clear()
@@ -141,7 +142,7 @@ async def test_after_a_crash_the_next_save_starts_it_again(game):
 async def test_the_server_does_not_outlive_a_killed_watcher(game):
     async with dev_server(game, TMPDIR=game.parent) as dev:
         dev.process.kill()
-        async with asyncio.timeout(20):
+        async with asyncio.timeout(PATIENCE):
             await dev.process.stdout.read()  # it ends when every process that holds it has
         with pytest.raises(ConnectionClosed):
             await connect(dev.url)

@@ -13,6 +13,7 @@ from subprocess import PIPE
 import pytest
 import trustme
 
+from tests.support.workers import PATIENCE
 from thinkwheel_client import FunctionHandler, connect
 
 SERVE = [sys.executable, "-m", "thinkwheel", "serve"]
@@ -66,7 +67,7 @@ async def test_a_signal_closes_worlds_tells_clients_and_exits_cleanly(game, stop
             assert client.world.greeting == "hello"
             process.send_signal(stop)
             assert (await client.wait_closed()).code == "shutdown"
-        output, log = await asyncio.to_thread(process.communicate, timeout=10)
+        output, log = await asyncio.to_thread(process.communicate, timeout=PATIENCE)
     assert (process.returncode, output.splitlines()[-1]) == (0, "closed")
     assert "joined" in log
     assert "Traceback" not in log

@@ -7,6 +7,8 @@ from itertools import count
 
 from websockets.asyncio.client import connect
 
+from tests.support.workers import PATIENCE
+
 TOKEN = "correct horse battery staple"
 
 
@@ -23,7 +25,7 @@ class Page:
     async def ask(self, op, **fields):
         request = {"op": op, "id": next(self._ids), "world": self.world} | fields
         await self.socket.send(json.dumps(request).encode())
-        answer = json.loads(await asyncio.wait_for(self.socket.recv(), 15))
+        answer = json.loads(await asyncio.wait_for(self.socket.recv(), PATIENCE))
         if "error" in answer:
             raise Refused(answer["error"])
         return answer["result"]
@@ -33,7 +35,7 @@ class Page:
 
     async def until(self, condition, **fields):
         """The first view of the world that meets a condition."""
-        async with asyncio.timeout(15):
+        async with asyncio.timeout(PATIENCE):
             while not condition(view := (await self.poll(at_once=False, **fields))["world"]):
                 pass
         return view

@@ -13,6 +13,7 @@ from tests.server.inspector.tower import Tower, Wizard
 from tests.support.cli import thinkwheel
 from tests.support.dev import dev_server
 from tests.support.inside import runtime_of
+from tests.support.workers import PATIENCE
 from thinkwheel import FunctionHandler, Limits, serve
 from thinkwheel_client import connect as join
 
@@ -135,7 +136,7 @@ async def test_a_socket_that_says_nothing_is_closed():
         dial(server.port) as line,
     ):
         with pytest.raises(ConnectionClosed):
-            await asyncio.wait_for(line.recv(), 10)
+            await asyncio.wait_for(line.recv(), PATIENCE)
 
 
 def test_a_short_token_is_refused_without_being_repeated():
@@ -152,4 +153,4 @@ async def test_serve_dev_has_it_and_stops_while_a_world_is_paused():
             await page.ask("setpaused", paused=True)
             await dev.said("is paused by the inspector")
             dev.process.terminate()
-            assert await asyncio.wait_for(dev.process.wait(), 15) == 0
+            assert await asyncio.wait_for(dev.process.wait(), PATIENCE) == 0

@@ -8,6 +8,7 @@ import pytest
 from tests.server.inspector.support import visit
 from tests.server.inspector.tower import Goblin, Tower, Wizard
 from tests.support.inside import runtime_of
+from tests.support.workers import PATIENCE
 from thinkwheel import Entity, FunctionHandler, Limits, World, serve
 from thinkwheel.inspector import history, profiling
 from thinkwheel.inspector import visit as visits
@@ -92,7 +93,7 @@ async def test_a_paused_world_is_saved_at_shutdown(tmp_path):
         async with visit(server.port) as page:
             await page.ask("setpaused", paused=True)
             await page.execute(FunctionHandler.of(Wizard.meditate, gain=7))
-            await asyncio.wait_for(server.close(), 15)
+            await asyncio.wait_for(server.close(), PATIENCE)
     assert server.unsaved == []
     async with serve(Tower, port=0, store=store) as server:
         assert (await server.open(Tower)).entities[2].mana == 57

@@ -168,9 +168,12 @@ async def test_off_the_main_thread_the_limit_is_ignored_with_a_word_and_no_threa
         async with pit() as (_, _, client):
             await client.world.call("nap", seconds=3 * LIMIT)
 
+    before = set(threading.enumerate())
     await asyncio.to_thread(asyncio.run, play())
     assert "stuck_seconds is ignored" in caplog.text
-    assert "thinkwheel-watchdog" not in [thread.name for thread in threading.enumerate()]
+    assert "thinkwheel-watchdog" not in [
+        thread.name for thread in {*threading.enumerate()} - before
+    ]
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from msgspec import structs
 
 from tests.support.ports import reserved_port
 from tests.support.postgres import pgbouncer
-from tests.support.workers import eventually
+from tests.support.workers import PATIENCE, eventually
 from thinkwheel import StoreError, World, serve
 from thinkwheel.storage import directory, ledger, tables
 from thinkwheel.storage.directory import Wanted
@@ -258,7 +258,7 @@ async def test_placing_a_world_on_a_worker_does_not_hold_up_its_lease(start):
 
     async def stall(tx):
         assert (await directory.place(tx, a.me, Wanted("Bank", "new", Plan()))).worker == "b"
-        await asyncio.wait_for(b.transact(lambda tx: ledger.renew(tx, b.me, 60)), 10)
+        await asyncio.wait_for(b.transact(lambda tx: ledger.renew(tx, b.me, 60)), PATIENCE)
 
     await a.transact(stall)
 
