@@ -31,6 +31,7 @@ from ..storage import directory, endings
 from ..storage.database import StoreError, Transaction
 from ..storage.directory import SET_ASIDE, NoPlace, Place, Wanted
 from ..storage.rows import PRIVATE_PREFIX, Mail, Plan, WorkerInfo, check_name
+from .journal import Journal
 from .starting import NeedsTrial, release_command, start_world
 
 if TYPE_CHECKING:
@@ -54,6 +55,8 @@ _OVER_LIMIT = ("too_many", "store_full")
 class Placement:
     def __init__(self, worker: Worker) -> None:
         self._worker, self._host = worker, worker.host
+        self.built: dict[tuple[str, str], tuple[Runtime, Journal]] = {}
+        """Worlds that a recording has made. Each is started as it is, in place of a new one."""
         self._starting: dict[tuple[str, str], asyncio.Task[Runtime]] = {}
         self._refused: dict[tuple[str, str], float] = {}
         self._warnings = Throttle()

@@ -47,7 +47,10 @@ async def start_world(
     claim = await _claim(worker, cls.__name__, name, is_saved, is_trial)
     lease, journal = claim.lease, Journal()
     try:
-        if claim.segments:
+        if built := worker.placement.built.pop((cls.__name__, name), None):
+            runtime, journal = built
+            runtime.uid = runtime.sessions.uid = lease.uid
+        elif claim.segments:
             runtime = await _load(host, journal, cls, claim)
         else:
             runtime = _create(host, journal, cls, claim)

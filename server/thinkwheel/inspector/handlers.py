@@ -86,7 +86,7 @@ def execute(runtime: Runtime, request: Execute) -> asyncio.Future[Outcome]:
         finish(None, error)
     else:
         if iscoroutine(result):
-            runtime.tasks.start(target, result, caller, finish)
+            runtime.tasks.start(target, result, caller, finish, rpc=handler.function)
         else:
             finish(result, None)
     return outcome

@@ -21,14 +21,15 @@ from ..hosting.runtime import Runtime
 from ..hosting.seats import Wait
 from ..model.address import WorldAddress
 from ..model.engine import engine_of
-from ..scheduling.inputs import CALL, STEP, TASK, Input, Kind, NotRun
+from ..scheduling.inputs import CALL, STEP, TASK, Input, Kind, NotRun, StepInput
 from ..scheduling.lifecycle import Refusal
 from ..scheduling.tasks import Steps
 from ..sessions.calls import FromGrant
 from ..sessions.requests import Pending
+from ..storage.database import StoreError
 from ..storage.ledger import Claim
 from ..trees.features import lacking
-from .inputs import WAITS, Details, InputEntry, SavePiece
+from .inputs import OK, WAITS, Details, InputEntry, SavePiece, Sighting
 from .recorder import Recorder
 
 REFUSALS_AT_ONCE = 100
@@ -39,10 +40,16 @@ REFUSAL_BYTES = 1024
 MESSAGE_LENGTH = 500
 PIECE_BYTES = 16 * 2**20
 
+FAULT = "of a fault in the recorder"
+CREATION_ERRORS = {cls.__name__: cls for cls in (StoreError, ValueError, TypeError, Exception)}
+_ONLY_HOOKS = ("close", "drop", "leave", "answer", "mail", "timeout")
+"""In any other input, a hook that fails leaves the outcome as it is."""
 _are_scalars = frozenset([type(None), bool, int, float, str]).issuperset
 
 
-def record_inputs(recorder: Recorder, runtime: Runtime, claim: Claim) -> None:
+def record_inputs(
+    recorder: Recorder, runtime: Runtime, claim: Claim, rate: float | None
+) -> InputRecorder:
     """The world is empty, and none of its code has run."""
     seed = secrets.token_hex(16) if runtime.seed is None else runtime.seed
     runtime.world.random.seed(seed)
@@ -50,7 +57,8 @@ def record_inputs(recorder: Recorder, runtime: Runtime, claim: Claim) -> None:
         for at in range(0, len(segment), PIECE_BYTES):
             end = at + PIECE_BYTES
             recorder.add(SavePiece(segment[at:end], end >= len(segment)))
-    InputRecorder(recorder, runtime, Details(seed=json.dumps(seed), beat=claim.tick))
+    start = Details(seed=json.dumps(seed), beat=claim.tick, rate=rate)
+    return InputRecorder(recorder, runtime, start)
 
 
 @dataclasses.dataclass(slots=True)
@@ -64,34 +72,80 @@ class Allowance:
 
 
 class InputRecorder:
-    """A world's Witness. Whatever fails in it ends the recording, and the game goes on."""
+    """A world's Witness. Whatever fails in it ends the recording, and the game goes on.
+
+    Between two reads of sockets the caches are cold, so a call only has its entry listed, and all
+    that are listed are encoded together.
+    """
 
     def __init__(self, recorder: Recorder, runtime: Runtime, start: Details) -> None:
         self._recorder, self._runtime, self._start = recorder, runtime, start
-        self._running: list[tuple[Input, InputEntry | None]] = []
+        self._schedule, self._now = runtime.ticker.schedule, runtime.ticker.clock.now
+        self._began = self._now() - recorder.milliseconds / 1000
+        self._listed: list[InputEntry] = []
+        self._hot = Input(None, CALL)  # the latest call or step; while it runs, it is listed last
+        self._running: list[tuple[Input, InputEntry | None]] = []  # the inputs of other kinds
         self._is_built = False
         self._tasks = 0
         self._waking: Followed | None = None
         self._creating: set[object] = set()  # the tasks that are in `create_world`
-        self._rewind: Rewind | None = None
         self._allowances: dict[int, Allowance] = {}
 
         engine = engine_of(runtime.world)
         create_world = partial(self._create_world, engine.create_world)
         runtime.world._thinkwheel_engine = dataclasses.replace(engine, create_world=create_world)
         runtime.inputs.witness = self
-        runtime.inputs.observers.append(self._end)
-        runtime.changes.readers.insert(0, recorder.guard(self._end_rewind))
-        recorder.on_end.append(self._count_refusals)
+        runtime.inputs.observers.append(lambda *_: None)  # or the C would not call `begin`
+        runtime.changes.readers.insert(0, self.flush)
+        recorder.on_end += [self.flush, self._count_refusals]
 
     def begin(self, input: Input) -> None:
-        entry = None
         try:
-            if self._recorder.is_open:
-                entry = self._for_call(input) if input.kind is CALL else self._for_other(input)
+            if input.kind is not CALL and input.kind is not STEP:
+                self._running.append((input, None))
+                self._running[-1] = input, self._for_other(input)
+                return
+            player, target, given, details = input.caller, input.target, input.arguments, None
+            if type(input) is StepInput:
+                kind, names = "step", target._layout.step.signature.types
+                given = dict(zip(names, given))  # noqa: B905 - it is hot
+                details = None if input.shown is None else Details(input.shown)
+            else:
+                kind = "call" if type(given) is dict else "grant"
+                if self._running or not player.id:  # a drop or a resume runs `latest` calls
+                    details = Details(is_effect=bool(self._running), is_spectator=not player.id)
+            # Game code gets the values of the dict, and cannot change the dict itself.
+            arguments = given if _are_scalars(map(type, given.values())) else to_wire(given)
+            entry = InputEntry(
+                kind, self._schedule.now, round((self._now() - self._began) * 1000),
+                player.id, player._seat.identity, target.id, type(target).__name__, input.name,
+                arguments, OK, "", details,
+            )  # fmt: skip
+            self._listed.append(entry)
+            self._hot = input
         except Exception as error:
-            self._recorder.fail("of a fault in the recorder", error)
-        self._running.append((input, entry))
+            self._recorder.fail(FAULT, error)
+
+    def end(self) -> None:
+        if (entry := self._running.pop()[1]) is not None:
+            if entry.kind == "join":
+                player = self._runtime.seating.by_identity.get(entry.identity)
+                entry.player = 0 if player is None else player.id
+            self._add(entry)
+
+    def fail(self, error: BaseException, *, is_hook: bool = False) -> None:
+        entry = self._current()[1]
+        if entry is None or entry.outcome not in (OK, WAITS):
+            return
+        if is_hook and entry.kind not in _ONLY_HOOKS:
+            return
+        entry.outcome, entry.message = _outcome(error)
+        if entry.kind == "answer" and isinstance(error, RpcError):
+            entry.message = _text(error.message)  # all of it, since game code reads it
+            entry.details = Details(error="" if is_hook else entry.outcome)
+        elif isinstance(error, NotRun):
+            self._hot = Input(None, CALL)
+            self._recorder.guard(self._add_refusal)(self._listed.pop(), error.code, error.message)
 
     def note(self, input: Input) -> None:
         self._recorder.guard(self._note)(input)
@@ -100,12 +154,12 @@ class InputRecorder:
         self._recorder.guard(self._refused)(input, code, message)
 
     def follow(self, steps: Coroutine[Any, Any, Any], input: Input) -> Coroutine[Any, Any, Any]:
-        """Not a task of `authenticate` or of the host program. Neither is run again."""
-        cause, entry = self._running[-1] if self._running else (None, None)
-        if input.kind is not TASK or not self._is_the_games(cause):
+        """One with a name goes on with a call, or with what the inspector has executed."""
+        if input.kind is not TASK or not (input.name or self._is_the_games()):
             return steps
         self._tasks += 1
-        if entry is not None and cause is not None and cause.kind is CALL and input.name:
+        cause, entry = self._current()
+        if entry is not None and cause is self._hot and input.name:
             entry.outcome, entry.details = WAITS, _with(entry.details, task=self._tasks)
         return self._followed(steps, input, self._tasks)
 
@@ -114,12 +168,44 @@ class InputRecorder:
         return owed
 
     def past(self, player: Any, past: Any, shown: float | None) -> Any:
-        if not self._is_the_games(self._running[-1][0] if self._running else None):
+        if not self._is_the_games():
             return past
-        self._recorder.guard(self._end_rewind)()
         entry = self._entry("rewind", player, None, "", {})
-        self._rewind = rewind = Rewind(entry, past, shown)
-        return None if past is None else rewind
+        entry.details = Details(shown)
+        self._list(entry)
+        return past and Rewind(past, entry.details)
+
+    def flush(self, *_: object) -> None:
+        """Hand over what is listed, unless the last of it is still running."""
+        if self._listed and self._hot.caller is None:
+            listed, self._listed = self._listed, []
+            try:
+                for entry in listed:
+                    self._recorder.add(entry)
+            except Exception as error:
+                self._recorder.fail(FAULT, error)
+
+    def _list(self, entry: InputEntry) -> None:
+        self._listed.insert(len(self._listed) - (self._hot.caller is not None), entry)
+
+    def _add(self, entry: InputEntry) -> None:
+        self._list(entry)
+        self.flush()
+
+    def _current(self) -> tuple[Input | None, InputEntry | None]:
+        if self._hot.caller is not None:
+            return self._hot, self._listed[-1]
+        return self._running[-1] if self._running else (None, None)
+
+    def _is_the_games(self) -> bool:
+        """Whether the running code will be run again, as `authenticate` and the host's are not."""
+        cause, entry = self._current()
+        if cause is None:
+            return self._is_in_tick()
+        return entry is not None or cause.kind is Kind.RESTORE
+
+    def _is_in_tick(self) -> bool:
+        return self._runtime.ticker.is_in_tick
 
     # The entry of each kind of input.
 
@@ -138,28 +224,9 @@ class InputRecorder:
                 entry.details = Details(is_spectator=True)
         return entry
 
-    def _for_call(self, input: Input) -> InputEntry:
-        """It is hot, so `_entry` is written out. A call cannot change its own dict of arguments."""
-        player, target, arguments = input.caller, input.target, input.arguments
-        entry = InputEntry(
-            "call" if type(arguments) is dict else "grant",
-            input.tick, self._recorder.milliseconds,
-            player.id, player._seat.identity, target.id, type(target).__name__, input.name,
-            arguments if _are_scalars(map(type, arguments.values())) else to_wire(arguments),
-        )  # fmt: skip
-        if self._running or not player.id:  # a drop or a resume runs the `latest` calls that wait
-            entry.details = Details(is_effect=bool(self._running), is_spectator=not player.id)
-        return entry
-
     def _for_other(self, input: Any) -> InputEntry | None:
         kind, caller, target, given = input.kind, input.caller, input.target, input.arguments
         world = self._runtime.world
-        if kind is STEP:
-            values = given if _are_scalars(map(type, given)) else to_wire(given)
-            arguments = dict(zip(target._layout.step.signature.types, values, strict=True))
-            entry = self._entry("step", caller, target, input.name, arguments)
-            entry.details = None if input.shown is None else Details(input.shown)
-            return entry
         match kind:
             case Kind.TASK if (task := self._waking) is not None:
                 entry = self._entry("task", caller, target, input.name, {})
@@ -234,45 +301,10 @@ class InputRecorder:
         entry.details = Details(handler=data)
         return entry
 
-    def _end(self, input: Input, _: float) -> None:
-        entry = self._running.pop()[1]
-        if entry is None:
-            return
-        try:
-            if self._rewind is not None:
-                self._end_rewind()
-            if (error := input.error) is not None:
-                entry.outcome, entry.message = _outcome(error)
-                if isinstance(error, NotRun):
-                    self._add_refusal(entry, entry.outcome, entry.message)
-                    return
-                if input.kind is Kind.ANSWER and isinstance(error, RpcError):
-                    entry.message = _text(error.message)  # all of it, since game code reads it
-            if input.kind is not CALL and entry.kind == "join":
-                player = self._runtime.seating.by_identity.get(entry.identity)
-                entry.player = 0 if player is None else player.id
-            self._recorder.add(entry)
-        except Exception as fault:
-            self._recorder.fail("of a fault in the recorder", fault)
-
-    def _add(self, entry: InputEntry) -> None:
-        self._end_rewind()
-        self._recorder.add(entry)
-
     # What does not pass the door.
 
-    def _is_the_games(self, cause: Input | None) -> bool:
-        """Whether the running code will be run again."""
-        if cause is None:
-            return self._is_in_tick()
-        return cause.kind is Kind.RESTORE or self._running[-1][1] is not None
-
-    def _is_in_tick(self) -> bool:
-        return self._runtime.ticker.is_in_tick
-
     def _note(self, input: Input) -> None:
-        cause = self._running[-1][0] if self._running else None
-        kind, is_effect = input.kind.name.lower(), self._is_the_games(cause)
+        cause, kind, is_effect = self._current()[0], input.kind.name.lower(), self._is_the_games()
         if input.kind is not Kind.LEAVE:
             entry = self._entry(kind, None, self._runtime.world, input.name, input.arguments or {})
         elif input.target._seat.is_bot or (cause and cause.kind is Kind.LEAVE):
@@ -291,11 +323,6 @@ class InputRecorder:
                 arguments = to_wire(release.action.parameters)
                 name = release.function_name
                 self._add(self._entry("release", member, release.target, name, arguments))
-
-    def _end_rewind(self, *_: object) -> None:
-        rewind, self._rewind = self._rewind, None
-        if rewind is not None:
-            self._recorder.add(rewind.entry)
 
     async def _create_world(
         self, create: Callable[..., Awaitable[WorldAddress]], world: type, *arguments: Any
@@ -318,7 +345,8 @@ class InputRecorder:
             entry = self._entry("create_world", None, None, world.__name__, {"name": name})
             if error is not None:
                 entry.outcome, entry.message = _outcome(error)[0], _text(str(error))
-                entry.details = Details(error=type(error).__name__)
+                kinds = (name for name, cls in CREATION_ERRORS.items() if isinstance(error, cls))
+                entry.details = Details(error=next(kinds, ""))
             self._add(entry)
 
     # Refusals.
@@ -424,12 +452,10 @@ class Followed(Coroutine[Any, Any, Any]):
 class Rewind:
     """A Past that notes what one ray finds in it."""
 
-    def __init__(self, entry: InputEntry, past: Any, shown: float | None) -> None:
-        self.entry, self._past = entry, past
-        self._seen: list[Any] = []
-        entry.details = Details(shown, seen=None if past is None else self._seen)
-        if past is not None:
-            self.along, self.is_predicted = past.along, past.is_predicted
+    def __init__(self, past: Any, details: Details) -> None:
+        self._past, self.along, self.is_predicted = past, past.along, past.is_predicted
+        self._seen: list[Sighting] = []
+        details.seen = self._seen
 
     def find(self, entity: Any) -> Any:
         if found := self._past.find(entity):
@@ -446,7 +472,7 @@ def _with(details: Details | None, **more: Any) -> Details:
 
 def _outcome(error: BaseException) -> tuple[str, str]:
     if isinstance(error, StopIteration):  # a task's end
-        return "ok", ""
+        return OK, ""
     if isinstance(error, asyncio.CancelledError):
         return ErrorCode.CANCELLED, ""
     if isinstance(error, RpcError | Refusal):

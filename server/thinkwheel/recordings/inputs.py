@@ -72,10 +72,13 @@ class Details(Struct, omit_defaults=True, gc=False):
     """Of `world.random`, as JSON."""
     beat: Count = 0
     """Of a restore: the real time that the store had for the save."""
+    rate: float | None = None
+    """The most states a second that the run has, if it was limited."""
     handler: bytes = b""
     """Of mail: as it was sent."""
     error: str = ""
-    """Of `create_world`: the class of what it raised."""
+    """Of `create_world`: the kind of exception that it raised, or none if it was cancelled.
+    Of an answer: the code that it was taken for, if it was a refusal or did not fit."""
 
 
 class InputEntry(Entry, tag=40):

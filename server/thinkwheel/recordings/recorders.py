@@ -4,7 +4,7 @@ from ..hosting.runtime import Runtime
 from ..storage.ledger import Claim
 from .capture import StateCapture
 from .format import Header
-from .input_recorder import record_inputs
+from .input_recorder import InputRecorder, record_inputs
 from .recorder import Recorder
 from .writer import Writer
 
@@ -14,6 +14,7 @@ class Recorders:
         """`rate` is the most states a second to record of each world, or None for all."""
         self.writer, self._rate = writer, rate
         self.by_runtime: dict[Runtime, Recorder] = {}
+        self._inputs: dict[Runtime, InputRecorder] = {}
 
     def begin(self, runtime: Runtime, claim: Claim) -> None:
         """The world is empty, and none of its code has run."""
@@ -31,8 +32,15 @@ class Recorders:
 
     def end(self, runtime: Runtime) -> None:
         recorder, goodbye = self.by_runtime.pop(runtime, None), runtime.lifecycle.goodbye
+        self._inputs.pop(runtime, None)
         if recorder is not None and goodbye is not None:
             recorder.end(runtime.ticker.current_tick(), goodbye.reason, is_final=not goodbye.retry)
+
+    def write(self) -> None:
+        """With no writer's thread: bring the files up to date, to the last call."""
+        for inputs in self._inputs.values():
+            inputs.flush()
+        self.writer.write()
 
     def abandon(self) -> None:
         """As if the process had died just after a write: no run gets its end."""
@@ -42,4 +50,4 @@ class Recorders:
     def _attach(self, recorder: Recorder, runtime: Runtime, claim: Claim) -> None:
         """Have the world's state and its inputs recorded."""
         StateCapture(recorder, runtime, self._rate)
-        record_inputs(recorder, runtime, claim)
+        self._inputs[runtime] = record_inputs(recorder, runtime, claim, self._rate)

@@ -51,7 +51,6 @@ class Kind(Enum):
 
 # Reading an Enum's member is slow, and these are hot.
 CALL, TASK, STEP = Kind.CALL, Kind.TASK, Kind.STEP
-_ONLY_HOOKS = Kind.CLOSE, Kind.DROP, Kind.LEAVE, Kind.ANSWER, Kind.MAIL, Kind.TIMEOUT
 
 
 class Cause(Struct):
@@ -96,13 +95,19 @@ class JoinInput(Input):
 
 
 class Witness(Protocol):
-    """What records a world's inputs, or runs them again. It is an observer too.
+    """What records a world's inputs, or runs them again.
 
     Where what game code gets depends on the network or on real time, it is asked for that.
     """
 
     def begin(self, input: Input) -> None:
         """It is about to run."""
+
+    def end(self) -> None:
+        """It has run. A call or a step is too hot for this, and has run once it has no caller."""
+
+    def fail(self, error: BaseException, *, is_hook: bool = False) -> None:
+        """The running input, if there is one, has raised this."""
 
     def note(self, input: Input) -> None:
         """It does not pass the door."""
@@ -188,16 +193,18 @@ class Inputs:
         except SystemExit as error:  # which asyncio lets through, to end every world
             if is_from_signal(error):
                 raise
-            self.fail(error, input)
+            self.fail(error)
             raise RuntimeError("game code cannot exit; to end its world, call close()") from error
         except Stuck as error:  # from here on, it is a fault like any other
-            self.fail(error, input)
+            self.fail(error)
             raise RuntimeError(str(error)) from error
         except BaseException as error:
-            self.fail(error, input)
+            self.fail(error)
             raise
         finally:
             self.leave(input, outer)
+            if self.witness is not None:
+                self.witness.end()
 
     @with_shortcut
     def enter(self, input: Input) -> Token[Cause]:
@@ -209,8 +216,8 @@ class Inputs:
                 self._tick, self._place = self._ticker.schedule.now, 0
             self._place += 1
             input.tick, input.place, input.began = self._tick, self._place, perf_counter()
-            if self.witness is not None:
-                self.witness.begin(input)
+        if self.witness is not None:
+            self.witness.begin(input)
         return _cause.set(input)
 
     @with_shortcut
@@ -219,23 +226,21 @@ class Inputs:
         if self.observers and input.began:
             for observe in self.observers:
                 observe(input, perf_counter() - input.began)
-            input.began, input.error = 0, None
         if input.kind is not TASK:
             input.caller = None  # what it has left with asyncio is not the caller's doing
 
-    def fail(self, error: BaseException, input: Cause | None = None) -> None:
-        """Give observers the outcome of an input, by default the running one."""
-        input = input or _cause.get()
-        if isinstance(input, Input) and input.began and input.error is None:
-            input.error = error
+    def fail(self, error: BaseException) -> None:
+        """Give the running input its outcome."""
+        if self.witness is not None:
+            self.witness.fail(error)
 
     def run_hook(self, hook: Callable[..., object], *arguments: Any, caller: Any = None) -> None:
         """Within an input or a think, run game code whose failure must not stop the rest."""
         try:
             run_as(caller, hook, *arguments)
         except game_faults() as error:
-            if getattr(_cause.get(), "kind", None) in _ONLY_HOOKS:
-                self.fail(error)
+            if self.witness is not None:
+                self.witness.fail(error, is_hook=True)
             self._errors["hook"] += 1
             with about(caller, *arguments):
                 logger.exception("%s failed in %r", hook.__qualname__, self._world)

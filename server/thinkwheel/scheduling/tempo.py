@@ -220,3 +220,5 @@ class Tempo:
                 outer = self._inputs.enter(input)
                 yield timeout
                 self._inputs.leave(input, outer)
+                if self._inputs.witness is not None:
+                    self._inputs.witness.end()

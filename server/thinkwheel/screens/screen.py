@@ -134,7 +134,7 @@ class Screen:
         if is_switched_off(trail):
             return Grant(NO_TOKEN, placeholders)
         target = self._target_of(handler)
-        rpc = None if target is None else _rpc_for(handler, target)
+        rpc = None if target is None else rpc_for(handler, target)
         if rpc and rpc.who != "anyone" and isinstance(self._viewer.player, Spectator):
             problem = f"{title_of(handler)} has a `who` rule, which only a player can pass"
             raise Fault(problem).at(self._title, trail, place[-1])
@@ -194,7 +194,7 @@ class Screen:
         if (target := self._living_target(handler)) is None:
             return None
         try:
-            rpc, function = _rpc_for(handler, target), resolve_function(handler, type(target))
+            rpc, function = rpc_for(handler, target), resolve_function(handler, type(target))
         except HandlerError as error:
             raise Fault(str(error)) from None
         if handler.function not in target._layout.for_grants:  # an rpc has all its annotations
@@ -256,7 +256,7 @@ def _warn_once(message: str) -> None:
     logger.warning("%s", message)
 
 
-def _rpc_for(handler: FunctionHandler[Any], target: Actor) -> Rpc:
+def rpc_for(handler: FunctionHandler[Any], target: Actor) -> Rpc:
     function = resolve_function(handler, type(target))
     if (step := target._layout.step) and step.name == handler.function:
         problem = "is predicted, so only its owner's inputs run it; give it to a ui.Controller"

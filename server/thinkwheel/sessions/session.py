@@ -76,8 +76,17 @@ class Sessions:
     """Those of one world, and what they share."""
 
     __slots__ = (
-        "_catalog", "_limits", "_many_bytes", "_replicator", "_ticker", "_times_round_trips",
-        "_uid", "_world", "clock", "due", "online",
+        "_catalog",
+        "_limits",
+        "_many_bytes",
+        "_replicator",
+        "_ticker",
+        "_times_round_trips",
+        "_world",
+        "clock",
+        "due",
+        "online",
+        "uid",
     )  # fmt: skip
 
     def __init__(
@@ -90,7 +99,7 @@ class Sessions:
     ) -> None:
         self.online: dict[Session, None] = {}
         self.due: dict[Session, None] = {}  # with events to send, or with room to catch up
-        self._uid, self._world, self._catalog = uid, registry.world, registry.catalog
+        self.uid, self._world, self._catalog = uid, registry.world, registry.catalog
         self._replicator, self._ticker, self._limits = replicator, ticker, limits
         self._many_bytes = limits.queued_bytes // 4  # of events that wait for one client
         self._times_round_trips = False
@@ -199,7 +208,7 @@ class Session:
             world.id,
             self.player.id,
             sessions._catalog.schema(0, self.screens.lacks),
-            sessions._uid,
+            sessions.uid,
             self.id,
             self.last_call,
             peers,

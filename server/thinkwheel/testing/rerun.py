@@ -1,0 +1,751 @@
+"""Running a recording's inputs again, and holding the game against each recorded state.
+
+A rerun has no clock and no clients. The recording has the order of everything, so `Rerun.play`
+only follows it: the thinks up to an entry's tick, and then the entry. What once depended on the
+network or on real time comes from the recording, through the same Witness that wrote it.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from inspect import iscoroutine
+from math import inf
+from operator import index
+from typing import Any
+
+import msgspec
+
+from thinkwheel_protocol import CloseCode, ErrorCode, FunctionHandler, HandlerError
+from thinkwheel_protocol.errors import BadValue
+from thinkwheel_protocol.handler import resolve_function
+from thinkwheel_protocol.signature import signature_of
+from thinkwheel_protocol.values.plain import Referent, Scope
+from thinkwheel_protocol.wire.messages import PROTOCOL_VERSION, Answer, Feature, Hello
+
+from ..fleet.host import Host
+from ..fleet.journal import Journal
+from ..fleet.starting import create, rebuild
+from ..hosting.options import load_options
+from ..hosting.runtime import Runtime
+from ..hosting.seats import Seats, seat_of
+from ..model.address import WorldAddress
+from ..model.callback import Callback
+from ..model.engine import engine_of
+from ..model.registry import Registry
+from ..model.world import World
+from ..recordings.comparing import Comparer, Difference
+from ..recordings.format import Entry, Frame, Gap, Moment, RecordingError
+from ..recordings.input_recorder import CREATION_ERRORS, InputRecorder
+from ..recordings.inputs import NO_DETAILS, InputEntry, SavePiece
+from ..recordings.recorder import Recorder
+from ..recordings.recording import Recording
+from ..recordings.runs import Run
+from ..recordings.state import State, Step
+from ..recordings.state_entries import STATE_ENTRIES
+from ..saves.format import SaveError, read_segments
+from ..saves.mail import execute_mail
+from ..saves.names import former_names
+from ..scheduling.clock import Clock
+from ..scheduling.faults import game_faults
+from ..scheduling.inputs import Input, JoinInput, Kind
+from ..scheduling.lifecycle import Refusal
+from ..scheduling.ticker import STOPPED, TICKING
+from ..scheduling.turns import at_once
+from ..screens.screen import rpc_for
+from ..sessions.calls import NO_REPLY, FromGrant
+from ..sessions.limits import Limits
+from ..sessions.session import Session
+from ..storage.rows import Plan
+from .held_tasks import Gated, HeldLoop
+from .store import SimulatedStore
+
+WorldClass = type[World[Any]]
+
+LONGEST_VALUE = 200
+_ASIDES = ("release", "rewind", "create_world")
+"""They come ahead of the input or the tick that needs them."""
+
+
+class Diverged(RecordingError):
+    """The game has not done what the recording holds."""
+
+    def __init__(self, tick: int, problem: str, difference: Difference | None = None) -> None:
+        super().__init__(f"at tick {tick}, {problem}")
+        self.tick, self.difference = tick, difference
+        self.moment: Moment | None = None
+        """The last frame that was the same."""
+
+
+class Misfit(Exception):
+    """An input cannot be given to the game as it now is."""
+
+
+@dataclass
+class Report:
+    """What has been compared so far."""
+
+    inputs: int = 0
+    frames: int = 0
+    runs: int = 0
+    tick: int = 0
+    left_out: list[str] = field(default_factory=list)
+    """Why some of the recording has not been."""
+
+
+def rerun(worlds: Sequence[WorldClass], recording: Recording, report: Report) -> None:
+    """Every run, each from its own start. Raises Diverged at the first difference."""
+    for run in recording.runs:
+        loop = HeldLoop()
+        database = SimulatedStore(loop.time, 0)._database
+        host = Host(worlds, Clock(loop, loop.time, loop.time), Limits(), database, saves=False)
+        try:
+            cls = host.world_class(run.header.world)
+        except Refusal:
+            problem = f"it is of a {run.header.world}, and the game has {', '.join(host.classes)}"
+            raise RecordingError(problem) from None
+        again = Rerun(host, cls, run, report)
+        try:
+            again.play()
+            report.runs += 1
+        except Diverged:
+            raise
+        except RecordingError as error:
+            report.left_out.append(str(error))
+        finally:
+            again.discard()
+    known = "".join(report.left_out)
+    report.left_out += [problem for problem in recording.problems if problem not in known]
+    if not (report.frames or report.left_out):
+        report.left_out.append("it holds no state")
+
+
+def rerun_until(host: Host, cls: WorldClass, recording: Recording, tick: int | None) -> Rerun:
+    """The run that has a tick in the history that survived, up to its state at that tick."""
+    last = recording.runs[-1].last_tick
+    tick = last if tick is None else index(tick)
+    if not recording.runs[0].header.tick <= tick <= last:
+        held = f"ticks {recording.runs[0].header.tick} to {last}"
+        raise RecordingError(f"{recording.path} has {held}, and not {tick}")
+    run = recording.run_at(tick)
+    if run.header.world not in (cls.__name__, *former_names(cls)):
+        raise RecordingError(f"{recording.path} is of a {run.header.world}, not a {cls.__name__}")
+    again = Rerun(host, cls, run, Report())
+    try:
+        again.play(until=tick)
+    except BaseException:
+        again.discard()
+        raise
+    host.worker.placement.built[cls.__name__, run.header.name] = again.runtime, again.journal
+    again.prepare_to_live()
+    return again
+
+
+class Rerun:
+    """One run. Its world stays in the stage STARTING, so it neither ticks nor closes by itself."""
+
+    def __init__(self, host: Host, cls: WorldClass, run: Run, report: Report) -> None:
+        assert isinstance(host.clock.loop, HeldLoop)
+        self._loop, self._run, self._report, header = host.clock.loop, run, report, run.header
+        if cls.tick_rate != header.tick_rate:
+            problem = f"the game's tick_rate is {cls.tick_rate:g}, and was {header.tick_rate:g}"
+            raise Diverged(header.tick, problem)
+        self.journal = MutedJournal()
+        self.runtime = runtime = Runtime(
+            host, self.journal, cls(), header.name, header.uid, max(1, header.tick)
+        )
+        self._world, self._ticker, self._inputs = runtime.world, runtime.ticker, runtime.inputs
+        self._scope = Lately(runtime.registry)
+        self._witness = Prompter(runtime, run, self._scope)
+        self._state, self._comparer = State(), Comparer(runtime)
+        self._comparers_reader = runtime.changes.readers[-1]
+        self._save: list[bytes] = [b""]
+        self._nested: list[InputEntry] = []
+        self._is_built = self._has_every_frame = False
+        self._frame = 0
+        self._beat_zero: float | None = None  # when the real-time wheel would have been at 0
+
+    def play(self, until: int | None = None) -> None:
+        """To the end, or up to the state at a tick. Raises Diverged, or RecordingError."""
+        changes: list[Entry] = []
+        with self._on_the_loop():
+            for entry in self._entries() if until is None else self._entries_until(until):
+                if isinstance(entry, InputEntry):
+                    self._take(entry)
+                elif isinstance(entry, Frame):
+                    self._compare(entry, changes)
+                    changes.clear()
+                elif isinstance(entry, SavePiece):
+                    self._save[-1] += entry.data
+                    self._save += [b""] * entry.is_last
+                else:
+                    changes.append(entry)
+            if until is not None:
+                self._advance(until, None)
+
+    def prepare_to_live(self) -> None:
+        """Its host is about to start it. Its tasks still wait."""
+        self.journal.is_muted = False
+        self._loop.let_go()
+
+    def go_live(self) -> None:
+        """From here on it is a world like any other."""
+        self._witness.retire()
+        self.runtime.changes.readers.remove(self._comparers_reader)
+        self.runtime.registry.on_despawn.remove(self._scope.bury)
+        if self.runtime.steps is not None:
+            self.runtime.steps.end_recorded()
+
+    def discard(self) -> None:
+        with self._on_the_loop():
+            self.runtime.stop(Refusal(CloseCode.WORLD_CLOSED, ""))
+            self._witness.retire()
+            for task in asyncio.all_tasks(self._loop):
+                task.cancel()
+            self._loop.run_ready()
+
+    @contextmanager
+    def _on_the_loop(self) -> Iterator[None]:
+        outer = asyncio._get_running_loop()
+        asyncio._set_running_loop(self._loop)
+        try:
+            yield
+        except Diverged as diverged:
+            diverged.moment = Moment(self._run.number, self._frame)
+            raise
+        finally:
+            asyncio._set_running_loop(outer)
+
+    def _entries(self) -> Iterator[Entry]:
+        run = self._run
+        if not run.has_start:
+            raise RecordingError(f"the beginning of run {run.number} has been deleted")
+        for entry in run.entries(*STATE_ENTRIES, Frame, InputEntry, SavePiece):
+            if isinstance(entry, Gap):
+                tick = self._ticker.schedule.now
+                raise RecordingError(f"run {run.number} is lost after tick {tick}: {entry.problem}")
+            yield entry
+
+    def _entries_until(self, tick: int) -> Iterator[Entry]:
+        """The inputs that follow a tick's last frame belong to the next one's state."""
+        held: list[Entry] = []
+        for entry in self._entries():
+            if isinstance(entry, InputEntry | Frame) and entry.tick > tick:
+                break
+            if isinstance(entry, InputEntry) and entry.kind in ("close", "suspend"):
+                break
+            held.append(entry)
+            if isinstance(entry, Frame) or (isinstance(entry, InputEntry) and entry.tick < tick):
+                yield from held
+                held.clear()
+        yield from (e for e in held if isinstance(e, InputEntry) and e.kind in _ASIDES)
+
+    # Time and state.
+
+    def _advance(self, tick: int, milliseconds: int | None) -> None:
+        """Run the thinks up to a tick."""
+        ticker, schedule = self._ticker, self._ticker.schedule
+        if not self._is_built:
+            raise RecordingError(f"run {self._run.number} does not say how its world began")
+        while (due := schedule.next_deadline()) is not None and due <= tick:
+            self._report.tick = due
+            ticker.advance(due)
+            ticker.state = TICKING
+            schedule.drain(self._loop.time, inf)
+            ticker.state = STOPPED
+            self._loop.run_ready()
+            self.runtime.publish()
+            if due < tick and self._has_every_frame and ticker.tempo is None:
+                self._require_same(Step())  # the recording has no frame, so nothing changed
+        if tick > schedule.now:
+            ticker.skip_to(tick)
+        if milliseconds is not None:
+            self._loop.now = max(self._loop.now, milliseconds / 1000)
+        if ticker.tempo is not None:
+            self._follow_real_time()
+
+    def _follow_real_time(self) -> None:
+        """The recording says when time-outs fall. This leaves each the time that it had left."""
+        beats, now = self._ticker.schedule.steady, self._loop.now * self._world.tick_rate
+        if self._beat_zero is None:
+            self._beat_zero = now - beats.now
+        beat = min(int(now - self._beat_zero), (beats.next_deadline() or inf) - 1)
+        if beat > beats.now:
+            beats.advance(int(beat))
+
+    def _compare(self, frame: Frame, changes: list[Entry]) -> None:
+        self._advance(frame.tick, frame.milliseconds)
+        self.runtime.publish()
+        for entry in changes:
+            self._state.apply(entry)
+        if (step := self._state.apply(frame)) is None:
+            raise RecordingError(f"run {self._run.number} does not begin with a whole state")
+        self._require_same(step)
+        self._witness.asides.clear()
+        self._scope.age()
+        self._frame = frame.number
+        self._report.frames += 1
+
+    def _require_same(self, step: Step) -> None:
+        if self._state.is_whole and (found := self._comparer.difference(self._state, step)):
+            raise Diverged(self._ticker.schedule.now, _describe(found), found)
+
+    # Inputs.
+
+    def _take(self, entry: InputEntry) -> None:
+        details = entry.details or NO_DETAILS
+        if entry.kind in _ASIDES:
+            self._witness.asides.append(entry)
+        elif details.is_effect and entry.kind in ("call", "grant"):
+            self._nested.append(entry)
+        elif not (details.refusals or details.is_effect or entry.kind == "hold"):
+            if entry.kind not in ("create", "restore"):
+                self._advance(entry.tick, entry.milliseconds)
+            try:
+                self._give(entry)
+            except (Misfit, HandlerError, BadValue, SaveError) as error:
+                problem = f"{_title(entry)} no longer fits the game: {error}"
+                raise Diverged(entry.tick, problem) from None
+            self._report.inputs += 1
+
+    def _give(self, entry: InputEntry) -> None:
+        give = getattr(self, f"_give_{entry.kind}", None)
+        if give is None:
+            raise RecordingError(f"it has an input of an unknown kind, {entry.kind!r}")
+        action = give(entry)
+        nested, self._nested = self._nested, []
+        for call in nested:
+            session, target, rpc, arguments = self._load_call(call)
+            session.latest_calls[target, rpc.name] = NO_REPLY, rpc, arguments
+        with suppress(*game_faults()):  # the witness has its outcome
+            action()
+        self._loop.run_ready()
+        again = self._witness.take_last()
+        if entry.kind not in ("suspend", "tempo"):
+            self._witness.asides.clear()
+            if again is None or (again.kind, again.outcome) != (entry.kind, entry.outcome):
+                told = f"recorded {_outcome(entry, again)}, but now {_outcome(again, entry)}"
+                raise Diverged(entry.tick, f"the outcome of {_title(entry)} differs: {told}")
+
+    def _give_create(self, entry: InputEntry) -> Callable[[], object]:
+        plan = _checked(entry.arguments, Plan)
+        load_options(self._world.Options, plan.options)
+        self._begin(entry)
+        return partial(create, self.runtime, plan)
+
+    def _give_restore(self, entry: InputEntry) -> Callable[[], object]:
+        self._begin(entry)
+        segments, self._save = self._save[:-1], [b""]
+        at_once(rebuild(self.runtime, read_segments(segments, (entry.details or NO_DETAILS).beat)))
+        return lambda: None
+
+    def _begin(self, entry: InputEntry) -> None:
+        details = entry.details or NO_DETAILS
+        try:
+            self._world.random.seed(json.loads(details.seed))
+        except (ValueError, TypeError, RecursionError):
+            raise RecordingError("its seed is damaged") from None
+        self._is_built, self._has_every_frame = True, details.rate is None
+        self._loop.now = entry.milliseconds / 1000
+
+    def _give_close(self, entry: InputEntry) -> Callable[[], object]:
+        return self._hook(Input(None, Kind.CLOSE), self._world.on_close)
+
+    def _give_suspend(self, entry: InputEntry) -> Callable[[], object]:
+        return self.runtime.tasks.cancel_all
+
+    def _give_tempo(self, entry: InputEntry) -> Callable[[], object]:
+        paused, scale = _checked([*entry.arguments.values()], tuple[bool, float])
+        return partial(engine_of(self._world).change_tempo().change, paused, scale)
+
+    def _give_join(self, entry: InputEntry) -> Callable[[], object]:
+        details, seats = entry.details or NO_DETAILS, self._seats_for(entry)
+        options = load_options(self._world.JoinOptions, entry.arguments)
+        features = [str(feature) for feature in Feature if feature not in details.lacks]
+        hello = Hello(PROTOCOL_VERSION, features=features)
+        try:
+            stamp = seats.admit(entry.identity, hello)
+        except Refusal as refusal:
+            raise Misfit(refusal.reason) from None
+        kind = Kind.SPECTATE if details.is_spectator else Kind.JOIN
+        input = JoinInput(None, kind, None, entry.identity, options, features=features)
+
+        def join() -> None:
+            session = self._inputs.run(input, seats.seat, entry.identity, options, hello, stamp)
+            self._session_of(session.player)
+
+        return join
+
+    _give_spectate = _give_resume = _give_join
+
+    def _give_drop(self, entry: InputEntry) -> Callable[[], object]:
+        member, seats = self._member(entry), self._seats_for(entry)
+        kind, action = (
+            (Kind.DROP, seats.drop) if entry.kind == "drop" else (Kind.LEAVE, seats.leave)
+        )
+        return partial(self._inputs.run, Input(None, kind, member), action, member)
+
+    _give_leave = _give_drop
+
+    def _give_call(self, entry: InputEntry) -> Callable[[], object]:
+        session, target, rpc, arguments = self._load_call(entry)
+        session.calls_in_flight = 0  # if there were too many, the recording has a refusal
+        serial = int(entry.outcome == ErrorCode.INTERNAL)  # the fault may be in its result
+        return partial(self.runtime.calls.run, session, serial, target, rpc, arguments)
+
+    _give_grant = _give_call
+
+    def _load_call(self, entry: InputEntry) -> tuple[Session, Any, Any, dict[str, Any]]:
+        target = self._scope.target_of(entry)
+        if entry.kind == "grant":
+            rpc = rpc_for(FunctionHandler(entry.target_class, entry.name), target)
+        elif (rpc := target._layout.rpcs.get(entry.name)) is None:
+            raise Misfit(f"{entry.target_class} has no rpc {entry.name!r}")
+        arguments = rpc.signature.load(entry.arguments, self._scope)
+        arguments = FromGrant(arguments) if entry.kind == "grant" else arguments
+        return self._session_of(self._member(entry)), target, rpc, arguments
+
+    def _give_step(self, entry: InputEntry) -> Callable[[], object]:
+        entity, steps = self._scope.target_of(entry), self.runtime.steps
+        method = self.runtime.registry.catalog.steps.get(type(entity))
+        if steps is None or method is None or entity._layout.step.name != entry.name:
+            raise Misfit(f"{entry.target_class} has no predicted method {entry.name!r}")
+        if not entity.alive or entity.owner is not self._member(entry) or entity.owner.is_bot:
+            raise Misfit(f"{entity!r} is not that player's")
+        if self.runtime.changes.visibility:
+            steps.follow(self.runtime.changes)
+        arguments = method.load([*entry.arguments.values()])
+        return partial(steps.run_recorded, entity, arguments, (entry.details or NO_DETAILS).shown)
+
+    def _give_answer(self, entry: InputEntry) -> Callable[[], object]:
+        player, serial = self._member(entry), _checked(entry.arguments.get("serial"), int)
+        requests = seat_of(player).requests
+        if serial not in requests.waiting:
+            raise Misfit("nothing is waiting for it")
+        answer = Answer(serial, entry.arguments.get("result"))
+        if code := (entry.details or NO_DETAILS).error:  # which may be for what was out of view
+            answer.code, answer.message = code, entry.message
+        input = Input(None, Kind.ANSWER, player, arguments=answer)
+        return partial(self._inputs.run, input, requests.receive, answer, self._scope)
+
+    def _give_timeout(self, entry: InputEntry) -> Callable[[], object]:
+        """A spare world's vacancy is not set here, as it is the fleet that calls a world spare."""
+        wanted = entry.name, entry.player, entry.identity, entry.arguments
+        for timeout in (*self._ticker.schedule.steady.timeouts, self.runtime.seating.vacancy):
+            its = self._witness.for_timeout(timeout)
+            if its is not None and (its.name, its.player, its.identity, its.arguments) == wanted:
+                timeout.stop()
+                input = Input(None, Kind.TIMEOUT, timeout.owner, arguments=timeout)
+                return partial(self._inputs.run, input, _ignoring_faults, timeout.expire)
+        raise Misfit("nothing is waiting for it")
+
+    def _give_mail(self, entry: InputEntry) -> Callable[[], object]:
+        handler = (entry.details or NO_DETAILS).handler
+        input = Input(None, Kind.MAIL, arguments=handler)
+        return self._hook(input, execute_mail, self._world, handler)
+
+    def _give_task(self, entry: InputEntry) -> Callable[[], object]:
+        details = entry.details or NO_DETAILS
+        task = self._witness.tasks.get(details.task)
+        if task is None:
+            raise Misfit("no such task is running")
+
+        def is_due() -> bool:  # `create_world` has time-outs of its own, which cancel
+            return task.is_ready and (task.is_cancelled >= details.is_cancelled or is_creating)
+
+        is_creating = task in self._witness.creating
+        if not self._loop.fire_until(is_due):
+            if task.is_ready:
+                raise Misfit("it was cancelled, and now is not")
+            raise Misfit("it is waiting for something that is not in the recording")
+        return task.open
+
+    def _give_execute(self, entry: InputEntry) -> Callable[[], object]:
+        target = self._scope.target_of(entry)
+        function = resolve_function(FunctionHandler(entry.target_class, entry.name), type(target))
+        arguments = signature_of(function).load(entry.arguments, self._scope)
+        caller = self._member(entry) if entry.player else None
+
+        def execute() -> None:
+            input = Input(caller, Kind.INSPECTOR, target, entry.name, arguments)
+            if iscoroutine(
+                result := self._inputs.run(input, partial(function, target, **arguments))
+            ):
+                self.runtime.tasks.start(target, result, caller, rpc=entry.name)
+
+        return execute
+
+    def _give_edit(self, entry: InputEntry) -> Callable[[], object]:
+        target = self._scope.target_of(entry)
+        if (declared := target._layout.fields.get(entry.name)) is None:
+            raise Misfit(f"{entry.target_class} has no field {entry.name!r}")
+        value = declared.type.load(entry.arguments.get("value"), self._scope)
+        input = Input(None, Kind.INSPECTOR, target, entry.name, value)
+        return partial(self._inputs.run, input, setattr, target, entry.name, value)
+
+    def _hook(self, input: Input, *hook_and_arguments: Any) -> Callable[[], object]:
+        return partial(self._inputs.run, input, self._inputs.run_hook, *hook_and_arguments)
+
+    def _seats_for(self, entry: InputEntry) -> Seats[Any]:
+        is_spectator = (entry.details or NO_DETAILS).is_spectator
+        return self.runtime.spectating if is_spectator else self.runtime.seating
+
+    def _member(self, entry: InputEntry) -> Any:
+        """A player may have left since it made a `latest` call."""
+        if entry.player:
+            member = self._scope.get(entry.player)
+        else:
+            member = self.runtime.spectating.by_identity.get(entry.identity)
+        if not hasattr(member, "_seat") or member.identity != entry.identity:
+            raise Misfit("its player is not in the world")
+        return member
+
+    def _session_of(self, member: Any) -> Session:
+        seat = seat_of(member)
+        if isinstance(seat.session, Unheard):
+            return seat.session
+        session = Unheard(self.runtime.sessions, seat.viewer, seat.screens, str(seat.stamp))
+        if seat.session is not None:
+            seat.session = session
+        return session
+
+
+class Prompter(InputRecorder):
+    """The Witness of a rerun. It gives game code what was recorded, and keeps what comes of it."""
+
+    def __init__(self, runtime: Runtime, run: Run, scope: Lately) -> None:
+        self._echo, self._scope = Echo(run, runtime.ticker.clock), scope
+        super().__init__(self._echo, runtime, NO_DETAILS)
+        self.asides: deque[InputEntry] = deque()
+        self.tasks: dict[int, Gated] = {}
+        self.creating: set[object] = set()
+
+    def take_last(self) -> InputEntry | None:
+        """The input that has just run. A task's end may have ended others."""
+        self.flush()
+        last, self._echo.last = self._echo.last, None
+        return last
+
+    def retire(self) -> None:
+        self._runtime.inputs.witness = None
+        for task in self.tasks.values():
+            task.open(for_good=True)
+
+    def wake(self, task: Any, resume: Callable[[Any], Any], value: Any) -> Any:
+        try:
+            return super().wake(task, resume, value)
+        except BaseException:  # it has ended
+            del self.tasks[task.number]
+            raise
+
+    def releases(self, member: Any, owed: list[Any]) -> list[Any]:
+        callbacks = []
+        while self._is_next("release", member):
+            entry = self.asides.popleft()
+            handler = FunctionHandler[Any](
+                entry.target_class, entry.name, entry.arguments, entry.target
+            )
+            callbacks.append(Callback(handler, self._runtime.world, is_restored=True))
+        return callbacks
+
+    def past(self, player: Any, past: Any, shown: float | None) -> Any:
+        seen = (
+            self._is_next("rewind", player) and (self.asides.popleft().details or NO_DETAILS).seen
+        )
+        return RecordedPast(seen, self._runtime.registry) if isinstance(seen, list) else None
+
+    def _is_next(self, kind: str, member: Any) -> bool:
+        first = self.asides[0] if self.asides else None
+        wanted = kind, member.id, member.identity
+        return first is not None and (first.kind, first.player, first.identity) == wanted
+
+    def _is_in_tick(self) -> bool:
+        return self._runtime.ticker.state is TICKING
+
+    def _followed(self, steps: Any, input: Input, number: int) -> Gated:
+        task = self.tasks[number] = Gated(self, steps, input, number)
+        return task
+
+    async def _create_world(
+        self, create: Callable[..., Awaitable[WorldAddress]], world: type, *arguments: Any
+    ) -> WorldAddress:
+        """It wakes as often as the real one did, and the last waking has the result."""
+        self.creating.add(task := self._waking)
+        try:
+            while self._runtime.inputs.witness is self:
+                if self.asides and self.asides[0].kind == "create_world":
+                    return _created(self.asides.popleft())
+                with suppress(asyncio.CancelledError):
+                    await asyncio.sleep(0)
+        finally:
+            self.creating.discard(task)
+        if not self._runtime.world.alive:
+            raise asyncio.CancelledError
+        return await create(world, *arguments)
+
+
+def _created(entry: InputEntry) -> WorldAddress:
+    if (name := entry.arguments.get("name")) is not None:
+        return WorldAddress(entry.name, name)
+    error = CREATION_ERRORS.get((entry.details or NO_DETAILS).error, asyncio.CancelledError)
+    raise error(entry.message)
+
+
+class Echo(Recorder):
+    """It keeps the entry of the last input to run, and writes nothing."""
+
+    def __init__(self, run: Run, clock: Clock) -> None:
+        super().__init__(run.header, 0, clock, None)  # type: ignore[arg-type]
+        self.last: InputEntry | None = None
+
+    def add(self, entry: Entry) -> None:
+        if isinstance(entry, InputEntry) and not (entry.details or NO_DETAILS).is_effect:
+            self.last = entry
+
+    def fail(self, why: str, fault: Exception | None = None) -> None:
+        raise RecordingError(f"an input of it is damaged: {fault!r}") from fault
+
+
+class RecordedPast:
+    """What one ray found, where its player's client had drawn it."""
+
+    def __init__(self, seen: list[Any], registry: Registry) -> None:
+        self._found = {
+            entity: (former or entity._thinkwheel_shape, x, y)
+            for entity_id, x, y, former in seen
+            if (entity := registry.entities.get(entity_id)) and entity._thinkwheel_shape
+        }
+        self.find = self._found.get
+
+    def along(self, *_: float) -> set[Any]:
+        return set(self._found)
+
+    def is_predicted(self, entity: Any) -> bool:
+        return False
+
+
+class Lately(Scope):
+    """A world's entities, and those that despawned while a `latest` call to them was waiting."""
+
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._newer: dict[int, Any] = {}
+        self._older: dict[int, Any] = {}
+        registry.on_despawn.append(self.bury)
+
+    def bury(self, entity: Any) -> None:
+        self._newer[entity.id] = entity
+
+    def age(self) -> None:
+        self._older, self._newer = self._newer, {}
+
+    def get(self, entity_id: int) -> Any:
+        found = self._registry.get(entity_id)
+        return self._newer.get(entity_id, self._older.get(entity_id)) if found is None else found
+
+    def find(self, entity_id: int) -> Any:
+        found = self.get(entity_id)
+        return self._registry.find(entity_id) if found is None else found
+
+    def admit(self, entity: Referent) -> None:
+        self._registry.admit(entity)
+
+    def find_class(self, name: str) -> type | None:
+        return self._registry.find_class(name)
+
+    def target_of(self, entry: InputEntry) -> Any:
+        target = self.find(entry.target)
+        if type(target).__name__ != entry.target_class:
+            raise Misfit(f"entity {entry.target} is now a {type(target).__name__}")
+        return target
+
+
+class Unheard(Session):
+    """That of a recorded client. It holds the `latest` calls that a drop or a resume will run."""
+
+    __slots__ = ()
+
+    def emit(self, event: object) -> None:
+        pass
+
+    def download(self, name: str, data: bytes) -> None:
+        pass
+
+
+class MutedJournal(Journal):
+    """Other worlds have had their mail, and clients their endings."""
+
+    is_muted = True
+
+    def send_mail(self, world: str, name: str, handler: bytes, creates: bool) -> None:
+        if not self.is_muted:
+            super().send_mail(world, name, handler, creates)
+
+    def keep_ending(self, key: str, ending: bytes) -> None:
+        if not self.is_muted:
+            super().keep_ending(key, ending)
+
+
+def _ignoring_faults(action: Callable[[], object]) -> None:
+    """As the wheel does."""
+    with suppress(*game_faults()):
+        action()
+
+
+def _checked(value: Any, kind: Any) -> Any:
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        raise RecordingError(f"an input of it is damaged: {error}") from None
+
+
+def _describe(found: Difference) -> str:
+    entity, recorded, live = f"{found.class_name}#{found.entity}", found.recorded, found.live
+    if found.field == "class" and not isinstance(live, str):
+        return f"{entity} is in the recording, but not in the game"
+    if found.field == "class" and not isinstance(recorded, str):
+        return f"{entity} is in the game, but not in the recording"
+    path, recorded, live = _narrowed(found.field, recorded, live)
+    return f"{entity}.{path} differs: recorded {_short(recorded)}, but now {_short(live)}"
+
+
+def _narrowed(path: str, recorded: Any, live: Any) -> tuple[str, Any, Any]:
+    """Long values are followed down to the part that differs."""
+    while (
+        type(recorded) is type(live) and max(len(repr(recorded)), len(repr(live))) > LONGEST_VALUE
+    ):
+        if isinstance(recorded, dict) and list(recorded) == list(live):
+            keys: Any = recorded
+        elif isinstance(recorded, list | tuple):
+            keys = range(min(len(recorded), len(live)))
+        else:
+            break
+        key = next((key for key in keys if repr(recorded[key]) != repr(live[key])), None)
+        if key is None:
+            return f"{path}[{len(keys)}:]", recorded[len(keys) :], live[len(keys) :]
+        path, recorded, live = f"{path}[{key!r}]", recorded[key], live[key]
+    return path, recorded, live
+
+
+def _short(value: object) -> str:
+    text = repr(value)
+    return text if len(text) <= LONGEST_VALUE else text[:LONGEST_VALUE] + "..."
+
+
+def _title(entry: InputEntry) -> str:
+    name = f" {_short(entry.name)}" if entry.name else ""
+    target = f" of {entry.target_class}#{entry.target}" if entry.target else ""
+    player = f" player {entry.player}" if entry.player else f" {_short(entry.identity)}"
+    return f"the {entry.kind}{name}{target}" + f" from{player}" * bool(entry.identity)
+
+
+def _outcome(entry: InputEntry | None, other: InputEntry | None) -> str:
+    if entry is None:
+        return "nothing"
+    kind = f"a {entry.kind}, " if other is not None and other.kind != entry.kind else ""
+    return kind + entry.outcome + (f" ({_short(entry.message)})" if entry.message else "")
