@@ -60,9 +60,8 @@ class Recorder:
         """The next frame, since the writer has nothing for it to build on."""
         self._now, self._began, self._outlet = clock.now, clock.now(), outlet
         self._has_started = False
-        self._bytes = self._bytes_of_whole = (
-            0  # since the last whole state began, and until it ended
-        )
+        self._bytes = 0  # since the last whole state began
+        self._bytes_of_whole = 0
         self._whole_frame, self._tick = 0, header.tick
 
     def __str__(self) -> str:
@@ -128,9 +127,8 @@ class Recorder:
         """A last entry says why, or the run would look like one that crashed."""
         if self.is_open:
             self.stop_writing(why, fault)
-            last = _encode(
-                End(self._tick, self.milliseconds, f"recording failed, because {why}", False)
-            )
+            reason = f"recording failed, because {why}"
+            last = _encode(End(self._tick, self.milliseconds, reason, is_final=False))
             self.queue.append(last)
             if self._has_started:
                 self._outlet.queued += len(last)

@@ -119,20 +119,38 @@ class Recording:
         An idle world writes nothing. So if the last run has no end, a tick after all of `ticks`
         gives the last state that is known.
         """
-        if tick < self.ticks.start or (tick >= self.ticks.stop and self.runs[-1].end is not None):
+        run = self.run_at(tick)
+        is_past_end = tick > run.last_tick and not run.may_go_on
+        if tick < self.ticks.start or (is_past_end and run is self.runs[-1]):
             held = f"ticks {self.ticks.start} to {self._last_tick}"
             raise RecordingError(f"{self.path} has {held}, and not {tick}")
         cursor = Cursor(self, tick)
-        run, frame = cursor.run, cursor.frame
-        next_run, following = cursor.peek() or (None, None)
-        is_before_gap = next_run is run and following and following.number != frame.number + 1
-        if (
-            run is not self.run_at(tick)
-            or frame.tick > tick
-            or (is_before_gap and frame.tick < tick)
-        ):
+        frame, (next_run, following) = cursor.frame, cursor.peek() or (None, None)
+        is_in_gap = frame.tick < tick and (
+            following.number != frame.number + 1
+            if following is not None and next_run is run
+            else frame != run.last
+        )
+        if is_past_end or is_in_gap or cursor.run is not run or frame.tick > tick:
             raise RecordingError(f"tick {tick} is in a part of {self.path} that is lost or damaged")
         return cursor.state
+
+    def states(self, every: int = 1) -> Iterator[tuple[int, State]]:
+        """Each tick that survived and changed something, or at most one in `every`, and its state.
+
+        It is much quicker than `state_at` for each, since the one state changes in place.
+        """
+        if every < 1:
+            raise ValueError(f"every is a number of ticks, from 1 up, not {every}")
+        cursor, next_tick = Cursor(self), 0
+        while True:
+            tick, (next_run, following) = cursor.frame.tick, cursor.peek() or (None, None)
+            is_last = following is None or next_run is not cursor.run or following.tick != tick
+            if is_last and tick >= next_tick and self.run_at(tick) is cursor.run:
+                yield tick, cursor.state
+                next_tick = (tick // every + 1) * every
+            if cursor.step() is None:
+                return
 
     def check(self) -> list[str]:
         """Read every block, and return `problems`. Opening reads only the two ends of each run."""

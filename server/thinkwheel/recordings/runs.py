@@ -132,6 +132,11 @@ class Run:
         return (self.end or self.last or self.header).tick
 
     @property
+    def may_go_on(self) -> bool:
+        """Whether it may have reached later ticks, in which nothing happened."""
+        return self.end is None and not self.parts[-1].problem
+
+    @property
     def has_start(self) -> bool:
         """False once its first part has been deleted."""
         return self.parts[0].number == 1

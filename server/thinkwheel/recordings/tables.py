@@ -11,7 +11,7 @@ from thinkwheel_protocol.values.composites import LayerType, OptionalType
 from .format import RecordingError
 from .inputs import WAITS, RecordedInput
 from .recording import Recording
-from .state import Cells, Cursor, EntityState, State
+from .state import Cells, EntityState
 from .state_entries import Declared, RecordedClass, RecordedField
 
 Row = Sequence[Any]
@@ -74,7 +74,7 @@ def entity_rows(recording: Recording, kind: str, every: int = 1) -> Iterator[Row
     taken = {"tick", *ours, *titles.values()}
     yield ["tick", *ours, *(titles.get(f, f"{kind}.{f}" if f in taken else f) for f in fields)]
 
-    for tick, state in _states(recording, every):
+    for tick, state in recording.states(every):
         for entity in state.of(kind):
             row = [tick, *(read(entity) for read in ours.values()), *map(entity.fields.get, fields)]
             if "swarm" not in entity.cls.roles:
@@ -86,19 +86,6 @@ def entity_rows(recording: Recording, kind: str, every: int = 1) -> Iterator[Row
 def _member_rows(row: Row) -> Iterable[Row]:
     columns = [each.tolist() if type(each) is Cells else repeat(each) for each in row]
     return zip(*columns, strict=False) if list in map(type, columns) else ()
-
-
-def _states(recording: Recording, every: int) -> Iterator[tuple[int, State]]:
-    """At the end of each tick that survived, and in which anything changed."""
-    cursor, next_tick = Cursor(recording), 0
-    while True:
-        tick, (next_run, next_frame) = cursor.frame.tick, cursor.peek() or (None, None)
-        is_last = next_frame is None or next_run is not cursor.run or next_frame.tick != tick
-        if is_last and tick >= next_tick and recording.run_at(tick) is cursor.run:
-            yield tick, cursor.state
-            next_tick = (tick // every + 1) * every
-        if cursor.step() is None:
-            return
 
 
 def _classes_named(recording: Recording, kind: str) -> list[RecordedClass]:

@@ -106,7 +106,7 @@ class ThreadedWriter(Writer):
             self.write(pruning_seconds=ROUND_SECONDS / 2)
             if not self._closing.wait(next_round - time.monotonic()):
                 self._roused.wait(self.pruner.seconds_until_due)
-        self.write(pruning_seconds=0)
+        self.write(pruning_seconds=ROUND_SECONDS / 4)
 
 
 class RunFiles:
@@ -178,13 +178,13 @@ class RunFiles:
         header = pack_block([msgpack.encode(recorder.header)])
         data = PREAMBLE.pack(MAGIC, FORMAT_VERSION) + header + block
         self._pruner.note_file()
-        with suppress(FileNotFoundError):  # another worker may remove the folder while it is empty
+        try:
             self._folder.mkdir(0o700, exist_ok=True)
             self._add_to_part(data, os.O_CREAT | os.O_EXCL)
-            return
-        self._root.mkdir(0o700, parents=True, exist_ok=True)
-        self._folder.mkdir(0o700, exist_ok=True)
-        self._add_to_part(data, os.O_CREAT | os.O_EXCL)
+        except FileNotFoundError:  # a sweep took the empty folder, or an operator took them all
+            self._root.mkdir(0o700, parents=True, exist_ok=True)
+            self._folder.mkdir(0o700, exist_ok=True)
+            self._add_to_part(data, os.O_CREAT | os.O_EXCL)
 
     def _find_place(self, recorder: Recorder) -> None:
         header, self._run = recorder.header, recorder.epoch

@@ -70,6 +70,8 @@ def test_a_file_cut_anywhere_opens_as_far_as_it_is_whole(folder, caplog):
         (problem,) = recording.problems
         assert f"{part.name} is cut off" in problem and problem in caplog.text + repr(recording)
         assert caplog.text and count_at(recording, recording.ticks[-1]) == recording.ticks[-1]
+        with pytest.raises(RecordingError, match="has ticks 1 to"):
+            recording.state_at(recording.ticks.stop)
         ends.append(recording.ticks[-1])
     assert ends == sorted(ends) and len(set(ends)) == 4
 

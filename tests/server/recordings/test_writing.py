@@ -244,6 +244,19 @@ def test_any_other_failure_does_too(tmp_path, caplog, monkeypatch, target, name,
     assert target is writer or why in recording.runs[0].end.reason
 
 
+def test_ticks_that_a_failed_recording_missed_are_refused(tmp_path, monkeypatch):
+    sim = Simulation(Market, saves=True, record=tmp_path)
+    bustle(sim, 1)
+    with monkeypatch.context() as patch:
+        patch.setattr(recorder, "QUEUED_BYTES", -1)
+        sim.advance(2)
+    sim.restart()
+    recording = Recording.open(tmp_path)
+    assert [recording.state_at(tick).world.fields["count"] for tick in (20, 61)] == [20, 61]
+    with pytest.raises(RecordingError, match="tick 40 is in a part"):
+        recording.state_at(40)
+
+
 @pytest.mark.parametrize(
     ("arguments", "why"),
     [
