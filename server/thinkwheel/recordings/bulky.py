@@ -60,8 +60,9 @@ class BigValue:
 class Copy:
     """Of an array's bytes."""
 
-    def __init__(self, id: int, number: int, name: str | None) -> None:
-        self._place, self._data, self._size = (id, number, name), bytearray(), (-1, -1)
+    def __init__(self, id: int, number: int, name: str | None, cell_bytes: int) -> None:
+        self._place, self._cell_bytes = (id, number, name), cell_bytes
+        self._data, self._size = bytearray(), (-1, -1)
 
     def update(
         self, live: bytearray, size: tuple[int, int], spans: Iterable[tuple[int, int]] | None
@@ -90,14 +91,16 @@ class Copy:
         return self._entries([[0, len(self._data)]])
 
     def _entries(self, runs: list[list[int]]) -> Iterator[Patched]:
-        patches: list[tuple[int, Any]] = []
-        size = 0
+        patches: list[tuple[int, bytes]] = []
+        data, step, size = self._data, self._cell_bytes, 0
         for first, end in runs:
             for start in range(first, end, MOST_PATCHED):
                 if size >= MOST_PATCHED:
                     yield Patched(*self._place, *self._size, patches)
                     patches, size = [], 0
-                patches.append((start, self._data[start : min(end, start + MOST_PATCHED)]))
+                stop = min(end, start + MOST_PATCHED)
+                planes = [data[start + plane : stop : step] for plane in range(step)]
+                patches.append((start, b"".join(planes)))
                 size += len(patches[-1][1])
         yield Patched(*self._place, *self._size, patches)
 
@@ -110,13 +113,15 @@ class BigLayers:
         self._by_name = field.layer.by_name
         self._layers = self._named(value)
         self._versions: dict[str | None, int] = {}
-        self._copies = {name: Copy(id, number, name) for name in self._layers}
+        self._copies = {
+            name: Copy(id, number, name, layer.cells.itemsize)
+            for name, layer in self._layers.items()
+        }
         self.plain: Any = {} if self._by_name else None
 
     def changes(self, value: Any) -> list[Patched] | None:
         """None if the field has other layers now."""
-        ids = [(name, id(layer)) for name, layer in self._named(value).items()]
-        if value is None or ids != [(name, id(layer)) for name, layer in self._layers.items()]:
+        if value is None or _identities(self._named(value)) != _identities(self._layers):
             return None
         entries: list[Patched] = []
         for name, layer in self._layers.items():
@@ -134,7 +139,11 @@ class BigLayers:
         pass
 
     def _named(self, value: Any) -> dict[str | None, Any]:
-        return dict(value or {}) if self._by_name else {None: value}
+        return dict(value) if self._by_name else {None: value}
+
+
+def _identities(layers: dict[str | None, Any]) -> list[tuple[str | None, int]]:
+    return [(name, id(layer)) for name, layer in layers.items()]
 
 
 def _spans_changed(layer: Any, since: int) -> list[tuple[int, int]] | None:
@@ -156,8 +165,8 @@ def _spans_changed(layer: Any, since: int) -> list[tuple[int, int]] | None:
 class BigColumn:
     plain = None
 
-    def __init__(self, id: int, number: int) -> None:
-        self._copy, self._version = Copy(id, number, None), -1
+    def __init__(self, id: int, number: int, column: Any) -> None:
+        self._copy, self._version = Copy(id, number, None, column.values.itemsize), -1
 
     def is_behind(self, column: Any) -> bool:
         return bool(column.version != self._version)

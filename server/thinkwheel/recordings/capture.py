@@ -291,7 +291,7 @@ class StateCapture:
             actor._thinkwheel_members.settle(actor)
             self._swarms[actor] = pace = Pace(self._world.tick_rate / type(actor).send_rate)
             pace.take_turn(self._ticker.current_beat())
-            big = BigColumn(actor.id, number)
+            big = BigColumn(actor.id, number, value)
         elif field.layer:
             big = BigLayers(actor.id, number, field, value)
         elif len(packed := pack_value(value, field.type)) >= BIG_BYTES:

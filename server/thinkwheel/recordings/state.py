@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -56,6 +56,10 @@ class Cells(Struct):
 
     def __repr__(self) -> str:
         return f"Cells({self.format!r}, {self.columns} x {self.rows})"
+
+    @property
+    def cell_bytes(self) -> int:
+        return struct.calcsize("<" + self.format)
 
     def tolist(self) -> list[Any]:
         return list(struct.unpack(f"<{self.columns * self.rows}{self.format}", self.data))
@@ -121,6 +125,10 @@ class State:
         self._step.is_jump = True
         self._edited: dict[tuple[int, str], dict[str, Any]] = {}
         self._patched: list[Cells] = []
+
+    def __repr__(self) -> str:
+        counts = Counter(entity.class_name for entity in self.entities.values())
+        return f"State({', '.join(f'{name}: {count:,}' for name, count in counts.items())})"
 
     @property
     def world(self) -> EntityState:
@@ -208,17 +216,20 @@ class State:
         if key not in holder or type(holder[key]) is not Cells:
             holder[key] = Cells(_format_of(field), 0, 0, bytearray())
         cells = holder[key]
-        cells.columns, cells.rows = entry.columns, entry.rows
+        cells.columns, cells.rows, size = entry.columns, entry.rows, cells.cell_bytes
         for offset, patch in entry.patches:
             if offset > len(cells.data):
                 raise ValueError(f"a patch to {field.name} is past its end")
-            cells.data[offset : offset + len(patch)] = patch
+            run, count = bytearray(len(patch)), len(patch) // size
+            for plane in range(size):
+                run[plane::size] = patch[plane * count : (plane + 1) * count]
+            cells.data[offset : offset + len(run)] = run
         self._patched.append(cells)
         self._step._writes.append(([entity.id], [field.name]))
 
     def _end_frame(self, is_passing: bool) -> Step | None:
         for cells in self._patched:
-            size = cells.columns * cells.rows * struct.calcsize("<" + cells.format)
+            size = cells.columns * cells.rows * cells.cell_bytes
             if len(cells.data) < size:
                 raise ValueError(f"{cells} lacks some cells")
             del cells.data[size:]

@@ -115,7 +115,8 @@ class Patched(Entry, tag=17):
     columns: Count
     rows: Count
     patches: list[tuple[Count, bytes]]
-    """Each an offset in bytes, and what is there. None begins past the end of the last."""
+    """Each an offset in bytes, no further than the array's end so far, and the cells from there:
+    the first byte of each, then the second of each, and so on, which compresses better."""
 
 
 class Tied(Entry, tag=18):
