@@ -102,6 +102,15 @@ def saves(seconds):
     return [ours("crowd", seconds), stored]
 
 
+def recorded(workload):
+    def measure(seconds):
+        with TemporaryDirectory() as folder:
+            row = ours(workload, seconds, "recorded", record=folder)
+        return [ours(workload, seconds), row]
+
+    return measure
+
+
 def script(*command):
     return lambda _: last_line_of(sys.executable, *command)
 
@@ -147,6 +156,8 @@ WORKLOADS = {
     "swarm-neighbour": script("swarm_neighbour.py"),
     "idle": lambda seconds: [ours("idle", seconds)],
     "saves": saves,
+    **{f"{name}-recorded": recorded(name) for name in ("crowd", "matches", "matches-half")},
+    **{f"recording-{name}": script("recordings.py", name) for name in ("seek", "sizes")},
     "workers": lambda seconds: uvloop.run(import_module("fleet_workload").spread(seconds)),
     "statements": lambda seconds: uvloop.run(import_module("fleet_workload").statements(seconds)),
     "ui": lambda _: import_module("ui_workload").measure()[::-1],

@@ -46,6 +46,7 @@ class Simulation(Generic[W]):
 
     world: W
     """The world that it opened. After `crash` or `restart`, it is a new object."""
+    _recorders: Recorders | None
 
     def __init__(
         self,
@@ -65,13 +66,8 @@ class Simulation(Generic[W]):
         With `record`, each world is recorded to that folder, which is up to date whenever one of
         these methods has returned.
         """
-        self._class, self._others, self._options = world, tuple(other_worlds), options
-        self._latency, self._seed, self._saves = latency, seed, saves
-        self._limits = limits or Limits()
-        self._random = Random(unboxed(seed))
-        self._loop = VirtualLoop()
-        self._clock = Clock(self._loop, self._loop.time, self._loop.time, TOP_SPEED)
-        self._recorders: Recorders | None = None
+        self._set_up(VirtualLoop(), world, seed, latency, limits, saves, other_worlds)
+        self._options = options
         check_recording(record, record_rate)
         if record is not None:
             from ..recordings import recorders
@@ -79,12 +75,58 @@ class Simulation(Generic[W]):
 
             writer = Writer(record, self._limits, self._clock)
             self._recorders = recorders.Recorders(writer, record_rate)
+        self.run(self._start(self._new_host()))
+
+    @classmethod
+    def from_recording(
+        cls,
+        world: type[W],
+        path: str | os.PathLike[str],
+        *,
+        tick: int | None = None,
+        latency: float = 0,
+        limits: Limits | None = None,
+        saves: bool = False,
+        other_worlds: Iterable[type[World[Any]]] = (),
+    ) -> Simulation[W]:
+        """Run a recording again up to a tick, by default its last, and go on from there.
+
+        Its players are in their seats, with no clients. Raises RecordingError if the game does not
+        give the recorded states.
+        """
+        from ..recordings.recording import Recording
+        from .held_tasks import HeldLoop
+        from .rerun import rerun_until
+
+        self = cls.__new__(cls)
+        self._set_up(HeldLoop(), world, 0, latency, limits, saves, other_worlds)
+        again = rerun_until(host := self._new_host(), world, Recording.open(path), tick)
+        self._name, self._options = again.runtime.world.name, again.runtime.world.options
+        self.run(self._start(host))
+        again.go_live()
+        return self
+
+    def _set_up(
+        self,
+        loop: VirtualLoop,
+        world: type[W],
+        seed: int,
+        latency: float,
+        limits: Limits | None,
+        saves: bool,
+        other_worlds: Iterable[type[World[Any]]],
+    ) -> None:
+        self._class, self._name, self._others = world, FIRST_NAME, tuple(other_worlds)
+        self._latency, self._seed, self._saves = latency, seed, saves
+        self._limits = limits or Limits()
+        self._random = Random(unboxed(seed))
+        self._loop, self._clock = loop, Clock(loop, loop.time, loop.time, TOP_SPEED)
+        self._recorders = None
         self._networks: dict[Client, Network] = {}
         self._downloads: dict[Client, list[tuple[str, bytes]]] = {}
         self._is_up = False
         self.store = SimulatedStore(self._loop.time, COMMIT_SECONDS if saves else 0)
         """The controls for the store."""
-        self.run(self._start())
 
     @property
     def worlds(self) -> list[World[Any]]:
@@ -141,6 +183,8 @@ class Simulation(Generic[W]):
 
         It joins `self.world` by default. With `name=None` it asks for any world, as `connect` does.
         """
+        if name == FIRST_NAME and world in (None, self._class):
+            name = self._name
         network = self._new_network()
         plain_options = {} if options is None else to_canonical(options)
         key = guest_key or f"{self._random.getrandbits(128):032x}"
@@ -219,7 +263,7 @@ class Simulation(Generic[W]):
             self._loop.run(self._loop.now + seconds, done)
         finally:  # a test that fails here is one whose recording is wanted
             if self._recorders is not None:
-                self._recorders.writer.write()
+                self._recorders.write()
 
     def _new_network(self) -> Network:
         return Network(
@@ -234,18 +278,20 @@ class Simulation(Generic[W]):
     def _come_back(self, downtime: float, world: type[W] | None) -> None:
         self._class = world or self._class
         self.advance(downtime)
-        self.run(self._start())
+        self.run(self._start(self._new_host()))
 
-    async def _start(self) -> None:
+    def _new_host(self) -> Host:
         classes: list[type[World[Any]]] = [self._class, *self._others]
         database = self.store._database
-        self._host = Host(
+        host = Host(
             classes, self._clock, self._limits, database, saves=self._saves, seed=self._seed
         )
-        self._host.recorders = self._recorders
-        await self._host.start("")
-        runtime = await self._host.worker.placement.open_here(
-            self._class, FIRST_NAME, self._options
-        )
+        host.recorders = self._recorders
+        return host
+
+    async def _start(self, host: Host) -> None:
+        self._host = host
+        await host.start("")
+        runtime = await host.worker.placement.open_here(self._class, self._name, self._options)
         assert isinstance(runtime.world, self._class)
         self.world, self._is_up = runtime.world, True
