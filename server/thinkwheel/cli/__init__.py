@@ -5,12 +5,38 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from ..speedups import BUILD
-from . import check, codegen, demo, export_import, extract, loadtest, new, npm, play, serve, worlds
+from . import (
+    check,
+    codegen,
+    demo,
+    export_import,
+    extract,
+    loadtest,
+    new,
+    npm,
+    play,
+    replay,
+    serve,
+    worlds,
+)
 from .failure import Failure
 from .parsing import Parser
 from .wording import escape_unprintable_output
 
-COMMANDS = (new, serve, demo, play, check, codegen, npm, loadtest, export_import, worlds, extract)
+COMMANDS = (
+    new,
+    serve,
+    demo,
+    play,
+    check,
+    codegen,
+    npm,
+    loadtest,
+    export_import,
+    worlds,
+    replay,
+    extract,
+)
 
 
 def build_parser() -> Parser:
