@@ -93,7 +93,8 @@ def test_a_package_that_cannot_be_written_says_why(tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_the_wheel_ships_the_same_files_and_finds_them(tmp_path):
+def test_the_wheel_ships_the_same_files_and_finds_them(tmp_path, monkeypatch):
+    monkeypatch.setenv("CFLAGS", "-O0 -g0")
     build = ("-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path)
     run(sys.executable, *build, cwd=WEB.parents[1])
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
