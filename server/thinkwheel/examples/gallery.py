@@ -3,33 +3,12 @@
 from functools import partial
 from typing import Literal, get_args
 
-from thinkwheel import (
-    U8,
-    Entity,
-    FunctionHandler,
-    OwnerOnly,
-    Player,
-    RpcError,
-    Smooth,
-    TileLayer,
-    World,
-    ui,
-)
+from thinkwheel import FunctionHandler, OwnerOnly, Player, RpcError, Smooth, World, ui
 
 of = FunctionHandler.of
 
 GEMS = {"Ruby": "#f0566a", "Jade": "#4cd295", "Opal": "#86b6ff", "Amber": "#f5b942"}
 Pace = Literal["slow", "steady", "fast"]
-
-
-class Plate(Entity):
-    heat: TileLayer[U8] = TileLayer(24, 12)
-    means: list[float] = [0]
-
-    def warm(self, cell: tuple[int, int]) -> None:
-        self.heat[cell] = min(self.heat[cell] + 50, 200)
-        self.means.append(sum(self.heat.cells) / len(self.heat.cells))
-        del self.means[:-500]
 
 
 class Visitor(Player):
@@ -70,7 +49,7 @@ class Visitor(Player):
         self.gem = gem
         self.note(f"Chose {gem}")
 
-    def order(self, name: str, amount: int | None, secret: str, notes: str) -> None:
+    def order(self, name: str, amount: int | None, secret: str, notes: str = "") -> None:
         self.note(f"{name or 'Nobody'} orders {amount or 0}, with {len(secret)} secret letters")
         if notes:
             self.note(f"Notes: {notes}")
@@ -86,20 +65,6 @@ class Visitor(Player):
         self.show(
             "dialog", ui.Modal(question, choices, title="Modal", max_width=360, on_close=close)
         )
-
-    def open_plate(self) -> None:
-        plate = next(iter(self.owned(Plate)), None) or self.world.spawn(Plate(), owner=self)
-        warm = of(plate.warm, ui.cell)
-        content = [
-            ui.Tiles(plate.heat, name="plate", range=(0, 200), on_down=warm, on_drag=warm),
-            ui.Chart({"Mean heat": ui.bind(plate, "means")}, x_title="Strokes", height=160),
-            ui.Button("Download as CSV", name="export", on_click=of(self.export, plate)),
-        ]
-        close = of(self.answer, text="Closed the plate")
-        self.show("dialog", ui.Modal(content, title="Paint the plate", on_close=close))
-
-    def export(self, plate: Plate) -> None:
-        self.download("heat.csv", "mean\n" + "".join(f"{mean}\n" for mean in plate.means))
 
     def answer(self, text: str) -> None:
         self.hide("dialog")
@@ -204,13 +169,6 @@ def gems(me: Visitor) -> ui.Node:
     )
 
 
-def figures(me: Visitor) -> ui.Node:
-    return card(
-        "A HEAT MAP, A CHART AND A FILE",
-        ui.Button("Open", name="figures", color="control", on_click=of(me.open_plate)),
-    )
-
-
 def images(me: Visitor) -> ui.Node:
     stripes = [ui.Image(color=color, size=(70, 12)) for color in GEMS.values()]
     square = (48, 48)
@@ -255,7 +213,6 @@ class Gallery(World[Visitor]):
             [buttons(me), toggles(me), tracks(me)],
             [form(me), gems(me)],
             [images(me), texts(), log(me)],
-            [figures(me)],
         ]
         # A Grid has as many columns as fit: three on a desktop, and one on a phone.
         columns = [ui.Column(column, spacing=12, width=296) for column in cards]

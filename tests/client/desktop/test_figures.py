@@ -6,7 +6,7 @@ from pygame.event import Event
 
 from tests.support import figures
 from thinkwheel import ui
-from thinkwheel.examples.gallery import Gallery
+from thinkwheel.examples.plate import Plate
 from thinkwheel.testing import Simulation
 from thinkwheel_client.desktop import Frontend, downloads
 
@@ -81,11 +81,11 @@ def test_a_file_is_saved_only_if_the_player_says_so_and_over_no_other(desk, tmp_
     assert len([*folder.iterdir()]) == 3 and not desk.frontend.is_offering
 
 
-def test_the_gallery_s_file_can_be_saved_over_its_dialog(desk, tmp_path):
-    sim = Simulation(Gallery)
+def test_the_plate_s_file_can_be_saved_over_its_dialog(desk, tmp_path):
+    sim = Simulation(Plate)
     client = sim.join()
     Frontend(client).update((1024, 720))
-    for name in ("figures", "plate", "export", "thinkwheel:save"):
+    for name in ("plate", "export", "thinkwheel:save"):
         sim.click(client, name)
     assert (tmp_path / "heat.csv").read_text() == f"mean\n0.0\n{50 / 288}\n"
 

@@ -1,3 +1,5 @@
+from tests.support.wire import RawClient
+from thinkwheel import FunctionHandler, ui
 from thinkwheel.examples.gallery import Gallery
 from thinkwheel.testing import Simulation
 
@@ -58,3 +60,25 @@ def test_it_fits_the_width_of_a_small_phone():
         assert boxes and all(left >= 0 and right <= 320 for left, _, right, _ in boxes)
         visitor.ui.activate(visitor.ui.find("dialog"))
         sim.step()
+
+
+def test_the_form_as_the_first_release_saved_it_still_orders():
+    sim = Simulation(Gallery)
+    visitor = sim.join()
+    [me] = sim.world.players.values()
+    order = FunctionHandler.of(me.order, name="Ada", amount=3, secret="")
+    me.show("gallery", ui.Button("Order", name="order", on_click=order))
+    sim.step()
+    visitor.ui.activate(visitor.ui.find("order"))
+    sim.step()
+    assert visitor.player.log[-1] == "Ada orders 3, with 0 secret letters"
+
+
+def test_a_client_of_the_first_release_is_shown_all_of_it():
+    sim = Simulation(Gallery)
+    client = RawClient(sim).join(name=sim.world.name, features=[])
+    sim.step(2)
+    [visitor] = sim.world.players.values()
+    visitor.open_dialog()
+    sim.step(2)
+    assert client.goodbye is None and "Clear the log?" in repr(client.events)
