@@ -56,7 +56,9 @@ class Base(Spatial):
         pass
 """
 PARAMETERS = (
-    "a: float, b: F32, c: Annotated[float, fixed_point(0.25, bits=8)], dx: Axis, n: int, "
+    "a: Annotated[float, Meta(ge=-1e308, le=1e308)], b: Annotated[F32, Meta(ge=-3e38, le=3e38)], "
+    "c: Annotated[float, fixed_point(0.25, bits=8)], dx: Axis, "
+    "n: Annotated[int, Meta(gt=-(2**53), lt=2**53)], "
     "fire: bool, mode: Mode, buffs: Buff"
 )
 FLOATS = [

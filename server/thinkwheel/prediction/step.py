@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from operator import attrgetter
+from sys import float_info
 from typing import Any, NamedTuple, NoReturn
 
 from msgspec import structs
@@ -34,6 +35,9 @@ MOST_WORK = 50_000
 """Of those, in the longest run of one step. A client may run a second's steps for one frame."""
 MOST_DEPTH = 100
 SLIDE_WORK = 500
+DEFAULT_BOUND = 10**9
+"""Of a parameter that has none. An I32 holds it, and an F32 its fourth power."""
+_TESTS = frozenset({"<", "<=", ">", ">=", "==", "in", "call"})
 
 
 class PredictedMethod:
@@ -41,7 +45,7 @@ class PredictedMethod:
         """Raises TypeError if clients could not run it. With no world, it only checks."""
         rpc: Any = layout_of(cls).step
         self.function = function = rpc.function
-        self._signature = signature = _with_exact_ints(rpc.signature)
+        self._signature = signature = _with_bounds(rpc.signature)
         self.first = self._first_arguments()
         kinds = [kinds_of(value_type) or UNKNOWN for value_type in signature.types.values()]
         reach = Reach(cls, world)
@@ -50,6 +54,7 @@ class PredictedMethod:
         except RecursionError:
             self._refuse("it is nested too deeply", "break it into shorter lines")
         functions = [method.code for method in reading.methods.values()]
+        self._check_copies(functions[0], layout_of(cls).fields)
         whole = [n for n, each in enumerate(kinds) if any(map(is_whole, each))]
         if whole:
             functions[0] = ["do", *(["set", n, ["int", ["local", n]]] for n in whole), functions[0]]
@@ -128,6 +133,20 @@ class PredictedMethod:
             else:
                 self._refuse(f"{name!r} has no value to start from", "give it a valid default")
         return arguments
+
+    def _check_copies(self, code: Code, fields: Mapping[str, Any]) -> None:
+        """Or a changed client could make `self.angle = aim` raise, and skip the lines after it."""
+        parameters = self._signature.parameters
+        for number, field in _copies_in(code):
+            if number >= len(parameters) or _may_be_limited(number, code):
+                continue
+            name = parameters[number].name
+            for end in _ends_of(parameters[number].type):
+                try:
+                    fields[field].type.check(end, NO_WORLD)
+                except BadValue as error:
+                    problem = f"a client could send {end} as {name!r}, which `self.{field}` refuses"
+                    self._refuse(f"{problem} ({error})", f"give {name!r} the type of that field")
 
     def _check_cost(self, functions: list[Code]) -> None:
         costs: dict[int, _Cost] = {}
@@ -228,13 +247,45 @@ def _copies_in(code: Code) -> Iterator[tuple[int, str]]:
         yield from _copies_in(operand)
 
 
-def _with_exact_ints(signature: Signature) -> Signature:
-    members = list(signature.parameters)
-    for at, member in enumerate(members):
-        if isinstance(whole := member.type, IntType):
-            low, high = max(whole.low, 1 - LARGEST_INT), min(whole.high, LARGEST_INT - 1)
-            members[at] = structs.replace(member, type=structs.replace(whole, low=low, high=high))
+def _may_be_limited(local: int, code: Code, *, is_tested: bool = False) -> bool:
+    """Whether the method compares a local, hands it to another, or assigns to it."""
+    if not isinstance(code, list):
+        return False
+    if code[:2] == ["set", local] or (is_tested and code == ["local", local]):
+        return True
+    is_tested |= code[0] in _TESTS
+    return any(_may_be_limited(local, each, is_tested=is_tested) for each in code[1:])
+
+
+def _ends_of(value_type: Any) -> tuple[float, ...]:
+    if isinstance(value_type, IntType):
+        return value_type.low, value_type.high
+    return value_type.bounds if isinstance(value_type, FloatType) else ()
+
+
+def _with_bounds(signature: Signature) -> Signature:
+    members = (structs.replace(each, type=_bounded(each.type)) for each in signature.parameters)
     return structs.replace(signature, parameters=tuple(members))
+
+
+def _bounded(value_type: Any) -> Any:
+    """A number with both of its bounds, and no int that a browser cannot hold."""
+    if isinstance(value_type, IntType):
+        low, high = _within(value_type.low, value_type.high, unbounded=2**63 - 1)
+        low, high = max(low, 1 - LARGEST_INT), min(high, LARGEST_INT - 1)
+        return structs.replace(value_type, low=low, high=high)
+    if isinstance(value_type, FloatType):
+        old = value_type.bounds
+        new = zip(("ge", "le"), _within(*old, unbounded=float_info.max), old, strict=True)
+        return structs.replace(value_type, **{key: float(at) for key, at, was in new if at != was})
+    return value_type
+
+
+def _within(low: float, high: float, *, unbounded: float) -> tuple[float, float]:
+    return (
+        low if low > -unbounded else min(0, high) - DEFAULT_BOUND,
+        high if high < unbounded else max(0, low) + DEFAULT_BOUND,
+    )
 
 
 def _plain_choices(value_type: Any) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import sys
 import traceback
+from contextlib import nullcontext
 from textwrap import dedent, indent
 
 import pytest
@@ -300,6 +301,59 @@ def test_inputs_are_checked_and_rest_by_their_types(load):
             step.load([*arguments[:at], value, *arguments[at + 1 :]])
     with pytest.raises(HandlerError, match="takes 5 values, not 1"):
         step.load([0])
+
+
+@pytest.mark.parametrize(
+    ("annotation", "least", "most"),
+    [
+        ("float", -1e9, 1e9),
+        ("F32", -1e9, 1e9),
+        ("int", -(10**9), 10**9),
+        ("U64", 0, 10**9),
+        ("Annotated[float, Meta(ge=2e9)]", 2e9, 3e9),
+        ("Annotated[int, Meta(ge=-5, le=2**60)]", -5, 2**53 - 1),
+        ("Annotated[float, Meta(ge=-1e12, le=1e12)]", -1e12, 1e12),
+    ],
+)
+def test_a_parameter_with_no_bound_gets_one(load, annotation, least, most):
+    game = load(f"""
+        class Arena(World): pass
+        class Hero(Spatial):
+            @rpc(predicted=True)
+            def step(self, aim: {annotation}): self.x = aim
+    """)
+    step = step_of(game.Hero, game.Arena)
+    assert [step.load([least]), step.load([most])] == [[least], [most]]
+    for value in (least - 1000, most + 1000):
+        with pytest.raises(HandlerError, match="aim"):
+            step.load([value])
+
+
+@pytest.mark.parametrize(
+    ("annotation", "line", "is_refused"),
+    [
+        ("int", "self.slot = n", True),
+        ("I8", "self.x, self.slot = 1, n", True),
+        ("U16", "if self.x: self.slot = n", True),
+        ("U8", "self.slot = n", False),
+        ("int", "if 0 <= n < 4: self.slot = n", False),
+        ("int", "n %= 4; self.slot = n", False),
+        ("int", "self.slot = n % 4", False),
+    ],
+)
+def test_a_parameter_must_fit_the_field_that_it_is_copied_to(load, annotation, line, is_refused):
+    source = f"""
+        class Arena(World): pass
+        class Hero(Spatial):
+            slot: U8 = 0
+            @rpc(predicted=True)
+            def step(self, n: {annotation}):
+                {line}
+    """
+    problem = r"could send -?\d+ as 'n', which `self.slot` refuses .*; give 'n' the type of that"
+    with pytest.raises(TypeError, match=problem) if is_refused else nullcontext():
+        game = load(source)
+        step_of(game.Hero, game.Arena)
 
 
 def test_a_step_is_idle_unless_it_changes_a_field_or_reaches_the_server(with_step):
