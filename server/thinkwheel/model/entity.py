@@ -188,11 +188,17 @@ class Entity(Actor, Generic[W_co]):
         return checked
 
     def _check_neighbour(self, other: Any, kind: str) -> Any:
-        if not (isinstance(other, Entity) and other.is_a(kind)):
-            raise TypeError(f"{self!r} needs a {kind} here, not {other!r}")
-        if not other.alive or (self.id and other.world is not self.world):
-            raise ValueError(f"{other!r} is not in the world of {self!r}")
-        return other
+        return check_neighbour(self, other, kind)
+
+
+def check_neighbour(asker: Any, other: Any, kind: str) -> Any:
+    """`asker` is an entity or a spectator. An entity that is not spawned has no world yet."""
+    if not (isinstance(other, Entity) and other.is_a(kind)):
+        raise TypeError(f"{asker!r} needs a {kind} here, not {other!r}")
+    has_world = asker.id or not isinstance(asker, Entity)
+    if not other.alive or (has_world and other.world is not asker.world):
+        raise ValueError(f"{other!r} is not in the world of {asker!r}")
+    return other
 
 
 class Spatial(Entity[W_co]):

@@ -17,7 +17,7 @@ from ..scheduling.lifecycle import Refusal
 from .access import reveal, unreveal
 from .address import WorldAddress
 from .engine import engine_of
-from .entity import Entity, Spatial, W_co, by_id, outermost_place
+from .entity import Entity, Spatial, W_co, by_id, check_neighbour, outermost_place
 
 E = TypeVar("E", bound=Entity[Any])
 R = TypeVar("R")
@@ -169,10 +169,10 @@ class Player(Entity[W_co]):
         raise ValueError(f"{self!r} cannot be inside anything; put an entity that it owns there")
 
 
-def check_viewpoint(watcher: Entity[Any], entity: object) -> None:
+def check_viewpoint(watcher: object, entity: object) -> None:
     if isinstance(entity, Player) and not isinstance(entity, Spatial):
         raise TypeError(f"{entity!r} has no place to watch from; spawn a Spatial that it owns")
-    watcher._check_neighbour(entity, "Spatial")
+    check_neighbour(watcher, entity, "Spatial")
 
 
 def play_sound(
