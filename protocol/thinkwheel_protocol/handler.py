@@ -86,7 +86,13 @@ class FunctionHandler(
             target = owner.id
             if not target:
                 raise HandlerError(ErrorCode.NO_TARGET, name, f"{owner!r} is not spawned")
-        signature = signature_of(function)
+        try:
+            signature = signature_of(function)
+        except TypeError as error:
+            raise TypeError(
+                f"a handler cannot carry the parameters or result of {class_name}.{name}, so call "
+                f"it from a method of your own, and give that one ({error})"
+            ) from None
         by_position = dict(zip(signature.types, args, strict=False))
         if len(args) > len(by_position) or by_position.keys() & kwargs.keys():
             raise TypeError(f"{signature.title}: too many parameters, or one given twice")

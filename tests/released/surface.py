@@ -31,6 +31,7 @@ MADE_BY_US = {
     *("HandlerError", "HandlerFileError", "ConnectionClosed", "BadValue", "SaveError"),
     *("StoreError", "Flow", "MapObject", "TileMap", "thinkwheel_client.TileLayer", "Swarm"),
     *("thinkwheel_client.typed.Column", "thinkwheel_client.typed.TileLayer", "Team", "Spectator"),
+    "RecordingError",
 }
 """Classes whose constructor is private, or only takes a game's own fields."""
 

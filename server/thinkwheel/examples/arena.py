@@ -209,7 +209,7 @@ class Bot(Soldier):
             del self.route[0]
         if not self.route or dist(self.route[0], (self.x, self.y)) > 40:  # it has respawned
             here, post = level.cell_at(self.x, self.y), level.cell_at(*self.world.pick("Post"))
-            self.route = [level.center_of(cell) for cell in level.find_path(here, post)]
+            self.route = [level.center_of(cell) for cell in level.find_path(here, post) or [here]]
         return self.bearing(*self.route[0])
 
     def bearing(self, x: float, y: float) -> float:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.wire import RawClient
-from thinkwheel import Limits, Player, RpcError, Spectators, World
+from thinkwheel import FunctionHandler, Limits, Player, RpcError, Spectators, World
 from thinkwheel.sessions.downloads import MAX_FILE_BYTES
 from thinkwheel.testing import Simulation
 from thinkwheel_client.client import session_of
@@ -77,6 +77,32 @@ def test_play_goes_on_beside_a_long_file(sim, bandwidth):
     assert len(lags) > 400 and 0 < max(lags) <= 0.4
 
 
+@pytest.mark.parametrize(("bandwidth", "latency"), [(50_000, 0.2), (1e6, 0.2), (200_000, 0.4)])
+def test_a_file_takes_most_of_a_long_link_and_play_still_goes_on(sim, bandwidth, latency):
+    client, player = seated(sim, bandwidth)
+    sim.network(client).latency = latency
+    sim.advance(4)
+    sim.world.think()
+    lags = []
+    client.on_frame(lambda: lags.append((sim.world.ticks - client.world.ticks) / Office.tick_rate))
+    player.download("big.bin", bytes(int(25 * bandwidth)))
+    sim.advance(15)
+    before = client.bytes_received
+    sim.advance(5)
+    assert client.bytes_received - before > 0.9 * 5 * bandwidth
+    assert max(lags) - latency <= 0.45
+
+
+def test_a_link_that_slows_is_soon_clear_for_play_again(sim):
+    client, player = seated(sim)
+    sim.world.think()
+    player.download("big.bin", BIG * 5)
+    sim.advance(3)
+    sim.network(client).bandwidth = 100_000
+    sim.advance(6)
+    assert (sim.world.ticks - client.world.ticks) / Office.tick_rate <= 0.4
+
+
 def test_a_link_that_grows_longer_is_not_taken_for_a_full_one(sim):
     client, player = seated(sim)
     player.download("big.bin", BIG)
@@ -96,10 +122,10 @@ def test_a_file_comes_while_the_world_is_paused(sim):
 
 @pytest.mark.parametrize("silently", [False, True])
 def test_a_file_goes_on_after_a_drop(sim, silently):
-    client, player = seated(sim)
+    client, player = seated(sim, 300_000)
     player.download("big.bin", BIG)
     for _ in range(2):
-        sim.advance(1.3)
+        sim.advance(2.5)
         assert sim.downloads(client) == []
         sim.network(client).drop(1, silently=silently)
         sim.advance(0.5)
@@ -170,6 +196,12 @@ def test_an_older_client_is_turned_away(sim, at_the_join):
     sim.step()
     assert client.goodbye.code == "version_mismatch" and "downloads" in client.goodbye.reason
     assert not any(isinstance(each, FilePart) for each in client.events)
+
+
+def test_a_handler_for_it_says_what_to_do_instead(sim):
+    _, player = seated(sim)
+    with pytest.raises(TypeError, match=r"cannot carry .* Player\.download, so call it from"):
+        FunctionHandler.of(player.download, "a.csv", "1,2")
 
 
 def test_a_game_s_own_download_wins():
