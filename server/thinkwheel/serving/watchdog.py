@@ -127,7 +127,7 @@ class Watchdog:
             return
         self._held += seconds
         self._has_lease = self._host.clock.now() < self._host.worker.lease_ends
-        frame, actor = _game_code_in(stack)
+        frame, actor = game_code_in(stack)
         if self.culprit is not None and self.culprit.frame is frame:
             self.culprit.seconds += seconds
         else:
@@ -215,7 +215,7 @@ def _is_collecting(stack: list[FrameType]) -> bool:
     return any(frame.f_code in callbacks for frame in stack)
 
 
-def _game_code_in(stack: list[FrameType]) -> tuple[FrameType | None, Actor | None]:
+def game_code_in(stack: list[FrameType]) -> tuple[FrameType | None, Actor | None]:
     """The function that the engine has called, and the entity or world that it is for."""
     is_inside, actor = False, None
     for frame in stack:
