@@ -10,7 +10,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain, groupby
-from math import ceil
+from math import ceil, inf
 from operator import attrgetter
 from typing import Any
 
@@ -75,6 +75,7 @@ class StateCapture:
         self._ticker, self._catalog = runtime.ticker, runtime.registry.catalog
         self._pace = None if rate is None else Pace(self._world.tick_rate / rate)
         self._alarm: asyncio.Handle | None = None
+        self._alarm_beat: float = inf
         self._schedule = self._ticker.schedule
         self._is_built = self._has_news = False
         self._is_steady = False  # whether there is nothing to record but small fields
@@ -133,9 +134,10 @@ class StateCapture:
 
     def _gather_ties(self, changes: Changes) -> None:
         self._is_steady = False
-        is_starting = self._runtime.lifecycle.stage is STARTING  # its frames each have a part of it
+        # A world that is starting is published in batches, and one may clear a later one's mask.
+        is_starting = self._runtime.lifecycle.stage is STARTING
         for actor in changes.visibility:
-            if actor._dirty == EVERYTHING or is_starting:
+            if actor._dirty == EVERYTHING or (is_starting and actor.alive):
                 self._spawned[actor] = None
             else:
                 self._retied[actor] = None
@@ -160,12 +162,20 @@ class StateCapture:
 
     def _set_alarm(self, beat: int) -> None:
         """What waits for its turn must be recorded then, though the world may be asleep."""
-        if self._alarm is None:
+        if beat < self._alarm_beat:
+            self._cancel_alarm()
+            self._alarm_beat = beat
             seconds = (max(0, beat - self._ticker.current_beat()) + 0.5) / self._world.tick_rate
             self._alarm = self._ticker.clock.call_later(seconds, self._recorder.guard(self._ring))
 
+    def _cancel_alarm(self) -> None:
+        if self._alarm is not None:
+            self._alarm.cancel()
+        self._alarm, self._alarm_beat = None, inf
+
     def _ring(self) -> None:
-        self._alarm, changes = None, self._runtime.changes
+        self._cancel_alarm()
+        changes = self._runtime.changes
         has_changed = changes.written or changes.visibility or changes.touched
         has_frame_coming = has_changed or self._ticker.state not in (ASLEEP, HELD)
         if (self._frames_gathered or self._lagging) and not has_frame_coming:
@@ -365,8 +375,9 @@ class StateCapture:
         del self._unswept[-PIECE:]
         actors = [actor for actor in map(registry.get, ids) if actor is not None]
         self._add_entities(actors, is_repeat=True)
-        if ties := {actor.id: self._ties[actor] for actor in actors if actor in self._ties}:
-            self._add(Tied(dict(ties)))
+        ties: dict[int, Ties | None] = {a.id: self._ties[a] for a in actors if a in self._ties}
+        if ties:
+            self._add(Tied(ties))
         if not self._unswept:
             self._end_whole()
 
@@ -379,8 +390,7 @@ class StateCapture:
 
     def _close(self) -> None:
         """Let go of the world's entities."""
-        if self._alarm is not None:
-            self._alarm.cancel()
+        self._cancel_alarm()
         for actor in list(self._big):
             self._forget(actor)
         for held in (self._written, self._spawned, self._retied, self._ties, self._lagging):

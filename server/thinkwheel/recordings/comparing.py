@@ -92,7 +92,7 @@ class Comparer:
         if lost := recorded.keys() - readers.keys():
             return min(lost), recorded[min(lost)], ABSENT
         ties = plain_ties(actor, self._runtime)
-        if ties is None and entity.ties is None:
+        if _is_same(entity.ties, ties):
             return None
         return _in_struct(entity.ties or Ties(), ties or Ties(), "")
 
@@ -122,9 +122,15 @@ def _first(candidates: Iterable[Found]) -> Found | None:
     return next((found for found in candidates if not _is_same(*found[1:])), None)
 
 
+def _read_back(value: Any) -> Any:
+    return msgpack.decode(_encode(value))
+
+
 def _in_struct(recorded: Any, live: Any, prefix: str) -> Found | None:
+    """Here 1 is 1.0: to show a tree that equals the last is no change, and is not recorded."""
     names = recorded.__struct_fields__
-    found = _first(zip(names, structs.astuple(recorded), structs.astuple(live), strict=True))
+    pairs = zip(names, structs.astuple(recorded), structs.astuple(live), strict=True)
+    found = _first(pair for pair in pairs if _read_back(pair[1]) != _read_back(pair[2]))
     if found and found[0] == "seat" and all(found[1:]):
         return _in_struct(found[1], found[2], "seat.")
     return found and (prefix + found[0], found[1], found[2])

@@ -9,10 +9,12 @@ from itertools import groupby
 from operator import attrgetter
 from struct import pack
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from msgspec import msgpack
 
 from thinkwheel_protocol.space.shapes import Shape
+from thinkwheel_protocol.ui import wire
 from thinkwheel_protocol.values.composites import DictType, ListType, OptionalType, ValueType
 from thinkwheel_protocol.values.plain import to_canonical, to_wire
 from thinkwheel_protocol.values.scalars import (
@@ -32,14 +34,17 @@ from ..classes.fields import Field
 from ..classes.layout import layout_of
 from ..classes.tracked import has_collections
 from ..hosting.runtime import Runtime
+from ..hosting.seats import seat_of
 from ..model.assets import home_of
 from ..model.bodies import carrier_of
 from ..model.player import Player
 from ..model.world import World
 from ..saves.format import Ties
 from ..saves.records import ties_of
+from ..screens.screen import Screen
 from .state_entries import RecordedClass, RecordedField, Role, Settings
 
+_trees: WeakKeyDictionary[Screen, list[Any]] = WeakKeyDictionary()
 _NO_TIES = Ties()
 _COUNT = IntType(0, 2**53 - 1)
 _ALREADY_PLAIN = BoolType, IntType, FloatType, StrType, BytesType
@@ -122,7 +127,16 @@ def plain_ties(actor: Any, runtime: Runtime) -> Ties | None:
     if not (actor._access or carrier_of(actor)):
         return None
     ties = ties_of(actor, runtime.seating.present)
+    if ties.seat is not None:
+        ties.seat.screens = [[key, _tree_of(each)] for key, each in seat_of(actor).screens.items()]
     return None if ties == _NO_TIES else ties
+
+
+def _tree_of(screen: Screen) -> list[Any]:
+    """Once for each: a seat is looked at again whenever its player presses a key."""
+    if screen not in _trees:
+        _trees[screen] = wire.to_wire(screen.written)
+    return _trees[screen]
 
 
 class _Setting(Field):

@@ -169,6 +169,7 @@ class Records:
         if isinstance(actor, Player) and (saved := ties.seat):
             seat = seat_of(actor)
             saved.grace, saved.asks = _deadline(seat.grace), asks_of(actor)
+            saved.screens = seat.screens.export()
             saved.releases = [_callback(release) for release in seat.screens.holds.owed()]
             self._note_handlers(saved)
         if reader.handler_fields:
@@ -304,7 +305,7 @@ def _has_unchecked_handler(value: Any) -> bool:
 
 
 def ties_of(actor: Actor, present: Container[Player[Any]]) -> Ties:
-    """Those that say where it is and who sees what. The callbacks that wait are left out."""
+    """Those that say where it is and who sees what: no screens, and no callbacks that wait."""
     ties = Ties()
     if carrier := carrier_of(actor):
         ties.carrier = carrier.id, *offset_of(actor)
@@ -331,7 +332,6 @@ def _seat(player: Player[Any], is_present: bool) -> SavedSeat:
         to_canonical(seat.options),
         is_present,
         watches=[(entity.id, w.radius) for entity, w in watches if not w.reach.line_of_sight],
-        screens=seat.screens.export(),
         is_bot=seat.is_bot,
     )
 

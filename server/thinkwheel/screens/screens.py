@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, ItemsView, Iterator, Mapping
 from typing import Any
 
 from thinkwheel_protocol import ErrorCode, RpcError
@@ -47,6 +47,9 @@ class Screens:
 
     def __iter__(self) -> Iterator[Screen]:
         return iter(self._shown.values())
+
+    def items(self) -> ItemsView[str, Screen]:
+        return self._shown.items()
 
     def show(self, key: str, tree: Node) -> None:
         if not (isinstance(key, str) and key.isprintable()):

@@ -128,6 +128,36 @@ def test_a_swarm_is_taken_at_its_send_rate_and_its_fields_at_every_tick(tmp_path
     assert (ages, titles) == ({*range(1, 42, 5), 42}, set(range(1, 43)))
 
 
+def test_a_slow_swarm_does_not_hold_back_the_last_frame(tmp_path):
+    class Snails(Gnats):
+        send_rate = 0.01
+
+    sim = Simulation(Attic, record=tmp_path, record_rate=2)
+    snails = sim.world.spawn(Snails())
+    for _ in range(2):
+        snails.add(1)
+        sim.advance(1)
+    for sim.world.turn in (1, 2):
+        sim.step()
+    sim.advance(1)
+    state = Cursor(Recording.open(tmp_path), 999).state
+    assert (state.world.fields["turn"], state.lagging) == (2, {snails.id})
+
+
+def test_what_comes_and_goes_while_a_world_starts_is_not_in_it(tmp_path):
+    class Brief(World):
+        def on_create(self):
+            self.start_task(self.tidy([self.spawn(Mite()) for _ in range(2)]))
+
+        async def tidy(self, mites):
+            mites[0].despawn()
+
+    sim = Simulation(Brief, saves=True, record=tmp_path)
+    assert (
+        list(Cursor(Recording.open(tmp_path)).state.entities) == [1, *sim.world.entities] == [1, 3]
+    )
+
+
 def in_pieces(tmp_path, monkeypatch):
     monkeypatch.setattr(capture, "PIECE", 10)
     monkeypatch.setattr(recorder, "MOST_FRAMES", 20)

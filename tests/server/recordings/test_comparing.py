@@ -82,3 +82,13 @@ def test_it_looks_at_what_only_the_recording_changed(tmp_path):
     cursor = Cursor(Recording.open(tmp_path))
     step = cursor.step()
     assert comparer.difference(cursor.state, step) == (THING, "Thing", "size", 3, 0)
+
+
+def test_a_tree_that_equals_the_last_is_no_difference(tmp_path):
+    sim = Simulation(Still, record=tmp_path)
+    sim.join()
+    for value in (1, 1.0):
+        sim.world.players[PERSON].show("hud", ui.ProgressBar(value))
+        sim.step()
+    state = Cursor(Recording.open(tmp_path), 99).state
+    assert Comparer(runtime_of(sim.world)).difference(state) is None

@@ -47,7 +47,9 @@ def live_picture(runtime):
         if actor._layout.columns:
             picture[actor.id, "count"], picture[actor.id, "max_shown"] = len(actor), actor.max_shown
         picture[actor.id, "class"] = type(actor).__name__
-        picture[actor.id, "ties"] = ties_of(actor, runtime.seating.present)
+        ties = picture[actor.id, "ties"] = ties_of(actor, runtime.seating.present)
+        if ties.seat:
+            ties.seat.screens = actor._seat.screens.export()
     picture[0, ""] = [world.labels.as_text(), world.locked, world.paused, world.time_scale]
     return {key: msgpack.encode(value) for key, value in picture.items()}
 
