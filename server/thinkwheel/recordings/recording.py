@@ -119,21 +119,20 @@ class Recording:
         An idle world writes nothing. So if the last run has no end, a tick after all of `ticks`
         gives the last state that is known.
         """
-        run = self.run_at(tick)
+        run, cursor = self.run_at(tick), Cursor(self, tick)
         is_past_end = tick > run.last_tick and not run.may_go_on
-        if tick < self.ticks.start or (is_past_end and run is self.runs[-1]):
-            held = f"ticks {self.ticks.start} to {self._last_tick}"
-            raise RecordingError(f"{self.path} has {held}, and not {tick}")
-        cursor = Cursor(self, tick)
         frame, (next_run, following) = cursor.frame, cursor.peek() or (None, None)
         is_in_gap = frame.tick < tick and (
             following.number != frame.number + 1
             if following is not None and next_run is run
             else frame != run.last
         )
-        if is_past_end or is_in_gap or cursor.run is not run or frame.tick > tick:
+        if not (is_past_end or is_in_gap or cursor.run is not run or frame.tick > tick):
+            return cursor.state
+        if self.ticks.start <= tick < self.ticks.stop:
             raise RecordingError(f"tick {tick} is in a part of {self.path} that is lost or damaged")
-        return cursor.state
+        held = f"ticks {self.ticks.start} to {self._last_tick}"
+        raise RecordingError(f"{self.path} has {held}, and not {tick}")
 
     def states(self, every: int = 1) -> Iterator[tuple[int, State]]:
         """Each tick that survived and changed something, or at most one in `every`, and its state.

@@ -97,7 +97,7 @@ class Part:
         return f"{self.name} is damaged at byte {offset:,}: {error}"
 
     def _open(self) -> BinaryIO:
-        return open(self.folder / self.name, "rb", buffering=0)
+        return open(self.folder / self.name, "rb")
 
     def _check(self, preamble: bytes) -> None:
         if not MAGIC.startswith(preamble[: len(MAGIC)]):

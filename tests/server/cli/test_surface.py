@@ -13,13 +13,15 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.server.inspector.support import TOKEN, get
 from tests.support.cli import commands, thinkwheel
-from thinkwheel import serve
+from tests.support.inside import runtime_of
+from thinkwheel import PlayerLogFilter, Spectators, World, serve
 from thinkwheel.cli import build_parser
 from thinkwheel.cli.joining import TOKEN_VARIABLE
 from thinkwheel.cli.loadtest.report import report_of
 from thinkwheel.cli.loadtest.tally import Tally
 from thinkwheel.examples.gallery import Gallery
 from thinkwheel.operations.logs import JsonFormatter
+from thinkwheel.testing import Simulation
 
 ROOT = Path(__file__).parents[3]
 RELEASED = tomllib.loads(Path(__file__).with_name("released.toml").read_text())
@@ -97,6 +99,7 @@ def test_the_reference_has_each_path_that_the_source_names():
     paths = {
         node.value
         for file in (ROOT / "server/thinkwheel").rglob("*.py")
+        if file.parent.name != "replay"  # a server of its own, whose paths are private
         for node in ast.walk(ast.parse(file.read_bytes()))
         if isinstance(node, ast.Constant) and re.fullmatch(r"/[a-z][\w/.]*", str(node.value))
     }
@@ -119,9 +122,18 @@ async def test_the_released_metrics_are_served_and_the_manual_has_them_all(serve
     assert {name.removeprefix("thinkwheel_") for name in served} <= manual
 
 
+class Watched(World):
+    spectators = Spectators(max=1)
+
+
 def test_a_log_entry_has_the_released_and_the_documented_keys():
     record = logging.makeLogRecord({"levelname": "ERROR", "exc_info": (KeyError, KeyError(), None)})
-    keys = json.loads(JsonFormatter().format(record)).keys()
+    sim, keys = Simulation(Watched), set()
+    sim.join(), sim.join(spectate=True)
+    for member in (*sim.world.players.values(), *runtime_of(sim.world).spectating.present):
+        record.msg, record.args = "%r", (member,)
+        PlayerLogFilter(identities=True).filter(record)
+        keys |= json.loads(JsonFormatter().format(record)).keys()
     assert set(RELEASED["log_keys"]) <= keys == first_cells("JSON logs")
 
 
