@@ -2,8 +2,9 @@
 
 import asyncio
 import os
+import sqlite3
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 from signal import SIGKILL
 
 import pytest
@@ -12,7 +13,7 @@ from tests.server.fleet.support import pid_of
 from tests.server.recordings.market import Market
 from tests.support.cli import thinkwheel
 from tests.support.logs import errors
-from tests.support.workers import Workers, eventually
+from tests.support.workers import PATIENCE, Workers, eventually
 from thinkwheel import Recording, RecordingError, asgi, serve
 from thinkwheel.recordings import recorder, writer
 
@@ -33,32 +34,42 @@ def signs_in(recording):
     ]
 
 
-async def test_one_recording_follows_a_world_through_a_move_and_a_kill(
-    crowd, tmp_path, monkeypatch
-):
-    folder = tmp_path / "recordings"
+async def test_one_recording_follows_a_move_and_a_kill(crowd, tmp_path, monkeypatch):
+    folder, store = tmp_path / "recordings", tmp_path / "saves.db"
     monkeypatch.setenv("THINKWHEEL_RECORD", str(folder))
-    async with Workers(MARKET, "--store", tmp_path / "saves.db") as workers:
-        first, _ = await workers.start(2)
-        ann = await crowd.join(first, "Market", token="ann")
-        owner = workers.with_pid(await ann.world.call("bustle"))
-        await eventually(lambda: ann.world.count > 30)  # by when each knows of the other
-        await ann.world.call("open_stall", sign="first")
-        assert await owner.end() == 0
-        (run, *_) = Recording.open(folder).runs
-        assert (run.end.reason, run.end.is_final) == ("the server is shutting down", False)
 
-        heir = workers.with_pid(await pid_of(ann))
-        await ann.world.call("open_stall", sign="second")
-        await recorded(folder, lambda recording: "second" in signs_in(recording))
-        await heir.end(SIGKILL)
+    async def join(living):
+        ann = await crowd.join_patiently(living[0], "Market", name="main", token=str(len(living)))
+        living.remove(owner := workers.with_pid(await pid_of(ann)))
+        return ann, owner
+
+    async with Workers(MARKET, "--store", store) as workers:
+        living = await workers.start(3)
+        ann, owner = await join(living)
+        await ann.world.call("bustle")
+        await ann.world.call("open_stall", sign="moved")
+        assert await owner.end() == 0
+        end = Recording.open(folder).runs[0].end
+        assert (end.reason, end.is_final) == ("the server is shutting down", False)
+
+        ann, owner = await join(living)
+        with closing(sqlite3.connect(store, timeout=PATIENCE)) as lock:
+            lock.execute("BEGIN IMMEDIATE")
+            count = ann.world.count
+            await eventually(lambda: ann.world.count > count + 2)
+            await ann.world.call("open_stall", sign="lost")
+            await recorded(folder, lambda recording: "lost" in signs_in(recording))
+            await owner.end(SIGKILL)
+        ann, owner = await join(living)
+        assert await owner.end() == 0
 
     recording = Recording.open(folder)
-    first, second = recording.runs
+    first, second, third = recording.runs
     assert second.header.tick == first.end.tick and second.end is None
-    assert signs_in(recording) == ["first", "second"] and recording.rollbacks == []
+    assert recording.rollbacks == [(second.number, second.last_tick, third.header.tick)]
+    assert signs_in(recording) == ["moved", "lost"]
     last = recording.state_at(recording.ticks[-1])
-    assert last.world.fields["count"] == recording.ticks[-1]
+    assert [stall.fields["sign"] for stall in last.of("Stall")] == ["moved"]
 
 
 async def test_a_server_leaves_its_recordings_whole_and_no_thread(tmp_path):
@@ -112,11 +123,11 @@ async def test_a_folder_that_cannot_be_made_stops_the_start(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(NotADirectoryError):
         await serve(Market, port=0, record=tmp_path / "file" / "below")
-    async with Workers(MARKET, "--record", tmp_path / "file") as workers:
-        server = await workers.launch()
-        await server.logged("thinkwheel: cannot record to .*file: it is not a folder")
 
 
-def test_a_rate_needs_a_folder():
+def test_the_command_names_a_mistake(tmp_path):
+    (tmp_path / "file").touch()
+    outcome = thinkwheel("demo", "cards", "--port=0", "--record", tmp_path / "file")
+    assert outcome.code == 1 and "file: it is not a folder" in outcome.err
     outcome = thinkwheel("demo", "cards", "--record-rate", 5)
     assert outcome.code == 2 and "--record-rate needs --record" in outcome.err
