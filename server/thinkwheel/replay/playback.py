@@ -161,7 +161,8 @@ class Playback:
         self._await_beat()
         with self._guarded():
             seconds = (self._beat - before) / self._rate * self.speed
-            self._send(self._play_on(seconds) if self.is_playing else [])
+            is_watched = self._feed is not None  # or a slow page would miss the start
+            self._send(self._play_on(seconds) if self.is_playing and is_watched else [])
 
     def _play_on(self, seconds: float) -> list[Step]:
         timeline, cursor, steps = self._timeline, self.cursor, []
@@ -205,23 +206,22 @@ class Playback:
             self._start_beats()
             self._shown, steps = (stand_in, stand_in.seat_for(self.eyes)), []
             feed.begin(stand_in.runtime, self._shown[1])
-        stand_in, seat = self._shown
+        (stand_in, seat), recorded = self._shown, self._recorded_seat
         scale = settings.time_scale * self.speed if settings.time_scale > 0 else inf
         paused = settings.paused or not self.is_playing
         stand_in.keep_time(self._beat, self.ticks, paused=paused, scale=scale)
         stand_in.follow(steps)
         if is_new or any(self.eyes in step.retied for step in steps):
-            recorded = self._recorded_seat
             self._trees = {key: inert(tree) for key, tree in (recorded.screens if recorded else ())}
-        if is_new or any(step.retied or step.spawned for step in steps):
+        may_aim = not self._cameras.is_aimed and recorded is None
+        if is_new or any(step.retied or (may_aim and step.spawned) for step in steps):
             feed.show(self._trees | self._camera(seat))
         feed.send_frames()
 
     def _camera(self, seat: Seat) -> dict[str, Node]:
         state, recorded = self.cursor.state, self._recorded_seat
         if recorded is None:
-            overview = self._cameras.overview(state)
-            return {CAMERA: overview} if overview else {}
+            return {CAMERA: self._cameras.overview(state)}
         if recorded.is_bot:
             places = (entity.id for entity in (*seat.viewer.watches, *seat.owned) if entity._axes)
             return {CAMERA: self._cameras.following(state, next(places, None))}

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.handler import placeholders_of
-from thinkwheel_protocol.ui.node import CONTROLLER, TOUCH_ONLY, Node, walk
-from thinkwheel_protocol.ui.values import Grant
+from thinkwheel_protocol.ui.node import CONTROLLER, TOUCH_ONLY, Node, Trail, walk
+from thinkwheel_protocol.ui.values import Binding, Grant
 from thinkwheel_protocol.ui.wire import from_wire
 
 from ..recordings.state import EntityState, State
@@ -19,6 +18,8 @@ Box = tuple[float, float, float, float]
 
 VIEW_SIZE = (480, 360)
 """For a game whose own cameras give none."""
+MOST_VIEWS = 4
+"""A world that is no more players' views across than this is shown whole."""
 _LENT = ("view_size", "bounds", "fog", "zoom")
 
 
@@ -39,64 +40,76 @@ def _inert(node: Node) -> Node:
 
 
 class Cameras:
-    """For eyes that had none: a bot's, and those that see everything.
+    """For eyes that had no screen: a bot's, and those that see everything.
 
-    A client keeps its pan and zoom while a camera stays the same, so one outlasts seeks.
+    They borrow from the first person who had a camera. A client keeps its pan and zoom while a
+    camera stays the same, so all this outlasts seeks.
     """
 
     def __init__(self) -> None:
-        self._games: dict[str, Any] = {}  # what a person's camera was like
-        self._overview: Node | None = None
+        self._lent: dict[str, Any] | None = None
+        self._scenery: tuple[Node, ...] = ()
+        self._box: Box | None = None
         self._has_players = False
         self._takes = 0
 
+    @property
+    def is_aimed(self) -> bool:
+        return self._box is not None
+
     def aim_again(self) -> None:
-        self._overview, self._has_players = None, False
+        self._box, self._has_players = None, False
+        self._takes += 1
 
     def following(self, state: State, entity_id: int | None) -> Node:
-        self._learn(state)
-        usual = {"view_size": VIEW_SIZE, "fog": True} | self._games
+        self._borrow(state)
+        usual = {"view_size": VIEW_SIZE, "fog": True, "zoom_range": (0.25, 4)}
         follow = {"follow": entity_id} if entity_id else {}
-        return Node("Canvas", {}, (Node("Camera", usual | follow | {"zoom_range": (0.25, 4)}),))
+        return Node("Canvas", {}, (Node("Camera", usual | (self._lent or {}) | follow),))
 
-    def overview(self, state: State) -> Node | None:
-        """It frames the players' entities as soon as there are any. Until then, all there is."""
-        if self._has_players:
-            return self._overview
-        placed = [e for e in state.entities.values() if _is_on_the_map(e)]
-        owned = [e for e in placed if e.ties and e.ties.owner and "spatial" in e.cls.roles]
-        ground = _ground(state)
-        if owned or (self._overview is None and (placed or ground)):
-            self._learn(state)
-            self._has_players, self._takes = bool(owned), self._takes + 1
-            left, top, right, bottom = self._frame(owned or ([] if ground else placed), ground)
-            props = {
-                "key": str(self._takes), "x": (left + right) / 2, "y": (top + bottom) / 2,
-                "view_size": (right - left, bottom - top), "zoom_range": (0.05, 50), "pan": True,
-            }  # fmt: skip
-            self._overview = Node("Canvas", {}, (Node("Camera", props),))
-        return self._overview
+    def overview(self, state: State) -> Node:
+        """It is aimed once there is anything to see, and again once players have entities."""
+        self._borrow(state)
+        if not self._has_players:
+            placed = [e for e in state.entities.values() if _is_on_the_map(e)]
+            owned = [e for e in placed if e.ties and e.ties.owner and "spatial" in e.cls.roles]
+            ground, self._has_players = _ground(state), bool(owned)
+            if owned or (self._box is None and (placed or ground)):
+                self._box = self._frame(ground or _around(placed, (20, 20)), owned)
+        left, top, right, bottom = self._box or _around([], VIEW_SIZE)
+        props = {
+            "key": str(self._takes), "x": (left + right) / 2, "y": (top + bottom) / 2,
+            "view_size": (right - left, bottom - top), "zoom_range": (0.05, 50), "pan": True,
+        }  # fmt: skip
+        return Node("Canvas", {}, (Node("Camera", props), *self._scenery))
 
-    def _learn(self, state: State) -> None:
-        for camera in () if self._games else _cameras_in(state):
-            lent = {name: camera.props.get(name) for name in _LENT}
-            self._games = {k: v for k, v in lent.items() if isinstance(v, str | list | int | float)}
+    def _frame(self, whole: Box, owned: list[EntityState]) -> Box:
+        wide, high = (self._lent or {}).get("view_size", VIEW_SIZE)
+        is_big = whole[2] - whole[0] > MOST_VIEWS * wide or whole[3] - whole[1] > MOST_VIEWS * high
+        return _around(owned, (wide / 2, high / 2)) if owned and is_big else whole
+
+    def _borrow(self, state: State) -> None:
+        if self._lent is not None:
             return
-
-    def _frame(self, entities: list[EntityState], ground: Box | None) -> Box:
-        xs, ys = ([at for e in entities for at in _places(e, axis)] or [0] for axis in "xy")
-        wide, high = (side / 2 for side in self._games.get("view_size", VIEW_SIZE))
-        box = min(xs) - wide, min(ys) - high, max(xs) + wide, max(ys) + high
-        if ground is None:
-            return box
-        is_much_of_it = 4 * (box[2] - box[0]) * (box[3] - box[1]) > ground[2] * ground[3]
-        return ground if is_much_of_it or not entities else box
+        for seat in (e.ties.seat for e in state.entities.values() if e.ties and e.ties.seat):
+            trails = [trail for _, tree in seat.screens for trail in walk(inert(tree))]
+            if camera := next((t[-1].props for t in trails if t[-1].type == "Camera"), None):
+                kept = (name for name in _LENT if not isinstance(camera.get(name), Binding | None))
+                self._lent = {name: camera[name] for name in kept}
+                self._scenery = tuple(trail[-1] for trail in trails if _is_scenery(trail))
+                return
 
 
-def _cameras_in(state: State) -> Iterator[Node]:
-    for entity in state.entities.values():
-        for _, tree in entity.ties.seat.screens if entity.ties and entity.ties.seat else ():
-            yield from (trail[-1] for trail in walk(from_wire(tree)) if trail[-1].type == "Camera")
+def _is_scenery(trail: Trail) -> bool:
+    """A canvas in the world, such as the ground, and not one for each row of a List."""
+    *around, node = trail
+    is_inside = any(each.type == "List" or each.props.get("world") for each in around)
+    return node.type == "Canvas" and node.props.get("world") is True and not is_inside
+
+
+def _around(entities: list[EntityState], margin: tuple[float, float]) -> Box:
+    xs, ys = ([at for e in entities for at in _places(e, axis)] or [0] for axis in "xy")
+    return min(xs) - margin[0], min(ys) - margin[1], max(xs) + margin[0], max(ys) + margin[1]
 
 
 def _is_on_the_map(entity: EntityState) -> bool:

@@ -29,11 +29,12 @@ from ..recordings.state_entries import (
     WholePiece,
 )
 
-IDLE_SECONDS = 3
+IDLE_SECONDS = 2
 """The longest that anyone waits for the next frame."""
 BETWEEN_RUNS = 0.5
 SLACK = 1e-6
 NAME_FIELDS = ("name", "nick", "nickname")
+LONGEST_NAME = 40
 _KINDS = (Frame, InputEntry, WholePiece, Declared, Settings, Spawned, Tied, Happened)
 
 
@@ -133,6 +134,7 @@ class Timeline:
         classes: list[RecordedClass] = []
         seats: dict[int, bool] = {}  # who has been seated or unseated since the last frame
         waiting: list[int] = []  # the times of the inputs since then
+        named: dict[int, str] = {}  # the Spatials with a name that have come since then
         last, page_from, keeps_pace, kept_pace = None, None, True, True
         self._pages.append(Page(len(self.is_call), run, None))
         for entry in run.entries(*_KINDS):
@@ -153,7 +155,7 @@ class Timeline:
                     if last is None:  # a crash unseats some with no word
                         seats = dict.fromkeys(self.players, False) | seats
                     self._seat(seats, position)
-                    last, page_from, kept_pace, seats = entry, None, keeps_pace, {}
+                    last, page_from, kept_pace, seats, named = entry, None, keeps_pace, {}, {}
                 case WholePiece(is_first=True):
                     classes, page_from = [], len(self.is_call)
                 case Declared():
@@ -163,14 +165,9 @@ class Timeline:
                     keeps_pace = not entry.paused and entry.time_scale == 1
                     self.assets = entry.assets
                 case Spawned(table) if table.cls < len(classes):
-                    self._note_spawned(classes[table.cls], table)
+                    named |= self._note_spawned(classes[table.cls], table)
                 case Tied():
-                    for player_id, ties in entry.ties.items():
-                        if ties is not None and (seat := ties.seat) is not None:
-                            player = self._player(player_id)
-                            player.identity, player.is_bot = seat.identity, seat.is_bot
-                            player.name = player.name or _name_in(seat.options)
-                            seats[player_id] = seat.is_present or seat.is_bot
+                    seats |= self._note_ties(entry, named)
                 case Happened():
                     seats |= {gone: False for gone in entry.gone if gone in self.players}
         self._place_inputs(waiting, last, None, self.end if self.positions else 0)
@@ -206,18 +203,36 @@ class Timeline:
             if is_seated != (len(player.joins) > len(player.leaves)):
                 (player.joins if is_seated else player.leaves).append(position)
 
-    def _note_spawned(self, cls: RecordedClass, table: Table) -> None:
+    def _note_spawned(self, cls: RecordedClass, table: Table) -> dict[int, str]:
+        """Returns the names of the Spatials among them. One may be a player's character."""
         self.has_swarms |= "swarm" in cls.roles
-        if "player" in cls.roles:
-            names = dict(enumerate(field.name for field in cls.fields))
-            for row, player_id in enumerate(table.ids):
-                fields = {
-                    names.get(number): column[row]
-                    for number, column in zip(table.fields, table.columns, strict=False)
-                    if row < len(column)
-                }
-                player = self._player(player_id)
-                player.name = _name_in(fields) or player.name
+        numbers = [number for number, field in enumerate(cls.fields) if field.name in NAME_FIELDS]
+        names = {
+            entity_id: name[:LONGEST_NAME]
+            for number, column in zip(table.fields, table.columns, strict=False)
+            if number in numbers
+            for entity_id, name in zip(table.ids, column, strict=False)
+            if name and isinstance(name, str)
+        }
+        for player_id in names if "player" in cls.roles else ():
+            self._player(player_id).name = names[player_id]
+        return names if "spatial" in cls.roles else {}
+
+    def _note_ties(self, entry: Tied, named: dict[int, str]) -> dict[int, bool]:
+        """Returns whether each player among them is seated."""
+        seats = {}
+        for entity_id, ties in entry.ties.items():
+            if ties is not None and (seat := ties.seat) is not None:
+                player = self._player(entity_id)
+                player.identity, player.is_bot = seat.identity, seat.is_bot
+                chosen = (seat.options.get(name) for name in NAME_FIELDS)
+                name = next((each for each in chosen if isinstance(each, str)), "")
+                player.name = player.name or name[:LONGEST_NAME]
+                seats[entity_id] = seat.is_present or seat.is_bot
+            elif ties is not None and ties.owner and entity_id in named:
+                owner = self._player(ties.owner)
+                owner.name = owner.name or named[entity_id]
+        return seats
 
     def _note_restart(self, before: Run, run: Run, first: int) -> None:
         start, tick = bisect_left(self._runs, before.number), run.header.tick
@@ -229,8 +244,3 @@ class Timeline:
 def _is_listed(entry: InputEntry) -> bool:
     """Steps come on every tick, and are plain to see. Tasks wake as often as they like."""
     return entry.kind not in ("step", "rewind", "task") or entry.outcome not in (OK, WAITS)
-
-
-def _name_in(fields: dict[Any, Any]) -> str:
-    names = (fields.get(name) for name in NAME_FIELDS)
-    return next((name[:40] for name in names if name and isinstance(name, str)), "")

@@ -139,7 +139,6 @@ def outline_of(timeline: Timeline) -> dict[str, Any]:
     return {
         "world": header.world,
         "name": header.name,
-        "began": header.began,
         "length": timeline.end,
         "hasLooks": timeline.has_looks,
         "players": [player for player in players if player.joins],
@@ -165,7 +164,10 @@ def _spelled_scale(scale: float) -> str:
 def _row(run: Run, entry: InputEntry) -> dict[str, Any]:
     """Values are spelled out here, since a browser would round big numbers."""
     details = entry.details or NO_DETAILS
-    arguments = ", ".join(f"{name}={_spelled(value)}" for name, value in entry.arguments.items())
+    given = entry.arguments
+    if entry.kind == "create":  # the rest is for running it again
+        given = {name: given[name] for name in ("options", "labels") if given.get(name)}
+    arguments = ", ".join(f"{name}={_spelled(value)}" for name, value in given.items())
     target = f"{entry.target_class}#{entry.target}" if entry.target > 1 else entry.target_class
     texts = {
         "kind": entry.kind, "identity": entry.identity, "target": target, "name": entry.name,

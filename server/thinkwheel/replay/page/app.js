@@ -54,23 +54,24 @@ export class App {
     );
     document.title = `${world} · Replay`;
     remote.onStatus = (status) => this.#show(status);
-    addEventListener("hashchange", () => this.followAddress());
+    addEventListener("hashchange", ({ newURL }) => this.follow(newURL));
     document.addEventListener("visibilitychange", () => document.hidden && remote.play(false));
   }
 
-  /** A link to a moment opens paused there. With none, it plays from the start. */
-  followAddress() {
+  /** @param {string} link One to a moment opens paused there. Any other plays from the start. */
+  follow(link) {
     const remote = this.#remote;
     const { hasLooks, players } = remote.outline;
-    const asked = new URLSearchParams(location.hash.slice(1));
+    const asked = new URLSearchParams(new URL(link).hash.slice(1));
     const moment = /^(\d{1,15})\.(\d{1,15})$/.exec(asked.get("at") ?? "");
     const chosen = players.find(({ id }) => String(id) === asked.get("eyes"));
     // A game of screens alone, such as one of cards, has nothing to show but through a player.
     const first = hasLooks || asked.has("eyes") ? null : players.find(({ isBot }) => !isBot);
     const player = chosen ?? first;
+    remote.play(false);
     remote.seek(moment ? [Number(moment[1]), Number(moment[2])] : (player?.joins[0] ?? 0));
     remote.look(player?.id ?? null);
-    remote.play(!moment && !matchMedia("(prefers-reduced-motion: reduce)").matches);
+    if (!moment && !matchMedia("(prefers-reduced-motion: reduce)").matches) remote.play(true);
   }
 
   /** It waits for as long as the chosen player is absent. */

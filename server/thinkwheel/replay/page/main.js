@@ -10,7 +10,7 @@ try {
   const remote = new Remote(line, await line.ask("open"), await line.ask("poll"));
   app = new App(remote);
   document.body.append(app.element);
-  app.followAddress();
+  app.follow(location.href);
   const ready = app.watch();
   Object.assign(window, { replay: { remote, ready } }); // for the developer's console
   await Promise.all([remote.run(), ready]);
