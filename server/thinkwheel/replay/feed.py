@@ -125,7 +125,7 @@ class Feed:
     def _greet(self, hello: Hello) -> None:
         self._has_hello = True
         if hello.version != PROTOCOL_VERSION or not self._on_hello(self, hello.token or ""):
-            self.reject(CloseCode.REFUSED, "this is a replay; open its page in a browser")
+            self.reject(CloseCode.REFUSED, "open the replay's page again")
 
     def _ping(self) -> None:
         self._next_ping = self._clock.call_later(PING_SECONDS, self._ping)

@@ -1,0 +1,194 @@
+"""What a pair of eyes is sent, from a recording alone."""
+
+from random import Random
+
+import pytest
+from msgspec import msgpack
+
+from tests.server.recordings.shuffled import Shuffled
+from tests.server.replay.heist import Heist, Thief, record_heist
+from tests.server.replay.support import Tab
+from thinkwheel import Spatial, Team, World, ui
+from thinkwheel.recordings import capture
+from thinkwheel.replay import classes
+from thinkwheel.testing import Simulation
+from thinkwheel_client.replica.entity import stored_values
+from thinkwheel_client.replica.tiles import TileLayer
+
+SECRETS = ["in sight", "in pocket", "inside", "as audience", "on screen"]
+
+
+def picture(client):
+    """All but swarms' members, which come at a pace of their own."""
+
+    def plain(value):
+        if isinstance(value, dict):
+            return {key: plain(each) for key, each in value.items()}
+        if not isinstance(value, TileLayer):
+            return repr(sorted(value) if isinstance(value, set | frozenset) else value)
+        cells = [(value.chunk(a, d) for a in range(-(-value.columns // 32))) for d in range(2)]
+        return [value.columns, value.rows, [hash(bytes(c or b"")) for row in cells for c in row]]
+
+    entities = [client.world, *client.entities.values()]
+    return {
+        (entity.id, entity.class_name, name): plain(value)
+        for entity in entities
+        for name, value in stored_values(entity).items()
+        if not (entity.is_a("Swarm") and name != "title")
+    } | {"texts": sorted(each.text for each in client.ui.update() if hasattr(each, "text"))}
+
+
+def secrets_in(tab):
+    sent = b"".join(tab.received)
+    assert b"secret of the server" not in sent and b"combination" not in sent
+    texts = (f"{name} {secret}" for name in ("Ann", "Bob", "Bot") for secret in SECRETS)
+    return {text for text in texts if text.encode() in sent}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_every_frame_is_what_the_players_own_client_had(seed, tmp_path):
+    sim, had = Simulation(Shuffled, seed=seed, record=tmp_path), {}
+    client, _ = sim.join(), sim.join()
+    for _ in range(150):
+        sim.world.shuffle(6)
+        sim.step()
+        had[client.tick] = picture(client)
+
+    tab, compared = Tab(tmp_path, eyes=client.player.id), 0
+    while (status := tab.ask("step", frames=1))["position"] < tab.outline["length"]:
+        assert status["problem"] == ""
+        if status["tick"] in had:
+            assert picture(tab.client) == had[status["tick"]], status["tick"]
+            compared += 1
+    assert compared > 100
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_playing_fast_comes_to_what_a_seek_gives(seed, tmp_path):
+    sim = Simulation(Shuffled, seed=seed, record=tmp_path, saves=True)
+    sim.join(), sim.join()
+    for come_back in (sim.crash, sim.restart, sim.step):
+        for _ in range(60):
+            sim.world.shuffle(8)
+            sim.step()
+        come_back()
+
+    tab, random, members = Tab(tmp_path), Random(seed), 0
+    other = Tab(tab)
+    while tab.play(0.1, speed=random.choice([1, 4, 16]))["isPlaying"]:
+        status = tab.ask("play", playing=False, speed=1)
+        assert other.ask("seek", to=status["position"]) == status | {"speed": 1}
+        tab.sim.advance(0.5)
+        assert (status["problem"], picture(tab.client)) == ("", picture(other.client))
+        for gnats in tab.client.entities.of("Gnats"):
+            twin = other.client.entities[gnats.id]
+            assert [list(gnats.ids), list(gnats.y)] == [list(twin.ids), list(twin.y)]
+            members += len(gnats.ids)
+    assert members
+
+
+def test_no_secret_of_another_reaches_a_players_eyes(tmp_path):
+    ann, bob = record_heist(tmp_path)
+    for name, eyes in (("Ann", ann), ("Bob", bob)):
+        tab = Tab(tmp_path, eyes=eyes)
+        tab.play(9)
+        for position in (2, 0, 3.5):
+            tab.ask("seek", to=position)
+            tab.ask("step", frames=-1)
+        assert secrets_in(tab) == {f"{name} {secret}" for secret in SECRETS}
+        assert b"I said bye" not in b"".join(tab.received) or name == "Ann"
+
+    both = {f"{name} {secret}" for name in ("Ann", "Bob") for secret in SECRETS[:-1]}
+    assert secrets_in(Tab(tmp_path, at=2)) == both
+
+
+def test_a_bot_has_eyes_and_the_camera_of_a_person(tmp_path):
+    sim = Simulation(Heist, record=tmp_path)
+    sim.join(options={"name": "Bob"})
+    bot = sim.world.add_bot()
+    sim.advance(1)
+    tab = Tab(tmp_path, eyes=bot.id, at=9)
+    assert secrets_in(tab) == {f"Bot {secret}" for secret in SECRETS[:-1]}
+    [camera] = msgpack.decode(tab.received[-1])[4][-1][2][2]
+    assert (camera[1]["follow"], camera[1]["view_size"]) == (bot.owned(Thief)[0].id, [100, 100])
+
+
+def test_an_absent_players_eyes_are_sent_nothing(tmp_path):
+    _, bob = record_heist(tmp_path)
+    tab = Tab(tmp_path, eyes=bob)
+    assert (tab.play(0.5)["presence"], tab.received) == ("absent", [])
+    assert (tab.play(1)["presence"], tab.client.player.id) == ("here", bob)
+    assert tab.play(9)["presence"] == "absent"
+    tab.sim.advance(60)
+    assert b"bye" not in b"".join(tab.received) and tab.client.status == "connected"
+
+
+def test_a_screen_fires_nothing_and_nothing_is_predicted(tmp_path):
+    ann, _ = record_heist(tmp_path)
+    tab = Tab(tmp_path, eyes=ann, at=0.5)
+    sent = b"".join(tab.received)
+    assert not any(word in sent for word in (b"Controller", b"walk", b"say"))
+    tab.sim._networks[tab.client] = tab.network
+    before = tab.client.bytes_sent
+    tab.sim.click(tab.client, "hi")
+    assert (tab.texts(), tab.client.bytes_sent) == (["Ann on screen"], before)
+
+
+def test_what_is_emitted_or_teleported_is_so_again(tmp_path):
+    sim = Simulation(Heist, record=tmp_path)
+    [thief] = sim.world.players[sim.join().player.id].owned(Thief)
+    sim.advance(1)
+    thief.emit("alarm")
+    thief.teleport(9, 9)
+    sim.advance(1)
+    thief.emit("caught")
+    thief.despawn()
+    sim.advance(1)
+    tab = Tab(tmp_path, at=0.5)
+    tab.play(3)
+    rows = [message[3] for message in map(msgpack.decode, tab.received) if message[0] == 1]
+    [alarm], [caught] = ([each for each in rows if name in each] for name in (b"alarm", b"caught"))
+    assert bytes([thief.id, 0, 4]) in alarm and caught.endswith(bytes([thief.id, 0, 2]))
+
+
+def test_a_games_own_classes_may_have_the_names_of_ours(tmp_path):
+    class Squad(Team):
+        pass
+
+    class Dot(Spatial):
+        look = ui.Box(size=4)
+        shape: str = "round"
+        members: int = 3
+        count: int = 4
+        opaque: bool = True
+
+    class Odd(World):
+        paused: str = "never"
+        x: str = "across"
+
+    sim = Simulation(Odd, record=tmp_path)
+    client = sim.join()
+    sim.world.spawn(Dot()), sim.world.spawn(Squad()).members.update(sim.world.players.values())
+    sim.step()
+    assert picture(Tab(tmp_path, eyes=client.player.id, at=9).client) == picture(client)
+
+
+def test_no_text_of_a_recording_reaches_generated_source(tmp_path, monkeypatch):
+    def renamed(cls, schema):
+        data = msgpack.encode(describe(cls, schema))
+        for name in (b"label", b"pocket", b"Thief"):
+            data = data.replace(msgpack.encode(name.decode()), msgpack.encode(f"{name}; evil()"))
+        return msgpack.decode(data, type=classes.RecordedClass)
+
+    def compiled(source, *rest, **options):
+        sources.append(source)
+        return compile(source, *rest, **options)
+
+    describe, sources = capture.describe, []
+    monkeypatch.setattr(capture, "describe", renamed)
+    ann, _ = record_heist(tmp_path)
+    for module in ("barrier", "encoding"):
+        monkeypatch.setattr(f"thinkwheel.classes.{module}.compile", compiled, raising=False)
+    tab = Tab(tmp_path, eyes=ann)
+    assert tab.play(9)["problem"] == "" and b"evil()" in b"".join(tab.received)
+    assert sources and not any("evil" in source for source in sources)
