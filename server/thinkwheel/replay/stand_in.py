@@ -114,7 +114,7 @@ class StandIn:
             self._untie(entity, ties)
         old = [registry.find(each) for each in written if each in recorded and each not in new]
         for actor in sorted(old, key=_carriers_under):  # a carrier brings its riders along
-            self._write(actor, recorded[actor.id], written[actor.id])
+            self._write(actor, recorded[actor.id], sorted(written[actor.id]))
         for entity, ties in tied.items():
             self._tie(entity, ties)
 

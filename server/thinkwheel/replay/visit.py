@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
+from reprlib import Repr
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, json
@@ -53,6 +54,18 @@ class Look(Message):
     eyes: int | None
 
 
+class Spelling(Repr):
+    """Short, however long or deep a value is."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.maxstring, self.maxlist, self.maxdict, self.maxlevel = LONGEST_TEXT, 12, 12, 3
+
+    def repr_float(self, number: float, level: int) -> str:
+        return f"{number:.6g}"
+
+
+_spelled = Spelling().repr
 _decode = json.Decoder(Open | Poll | Play | Seek | Step | Look).decode
 
 
@@ -179,12 +192,6 @@ def _row(run: Run, entry: InputEntry) -> dict[str, Any]:
         "isSpectator": details.is_spectator,
         "refusals": details.refusals,
     }
-
-
-def _spelled(value: object) -> str:
-    if isinstance(value, list):
-        return f"[{', '.join(map(_spelled, value[:20]))}{', …' * (len(value) > 20)}]"
-    return f"{value:.6g}" if isinstance(value, float) else repr(value)
 
 
 def _shortened(text: str) -> str:

@@ -34,7 +34,9 @@ def server_of(folder, recorded_assets=Heist.assets, assets=None):
 async def get(server, path, host=None):
     """The status, and the head of the response."""
     reader, writer = await asyncio.open_connection("127.0.0.1", server.port)
-    writer.write(f"GET {path} HTTP/1.1\r\nHost: {host or 'localhost'}:{server.port}\r\n\r\n".encode())
+    writer.write(
+        f"GET {path} HTTP/1.1\r\nHost: {host or 'localhost'}:{server.port}\r\n\r\n".encode()
+    )
     head = (await reader.read()).partition(b"\r\n\r\n")[0].decode()
     writer.close()
     return int(head.split()[1]), head
@@ -57,7 +59,9 @@ async def test_only_its_own_page_on_this_machine_is_answered(heist):
             await connect(url, token="a guess")
 
 
-async def test_a_recording_names_assets_only_inside_the_current_folder(heist, tmp_path, monkeypatch):
+async def test_a_recording_names_assets_only_inside_the_current_folder(
+    heist, tmp_path, monkeypatch
+):
     for folder in ("game/art", "private"):
         (tmp_path / folder).mkdir(parents=True)
         for name in ("a.png", "a.py"):

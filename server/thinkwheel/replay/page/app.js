@@ -80,7 +80,7 @@ export class App {
     const assetUrl = (/** @type {string} */ name) => client.assetUrl(name);
     new CanvasView(this.#picture, { assetUrl, label: "The recorded game" }).attach(client.ui);
     this.#sidebar.client = client;
-    client.onStatus(() => setTimeout(() => this.#sidebar.showEntities()));
+    client.onFrame(() => this.#remote.status.isPlaying || this.#sidebar.showEntities());
     return client;
   }
 
