@@ -23,6 +23,8 @@ FIRST_WINDOW = 128 * 1024
 LEAST_WINDOW = 32 * 1024
 MARK_BYTES, MARK_SECONDS = 8 * 1024, 0.25
 """A mark follows this much of both, or else a quarter of the window."""
+OVERDUE_SECONDS = 0.125
+"""A mark that is this much later than the window allows for shows that the link has slowed."""
 
 
 class Mark(Struct, gc=False):
@@ -39,8 +41,9 @@ class Sender:
 
     __slots__ = (
         "_arrived", "_arrived_at", "_check_at", "_counters", "_events_heard", "_events_sent",
-        "_is_split", "_last_mark", "_marks", "_most", "_now", "_queue", "_round_trip", "_sent",
-        "_takes_pieces", "_window", "_world_time", "_write", "has_room",
+        "_is_split", "_last_mark", "_marks", "_most", "_now", "_queue", "_review_at",
+        "_review_time", "_round_trip", "_sent", "_takes_pieces", "_window", "_world_time", "_write",
+        "has_room",
     )  # fmt: skip
 
     def __init__(
@@ -49,7 +52,9 @@ class Sender:
         self.has_room = True
         self._write, self._now, self._counters = write, now, counters
         self._sent = self._arrived = self._events_sent = self._events_heard = 0
-        self._window = self._most = self._check_at = self._round_trip = inf
+        self._window = self._most = self._round_trip = inf
+        # Sending needs no review short of `_check_at` bytes, nor short of both of the others.
+        self._check_at, self._review_at, self._review_time = inf, 0.0, 0.0
         self._marks: deque[Mark] = deque()  # with no Ack yet
         self._last_mark = Mark(0, 0, now(), 0, 0)
         self._arrived_at = 0.0
@@ -83,8 +88,9 @@ class Sender:
     def send(self, message: bytes, events: int = 0) -> None:
         """`events` is the number that the client will count in it."""
         size = len(message)
-        if self._sent + size < self._check_at:
-            self._sent += size
+        sent = self._sent + size
+        if sent < self._check_at or (sent < self._review_at and self._now() < self._review_time):
+            self._sent = sent
             self._events_sent += events
             self._counters.bytes_sent += size
             self._write(message)
@@ -147,31 +153,40 @@ class Sender:
             if not self._is_split:
                 queue.popleft()
                 self._events_sent += events
-            self._mark_if_due()
+            self._mark_if_due(self._now())
         self._review()  # the window may have shrunk
 
     def _review(self) -> None:
-        self._mark_if_due()
-        if self._queue:
-            self.has_room, self._check_at = False, 0
-        else:
-            self.has_room = self.room > 0 and not (self._marks and self._is_overdue())
-            self._check_at = self._last_mark.bytes_sent + min(MARK_BYTES, self._window / 4)
+        """Mark the stream and see if there is room. Then say when either could next change."""
+        now = self._now()
+        self._mark_if_due(now)
+        full_at, overdue_time = self._arrived + self._window, inf
+        if self._marks and self._window < inf:
+            overdue_time = self._marks[0].time + self._round_trip + QUEUE_SECONDS + OVERDUE_SECONDS
+        self.has_room = not self._queue and self._sent < full_at and now <= overdue_time
+        least_at, time, most_at = self._next_mark()
+        self._check_at = 0 if self._queue else min(least_at, most_at)
+        self._review_at = min(most_at, full_at) if self.has_room else 0
+        self._review_time = min(time, overdue_time)
 
-    def _mark_if_due(self) -> None:
-        unmarked, seconds = (
-            self._sent - self._last_mark.bytes_sent,
-            self._now() - self._last_mark.time,
+    def _next_mark(self) -> tuple[float, float, float]:
+        """It is due once both the first place and the time have come, or else the second place.
+
+        An Ack costs as much as a few frames, so a link that has answered every mark gets fewer.
+        """
+        last, spacing = self._last_mark, 1 if self._marks else 2
+        return (
+            last.bytes_sent + spacing * MARK_BYTES,
+            last.time + spacing * MARK_SECONDS,
+            last.bytes_sent + self._window / 4,
         )
+
+    def _mark_if_due(self, now: float) -> None:
+        least_at, time, most_at = self._next_mark()
         if self._window < inf and (
-            unmarked >= self._window / 4 or (unmarked >= MARK_BYTES and seconds >= MARK_SECONDS)
+            self._sent >= most_at or (self._sent >= least_at and now >= time)
         ):
             self.ping([])
-
-    def _is_overdue(self) -> bool:
-        """A link that was fast has slowed, and the window has yet to learn of it."""
-        waited = self._now() - self._marks[0].time
-        return self._window < inf and waited > self._round_trip + 2 * QUEUE_SECONDS
 
     def _put(self, message: bytes) -> None:
         self._sent += len(message)

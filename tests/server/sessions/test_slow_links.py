@@ -13,7 +13,7 @@ from thinkwheel.hosting import connection
 from thinkwheel.replication import replicator
 from thinkwheel.testing import Simulation
 from thinkwheel_client.network import line
-from thinkwheel_protocol.wire.messages import Ack, Frame, Joined, Reply
+from thinkwheel_protocol.wire.messages import Ack, Frame, Joined, Ping, Reply
 
 KB, MB = 1000, 1000_000
 
@@ -147,6 +147,33 @@ def test_a_link_that_slows_down_and_recovers_is_followed(any_client):
         sim.network(client).bandwidth = bandwidth
         assert max(lags(sim, client, 12, lambda: sim.world.draw(60 * KB))[50:]) < most
     assert sim.world.drops == 0
+
+
+@pytest.mark.parametrize("ticks", range(5))
+def test_a_link_that_fails_all_at_once_is_sent_little_more(ticks):
+    sim = Simulation(Studio)
+    client = RawClient(sim, acks=True).join()
+    for _ in range(50 + ticks):
+        sim.world.draw(20 * KB)
+        sim.step()
+    client.acks, client.messages = False, []
+    for _ in range(40):
+        sim.world.draw(20 * KB)
+        sim.step()
+    assert sum(isinstance(message, Frame) for message in client.messages) <= 1.2 * Studio.tick_rate
+
+
+@pytest.mark.parametrize("size", [300, 4 * KB, 60 * KB])
+def test_a_link_with_room_to_spare_is_asked_about_twice_a_second_at_most(size):
+    sim = Simulation(Studio)
+    client = RawClient(sim, acks=True).join()
+    for _ in range(2):  # the window grows in the first
+        client.messages = []
+        for _ in range(100):
+            sim.world.draw(size)
+            sim.step()
+    pings = sum(isinstance(message, Ping) for message in client.messages)
+    assert len(client.messages) - pings == 100 and pings <= 24
 
 
 def test_a_slow_client_gets_a_big_collections_edits_and_only_a_keys_last(any_client):
