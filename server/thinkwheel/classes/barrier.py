@@ -47,10 +47,11 @@ _ROUND_TO_F32 = "scaled = value * 536870913.0; value = scaled - (scaled - value)
 _ROUND_TO_STEP = "value = (value / {step!r} + 6755399441055744.0 - 6755399441055744.0) * {step!r}"
 
 _LARGEST_C_INT = 2**63 - 1
+_LARGEST_SHORT_INT = 2**30 - 1  # the interpreter is far quicker at comparing these
 
 _SETTER = """\
 def set_field(self, value):
-    if {quick_test}:
+    if {test}:
         {rounding}
     else:
         value = accept(self, value)
@@ -89,6 +90,10 @@ class Quick(NamedTuple):
     is_f32: bool = False
     step: float = 0
 
+    @property
+    def is_rounded(self) -> bool:
+        return self.is_f32 or self.step > 0
+
 
 def build_barrier(cls: Any, field: Field, *, is_coordinate: bool) -> object:
     def accept(actor: Any, value: Any) -> Any:
@@ -100,8 +105,7 @@ def build_barrier(cls: Any, field: Field, *, is_coordinate: bool) -> object:
     if has_collections(field.type):
         return property(attrgetter(field.slot), _collection_setter(field, accept))
     quick, slow = quick_values(field.type), SLOW_PATH if field.visibility == "owner" else 0
-    quick_test, rounding = _quick_source(quick)
-    source = _SETTER.format(quick_test=quick_test, rounding=rounding, slot=field.slot)
+    source = _SETTER.format(test=quick_test(quick), rounding=_rounding(quick), slot=field.slot)
     if field.bit:
         source += _MARK_DIRTY.format(bits=field.bit | slow)
     if is_coordinate:
@@ -140,21 +144,29 @@ def quick_values(value_type: ValueType) -> Quick | None:
     return None
 
 
-def _quick_source(quick: Quick | None) -> tuple[str, str]:
-    """Source of a test that only those values pass, and of the rounding that they then need."""
+def quick_test(quick: Quick | None, first_use: str = "value") -> str:
+    """Source of a test of `value` that only those values pass."""
     if quick is None:
-        return "False", "pass"
-    test, low, high = f"type(value) is {quick.type.__name__}", quick.low, quick.high
+        return "False"
+    test, low, high = f"type({first_use}) is {quick.type.__name__}", quick.low, quick.high
     if quick.type is bool:
-        return test, "pass"
+        return test
     if quick.type is str:
-        return f"{test} and value.isascii()", "pass"
+        return f"{test} and value.isascii()"
     if quick.is_f32:
         normal = f"{_within(max(low, 2e-38), high)} or {_within(low, min(high, -2e-38))}"
         zero = " or not value" if low <= 0 <= high else ""
-        return f"{test} and ({normal}{zero})", _ROUND_TO_F32
-    rounding = _ROUND_TO_STEP.format(step=quick.step) if quick.step else "pass"
-    return f"{test} and {_within(low, high)}", rounding
+        return f"{test} and ({normal}{zero})"
+    if quick.type is int and high > _LARGEST_SHORT_INT:
+        short = _within(max(low, -_LARGEST_SHORT_INT), _LARGEST_SHORT_INT)
+        return f"{test} and ({short} or {_within(low, high)})"
+    return f"{test} and {_within(low, high)}"
+
+
+def _rounding(quick: Quick | None) -> str:
+    if quick is None or not quick.is_rounded:
+        return "pass"
+    return _ROUND_TO_F32 if quick.is_f32 else _ROUND_TO_STEP.format(step=quick.step)
 
 
 def _within(low: float, high: float) -> str:

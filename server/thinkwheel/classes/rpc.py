@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial, wraps
+from functools import wraps
 from inspect import iscoroutinefunction
 from types import FunctionType
-from typing import Any, Literal, TypeVar, overload
+from typing import Any, Literal, TypeVar, cast, overload
 
 from thinkwheel_protocol.signature import Signature, signature_of
+from thinkwheel_protocol.values.composites import Convert, ValueType
 from thinkwheel_protocol.values.plain import Scope
 from thinkwheel_protocol.values.scalars import BoolType, FloatType, IntType, NoneType, StrType
 
-from .. import speedups
-from .barrier import quick_values
+from .barrier import quick_test, quick_values
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 Who = Literal["owner", "anyone", "granted"] | Callable[[Any, Any], bool]
@@ -61,16 +61,35 @@ class Rpc:
         plain = isinstance(signature.result, NoneType | BoolType | IntType | FloatType | StrType)
         return cls(
             function, signature, who, latest, durable, iscoroutinefunction(function), plain,
-            signature.name, _loader(signature), signature.result.check, predicted,
+            signature.name, _loader(signature), _result_checker(signature), predicted,
         )  # fmt: skip
 
 
-def _loader(signature: Signature) -> Callable[[dict[str, Any], Scope], dict[str, Any]]:
-    """Compiled, parameters that would all load as they are skip `Signature.load`."""
-    quick = {name: quick_values(value_type) for name, value_type in signature.types.items()}
-    if speedups.IS_COMPILED and all(q and not (q.is_f32 or q.step) for q in quick.values()):
-        return partial(speedups.native.load_parameters, quick, signature.load)
-    return signature.load
+def _loader(signature: Signature) -> Convert:
+    """Parameters that are all there, and would load as they are, skip `Signature.load`."""
+    tests = [
+        _test_as_is(value_type, f"value := given.get({name!r})")
+        for name, value_type in signature.types.items()
+    ]
+    return _skipping(signature.load, f"len(given) == {len(tests)}", *tests)
+
+
+def _result_checker(signature: Signature) -> Convert:
+    return _skipping(signature.result.check, _test_as_is(signature.result, "value := given"))
+
+
+def _test_as_is(value_type: ValueType, first_use: str) -> str:
+    quick = quick_values(value_type)
+    return "" if quick is None or quick.is_rounded else quick_test(quick, first_use)
+
+
+def _skipping(convert: Convert, *tests: str) -> Convert:
+    """What passes the tests needs no converting. Nothing passes an empty one."""
+    if not all(tests):
+        return convert
+    source = f"lambda given, scope: given if {' and '.join(tests)} else convert(given, scope)"
+    names = {"__name__": __name__, "convert": convert}
+    return cast("Convert", eval(compile(source, "<quick test>", "eval"), names))
 
 
 @overload

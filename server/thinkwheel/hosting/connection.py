@@ -67,9 +67,9 @@ class Greeter(Protocol):
 class Connection:
     __slots__ = (
         "_any_depth", "_calls", "_counters", "_deadline", "_greeter", "_inbox", "_is_leaving",
-        "_is_paused", "_is_resuming", "_now", "_on_closed", "_player", "_process", "_runtime",
-        "_set_aside", "_set_aside_bytes", "_silent_pings", "_turn_seconds", "is_open", "link",
-        "sender", "session",
+        "_is_paused", "_is_resuming", "_nesting", "_now", "_on_closed", "_player", "_process",
+        "_runtime", "_set_aside", "_set_aside_bytes", "_silent_pings", "_turn_seconds", "is_open",
+        "link", "sender", "session",
     )  # fmt: skip
 
     _runtime: Runtime  # once it is seated
@@ -85,7 +85,8 @@ class Connection:
         self._process, self.link, self._on_closed = process, link, on_closed
         self._now, self._counters = process.clock.now, process.counters
         self._turn_seconds = process.limits.turn_seconds
-        self._any_depth = process.limits.nesting == MAX_DEPTH  # loading a value checks that much
+        self._nesting = process.limits.nesting
+        self._any_depth = self._nesting == MAX_DEPTH  # loading a value checks that much
         self.session: Session | None = None
         self._player: object = None  # for the log, once the session has parted from it
         self.is_open = True
@@ -196,7 +197,10 @@ class Connection:
                 runtime.ticker.between_ticks(self._resume)
             else:
                 if session.takes_calls:
-                    self._handle_inbox(session)
+                    began = self._now()
+                    self._process.check_lease()
+                    session.rate_limit.fill(began)
+                    self._handle_inbox(session, began)
                 if inbox and not session.takes_calls:
                     self._handle_acks(session)
                 is_done = self._is_leaving and not (inbox or self._set_aside)
@@ -208,20 +212,20 @@ class Connection:
             self.link.set_reading(not self._is_paused)
 
     @with_shortcut
-    def _handle_inbox(self, session: Session) -> None:
-        inbox, set_aside = self._inbox, self._set_aside
-        runtime, limits, rate_limit = self._runtime, self._process.limits, session.rate_limit
-        ticker, lifecycle, clock = runtime.ticker, runtime.lifecycle, self._now
-        began = clock()
-        self._process.check_lease()
-        rate_limit.fill(began)
+    def _handle_inbox(self, session: Session, began: float) -> None:
+        inbox, set_aside, clock = self._inbox, self._set_aside, self._now
+        runtime, rate_limit, until = self._runtime, session.rate_limit, began + self._turn_seconds
+        ticker, lifecycle = runtime.ticker, runtime.lifecycle
         while session.takes_calls and not session.holds and lifecycle.stage is RUNNING:
             if set_aside:
-                self._set_aside_bytes -= len(set_aside[0]) + OVERHEAD
-            elif not inbox:
+                data = set_aside.popleft()
+                self._set_aside_bytes -= len(data) + OVERHEAD
+            elif inbox:
+                data = inbox.popleft()
+            else:
                 return
             try:
-                message = _decode(data := (set_aside or inbox).popleft())
+                message = _decode(data)
             except (ValueError, TypeError, RecursionError) as error:
                 self.reject(CloseCode.MALFORMED, str(error)[:200])
                 return
@@ -239,17 +243,17 @@ class Connection:
                 session.last_call = message.serial
                 if ticker.state is ASLEEP:  # even a refused call is owed a frame
                     ticker.wake()
-                if rate_limit.tokens < 1:
+                if rate_limit.tokens < 1.0:
                     self._refuse(session, message, f"more than {rate_limit.rate:g} calls a second")
-                elif self._any_depth or not has_too_deep(message.parameters, limits.nesting):
-                    rate_limit.tokens -= 1
+                elif self._any_depth or not has_too_deep(message.parameters, self._nesting):
+                    rate_limit.tokens -= 1.0
                     self._counters.calls += 1
                     self._calls.receive(session, message)
                 else:
-                    self._refuse(session, message, f"nested more than {limits.nesting} deep")
+                    self._refuse(session, message, f"nested more than {self._nesting} deep")
             if not (inbox or set_aside):
                 return
-            if clock() - began > self._turn_seconds:
+            if clock() > until:
                 self.resume_soon()
                 return
 
@@ -280,7 +284,7 @@ class Connection:
     def _handle_other(self, session: Session, message: ClientMessage) -> None:
         """What the server asked for does not count against the client's rate."""
         if isinstance(message, Answer):
-            if is_too_deep(message.result, self._process.limits.nesting):
+            if is_too_deep(message.result, self._nesting):
                 message = Answer(message.serial, None, ErrorCode.INVALID_RESULT, "nested too deep")
             input = Input(None, Kind.ANSWER, session.player, arguments=message)
             receive = seat_of(session.player).requests.receive

@@ -28,7 +28,6 @@ from thinkwheel_protocol.values.plain import unboxed
 
 from .. import speedups
 from ..scheduling.inputs import current_caller
-from ..scheduling.ticker import ASLEEP
 from ..speedups import shared_with_c
 from ..storage.rows import check_name
 from .access import Players
@@ -198,14 +197,11 @@ class World(Actor, Generic[P]):
     @property
     def time(self) -> float:
         """Seconds. It is a whole number of ticks, and never 0."""
-        ticker = self._thinkwheel_engine.ticker
-        if ticker.state is ASLEEP:
-            ticker.wake()
-        return ticker.time
+        return self._schedule.time or self._thinkwheel_engine.ticker.time_once_awake()
 
     if speedups.IS_COMPILED and not TYPE_CHECKING:
         time.__set_name__(None, "time")  # for its errors, since the class never sees it
-        time = speedups.native.WorldTime(time, ASLEEP)
+        time = speedups.native.WorldTime(time)
 
     @property
     def tick(self) -> int:

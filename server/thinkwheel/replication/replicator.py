@@ -22,11 +22,11 @@ from collections.abc import Iterable
 from itertools import chain, groupby
 from math import inf
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from .. import speedups
 from ..classes.changes import Changes
-from ..classes.encoding import CONCEAL, DIE, LEAVE, TELEPORT, Encoder, delta_encoder
+from ..classes.encoding import CONCEAL, DIE, LEAVE, TELEPORT, delta_encoder
 from ..model.access import Access
 from ..model.actor import Actor
 from ..model.player import Player
@@ -360,22 +360,21 @@ class Replicator:
             )
             return
         cls: type | None = None  # neighbours in the list mostly changed alike
-        mask, encode = 0, cast("Encoder | None", None)
+        mask, with_rows = 0, self._groups.with_rows
         for entity in written:
             if entity._dirty != mask or type(entity) is not cls:
                 if not entity._dirty:  # it was written with its new viewers
                     continue
-                cls, mask = type(entity), entity._dirty
-                encode = delta_encoder(entity)
-            group = entity._group
-            if encode is None:
-                self._write_slow_path(entity, group)
-                continue
+                if (found := delta_encoder(entity)) is None:
+                    self._write_slow_path(entity, entity._group)
+                    continue
+                cls, mask, encode = type(entity), entity._dirty, found
             entity._dirty = 0
-            if group is not NOBODY:
-                if not group.rows:
-                    self._groups.with_rows.append(group)
-                group.rows.append(encode(entity))
+            if not (rows := entity._group.rows):
+                if entity._group is NOBODY:
+                    continue
+                with_rows.append(entity._group)
+            rows.append(encode(entity))
 
     def _write_slow_path(self, entity: Actor, group: Group) -> None:
         mask, encoders, access = entity._dirty, entity._encoders, entity._access

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from itertools import product
+from itertools import chain, product
 from math import floor, inf
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -165,10 +165,9 @@ class Watches:
         """The viewers whose reach may have changed since the last frame."""
         moved, self.edited = self.edited, {}
         if size := self._cell_size:
-            for watchers in self._by_entity.values():
-                for watcher, watch in watchers.items():
-                    if watch.follow(size):
-                        moved.update(dict.fromkeys(watcher.viewers()))
+            for watch in chain.from_iterable(map(dict.values, self._by_entity.values())):
+                if watch.follow(size):
+                    moved.update(dict.fromkeys(watch.watcher.viewers()))
         return moved
 
     def of(self, viewer: Viewer) -> list[Watch]:

@@ -70,8 +70,6 @@ class Input(Cause):
     place: int = 0
     """Among the inputs between that tick and the next, from 1."""
     began: float = 0
-    error: BaseException | None = None
-    """The first thing that it raised. Only observers can read it."""
 
 
 class StepInput(Input):

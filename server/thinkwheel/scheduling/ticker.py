@@ -133,6 +133,11 @@ class Ticker:
                 (self.skip_to if self.tempo is None else self.tempo.sleep_until)(beat)
             self._await_next()
 
+    def time_once_awake(self) -> float:
+        self.wake()
+        self.schedule.time = self.time
+        return self.time
+
     def run_early(self) -> None:
         """Go on with the last beat once the running input has ended, and not wait for the next."""
         self.wake()
@@ -168,11 +173,11 @@ class Ticker:
     def skip_to(self, tick: int) -> None:
         """Move time on to a tick before the next deadline."""
         self.schedule.advance(tick)
-        self.time = tick / self._rate
+        self.time = self.schedule.time = tick / self._rate
 
     def advance(self, tick: int) -> int:
         """A tick's own step: move time on to it. Returns how many thinks are due."""
-        self.time = tick / self._rate
+        self.time = self.schedule.time = tick / self._rate
         return self.schedule.begin(tick)
 
     def between_ticks(self, action: Callable[[], object]) -> None:
@@ -267,7 +272,7 @@ class Ticker:
         if deadline == self._beats.now + 1 or self._wants_next or self._held_at is not None:
             self._await_next()
         else:
-            self.state = ASLEEP
+            self.state, self.schedule.time = ASLEEP, 0.0
             if deadline is not None:
                 self._set_alarm(deadline)
 

@@ -161,6 +161,7 @@ class Schedule(Wheel[Timer]):
         "steady",
         "stopped",
         "ticks_per_second",
+        "time",
         "timeouts",
     )
 
@@ -169,6 +170,7 @@ class Schedule(Wheel[Timer]):
     ) -> None:
         super().__init__(now)
         self.ticks_per_second = tick_rate * (1 - RELATIVE_SLACK)
+        self.time = 0.0  # the ticker's, one step nearer for `world.time`; 0 while it may be stale
         # Most thinks of a tick ask for one of a few times. This has their ticks and batches.
         self.recent: dict[float | None, tuple[int, list[Timer]]] = {}
         self.last_time: float | None = None  # the latest look into `recent`, and what it found
@@ -272,9 +274,11 @@ class Schedule(Wheel[Timer]):
     def drain(self, clock: Callable[[], float], until: float) -> bool:
         """Run this tick's thinks, but stop once the clock reaches `until`. True if all have run."""
         tick, batch, stride, meter = self.now, self._draining, 1, self.meter
-        while self._drained < len(batch):
+        while (start := self._drained) < len(batch):
+            if stride > 1 and clock() >= until:
+                return False
             # A slice touches its timers in one tight C loop, where their cache misses overlap.
-            timers = batch[self._drained : self._drained + stride]
+            timers = batch[start : start + stride]
             if speedups.IS_COMPILED:
                 speedups.native.prefetch(timers)
             for timer in timers if meter is None else meter(timers, len(batch)):
@@ -286,9 +290,7 @@ class Schedule(Wheel[Timer]):
                         if isinstance(error, Stuck):
                             cancel(timer)  # or it would hold the loop again at every deadline
                         self._note_failure(timer)
-            self._drained += stride
-            if self._drained < len(batch) and clock() >= until:
-                return False
+            self._drained = start + stride
             # Slow thinks are noticed early; quick ones don't pay for a clock read each.
             stride = min(stride * 4, LARGEST_STRIDE)
         batch.clear()

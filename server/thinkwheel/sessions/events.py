@@ -1,6 +1,7 @@
 """One session's events, from when they happen until the client has acknowledged them."""
 
 from collections import deque
+from itertools import islice
 
 from msgspec import Raw
 
@@ -31,9 +32,10 @@ class Events:
 
     def acknowledge(self, heard: int) -> bool:
         """Forget the events that the client has. False if that is no news."""
-        count = len(self._unacknowledged) - max(0, self.sent - heard)
-        for _ in range(count):
-            self._unacknowledged.popleft()
+        kept = self._unacknowledged
+        count = len(kept) - max(0, self.sent - heard)
+        if count > 0:
+            self._unacknowledged = deque(islice(kept, count, None), kept.maxlen)
         return count > 0
 
     def rewind(self, heard: int, most_bytes: int) -> bool:

@@ -11,7 +11,7 @@ wait. Once there is room, one frame has the current values and then the events.
 from __future__ import annotations
 
 import logging
-from typing import TYPE_CHECKING, Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol
 
 from msgspec import Raw, msgpack
 
@@ -34,6 +34,7 @@ from ..classes.changes import Changes
 from ..classes.rpc import Rpc
 from ..model.actor import Actor
 from ..model.registry import Registry
+from ..model.views import View
 from ..replication.replicator import Replicator
 from ..replication.viewer import Viewer
 from ..scheduling.lifecycle import Refusal
@@ -55,8 +56,10 @@ logger = logging.getLogger("thinkwheel")
 _encode = msgpack.Encoder().encode
 _JOINED = Raw(_encode(Joined()))
 
-EncodedFrames = dict[tuple[object, ...], bytes]
-"""One tick's frames that have no events, by all that they hold."""
+EncodedFrames = dict[tuple[int, tuple[bytes, ...]], bytes]
+"""One tick's long frames that have no events, by all that they hold."""
+LONG_FRAME = 4000
+"""Bytes of rows. A shorter one is quicker made than looked for."""
 
 
 class Channel(Protocol):
@@ -189,7 +192,8 @@ class Session:
         if resume is None or resume.session != self.id or self._has_gap:
             return False
         events = self.events
-        if not events.rewind(resume.events_heard, FIRST_WINDOW):
+        of_files = self.downloads.in_flight if self.downloads else 0  # sized to the link already
+        if not events.rewind(resume.events_heard, FIRST_WINDOW + of_files):
             return False
         self._is_arriving, self._allowance = True, max(map(len, events.unsent), default=0)
         return events.unsent_bytes <= self._sessions._limits.queued_bytes + self._allowance
@@ -244,6 +248,7 @@ class Session:
             logger.warning("turned %r away: %s", self.player, why.reason)
             self.connection.end_soon(why)
 
+    @with_shortcut
     def emit(self, event: Event) -> None:
         sessions, events, encoded = self._sessions, self.events, Raw(_encode(event))
         events.unsent.append(encoded)
@@ -288,15 +293,14 @@ class Session:
         view, connection = self.viewer.view, self.connection
         assert view is not None and connection is not None
         if view.is_current:
-            self._send(self._take_events() if self.events.unsent else [], encoded)
+            events = self._take_events() if self.events.unsent else []
+            knows_classes = self._catalog_sent == len(self._sessions._catalog.entries)
+            if not (knows_classes and self.takes_calls and self.downloads is None):
+                self._send(events, encoded)
+            elif view.parts or events or self.last_call != self._last_call_sent:
+                connection.sender.send(self._frame(view.parts, events, encoded), len(events))
         else:
-            replicator, sender = self._sessions._replicator, connection.sender
-            self._sessions.due.pop(self, None)
-            if sender.has_room and not replicator.has_rows:
-                replicator.catch_up(view, sender.room)
-                self._send(self._take_events() if view.is_current else [], encoded)
-            if sender.has_room and not view.is_current:  # no Ack need come, to ask for the rest
-                self._sessions._ticker.stay_awake()
+            self._catch_up(view, connection.sender, encoded)
         if not connection.sender.has_room and view.is_current:
             self._sessions._replicator.hold_back(view)
 
@@ -312,7 +316,17 @@ class Session:
         if self.connection is not None:
             self.connection.resume_soon()
 
+    def _catch_up(self, view: View, sender: Sender, encoded: EncodedFrames) -> None:
+        sessions = self._sessions
+        sessions.due.pop(self, None)
+        if sender.has_room and not sessions._replicator.has_rows:
+            sessions._replicator.catch_up(view, sender.room)
+            self._send(self._take_events() if view.is_current else [], encoded)
+        if sender.has_room and not view.is_current:  # no Ack need come, to ask for the rest
+            sessions._ticker.stay_awake()
+
     def _send(self, events: list[Raw], encoded: EncodedFrames) -> None:
+        """A frame, with all that may go before or after one."""
         sessions, view, connection = self._sessions, self.viewer.view, self.connection
         assert view is not None and connection is not None
         parts, count = view.parts, len(events)
@@ -328,13 +342,7 @@ class Session:
                 return
             connection.sender.send(_encode(schema))
             self._catalog_sent = len(sessions._catalog.entries)
-        self._last_call_sent = self.last_call
-        if events:
-            frame = self._frame(parts, events)
-        elif not (frame := encoded.get(key := (self.last_call, *parts), b"")):
-            frame = encoded[key] = self._frame(parts, events)
-        parts.clear()
-        connection.sender.send(frame, count)
+        connection.sender.send(self._frame(parts, events, encoded), count)
         if events and self.downloads is not None:
             self.downloads.note_frame(connection.sender, is_first=len(events) > count)
         if not self.takes_calls and self.is_joined:
@@ -343,14 +351,24 @@ class Session:
             if sessions._times_round_trips:
                 connection.sender.ping([])
 
-    def _frame(self, parts: list[bytes], events: list[Raw]) -> bytes:
-        ticker = self._sessions._ticker
-        items = ticker.schedule.now, self.last_call, b"".join(parts), cast("list[Event]", events)
-        return _encode(TimedFrame(*items, ticker.tempo.timing) if ticker.tempo else Frame(*items))
+    def _frame(self, parts: list[bytes], events: list[Any], encoded: EncodedFrames) -> bytes:
+        """It empties `parts`."""
+        ticker, rows = self._sessions._ticker, b"".join(parts)
+        last_call = self._last_call_sent = self.last_call
+        if ticker.tempo is None:
+            frame = Frame(ticker.schedule.now, last_call, rows, events)
+        else:
+            frame = TimedFrame(ticker.schedule.now, last_call, rows, events, ticker.tempo.timing)
+        if len(rows) < LONG_FRAME or events:
+            message = _encode(frame)
+        elif not (message := encoded.get(key := (last_call, tuple(parts)), b"")):
+            message = encoded[key] = _encode(frame)
+        parts.clear()
+        return message
 
     def _reply_and_close(self, connection: Channel, why: Refusal) -> None:
         if connection.is_open and (events := self._take_events()):
-            connection.sender.send(self._frame([], events))
+            connection.sender.send(self._frame([], events, {}))
         connection.close(why)
 
     def _take_events(self) -> list[Raw]:

@@ -66,6 +66,17 @@ static bool count_received(PyObject *counters, PyObject *messages) {
     return !PyErr_Occurred() && add_to(&SLOT(counters, Counters, bytes_received), size);
 }
 
+static bool begin_turn(PyObject *self) {
+    PyObject *session = Py_NewRef(SLOT(self, Connection, session));
+    PyObject *began = read_clock(SLOT(self, Connection, _now));
+    bool went_well = began && DO(check_lease, SLOT(self, Connection, _process)) &&
+                     DO(fill, SLOT(session, Session, rate_limit), began) &&
+                     DO(_handle_inbox, self, session, began);
+    Py_XDECREF(began);
+    Py_DECREF(session);
+    return went_well;
+}
+
 /* A seated client that takes calls, between ticks. It needs `_take_turn` only for what is left. */
 SHORTCUT(Connection, receive) {
     PyObject *self = arguments[0], *messages = arguments[1], *state = ticker_state(self);
@@ -81,13 +92,12 @@ SHORTCUT(Connection, receive) {
     return none_if(replace(&SLOT(self, Connection, _silent_pings), PyLong_FromLong(0)) &&
                    count_received(SLOT(self, Connection, _counters), messages) &&
                    DO(extend, SLOT(self, Connection, _inbox), messages) &&
-                   DO(_handle_inbox, self, SLOT(self, Connection, session)) &&
+                   begin_turn(self) &&
                    (has_no_items(SLOT(self, Connection, _inbox)) || DO(_take_turn, self)) &&
                    DO(flush, SLOT(self, Connection, _runtime)));
 }
 
-/* The first message of the inbox, if it is an input, or a call that may run now and that no input
- * can be ahead of. Else NULL, with no error. */
+/* The first message of the inbox, if it may be handled now. Else NULL, with no error. */
 static PyObject *peek(PyObject *globals, PyObject *self, PyObject *session) {
     PyObject *lifecycle = GET(SLOT(self, Connection, _runtime), Runtime, lifecycle);
     PyObject *inbox = SLOT(self, Connection, _inbox), *decode = GLOBAL(_decode);
@@ -101,14 +111,13 @@ static PyObject *peek(PyObject *globals, PyObject *self, PyObject *session) {
     PyObject *message = data ? PyObject_CallOneArg(decode, data) : NULL;
     Py_XDECREF(data);
     if (!message) PyErr_Clear();
-    else if ((PyObject *)Py_TYPE(message) == GLOBAL(Call) ? SLOT(session, Session, steering) != Py_None
-                                                          : (PyObject *)Py_TYPE(message) != GLOBAL(Step))
-        Py_CLEAR(message);
     return message;
 }
 
-/* False, with no error, if its serial does not rise or it is over the rate limit. */
+/* False, with no error, if an input may be ahead of it, its serial does not rise, or it is over the
+ * rate limit. */
 static bool take_call(PyObject *self, PyObject *session, PyObject *call) {
+    if (SLOT(session, Session, steering) != Py_None) return false;
     PyObject *serial = PyObject_GetAttr(call, name_serial);
     PyObject *rate_limit = SLOT(session, Session, rate_limit);
     PyObject *counters = SLOT(self, Connection, _counters);
@@ -126,45 +135,38 @@ static bool take_call(PyObject *self, PyObject *session, PyObject *call) {
     return is_taken;
 }
 
-static bool take_step(PyObject *self, PyObject *session, PyObject *step, PyObject *now) {
-    return DO(popleft, SLOT(self, Connection, _inbox)) && DO(_take_step, self, session, step, now);
-}
-
-static PyObject *read_clock(PyObject *connection) {
-    PyObject *clock = SLOT(connection, Connection, _now);
-    return clock ? PyObject_CallNoArgs(clock) : PyErr_Format(PyExc_TypeError, "it has no clock");
+/* False, with no error, if it is a call that the twin must see to. */
+static bool take(PyObject *globals, PyObject *const *arguments, PyObject *message) {
+    PyObject *self = arguments[0], *session = arguments[1], *began = arguments[2];
+    PyObject *kind = (PyObject *)Py_TYPE(message);
+    if (kind == GLOBAL(Call)) return take_call(self, session, message);
+    return DO(popleft, SLOT(self, Connection, _inbox)) &&
+           (kind == GLOBAL(Step) ? DO(_take_step, self, session, message, began)
+                                 : DO(_handle_other, self, session, message));
 }
 
 static bool is_turn_over(PyObject *connection, PyObject *began) {
-    PyObject *clock = read_clock(connection);
+    PyObject *clock = read_clock(SLOT(connection, Connection, _now));
     double now, then, seconds;
     bool is_in_time = read_number(clock, &now) && read_number(began, &then) &&
                       read_number(SLOT(connection, Connection, _turn_seconds), &seconds) &&
-                      now - then <= seconds;
+                      now <= then + seconds;
     Py_XDECREF(clock);
     return !is_in_time;
 }
 
-/* It takes the calls and inputs at the front of the inbox, and leaves the twin whatever follows them. */
+/* It takes messages from the front of the inbox. From the first unusual one, the twin goes on. */
 SHORTCUT(Connection, _handle_inbox) {
-    PyObject *self = arguments[0], *session = arguments[1], *result = USE_TWIN, *message;
+    PyObject *self = arguments[0], *session = arguments[1], *message;
     if (GET(self, Connection, _any_depth) != Py_True || !is_a(session, Session_type)) return USE_TWIN;
-    PyObject *began = read_clock(self);
-    bool goes_on = began && DO(check_lease, SLOT(self, Connection, _process)) &&
-                   DO(fill, SLOT(session, Session, rate_limit), began);
-    while (goes_on && !result && (message = peek(globals, self, session))) {
-        goes_on = (PyObject *)Py_TYPE(message) == GLOBAL(Call) ? take_call(self, session, message)
-                                                               : take_step(self, session, message, began);
+    while ((message = peek(globals, self, session))) {
+        bool is_taken = take(globals, arguments, message);
         Py_DECREF(message);
-        if (goes_on && has_no_items(SLOT(self, Connection, _inbox))) {
-            result = Py_NewRef(Py_None);
-        } else if (goes_on && is_turn_over(self, began)) {
-            result = PyErr_Occurred() ? NULL : CALL(resume_soon, self);
-            goes_on = false;
-        }
+        if (!is_taken) break;
+        if (has_no_items(SLOT(self, Connection, _inbox))) Py_RETURN_NONE;
+        if (is_turn_over(self, arguments[2])) return PyErr_Occurred() ? NULL : CALL(resume_soon, self);
     }
-    Py_XDECREF(began);
-    return result;
+    return USE_TWIN;
 }
 
 SHORTCUT(RateLimit, fill) {
@@ -182,38 +184,13 @@ SHORTCUT(RateLimit, fill) {
     return none_if(replace(&SLOT(self, RateLimit, _filled_at), Py_NewRef(arguments[1])));
 }
 
-/* `quick` is as in classes/barrier.py, and needs no rounding. */
-static bool is_quick(PyObject *quick, PyObject *value) {
-    if (!is_a(quick, &PyTuple_Type) || PyTuple_GET_SIZE(quick) < 3 ||
-        PyTuple_GET_ITEM(quick, 0) != (PyObject *)Py_TYPE(value))
-        return false;
-    PyObject *low = PyTuple_GET_ITEM(quick, 1), *high = PyTuple_GET_ITEM(quick, 2);
-    if (PyUnicode_CheckExact(value)) return PyUnicode_IS_COMPACT_ASCII(value);
-    double number, least, most;
-    if (read_float(value, &number) && read_float(low, &least) && read_float(high, &most))
-        return least <= number && number <= most;
-    long long whole, lowest, highest;
-    if (read_int(value, &whole) && read_int(low, &lowest) && read_int(high, &highest))
-        return lowest <= whole && whole <= highest;
-    return PyBool_Check(value);
-}
-
-/* load_parameters(quick_by_name, twin, parameters, scope), where the twin is Signature.load. */
-PyObject *load_parameters(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
-    if (count != 4) return PyErr_Format(PyExc_TypeError, "it takes 4 arguments");
-    PyObject *table = arguments[0], *given = arguments[2], *name, *value;
-    bool are_quick = PyDict_CheckExact(table) && PyDict_CheckExact(given) &&
-                     PyDict_GET_SIZE(given) == PyDict_GET_SIZE(table);
-    for (Py_ssize_t at = 0; are_quick && PyDict_Next(given, &at, &name, &value);)
-        are_quick = PyUnicode_CheckExact(name) && is_quick(PyDict_GetItem(table, name), value);
-    return are_quick ? PyDict_Copy(given) : PyObject_Vectorcall(arguments[1], arguments + 2, 2, NULL);
-}
-
 SHORTCUT(Inputs, enter) {
     PyObject *self = arguments[0], *cause = GLOBAL(_cause);
     PyObject *state = GET(GET(self, Inputs, _ticker), Ticker, state);
     if (!state || state == GLOBAL(ASLEEP) || !is_empty(SLOT(self, Inputs, observers)) || !cause)
         return USE_TWIN;
+    PyObject *witness = SLOT(self, Inputs, witness);
+    if (witness != Py_None && !DO(begin, witness, arguments[1])) return NULL;
     return PyContextVar_Set(cause, arguments[1]);
 }
 

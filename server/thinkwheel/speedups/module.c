@@ -55,7 +55,6 @@ static PyMethodDef functions[] = {
     {"claim", claim, METH_NOARGS, NULL},
     {"learn", learn, METH_VARARGS, NULL},
     {"prefetch", prefetch, METH_O, NULL},
-    {"load_parameters", (PyCFunction)(void (*)(void))load_parameters, METH_FASTCALL, NULL},
     {"join_rows", join_rows, METH_VARARGS, NULL},
     {"write_deltas", write_deltas, METH_VARARGS, NULL},
     {"block_differences", block_differences, METH_VARARGS, NULL},

@@ -59,8 +59,9 @@ static Outcome put_result(Buffer *buffer, PyObject *result) {
 
 /* These two need room for LONGEST_NUMBER. */
 static Outcome put_little_endian(Buffer *buffer, uint64_t number, int size) {
-    for (int index = 0; index < size; index++)
-        buffer->data[buffer->size++] = (unsigned char)(number >> 8 * index);
+    unsigned char *at = buffer->data + buffer->size;
+    for (int index = 0; index < size; index++) at[index] = (unsigned char)(number >> 8 * index);
+    buffer->size += size;
     return DONE;
 }
 

@@ -19,29 +19,32 @@
 #define SLOTS(X) \
     X(Timer, _due) X(Timer, _order) X(Timer, _schedule) \
     X(Schedule, recent) X(Schedule, rescheduled) X(Schedule, _placed) X(Schedule, now) \
-    X(Schedule, last_time) X(Schedule, last_known) \
-    X(Ticker, state) X(Ticker, time) X(Ticker, schedule) X(Ticker, tempo) \
+    X(Schedule, last_time) X(Schedule, last_known) X(Schedule, time) \
+    X(Ticker, state) X(Ticker, schedule) X(Ticker, tempo) \
     X(Changes, written) \
     X(Zone, min_x) X(Zone, max_x) X(Zone, min_y) X(Zone, max_y) \
     X(Group, rows) X(Group, views) \
-    X(Engine, ticker) X(Engine, changes) \
+    X(Engine, changes) \
     X(Slots, _access) X(Slots, _dirty) X(Slots, _group) X(Slots, _key) X(Slots, _zone) \
     X(Actor, world) \
     X(World, _thinkwheel_engine) \
     X(WebSocket, _is_writable) X(WebSocket, _awaits_turn) X(WebSocket, _connection) \
     X(WebSocket, _unread) X(WebSocket, _fragments) X(WebSocket, _max_length) \
     X(WebSocket, _unwritten) X(WebSocket, _sockets) X(WebSocket, _transport) \
+    X(WebSocket, _takes_parts) \
     X(RateLimit, rate) X(RateLimit, tokens) X(RateLimit, _filled_at) X(RateLimit, _excess) \
-    X(Inputs, _ticker) X(Inputs, observers) \
+    X(Inputs, _ticker) X(Inputs, observers) X(Inputs, witness) \
     X(Input, caller) X(Input, kind) \
     X(Sender, has_room) X(Sender, _sent) X(Sender, _check_at) X(Sender, _counters) \
-    X(Sender, _write) \
+    X(Sender, _write) X(Sender, _review_at) X(Sender, _review_time) X(Sender, _now) \
+    X(Sender, _events_sent) \
     X(Counters, bytes_sent) X(Counters, bytes_received) X(Counters, calls) \
     X(Session, viewer) X(Session, connection) X(Session, events) X(Session, takes_calls) \
     X(Session, last_call) X(Session, _last_call_sent) X(Session, _catalog_sent) \
     X(Session, _sessions) X(Session, holds) X(Session, rate_limit) X(Session, steering) \
-    X(Sessions, _ticker) X(Sessions, _catalog) \
-    X(Events, unsent) \
+    X(Session, downloads) X(Session, is_joined) \
+    X(Sessions, _ticker) X(Sessions, _catalog) X(Sessions, due) X(Sessions, _many_bytes) \
+    X(Events, unsent) X(Events, unsent_bytes) \
     X(Connection, sender) X(Connection, session) X(Connection, is_open) X(Connection, _inbox) \
     X(Connection, _set_aside) X(Connection, _is_resuming) X(Connection, _is_paused) \
     X(Connection, _is_leaving) X(Connection, _any_depth) X(Connection, _silent_pings) \
@@ -57,15 +60,17 @@
 #define SHORTCUTS(X) \
     X(Timer, set_next_think, 2) X(WebSocket, data_received, 2) X(RateLimit, fill, 2) \
     X(Inputs, enter, 2) X(Inputs, leave, 3) X(Session, send_frame, 2) X(WebSocket, send, 2) \
-    X(WebSocket, write, 1) X(Connection, receive, 2) X(Connection, _handle_inbox, 2)
+    X(WebSocket, write, 1) X(Connection, receive, 2) X(Connection, _handle_inbox, 3) \
+    X(Session, emit, 2)
 
 /* The methods that they call, and the globals of the twin's module that they read. */
 #define NAMES(X) \
     X(receive) X(_end_connection) X(write_soon) X(append) X(is_closing) X(write) \
     X(check_lease) X(fill) X(flush) X(serial) X(extend) X(popleft) X(_handle_inbox) \
-    X(_take_turn) X(resume_soon) X(_take_step) \
+    X(_take_turn) X(resume_soon) X(_take_step) X(_handle_other) X(writelines) \
+    X(_take_events) X(_limit_events) X(begin) \
     X(SHORT_READ) X(COPIED_BYTES) X(ASLEEP) X(TASK) X(_cause) X(TICKING) X(RUNNING) X(Call) \
-    X(Step) X(_decode)
+    X(Step) X(_decode) X(_encode) X(Raw) X(OVERHEAD)
 
 #define SHORTCUT(class, method) \
     PyObject *class##_##method(PyObject *globals, PyObject *const *arguments)
@@ -89,8 +94,11 @@ NAMES(DECLARE_NAME)
 /* A borrowed reference, or NULL if the object is NULL or of another class. So these chain. */
 #define GET(object, class, name) get_slot(object, class##_type, class##_##name)
 
+/* By its layout: a base that has slots is always on this line. */
 static inline bool is_a(PyObject *object, PyTypeObject *type) {
-    return object && type && PyObject_TypeCheck(object, type);
+    PyTypeObject *base = object ? Py_TYPE(object) : NULL;
+    while (base && base != type) base = base->tp_base;
+    return base;
 }
 
 static inline PyObject *get_slot(PyObject *object, PyTypeObject *type, Py_ssize_t offset) {
@@ -158,6 +166,10 @@ static inline bool call_with(PyObject *function, PyObject *argument) {
     return went_well;
 }
 
+static inline PyObject *read_clock(PyObject *clock) {
+    return clock ? PyObject_CallNoArgs(clock) : PyErr_Format(PyExc_TypeError, "it has no clock");
+}
+
 /* Where the instances of `owner` keep a slot, from its descriptor. -1 with an error, if it is none. */
 Py_ssize_t offset_of(PyObject *descriptor, PyTypeObject *owner);
 
@@ -177,7 +189,6 @@ extern PyGetSetDef twins_doc[];
 extern PyTypeObject FieldType, WorldTimeType, MethodType, EncoderType, SearchType;
 
 PyObject *prefetch(PyObject *module, PyObject *timers);
-PyObject *load_parameters(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *join_rows(PyObject *module, PyObject *arguments);
 PyObject *write_deltas(PyObject *module, PyObject *arguments);
 PyObject *deliver(PyObject *module, PyObject *groups);

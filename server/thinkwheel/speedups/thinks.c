@@ -4,36 +4,28 @@
 
 #include "speedups.h"
 
-typedef struct {
-    PyObject_HEAD
-    PyObject *twin; /* first, as in StandIn */
-    PyObject *asleep;
-} WorldTime;
-
 static PyObject *time_get(PyObject *self, PyObject *world, PyObject *type) {
-    WorldTime *shortcut = (WorldTime *)self;
-    PyObject *ticker = GET(GET(world, World, _thinkwheel_engine), Engine, ticker);
-    PyObject *time = GET(ticker, Ticker, time);
-    if (time && SLOT(ticker, Ticker, state) != shortcut->asleep) return Py_NewRef(time);
-    return PyProperty_Type.tp_descr_get(shortcut->twin, world, type);
+    PyObject *time = GET(GET(world, Timer, _schedule), Schedule, time);
+    if (is_exactly(time, &PyFloat_Type) && PyFloat_AS_DOUBLE(time)) return Py_NewRef(time);
+    return PyProperty_Type.tp_descr_get(((StandIn *)self)->twin, world, type);
 }
 
 static int time_set(PyObject *self, PyObject *world, PyObject *value) {
-    return PyProperty_Type.tp_descr_set(((WorldTime *)self)->twin, world, value);
+    return PyProperty_Type.tp_descr_set(((StandIn *)self)->twin, world, value);
 }
 
 static PyObject *time_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
-    PyObject *twin, *asleep;
-    if (!PyArg_ParseTuple(arguments, "O!O", &PyProperty_Type, &twin, &asleep)) return NULL;
-    WorldTime *shortcut = (WorldTime *)type->tp_alloc(type, 0);
-    if (shortcut) shortcut->twin = Py_NewRef(twin), shortcut->asleep = Py_NewRef(asleep);
+    PyObject *twin;
+    if (!PyArg_ParseTuple(arguments, "O!", &PyProperty_Type, &twin)) return NULL;
+    StandIn *shortcut = (StandIn *)type->tp_alloc(type, 0);
+    if (shortcut) shortcut->twin = Py_NewRef(twin);
     return (PyObject *)shortcut;
 }
 
 PyTypeObject WorldTimeType = {
     PyVarObject_HEAD_INIT(NULL, 0)
     .tp_name = "thinkwheel.speedups.native.WorldTime",
-    .tp_basicsize = sizeof(WorldTime),
+    .tp_basicsize = sizeof(StandIn),
     .tp_flags = Py_TPFLAGS_DEFAULT,
     .tp_new = time_new,
     .tp_descr_get = time_get,

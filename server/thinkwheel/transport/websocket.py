@@ -121,10 +121,11 @@ class WebSocket(asyncio.Protocol):
             self._unread = data
             return
         messages: list[bytes] = []
-        at, size, max_length = 0, len(data), self._max_length
-        until = monotonic() + self._limits.turn_seconds if size > SHORT_READ else 0
-        self._awaits_turn = len(data) - len(self._unread) > LONG_READ
-        while size - at >= 2 and self._is_writable:
+        at, size, max_length, until = 0, len(data), self._max_length, 0.0
+        if size > SHORT_READ:
+            until = monotonic() + self._limits.turn_seconds
+            self._awaits_turn = size - len(self._unread) > LONG_READ
+        while at + 1 < size:
             if until and at and monotonic() > until:
                 self._awaits_turn = True
                 break
@@ -145,8 +146,8 @@ class WebSocket(asyncio.Protocol):
                 at = end
                 continue
             self._read_with_library(data[at:end], messages)
-            at = end
-        self._unread = data[at:] if self._is_writable else b""
+            at = end if self._is_writable else size
+        self._unread = data[at:]
         if self._awaits_turn:
             self.set_reading(self._wants_reading)
             asyncio.get_running_loop().call_soon(self._read_on)
@@ -170,13 +171,18 @@ class WebSocket(asyncio.Protocol):
                     self._transport.set_write_buffer_limits(self._limits.queued_bytes + length)
             if not self._unwritten:
                 self._sockets.write_soon(self)
-            self._unwritten += (header, message) if length > COPIED_BYTES else (header + message,)
+            if length > COPIED_BYTES:
+                self._unwritten += header, message
+            else:
+                self._unwritten.append(header + message)
 
     @with_shortcut
     def write(self) -> None:
         parts, self._unwritten = self._unwritten, []
         if parts and not self._transport.is_closing():
-            if len(parts) > 1 and self._takes_parts:
+            if len(parts) == 1:
+                self._transport.write(parts[0])
+            elif self._takes_parts:
                 self._transport.writelines(parts)
             else:
                 self._transport.write(b"".join(parts))

@@ -4,6 +4,7 @@ from functools import partial
 from random import Random
 from typing import Annotated
 from unittest.mock import Mock
+from zlib import crc32
 
 from msgspec import Meta, msgpack
 from websockets.client import ClientProtocol
@@ -96,10 +97,15 @@ def talk(seed):
     read(ClientProtocol(parse_uri("ws://game")).connect().serialize())
     read(on_the_wire(random, Hello(PROTOCOL_VERSION, features=FEATURES)))
     sim.step(2)
+    onlookers = [sim.network(sim.join()) for _ in range(2)]  # they share their long frames
+    for network in onlookers:
+        network.received = []
     written.clear()  # the greeting has secrets, which no seed decides
     serial = random.choice([0, 100, 2**16 - 50, 2**32 - 50])
     for number in range(100):
         calls = [any_call(random, serial := serial + 1) for _ in range(random.choice([0, 1, 1, 5]))]
+        if number == 10:  # so many replies need a longer header
+            calls += [Call(serial := serial + 1, "Desk", "no", {}, None, True) for _ in range(17)]
         if number >= 50 and random.random() < 0.8:  # from its first input on, a call may wait
             flow = any_value(random, []) if random.random() < 0.1 else random.uniform(-1, 1)
             calls.insert(random.randint(0, len(calls)), Step(3, 1, number, 0, [flow]))
@@ -107,3 +113,5 @@ def talk(seed):
             calls += [Ack(session.events.sent)] * (random.random() < 0.5)
         read(b"".join(on_the_wire(random, message) for message in calls))
     print("socket", b"".join(written).hex(), sim._host.counters.bytes_sent)
+    for network in onlookers:
+        print("onlooker", *map(crc32, network.received))
