@@ -59,8 +59,8 @@ class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
 class Header(Entry, tag=0):
     """Of a run. Each of its parts has the same."""
 
-    world: str
-    """The name of its class."""
+    world: Annotated[str, Meta(pattern=r"\A[^\x00-\x1f\x7f-\x9f]*\Z")]
+    """The name of its class. It is printed as it is, so it has no control characters."""
     name: str
     uid: str
     tick_rate: Annotated[float, Meta(ge=1e-9, le=1000)]
