@@ -17,7 +17,7 @@ from thinkwheel.replay.timeline import Timeline
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
-DESKTOP = {"viewport": {"width": 1100, "height": 720}}
+DESKTOP = {"viewport": {"width": 900, "height": 560}}
 PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
 
 

@@ -85,7 +85,7 @@ class Cameras:
 
     def _frame(self, whole: Box, owned: list[EntityState]) -> Box:
         wide, high = (self._lent or {}).get("view_size", VIEW_SIZE)
-        is_big = whole[2] - whole[0] > MOST_VIEWS * wide or whole[3] - whole[1] > MOST_VIEWS * high
+        is_big = max(whole[2] - whole[0], whole[3] - whole[1]) > MOST_VIEWS * max(wide, high)
         return _around(owned, (wide / 2, high / 2)) if owned and is_big else whole
 
     def _borrow(self, state: State) -> None:

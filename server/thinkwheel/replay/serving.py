@@ -76,7 +76,9 @@ def _recorded_assets(recorded: str) -> tuple[Path | None, str]:
 
     # First by its spelling: on Windows, a look at `\\host\share` would dial that host.
     folder = Path(os.path.normpath(recorded))
-    if "\0" in recorded or not (is_at_home(folder) and is_at_home(folder := folder.resolve())):
+    if "\0" in recorded or not (
+        is_at_home(folder) and is_at_home(folder := Path(os.path.realpath(folder)))
+    ):
         return None, f"its assets were in {recorded!r}, which is outside the current folder"
     if not os.path.isdir(folder):
         return None, f"its assets were in {recorded!r}, which is not there"

@@ -209,10 +209,10 @@ class Timeline:
         numbers = [number for number, field in enumerate(cls.fields) if field.name in NAME_FIELDS]
         names = {
             entity_id: name[:LONGEST_NAME]
-            for number, column in zip(table.fields, table.columns, strict=False)
+            for number, column in zip(table.fields, table.columns[1:], strict=False)
             if number in numbers
-            for entity_id, name in zip(table.ids, column, strict=False)
-            if name and isinstance(name, str)
+            for entity_id, name in zip(table.columns[0], column, strict=False)
+            if name and isinstance(name, str) and isinstance(entity_id, int)
         }
         for player_id in names if "player" in cls.roles else ():
             self._player(player_id).name = names[player_id]

@@ -47,7 +47,7 @@ class Tab:
         self.is_closed = True
 
     def ask(self, op, **fields):
-        request = json.dumps({"op": op, "id": 1, **fields}).encode()
+        self.answer, request = None, json.dumps({"op": op, "id": 1, **fields}).encode()
         self.sim._loop.call_soon(self.visit.receive, [request])
         self.sim.advance(0)
         return self.answer.get("result")

@@ -1,17 +1,23 @@
 """What a pair of eyes is sent, from a recording alone."""
 
+import os
+from contextlib import suppress
 from random import Random
 
 import pytest
 from msgspec import msgpack
 
 from tests.server.recordings.shuffled import Shuffled
+from tests.server.recordings.test_reading import mutated
 from tests.server.replay.heist import Heist, Thief, record_heist
 from tests.server.replay.support import Tab
-from thinkwheel import Spatial, Team, World, ui
+from tests.support.recordings import blocks_in, write_part
+from thinkwheel import Spatial, Team, TileMap, World, ui
 from thinkwheel.recordings import capture
+from thinkwheel.recordings.format import RecordingError
 from thinkwheel.replay import classes
 from thinkwheel.testing import Simulation
+from thinkwheel_client.client import session_of
 from thinkwheel_client.replica.entity import stored_values
 from thinkwheel_client.replica.tiles import TileLayer
 
@@ -194,3 +200,51 @@ def test_no_text_of_a_recording_reaches_generated_source(tmp_path, monkeypatch):
     tab = Tab(tmp_path, eyes=ann)
     assert tab.play(9)["problem"] == "" and b"evil()" in b"".join(tab.received)
     assert sources and not any("evil" in source for source in sources)
+
+
+@pytest.mark.parametrize(("columns", "view"), [(20, (100, 200)), (200, (1805, 100))])
+def test_everything_is_a_small_map_whole_or_a_big_ones_players(tmp_path, columns, view):
+    class Field(World):
+        def on_create(self):
+            self.spawn(TileMap(columns=columns, rows=4, tile_size=10))
+
+        def on_join(self, player):
+            self.spawn(Thief(x=1805), owner=player)
+            ground = ui.Canvas(ui.Text("ground", x=view[0]), world=True)
+            player.show("hud", ui.Canvas(ui.Camera(view_size=(100, 100)), ground, ui.Text("score")))
+
+    sim = Simulation(Field, record=tmp_path)
+    sim.advance(1)
+    sim.join()
+    tab = Tab(tmp_path)
+    tab.play(2)
+    [tree] = session_of(tab.client).screens._trees.values()
+    camera, ground = tree.children
+    assert (camera.props["x"], camera.props["view_size"][0]) == view
+    assert ground.children[0].props["text"] == "ground"
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FUZZ_SEEDS", 1))))
+def test_a_forged_recording_is_refused_or_reported(tmp_path, seed):
+    random = Random(seed)
+    if seed % 2:
+        record_heist(tmp_path)
+    else:
+        sim = Simulation(Shuffled, seed=seed, record=tmp_path)
+        sim.join()
+        for _ in range(6):
+            sim.world.shuffle(40)
+            sim.step()
+    [part] = tmp_path.glob("*/*.twr")
+    header, *blocks = blocks_in(part)
+    entries = [entry for *_, entries in blocks for entry in entries]
+    for _ in range(25):
+        forged = list(entries)
+        for place in random.sample(range(len(entries)), 2):
+            forged[place] = msgpack.encode(mutated(msgpack.decode(entries[place]), random))
+        write_part(part, [header, (1, 1, forged)])
+        with suppress(RecordingError):
+            tab = Tab(tmp_path, eyes=random.choice([None, 2, 3]))
+            tab.play(0.3, speed=16)
+            assert tab.ask("step", frames=-1)["moment"]
+            tab.replay.close()

@@ -8,7 +8,7 @@ from pytest import approx
 
 from tests.server.replay.heist import MARKUP, Heist, record_heist
 from tests.server.replay.support import Tab
-from thinkwheel import World, rpc
+from thinkwheel import Player, Spatial, World, rpc
 from thinkwheel.recordings import capture, recorder
 from thinkwheel.replay.visit import INPUTS_AFTER, INPUTS_BEFORE
 from thinkwheel.testing import Simulation
@@ -237,3 +237,21 @@ def test_a_malformed_request_ends_only_its_own_tab(tmp_path, request_):
     assert tab.answer["error"].startswith("malformed request") and tab.is_closed
     assert other.play(2)["position"] == approx(1)
     assert msgpack.decode(tab.received[-1])[1:3] == ["refused", "open the replay's page again"]
+
+
+def test_a_player_goes_by_its_own_name_or_its_characters(tmp_path):
+    class Named(Player):
+        nick: str = ""
+
+    class Pawn(Spatial):
+        name: str = ""
+
+    class Board(World[Named]):
+        def on_join(self, player):
+            player.nick = "Ann" * (len(self.players) == 1)
+            self.spawn(Pawn(name="Bishop"), owner=player)
+
+    sim = Simulation(Board, record=tmp_path)
+    sim.join(), sim.world.add_bot(), sim.step()
+    players = Tab(tmp_path).outline["players"]
+    assert [(each["name"], each["isBot"]) for each in players] == [("Ann", False), ("Bishop", True)]

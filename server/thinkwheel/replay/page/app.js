@@ -4,7 +4,7 @@
 /** @import { Status } from "./types.js" */
 
 import { CanvasView, connect } from "/thinkwheel/browser.js";
-import { button, h, show } from "../../inspector/page/dom.js";
+import { button, h, messageOf, show } from "../../inspector/page/dom.js";
 import { count } from "../../inspector/page/format.js";
 import { brand } from "../../inspector/page/panels/header.js";
 import { Sidebar } from "./sidebar.js";
@@ -24,6 +24,7 @@ export class App {
   #picture = h("div", "picture");
   #cover = h("div", { class: "cover", role: "status" });
   #coverKey = "";
+  #failure = "";
   #copy = button("Copy link", () => this.#copyLink());
   #center;
   #addressedAt = 0;
@@ -74,20 +75,26 @@ export class App {
     if (!moment && !matchMedia("(prefers-reduced-motion: reduce)").matches) remote.play(true);
   }
 
-  /** It waits for as long as the chosen player is absent. */
+  /** It waits for as long as the chosen player is absent. Rejects if the SDK gives up. */
   async watch() {
     const client = await connect("/", { token: this.#remote.outline.token });
     const assetUrl = (/** @type {string} */ name) => client.assetUrl(name);
     new CanvasView(this.#picture, { assetUrl, label: "The recorded game" }).attach(client.ui);
     this.#sidebar.client = client;
     client.onFrame(() => this.#remote.status.isPlaying || this.#sidebar.showEntities());
+    client.onStatus(() => client.closed && this.showFailure(client.closed));
     return client;
   }
 
-  /** @param {string} why */
-  showEnded(why) {
+  /** @param {unknown} error */
+  showFailure(error) {
+    this.#failure = `${messageOf(error)}. Reload the page to try again.`;
+  }
+
+  showEnded() {
     this.#transport.element.inert = true;
-    show(this.#notices, h("p", "problem", `${why} Start it again, and reload this page.`));
+    const advice = "Run thinkwheel replay again, and reload this page.";
+    show(this.#notices, h("p", "problem", `The replay has stopped. ${advice}`));
   }
 
   /** @param {Status} status */
@@ -127,7 +134,8 @@ export class App {
     const remote = this.#remote;
     const player = remote.outline.players.find(({ id }) => id === eyes);
     const joins = player?.joins.find((at) => at > position) ?? player?.joins.at(-1);
-    let text = problem && `This moment cannot be shown: ${problem}`;
+    const trouble = problem || this.#failure;
+    let text = trouble && `This moment cannot be shown: ${trouble}`;
     if (!text && player && presence === "absent")
       text = `${nameOf(player)} is not in the world now.`;
     else if (!text && !player && !remote.outline.hasLooks)

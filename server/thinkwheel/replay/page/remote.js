@@ -33,7 +33,10 @@ export class Remote {
         });
       }
       const next = this.#waiting.shift();
-      this.status = await this.#line.ask(next?.op ?? "poll", next?.fields(this.status));
+      const asked = this.#line.ask(next?.op ?? "poll", next?.fields(this.status));
+      const status = await asked.catch(() => null);
+      if (!status) return;
+      this.status = status;
     }
   }
 

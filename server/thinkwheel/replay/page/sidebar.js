@@ -99,9 +99,10 @@ export class Sidebar {
     const call = `${[name && target, name].filter(Boolean).join(".")}(${input.arguments})`;
     const isRefused = outcome !== "ok" && outcome !== "waits";
     const times = refusals > 1 ? ` (${plural(refusals, "time")})` : "";
+    const title = [input.identity, date(input.time)].filter(Boolean).join("\n");
     const content = h(
       "button",
-      { type: "button", "data-position": position, title: date(input.time) || null },
+      { type: "button", "data-position": position, title },
       h("span", "clock dim", clock(position)),
       h(
         "span",

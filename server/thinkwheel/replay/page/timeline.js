@@ -62,7 +62,8 @@ export class Timeline {
       .flatMap(([number, word]) => (number ? `${word} ${count(Number(number))}×` : []));
     if (near(marks.cuts)) parts.push("idle time is left out");
     for (const { position, kind, tick } of restarts) {
-      if (Math.abs(position / length - share) * bins < 2) parts.push(`${kind}, to tick ${tick}`);
+      if (Math.abs(position / length - share) * bins < 2)
+        parts.push(`${kind}, to tick ${count(tick)}`);
     }
     this.#tip.textContent = [clock(share * length), ...parts].join(" · ");
     this.#tip.style.setProperty("--share", `${100 * share}%`);

@@ -60,7 +60,7 @@ export class Transport {
       this.#timeline.element,
       buttons,
       this.#time,
-      h("div", "help", legend(remote.outline), h("div", "hints", ...hints)),
+      h("div", "help", h("div", "hints", ...hints), legend(remote.outline)),
     );
     // Ahead of the game's own keys, which have nothing to fire.
     addEventListener("keydown", (event) => this.#onKey(event), { capture: true });
