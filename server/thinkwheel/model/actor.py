@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from typing import Any, Never
+from typing import Any, Never, TypeVar
 
 from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.errors import BadValue, nearest
@@ -20,6 +20,8 @@ from .engine import engine_of
 from .metaclass import ActorMeta
 from .slots import Slots
 from .views import NOBODY, NOWHERE
+
+A = TypeVar("A", bound="Actor")
 
 _FOR_SPAWN = ("owner", "parent", "audience")
 
@@ -151,6 +153,13 @@ class Actor(Slots, metaclass=ActorMeta):
         if self.id and not self.alive:
             raise BadValue(f"{self!r} has despawned")
         return scope_of(self)
+
+
+def without_values(cls: type[A]) -> A:
+    """One whose fields are yet to be set. None of the game's code has run."""
+    actor = cls.__new__(cls)
+    actor._blank(layout_of(cls))
+    return actor
 
 
 class Unspawned:

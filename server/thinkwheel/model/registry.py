@@ -14,14 +14,13 @@ from thinkwheel_protocol.values.plain import Referent, Scope
 from thinkwheel_protocol.wire.rows import varint
 
 from ..classes.changes import Changes
-from ..classes.layout import layout_of
 from ..classes.tracked import disown
 from ..scheduling.faults import game_faults
 from ..scheduling.inputs import Inputs, current_caller
 from ..scheduling.timers import RETIRED, Schedule, retire
 from ..scheduling.turns import Work, batches, discard
 from .access import Players
-from .actor import Actor
+from .actor import Actor, without_values
 from .catalog import Catalog
 from .entity import Entity
 from .player import Player
@@ -129,8 +128,7 @@ class Registry(Scope):
 
     def restore(self, cls: type[Entity[Any]], entity_id: int) -> Entity[Any]:
         """Bring an entity back from a save, with no hook run. Its fields are yet to be set."""
-        entity = cls.__new__(cls)
-        entity._blank(layout_of(cls))
+        entity = without_values(cls)
         self._claim_if_map(entity)
         self.enroll(entity, entity_id)
         return entity

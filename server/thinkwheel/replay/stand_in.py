@@ -11,6 +11,7 @@ from typing import Any, cast
 
 from ..hosting.runtime import Runtime
 from ..hosting.seats import Seat, seat_of
+from ..model.actor import without_values
 from ..model.bodies import carrier_of, holders_of, link, unlink
 from ..model.engine import Watcher, engine_of
 from ..model.spectator import Spectator
@@ -46,8 +47,7 @@ class StandIn:
         settings = {"tick_rate": header.tick_rate, "cell_size": state.settings.cell_size}
         recorded = state.world.cls
         kind = self._by_recorded[id(recorded)] = stand_in_for(recorded, **settings)
-        world, nowhere = kind.cls.__new__(kind.cls), cast("Any", Nowhere(clock))
-        world._blank(world._layout)
+        world, nowhere = without_values(kind.cls), cast("Any", Nowhere(clock))
         self.runtime = Runtime(nowhere, nowhere, world, header.name, header.uid, tick)
         self._registry, self._engine = self.runtime.registry, engine_of(world)
         self._tempo = self._engine.change_tempo()

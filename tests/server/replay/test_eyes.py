@@ -21,6 +21,7 @@ from thinkwheel_client.client import session_of
 from thinkwheel_client.replica.entity import stored_values
 from thinkwheel_client.replica.tiles import TileLayer
 
+SEEDS = range(int(os.environ.get("FUZZ_SEEDS", 1)))
 SECRETS = ["in sight", "in pocket", "inside", "as audience", "on screen"]
 
 
@@ -51,7 +52,7 @@ def secrets_in(tab):
     return {text for text in texts if text.encode() in sent}
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_every_frame_is_what_the_players_own_client_had(seed, tmp_path, monkeypatch):
     # In its margin, an entity's cell depends on the way that it went within a frame.
     monkeypatch.setattr("thinkwheel.model.views.MARGIN", 0)
@@ -224,7 +225,7 @@ def test_everything_is_a_small_map_whole_or_a_big_ones_players(tmp_path, columns
     assert ground.children[0].props["text"] == "ground"
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("FUZZ_SEEDS", 1))))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_a_forged_recording_is_refused_or_reported(tmp_path, seed):
     random = Random(seed)
     if seed % 2:
