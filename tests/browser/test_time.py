@@ -5,6 +5,7 @@ from math import inf
 import pytest
 
 from tests.browser.support import click, joined, text_of, until
+from tests.support.workers import Workers
 from thinkwheel import FunctionHandler, Spatial, World, rpc, ui
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -41,19 +42,29 @@ class Track(World):
         self.paused = True
         self.run_ticks()
 
+    @rpc(who="anyone")
+    def hurry(self) -> None:
+        self.time_scale = inf
 
-async def test_a_page_follows_full_speed_a_pause_and_a_step(start_server, open_page):
-    server = await start_server(Track)
-    page = await open_page(server)
-    await joined(page)
-    world = server.worlds[0]
-    world.time_scale = inf
-    await until(page, "client.clock.timeScale === Infinity && client.clock.now() > 60")
-    await click(page, "step")
-    await until(page, "client.clock.paused")
-    tick = await page.evaluate("game.client.world.call('step').then(() => game.client.tick)")
-    await click(page, "step")
-    await until(page, f"client.tick === {tick + 1}")
-    await page.evaluate(AT_REST, world.tick)
-    await page.evaluate("game.ui.update()")
-    assert await text_of(page, "left") == f"{1e6 - world.time:.2f}"
+    @rpc(who="anyone")
+    def moment(self) -> tuple[int, float]:
+        return self.tick, self.time
+
+
+async def test_a_page_follows_full_speed_a_pause_and_a_step(open_page):
+    # Playwright waits for its loop to rest after each message, which one at full speed never does.
+    async with Workers("tests.browser.test_time") as workers:
+        page = await open_page(await workers.start_one())
+        await joined(page)
+        await page.evaluate("game.client.world.call('hurry')")
+        await until(page, "client.clock.timeScale === Infinity && client.clock.now() > 60")
+        await click(page, "step")
+        await until(page, "client.clock.paused")
+        tick = await page.evaluate("game.client.world.call('step').then(() => game.client.tick)")
+        await click(page, "step")
+        await until(page, f"client.tick === {tick + 1}")
+        tick, time = await page.evaluate("game.client.world.call('moment')")
+        await page.evaluate(AT_REST, tick)
+        await page.evaluate("game.ui.update()")
+        assert await text_of(page, "left") == f"{1e6 - time:.2f}"
+        await page.goto("about:blank")
