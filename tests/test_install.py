@@ -58,6 +58,7 @@ def test_the_demo_runs_from_an_install(source, has_compiler, build, tmp_path, mo
     pip("install", package, "--target", target, "--no-compile")
     assert all((target / name / "py.typed").exists() for name in PACKAGES)
     assets = glob("thinkwheel/examples/*_assets/*.*", root_dir=ROOT / "server")
+    assets += glob("thinkwheel/*/page/**/*.*", root_dir=ROOT / "server", recursive=True)
     assert assets and [path for path in assets if not (target / path).exists()] == []
     # With -S the checkout's editable install is not found, so only dependencies come from there.
     path = os.pathsep.join([str(target), sysconfig.get_path("platlib")])
