@@ -1,24 +1,28 @@
 """Random play with slow links, big values, space, cuts, failed writes, crashes, transfers, hangs.
 
 A failure's name holds its seed. SEEDS=5000 plays more, and SEED=123 plays only that one.
+With either, each is also recorded and run again. Otherwise only the first few are.
 """
 
 import asyncio
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import partial
 from random import Random
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
+from tests.support import hideout, shepherds, traps, travel
 from tests.support.hideout import Hideout, Seekers
-from tests.support.inside import runtime_of
+from tests.support.inside import meddle, runtime_of
 from tests.support.links import Links, Mural
 from tests.support.logs import errors
 from tests.support.oracle import Oracle
 from tests.support.racers import Circuit, Racers
+from tests.support.reruns import same_again
 from tests.support.shepherds import Moor, Shepherds
 from tests.support.traps import Trap, Trapper
 from tests.support.travel import Camp, Inn, Traveller
@@ -37,6 +41,7 @@ from thinkwheel.scheduling.ticker import TICKING
 from thinkwheel.testing import Simulation
 
 SEEDS = [int(os.environ["SEED"])] if "SEED" in os.environ else range(int(os.getenv("SEEDS", 120)))
+RERUN_SEEDS = SEEDS if {"SEED", "SEEDS"} & os.environ.keys() else SEEDS[:3]
 GOLD = 1000
 OUTSIDE = SimpleNamespace(play=None)
 """How the game reaches what must outlive its crashes."""
@@ -105,12 +110,20 @@ class Market(Mural, World):
         self.gold -= 100
         OUTSIDE.play.oracle.watch(player, self.spawn(Trader(gold=100), owner=player), 12)
 
+    def wake_carriers(self):
+        for carrier in self.entities.of(Carrier):
+            carrier.set_next_think(self.time)
+
+
+OTHERS = Inn, Camp, Trap, Hideout, Circuit, Moor
+
 
 class Play:
-    def __init__(self, seed):
+    def __init__(self, seed, **recording):
         self.random = Random(seed)
-        others = [Inn, Camp, Trap, Hideout, Circuit, Moor]
-        self.sim = Simulation(Market, seed=seed, saves=True, latency=0.01, other_worlds=others)
+        self.sim = Simulation(
+            Market, seed=seed, saves=True, latency=0.01, other_worlds=OTHERS, **recording
+        )
         self.sim.store.commit_seconds = self.random.choice([0.002, 0.05, 0.2])
         self.oracle = Oracle(self.sim.world)
         self.runs, self.spawned, self.outcomes, self.durable = Counter(), [], {}, set()
@@ -165,9 +178,7 @@ class Play:
 
     def slow_tick(self):
         if runtime_of(self.sim.world).ticker.state is not TICKING:
-            for entity in self.sim.world.entities.values():
-                if isinstance(entity, Carrier):
-                    entity.set_next_think(self.sim.world.time)
+            meddle(self.sim.world.wake_carriers)
 
     def change_tempo(self):
         world = self.sim.world
@@ -261,3 +272,23 @@ def test_replicas_match_calls_run_at_most_once_and_gold_is_conserved(seed, monke
     assert play.oracle.frames_checked > 10 and play.runs and play.heard
     expected = "simulated store is failing|think of Trap#1 failed|Trap 'trap' is set aside"
     assert [error for error in errors(caplog) if not re.search(expected, error)] == []
+
+
+@pytest.mark.parametrize("seed", RERUN_SEEDS)
+def test_every_world_comes_out_the_same_from_its_recording(seed, monkeypatch, tmp_path):
+    rate = 3 if seed % 4 == 1 else None
+    monkeypatch.setattr(OUTSIDE, "play", play := Play(seed, record=tmp_path, record_rate=rate))
+    play.run()
+    play.check_the_end()
+
+    # The games report to the play, and nothing that it says back is part of their state.
+    nobody = Mock(runs=Counter())
+    nobody.oracle.watch = lambda watcher, *what, **how: watcher.watch(*what, **how)
+    nobody.oracle.see_all = lambda player, sees_all: setattr(player, "sees_all", sees_all)
+    monkeypatch.setattr(OUTSIDE, "play", nobody)
+    monkeypatch.setattr(hideout.OUTSIDE, "seekers", nobody)
+    monkeypatch.setattr(shepherds.OUTSIDE, "shepherds", nobody)
+    monkeypatch.setattr(traps.OUTSIDE, "trapper", nobody)
+    monkeypatch.setattr(travel, "TRAVELLERS", defaultdict(lambda: nobody))
+    reports = [same_again(folder, Market, *OTHERS) for folder in tmp_path.iterdir()]
+    assert len(reports) >= 4 and sum(report.inputs for report in reports) > 100

@@ -4,9 +4,10 @@ Every frame is held against the oracle, and every restore against a state that t
 """
 
 from itertools import count
+from random import Random
 from types import SimpleNamespace
 
-from tests.support.inside import runtime_of
+from tests.support.inside import meddle, runtime_of
 from tests.support.oracle import Oracle, opaque_of
 from thinkwheel import Circle, OwnerOnly, Spatial, Spectators, Team, TileMap, World
 
@@ -58,6 +59,32 @@ class Hideout(World):
     def on_spectate(self, spectator):
         OUTSIDE.seekers.oracle.watch(spectator, self.entities.of(Loot)[0], 30, line_of_sight=True)
 
+    def stir(self, seed: int, plan: int) -> None:
+        random = Random(seed)
+        player = random.choice([*self.players.values()])
+        [scout], loot = player.owned(Scout), random.choice(self.entities.of(Loot))
+        match random.randrange(7):
+            case 0:
+                level, column = self.tile_map, random.choice([2, 2, 3])
+                for cell in [(column, row) for row in range(random.randint(2, 3))]:
+                    level.solid[cell] = level.opaque[cell] = not level.solid[cell]
+            case 1:
+                self.gang.members ^= {player}
+            case 2 | 3:
+                loot.attach(scout, (random.uniform(-2, 2), random.uniform(-2, 2)))
+            case 4:
+                loot.detach()
+            case 5:
+                player.kick() if player.is_bot else self.add_bot()
+            case 6:
+                OUTSIDE.seekers.oracle.see_all(player, not player.sees_all)
+        for scout in self.entities.of(Scout) if random.random() < 0.5 else ():
+            offsets = offsets_on(scout)
+            scout.slide(random.uniform(-20, 20), random.uniform(-12, 12))
+            assert all(abs(a - b) < 1e-4 for a, b in zip(offsets, offsets_on(scout), strict=True))
+        self.gang.plan = plan
+        OUTSIDE.seekers.note_state()
+
 
 def state_of(world):
     """All that is new to a save. Each move gives the gang a plan that it has never had."""
@@ -89,8 +116,8 @@ class Seekers:
             self.oracle = Oracle(world)
         else:
             self.oracle.attach(world)
-        runtime.changes.readers.append(self._note_state)
-        runtime.inputs.observers.append(self._note_state)
+        runtime.changes.readers.append(self.note_state)
+        runtime.inputs.observers.append(self.note_state)
 
     def check_restore(self, world):
         if state_of(world) not in self._states:
@@ -98,32 +125,8 @@ class Seekers:
         self.attach(world)
 
     def play(self):
-        world, random = self.world, self.random
-        if not runtime_of(world).is_running:
-            return
-        player = random.choice([*world.players.values()])
-        [scout], loot = player.owned(Scout), random.choice(world.entities.of(Loot))
-        match random.randrange(7):
-            case 0:
-                level, column = world.tile_map, random.choice([2, 2, 3])
-                for cell in [(column, row) for row in range(random.randint(2, 3))]:
-                    level.solid[cell] = level.opaque[cell] = not level.solid[cell]
-            case 1:
-                world.gang.members ^= {player}
-            case 2 | 3:
-                loot.attach(scout, (random.uniform(-2, 2), random.uniform(-2, 2)))
-            case 4:
-                loot.detach()
-            case 5:
-                player.kick() if player.is_bot else world.add_bot()
-            case 6:
-                self.oracle.see_all(player, not player.sees_all)
-        for scout in world.entities.of(Scout) if random.random() < 0.5 else ():
-            offsets = offsets_on(scout)
-            scout.slide(random.uniform(-20, 20), random.uniform(-12, 12))
-            assert all(abs(a - b) < 1e-4 for a, b in zip(offsets, offsets_on(scout), strict=True))
-        world.gang.plan = next(self._plans)
-        self._note_state()
+        if runtime_of(self.world).is_running:
+            meddle(self.world.stir, seed=self.random.getrandbits(32), plan=next(self._plans))
 
     def check(self):
         self.oracle.verify()
@@ -136,7 +139,7 @@ class Seekers:
             self.oracle.check(client)
         assert len(self.world.spectators) == 1
 
-    def _note_state(self, *_):
+    def note_state(self, *_):
         self._states.add(state_of(self.world))
 
 

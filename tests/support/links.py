@@ -2,6 +2,7 @@
 
 from math import inf
 
+from tests.support.inside import meddle
 from tests.support.oracle import frozen
 from thinkwheel import FunctionHandler, RpcError, rpc
 
@@ -36,7 +37,7 @@ class Links:
             network.bandwidth = self.random.choice([inf, 2000 * KB, 300 * KB])
 
     def paint(self):
-        self.sim.world.paint(self.random.choice([KB, 60 * KB, 200 * KB]))
+        meddle(self.sim.world.paint, size=self.random.choice([KB, 60 * KB, 200 * KB]))
 
     def order_poster(self):
         client, size = self.random.choice(list(self.networks)), self.random.randrange(400 * KB)
@@ -54,7 +55,7 @@ class Links:
         for pending, size in self.posters:
             assert isinstance(pending.exception(), RpcError) or len(pending.result()) == size
         for _ in range(45):  # twice what the slowest link carries
-            self.sim.world.paint(60 * KB)
+            meddle(self.sim.world.paint, size=60 * KB)
             self.sim.step()
             self.check()
         for client in self.networks:

@@ -5,9 +5,10 @@ had, and no id is given twice.
 """
 
 from collections import defaultdict
+from random import Random
 from types import SimpleNamespace
 
-from tests.support.inside import runtime_of
+from tests.support.inside import meddle, runtime_of
 from tests.support.swarms import RADIUS, Dog, Sheep, due, held, play_at_random, scatter, state_of
 from thinkwheel import World
 
@@ -31,6 +32,12 @@ class Moor(World):
 
     def on_join(self, player):
         player.watch(self.spawn(Dog(x=100, y=100), owner=player), RADIUS)
+        OUTSIDE.shepherds.note()
+
+    def stir(self, seed: int) -> None:
+        OUTSIDE.shepherds.check_new(scatter(self.sheep, 2))
+        play_at_random(self, random := Random(seed))
+        self.paused = random.random() < 0.3
         OUTSIDE.shepherds.note()
 
 
@@ -59,10 +66,10 @@ class Shepherds:
 
     def play(self):
         if runtime_of(self.world).is_running and self.world.players:
-            assert self._ids.isdisjoint(scatter(self.world.sheep, 2).tolist()), "an id came again"
-            play_at_random(self.world, self.random)
-            self.world.paused = self.random.random() < 0.3
-            self.note()
+            meddle(self.world.stir, seed=self.random.getrandbits(32))
+
+    def check_new(self, ids):
+        assert self._ids.isdisjoint(ids.tolist()), "an id came again"
 
     def check(self):
         assert not self._strange, "a restore gave a state that the swarm never had"

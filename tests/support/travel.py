@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from tests.support.inside import runtime_of
-from thinkwheel import StoreError, World, WorldAddress
+from tests.support.inside import meddle, runtime_of
+from thinkwheel import Player, StoreError, World, WorldAddress
 
 TRAVELLERS = {}
 """By identity. They outlive the server's crashes."""
@@ -29,6 +29,11 @@ class Inn(World):
         TRAVELLERS[player.identity].seated(player)
 
     on_resume = on_join
+
+    def send_on(self, player: Player, world: str, name: str, leg: int, closes: bool) -> None:
+        player.transfer(WorldAddress(world, name), options={"leg": leg})
+        if closes:
+            self.close()
 
 
 class Camp(Inn):
@@ -74,9 +79,8 @@ class Traveller:
             return
         leg = self.legs = self.legs + 1
         self._address = None
-        player.transfer(to, options={"leg": leg})
-        if isinstance(world, Camp) and self._random.random() < 0.5:
-            world.close()
+        closes = isinstance(world, Camp) and self._random.random() < 0.5
+        meddle(world.send_on, player=player, world=to.world, name=to.name, leg=leg, closes=closes)
         if self._random.random() < 0.3:
             self._sim.network(self.client).drop(1)  # with the Goodbye on its way
 

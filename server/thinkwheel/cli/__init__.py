@@ -16,6 +16,7 @@ from . import (
     npm,
     play,
     replay,
+    rerun,
     serve,
     worlds,
 )
@@ -35,6 +36,7 @@ COMMANDS = (
     export_import,
     worlds,
     replay,
+    rerun,
     extract,
 )
 

@@ -1,4 +1,4 @@
-"""Recording a world's inputs. `testing/rerun.py` is the other half of each kind."""
+"""Recording a world's inputs. `testing/rerun/driver.py` has the other half of each kind."""
 
 from __future__ import annotations
 
@@ -24,12 +24,13 @@ from ..model.engine import engine_of
 from ..scheduling.inputs import CALL, STEP, TASK, Input, Kind, NotRun, StepInput
 from ..scheduling.lifecycle import Refusal
 from ..scheduling.tasks import Steps
+from ..scheduling.ticker import TICKING
 from ..sessions.calls import FromGrant
 from ..sessions.requests import Pending
 from ..storage.database import StoreError
 from ..storage.ledger import Claim
 from ..trees.features import lacking
-from .inputs import OK, WAITS, Details, InputEntry, SavePiece, Sighting
+from .inputs import OK, WAITS, Details, InputEntry, SavePiece, Sighting, TaskHeard
 from .recorder import Recorder
 
 REFUSALS_AT_ONCE = 100
@@ -79,7 +80,7 @@ class InputRecorder:
     """
 
     def __init__(self, recorder: Recorder, runtime: Runtime, start: Details) -> None:
-        self._recorder, self._runtime, self._start = recorder, runtime, start
+        self._recorder, self.runtime, self._start = recorder, runtime, start
         self._schedule, self._now = runtime.ticker.schedule, runtime.ticker.clock.now
         self._began = self._now() - recorder.milliseconds / 1000
         self._listed: list[InputEntry] = []
@@ -87,7 +88,7 @@ class InputRecorder:
         self._running: list[tuple[Input, InputEntry | None]] = []  # the inputs of other kinds
         self._is_built = False
         self._tasks = 0
-        self._waking: Followed | None = None
+        self.waking: Followed | None = None
         self._creating: set[object] = set()  # the tasks that are in `create_world`
         self._allowances: dict[int, Allowance] = {}
 
@@ -95,7 +96,6 @@ class InputRecorder:
         create_world = partial(self._create_world, engine.create_world)
         runtime.world._thinkwheel_engine = dataclasses.replace(engine, create_world=create_world)
         runtime.inputs.witness = self
-        runtime.inputs.observers.append(lambda *_: None)  # or the C would not call `begin`
         runtime.changes.readers.insert(0, self.flush)
         recorder.on_end += [self.flush, self._count_refusals]
 
@@ -129,7 +129,7 @@ class InputRecorder:
     def end(self) -> None:
         if (entry := self._running.pop()[1]) is not None:
             if entry.kind == "join":
-                player = self._runtime.seating.by_identity.get(entry.identity)
+                player = self.runtime.seating.by_identity.get(entry.identity)
                 entry.player = 0 if player is None else player.id
             self._add(entry)
 
@@ -205,7 +205,7 @@ class InputRecorder:
         return entry is not None or cause.kind is Kind.RESTORE
 
     def _is_in_tick(self) -> bool:
-        return self._runtime.ticker.is_in_tick
+        return self.runtime.ticker.is_in_tick
 
     # The entry of each kind of input.
 
@@ -213,7 +213,7 @@ class InputRecorder:
         self, kind: str, member: Any, target: Any, name: str, arguments: dict[str, Any]
     ) -> InputEntry:
         entry = InputEntry(
-            kind, self._runtime.ticker.current_tick(), self._recorder.milliseconds,
+            kind, self.runtime.ticker.current_tick(), self._recorder.milliseconds,
             0, "", 0, "", name, arguments,
         )  # fmt: skip
         if target is not None:
@@ -226,13 +226,14 @@ class InputRecorder:
 
     def _for_other(self, input: Any) -> InputEntry | None:
         kind, caller, target, given = input.kind, input.caller, input.target, input.arguments
-        world = self._runtime.world
+        world = self.runtime.world
         match kind:
-            case Kind.TASK if (task := self._waking) is not None:
+            case Kind.TASK if (task := self.waking) is not None:
                 entry = self._entry("task", caller, target, input.name, {})
                 entry.outcome = WAITS
                 entry.details = _with(entry.details, task=task.number)
                 entry.details.is_cancelled, task.is_cancelled = task.is_cancelled, False
+                entry.details.cancels = cancels_of(asyncio.current_task())
                 return entry
             case Kind.CREATE:
                 return self._first("create", to_canonical(given))
@@ -257,13 +258,13 @@ class InputRecorder:
         return None
 
     def _first(self, kind: str, arguments: dict[str, Any]) -> InputEntry:
-        entry = self._entry(kind, None, self._runtime.world, "", arguments)
+        entry = self._entry(kind, None, self.runtime.world, "", arguments)
         entry.details, self._is_built = self._start, True
         return entry
 
     def _for_join(self, input: Any) -> InputEntry:
         is_spectator = input.kind is Kind.SPECTATE
-        seats = self._runtime.spectating if is_spectator else self._runtime.seating
+        seats = self.runtime.spectating if is_spectator else self.runtime.seating
         member = seats.by_identity.get(input.name)
         kind = input.kind.name.lower() if member is None else "resume"
         entry = self._entry(kind, member, None, "", to_canonical(input.arguments))
@@ -284,16 +285,16 @@ class InputRecorder:
         if isinstance(timeout, Pending):
             serial = timeout.request.serial
             return self._entry("timeout", timeout.owner, None, "answer", {"serial": serial})
-        if timeout is self._runtime.seating.vacancy:
+        if timeout is self.runtime.seating.vacancy:
             return self._entry("timeout", None, None, "vacancy", {})
         if not isinstance(timeout, Wait):
             return None
-        members: list[Any] = [*self._runtime.spectating.present]
+        members: list[Any] = [*self.runtime.spectating.present]
         member = next((each for each in members if each._seat.grace is timeout), timeout.owner)
         return self._entry("timeout", member, None, "grace", {})
 
     def _for_mail(self, data: bytes) -> InputEntry:
-        handler, runtime = msgpack.decode(data), self._runtime
+        handler, runtime = msgpack.decode(data), self.runtime
         target = runtime.registry.get(handler.get("target") or runtime.world.id)
         entry = self._entry(
             "mail", None, target, handler["function"], handler.get("parameters", {})
@@ -306,7 +307,7 @@ class InputRecorder:
     def _note(self, input: Input) -> None:
         cause, kind, is_effect = self._current()[0], input.kind.name.lower(), self._is_the_games()
         if input.kind is not Kind.LEAVE:
-            entry = self._entry(kind, None, self._runtime.world, input.name, input.arguments or {})
+            entry = self._entry(kind, None, self.runtime.world, input.name, input.arguments or {})
         elif input.target._seat.is_bot or (cause and cause.kind is Kind.LEAVE):
             return
         else:
@@ -341,7 +342,7 @@ class InputRecorder:
             self._recorder.guard(self._note_creation)(world, name, failure)
 
     def _note_creation(self, world: type, name: str | None, error: BaseException | None) -> None:
-        if self._waking is not None:
+        if self.waking is not None:
             entry = self._entry("create_world", None, None, world.__name__, {"name": name})
             if error is not None:
                 entry.outcome, entry.message = _outcome(error)[0], _text(str(error))
@@ -357,7 +358,7 @@ class InputRecorder:
         else:
             kind = "grant" if type(input.arguments) is FromGrant else input.kind.name.lower()
             name, target_id = input.name[:MESSAGE_LENGTH], input.target
-            target = self._runtime.registry.get(target_id or self._runtime.world.id)
+            target = self.runtime.registry.get(target_id or self.runtime.world.id)
             entry = self._entry(kind, input.caller, target, name, input.arguments or {})
             if kind == "grant":
                 entry.target, entry.target_class = 0, ""
@@ -393,7 +394,7 @@ class InputRecorder:
     def _count_refusals(self, *, of_those_gone: bool = False) -> None:
         """Write out the end of each flood."""
         for player in list(self._allowances):
-            if not of_those_gone or (player and player not in self._runtime.registry.players):
+            if not of_those_gone or (player and player not in self.runtime.registry.players):
                 self._write_refusal(self._allowances.pop(player))
 
     # Tasks.
@@ -401,26 +402,38 @@ class InputRecorder:
     def _followed(self, steps: Any, input: Input, number: int) -> Followed:
         return Followed(self, steps, input, number)
 
+    def _note_end(self) -> None:
+        """asyncio is about to queue the task's done callbacks, so ours is just ahead of them."""
+        self.runtime.ticker.clock.loop.call_soon(self._recorder.guard(self._note_heard))
+
+    def _note_heard(self) -> None:
+        self.flush()
+        ticker = self.runtime.ticker  # whose tick may have yielded, with thinks still to run
+        self._recorder.add(TaskHeard(ticker.current_tick() - (ticker.state is TICKING)))
+
     def wake(self, task: Followed, resume: Callable[[Any], Any], value: Any) -> Any:
         """Run one step. Any task that asyncio makes meanwhile, as for `gather`, is followed too."""
-        loop = self._runtime.ticker.clock.loop
+        loop = self.runtime.ticker.clock.loop
         factory = loop.get_task_factory()
 
         def create_task(loop: Any, coroutine: Any, **options: Any) -> Any:
             is_ours = isinstance(coroutine, Followed | Steps) or options.get("context") is not None
             if self._running and not (is_ours or asyncio.current_task() in self._creating):
                 input = Input(task.input.caller, TASK, task.input.target, task.input.name)
-                coroutine = self.follow(self._runtime.tasks.adopt(input, coroutine), input)
+                coroutine = self.follow(self.runtime.tasks.adopt(input, coroutine), input)
             if factory is None:
                 return asyncio.Task(coroutine, loop=loop, **options)
             return factory(loop, coroutine, **options)
 
-        self._waking = task
+        self.waking = task
         loop.set_task_factory(create_task)
         try:
             return resume(value)
+        except BaseException:
+            self._note_end()
+            raise
         finally:
-            self._waking = None
+            self.waking = None
             loop.set_task_factory(factory)
 
 
@@ -464,6 +477,10 @@ class Rewind:
                 (entity.id, x, y, None if shape == entity._thinkwheel_shape else shape)
             )
         return found
+
+
+def cancels_of(task: asyncio.Task[Any] | None) -> int:
+    return 0 if task is None else task.cancelling()
 
 
 def _with(details: Details | None, **more: Any) -> Details:

@@ -59,6 +59,8 @@ class Details(Struct, omit_defaults=True, gc=False):
     """Of a task or an async call. Tasks are numbered from 1 in each run, as they start."""
     is_cancelled: bool = False
     """The task was woken to be cancelled."""
+    cancels: Count = 0
+    """Its `Task.cancelling()` then. A time-out acts otherwise if it is not the only one."""
     refusals: Count = 0
     """If no game code ran: how many refusals this stands for. In a flood, it is more than 1."""
     is_effect: bool = False
@@ -104,6 +106,15 @@ class SavePiece(Entry, tag=41):
     data: bytes
     is_last: bool
     """Of its segment."""
+
+
+class TaskHeard(Entry, tag=42):
+    """The done callbacks of a task have run: the oldest that has ended, and has had no such entry.
+
+    Until then `gather` does not know of its end, which matters to a time-out that is just as due.
+    """
+
+    tick: Count
 
 
 class RecordedInput(Struct, frozen=True):

@@ -95,8 +95,8 @@ class Simulation(Generic[W]):
         give the recorded states.
         """
         from ..recordings.recording import Recording
-        from .held_tasks import HeldLoop
         from .rerun import rerun_until
+        from .rerun.tasks import HeldLoop
 
         self = cls.__new__(cls)
         self._set_up(HeldLoop(), world, 0, latency, limits, saves, other_worlds)

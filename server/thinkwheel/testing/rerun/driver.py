@@ -1,85 +1,57 @@
-"""Running a recording's inputs again, and holding the game against each recorded state.
-
-A rerun has no clock and no clients. The recording has the order of everything, so `Rerun.play`
-only follows it: the thinks up to an entry's tick, and then the entry. What once depended on the
-network or on real time comes from the recording, through the same Witness that wrote it.
-"""
+"""One run, followed entry by entry. `recordings/input_recorder.py` has the other half of each."""
 
 from __future__ import annotations
 
 import asyncio
 import json
-from collections import deque
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from inspect import iscoroutine
 from math import inf
-from operator import index
 from typing import Any
 
 import msgspec
 
-from thinkwheel_protocol import CloseCode, ErrorCode, FunctionHandler, HandlerError
-from thinkwheel_protocol.errors import BadValue
+from thinkwheel_protocol import CloseCode, ErrorCode, FunctionHandler
 from thinkwheel_protocol.handler import resolve_function
 from thinkwheel_protocol.signature import signature_of
-from thinkwheel_protocol.values.plain import Referent, Scope
 from thinkwheel_protocol.wire.messages import PROTOCOL_VERSION, Answer, Feature, Hello
 
-from ..fleet.host import Host
-from ..fleet.journal import Journal
-from ..fleet.starting import create, rebuild
-from ..hosting.options import load_options
-from ..hosting.runtime import Runtime
-from ..hosting.seats import Seats, seat_of
-from ..model.address import WorldAddress
-from ..model.callback import Callback
-from ..model.engine import engine_of
-from ..model.registry import Registry
-from ..model.world import World
-from ..recordings.comparing import Comparer, Difference
-from ..recordings.format import Entry, Frame, Gap, Moment, RecordingError
-from ..recordings.input_recorder import CREATION_ERRORS, InputRecorder
-from ..recordings.inputs import NO_DETAILS, InputEntry, SavePiece
-from ..recordings.recorder import Recorder
-from ..recordings.recording import Recording
-from ..recordings.runs import Run
-from ..recordings.state import State, Step
-from ..recordings.state_entries import STATE_ENTRIES
-from ..saves.format import SaveError, read_segments
-from ..saves.mail import execute_mail
-from ..saves.names import former_names
-from ..scheduling.clock import Clock
-from ..scheduling.faults import game_faults
-from ..scheduling.inputs import Input, JoinInput, Kind
-from ..scheduling.lifecycle import Refusal
-from ..scheduling.ticker import STOPPED, TICKING
-from ..scheduling.turns import at_once
-from ..screens.screen import rpc_for
-from ..sessions.calls import NO_REPLY, FromGrant
-from ..sessions.limits import Limits
-from ..sessions.session import Session
-from ..storage.rows import Plan
-from .held_tasks import Gated, HeldLoop
-from .store import SimulatedStore
+from ...classes.changes import Changes
+from ...fleet.host import Host
+from ...fleet.starting import create, rebuild
+from ...hosting.options import load_options
+from ...hosting.runtime import Runtime
+from ...hosting.seats import Seats, seat_of
+from ...model.engine import engine_of
+from ...model.world import World
+from ...recordings.comparing import Comparer, Difference
+from ...recordings.format import Entry, Frame, Gap, Moment, RecordingError
+from ...recordings.inputs import NO_DETAILS, InputEntry, SavePiece, TaskHeard
+from ...recordings.runs import Run
+from ...recordings.state import State, Step
+from ...recordings.state_entries import STATE_ENTRIES
+from ...saves.format import read_segments
+from ...saves.mail import execute_mail
+from ...scheduling.faults import game_faults
+from ...scheduling.inputs import Input, JoinInput, Kind
+from ...scheduling.lifecycle import Refusal
+from ...scheduling.ticker import STOPPED, TICKING
+from ...scheduling.turns import at_once
+from ...screens.screen import rpc_for
+from ...sessions.calls import NO_REPLY, FromGrant
+from ...sessions.session import Session
+from ...storage.rows import Plan
+from .differences import Diverged, describe, outcome_of, title_of
+from .stand_ins import Lately, MutedJournal, Prompter, Unheard
+from .tasks import HeldLoop
 
 WorldClass = type[World[Any]]
 
-LONGEST_VALUE = 200
 _ASIDES = ("release", "rewind", "create_world")
 """They come ahead of the input or the tick that needs them."""
-
-
-class Diverged(RecordingError):
-    """The game has not done what the recording holds."""
-
-    def __init__(self, tick: int, problem: str, difference: Difference | None = None) -> None:
-        super().__init__(f"at tick {tick}, {problem}")
-        self.tick, self.difference = tick, difference
-        self.moment: Moment | None = None
-        """The last frame that was the same."""
 
 
 class Misfit(Exception):
@@ -98,54 +70,6 @@ class Report:
     """Why some of the recording has not been."""
 
 
-def rerun(worlds: Sequence[WorldClass], recording: Recording, report: Report) -> None:
-    """Every run, each from its own start. Raises Diverged at the first difference."""
-    for run in recording.runs:
-        loop = HeldLoop()
-        database = SimulatedStore(loop.time, 0)._database
-        host = Host(worlds, Clock(loop, loop.time, loop.time), Limits(), database, saves=False)
-        try:
-            cls = host.world_class(run.header.world)
-        except Refusal:
-            problem = f"it is of a {run.header.world}, and the game has {', '.join(host.classes)}"
-            raise RecordingError(problem) from None
-        again = Rerun(host, cls, run, report)
-        try:
-            again.play()
-            report.runs += 1
-        except Diverged:
-            raise
-        except RecordingError as error:
-            report.left_out.append(str(error))
-        finally:
-            again.discard()
-    known = "".join(report.left_out)
-    report.left_out += [problem for problem in recording.problems if problem not in known]
-    if not (report.frames or report.left_out):
-        report.left_out.append("it holds no state")
-
-
-def rerun_until(host: Host, cls: WorldClass, recording: Recording, tick: int | None) -> Rerun:
-    """The run that has a tick in the history that survived, up to its state at that tick."""
-    last = recording.runs[-1].last_tick
-    tick = last if tick is None else index(tick)
-    if not recording.runs[0].header.tick <= tick <= last:
-        held = f"ticks {recording.runs[0].header.tick} to {last}"
-        raise RecordingError(f"{recording.path} has {held}, and not {tick}")
-    run = recording.run_at(tick)
-    if run.header.world not in (cls.__name__, *former_names(cls)):
-        raise RecordingError(f"{recording.path} is of a {run.header.world}, not a {cls.__name__}")
-    again = Rerun(host, cls, run, Report())
-    try:
-        again.play(until=tick)
-    except BaseException:
-        again.discard()
-        raise
-    host.worker.placement.built[cls.__name__, run.header.name] = again.runtime, again.journal
-    again.prepare_to_live()
-    return again
-
-
 class Rerun:
     """One run. Its world stays in the stage STARTING, so it neither ticks nor closes by itself."""
 
@@ -161,9 +85,11 @@ class Rerun:
         )
         self._world, self._ticker, self._inputs = runtime.world, runtime.ticker, runtime.inputs
         self._scope = Lately(runtime.registry)
-        self._witness = Prompter(runtime, run, self._scope)
+        self._witness = Prompter(runtime, run, self._loop)
         self._state, self._comparer = State(), Comparer(runtime)
-        self._comparers_reader = runtime.changes.readers[-1]
+        self._events: set[tuple[int, str]] = set()
+        runtime.changes.readers.append(self._read_events)
+        self._readers = list(runtime.changes.readers)
         self._save: list[bytes] = [b""]
         self._nested: list[InputEntry] = []
         self._is_built = self._has_every_frame = False
@@ -180,6 +106,9 @@ class Rerun:
                 elif isinstance(entry, Frame):
                     self._compare(entry, changes)
                     changes.clear()
+                elif isinstance(entry, TaskHeard):
+                    self._advance(entry.tick, None)
+                    self._loop.hear()
                 elif isinstance(entry, SavePiece):
                     self._save[-1] += entry.data
                     self._save += [b""] * entry.is_last
@@ -196,7 +125,8 @@ class Rerun:
     def go_live(self) -> None:
         """From here on it is a world like any other."""
         self._witness.retire()
-        self.runtime.changes.readers.remove(self._comparers_reader)
+        for reader in self._readers:
+            self.runtime.changes.readers.remove(reader)
         self.runtime.registry.on_despawn.remove(self._scope.bury)
         if self.runtime.steps is not None:
             self.runtime.steps.end_recorded()
@@ -208,6 +138,7 @@ class Rerun:
             for task in asyncio.all_tasks(self._loop):
                 task.cancel()
             self._loop.run_ready()
+            self._loop.stop_holding_ends()
 
     @contextmanager
     def _on_the_loop(self) -> Iterator[None]:
@@ -225,7 +156,7 @@ class Rerun:
         run = self._run
         if not run.has_start:
             raise RecordingError(f"the beginning of run {run.number} has been deleted")
-        for entry in run.entries(*STATE_ENTRIES, Frame, InputEntry, SavePiece):
+        for entry in run.entries(*STATE_ENTRIES, Frame, InputEntry, SavePiece, TaskHeard):
             if isinstance(entry, Gap):
                 tick = self._ticker.schedule.now
                 raise RecordingError(f"run {run.number} is lost after tick {tick}: {entry.problem}")
@@ -235,12 +166,12 @@ class Rerun:
         """The inputs that follow a tick's last frame belong to the next one's state."""
         held: list[Entry] = []
         for entry in self._entries():
-            if isinstance(entry, InputEntry | Frame) and entry.tick > tick:
+            if isinstance(entry, InputEntry | Frame | TaskHeard) and entry.tick > tick:
                 break
             if isinstance(entry, InputEntry) and entry.kind in ("close", "suspend"):
                 break
             held.append(entry)
-            if isinstance(entry, Frame) or (isinstance(entry, InputEntry) and entry.tick < tick):
+            if isinstance(entry, Frame) or getattr(entry, "tick", tick) < tick:
                 yield from held
                 held.clear()
         yield from (e for e in held if isinstance(e, InputEntry) and e.kind in _ASIDES)
@@ -259,9 +190,10 @@ class Rerun:
             schedule.drain(self._loop.time, inf)
             ticker.state = STOPPED
             self._loop.run_ready()
-            self.runtime.publish()
-            if due < tick and self._has_every_frame and ticker.tempo is None:
-                self._require_same(Step())  # the recording has no frame, so nothing changed
+            if ticker.tempo is None:  # else only the recording knows which ticks had a frame
+                self.runtime.publish()
+                if due < tick and self._has_every_frame and self._frame:
+                    self._require_same(Step())  # none was recorded, so nothing changed
         if tick > schedule.now:
             ticker.skip_to(tick)
         if milliseconds is not None:
@@ -292,8 +224,22 @@ class Rerun:
         self._report.frames += 1
 
     def _require_same(self, step: Step) -> None:
-        if self._state.is_whole and (found := self._comparer.difference(self._state, step)):
-            raise Diverged(self._ticker.schedule.now, _describe(found), found)
+        if found := self._comparer.difference(self._state, step) or self._in_events(step):
+            raise Diverged(self._ticker.schedule.now, describe(found), found)
+
+    def _in_events(self, step: Step) -> Difference | None:
+        """A fast world's frame has each only once."""
+        live, self._events = self._events, set()
+        recorded = _events(step.emitted, step.teleported)
+        if live == recorded:
+            return None
+        entity_id, name = event = min(live ^ recorded)
+        class_name = type(self._scope.get(entity_id)).__name__
+        return Difference(entity_id, class_name, name, event in recorded, event in live)
+
+    def _read_events(self, changes: Changes) -> None:
+        emitted = [(entity.id, name) for entity, name, _ in changes.emitted]
+        self._events |= _events(emitted, [entity.id for entity in changes.teleported])
 
     # Inputs.
 
@@ -308,8 +254,10 @@ class Rerun:
                 self._advance(entry.tick, entry.milliseconds)
             try:
                 self._give(entry)
-            except (Misfit, HandlerError, BadValue, SaveError) as error:
-                problem = f"{_title(entry)} no longer fits the game: {error}"
+            except RecordingError:
+                raise
+            except Exception as error:  # loading a value runs its class's own checks
+                problem = f"{title_of(entry)} no longer fits the game: {error}"
                 raise Diverged(entry.tick, problem) from None
             self._report.inputs += 1
 
@@ -329,8 +277,8 @@ class Rerun:
         if entry.kind not in ("suspend", "tempo"):
             self._witness.asides.clear()
             if again is None or (again.kind, again.outcome) != (entry.kind, entry.outcome):
-                told = f"recorded {_outcome(entry, again)}, but now {_outcome(again, entry)}"
-                raise Diverged(entry.tick, f"the outcome of {_title(entry)} differs: {told}")
+                told = f"recorded {outcome_of(entry, again)}, but now {outcome_of(again, entry)}"
+                raise Diverged(entry.tick, f"the outcome of {title_of(entry)} differs: {told}")
 
     def _give_create(self, entry: InputEntry) -> Callable[[], object]:
         plan = _checked(entry.arguments, Plan)
@@ -456,10 +404,15 @@ class Rerun:
             raise Misfit("no such task is running")
 
         def is_due() -> bool:  # `create_world` has time-outs of its own, which cancel
-            return task.is_ready and (task.is_cancelled >= details.is_cancelled or is_creating)
+            return task.is_ready and (task.has_had(details) or is_creating)
 
+        # Deadlines that are close may have fallen in either order, so the likeliest go first.
         is_creating = task in self._witness.creating
-        if not self._loop.fire_until(is_due):
+        likeliest = [task] if task.has_had(details) else task.line
+        if not self._loop.fire_until(is_due, likeliest):
+            task.cancel_again(details)
+            self._loop.run_ready()
+        if not self._loop.fire_until(is_due, None):
             if task.is_ready:
                 raise Misfit("it was cancelled, and now is not")
             raise Misfit("it is waiting for something that is not in the recording")
@@ -515,180 +468,10 @@ class Rerun:
         return session
 
 
-class Prompter(InputRecorder):
-    """The Witness of a rerun. It gives game code what was recorded, and keeps what comes of it."""
-
-    def __init__(self, runtime: Runtime, run: Run, scope: Lately) -> None:
-        self._echo, self._scope = Echo(run, runtime.ticker.clock), scope
-        super().__init__(self._echo, runtime, NO_DETAILS)
-        self.asides: deque[InputEntry] = deque()
-        self.tasks: dict[int, Gated] = {}
-        self.creating: set[object] = set()
-
-    def take_last(self) -> InputEntry | None:
-        """The input that has just run. A task's end may have ended others."""
-        self.flush()
-        last, self._echo.last = self._echo.last, None
-        return last
-
-    def retire(self) -> None:
-        self._runtime.inputs.witness = None
-        for task in self.tasks.values():
-            task.open(for_good=True)
-
-    def wake(self, task: Any, resume: Callable[[Any], Any], value: Any) -> Any:
-        try:
-            return super().wake(task, resume, value)
-        except BaseException:  # it has ended
-            del self.tasks[task.number]
-            raise
-
-    def releases(self, member: Any, owed: list[Any]) -> list[Any]:
-        callbacks = []
-        while self._is_next("release", member):
-            entry = self.asides.popleft()
-            handler = FunctionHandler[Any](
-                entry.target_class, entry.name, entry.arguments, entry.target
-            )
-            callbacks.append(Callback(handler, self._runtime.world, is_restored=True))
-        return callbacks
-
-    def past(self, player: Any, past: Any, shown: float | None) -> Any:
-        seen = (
-            self._is_next("rewind", player) and (self.asides.popleft().details or NO_DETAILS).seen
-        )
-        return RecordedPast(seen, self._runtime.registry) if isinstance(seen, list) else None
-
-    def _is_next(self, kind: str, member: Any) -> bool:
-        first = self.asides[0] if self.asides else None
-        wanted = kind, member.id, member.identity
-        return first is not None and (first.kind, first.player, first.identity) == wanted
-
-    def _is_in_tick(self) -> bool:
-        return self._runtime.ticker.state is TICKING
-
-    def _followed(self, steps: Any, input: Input, number: int) -> Gated:
-        task = self.tasks[number] = Gated(self, steps, input, number)
-        return task
-
-    async def _create_world(
-        self, create: Callable[..., Awaitable[WorldAddress]], world: type, *arguments: Any
-    ) -> WorldAddress:
-        """It wakes as often as the real one did, and the last waking has the result."""
-        self.creating.add(task := self._waking)
-        try:
-            while self._runtime.inputs.witness is self:
-                if self.asides and self.asides[0].kind == "create_world":
-                    return _created(self.asides.popleft())
-                with suppress(asyncio.CancelledError):
-                    await asyncio.sleep(0)
-        finally:
-            self.creating.discard(task)
-        if not self._runtime.world.alive:
-            raise asyncio.CancelledError
-        return await create(world, *arguments)
-
-
-def _created(entry: InputEntry) -> WorldAddress:
-    if (name := entry.arguments.get("name")) is not None:
-        return WorldAddress(entry.name, name)
-    error = CREATION_ERRORS.get((entry.details or NO_DETAILS).error, asyncio.CancelledError)
-    raise error(entry.message)
-
-
-class Echo(Recorder):
-    """It keeps the entry of the last input to run, and writes nothing."""
-
-    def __init__(self, run: Run, clock: Clock) -> None:
-        super().__init__(run.header, 0, clock, None)  # type: ignore[arg-type]
-        self.last: InputEntry | None = None
-
-    def add(self, entry: Entry) -> None:
-        if isinstance(entry, InputEntry) and not (entry.details or NO_DETAILS).is_effect:
-            self.last = entry
-
-    def fail(self, why: str, fault: Exception | None = None) -> None:
-        raise RecordingError(f"an input of it is damaged: {fault!r}") from fault
-
-
-class RecordedPast:
-    """What one ray found, where its player's client had drawn it."""
-
-    def __init__(self, seen: list[Any], registry: Registry) -> None:
-        self._found = {
-            entity: (former or entity._thinkwheel_shape, x, y)
-            for entity_id, x, y, former in seen
-            if (entity := registry.entities.get(entity_id)) and entity._thinkwheel_shape
-        }
-        self.find = self._found.get
-
-    def along(self, *_: float) -> set[Any]:
-        return set(self._found)
-
-    def is_predicted(self, entity: Any) -> bool:
-        return False
-
-
-class Lately(Scope):
-    """A world's entities, and those that despawned while a `latest` call to them was waiting."""
-
-    def __init__(self, registry: Registry) -> None:
-        self._registry = registry
-        self._newer: dict[int, Any] = {}
-        self._older: dict[int, Any] = {}
-        registry.on_despawn.append(self.bury)
-
-    def bury(self, entity: Any) -> None:
-        self._newer[entity.id] = entity
-
-    def age(self) -> None:
-        self._older, self._newer = self._newer, {}
-
-    def get(self, entity_id: int) -> Any:
-        found = self._registry.get(entity_id)
-        return self._newer.get(entity_id, self._older.get(entity_id)) if found is None else found
-
-    def find(self, entity_id: int) -> Any:
-        found = self.get(entity_id)
-        return self._registry.find(entity_id) if found is None else found
-
-    def admit(self, entity: Referent) -> None:
-        self._registry.admit(entity)
-
-    def find_class(self, name: str) -> type | None:
-        return self._registry.find_class(name)
-
-    def target_of(self, entry: InputEntry) -> Any:
-        target = self.find(entry.target)
-        if type(target).__name__ != entry.target_class:
-            raise Misfit(f"entity {entry.target} is now a {type(target).__name__}")
-        return target
-
-
-class Unheard(Session):
-    """That of a recorded client. It holds the `latest` calls that a drop or a resume will run."""
-
-    __slots__ = ()
-
-    def emit(self, event: object) -> None:
-        pass
-
-    def download(self, name: str, data: bytes) -> None:
-        pass
-
-
-class MutedJournal(Journal):
-    """Other worlds have had their mail, and clients their endings."""
-
-    is_muted = True
-
-    def send_mail(self, world: str, name: str, handler: bytes, creates: bool) -> None:
-        if not self.is_muted:
-            super().send_mail(world, name, handler, creates)
-
-    def keep_ending(self, key: str, ending: bytes) -> None:
-        if not self.is_muted:
-            super().keep_ending(key, ending)
+def _events(emitted: list[tuple[int, str]], teleported: list[int]) -> set[tuple[int, str]]:
+    return {(id, f"emit({name!r})") for id, name in emitted} | {
+        (id, "teleport()") for id in teleported
+    }
 
 
 def _ignoring_faults(action: Callable[[], object]) -> None:
@@ -702,50 +485,3 @@ def _checked(value: Any, kind: Any) -> Any:
         return msgspec.convert(value, kind)
     except msgspec.ValidationError as error:
         raise RecordingError(f"an input of it is damaged: {error}") from None
-
-
-def _describe(found: Difference) -> str:
-    entity, recorded, live = f"{found.class_name}#{found.entity}", found.recorded, found.live
-    if found.field == "class" and not isinstance(live, str):
-        return f"{entity} is in the recording, but not in the game"
-    if found.field == "class" and not isinstance(recorded, str):
-        return f"{entity} is in the game, but not in the recording"
-    path, recorded, live = _narrowed(found.field, recorded, live)
-    return f"{entity}.{path} differs: recorded {_short(recorded)}, but now {_short(live)}"
-
-
-def _narrowed(path: str, recorded: Any, live: Any) -> tuple[str, Any, Any]:
-    """Long values are followed down to the part that differs."""
-    while (
-        type(recorded) is type(live) and max(len(repr(recorded)), len(repr(live))) > LONGEST_VALUE
-    ):
-        if isinstance(recorded, dict) and list(recorded) == list(live):
-            keys: Any = recorded
-        elif isinstance(recorded, list | tuple):
-            keys = range(min(len(recorded), len(live)))
-        else:
-            break
-        key = next((key for key in keys if repr(recorded[key]) != repr(live[key])), None)
-        if key is None:
-            return f"{path}[{len(keys)}:]", recorded[len(keys) :], live[len(keys) :]
-        path, recorded, live = f"{path}[{key!r}]", recorded[key], live[key]
-    return path, recorded, live
-
-
-def _short(value: object) -> str:
-    text = repr(value)
-    return text if len(text) <= LONGEST_VALUE else text[:LONGEST_VALUE] + "..."
-
-
-def _title(entry: InputEntry) -> str:
-    name = f" {_short(entry.name)}" if entry.name else ""
-    target = f" of {entry.target_class}#{entry.target}" if entry.target else ""
-    player = f" player {entry.player}" if entry.player else f" {_short(entry.identity)}"
-    return f"the {entry.kind}{name}{target}" + f" from{player}" * bool(entry.identity)
-
-
-def _outcome(entry: InputEntry | None, other: InputEntry | None) -> str:
-    if entry is None:
-        return "nothing"
-    kind = f"a {entry.kind}, " if other is not None and other.kind != entry.kind else ""
-    return kind + entry.outcome + (f" ({_short(entry.message)})" if entry.message else "")
