@@ -8,7 +8,7 @@ import inspect
 import re
 from dataclasses import dataclass
 from enum import Enum
-from functools import cache
+from functools import cache, cached_property
 from inspect import Parameter
 from pathlib import Path
 from typing import Unpack, get_args, get_origin, get_type_hints
@@ -93,7 +93,7 @@ def _summary(source):
 
 
 def _name(module, path, value, source, listed):
-    is_function = inspect.isroutine(value)
+    is_function = inspect.isroutine(value) and not isinstance(value, cached_property)
     is_ours = path in MADE_BY_US or f"{module}.{path}" in MADE_BY_US
     is_made = inspect.isclass(value) and not is_ours and not issubclass(value, Enum)
     has_signature = is_function or (is_made and not getattr(value, "_is_protocol", False))
