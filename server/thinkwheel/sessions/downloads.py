@@ -84,12 +84,13 @@ class Downloads:
     def note_frame(self, sender: Sender, *, is_first: bool) -> None:
         """A frame with events has left. If it has a batch, ask to hear of its arrival."""
         now, size = self._now(), self._unsent
+        has_batch = size > 0 and self._stream.events.sent >= self._last_event
         for batch in self._batches if is_first else ():  # a new connection repeats them
             batch.sent_at = now
-        if size and self._stream.events.sent >= self._last_event:
+        if has_batch:
             self.in_flight, self._unsent = self.in_flight + size, 0
             self._batches.append(Batch(size, self._last_event, self.in_flight, now))
-        if self._batches and (is_first or size != self._unsent):
+        if has_batch or (is_first and self._batches):
             sender.ping([])
             self._prepare_batch()
 

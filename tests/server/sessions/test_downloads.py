@@ -135,6 +135,17 @@ def test_a_file_goes_on_after_a_drop(sim, silently):
     assert client.bytes_received < 1.01 * len(BIG)
 
 
+def test_a_file_goes_on_after_a_drop_that_cuts_short_the_repeat_of_its_parts(sim):
+    client, player = seated(sim)
+    player.download("big.bin", BIG)
+    sim.advance(1.3)
+    for _ in range(2):
+        sim.network(client).drop(1)
+        sim.advance(1.8)
+    sim.advance(5)
+    assert sim.downloads(client) == [("big.bin", BIG)]
+
+
 def test_a_crash_ends_a_file_and_the_next_is_whole(sim):
     client, player = seated(sim)
     shares = []
