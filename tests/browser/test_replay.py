@@ -72,14 +72,14 @@ async def test_it_plays_and_the_keys_and_the_timeline_move_it(heist, serve_repla
     for key in "++ ":
         await page.keyboard.press(key)
     await expect(page.get_by_label("Speed")).to_have_value("4")
-    await until(page, "client.world.said === 'bye'")
+    await until(page, "client.world.said === 'bye' && !status.isPlaying")
     await page.keyboard.press("j")
     await until(page, "status.position === 0")
 
 
 async def test_a_link_opens_a_moment_through_a_players_eyes(heist, serve_replay, open_page):
     folder, ann, bob = heist
-    server, sent = await serve_replay(folder), []
+    server, sent, received = await serve_replay(folder), [], []
     page = await open_page(server, f"/#at=1.20&eyes={ann}", **DESKTOP)
     await until(page, "texts.includes('Ann on screen') && status.moment === '1.20'")
     assert await page.evaluate("client.entities.of('Thief').map((t) => t.label)") == [
@@ -98,11 +98,14 @@ async def test_a_link_opens_a_moment_through_a_players_eyes(heist, serve_replay,
     await expect(page.get_by_role("definition")).to_contain_text(["<img src=x"])
     assert await page.locator("img").count() == 0
 
-    # The screen scrolls, and fires nothing.
+    # The link is sent no secret of Ann's. Its screen scrolls, and fires nothing.
     other = await open_page(server, "/#at=1.1&eyes=everything")
     page.on("websocket", lambda socket: socket.on("framesent", lambda data: sent.append(data)))
+    page.on("websocket", lambda socket: socket.on("framereceived", lambda f: received.append(f)))
     await page.reload()
     await until(page, "texts.includes('Bob on screen')")
+    assert b"Bob in pocket" in b"".join(received)
+    assert not re.search(b"Ann (in|as|on)", b"".join(received))
     box = await page.locator("canvas").first.bounding_box()
     for name in ("hi", "scroll"):
         x, y = await page.evaluate("(name) => client.ui.find(name).screenCenter", name)

@@ -76,7 +76,7 @@ class Playback:
         if self._feed is not None:
             self._feed.lost()
         self._feed = feed
-        self._show_anew()
+        self.show_anew()
 
     def close(self) -> None:
         if self._alarm is not None:
@@ -101,7 +101,7 @@ class Playback:
             self.position = self._frame_position
             if is_there:
                 self.position = min(max(to, self.position), timeline.end)
-            self._show_anew()
+            self.show_anew()
 
     def step(self, frames: Literal[-1, 1]) -> None:
         self.is_playing = False
@@ -114,11 +114,19 @@ class Playback:
             self.position = max(self.position, self._frame_position)
             self._send([step] if step else [])
 
-    def look_through(self, eyes: int | None) -> None:
+    def choose_eyes(self, eyes: int | None) -> None:
         """Asked for everything again, it goes back to where the players are."""
+        self._hide()
         self.eyes = eyes
         self._cameras.aim_again()
-        self._show_anew()
+
+    def show_anew(self) -> None:
+        """A world's time cannot go back, so it takes a new one."""
+        self._hide()
+        self.problem = ""
+        self._start_beats()
+        with self._guarded():
+            self._send([])
 
     @property
     def _rate(self) -> float:
@@ -184,18 +192,10 @@ class Playback:
         if self._feed is not None:
             self._feed.end()
 
-    def _show_anew(self) -> None:
-        """A world's time cannot go back, so it takes a new one."""
-        self._hide()
-        self.problem = ""
-        self._start_beats()
-        with self._guarded():
-            self._send([])
-
     def _send(self, steps: list[Step]) -> None:
         cursor, feed, settings = self.cursor, self._feed, self.cursor.state.settings
         if any(step.is_jump for step in steps) or (self.problem and steps):
-            self._show_anew()
+            self.show_anew()
             return
         if feed is None or not feed.is_open or self.problem or self.presence == "absent":
             self._hide()

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 from reprlib import Repr
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, json
+from msgspec import UNSET, Meta, UnsetType, json
 
 from thinkwheel_protocol import CloseCode
 
@@ -44,6 +44,8 @@ class Play(Message):
 class Seek(Message):
     to: float | tuple[Count, Count]
     """A position, or a moment."""
+    eyes: int | UnsetType | None = UNSET
+    """For a link, which changes both at once."""
 
 
 class Step(Message):
@@ -106,12 +108,15 @@ class Visit:
                 return self._outline
             case Play():
                 playback.play(request.playing, request.speed)
-            case Seek(to):
+            case Seek(to, eyes):
+                if eyes is not UNSET:
+                    playback.choose_eyes(eyes)
                 playback.seek(Moment(*to) if isinstance(to, tuple) else to)
             case Step():
                 playback.step(request.frames)
             case Look():
-                playback.look_through(request.eyes)
+                playback.choose_eyes(request.eyes)
+                playback.show_anew()
         return self._status()
 
     def _status(self) -> dict[str, Any]:

@@ -31,8 +31,7 @@ class Tab:
             self.replay = Replay(clock, Timeline(Recording.open(source)))
         self.is_closed, self.visit = False, self.replay.visit(self)
         self.outline = self.ask("open")
-        self.ask("seek", to=at)
-        self.ask("look", eyes=eyes)
+        self.ask("seek", to=at, eyes=eyes)
         host = SimpleNamespace(connect=self.replay.feed)
         self.network = Network(self.sim._loop, lambda: host, Random(0), 0)
         self.received = self.network.received = []

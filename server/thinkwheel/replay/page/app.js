@@ -70,13 +70,14 @@ export class App {
     const first = hasLooks || asked.has("eyes") ? null : players.find(({ isBot }) => !isBot);
     const player = chosen ?? first;
     remote.play(false);
-    remote.seek(moment ? [Number(moment[1]), Number(moment[2])] : (player?.joins[0] ?? 0));
-    remote.look(player?.id ?? null);
+    const to = moment ? [Number(moment[1]), Number(moment[2])] : (player?.joins[0] ?? 0);
+    remote.follow(to, player?.id ?? null);
     if (!moment && !matchMedia("(prefers-reduced-motion: reduce)").matches) remote.play(true);
   }
 
   /** It waits for as long as the chosen player is absent. Rejects if the SDK gives up. */
   async watch() {
+    await this.#remote.settled; // or a link to one player's eyes would first show everything
     const client = await connect("/", { token: this.#remote.outline.token });
     const assetUrl = (/** @type {string} */ name) => client.assetUrl(name);
     new CanvasView(this.#picture, { assetUrl, label: "The recorded game" }).attach(client.ui);

@@ -14,6 +14,11 @@ export class Remote {
   /** @type {{op: string, fields: (status: Status) => object}[]} */
   #waiting = [];
   #wake = () => {};
+  #settle = () => {};
+  /** Resolves once the first requests have been met. */
+  settled = new Promise((resolve) => {
+    this.#settle = () => resolve(null);
+  });
 
   /** @param {Line} line @param {Outline} outline @param {Status} status */
   constructor(line, outline, status) {
@@ -27,6 +32,7 @@ export class Remote {
     for (;;) {
       this.onStatus(this.status);
       if (!this.#waiting.length) {
+        this.#settle();
         await new Promise((resolve) => {
           this.#wake = () => resolve(null);
           setTimeout(resolve, this.status.isPlaying ? POLL_MS : 10 * POLL_MS);
@@ -62,6 +68,11 @@ export class Remote {
   seek(to) {
     if (this.#waiting.at(-1)?.op === "seek") this.#waiting.pop();
     this.#ask("seek", () => ({ to }));
+  }
+
+  /** @param {number | number[]} to @param {number | null} eyes */
+  follow(to, eyes) {
+    this.#ask("seek", () => ({ to, eyes }));
   }
 
   /** @param {number} seconds */
