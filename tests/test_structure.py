@@ -47,6 +47,8 @@ def test_the_protocol_imports_only_msgspec():
 @pytest.mark.parametrize("package", [SERVER, CLIENT, PROTOCOL], ids=lambda path: path.name)
 def test_no_cycle_of_imports_is_large(package):
     graph = grimp.build_graph(package.name, cache_dir=None)
+    if package is SERVER:  # for one annotation, as in pyproject.toml
+        graph.remove_import(importer="thinkwheel.model.world", imported="thinkwheel.maps.tile_map")
     for module in graph.modules:
         others = graph.find_upstream_modules(module) & graph.find_downstream_modules(module)
         assert len(others | {module}) <= LARGEST_CYCLE, sorted(others)

@@ -57,6 +57,8 @@ class Field(TileMap):
 
 Field(columns=4, rows=4, season=1)
 Field(columns=4, rows=4, saeson=1)  # wrong
+Arena().tile_map.cell_at(1, 2)
+Arena().tile_map.cel_at(1, 2)  # wrong
 
 
 class Ants(Swarm[Arena]):

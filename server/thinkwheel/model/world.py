@@ -43,6 +43,8 @@ from .space import collisions_of
 if TYPE_CHECKING:
     import typing_extensions
 
+    from ..maps.tile_map import TileMap
+
     P = typing_extensions.TypeVar("P", bound=Player[Any], default=Player[Any])
 else:
     P = TypeVar("P")
@@ -264,8 +266,9 @@ class World(Actor, Generic[P]):
         return WorldAddress(type(self).__name__, self.name)
 
     @property
-    def tile_map(self) -> Any:
+    def tile_map(self) -> TileMap[Any] | Any:
         """The TileMap that it has spawned, or None."""
+        # Any stands for None, as in `caller`.
         return self._thinkwheel_engine.space.tile_map
 
     @property
