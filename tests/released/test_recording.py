@@ -7,13 +7,14 @@ import secrets
 import pytest
 
 from tests.released.recording_1 import make
+from tests.support.cli import thinkwheel
 from tests.support.recordings import PINNED, blocks_in
 from thinkwheel import Recording
 from thinkwheel.hosting.endings import Stamp
 from thinkwheel.recordings.state import Cursor
 
 VALUES = json.loads((make.HERE / "values.json").read_text())
-TAGS = {0, 1, 2, *range(10, 21), 40, 41}
+TAGS = {0, 1, 2, *range(10, 21), 40, 41, 42}
 KINDS = """answer call close create create_world drop edit execute grant hold join leave mail
 release restore resume rewind spectate step suspend task tempo timeout"""
 
@@ -86,6 +87,11 @@ def test_who_did_what(recording):
         (6, "grant", "guest", 2, "ok", False),
         (98, "call", "ann", 100, "ok", True),
     ]
+
+
+def test_it_runs_again():
+    outcome = thinkwheel("rerun", "tests.released.recording_1.game", PINNED)
+    assert outcome.code == 0 and "in 3 runs" in outcome.out, outcome.err
 
 
 def test_no_credential_is_in_its_bytes_nor_in_those_of_one_made_today(tmp_path, monkeypatch):

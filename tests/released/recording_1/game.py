@@ -152,7 +152,7 @@ class Fair(World[Visitor]):
 
     @rpc(who="anyone")
     async def pitch_tent(self) -> None:
-        await asyncio.sleep(0.2)
+        await asyncio.gather(asyncio.sleep(0.1), asyncio.sleep(0.2))
         await self.create_world(Tent, name="tent")
 
     @rpc(who="anyone")
