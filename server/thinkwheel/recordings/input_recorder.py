@@ -115,7 +115,7 @@ class InputRecorder:
                 if self._running or not player.id:  # a drop or a resume runs `latest` calls
                     details = Details(is_effect=bool(self._running), is_spectator=not player.id)
             # Game code gets the values of the dict, and cannot change the dict itself.
-            arguments = given if _are_scalars(map(type, given.values())) else to_wire(given)
+            arguments = given if _are_scalars(map(type, given.values())) else _plain(given) or {}
             entry = InputEntry(
                 kind, self._schedule.now, round((self._now() - self._began) * 1000),
                 player.id, player._seat.identity, target.id, type(target).__name__, input.name,
