@@ -13,7 +13,8 @@ from thinkwheel_protocol.values.plain import unboxed
 from ..scheduling.lifecycle import Refusal
 from .access import reveal, unreveal
 from .engine import Seat, engine_of
-from .entity import Entity, Spatial
+from .entity import Entity, Spatial, check_neighbour
+from .player import check_viewpoint
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,7 +110,7 @@ class Spectator:
     ) -> None:
         """As `Player.watch`."""
         self._require_alive("watch")
-        self._require_here(entity, Spatial)
+        check_viewpoint(self, entity)
         self._seat.viewer.watch(
             entity, radius, line_of_sight=line_of_sight, margin=margin, linger=linger
         )
@@ -121,8 +122,7 @@ class Spectator:
     def reveal(self, entity: Entity[Any]) -> None:
         """See an entity at any distance, unless it has an audience or a parent."""
         self._require_alive("see")
-        self._require_here(entity, Entity)
-        reveal(entity, self)
+        reveal(check_neighbour(self, entity, "Entity"), self)
 
     def unreveal(self, entity: Entity[Any]) -> None:
         """Undo `reveal`."""
@@ -156,9 +156,3 @@ class Spectator:
     def _require_alive(self, to: str) -> None:
         if not self.alive:
             raise RuntimeError(f"{self!r} cannot {to}: it has left")
-
-    def _require_here(self, entity: object, kind: type[Entity[Any]]) -> None:
-        if not isinstance(entity, kind):
-            raise TypeError(f"{self!r} needs an instance of {kind.__name__} here, not {entity!r}")
-        if not entity.alive or entity.world is not self.world:
-            raise ValueError(f"{entity!r} is not in the world of {self!r}")

@@ -7,6 +7,8 @@ world gains its first shape, we look through the game's code for the keyword.
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from inspect import unwrap
 from math import ceil, inf
@@ -91,8 +93,17 @@ def _may_rewind(classes: tuple[type, ...]) -> bool:
                 modules.append(home)
     for cls in [member for member in members if isinstance(member, type)]:
         members += _members_of(cls, FunctionType, staticmethod, classmethod)
-    functions = (unwrap(member) for member in members if not isinstance(member, type | ModuleType))
+    functions = [unwrap(member) for member in members if not isinstance(member, type | ModuleType)]
+    for function in functions:  # it grows, by those that a decorator has hidden
+        functions += [each for each in _enclosed_by(function) if each not in functions]
     return any(_has_keyword(getattr(function, "__code__", None)) for function in functions)
+
+
+def _enclosed_by(function: Any) -> Iterator[FunctionType]:
+    for cell in getattr(function, "__closure__", None) or ():
+        with suppress(ValueError):  # it is empty
+            if type(cell.cell_contents) is FunctionType:
+                yield cell.cell_contents
 
 
 def _is_a_games(cls: type) -> bool:

@@ -270,7 +270,7 @@ def test_it_cannot_stand_where_a_player_or_an_entity_must():
         world.spawn(Mark(), audience=[spectator])
     with pytest.raises(ValueError, match="no entity 0"):
         spectator.show("bar", ui.Canvas(ui.Text(ui.bind(spectator, "identity"))))
-    with pytest.raises(TypeError, match="needs an instance of Spatial"):
+    with pytest.raises(TypeError, match="needs a Spatial"):
         spectator.watch(world, 5)
     with pytest.raises(ValueError, match="not in the world"):
         spectator.watch(Simulation(Duel).world.near_mark, 5)

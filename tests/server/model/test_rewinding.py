@@ -457,6 +457,10 @@ class Lazy:
 
 settings = Lazy()
 
+def counted(function):
+    return lambda *arguments: function(*arguments)
+
+@counted
 def fire(world, player):
     world.raycast((0, 0), (1, 1), {}=player)
 """
