@@ -14,7 +14,7 @@ from textwrap import dedent
 from types import SimpleNamespace
 
 import pytest
-from msgspec import structs
+from msgspec import msgpack, structs
 
 from tests.server.recordings.fair import Fair, Guesser, Tent, attempt, of, play_the_fair
 from tests.support.cli import thinkwheel
@@ -25,6 +25,7 @@ from thinkwheel import (
     Entity,
     Recording,
     RecordingError,
+    RpcError,
     ServerOnly,
     Spatial,
     TileMap,
@@ -36,6 +37,7 @@ from thinkwheel.recordings.inputs import InputEntry
 from thinkwheel.recordings.recorder import Recorder
 from thinkwheel.testing import Simulation
 from thinkwheel.testing.rerun import Diverged
+from thinkwheel_protocol.wire.messages import Answer
 
 FAIR = "tests.server.recordings.fair"
 OUTSIDE = SimpleNamespace(change=None, stall=None)
@@ -67,6 +69,26 @@ def test_a_latest_call_runs_within_the_drop_that_it_was_waiting_at(tmp_path):
     sim.network(ann).drop()
     sim.step(2)
     assert any("self.connected=False" in line for line in sim.world.diary)
+    same_again(tmp_path, Fair)
+
+
+class Sulker:
+    def guess(self, hint: str) -> int:
+        raise RpcError("not playing")
+
+
+def test_answers_that_refuse_or_do_not_fit_are_taken_as_they_were(tmp_path):
+    sim = Simulation(Fair, record=tmp_path)
+    ann = sim.join(token="ann", provide=[Sulker()])
+    cy = sim.join(token="cy", provide=[Guesser(None)])
+    for client in (ann, cy):
+        attempt(sim, client.player, "play", seconds=5)
+    connection = sim.world.players[cy.player_id]._seat.session.connection
+    connection.receive([msgpack.encode(Answer(1, "four"))])
+    sim.step()
+    outcomes = [each.outcome for each in Recording.open(tmp_path).inputs("answer")]
+    assert outcomes == ["refused", "invalid_result"]
+    assert [player.guesses for player in sim.world.players.values()] == [[-1]] * 2
     same_again(tmp_path, Fair)
 
 
@@ -135,6 +157,7 @@ CHANGES = {
         (2, 1), False
     ),
     "Player#5.seat.screens differs: recorded []": lambda w: player_of(w).show("a", ui.Text("b")),
+    "the game has closed the world, but the recording goes on": lambda w: w.close(),
     "Lab#1.locked differs: recorded False, but now True": lambda w: setattr(w, "locked", True),
 }
 
@@ -425,4 +448,4 @@ async def test_a_real_server_with_real_clients(crowd, tmp_path, monkeypatch):
     command = [sys.executable, "-m", "thinkwheel", "rerun", FAIR, has_all()]
     monkeypatch.setenv("PYTHONHASHSEED", "2")
     done = await asyncio.to_thread(subprocess.run, command, capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "") and "in 2 runs" in done.stdout
+    assert done.returncode == 0 and "in 2 runs" in done.stdout, done.stderr

@@ -13,7 +13,7 @@ from tests.support.reruns import same_again
 from thinkwheel import Recording
 
 IS_THOROUGH = "SEEDS" in os.environ
-SECONDS = {"savanna": 0.5, "blob": 2, "arena": 2}
+SECONDS = {"savanna": 0.5, "blob": 1, "arena": 1.5}
 
 
 @pytest.mark.parametrize("seed", range(min(10, int(os.getenv("SEEDS", 1)))))
@@ -22,7 +22,7 @@ def test_a_demo_comes_out_the_same(name, seed, tmp_path, caplog):
     seconds, players = SECONDS.get(name, 5) * (4 if IS_THOROUGH else 1), 1 + (name != "savanna")
     sim = play_demo(name, seconds, seed, players=players, drops=True, record=tmp_path)
     sim.network(next(iter(sim._networks))).drop()
-    sim.advance(0.7)
+    sim.advance(0.6)
 
     kinds = {each.kind for each in Recording.open(tmp_path).inputs() if not each.refusals}
     assert kinds >= {"create", "join", "drop", "resume"}

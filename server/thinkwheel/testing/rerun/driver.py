@@ -94,6 +94,7 @@ class Rerun:
         self._nested: list[InputEntry] = []
         self._is_built = self._has_every_frame = False
         self._frame = 0
+        self._closes_by: float = inf  # the last tick that a world which has asked to close can have
         self._beat_zero: float | None = None  # when the real-time wheel would have been at 0
 
     def play(self, until: int | None = None) -> None:
@@ -185,6 +186,7 @@ class Rerun:
             raise RecordingError(f"run {self._run.number} does not say how its world began")
         while (due := schedule.next_deadline()) is not None and due <= tick:
             self._report.tick = due
+            self._require_open(due)
             ticker.advance(due)
             ticker.state = TICKING
             schedule.drain(self._loop.time, inf)
@@ -194,12 +196,21 @@ class Rerun:
                 self.runtime.publish()
                 if due < tick and self._has_every_frame and self._frame:
                     self._require_same(Step())  # none was recorded, so nothing changed
+        self._require_open(tick)
         if tick > schedule.now:
             ticker.skip_to(tick)
         if milliseconds is not None:
             self._loop.now = max(self._loop.now, milliseconds / 1000)
         if ticker.tempo is not None:
             self._follow_real_time()
+
+    def _require_open(self, tick: int) -> None:
+        """A step or a `latest` call that closes the world is followed by its tick."""
+        if self.runtime.lifecycle.goodbye is not None:
+            self._closes_by = min(self._closes_by, self._ticker.schedule.now + 1)
+        if tick > self._closes_by:
+            problem = "the game has closed the world, but the recording goes on"
+            raise Diverged(int(self._closes_by) - 1, problem)
 
     def _follow_real_time(self) -> None:
         """The recording says when time-outs fall. This leaves each the time that it had left."""
