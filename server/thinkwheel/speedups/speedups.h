@@ -75,7 +75,7 @@
 #define SHORTCUT(class, method) \
     PyObject *class##_##method(PyObject *globals, PyObject *const *arguments)
 #define USE_TWIN NULL /* with no error set */
-#define GLOBAL(name) PyDict_GetItem(globals, name_##name)
+#define GLOBAL(name) PyDict_GetItemWithError(globals, name_##name)
 
 #define DECLARE_CLASS(class) extern PyTypeObject *class##_type;
 #define DECLARE_SLOT(class, name) extern Py_ssize_t class##_##name;
