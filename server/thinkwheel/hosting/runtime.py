@@ -33,7 +33,7 @@ from ..sessions.calls import Calls, Commits
 from ..sessions.counters import Counters
 from ..sessions.limits import Limits
 from ..sessions.session import Sessions
-from ..speedups import shared_with_c
+from ..speedups import shared_with_c, with_shortcut
 from .endings import Endings
 from .seating import Seating
 from .spectating import Spectating
@@ -212,6 +212,7 @@ class Runtime:
             self.publish()
             yield
 
+    @with_shortcut
     def flush(self) -> None:
         """After an input or a tick: close if asked to, or send what need not wait for a tick."""
         if self.ticker.state is TICKING:

@@ -5,6 +5,7 @@ batches, not their items, so a cascade moves a million sleepers as one int.
 
 Level n has 64 slots of 64**n ticks. A tick sits on the level of the highest base-64 digit in which
 it differs from `now`, so every tick on a level comes before every tick on the levels above.
+A batch that is begun for the very next tick, as most are in a busy world, needs no place on one.
 """
 
 from typing import Generic, TypeVar
@@ -73,7 +74,8 @@ class Wheel(Generic[Item]):
         batch = self.batches.get(tick)
         if batch is None:
             batch = self.batches[tick] = Batch()
-            self._place(tick)
+            if tick > self.now + 1:
+                self._place(tick)
             if self._earliest is not None:
                 self._earliest = min(self._earliest, tick)
         batch.items.append(item)
@@ -85,8 +87,8 @@ class Wheel(Generic[Item]):
         if not batch.items:
             del self.batches[tick]
             level, slot = self._position(tick)
-            level.slots[slot].remove(tick)
-            if not level.slots[slot]:
+            (ticks := level.slots.get(slot, set())).discard(tick)
+            if not ticks:
                 level.take(slot)
             if tick == self._earliest:
                 self._earliest = None
@@ -105,9 +107,10 @@ class Wheel(Generic[Item]):
         # Nothing is due before `tick`, so the only slot that we enter is the one that holds it.
         level, slot = self._position(tick)
         self.now = tick
-        for later in level.take(slot):
-            if later != tick:
-                self._place(later)
+        if slot in level.slots:
+            for later in level.take(slot):
+                if later != tick:
+                    self._place(later)
         if tick == self._earliest:
             self._earliest = None
         batch = self.batches.pop(tick, None)

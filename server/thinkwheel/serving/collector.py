@@ -30,6 +30,8 @@ LONG_PAUSE = 0.02
 """Seconds of CPU."""
 SPAWNS_BETWEEN_COLLECTIONS = 50_000
 LOOK_SECONDS, LOOK_SECONDS_IN_FLUX = 1, 0.25
+WORLDS_PER_LOOK = 100
+"""While none is big, more worlds than this are counted that much less often."""
 READABLE_SECONDS = 5
 """How long a big world stays whole after it has stopped, for a program that wants its results."""
 
@@ -43,7 +45,7 @@ class Collector:
         self._is_frozen = self._has_frozen_more = False
         self._began = 0.0  # the collection that is running
         self._ids = 0  # given out by the time of the last collection that we asked for
-        self._most_entities = self._blocks_at_most = 0
+        self._most_entities = self._blocks_at_most = self._looks_to_skip = 0
 
     def watch(self, host: Host) -> None:
         if self._time_collection not in gc.callbacks:
@@ -90,7 +92,10 @@ class Collector:
         host.clock.call_later(seconds, partial(self._look, host))
         if host.bytes_loading >= BIG_SAVE:
             _collect()
+        elif self._looks_to_skip and not (is_in_flux or self._is_frozen):
+            self._looks_to_skip -= 1
         elif self._has_big_world():
+            self._looks_to_skip = 0
             ids = sum(runtime.registry.last_id for runtime in self._runtimes())
             if abs(ids - self._ids) >= SPAWNS_BETWEEN_COLLECTIONS:
                 self._ids = ids
@@ -98,6 +103,7 @@ class Collector:
             if self._has_frozen_more and not is_in_flux:
                 self._bound_the_waste()
         elif not is_in_flux:
+            self._looks_to_skip = len(host.runtimes) // WORLDS_PER_LOOK
             self._thaw()
 
     def _bound_the_waste(self) -> None:

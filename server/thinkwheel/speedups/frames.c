@@ -137,6 +137,21 @@ SHORTCUT(Session, emit) {
     return result;
 }
 
+/* After most inputs and ticks, nothing is waiting. */
+SHORTCUT(Runtime, flush) {
+    PyObject *stage = GET(GET(arguments[0], Runtime, lifecycle), Lifecycle, stage);
+    PyObject *due = GET(GET(arguments[0], Runtime, sessions), Sessions, due);
+    if (stage != GLOBAL(RUNNING) || !is_exactly(due, &PyDict_Type) || PyDict_GET_SIZE(due))
+        return USE_TWIN;
+    Py_RETURN_NONE;
+}
+
+SHORTCUT(Sockets, write_soon) {
+    PyObject *sockets = GET(arguments[0], Sockets, _to_write);
+    if (!is_exactly(sockets, &PyList_Type) || is_empty(sockets)) return USE_TWIN;
+    return none_if(PyList_Append(sockets, arguments[1]) == 0);
+}
+
 SHORTCUT(WebSocket, send) {
     PyObject *self = arguments[0], *message = arguments[1];
     long long most_copied;

@@ -14,7 +14,8 @@
 #define CLASSES(X) \
     X(Timer) X(Schedule) X(Ticker) X(Changes) X(Zone) X(Group) X(Engine) X(Slots) X(Actor) \
     X(World) X(WebSocket) X(RateLimit) X(Inputs) X(Input) X(Sender) X(Counters) X(Session) \
-    X(Sessions) X(Events) X(Connection) X(Viewer) X(View) X(Catalog) X(Runtime) X(Lifecycle)
+    X(Sessions) X(Events) X(Connection) X(Viewer) X(View) X(Catalog) X(Runtime) X(Lifecycle) \
+    X(Sockets)
 
 #define SLOTS(X) \
     X(Timer, _due) X(Timer, _order) X(Timer, _schedule) \
@@ -49,8 +50,9 @@
     X(Connection, _set_aside) X(Connection, _is_resuming) X(Connection, _is_paused) \
     X(Connection, _is_leaving) X(Connection, _any_depth) X(Connection, _silent_pings) \
     X(Connection, _runtime) X(Connection, _process) X(Connection, _now) X(Connection, _counters) \
-    X(Connection, _turn_seconds) \
-    X(Runtime, ticker) X(Runtime, lifecycle) X(Connection, _calls) \
+    X(Connection, _turn_seconds) X(Connection, _calls) \
+    X(Runtime, ticker) X(Runtime, lifecycle) X(Runtime, sessions) \
+    X(Sockets, _to_write) \
     X(Lifecycle, stage) \
     X(Viewer, view) \
     X(View, parts) X(View, is_current) \
@@ -61,7 +63,7 @@
     X(Timer, set_next_think, 2) X(WebSocket, data_received, 2) X(RateLimit, fill, 2) \
     X(Inputs, enter, 2) X(Inputs, leave, 3) X(Session, send_frame, 2) X(WebSocket, send, 2) \
     X(WebSocket, write, 1) X(Connection, receive, 2) X(Connection, _handle_inbox, 3) \
-    X(Session, emit, 2)
+    X(Session, emit, 2) X(Runtime, flush, 1) X(Sockets, write_soon, 2)
 
 /* The methods that they call, and the globals of the twin's module that they read. */
 #define NAMES(X) \
@@ -129,6 +131,12 @@ static inline bool read_number(PyObject *object, double *number) {
 static inline bool is_empty(PyObject *object) {
     return (is_exactly(object, &PyList_Type) || is_exactly(object, &PyBytes_Type)) &&
            !Py_SIZE(object);
+}
+
+/* The time in the world of an entity, borrowed. NULL unless that world is surely awake. */
+static inline PyObject *time_if_awake(PyObject *actor) {
+    PyObject *time = GET(GET(actor, Timer, _schedule), Schedule, time);
+    return is_exactly(time, &PyFloat_Type) && PyFloat_AS_DOUBLE(time) ? time : NULL;
 }
 
 /* Those that return a bool from here on return false with an error set. */

@@ -4,11 +4,15 @@ import asyncio
 
 from ..sessions.limits import Limits
 from ..sessions.throttle import Throttle
+from ..speedups import shared_with_c, with_shortcut
 from .websocket import CLOSE_SECONDS, WebSocket
 
 
+@shared_with_c
 class Sockets:
     """Every accepted socket, whether or not it has become a websocket."""
+
+    __slots__ = ("_none_open", "_open", "_refusals", "_to_write", "capacity", "limits")
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
@@ -28,6 +32,7 @@ class Sockets:
         self._refusals.warn(f"turning clients away: the limit {limit} allows {self.capacity:,}")
         return False
 
+    @with_shortcut
     def write_soon(self, socket: WebSocket) -> None:
         """A run of system calls, after a run of Python, is cheaper than the two taking turns."""
         if not self._to_write:

@@ -115,3 +115,16 @@ def test_cycles_that_die_frozen_are_collected_once_memory_has_doubled(sim, monke
         sim.advance(collector.LOOK_SECONDS)
         assert (waste() is not None) == is_kept
     assert is_frozen(world) and "memory has doubled" in caplog.text
+
+
+def test_many_small_worlds_are_seldom_counted_and_one_that_grows_is_still_found(sim, monkeypatch):
+    monkeypatch.setattr(collector, "WORLDS_PER_LOOK", 1)
+    for name in "abc":
+        world = grown(sim, name, 0)
+    counted, is_big = [], collector._is_big
+    monkeypatch.setattr(collector, "_is_big", lambda each: counted.append(each) or is_big(each))
+    sim.advance(20 * collector.LOOK_SECONDS)
+    assert len(counted) <= 4 * 20 / 4
+    rocks = [world.spawn(Rock()) for _ in range(10)]
+    sim.advance(5 * collector.LOOK_SECONDS)
+    assert is_frozen(rocks[-1])
