@@ -18,7 +18,7 @@ QUEUED_BYTES = 256 * 2**20
 """The most that may wait for the disk, in one process."""
 WHOLE_AFTER = 8
 """A whole state is due once the entries since the last hold this many times its bytes."""
-FEWEST_BYTES = 64 * 1024
+FEWEST_BYTES = 256 * 1024
 MOST_FRAMES = 600
 """Or after so many frames, if they hold as many bytes as it does: a seek pays for each frame."""
 

@@ -5,9 +5,13 @@ import logging
 import os
 import threading
 import time
+from bisect import bisect_left
 from collections import deque
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import accumulate, groupby, repeat, starmap
 from pathlib import Path
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from msgspec import msgpack
@@ -33,6 +37,28 @@ NOISE_BYTES, NOISE_SHARE, NOISE_BLOCKS = 16 * 1024, 0.8, 30
 """After a block this big that shrinks no further than this, so many are stored as they are.
 Moving floats hardly compress, and trying costs several times all the rest of recording them."""
 NOT_WHOLE = WholeBegins(0, 0)
+_FOR_WRITING = os.O_WRONLY | getattr(os, "O_BINARY", 0)
+
+
+class Batch(NamedTuple):
+    """The entries of one block."""
+
+    entries: list[bytes]
+    size: int
+
+
+def _take_batches(queue: deque[Any]) -> Iterator[Batch | WholeBegins]:
+    """With no Python for an entry. What the world adds meanwhile waits for the next round."""
+    for kind, alike in groupby(starmap(queue.popleft, repeat((), len(queue))), type):
+        if kind is WholeBegins:
+            yield from alike
+            continue
+        entries = list(alike)
+        ends, first = [0, *accumulate(map(len, entries))], 0
+        while first < len(entries):
+            last = bisect_left(ends, ends[first] + BLOCK_BYTES, hi=len(entries))
+            yield Batch(entries[first:last], ends[last] - ends[first])
+            first = last
 
 
 class Writer:
@@ -62,11 +88,11 @@ class Writer:
         for _ in range(len(self._noticed)):
             recorder = self._noticed.popleft()
             recorder.is_noticed = False
-            items = [recorder.queue.popleft() for _ in range(len(recorder.queue))]
-            if recorder not in self._files:
-                self._files[recorder] = RunFiles(self)
-            self._files[recorder].write(recorder, items)
-            self.taken += sum(len(item) for item in items if type(item) is bytes)
+            if (files := self._files.get(recorder)) is None:
+                files = self._files[recorder] = RunFiles(self)
+            batches = list(_take_batches(recorder.queue))
+            files.write(recorder, batches)
+            self.taken += sum(batch.size for batch in batches if type(batch) is Batch)
         self.pruner.go_on(pruning_seconds)
 
     def _rouse(self) -> None:
@@ -115,32 +141,25 @@ class RunFiles:
 
     def __init__(self, writer: Writer) -> None:
         self._root, self._pruner, self._now = writer.folder, writer.pruner, writer.clock.now
-        self._folder = self._root
+        self._folder, self._path = self._root, ""
         self._run = self._part = self._bytes = self._blocks = 0
         self._part_began = 0.0
         self._begins = NOT_WHOLE  # of the next block
         self._blocks_to_store = 0
         self._has_whole = self._is_broken = False
 
-    def write(self, recorder: Recorder, items: list[bytes | WholeBegins]) -> None:
+    def write(self, recorder: Recorder, batches: list[Batch | WholeBegins]) -> None:
         if self._is_broken:
             return
         try:
-            entries: list[bytes] = []
-            size = 0
-            for item in items:
-                if entries and (type(item) is WholeBegins or size >= BLOCK_BYTES):
-                    self._append(recorder, entries, size)
-                    entries, size = [], 0
-                if isinstance(item, WholeBegins):
-                    self._begins = item
+            for batch in batches:
+                if isinstance(batch, WholeBegins):
+                    self._begins = batch
                 else:
-                    entries.append(item)
-                    size += len(item)
-            if entries:
-                self._append(recorder, entries, size)
-                if self._is_old() or not self._has_whole:
-                    recorder.must_be_whole = True
+                    self._append(recorder, *batch)
+            is_written = batches and self._begins is NOT_WHOLE
+            if is_written and (self._is_old() or not self._has_whole):
+                recorder.must_be_whole = True
         except OSError as error:
             self._is_broken = True
             recorder.stop_writing(f"{self._folder} cannot be written: {error.strerror}")
@@ -174,6 +193,7 @@ class RunFiles:
         if not self._part:
             self._find_place(recorder)
         self._part, self._part_began = self._part + 1, self._now()
+        self._path = os.path.join(self._folder, part_name(self._run, self._part))
         self._bytes = self._blocks = 0
         header = pack_block([msgpack.encode(recorder.header)])
         data = PREAMBLE.pack(MAGIC, FORMAT_VERSION) + header + block
@@ -197,8 +217,7 @@ class RunFiles:
                 self._run = max(runs) + 1
 
     def _add_to_part(self, data: bytes, flags: int) -> None:
-        path = os.path.join(self._folder, part_name(self._run, self._part))
-        descriptor = os.open(path, flags | os.O_WRONLY | getattr(os, "O_BINARY", 0), 0o600)
+        descriptor = os.open(self._path, flags | _FOR_WRITING, 0o600)
         try:
             rest = memoryview(data)
             while rest:
