@@ -4,7 +4,8 @@ import pytest
 
 from tests.browser.support import click, drawn_text, for_a_moment, joined, until
 from thinkwheel.examples.blob import Dish
-from thinkwheel.examples.meadow import Bush, Meadow, Walker
+from thinkwheel.examples.meadow import Meadow
+from thinkwheel.examples.pasture import Bush, Pasture, Walker
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -37,14 +38,14 @@ async def test_a_round_of_blob_on_a_phone(start_server, open_page):
     assert sum(cell.food for cell in dish.cells) == 64
 
 
-async def test_taps_and_keys_carry_berries_across_the_meadow(start_server, open_page):
-    server = await start_server(Meadow, seed=1)
+async def test_taps_and_keys_carry_berries_across_the_pasture(start_server, open_page):
+    server = await start_server(Pasture, seed=1)
     page = await open_page(server, **PHONE)
     await joined(page)
     assert "Red 0/5" in await drawn_text(page)
-    [meadow] = server.worlds
-    [walker] = meadow.entities.of(Walker)
-    bush = meadow.near(walker.x, walker.y, 100, Bush)[0]
+    [pasture] = server.worlds
+    [walker] = pasture.entities.of(Walker)
+    bush = pasture.near(walker.x, walker.y, 100, Bush)[0]
     async with for_a_moment(page, f"{mine('Walker')}.y > {walker.y + 30}"):
         await page.touchscreen.tap(195, 650)
     walker.stop()
@@ -54,3 +55,14 @@ async def test_taps_and_keys_carry_berries_across_the_meadow(start_server, open_
     await until(page, "client.entities.of('Basket').length === 1")
     await page.keyboard.down("d")
     await until(page, f"client.entities.of('Basket')[0].x > {bush.x + 30}")
+
+
+async def test_keys_walk_the_meadow_into_new_ground(start_server, open_page):
+    page = await open_page(await start_server(Meadow, seed=1))
+    await joined(page)
+    assert "Berries: 0" in await drawn_text(page)
+    await page.evaluate("() => { window.first = new Set(game.client.entities.of('Tree')); }")
+    await page.keyboard.down("d")
+    await until(page, "client.entities.of('Tree').some((tree) => !first.has(tree))")
+    await page.keyboard.up("d")
+    assert await page.evaluate("game.client.entities.of('Spatial').length") < 400

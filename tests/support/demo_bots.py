@@ -6,7 +6,7 @@ from thinkwheel.examples.arena import Arena
 from thinkwheel.examples.blob.dish import Dish
 from thinkwheel.examples.cards import Table
 from thinkwheel.examples.gallery import Gallery
-from thinkwheel.examples.meadow import Meadow
+from thinkwheel.examples.pasture import Pasture
 from thinkwheel.examples.pond import Pond
 from thinkwheel.examples.savanna import Savanna
 from thinkwheel.testing import Simulation
@@ -16,7 +16,7 @@ DEMOS = {
     "arena": Arena,
     "savanna": Savanna,
     "cards": Table,
-    "meadow": Meadow,
+    "pasture": Pasture,
     "pond": Pond,
     "gallery": Gallery,
 }
@@ -25,7 +25,7 @@ WALKING = ("KeyW", "KeyA", "KeyS", "KeyD")
 HABITS = {
     "arena": ((*WALKING, "Space"), ()),
     "cards": ((), ("ready", "card", "card", "card", "draw", "♠")),
-    "meadow": ((*WALKING, "Space"), ()),
+    "pasture": ((*WALKING, "Space"), ()),
     "pond": (("Space",), ("croak",)),
     "gallery": (("c",), ("click", "refused", "order", "volume")),
 }

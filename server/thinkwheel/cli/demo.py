@@ -17,7 +17,7 @@ from .failure import Failure
 from .loading import load_worlds
 from .running import add_server_options, run_server
 
-GAMES = ("blob", "arena", "savanna", "cards", "meadow", "pond", "gallery", "plate")
+GAMES = ("blob", "arena", "savanna", "cards", "meadow", "pasture", "pond", "gallery", "plate")
 
 
 def register(add_command: Callable[..., argparse.ArgumentParser]) -> None:

@@ -1,4 +1,4 @@
-"""Writes the meadow's images, and the first draft of its map, beside this file.
+"""Writes the pasture's images, and the first draft of its map, beside this file.
 
 The map is Tiled's own format, so it can be edited there. Running this again replaces it.
 """
@@ -352,7 +352,7 @@ def write_map() -> None:
         lines.append(f'  <data encoding="csv">\n{cells}\n</data>\n </layer>')
     lines.append(f' <objectgroup id="{len(layers) + 1}" name="Places">')
     lines += [f'  <object id="{n}" {rest}</object>' for n, rest in enumerate(objects(), 1)]
-    (HERE / "meadow.tmx").write_text("\n".join([*lines, " </objectgroup>", "</map>", ""]))
+    (HERE / "pasture.tmx").write_text("\n".join([*lines, " </objectgroup>", "</map>", ""]))
 
 
 if __name__ == "__main__":
