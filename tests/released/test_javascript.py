@@ -22,6 +22,15 @@ def test_every_public_name_is_pinned_and_in_the_reference():
     assert REFERENCE.read_text() == reference(), advice
 
 
+@pytest.mark.usefixtures("node")
+def test_the_declarations_know_the_keys_of_every_options_object():
+    """Under `@type`, tsc declares `props = {}` as `{}`. It takes `@param` to keep the keys."""
+    optional = {"props?", "options?", "settings?"}
+    takers = {n: it for n, it in surface().items() if optional & set(it.parameters or ())}
+    assert "thinkwheel/browser:ui.Chart" in takers
+    assert [n for n, it in takers.items() if not it.options] == ["thinkwheel/browser:ui.Node"]
+
+
 @pytest.mark.parametrize(
     ("now", "works"),
     [

@@ -70,7 +70,9 @@ export function Spacer() {
 
 /**
  * Repeat `row` for each element of a collection. In the row, `ui.item` is the element.
- * @type {(items: Iterable<unknown> | Binding, row: Node, props?: PropsOf<typeof p.list>) => Node}
+ * @param {Iterable<unknown> | Binding} items
+ * @param {Node} row
+ * @param {PropsOf<typeof p.list>} [props]
  */
 export function List(items, row, props = {}) {
   if (!(row instanceof Node)) throw new TypeError(`ui.List: row must be a node, not ${row}`);
@@ -116,14 +118,18 @@ export function Animation(frames, fps = 10, { loop = true } = {}) {
   return [all, fps, loop];
 }
 
-/** @type {(text: string | number | Binding, props?: PropsOf<typeof p.label>) => Node} */
+/**
+ * @param {string | number | Binding} text
+ * @param {PropsOf<typeof p.label>} [props]
+ */
 export function Text(text, props = {}) {
   return build("Text", p.label, [props], { text });
 }
 
 /**
  * Show `value` as a share of `max`, which is 1 unless given.
- * @type {(value: number | Binding, props?: PropsOf<typeof p.progress>) => Node}
+ * @param {number | Binding} value
+ * @param {PropsOf<typeof p.progress>} [props]
  */
 export function ProgressBar(value, props = {}) {
   return build("ProgressBar", p.progress, [props], { value });
@@ -131,7 +137,8 @@ export function ProgressBar(value, props = {}) {
 
 /**
  * Pick one of `options`. `value` is an option or its index, and an event's `value` is the option.
- * @type {(options: readonly string[] | Binding, props?: PropsOf<typeof p.dropdown>) => Node}
+ * @param {readonly string[] | Binding} options
+ * @param {PropsOf<typeof p.dropdown>} [props]
  */
 export function Dropdown(options, props = {}) {
   if (!(Array.isArray(options) || options instanceof Binding)) {
@@ -155,7 +162,8 @@ export function Key(...given) {
 
 /**
  * Loop a sound, or play it once `on` an emitted name. In the world, it fades at `reach`.
- * @type {(sound: string | Binding, props?: PropsOf<typeof p.sound>) => Node}
+ * @param {string | Binding} sound
+ * @param {PropsOf<typeof p.sound>} [props]
  */
 export function Sound(sound, props = {}) {
   if (!(typeof sound === "string" || sound instanceof Binding)) {

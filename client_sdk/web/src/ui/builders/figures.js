@@ -39,7 +39,8 @@ const tiles = { ...common, palette, range: common.pivot, tileSize: common.width 
 
 /**
  * Lines or bars of a list of numbers, or of several by name. Bind them, and it follows.
- * @type {(series: Numbers | Record<string, Numbers> | Map<string, Numbers>, props?: PropsOf<typeof chart>) => Node}
+ * @param {Numbers | Record<string, Numbers> | Map<string, Numbers>} series
+ * @param {PropsOf<typeof chart>} [props]
  */
 export function Chart(series, props = {}) {
   CHARTS.provide(charts);
@@ -55,7 +56,8 @@ export function Chart(series, props = {}) {
 
 /**
  * A heat map of the TileLayer in a field. In its handlers, `event.cell` is the layer's cell.
- * @type {(layer: Binding, props?: PropsOf<typeof tiles>) => Node}
+ * @param {Binding} layer
+ * @param {PropsOf<typeof tiles>} [props]
  */
 export function Tiles(layer, props = {}) {
   if (!(layer instanceof Binding))

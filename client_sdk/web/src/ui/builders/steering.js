@@ -16,7 +16,9 @@ import { identity } from "./props.js";
 /**
  * Give an entity's predicted method an input each tick. `parameters` holds constants, and
  * `ui.axis`, `ui.held`, `ui.aim`, `ui.point.x` and `ui.point.y`.
- * @type {(entity: {readonly id: number}, parameters: Record<string, Placeholder | number | boolean | string>, props?: PropsOf<typeof identity>) => Node}
+ * @param {{readonly id: number}} entity
+ * @param {Record<string, Placeholder | number | boolean | string>} parameters
+ * @param {PropsOf<typeof identity>} [props]
  */
 export function Controller(entity, parameters, props = {}) {
   const [fill, constants] = [new Map(), new Map()];
@@ -49,10 +51,10 @@ export function axis(...controls) {
  * Whether any of these keys or buttons is down, or of these sticks pushed.
  * @type {(...controls: Names[]) => Placeholder}
  */
-export function held(...given) {
-  const controls = namesOf("held", given);
-  if (!controls.length) throw new TypeError("ui.held needs at least one key, button or stick");
-  return { kind: "held", controls };
+export function held(...controls) {
+  const names = namesOf("held", controls);
+  if (!names.length) throw new TypeError("ui.held needs at least one key, button or stick");
+  return { kind: "held", controls: names };
 }
 
 /**
