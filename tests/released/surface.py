@@ -31,9 +31,12 @@ MADE_BY_US = {
     *("HandlerError", "HandlerFileError", "ConnectionClosed", "BadValue", "SaveError"),
     *("StoreError", "Flow", "MapObject", "TileMap", "thinkwheel_client.TileLayer", "Swarm"),
     *("thinkwheel_client.typed.Column", "thinkwheel_client.typed.TileLayer", "Team", "Spectator"),
-    "RecordingError",
+    *("Recording", "RecordingError"),
 }
 """Classes whose constructor is private, or only takes a game's own fields."""
+
+UNLISTED = {"MapObject.properties_json", "TileMap.properties_json", "Recording.run_at"}
+"""Private, though a name that is saved, or that another folder uses, can have no underscore."""
 
 INTRODUCTION = """\
 # Python API
@@ -122,7 +125,7 @@ def surface():
             value, source = getattr(module, export), _exported(loader, module, export)
             names.append(_name(title, export, value, source, listed))
             for member, part in source.all_members.items() if source.is_class else ():
-                if not member.startswith("_"):
+                if not member.startswith("_") and f"{export}.{member}" not in UNLISTED:
                     held = getattr(value, member, None)
                     names.append(_name(title, f"{export}.{member}", held, part, listed))
     return names
@@ -188,11 +191,11 @@ def _class_section(owner, members, public):
 
 
 def pinned():
-    """By full name. A line, once there, is never changed or removed."""
-    return {re.match(r"[\w.]+", line)[0]: line for line in PINNED.read_text().splitlines()}
+    """A line, once there, is never changed or removed. A name that gains arguments gains a line."""
+    return set(PINNED.read_text().splitlines())
 
 
 if __name__ == "__main__":
     REFERENCE.write_text(reference())
-    today = {f"{name.module}.{name.path}": name.pin for name in surface()}
-    PINNED.write_text("".join(f"{line}\n" for line in sorted((today | pinned()).values())))
+    today = {name.pin for name in surface()}
+    PINNED.write_text("".join(f"{line}\n" for line in sorted(today | pinned())))

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import re
 from inspect import Parameter
 
 import pytest
@@ -34,13 +35,13 @@ def still_works(then, now):
 
 def test_nothing_that_was_released_has_gone_or_changed():
     today = {f"{name.module}.{name.path}": name.pin for name in surface()}
-    broken = [then for n, then in pinned().items() if not still_works(then, today.get(n, ""))]
-    assert broken == []
+    now = {then: today.get(re.match(r"[\w.]+", then)[0], "") for then in sorted(pinned())}
+    assert [then for then in now if not still_works(then, now[then])] == []
 
 
 def test_every_public_name_is_pinned_and_in_the_reference():
     advice = "run: python -m tests.released.surface"
-    assert {f"{name.module}.{name.path}" for name in surface()} <= pinned().keys(), advice
+    assert {name.pin for name in surface()} <= pinned(), advice
     assert REFERENCE.read_text() == reference(), advice
 
 

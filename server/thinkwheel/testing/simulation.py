@@ -46,6 +46,8 @@ class Simulation(Generic[W]):
 
     world: W
     """The world that it opened. After `crash` or `restart`, it is a new object."""
+    store: SimulatedStore
+    """The controls for the store."""
     _recorders: Recorders | None
 
     def __init__(
@@ -126,7 +128,6 @@ class Simulation(Generic[W]):
         self._downloads: dict[Client, list[tuple[str, bytes]]] = {}
         self._is_up = False
         self.store = SimulatedStore(self._loop.time, COMMIT_SECONDS if saves else 0)
-        """The controls for the store."""
 
     @property
     def worlds(self) -> list[World[Any]]:
