@@ -35,7 +35,7 @@ class Frontend:
     ) -> None:
         self.density = density
         self._client, self._ui = client, client.ui
-        self.muted = self.has_sound = False
+        self.muted, self.has_sound = False, False
         session = session_of(client)
         self._sprites = Assets("sprite", decode_image, client.asset_url, session.ssl)
         self._sounds = Assets("sound", decode_sound, client.asset_url, session.ssl)

@@ -4,7 +4,8 @@ from math import ceil, floor, hypot
 
 from pygame import Surface
 
-from ..ui.draw import SMALLEST_POINT, Color, Origin, Points
+from ..ui.dots import SMALLEST_POINT, color_of, on_screen
+from ..ui.draw import Color, Origin, Points
 from ..ui.geometry import clamp
 from .stamps import Stamps, blank, rounded
 
@@ -19,15 +20,15 @@ def draw_points(surface: Surface, points: Points, origin: Origin, stamps: Stamps
     width = round(max(points.size * scale, SMALLEST_POINT), 1)
     side = ceil(width) if width <= _LARGEST_EXACT else round(width)
     discs = {
-        level: stamps.get(_disc, width, points.color(level))
+        level: stamps.get(_disc, width, color_of(points, level))
         if width <= _LARGEST_EXACT
-        else stamps.get(rounded, side, side, points.color(level), side // 2, 0)
+        else stamps.get(rounded, side, side, color_of(points, level), side // 2, 0)
         for level in set(levels)
     }
     left, top = origin.x + 0.5 - side / 2, origin.y + 0.5 - side / 2
     surface.fblits(
         (discs[levels[row]], (floor(left + x * scale), floor(top + y * scale)))
-        for row, x, y in points.on_screen(origin, surface.size)
+        for row, x, y in on_screen(points, origin, surface.size)
     )
 
 

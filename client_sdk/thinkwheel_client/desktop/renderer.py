@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from pygame import Surface
 
 from ..ui import draw as op
+from ..ui.dots import rects_of
 from ..ui.geometry import Matrix, Point, apply, clamp, multiply, nearest
 from . import stamps
 from .fonts import Fonts, printable
@@ -90,7 +91,7 @@ class Renderer:
         if points.size * view.scale <= LARGEST_POINT:
             draw_points(surface, points, view, self._stamps)
         else:
-            for rect in points.rects(view, surface.size):
+            for rect in rects_of(points, view, surface.size):
                 self._shape(surface, rect, origin)
 
     def _begin_mask(

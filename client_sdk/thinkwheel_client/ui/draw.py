@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from thinkwheel_client.ui.geometry import IDENTITY, Box, Matrix, Point, nearest
+from thinkwheel_client.ui.geometry import IDENTITY, Box, Matrix, Point
 
 # `import *` gives only release 0.1's names, since a later one could hide a program's own.
 __all__ = [
@@ -25,7 +25,7 @@ __all__ = [
     "Sprite",
     "Text",
 ]
-_LATER = ["Line", "Mosaic", "Points", "Shade", "Texture", "Tile", "Tiles"]
+_LATER = ["Line", "Mosaic", "Points", "Polygon", "Shade", "Stamp", "Texture", "Tile", "Tiles"]
 
 Color = tuple[int, int, int, int]
 """Red, green, blue and alpha, each from 0 to 255."""
@@ -127,6 +127,7 @@ class Tile(Struct, frozen=True, eq=False, gc=False):
 
 
 Stamp = tuple[Tile, int, int, int, int]
+"""A tile, and the x, y, width and height to stretch it over."""
 
 
 class Mosaic(Struct, frozen=True):
@@ -141,7 +142,7 @@ class Texture(Struct, frozen=True, eq=False, weakref=True):
 
     side: int
     stamps: Sequence[Stamp] = ()
-    """Each is a tile, and the x, y, width and height to stretch it over. Later ones lie on top."""
+    """Later ones lie on top."""
     mosaics: Sequence[Mosaic] = ()
     """From the bottom up."""
     pixels: bytes = b""
@@ -174,6 +175,7 @@ class Line(_Command, frozen=True):
 
 
 Polygon = tuple[Point, ...]
+"""The corners of a hole in a `Shade`."""
 
 
 class Shade(_Command, frozen=True):
@@ -181,10 +183,6 @@ class Shade(_Command, frozen=True):
 
     color: Color
     holes: tuple[Polygon, ...]
-
-
-SMALLEST_POINT = 1.5
-"""Pixels across, however far out the camera is."""
 
 
 class Points(_Command, frozen=True):
@@ -206,37 +204,6 @@ class Points(_Command, frozen=True):
     """Which of `colors` each point has."""
     opacity: float = 1
     """It multiplies each point's alpha."""
-
-    def color(self, level: int) -> Color:
-        """Return one of `colors`, with `opacity` applied."""
-        red, green, blue, alpha = self.colors[4 * level : 4 * level + 4]
-        return red, green, blue, nearest(alpha * self.opacity)
-
-    def within(self, box: Box) -> list[tuple[int, float, float]]:
-        """Return the row and the place, as drawn, of each point whose middle is in a box."""
-        (left, top, right, bottom), share = box, self.progress
-        ways = zip(self.from_x, self.from_y, self.x, self.y, strict=True)
-        return [
-            (row, x, y)
-            for row, (x0, y0, x1, y1) in enumerate(ways)
-            if left <= (x := x0 + (x1 - x0) * share) <= right
-            and top <= (y := y0 + (y1 - y0) * share) <= bottom
-        ]
-
-    def on_screen(self, origin: Origin, screen: Point) -> list[tuple[int, float, float]]:
-        """Return what `within` does for the points that show on a screen of this size."""
-        reach = max(self.size, SMALLEST_POINT / origin.scale) / 2
-        left, top = -origin.x / origin.scale, -origin.y / origin.scale
-        right, bottom = left + screen[0] / origin.scale, top + screen[1] / origin.scale
-        return self.within((left - reach, top - reach, right + reach, bottom + reach))
-
-    def rects(self, origin: Origin, screen: Point) -> list[Rect]:
-        """Return the points that show as round Rects."""
-        size = max(self.size, SMALLEST_POINT / origin.scale)
-        return [
-            Rect(x - size / 2, y - size / 2, size, size, self.color(self.levels[row]), size / 2)
-            for row, x, y in self.on_screen(origin, screen)
-        ]
 
 
 OPTIONAL = ("Tiles", "Shade", "Line", "Points")

@@ -11,7 +11,7 @@ const LAYERS = {
     prediction motion replica network load handler wire values stores parts listeners options time errors`,
   "ui/": `index builders claims internal tree content parts corner accessibility controller controls hints sounds
     sticks looks pointers keyboard focus scene rebuild raycast camera events grid
-    widget:context:canvas:reconcile:layout:dirty maps palette bindings host props nodes text materials draw theme geometry`,
+    widget:context:canvas:reconcile:layout:dirty maps palette bindings host props nodes text materials dots draw theme geometry`,
 };
 const LARGEST_CYCLE = 6;
 

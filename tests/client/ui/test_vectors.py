@@ -10,6 +10,7 @@ import pytest
 
 from tests.client.ui.support import FakeHost, SpriteMetrics, fake_map, is_in_holes
 from thinkwheel_client.ui import UiTree, draw
+from thinkwheel_client.ui.dots import within
 from thinkwheel_client.ui.internal import press_again, show_emission, show_map, show_watches
 from thinkwheel_client.ui.layout import measure
 from thinkwheel_protocol.ui.formatting import format_value
@@ -194,7 +195,7 @@ class Run:
                     [x, y, *each.colors[4 * each.levels[row] :][:4]]
                     for each in drawn
                     if isinstance(each, draw.Points)
-                    for row, x, y in each.within((-1e9, -1e9, 1e9, 1e9))
+                    for row, x, y in within(each, (-1e9, -1e9, 1e9, 1e9))
                 ]
             case ("places",):
                 return [point[:2] for point in self.observe(drawn, "points")]

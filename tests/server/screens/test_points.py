@@ -8,6 +8,7 @@ from thinkwheel.swarm import PerMember, Swarm
 from thinkwheel.testing import Simulation
 from thinkwheel.trees.features import tree_without
 from thinkwheel_client.ui import draw
+from thinkwheel_client.ui.dots import color_of, within
 from thinkwheel_protocol import RpcError
 from thinkwheel_protocol.wire.messages import Feature
 
@@ -117,7 +118,7 @@ def test_only_the_owner_sees_the_colors_of_its_own_column():
     sim.advance(1)
     for client, color in ((owner, (255, 0, 0, 255)), (other, (0, 0, 255, 255))):
         points = points_of(client)
-        assert points.color(points.levels[0]) == color
+        assert color_of(points, points.levels[0]) == color
 
 
 def test_a_step_of_a_paused_world_glides_to_the_true_place():
@@ -131,7 +132,7 @@ def test_a_step_of_a_paused_world_glides_to_the_true_place():
     places = []
     for _ in range(25):
         sim.advance(0.02)
-        places.append(points_of(client).within((-1, -1, 11, 1))[0][1])
+        places.append(within(points_of(client), (-1, -1, 11, 1))[0][1])
     assert places == sorted(places)
     assert len(set(places)) > 5
     assert places[-1] == 10

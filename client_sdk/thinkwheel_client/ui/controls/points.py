@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from thinkwheel_client.ui import dirty, draw
 from thinkwheel_client.ui.controls.playback import Block, Leg, Playback
+from thinkwheel_client.ui.dots import rects_of, within
 from thinkwheel_client.ui.geometry import Point
 from thinkwheel_client.ui.materials import Material
 from thinkwheel_client.ui.palette import Palette
@@ -96,7 +97,7 @@ class Points(Widget):
         units = _FINGER_REACH if context_of(self).has_touch else _MOUSE_REACH
         radius = self._shown.size / 2
         reach = max(radius, units * self.tree.density / screen_scale(self))
-        near = self._shown.within((x - reach, y - reach, x + reach, y + reach))
+        near = within(self._shown, (x - reach, y - reach, x + reach, y + reach))
         dots = [(hypot(across - x, down - y), -row, across, down) for row, across, down in near]
         for distance, row, across, down in sorted(dots):  # of two in one place, the one on top
             # A clip or a mask may hide one that is beside the pointer.
@@ -112,5 +113,8 @@ def without_points(commands: list[draw.Command], screen: Point) -> list[draw.Com
     for command in commands:
         if isinstance(command, draw.Origin):
             origin = command
-        drawn += command.rects(origin, screen) if isinstance(command, draw.Points) else (command,)
+        if isinstance(command, draw.Points):
+            drawn += rects_of(command, origin, screen)
+        else:
+            drawn.append(command)
     return drawn

@@ -6,7 +6,7 @@
  * place a point to a quarter of a pixel, and cover a pixel by its distance from the edge.
  */
 
-import { rectsOf, SMALLEST_POINT } from "../ui/draw.js";
+import { rectsOf, SMALLEST_POINT } from "../ui/dots.js";
 import { GlSheet } from "./points_gl.js";
 import { surface } from "./surface.js";
 

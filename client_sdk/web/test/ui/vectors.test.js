@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { inspect } from "node:util";
-import { eachWithin } from "../../src/ui/draw.js";
+import { eachWithin } from "../../src/ui/dots.js";
 import { UiTree, ui } from "../../src/ui/index.js";
 import { pressAgain, showEmission, showMap, showWatches } from "../../src/ui/internal.js";
 import { measure } from "../../src/ui/layout.js";

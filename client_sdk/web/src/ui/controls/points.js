@@ -1,7 +1,7 @@
 /** A swarm's members as dots, and which of them is under the pointer. */
 
 import * as dirty from "../dirty.js";
-import { eachWithin, rectsOf } from "../draw.js";
+import { eachWithin, rectsOf } from "../dots.js";
 import { Palette } from "../palette.js";
 import { isExposed } from "../raycast.js";
 import { readerFor } from "../reconcile.js";
