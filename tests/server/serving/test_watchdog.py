@@ -176,6 +176,21 @@ async def test_off_the_main_thread_the_limit_is_ignored_with_a_word_and_no_threa
     ]
 
 
+def test_an_entity_that_is_half_made_is_not_taken_for_the_culprit():
+    found = []
+
+    def look(frame, event, _):
+        if event == "call" and frame.f_code.co_name == "_blank":
+            found.append(watchdog.game_code_in([frame]))
+
+    sys.setprofile(look)
+    try:
+        Pebble()
+    finally:
+        sys.setprofile(None)
+    assert found == [(None, None)]
+
+
 @pytest.mark.parametrize(
     ("flags", "seconds"),
     [([], inf), (["--dev"], 5), (["--dev", "--limit=stuck_seconds=inf"], inf)],
