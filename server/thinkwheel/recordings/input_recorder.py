@@ -7,38 +7,32 @@ import dataclasses
 import json
 import secrets
 from collections.abc import Awaitable, Callable, Coroutine, Generator
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from msgspec import msgpack, structs
-
 from thinkwheel_protocol import ErrorCode, RpcError
-from thinkwheel_protocol.errors import BadValue
 from thinkwheel_protocol.values.plain import to_canonical, to_wire
 
 from ..hosting.runtime import Runtime
-from ..hosting.seats import Wait
 from ..model.address import WorldAddress
 from ..model.engine import engine_of
 from ..scheduling.inputs import CALL, STEP, TASK, Input, Kind, NotRun, StepInput
-from ..scheduling.lifecycle import Refusal
 from ..scheduling.tasks import Steps
 from ..scheduling.ticker import TICKING
-from ..sessions.calls import FromGrant
-from ..sessions.requests import Pending
 from ..storage.database import StoreError
 from ..storage.ledger import Claim
-from ..trees.features import lacking
+from .describing import (
+    MESSAGE_LENGTH,
+    Describer,
+    outcome_of,
+    plain_or_none,
+    valid_text,
+    with_details,
+)
 from .inputs import OK, WAITS, Details, InputEntry, SavePiece, Sighting, TaskHeard
 from .recorder import Recorder
+from .refusals import Refusals
 
-REFUSALS_AT_ONCE = 100
-REFUSALS_A_MINUTE = 60
-"""For each player. The rest are only counted."""
-REFUSAL_BYTES = 1024
-"""Of a refused call's arguments. Longer ones are left out."""
-MESSAGE_LENGTH = 500
 PIECE_BYTES = 16 * 2**20
 
 FAULT = "of a fault in the recorder"
@@ -62,16 +56,6 @@ def record_inputs(
     return InputRecorder(recorder, runtime, start)
 
 
-@dataclasses.dataclass(slots=True)
-class Allowance:
-    """How many more of one player's refusals are written out."""
-
-    left: float
-    at: int
-    unwritten: InputEntry | None = None
-    """The latest of those that have only been counted."""
-
-
 class InputRecorder:
     """A world's Witness. Whatever fails in it ends the recording, and the game goes on.
 
@@ -90,20 +74,21 @@ class InputRecorder:
         self._tasks = 0
         self.waking: Followed | None = None
         self._creating: set[object] = set()  # the tasks that are in `create_world`
-        self._allowances: dict[int, Allowance] = {}
+        self.describer = Describer(recorder, runtime)
+        self._refusals = Refusals(self._add, runtime.registry.players)
 
         engine = engine_of(runtime.world)
         create_world = partial(self._create_world, engine.create_world)
         runtime.world._thinkwheel_engine = dataclasses.replace(engine, create_world=create_world)
         runtime.inputs.witness = self
         runtime.changes.readers.insert(0, self.flush)
-        recorder.on_end += [self.flush, self._count_refusals]
+        recorder.on_end += [self.flush, self._refusals.flush]
 
     def begin(self, input: Input) -> None:
         try:
             if input.kind is not CALL and input.kind is not STEP:
                 self._running.append((input, None))
-                self._running[-1] = input, self._for_other(input)
+                self._running[-1] = input, self._entry_for(input)
                 return
             player, target, given, details = input.caller, input.target, input.arguments, None
             if type(input) is StepInput:
@@ -115,7 +100,9 @@ class InputRecorder:
                 if self._running or not player.id:  # a drop or a resume runs `latest` calls
                     details = Details(is_effect=bool(self._running), is_spectator=not player.id)
             # Game code gets the values of the dict, and cannot change the dict itself.
-            arguments = given if _are_scalars(map(type, given.values())) else _plain(given) or {}
+            arguments = (
+                given if _are_scalars(map(type, given.values())) else plain_or_none(given) or {}
+            )
             entry = InputEntry(
                 kind, self._schedule.now, round((self._now() - self._began) * 1000),
                 player.id, player._seat.identity, target.id, type(target).__name__, input.name,
@@ -139,13 +126,13 @@ class InputRecorder:
             return
         if is_hook and entry.kind not in _ONLY_HOOKS:
             return
-        entry.outcome, entry.message = _outcome(error)
+        entry.outcome, entry.message = outcome_of(error)
         if entry.kind == "answer" and isinstance(error, RpcError):
-            entry.message = _text(error.message)  # all of it, since game code reads it
+            entry.message = valid_text(error.message)  # all of it, since game code reads it
             entry.details = Details(error="" if is_hook else entry.outcome)
         elif isinstance(error, NotRun):
             self._hot = Input(None, CALL)
-            self._recorder.guard(self._add_refusal)(self._listed.pop(), error.code, error.message)
+            self._recorder.guard(self._refusals.add)(self._listed.pop(), error.code, error.message)
 
     def note(self, input: Input) -> None:
         self._recorder.guard(self._note)(input)
@@ -160,7 +147,7 @@ class InputRecorder:
         self._tasks += 1
         cause, entry = self._current()
         if entry is not None and cause is self._hot and input.name:
-            entry.outcome, entry.details = WAITS, _with(entry.details, task=self._tasks)
+            entry.outcome, entry.details = WAITS, with_details(entry.details, task=self._tasks)
         return self._followed(steps, input, self._tasks)
 
     def releases(self, member: Any, owed: list[Any]) -> list[Any]:
@@ -170,7 +157,7 @@ class InputRecorder:
     def past(self, player: Any, past: Any, shown: float | None) -> Any:
         if not self._is_the_games():
             return past
-        entry = self._entry("rewind", player, None, "", {})
+        entry = self.describer.entry("rewind", player, None, "", {})
         entry.details = Details(shown)
         self._list(entry)
         return past and Rewind(past, entry.details)
@@ -207,115 +194,50 @@ class InputRecorder:
     def _is_in_tick(self) -> bool:
         return self.runtime.ticker.is_in_tick
 
-    # The entry of each kind of input.
-
-    def _entry(
-        self, kind: str, member: Any, target: Any, name: str, arguments: dict[str, Any]
-    ) -> InputEntry:
-        entry = InputEntry(
-            kind, self.runtime.ticker.current_tick(), self._recorder.milliseconds,
-            0, "", 0, "", name, arguments,
-        )  # fmt: skip
-        if target is not None:
-            entry.target, entry.target_class = target.id, type(target).__name__
-        if member is not None:
-            entry.player, entry.identity = member.id, member._seat.identity
-            if not member.id:
-                entry.details = Details(is_spectator=True)
-        return entry
-
-    def _for_other(self, input: Any) -> InputEntry | None:
-        kind, caller, target, given = input.kind, input.caller, input.target, input.arguments
-        world = self.runtime.world
-        match kind:
+    def _entry_for(self, input: Input) -> InputEntry | None:
+        """Any but a call or a step."""
+        match input.kind:
             case Kind.TASK if (task := self.waking) is not None:
-                entry = self._entry("task", caller, target, input.name, {})
+                entry = self.describer.entry("task", input.caller, input.target, input.name, {})
                 entry.outcome = WAITS
-                entry.details = _with(entry.details, task=task.number)
+                entry.details = with_details(entry.details, task=task.number)
                 entry.details.is_cancelled, task.is_cancelled = task.is_cancelled, False
                 entry.details.cancels = cancels_of(asyncio.current_task())
                 return entry
             case Kind.CREATE:
-                return self._first("create", to_canonical(given))
-            case Kind.RESTORE if target is world:  # it is the last, and stands for them all
+                return self._first("create", to_canonical(input.arguments))
+            case Kind.RESTORE if input.target is self.runtime.world:  # the last, it stands for all
                 return self._first("restore", {})
-            case Kind.CLOSE:
-                return self._entry("close", None, world, "", {})
-            case Kind.JOIN | Kind.SPECTATE:
-                return self._for_join(input)
-            case Kind.DROP | Kind.LEAVE:
-                return self._entry(kind.name.lower(), target, None, "", {})
-            case Kind.ANSWER:
-                return self._for_answer(target, given)
-            case Kind.TIMEOUT:
-                return self.for_timeout(given)
-            case Kind.MAIL:
-                return self._for_mail(given)
-            case Kind.INSPECTOR if input.name in target._layout.fields:
-                return self._entry("edit", None, target, input.name, {"value": _plain(given)})
-            case Kind.INSPECTOR:
-                return self._entry("execute", caller, target, input.name, to_wire(given))
-        return None
+        found = self.describer.for_input(input)
+        if found is not None and found.kind == "answer" and not found.name:
+            self._refusals.add(found, ErrorCode.NO_TARGET, "nothing was waiting for it")
+            return None
+        return found
 
     def _first(self, kind: str, arguments: dict[str, Any]) -> InputEntry:
-        entry = self._entry(kind, None, self.runtime.world, "", arguments)
+        entry = self.describer.entry(kind, None, self.runtime.world, "", arguments)
         entry.details, self._is_built = self._start, True
-        return entry
-
-    def _for_join(self, input: Any) -> InputEntry:
-        is_spectator = input.kind is Kind.SPECTATE
-        seats = self.runtime.spectating if is_spectator else self.runtime.seating
-        member = seats.by_identity.get(input.name)
-        kind = input.kind.name.lower() if member is None else "resume"
-        entry = self._entry(kind, member, None, "", to_canonical(input.arguments))
-        entry.identity = input.name
-        entry.details = Details(is_spectator=is_spectator, lacks=sorted(lacking(input.features)))
-        return entry
-
-    def _for_answer(self, player: Any, answer: Any) -> InputEntry | None:
-        arguments = {"serial": answer.serial, "result": _plain(answer.result)}
-        if (pending := player._seat.requests.waiting.get(answer.serial)) is None:
-            entry = self._entry("answer", player, None, "", arguments)
-            self._add_refusal(entry, ErrorCode.NO_TARGET, "nothing was waiting for it")
-            return None
-        return self._entry("answer", player, None, pending.signature.name, arguments)
-
-    def for_timeout(self, timeout: Any) -> InputEntry | None:
-        """None for one of replication's, which game code knows nothing of."""
-        if isinstance(timeout, Pending):
-            serial = timeout.request.serial
-            return self._entry("timeout", timeout.owner, None, "answer", {"serial": serial})
-        if timeout is self.runtime.seating.vacancy:
-            return self._entry("timeout", None, None, "vacancy", {})
-        if not isinstance(timeout, Wait):
-            return None
-        members: list[Any] = [*self.runtime.spectating.present]
-        member = next((each for each in members if each._seat.grace is timeout), timeout.owner)
-        return self._entry("timeout", member, None, "grace", {})
-
-    def _for_mail(self, data: bytes) -> InputEntry:
-        handler, runtime = msgpack.decode(data), self.runtime
-        target = runtime.registry.get(handler.get("target") or runtime.world.id)
-        entry = self._entry(
-            "mail", None, target, handler["function"], handler.get("parameters", {})
-        )
-        entry.details = Details(handler=data)
         return entry
 
     # What does not pass the door.
 
+    def _refused(self, input: Input, code: str, message: str) -> None:
+        self._refusals.add(self.describer.for_refused(input), code, message)
+
     def _note(self, input: Input) -> None:
         cause, kind, is_effect = self._current()[0], input.kind.name.lower(), self._is_the_games()
         if input.kind is not Kind.LEAVE:
-            entry = self._entry(kind, None, self.runtime.world, input.name, input.arguments or {})
+            entry = self.describer.entry(
+                kind, None, self.runtime.world, input.name, input.arguments or {}
+            )
         elif input.target._seat.is_bot or (cause and cause.kind is Kind.LEAVE):
             return
         else:
             why = input.arguments
-            entry = self._entry(kind, input.target, None, why.code if why else "grace", {})
-            entry.message, is_effect = _text(why.reason)[:MESSAGE_LENGTH] if why else "", True
+            entry = self.describer.entry(kind, input.target, None, why.code if why else "grace", {})
+            entry.message, is_effect = valid_text(why.reason)[:MESSAGE_LENGTH] if why else "", True
         if self._is_built:
-            entry.details = _with(entry.details, is_effect=is_effect)
+            entry.details = with_details(entry.details, is_effect=is_effect)
             self._add(entry)
 
     def _note_releases(self, member: Any, owed: list[Any]) -> None:
@@ -323,7 +245,7 @@ class InputRecorder:
             if release.target.alive:
                 arguments = to_wire(release.action.parameters)
                 name = release.function_name
-                self._add(self._entry("release", member, release.target, name, arguments))
+                self._add(self.describer.entry("release", member, release.target, name, arguments))
 
     async def _create_world(
         self, create: Callable[..., Awaitable[WorldAddress]], world: type, *arguments: Any
@@ -343,59 +265,12 @@ class InputRecorder:
 
     def _note_creation(self, world: type, name: str | None, error: BaseException | None) -> None:
         if self.waking is not None:
-            entry = self._entry("create_world", None, None, world.__name__, {"name": name})
+            entry = self.describer.entry("create_world", None, None, world.__name__, {"name": name})
             if error is not None:
-                entry.outcome, entry.message = _outcome(error)[0], _text(str(error))
+                entry.outcome, entry.message = outcome_of(error)[0], valid_text(str(error))
                 kinds = (name for name, cls in CREATION_ERRORS.items() if isinstance(error, cls))
                 entry.details = Details(error=next(kinds, ""))
             self._add(entry)
-
-    # Refusals.
-
-    def _refused(self, input: Input, code: str, message: str) -> None:
-        if input.kind in (Kind.JOIN, Kind.SPECTATE):
-            entry = self._for_join(input)
-        else:
-            kind = "grant" if type(input.arguments) is FromGrant else input.kind.name.lower()
-            name, target_id = input.name[:MESSAGE_LENGTH], input.target
-            target = self.runtime.registry.get(target_id or self.runtime.world.id)
-            entry = self._entry(kind, input.caller, target, name, input.arguments or {})
-            if kind == "grant":
-                entry.target, entry.target_class = 0, ""
-            elif target is None and 0 < target_id <= 2**53:
-                entry.target = target_id
-        self._add_refusal(entry, code, message)
-
-    def _add_refusal(self, entry: InputEntry, code: str, message: str) -> None:
-        """Spectators share an allowance with those who did not get in."""
-        now, allowance = entry.milliseconds, self._allowances.get(entry.player)
-        if allowance is None:
-            self._count_refusals(of_those_gone=True)
-            allowance = self._allowances[entry.player] = Allowance(REFUSALS_AT_ONCE, now)
-        earned = (now - allowance.at) / 60_000 * REFUSALS_A_MINUTE
-        allowance.left, allowance.at = min(REFUSALS_AT_ONCE, allowance.left + earned), now
-        earlier = allowance.unwritten and allowance.unwritten.details
-        entry.outcome, entry.message = code, message
-        entry.details = _with(entry.details, refusals=1 + (earlier.refusals if earlier else 0))
-        allowance.unwritten = entry
-        if allowance.left >= 1:
-            allowance.left -= 1
-            self._write_refusal(allowance)
-
-    def _write_refusal(self, allowance: Allowance) -> None:
-        entry, allowance.unwritten = allowance.unwritten, None
-        if entry is not None:
-            arguments = _plain(entry.arguments)
-            is_short = type(arguments) is dict and len(msgpack.encode(arguments)) <= REFUSAL_BYTES
-            entry.arguments = arguments if is_short else {}
-            entry.message = _text(entry.message)[:MESSAGE_LENGTH]
-            self._add(entry)
-
-    def _count_refusals(self, *, of_those_gone: bool = False) -> None:
-        """Write out the end of each flood."""
-        for player in list(self._allowances):
-            if not of_those_gone or (player and player not in self.runtime.registry.players):
-                self._write_refusal(self._allowances.pop(player))
 
     # Tasks.
 
@@ -481,33 +356,3 @@ class Rewind:
 
 def cancels_of(task: asyncio.Task[Any] | None) -> int:
     return 0 if task is None else task.cancelling()
-
-
-def _with(details: Details | None, **more: Any) -> Details:
-    return Details(**more) if details is None else structs.replace(details, **more)
-
-
-def _outcome(error: BaseException) -> tuple[str, str]:
-    if isinstance(error, StopIteration):  # a task's end
-        return OK, ""
-    if isinstance(error, asyncio.CancelledError):
-        return ErrorCode.CANCELLED, ""
-    if isinstance(error, RpcError | Refusal):
-        code, message = error.code, str(error)
-    else:
-        code, message = ErrorCode.INTERNAL, type(error).__name__
-        with suppress(Exception):  # its `__str__` is the game's
-            message += f": {error}"
-    return _text(code), _text(message[:MESSAGE_LENGTH])
-
-
-def _text(text: str) -> str:
-    return text.encode(errors="replace").decode()
-
-
-def _plain(value: Any) -> Any:
-    """Of what nothing has checked."""
-    try:
-        return to_wire(value)
-    except BadValue:
-        return None

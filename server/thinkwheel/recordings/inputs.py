@@ -19,7 +19,7 @@ on the way (a release, a rewind, the answer of `create_world`) comes just ahead 
 | `release`      | what a lost client owed    | its own                                          |
 | `step`         | the predicted method       | its own                                          |
 | `rewind`       | a ray with `seen_by`       |                                                  |
-| `answer`       | the function that is asked | serial, result                                   |
+| `answer`       | the function that is asked | serial, result, and the arguments `asked`        |
 | `timeout`      | answer, grace or vacancy   | serial, for an answer                            |
 | `mail`         | the handler's function     | its own                                          |
 | `task`         | its owner, and its rpc     |                                                  |

@@ -14,7 +14,7 @@ from tests.support.calls import unchecked
 from tests.support.inside import runtime_of
 from tests.support.screens import token_of, use
 from thinkwheel import Limits, Recording, RpcError, World, rpc, ui
-from thinkwheel.recordings import input_recorder, inputs
+from thinkwheel.recordings import inputs, refusals
 from thinkwheel.recordings.format import HEAD_BYTES
 from thinkwheel.testing import Simulation
 from thinkwheel_protocol import FunctionHandler
@@ -158,7 +158,7 @@ def test_a_flood_of_bad_calls_is_counted_and_hides_no_other_players(tmp_path):
     recording = Recording.open(tmp_path)
     flood = [each for each in recording.inputs("call") if each.player == flooder.player_id]
     assert sum(each.refusals for each in flood) == 2000
-    assert len(flood) <= input_recorder.REFUSALS_AT_ONCE + 6
+    assert len(flood) <= refusals.REFUSALS_AT_ONCE + 6
     assert len(raw_bytes(recording)) < 60_000
     assert (other.player_id, "steal") in told(recording, "call", fields="player name")
 

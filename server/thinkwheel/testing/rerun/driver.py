@@ -396,7 +396,7 @@ class Rerun:
         """A spare world's vacancy is not set here, as it is the fleet that calls a world spare."""
         wanted = entry.name, entry.player, entry.identity, entry.arguments
         for timeout in (*self._ticker.schedule.steady.timeouts, self.runtime.seating.vacancy):
-            its = self._witness.for_timeout(timeout)
+            its = self._witness.describer.for_timeout(timeout)
             if its is not None and (its.name, its.player, its.identity, its.arguments) == wanted:
                 timeout.stop()
                 input = Input(None, Kind.TIMEOUT, timeout.owner, arguments=timeout)
