@@ -44,6 +44,7 @@ def register(add_command: Callable[..., argparse.ArgumentParser]) -> None:
 
 def _rerun(options: argparse.Namespace) -> None:
     from ..recordings.format import RecordingError
+    from ..recordings.recorders import made_with
     from ..recordings.recording import Recording
     from ..testing.rerun import Diverged, Report, rerun
 
@@ -56,6 +57,14 @@ def _rerun(options: argparse.Namespace) -> None:
         moment, where = diverged.moment, ""
         if moment is not None and moment.frame:
             where = f"All is the same up to the moment {moment}: {_compared(report)}.\n"
+        for run in recording.runs:
+            if (
+                moment is not None
+                and run.number == moment.run
+                and run.header.made_with != made_with()
+            ):
+                then = _printable(run.header.made_with)
+                where += f"It was recorded with {then}, and this is {made_with()}.\n"
         raise Failure(_printable(diverged), where) from None
     except RecordingError as error:
         raise Incomplete(f"cannot rerun {options.recording}: {_printable(error)}") from None

@@ -6,12 +6,20 @@
         0002-000001.twr             the world was restored, here or by another worker
 
 A *run* is the world's life in one process. It is cut into *parts*, so that the oldest can be
-deleted. A part is MAGIC, the format's version, and *blocks*. A block is a head and a MessagePack
-array of *entries*, compressed with zlib. A part's first block holds only the run's `Header`.
+deleted. A part is MAGIC, the format's version, and *blocks*. A block is a `Head` and a MessagePack
+array of *entries*, compressed with zlib and perhaps padded with zeros. A part's first block holds
+only the run's `Header`. Numbers outside MessagePack are little-endian.
 
 An entry is an array that starts with its tag. Tags below 10 are here, those below 40 are of the
-state, and the rest are of inputs. A reader passes over tags that it does not know, and over
-trailing items, so a later release may add either and keep the version.
+state (state_entries.py), and the rest are of inputs (inputs.py).
+
+A reader passes over tags, an entry's trailing items, and keys of `Details` or of a class that it
+does not know. So a later release may add those and keep the version, provided that the rest is
+right without them. Anything else needs a higher version, such as a new type of field, a new role or
+a new key of `Ties`. Entries also hold the protocol's schemas, shapes and UI trees, and a save's
+ties, edits and segments, so all that those have been must stay readable.
+
+tests/released/recording_1 has every kind of entry, and every later release must open it.
 """
 
 import re
@@ -33,6 +41,9 @@ MAX_ENTRY_BYTES = 60 * 2**20
 MAX_BLOCK_BYTES = 64 * 2**20
 """Before compression. A reader inflates no more."""
 MAX_BLOCK_ENTRIES = 2**20
+MAX_INFLATION = 32
+"""Times a block's size in the file. One that compresses better is padded. Decoded values can take
+70 times their bytes, so without this a block of 64 kB could claim 4 GB of a reader's memory."""
 
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 
@@ -69,6 +80,8 @@ class Header(Entry, tag=0):
     began: Annotated[float, Meta(ge=0, le=2**35)]
     """In seconds since 1970. In a Simulation, since its start."""
     is_restored: bool
+    made_with: str = ""
+    """The releases of Thinkwheel and Python, and the platform, for a person to read."""
 
 
 class Frame(Entry, tag=1):
@@ -128,9 +141,15 @@ def part_name(run: int, part: int) -> str:
     return f"{run:04}-{part:06}.twr"
 
 
-def pack_block(entries: Sequence[bytes], frame: int = 0, tick: int = 0, level: int = 1) -> bytes:
+def pack_block(
+    entries: Sequence[bytes], frame: int = 0, tick: int = 0, *, level: int = 1, strategy: int = 0
+) -> bytes:
+    """The level and the strategy are zlib's."""
     array = b"".join([_ARRAY, len(entries).to_bytes(4, "big"), *entries])
-    data = zlib.compress(array, level)
+    deflater = zlib.compressobj(level, strategy=strategy)
+    data = (deflater.compress(array) + deflater.flush()).ljust(
+        len(array) // MAX_INFLATION + 1, b"\0"
+    )
     head = _HEAD.pack(len(data), zlib.crc32(data), frame, tick)
     return head + zlib.crc32(head).to_bytes(4, "little") + data
 
@@ -147,13 +166,13 @@ def unpack_block(head: Head, data: bytes) -> bytes:
     """The array of entries. Raises ValueError."""
     if zlib.crc32(data) != head.checksum:
         raise ValueError("a block fails its checksum")
-    inflater = zlib.decompressobj()
+    inflater, most = zlib.decompressobj(), min(MAX_BLOCK_BYTES, MAX_INFLATION * len(data))
     try:
-        array = inflater.decompress(data, MAX_BLOCK_BYTES)
+        array = inflater.decompress(data, most)
     except zlib.error as error:
         raise ValueError(str(error)) from None
     if not inflater.eof:
-        raise ValueError(f"a block does not end within {MAX_BLOCK_BYTES // 2**20} MiB")
+        raise ValueError(f"a block does not end within {most:,} bytes")
     if array[:1] != _ARRAY or int.from_bytes(array[1:5], "big") > MAX_BLOCK_ENTRIES:
         raise ValueError(f"a block is not an array of at most {MAX_BLOCK_ENTRIES:,} entries")
     return array

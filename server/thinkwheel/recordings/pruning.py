@@ -38,7 +38,7 @@ class Pruner:
         self.most_bytes, self.most_seconds = limits.recorded_bytes, limits.recorded_days * 86400
         self._root = root
         self._written = 0  # since the last sweep began
-        self._due = 0.0
+        self._due = self._next_log = 0.0
         self._sweep: Work[None] | None = None
 
     @property
@@ -73,18 +73,21 @@ class Pruner:
                     parts += _parts_in(folder.path)
             yield
         excess = sum(part.size for part in parts) - KEPT_SHARE * self.most_bytes
-        oldest_kept, stubborn = time.time() - self.most_seconds, None
+        oldest_kept, stubborn, deleted = time.time() - self.most_seconds, None, 0
         for part in sorted(parts):
             if excess <= 0 and part.modified >= oldest_kept:
                 break
             excess -= part.size
             try:
-                _delete(part.path)
+                deleted += _delete(part.path)
             except FileNotFoundError:
                 pass
             except OSError as error:
                 stubborn = error
             yield
+        if deleted and time.monotonic() >= self._next_log:
+            self._next_log = time.monotonic() + SWEEP_SECONDS
+            logger.info("deleting the oldest recordings in %s, to keep its limits", self._root)
         if stubborn is not None:
             logger.warning("an old recording cannot be deleted: %s", stubborn)
 
@@ -103,11 +106,12 @@ def _parts_in(folder: str) -> Iterator[Found]:
                 yield Found(status.st_mtime, entry.path, status.st_size + FILE_BYTES)
 
 
-def _delete(path: str) -> None:
+def _delete(path: str) -> bool:
     """Only what starts as a part does, and then its folder, if that is empty."""
     with open(path, "rb") as file:
         if not MAGIC.startswith(file.read(len(MAGIC))):
-            return
+            return False
     os.unlink(path)
     with suppress(OSError):
         os.rmdir(os.path.dirname(path))
+    return True

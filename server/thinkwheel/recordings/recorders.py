@@ -1,5 +1,10 @@
 """Giving each world of a process its recorder."""
 
+import platform
+import sys
+from functools import cache
+from importlib.metadata import version
+
 from ..hosting.runtime import Runtime
 from ..storage.ledger import Claim
 from .capture import StateCapture
@@ -9,10 +14,16 @@ from .recorder import Recorder
 from .writer import Writer
 
 
+@cache
+def made_with() -> str:
+    ours, python = version("thinkwheel"), platform.python_version()
+    return f"Thinkwheel {ours} and Python {python} on {sys.platform} {platform.machine()}"
+
+
 class Recorders:
     def __init__(self, writer: Writer, rate: float | None = None) -> None:
         """`rate` is the most states a second to record of each world, or None for all."""
-        self.writer, self._rate = writer, rate
+        self.writer, self._rate, self._made_with = writer, rate, made_with()
         self.by_runtime: dict[Runtime, Recorder] = {}
         self._inputs: dict[Runtime, InputRecorder] = {}
 
@@ -21,7 +32,7 @@ class Recorders:
         world, clock = runtime.world, runtime.ticker.clock
         header = Header(
             type(world).__name__, claim.lease.name, runtime.uid, float(world.tick_rate),
-            runtime.ticker.current_tick(), clock.wall_time(), is_restored=bool(claim.segments),
+            runtime.ticker.current_tick(), clock.wall_time(), bool(claim.segments), self._made_with,
         )  # fmt: skip
         recorder = Recorder(header, claim.lease.epoch, clock, self.writer)
         self.by_runtime[runtime] = recorder

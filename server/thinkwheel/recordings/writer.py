@@ -5,6 +5,7 @@ import logging
 import os
 import threading
 import time
+import zlib
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterator
@@ -19,8 +20,9 @@ from msgspec import msgpack
 from ..scheduling.clock import Clock
 from ..sessions.limits import Limits
 from .format import FORMAT_VERSION, MAGIC, PART_NAME, PREAMBLE, folder_name, pack_block, part_name
-from .pruning import Pruner
+from .pruning import KEPT_SHARE, Pruner
 from .recorder import Recorder, WholeBegins
+from .state_entries import Patched
 
 logger = logging.getLogger("thinkwheel")
 
@@ -36,6 +38,8 @@ FEWEST_PARTS = 16
 NOISE_BYTES, NOISE_SHARE, NOISE_BLOCKS = 16 * 1024, 0.8, 30
 """After a block this big that shrinks no further than this, so many are stored as they are.
 Moving floats hardly compress, and trying costs several times all the rest of recording them."""
+PACE_SECONDS, FEWEST_HOURS = 30, 8
+"""A run that has lasted so long is warned of, if the folder can hold less than this of it."""
 NOT_WHOLE = WholeBegins(0, 0)
 _FOR_WRITING = os.O_WRONLY | getattr(os, "O_BINARY", 0)
 
@@ -59,6 +63,14 @@ def _take_batches(queue: deque[Any]) -> Iterator[Batch | WholeBegins]:
             last = bisect_left(ends, ends[first] + BLOCK_BYTES, hi=len(entries))
             yield Batch(entries[first:last], ends[last] - ends[first])
             first = last
+
+
+def _strategy_for(entries: list[bytes], size: int) -> int:
+    """Changes to arrays have runs, and no other repeats. Not to look for any halves the time."""
+    if size > NOISE_BYTES and len(longest := max(entries, key=len)) > NOISE_BYTES:
+        is_array = longest[1] == Patched.__struct_config__.tag
+        return zlib.Z_RLE if is_array else zlib.Z_DEFAULT_STRATEGY
+    return zlib.Z_DEFAULT_STRATEGY
 
 
 class Writer:
@@ -143,7 +155,9 @@ class RunFiles:
         self._root, self._pruner, self._now = writer.folder, writer.pruner, writer.clock.now
         self._folder, self._path = self._root, ""
         self._run = self._part = self._bytes = self._blocks = 0
-        self._part_began = 0.0
+        self._began, self._part_began = self._now(), 0.0
+        self._earlier_bytes = 0  # in the parts before this one
+        self._has_told_pace = self._has_told_loss = False
         self._begins = NOT_WHOLE  # of the next block
         self._blocks_to_store = 0
         self._has_whole = self._is_broken = False
@@ -169,7 +183,8 @@ class RunFiles:
 
     def _append(self, recorder: Recorder, entries: list[bytes], size: int) -> None:
         begins, self._begins = self._begins, NOT_WHOLE
-        block = pack_block(entries, *begins, level=0 if self._blocks_to_store else 1)
+        level, strategy = 0 if self._blocks_to_store else 1, _strategy_for(entries, size)
+        block = pack_block(entries, *begins, level=level, strategy=strategy)
         if self._blocks_to_store:
             self._blocks_to_store -= 1
         elif size > NOISE_BYTES and len(block) > NOISE_SHARE * size:
@@ -190,7 +205,10 @@ class RunFiles:
         return self._now() - self._part_began > self._pruner.most_seconds / FEWEST_PARTS
 
     def _begin_part(self, recorder: Recorder, block: bytes) -> None:
-        if not self._part:
+        if self._part:
+            self._earlier_bytes += self._bytes
+            self._warn_of_limits(recorder)
+        else:
             self._find_place(recorder)
         self._part, self._part_began = self._part + 1, self._now()
         self._path = os.path.join(self._folder, part_name(self._run, self._part))
@@ -205,6 +223,24 @@ class RunFiles:
             self._root.mkdir(0o700, parents=True, exist_ok=True)
             self._folder.mkdir(0o700, exist_ok=True)
             self._add_to_part(data, os.O_CREAT | os.O_EXCL)
+
+    def _warn_of_limits(self, recorder: Recorder) -> None:
+        """Once while there is time to act, and once when it is too late. Any worker may prune."""
+        seconds, most = self._now() - self._began, self._pruner.most_bytes
+        hours_held = KEPT_SHARE * most / self._earlier_bytes * seconds / 3600
+        if not self._has_told_pace and seconds >= PACE_SECONDS and hours_held < FEWEST_HOURS:
+            self._has_told_pace = True
+            logger.warning(
+                "%s grows by %s MB an hour, so its folder can hold only its last %s minutes. To "
+                "keep more, set a lower --record-rate, or raise the limit recorded_bytes",
+                recorder, f"{self._earlier_bytes / seconds * 0.0036:,.0f}", int(60 * hours_held),
+            )  # fmt: skip
+        if not (self._has_told_loss or (self._folder / part_name(self._run, 1)).exists()):
+            self._has_told_loss = True
+            logger.warning(
+                "%s has lost its beginning, so it can no longer be run again. The limits "
+                "recorded_bytes and recorded_days delete the oldest files", recorder,
+            )  # fmt: skip
 
     def _find_place(self, recorder: Recorder) -> None:
         header, self._run = recorder.header, recorder.epoch

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import struct
 import tracemalloc
 import zlib
 from math import inf, nan
@@ -132,21 +133,39 @@ def test_entries_and_items_that_a_later_release_adds_are_passed_over(folder):
     assert count_at(recording, 100) == 100 and recording.check() == []
 
 
-@pytest.mark.parametrize("bomb", [b"\xdd\0\0\0\1\xc6\xff\0\0\0", b"\xdd\0\x3f\xff\xfb"])
-def test_a_bomb_is_not_inflated(tmp_path, monkeypatch, bomb):
-    """One is too long, and the other has too many entries."""
+def array_of(count, entries):
+    return b"\xdd" + count.to_bytes(4, "big") + entries
+
+
+@pytest.mark.parametrize(
+    ("bomb", "padding", "why"),
+    [
+        (array_of(1, b"\xc6\xff\0\0\0" + bytes(2**25)), 2**20, "within 4,194,304 bytes"),
+        (array_of(2**21, bytes(2**21)), 2**20, "at most 1,048,576 entries"),
+        (array_of(1, b"\x92\0" + array_of(2**21, b"\x80" * 2**21)), 4000, "within 128,000 bytes"),
+    ],
+    ids=["too long", "too many entries", "too much for its size"],
+)
+def test_a_bomb_is_not_inflated(tmp_path, monkeypatch, bomb, padding, why):
     monkeypatch.setattr(format, "MAX_BLOCK_BYTES", 2**22)
-    data = zlib.compress(bomb.ljust(2**25 if len(bomb) > 5 else 2**22, b"\0"), 1)
-    with monkeypatch.context() as patch:
-        patch.setattr(zlib, "compress", lambda *_: data)
-        write_part(tmp_path / "0001-000001.twr", [(0, 0, [])])
+    data = zlib.compress(bomb).ljust(padding, b"\0")
+    head = struct.pack("<IIQQ", len(data), zlib.crc32(data), 0, 0)
+    block = head + struct.pack("<I", zlib.crc32(head)) + data
+    (tmp_path / "0001-000001.twr").write_bytes(format.PREAMBLE.pack(format.MAGIC, 1) + block)
     tracemalloc.start()
     try:
-        with pytest.raises(RecordingError, match=r"within 4 MiB|at most 1,048,576 entries"):
+        with pytest.raises(RecordingError, match=why):
             Recording.open(tmp_path)
         assert tracemalloc.get_traced_memory()[1] < 2**24
     finally:
         tracemalloc.stop()
+
+
+def test_what_compresses_too_well_is_padded_so_that_it_opens(tmp_path):
+    sim = Simulation(Market, record=tmp_path)
+    sim.world.noise = bytes(60_000)
+    sim.step()
+    assert Recording.open(tmp_path).state_at(2).world.fields["noise"] == bytes(60_000)
 
 
 HOSTILE = [

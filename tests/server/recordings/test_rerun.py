@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import platform
 import random
 import re
 import subprocess
@@ -33,6 +34,7 @@ from thinkwheel import (
     rpc,
     ui,
 )
+from thinkwheel.recordings import recorders
 from thinkwheel.recordings.inputs import InputEntry
 from thinkwheel.recordings.recorder import Recorder
 from thinkwheel.testing import Simulation
@@ -307,6 +309,14 @@ SALE = "the call 'sell' of Shop#1 from player 2"
 def test_the_command_says_how_a_changed_game_differs(shop, old, new, told):
     code, out, err = shop(old, new)
     assert (code, out) == (1, "") and told in err
+
+
+def test_a_difference_comes_with_a_word_on_another_platform(shop, monkeypatch):
+    assert "recorded with" not in shop("+= price", "-= price")[2]
+    then = recorders.made_with()
+    monkeypatch.setattr(recorders, "made_with", lambda: "a later one")
+    assert f"It was recorded with {then}, and this is a later one." in shop("+= price", "-= 1")[2]
+    assert f"Python {platform.python_version()} on {sys.platform}" in then
 
 
 def test_game_code_that_never_returns_is_interrupted(shop):

@@ -142,6 +142,23 @@ def test_the_oldest_parts_go_even_of_a_world_that_never_ends(tmp_path):
         assert recording.state_at(tick).world.fields["count"] == tick
 
 
+def test_the_log_says_once_that_a_run_will_lose_its_beginning_and_once_that_it_has(
+    tmp_path, caplog
+):
+    caplog.set_level("INFO")
+    bustle(Simulation(Market, record=tmp_path / "roomy"), 200)
+    assert len(parts_in(tmp_path / "roomy")) > 1 and "recording" not in caplog.text
+
+    sim = Simulation(Market, record=tmp_path / "tight", limits=Limits(recorded_bytes=600_000))
+    bustle(sim, 100)
+    assert Recording.open(tmp_path / "tight").runs[0].has_start
+    assert "'main' grows by 9 MB an hour, so its folder can hold only its last 3 min" in caplog.text
+    assert "lost" not in caplog.text
+    sim.advance(200)
+    lines = ["grows by", "deleting the oldest recordings", "'main' has lost its beginning"]
+    assert [caplog.text.count(line) for line in lines] == [1, 1, 1]
+
+
 def test_servers_that_share_a_folder_keep_it_within_one_limit(tmp_path):
     limits = Limits(recorded_bytes=600_000)
     sims = [Simulation(Market, record=tmp_path, limits=limits, seed=n) for n in range(3)]
