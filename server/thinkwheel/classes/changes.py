@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from thinkwheel_protocol.wire.messages import Play
+
 from ..speedups import shared_with_c
 
 # An entity's `_dirty` mask has a bit for each field that is sent, above this one:
@@ -24,7 +26,8 @@ class Changes:
     """The first change wakes the world, so one that sleeps has none."""
 
     __slots__ = (
-        "carried", "emitted", "readers", "teleported", "touched", "visibility", "wake", "written",
+        "carried", "emitted", "on_sound", "readers", "teleported", "touched", "visibility", "wake",
+        "written",
     )  # fmt: skip
 
     def __init__(self, wake: Callable[[], object]) -> None:
@@ -41,6 +44,8 @@ class Changes:
         """Those with other state that changed, which no row holds: a seat, a watch, a context."""
         self.readers: list[Callable[[Changes], object]] = []
         """Besides replication, which reads last because it resets each `_dirty` as it goes."""
+        self.on_sound: Callable[[Play, Any, Any], object] | None = None
+        """A recording's. It is told what is played, at what, and for whom if not for all."""
         self.wake = wake
 
     def note_visibility(self, entity: Any) -> None:

@@ -194,6 +194,8 @@ def play_sound(
     ticker.wake()
     beat = ticker.current_beat()
     event = Play(beat, unboxed(sound), float(volume), point, reach and float(reach))
+    if (on_sound := engine_of(world).changes.on_sound) is not None:
+        on_sound(event, at, player)
     players: Iterable[Any] = [player]
     if point is None and player is None:
         players = chain(world.players.values(), engine_of(world).spectators)

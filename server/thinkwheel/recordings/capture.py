@@ -16,11 +16,13 @@ from typing import Any
 
 from msgspec import Raw, structs
 
+from thinkwheel_protocol.wire.messages import Play
 from thinkwheel_protocol.wire.schema import ClassSchema
 
 from ..classes.changes import EVERYTHING, Changes
 from ..classes.fields import Field
 from ..hosting.runtime import Runtime
+from ..hosting.seats import seat_of
 from ..model.player import Player
 from ..saves.format import Ties
 from ..scheduling.lifecycle import RUNNING, STARTING
@@ -31,9 +33,13 @@ from .bulky import BIG_BYTES, Big, BigColumn, BigLayers, BigValue
 from .format import Entry
 from .recorder import Recorder
 from .state_entries import (
+    Asked,
     Declared,
     Happened,
     Lagging,
+    Played,
+    Question,
+    Sound,
     Spawned,
     Table,
     Tied,
@@ -86,6 +92,7 @@ class StateCapture:
         self._retied: dict[Any, None] = {}  # or despawned
         self._emitted: list[tuple[int, str]] = []
         self._teleported: dict[int, None] = {}
+        self._sounds: list[Sound] = []
         self._frames_gathered = 0
 
         # What a reader has:
@@ -95,6 +102,7 @@ class StateCapture:
         self._settings: object = None
         self._speed: object = None
         self._ties: dict[Any, Ties] = {}
+        self._asked: dict[int, list[Question]] = {}
         self._big: dict[Any, dict[int, Big]] = {}
         self._swarms: dict[Any, Pace] = {}
         self._lagging: dict[Any, None] = {}
@@ -102,6 +110,7 @@ class StateCapture:
         self._unswept: list[int] = []  # the ids that the whole state under way has yet to take
 
         runtime.changes.readers.append(self._read)
+        runtime.changes.on_sound = recorder.guard(self._gather_sound)
         recorder.on_start.append(self._note_built)
         recorder.on_end.append(self._close)
         recorder.begin_whole(self._ticker.current_tick())
@@ -131,6 +140,11 @@ class StateCapture:
         self._is_steady = False
         self._emitted += [(actor.id, name) for actor, name, _ in changes.emitted]
         self._teleported |= dict.fromkeys(map(_id, changes.teleported))
+
+    def _gather_sound(self, sound: Play, at: Any, player: Any) -> None:
+        self._is_steady = False
+        ids = getattr(at, "id", 0), 0 if player is None else player.id
+        self._sounds.append(Sound(sound.sound, sound.volume, sound.reach, sound.at, *ids))
 
     def _gather_ties(self, changes: Changes) -> None:
         self._is_steady = False
@@ -203,6 +217,9 @@ class StateCapture:
             self._has_news = True
         if self._lagging or self._lagging_told:
             self._add_swarms()
+        if self._sounds:
+            self._add(Played(self._sounds))
+            self._sounds = []
         if self._spawned or self._retied or self._emitted or self._teleported:
             self._add_happenings()
 
@@ -344,9 +361,22 @@ class StateCapture:
                 self._ties[actor] = ties
         for some in batches(tied.items(), PIECE):
             self._add(Tied(dict(some)))
+        self._add_questions(actor for actor in retied if isinstance(actor, Player) and actor.alive)
         if gone or self._emitted or self._teleported:
             self._add(Happened([*map(_id, gone)], self._emitted, list(self._teleported)))
         self._spawned, self._retied, self._emitted, self._teleported = {}, {}, [], {}
+
+    def _add_questions(self, players: Iterable[Any]) -> None:
+        changed = {}
+        for player in players:
+            requests = (each.request for each in seat_of(player).requests.waiting.values())
+            questions = [Question(r.target_class, r.function, r.parameters) for r in requests]
+            if questions != self._asked.pop(player.id, []):
+                changed[player.id] = questions
+            if questions:
+                self._asked[player.id] = questions
+        if changed:
+            self._add(Asked(changed))
 
     def _listing(self, player_or_team: int) -> dict[Any, None]:
         """A set of players forgets one that has gone, and tells nobody."""
@@ -358,6 +388,7 @@ class StateCapture:
 
     def _forget(self, actor: Any) -> None:
         self._ties.pop(actor, None)
+        self._asked.pop(actor.id, None)
         self._swarms.pop(actor, None)
         for big in self._big.pop(actor, {}).values():
             big.close()
@@ -371,6 +402,8 @@ class StateCapture:
         if is_first:
             for entry in (self._declared, settings_of(self._runtime), Lagging(self._lagging_told)):
                 self._add(entry)
+            if self._asked:
+                self._add(Asked(self._asked))
         ids = self._unswept[: -PIECE - 1 : -1]
         del self._unswept[-PIECE:]
         actors = [actor for actor in map(registry.get, ids) if actor is not None]

@@ -21,14 +21,18 @@ from .format import Entry, Frame, Gap, Moment, RecordingError
 from .runs import Run
 from .state_entries import (
     STATE_ENTRIES,
+    Asked,
     Declared,
     Edits,
     Happened,
     Lagging,
     Patched,
+    Played,
+    Question,
     RecordedClass,
     RecordedField,
     Settings,
+    Sound,
     Spawned,
     Table,
     Tied,
@@ -93,6 +97,7 @@ class Step:
         self.retied: list[int] = []
         self.emitted: list[tuple[int, str]] = []
         self.teleported: list[int] = []
+        self.sounds: list[Sound] = []
         self._writes: list[tuple[Sequence[int], Sequence[str]]] = []
 
     @cached_property
@@ -119,6 +124,8 @@ class State:
         self.interfaces: list[InterfaceSchema] = []
         self.lagging: set[int] = set()
         """Swarms whose columns are from an earlier frame, as their `send_rate` allows no more."""
+        self.questions: dict[int, list[Question]] = {}
+        """By player, those that wait for an answer."""
         self.is_whole = False
         self._has_begun = self._is_repeat = False
         self._step = Step()
@@ -183,8 +190,13 @@ class State:
             case Happened():
                 for entity_id in filter(self.entities.__contains__, entry.gone):
                     step.gone[entity_id] = self.entities.pop(entity_id)
+                    self.questions.pop(entity_id, None)
                 step.emitted += entry.emitted
                 step.teleported += entry.teleported
+            case Asked():
+                self.questions = {k: v for k, v in (self.questions | entry.questions).items() if v}
+            case Played():
+                step.sounds += entry.sounds
             case Lagging():
                 self.lagging = set(entry.ids)
             case Settings():

@@ -137,7 +137,38 @@ class Lagging(Entry, tag=20):
     ids: list[int]
 
 
+class Question(Struct, array_like=True):
+    """A function of a ClientInterface, whose answer is awaited."""
+
+    interface: str
+    function: str
+    arguments: dict[str, Any]
+
+
+class Asked(Entry, tag=21):
+    """From now on, the questions that each of these players has open, oldest first."""
+
+    questions: dict[int, list[Question]]
+
+
+class Sound(Struct, array_like=True):
+    """As `play_sound` was given it."""
+
+    name: str
+    volume: float
+    reach: float | None
+    point: tuple[float, float] | None
+    entity: int
+    """That was at that point, or 0."""
+    player: int
+    """0 if it was for all."""
+
+
+class Played(Entry, tag=23):
+    sounds: list[Sound]
+
+
 STATE_ENTRIES: tuple[type[Entry], ...] = (
     WholePiece, WholeEnd, Settings, Declared, Spawned, Written, Edits, Patched, Tied, Happened,
-    Lagging,
+    Lagging, Asked, Played,
 )  # fmt: skip

@@ -14,6 +14,7 @@ from thinkwheel_protocol.signature import Signature
 from thinkwheel_protocol.values.plain import NO_WORLD, Scope, to_canonical
 from thinkwheel_protocol.wire.messages import Answer, Event, Request, Withdraw
 
+from ..classes.changes import touch
 from ..model.callback import Callback
 from ..model.player import Player
 from ..model.registry import Registry
@@ -52,7 +53,7 @@ class Pending(Timeout):
         return f"{self.owner!r} (waiting for {self.signature.title})"
 
     def expire(self) -> None:
-        self.requests.waiting.pop(self.request.serial, None)
+        self.requests._strike(self.request.serial)
         self.fail(self.error)
 
     def succeed(self, result: Any) -> None:
@@ -145,7 +146,7 @@ class Requests:
 
     def receive(self, answer: Answer, scope: Scope) -> bool:
         """False if nothing was waiting for this answer, as after a time-out."""
-        pending = self.waiting.pop(answer.serial, None)
+        pending = self._strike(answer.serial)
         if pending is None:
             return False
         pending.stop()
@@ -198,10 +199,21 @@ class Requests:
     def _enlist(self, pending: Pending) -> None:
         self.last_serial = pending.request.serial = self.last_serial + 1
         self.waiting[self.last_serial] = pending
+        self._note_change()
+
+    def _strike(self, serial: int) -> Pending | None:
+        if (pending := self.waiting.pop(serial, None)) is not None:
+            self._note_change()
+        return pending
+
+    def _note_change(self) -> None:
+        """A recording has the questions that are open."""
+        if self.player.id and self.player.alive:
+            touch(self.player)
 
     def _withdraw(self, pending: Pending) -> None:
         """Or its question would stay on the screen, and come back after each reload."""
-        if self.waiting.pop(serial := pending.request.serial, None) is not None:
+        if self._strike(serial := pending.request.serial) is not None:
             pending.stop()
             if self._hears_withdrawals():
                 self._emit(Withdraw(serial))
