@@ -36,9 +36,7 @@ def _run(options: argparse.Namespace) -> None:
     if options.assets is not None and not options.assets.is_dir():
         raise Failure(f"--assets: there is no folder {options.assets}")
     try:
-        recording = Recording.open(options.recording)
-        print(f"Reading {recording.path}", flush=True)
-        timeline = Timeline(recording)
+        timeline = Timeline(Recording.open(options.recording))
         if timeline.has_swarms:
             require_extra("swarm", "numpy", "a recording with a swarm")
         assets = options.assets and options.assets.resolve()

@@ -41,6 +41,8 @@ class Playback:
         """A player's id, or None to see everything."""
         self.problem = ""
         """Why this moment cannot be shown."""
+        self.awaited: Moment | None = None
+        """A link's, until the timeline has been read that far."""
         self._cameras = Cameras()
         self._feed: Feed | None = None
         self._shown: tuple[StandIn, Seat] | None = None
@@ -56,6 +58,10 @@ class Playback:
             return "absent"
         is_online = self.cursor.state.entities[self.eyes].fields.get("connected")
         return "here" if is_online or seat.is_bot else "dropped"
+
+    @property
+    def is_at_end(self) -> bool:
+        return self._timeline.is_read and self.position >= self._timeline.end - SLACK
 
     @property
     def seconds_past_frame(self) -> float:
@@ -85,15 +91,19 @@ class Playback:
             self._feed.lost()
 
     def play(self, is_playing: bool, speed: float) -> None:
-        if is_playing and self.position >= self._timeline.end:
+        if is_playing and self.is_at_end:
             self.seek(0)
         self.is_playing, self.speed = is_playing, speed
         with self._guarded():
             self._send([])
 
     def seek(self, to: float | Moment) -> None:
-        timeline = self._timeline
+        timeline, self.awaited = self._timeline, None
         if isinstance(to, Moment):
+            if not timeline.has_read(to):
+                self.awaited = to
+                self._hide()
+                return
             to = timeline.positions[timeline.index_of(to)]
         with self._guarded():
             self.cursor.seek(wanted := timeline.moment_at(to))
@@ -105,6 +115,8 @@ class Playback:
 
     def step(self, frames: Literal[-1, 1]) -> None:
         self.is_playing = False
+        if self.awaited:
+            return
         if frames < 0:
             index = self._timeline.index_of(self.cursor.moment) - (self.seconds_past_frame < 1e-3)
             self.seek(self._timeline.moment_of(max(0, index)))
@@ -134,6 +146,7 @@ class Playback:
 
     @property
     def _frame_position(self) -> float:
+        self._timeline.read_to(self.cursor.moment)  # a step can take it just past what was read
         return self._timeline.positions[self._timeline.index_of(self.cursor.moment)]
 
     @property
@@ -167,6 +180,9 @@ class Playback:
     def _on_beat(self) -> None:
         before, self._beat = self._beat, max(self._beat, self._cadence.tick_at(self._clock.now()))
         self._await_beat()
+        if self.awaited:
+            self.seek(self.awaited)
+            return
         with self._guarded():
             seconds = (self._beat - before) / self._rate * self.speed
             is_watched = self._feed is not None  # or a slow page would miss the start
@@ -184,7 +200,7 @@ class Playback:
             if cursor.moment > wanted or (cursor.moment < wanted and self._clock.now() > until):
                 self.position = self._frame_position
                 break
-        self.is_playing = self.position < timeline.end - SLACK
+        self.is_playing = not self.is_at_end
         return steps
 
     def _hide(self) -> None:
@@ -197,7 +213,8 @@ class Playback:
         if any(step.is_jump for step in steps) or (self.problem and steps):
             self.show_anew()
             return
-        if feed is None or not feed.is_open or self.problem or self.presence == "absent":
+        is_blank = self.problem or self.awaited or self.presence == "absent"
+        if feed is None or not feed.is_open or is_blank:
             self._hide()
             return
         is_new = self._shown is None

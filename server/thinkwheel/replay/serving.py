@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 import secrets
+from contextlib import suppress
 from http import HTTPStatus
 from pathlib import Path
 from typing import Self
@@ -14,8 +15,10 @@ from websockets.http11 import Request, Response
 from ..hosting.connection import Link
 from ..inspector.access import is_direct, local_authorities
 from ..inspector.serving import page_files, page_reply
-from ..recordings.state import Cursor
+from ..recordings.format import RecordingError
+from ..recordings.recording import Recording
 from ..scheduling.clock import Clock
+from ..scheduling.turns import in_turns
 from ..sessions.limits import Limits
 from ..transport.assets import PREFIX, asset_reply
 from ..transport.page import SDK_PATH, sdk_directory
@@ -25,7 +28,7 @@ from ..transport.websocket import WebSocket
 from .feed import Feed
 from .playback import Playback
 from .timeline import Timeline
-from .visit import Visit, outline_of
+from .visit import Visit
 
 HOST = "127.0.0.1"
 CONTROLS_PATH = "/controls"
@@ -36,20 +39,20 @@ class Replay:
     """What is the same for every tab. It does no I/O but read the recording."""
 
     def __init__(self, clock: Clock, timeline: Timeline, assets: Path | None = None) -> None:
-        """Raises RecordingError. Without `assets`, it takes those that the recording names."""
-        Cursor(timeline.recording)
+        """Without `assets`, it takes those that the recording names."""
         self.assets, self.assets_problem = assets, ""
         if assets is None and timeline.assets is not None:
             self.assets, self.assets_problem = _recorded_assets(timeline.assets)
         self._clock, self._timeline = clock, timeline
-        self._outline = outline_of(timeline) | {"assetsProblem": self.assets_problem}
+        self._readings = [in_turns(clock, timeline.reading)]
         self._playbacks: dict[str, Playback] = {}
 
     def visit(self, link: Link) -> Visit:
+        self._catch_up()
         token = secrets.token_urlsafe()
         playback = self._playbacks[token] = Playback(self._clock, self._timeline)
-        outline = self._outline | {"token": token}
-        return Visit(link, self._timeline, playback, outline, lambda: self._forget(token))
+        extras = {"token": token, "assetsProblem": self.assets_problem}
+        return Visit(link, self._timeline, playback, extras, lambda: self._forget(token))
 
     def feed(self, link: Link) -> Feed:
         return Feed(self._clock, link, self._attach)
@@ -57,6 +60,16 @@ class Replay:
     def close(self) -> None:
         for playback in self._playbacks.values():
             playback.close()
+        for reading in self._readings:
+            reading.cancel()
+
+    def _catch_up(self) -> None:
+        """A new tab gets the recording as it is now. Others keep the timeline that they have."""
+        if self._timeline.is_outdated:
+            with suppress(RecordingError):
+                self._timeline = Timeline(Recording.open(self._timeline.recording.path))
+                self._readings = [each for each in self._readings if not each.done()]
+                self._readings.append(in_turns(self._clock, self._timeline.reading))
 
     def _attach(self, feed: Feed, token: str) -> bool:
         if playback := self._playbacks.get(token):

@@ -14,10 +14,11 @@ from ..hosting.seats import Seat, seat_of
 from ..model.actor import without_values
 from ..model.bodies import carrier_of, holders_of, link, unlink
 from ..model.engine import Watcher, engine_of
+from ..model.player import play_sound
 from ..model.spectator import Spectator
 from ..recordings.format import Header
 from ..recordings.state import EntityState, State, Step
-from ..recordings.state_entries import RecordedClass
+from ..recordings.state_entries import RecordedClass, Sound
 from ..saves.format import WORLD_ID, SavedWatch, Ties
 from ..scheduling.clock import Clock
 from ..scheduling.timers import Schedule
@@ -80,6 +81,10 @@ class StandIn:
                     entities[entity_id].emit(name)
             for entity in filter(None, map(entities.get, step.teleported)):
                 self.runtime.changes.note_teleport(entity)
+        self._tempo.played.clear()
+        for step in steps:
+            for sound in step.sounds:
+                self._play(sound)
         for step in steps:
             for entity in filter(None, map(entities.get, step.gone)):
                 self._registry.despawn(entity)
@@ -90,6 +95,12 @@ class StandIn:
         self._run_until(schedule.steady, beat)
         self._run_until(schedule, int(ticks))
         self._tempo.restore(paused, scale, 0, 0 if scale == 1 else ticks % 1)
+
+    def _play(self, sound: Sound) -> None:
+        player = self._registry.players.get(sound.player)
+        if player is not None or not sound.player:
+            at: Any = self._registry.entities.get(sound.entity, sound.point)
+            play_sound(self.runtime.world, player, sound.name, at, sound.volume, sound.reach)
 
     def _run_until(self, schedule: Schedule, tick: int) -> None:
         while schedule.now < tick:

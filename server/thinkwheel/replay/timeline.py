@@ -6,18 +6,19 @@ downtime, and a long stretch in which nothing changes is cut short.
 
 from __future__ import annotations
 
+import zlib
 from array import array
 from bisect import bisect_left, bisect_right
 from functools import lru_cache
-from itertools import islice
 from typing import Any, Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from ..recordings.format import Frame, Moment, RecordingError
 from ..recordings.inputs import OK, WAITS, InputEntry
 from ..recordings.recording import Recording
 from ..recordings.runs import Run
+from ..recordings.state import LAST, Cursor
 from ..recordings.state_entries import (
     Declared,
     Happened,
@@ -28,6 +29,7 @@ from ..recordings.state_entries import (
     Tied,
     WholePiece,
 )
+from ..scheduling.turns import Work
 
 IDLE_SECONDS = 2
 """The longest that anyone waits for the next frame."""
@@ -35,6 +37,8 @@ BETWEEN_RUNS = 0.5
 SLACK = 1e-6
 NAME_FIELDS = ("name", "nick", "nickname")
 LONGEST_NAME = 40
+PAGE = 256
+"""Inputs that are compressed together."""
 _KINDS = (Frame, InputEntry, WholePiece, Declared, Settings, Spawned, Tied, Happened)
 
 
@@ -58,46 +62,89 @@ class Restart(NamedTuple):
     """What lies between here and the restart was lost."""
 
 
-class Page(NamedTuple):
-    """The inputs from one whole state to the next. They are read again when they are wanted."""
+class Listed(NamedTuple):
+    time: float
+    """In seconds since 1970."""
+    entry: InputEntry
 
-    first: int
-    run: Run
-    frame: int | None
+
+class Inputs:
+    """Those that are listed. An hour may have millions, so they are kept compressed."""
+
+    def __init__(self) -> None:
+        self.positions, self.calls, self.refusals = array("d"), array("d"), array("d")
+        self._pages: list[bytes] = []
+        self._newest: list[Listed] = []
+        self._unpacked = lru_cache(2)(self._unpack)
+
+    def __getitem__(self, number: int) -> Listed:
+        page, index = divmod(number, PAGE)
+        return (self._newest if page == len(self._pages) else self._unpacked(page))[index]
+
+    def add(self, listed: Listed, position: float) -> None:
+        self.positions.append(position := max(position, *self.positions[-1:], 0))
+        if listed.entry.kind in ("call", "grant"):
+            self.calls.append(position)
+        if listed.entry.outcome not in (OK, WAITS):
+            self.refusals.append(position)
+        self._newest.append(listed)
+        if len(self._newest) == PAGE:
+            self._pages.append(zlib.compress(msgpack.encode(self._newest), 1))
+            self._newest = []
+
+    def _unpack(self, page: int) -> list[Listed]:
+        return msgpack.decode(zlib.decompress(self._pages[page]), type=list[Listed])
 
 
 class Timeline:
+    """It starts with the first frame, and grows as `reading` goes on."""
+
     def __init__(self, recording: Recording) -> None:
         """Raises RecordingError."""
-        self.recording = recording
+        self.recording, self._files = recording, _files_of(recording)
+        last = Cursor(recording, Moment(LAST, LAST)).state
+        self.assets = last.settings.assets
+        self.has_swarms = any("swarm" in cls.roles for cls in last.classes)
+        self.has_looks = any(cls.schema.look or cls.schema.is_map for cls in last.classes)
         self.players: dict[int, Participant] = {}
         self.restarts: list[Restart] = []
         self.cuts: list[float] = []
         """The positions at which idle time is left out."""
-        self.assets: str | None = None
-        self.has_looks = self.has_swarms = False
+        self.inputs = Inputs()
+        self.is_read = False
         # For each frame:
         self.positions, self._moments, self._ticks = array("d"), array("Q"), array("Q")
         self._runs = array("Q")
-        # For each input that is listed:
-        self.input_positions, self.is_refused = array("d"), bytearray()
-        self.is_call = bytearray()
-        self._pages: list[Page] = []
-        self._read_page = lru_cache(4)(self._inputs_of)
-        before = None
-        for run in recording.runs:
-            first = len(self.positions)
-            self._scan(run)
-            if len(self.positions) > first:
-                if before is not None:
-                    self._note_restart(before, run, first)
-                before = run
+        self.reading = self._read()
+        self.read_to(Moment(0, 0))
         if not self.positions:
             raise RecordingError(f"{recording.path} holds no frame that can be read")
 
     @property
     def end(self) -> float:
+        """Of what has been read."""
         return self.positions[-1]
+
+    @property
+    def share_read(self) -> float:
+        """Of the frames, from 0 to 1."""
+        if self.is_read:
+            return 1
+        ends = ((run.first, run.last) for run in self.recording.runs)
+        frames = sum(last.number - first.number + 1 for first, last in ends if first and last)
+        return min(0.99, len(self.positions) / max(1, frames))
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether a server has added to the recording since, or pruned it."""
+        return _files_of(self.recording) != self._files
+
+    def has_read(self, moment: Moment) -> bool:
+        return self.is_read or (len(self._runs) > 0 and moment <= self.moment_of(-1))
+
+    def read_to(self, moment: Moment) -> None:
+        while not self.has_read(moment):
+            next(self.reading, None)
 
     def moment_at(self, position: float) -> Moment:
         """Of the last frame that is no later."""
@@ -110,67 +157,57 @@ class Timeline:
     def index_of(self, moment: Moment) -> int:
         return max(0, bisect_right(range(len(self._runs)), moment, key=self.moment_of) - 1)
 
-    def inputs(self, start: int, stop: int) -> list[tuple[Run, InputEntry]]:
-        """Some of those that are listed, by their numbers."""
-        found: list[tuple[Run, InputEntry]] = []
-        while start < stop:
-            index = bisect_right(self._pages, start, key=lambda page: page.first) - 1
-            first, run, _ = self._pages[index]
-            entries = self._read_page(index)[start - first : stop - first]
-            found += [(run, entry) for entry in entries]
-            start = self._page_end(index)
-        return found
+    def _read(self) -> Work[None]:
+        """It pauses after each frame."""
+        try:
+            before = None
+            for run in self.recording.runs:
+                first = len(self.positions)
+                for _ in self._scan(run):
+                    if before is not None and len(self.positions) == first + 1:
+                        self._note_restart(before, run, first)
+                    yield
+                before = run if len(self.positions) > first else before
+        except RecordingError as error:  # a file of a newer format
+            self.recording.problems.append(str(error))
+        finally:
+            self.is_read = True
 
-    def _page_end(self, index: int) -> int:
-        is_last = index + 1 == len(self._pages)
-        return len(self.input_positions) if is_last else self._pages[index + 1].first
-
-    def _inputs_of(self, index: int) -> list[InputEntry]:
-        first, run, frame = self._pages[index]
-        entries = (e for e in run.entries(InputEntry, frame=frame) if isinstance(e, InputEntry))
-        return list(islice(filter(_is_listed, entries), self._page_end(index) - first))
-
-    def _scan(self, run: Run) -> None:
+    def _scan(self, run: Run) -> Work[None]:
         classes: list[RecordedClass] = []
         seats: dict[int, bool] = {}  # who has been seated or unseated since the last frame
-        waiting: list[int] = []  # the times of the inputs since then
+        waiting: list[InputEntry] = []  # the inputs since then
         named: dict[int, str] = {}  # the Spatials with a name that have come since then
-        last, page_from, keeps_pace, kept_pace = None, None, True, True
-        self._pages.append(Page(len(self.is_call), run, None))
+        last, keeps_pace, kept_pace = None, True, True
         for entry in run.entries(*_KINDS):
             match entry:
                 case InputEntry() if _is_listed(entry):
-                    waiting.append(entry.milliseconds)
-                    self.is_call.append(entry.kind in ("call", "grant"))
-                    self.is_refused.append(entry.outcome not in (OK, WAITS))
+                    waiting.append(entry)
                 case Frame():
                     position = self._position_of(entry, last, run, keeps_pace and kept_pace)
-                    self._place_inputs(waiting, last, entry, position)
+                    self._place_inputs(run, waiting, last, entry, position)
                     self.positions.append(position)
                     self._runs.append(run.number)
                     self._moments.append(entry.number)
                     self._ticks.append(entry.tick)
-                    if page_from is not None and last is not None:
-                        self._pages.append(Page(page_from, run, entry.number))
                     if last is None:  # a crash unseats some with no word
                         seats = dict.fromkeys(self.players, False) | seats
                     self._seat(seats, position)
-                    last, page_from, kept_pace, seats, named = entry, None, keeps_pace, {}, {}
+                    last, kept_pace, seats, named = entry, keeps_pace, {}, {}
+                    yield
                 case WholePiece(is_first=True):
-                    classes, page_from = [], len(self.is_call)
+                    classes = []
                 case Declared():
                     classes += entry.classes
-                    self.has_looks |= any(c.schema.look or c.schema.is_map for c in entry.classes)
                 case Settings():
                     keeps_pace = not entry.paused and entry.time_scale == 1
-                    self.assets = entry.assets
                 case Spawned(table) if table.cls < len(classes):
                     named |= self._note_spawned(classes[table.cls], table)
                 case Tied():
                     seats |= self._note_ties(entry, named)
                 case Happened():
                     seats |= {gone: False for gone in entry.gone if gone in self.players}
-        self._place_inputs(waiting, last, None, self.end if self.positions else 0)
+        self._place_inputs(run, waiting, last, None, self.end if self.positions else 0)
 
     def _position_of(self, frame: Frame, last: Frame | None, run: Run, keeps_pace: bool) -> float:
         if last is None:
@@ -183,16 +220,21 @@ class Timeline:
         return self.end + min(seconds, IDLE_SECONDS)
 
     def _place_inputs(
-        self, times: list[int], last: Frame | None, frame: Frame | None, position: float
+        self,
+        run: Run,
+        entries: list[InputEntry],
+        last: Frame | None,
+        frame: Frame | None,
+        position: float,
     ) -> None:
         """At the frame that shows their effects, or if that is long after, as they came."""
-        for time in times:
-            at = position
+        for entry in entries:
+            at, time = position, entry.milliseconds
             if last and frame and frame.milliseconds - time > 250:
                 share = (time - last.milliseconds) / max(1, frame.milliseconds - last.milliseconds)
                 at = self.end + (position - self.end) * max(0, share)
-            self.input_positions.append(max([at, *self.input_positions[-1:]]))
-        times.clear()
+            self.inputs.add(Listed(run.header.began + time / 1000, entry), at)
+        entries.clear()
 
     def _player(self, player_id: int) -> Participant:
         return self.players.setdefault(player_id, Participant(player_id))
@@ -205,7 +247,6 @@ class Timeline:
 
     def _note_spawned(self, cls: RecordedClass, table: Table) -> dict[int, str]:
         """Returns the names of the Spatials among them. One may be a player's character."""
-        self.has_swarms |= "swarm" in cls.roles
         numbers = [number for number, field in enumerate(cls.fields) if field.name in NAME_FIELDS]
         names = {
             entity_id: name[:LONGEST_NAME]
@@ -239,6 +280,15 @@ class Timeline:
         undone = min(bisect_right(self._ticks, tick, start, first), first)
         kind: Any = "crash" if before.end is None else "restart"
         self.restarts.append(Restart(self.positions[first], kind, tick, self.positions[undone]))
+
+
+def _files_of(recording: Recording) -> set[tuple[str, int]]:
+    """Their names and sizes."""
+    path = recording.path
+    try:
+        return {(f.name, f.stat().st_size) for f in (path.iterdir() if path.is_dir() else [path])}
+    except OSError:
+        return set()
 
 
 def _is_listed(entry: InputEntry) -> bool:

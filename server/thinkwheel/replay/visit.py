@@ -1,13 +1,14 @@
 """The socket on which a page works the controls, and what it is told.
 
 A request is a JSON object in a binary message, as to the inspector. Each is answered with the
-status, but for the first, which gets the outline of the whole recording.
+status, but for `open`, which gets the outline of the whole recording.
 """
 
 from __future__ import annotations
 
-from bisect import bisect_right
-from collections.abc import Callable, Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from reprlib import Repr
 from typing import Annotated, Any, Literal
 
@@ -19,13 +20,13 @@ from ..hosting.connection import Link
 from ..inspector.messages import Message
 from ..recordings.format import Count, Moment
 from ..recordings.inputs import NO_DETAILS, InputEntry
-from ..recordings.runs import Run
+from ..recordings.state_entries import Question
 from .playback import Playback
 from .timeline import SLACK, Timeline
 
 BINS = 240
 INPUTS_BEFORE, INPUTS_AFTER = 30, 10
-LONGEST_TEXT = 200
+LONGEST_TEXT, LONGEST_QUESTION = 200, 2000
 
 
 class Open(Message):
@@ -77,11 +78,12 @@ class Visit:
         link: Link,
         timeline: Timeline,
         playback: Playback,
-        outline: dict[str, Any],
+        extras: dict[str, Any],
         on_closed: Callable[[], object],
     ) -> None:
+        """`extras` go into the outline."""
         self._link, self._timeline, self._playback = link, timeline, playback
-        self._outline, self._on_closed = outline, on_closed
+        self._extras, self._on_closed = extras, on_closed
 
     def receive(self, received: list[bytes], /) -> None:
         for data in received:
@@ -105,7 +107,7 @@ class Visit:
         playback = self._playback
         match request:
             case Open():
-                return self._outline
+                return _outline_of(self._timeline) | self._extras
             case Play():
                 playback.play(request.playing, request.speed)
             case Seek(to, eyes):
@@ -122,14 +124,18 @@ class Visit:
     def _status(self) -> dict[str, Any]:
         playback, timeline = self._playback, self._timeline
         cursor, settings = playback.cursor, playback.cursor.state.settings
-        past = bisect_right(timeline.input_positions, playback.position + SLACK)
-        start, stop = max(0, past - INPUTS_BEFORE), past + INPUTS_AFTER
-        near = timeline.inputs(start, min(stop, len(timeline.input_positions)))
+        positions = timeline.inputs.positions
+        past = bisect_right(positions, playback.position + SLACK)
+        near = range(max(0, past - INPUTS_BEFORE), min(past + INPUTS_AFTER, len(positions)))
+        frame_time = cursor.run.header.began + cursor.frame.milliseconds / 1000
+        questions = cursor.state.questions.get(playback.eyes or 0, ())
         return {
             "position": playback.position,
-            "moment": str(cursor.moment),
+            "moment": str(playback.awaited or cursor.moment),
+            "isWaiting": playback.awaited is not None,
+            "isOutdated": playback.is_at_end and timeline.is_outdated,
             "tick": int(playback.ticks),
-            "time": _time(cursor.run, cursor.frame.milliseconds) + playback.seconds_past_frame,
+            "time": frame_time + playback.seconds_past_frame,
             "isPlaying": playback.is_playing,
             "speed": playback.speed,
             "eyes": playback.eyes,
@@ -137,67 +143,86 @@ class Visit:
             "tempo": "paused" if settings.paused else _spelled_scale(settings.time_scale),
             "problem": playback.problem,
             "damage": timeline.recording.problems,
+            "question": _question(questions[-1]) if questions else None,
             "inputs": [
-                _row(run, entry) | {"number": n, "position": timeline.input_positions[n]}
-                for n, (run, entry) in enumerate(near, start)
+                _row(*timeline.inputs[n]) | {"number": n, "position": positions[n]} for n in near
             ],
             "inputsPast": past,
         }
 
 
-def outline_of(timeline: Timeline) -> dict[str, Any]:
-    def binned(positions: Iterable[float]) -> list[int]:
-        counts = [0] * BINS
-        for position in positions:
-            counts[min(BINS - 1, int(position / (timeline.end or 1) * BINS))] += 1
-        return counts
+def _outline_of(timeline: Timeline) -> dict[str, Any]:
+    """As far as it has been read."""
+
+    def binned(positions: Sequence[float]) -> list[int]:
+        edges = ((timeline.end or 1) * number / BINS for number in range(1, BINS))
+        counts = [0, *(bisect_left(positions, edge) for edge in edges), len(positions)]
+        return [after - before for before, after in pairwise(counts)]
 
     header, players = timeline.recording.runs[0].header, timeline.players.values()
-    inputs = timeline.input_positions, timeline.is_call, timeline.is_refused
     return {
         "world": header.world,
         "name": header.name,
         "length": timeline.end,
+        "shareRead": timeline.share_read,
         "hasLooks": timeline.has_looks,
         "players": [player for player in players if player.joins],
         "restarts": [restart._asdict() for restart in timeline.restarts],
         "marks": {
-            "joins": binned(at for player in players for at in player.joins),
-            "leaves": binned(at for player in players for at in player.leaves),
-            "calls": binned(at for at, is_call, _ in zip(*inputs, strict=True) if is_call),
-            "refusals": binned(at for at, _, refused in zip(*inputs, strict=True) if refused),
+            "joins": binned(sorted(at for player in players for at in player.joins)),
+            "leaves": binned(sorted(at for player in players for at in player.leaves)),
+            "calls": binned(timeline.inputs.calls),
+            "refusals": binned(timeline.inputs.refusals),
             "cuts": binned(timeline.cuts),
         },
     }
-
-
-def _time(run: Run, milliseconds: int) -> float:
-    return run.header.began + milliseconds / 1000
 
 
 def _spelled_scale(scale: float) -> str:
     return "" if scale == 1 else f"{scale:g}\N{MULTIPLICATION SIGN}".replace("inf", "\N{INFINITY}")
 
 
-def _row(run: Run, entry: InputEntry) -> dict[str, Any]:
+def _question(question: Question) -> dict[str, Any]:
+    """As a stock frontend shows one of `Prompts`. Any other is spelled as a call."""
+    given = question.arguments
+    if question.interface != "Prompts" or not isinstance(given.get("question"), str):
+        call = f"{question.interface}.{question.function}({_spelled_out(given)})"
+        return {"text": _shortened(call), "options": []}
+    options = ["Yes", "No"] if question.function == "confirm" else given.get("options")
+    return {
+        "text": _shortened(given["question"], LONGEST_QUESTION),
+        "options": [_shortened(str(each)) for each in options] if type(options) is list else [],
+    }
+
+
+def _row(time: float, entry: InputEntry) -> dict[str, Any]:
     """Values are spelled out here, since a browser would round big numbers."""
     details = entry.details or NO_DETAILS
     given = entry.arguments
     if entry.kind == "create":  # the rest is for running it again
         given = {name: given[name] for name in ("options", "labels") if given.get(name)}
-    arguments = ", ".join(f"{name}={_spelled(value)}" for name, value in given.items())
+    arguments, name = _spelled_out(given), entry.name
+    if entry.kind == "answer":
+        asked, is_given = given.get("asked"), not details.error
+        question = asked.get("question") if isinstance(asked, dict) else None
+        arguments = _spelled(given.get("result")) * is_given
+        name = question if isinstance(question, str) else name
     target = f"{entry.target_class}#{entry.target}" if entry.target > 1 else entry.target_class
     texts = {
-        "kind": entry.kind, "identity": entry.identity, "target": target, "name": entry.name,
+        "kind": entry.kind, "identity": entry.identity, "target": target, "name": name,
         "arguments": arguments, "outcome": entry.outcome, "message": entry.message,
     }  # fmt: skip
-    return {name: _shortened(text) for name, text in texts.items()} | {
-        "time": _time(run, entry.milliseconds),
+    return {key: _shortened(text) for key, text in texts.items()} | {
+        "time": time,
         "player": entry.player,
         "isSpectator": details.is_spectator,
         "refusals": details.refusals,
     }
 
 
-def _shortened(text: str) -> str:
-    return text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]}…"
+def _spelled_out(arguments: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={_spelled(value)}" for name, value in arguments.items())
+
+
+def _shortened(text: str, length: int = LONGEST_TEXT) -> str:
+    return text if len(text) <= length else f"{text[:length]}…"

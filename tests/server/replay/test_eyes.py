@@ -1,5 +1,6 @@
 """What a pair of eyes is sent, from a recording alone."""
 
+import asyncio
 import os
 from contextlib import suppress
 from random import Random
@@ -12,8 +13,8 @@ from tests.server.recordings.test_reading import mutated
 from tests.server.replay.heist import Heist, Thief, record_heist
 from tests.server.replay.support import Tab
 from tests.support.recordings import blocks_in, write_part
-from thinkwheel import Spatial, Team, TileMap, World, ui
-from thinkwheel.recordings import capture
+from thinkwheel import FunctionHandler, Prompts, Spatial, Team, TileMap, World, rpc, ui
+from thinkwheel.recordings import capture, recorder
 from thinkwheel.recordings.format import RecordingError
 from thinkwheel.replay import classes
 from thinkwheel.testing import Simulation
@@ -249,3 +250,72 @@ def test_a_forged_recording_is_refused_or_reported(tmp_path, seed):
             tab.play(0.3, speed=16)
             assert tab.ask("step", frames=-1)["moment"]
             tab.replay.close()
+
+
+def test_a_question_is_shown_for_as_long_as_it_was_open(tmp_path, monkeypatch):
+    class Quiz(World):
+        @rpc(who="anyone")
+        async def dare(self) -> None:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(1):
+                    await self.caller.call(FunctionHandler.of(Prompts.confirm, "Dare you?"))
+
+        def grade(self, answer):
+            pass
+
+    class Slow(Prompts):
+        async def confirm(self, question, seconds=None):
+            await asyncio.sleep(99)
+
+        async def choose(self, question, options, seconds=None):
+            await asyncio.sleep(1)
+            return options[0]
+
+        prompt = confirm
+
+    monkeypatch.setattr(recorder.Recorder, "is_whole_due", property(lambda r: r.frames % 2 == 0))
+    sim = Simulation(Quiz, record=tmp_path)
+    ann, bob = sim.join(provide=[Slow()]), sim.join()
+    player, grade = sim.world.players[ann.player.id], sim.world.grade
+    for put in (
+        lambda: player.ask(FunctionHandler.of(Prompts.choose, "Tea?", ["Green"]), then=grade),
+        lambda: ann.world.send("dare"),  # which is withdrawn
+        lambda: player.ask(FunctionHandler.of(Prompts.prompt, "Why?"), then=grade, timeout=1),
+    ):
+        put()
+        for _ in range(6):  # so that whole states come while it is open
+            sim.world.spawn(Spatial())
+            sim.advance(0.25)
+
+    tab, other = Tab(tmp_path, eyes=player.id), Tab(tmp_path, eyes=bob.player.id)
+    shown = [tab.ask("seek", to=n * 1.5 + at)["question"] for n in range(3) for at in (0.8, 1.4)]
+    assert shown == [
+        {"text": "Tea?", "options": ["Green"]}, None,
+        {"text": "Dare you?", "options": ["Yes", "No"]}, None,
+        {"text": "Why?", "options": []}, None,
+    ]  # fmt: skip
+    assert other.ask("seek", to=0.8)["question"] is None
+
+
+def test_eyes_hear_the_sounds_that_their_player_heard(tmp_path):
+    sim, heard = Simulation(Heist, record=tmp_path), {None: []}
+    for name in ("Ann", "Bob"):
+        client = sim.join(options={"name": name})
+        client.on_sound(lambda *sound, id=client.player.id: heard[id].append(sound))
+        heard[client.player.id] = []
+    ann, bob = sim.world.players.values()
+    for _ in range(2):
+        sim.advance(0.5)
+        sim.world.play_sound("all.wav", volume=0.5)
+        sim.world.play_sound("west.wav", at=ann.owned(Thief)[0], reach=30)
+        sim.world.play_sound("east.wav", at=(45, 5))
+        bob.play_sound("bob.wav")
+    sim.advance(0.5)
+    assert [sound[0] for sound in heard[bob.id]] == ["all.wav", "east.wav", "bob.wav"] * 2
+    heard[None] = [*heard[ann.id][:2], heard[bob.id][1]] * 2
+
+    for eyes, speed in zip(heard, (1, 1, 2), strict=True):
+        tab, again = Tab(tmp_path, eyes=eyes), []
+        tab.client.on_sound(lambda *sound, again=again: again.append(sound))
+        tab.play(3, speed)
+        assert again == heard[eyes]

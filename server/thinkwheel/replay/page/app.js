@@ -4,7 +4,7 @@
 /** @import { Status } from "./types.js" */
 
 import { CanvasView, connect } from "/thinkwheel/browser.js";
-import { button, h, messageOf, show } from "../../inspector/page/dom.js";
+import { button, h, messageOf, onClick, show } from "../../inspector/page/dom.js";
 import { count } from "../../inspector/page/format.js";
 import { brand } from "../../inspector/page/panels/header.js";
 import { Sidebar } from "./sidebar.js";
@@ -23,6 +23,7 @@ export class App {
   #notices = h("div", { class: "notices", role: "status" });
   #picture = h("div", "picture");
   #cover = h("div", { class: "cover", role: "status" });
+  #question = h("div", { class: "question", role: "note", "aria-label": "Open question" });
   #coverKey = "";
   #failure = "";
   #copy = button("Copy link", () => this.#copyLink());
@@ -31,20 +32,15 @@ export class App {
 
   /** @param {Remote} remote */
   constructor(remote) {
-    const { world, name, players } = remote.outline;
+    const { world, name } = remote.outline;
     this.#remote = remote;
     this.#transport = new Transport(remote);
     this.#sidebar = new Sidebar(remote);
-    this.#eyes = h(
-      "select",
-      { onchange: () => remote.look(Number(this.#eyes.value) || null) },
-      h("option", { value: EVERYTHING }, "Everything"),
-      ...players.map((player) => h("option", { value: player.id }, nameOf(player))),
-    );
+    this.#eyes = h("select", { onchange: () => remote.look(Number(this.#eyes.value) || null) });
     this.#center = button("Center", () => remote.look(null), { title: "Go to the players" });
     const title = h("h1", {}, world, " ", h("span", "dim", name));
     const choices = h("div", "choices", h("label", {}, "Eyes", this.#eyes), this.#copy);
-    const stage = h("div", "stage", this.#picture, this.#cover, this.#badges);
+    const stage = h("div", "stage", this.#picture, this.#question, this.#cover, this.#badges);
     stage.append(h("div", "corner", this.#center));
     this.element = h(
       "div",
@@ -55,6 +51,9 @@ export class App {
     );
     document.title = `${world} · Replay`;
     remote.onStatus = (status) => this.#show(status);
+    remote.onOutline = () => this.#showOutline();
+    this.#showOutline();
+    onClick(this.#notices, "reload", () => location.reload());
     addEventListener("hashchange", ({ newURL }) => this.follow(newURL));
     document.addEventListener("visibilitychange", () => document.hidden && remote.play(false));
   }
@@ -69,9 +68,10 @@ export class App {
     // A game of screens alone, such as one of cards, has nothing to show but through a player.
     const first = hasLooks || asked.has("eyes") ? null : players.find(({ isBot }) => !isBot);
     const player = chosen ?? first;
+    const unread = remote.isReading && /^\d{1,15}$/.exec(asked.get("eyes") ?? "");
     remote.play(false);
     const to = moment ? [Number(moment[1]), Number(moment[2])] : (player?.joins[0] ?? 0);
-    remote.follow(to, player?.id ?? null);
+    remote.follow(to, player?.id ?? (unread ? Number(unread[0]) : null));
     if (!moment && !matchMedia("(prefers-reduced-motion: reduce)").matches) remote.play(true);
   }
 
@@ -98,9 +98,18 @@ export class App {
     show(this.#notices, h("p", "problem", `The replay has stopped. ${advice}`));
   }
 
+  #showOutline() {
+    const { players } = this.#remote.outline;
+    const options = players.map((player) => h("option", { value: player.id }, nameOf(player)));
+    show(this.#eyes, h("option", { value: EVERYTHING }, "Everything"), ...options);
+    delete this.#eyes.dataset.shown;
+    this.#transport.showOutline();
+    this.#sidebar.showOutline();
+  }
+
   /** @param {Status} status */
   #show(status) {
-    const { eyes, position, presence, tempo, damage } = status;
+    const { eyes, position, presence, tempo, damage, question } = status;
     const { restarts, assetsProblem } = this.#remote.outline;
     this.#transport.show(status);
     this.#sidebar.show(status);
@@ -117,6 +126,8 @@ export class App {
       presence === "dropped" && badge("Disconnected: the player did not see this"),
       tempo && badge(tempo === "paused" ? "The world was paused" : `The world ran at ${tempo}`),
     );
+    const options = question?.options.map((option) => h("span", {}, option)) ?? [];
+    show(this.#question, question && h("p", {}, question.text), ...options);
     const more = damage.length > 1 ? ` (and ${count(damage.length - 1)} more)` : "";
     show(
       this.#notices,
@@ -124,6 +135,13 @@ export class App {
         h("p", {}, `This recording is damaged, and plays where it is whole: ${damage[0]}${more}.`),
       assetsProblem &&
         h("p", {}, `No images or sounds: ${assetsProblem}. Give them with --assets DIR.`),
+      status.isOutdated &&
+        h(
+          "p",
+          {},
+          "The recording has changed since it was opened. ",
+          h("button", { type: "button", class: "small", "data-reload": true }, "Load it again"),
+        ),
     );
     this.#showCover(status);
     const isDue = !status.isPlaying || Date.now() - this.#addressedAt > ADDRESS_MS;
@@ -131,13 +149,14 @@ export class App {
   }
 
   /** @param {Status} status What there is to say, in place of the picture. */
-  #showCover({ eyes, position, presence, problem }) {
+  #showCover({ eyes, position, presence, problem, isWaiting }) {
     const remote = this.#remote;
     const player = remote.outline.players.find(({ id }) => id === eyes);
     const joins = player?.joins.find((at) => at > position) ?? player?.joins.at(-1);
     const trouble = problem || this.#failure;
     let text = trouble && `This moment cannot be shown: ${trouble}`;
-    if (!text && player && presence === "absent")
+    if (!text && isWaiting) text = "Reading the recording up to this moment…";
+    else if (!text && player && presence === "absent")
       text = `${nameOf(player)} is not in the world now.`;
     else if (!text && !player && !remote.outline.hasLooks)
       text = "This game is drawn only on its players' screens. Choose one's eyes, or see Entities.";
@@ -145,7 +164,7 @@ export class App {
     this.#coverKey = `${text} ${joins}`;
     this.#picture.inert = Boolean(text);
     this.#cover.replaceChildren(...(text ? [h("p", {}, text)] : []));
-    if (presence === "absent" && joins !== undefined)
+    if (presence === "absent" && !isWaiting && joins !== undefined)
       this.#cover.append(button(`Go to the join at ${clock(joins)}`, () => remote.seek(joins)));
   }
 

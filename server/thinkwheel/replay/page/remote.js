@@ -6,11 +6,14 @@
 export const SPEEDS = [0.1, 0.25, 0.5, 1, 2, 4, 8, 16, 32];
 export const JUMP_SECONDS = 10;
 const POLL_MS = 100;
+const OUTLINE_MS = 300;
 
 export class Remote {
   /** @type {(status: Status) => void} */
   onStatus = () => {};
+  onOutline = () => {};
   #line;
+  #outlinedAt = 0;
   /** @type {{op: string, fields: (status: Status) => object}[]} */
   #waiting = [];
   #wake = () => {};
@@ -35,8 +38,14 @@ export class Remote {
         this.#settle();
         await new Promise((resolve) => {
           this.#wake = () => resolve(null);
-          setTimeout(resolve, this.status.isPlaying ? POLL_MS : 10 * POLL_MS);
+          const isChanging = this.status.isPlaying || this.status.isWaiting || this.isReading;
+          setTimeout(resolve, isChanging ? POLL_MS : 10 * POLL_MS);
         });
+      }
+      if (this.isReading && Date.now() - this.#outlinedAt > OUTLINE_MS) {
+        this.outline = await this.#line.ask("open").catch(() => this.outline);
+        this.#outlinedAt = Date.now();
+        this.onOutline();
       }
       const next = this.#waiting.shift();
       const asked = this.#line.ask(next?.op ?? "poll", next?.fields(this.status));
@@ -98,6 +107,10 @@ export class Remote {
       const choices = [null, ...there.map((player) => player.id)];
       return { eyes: choices.at((Math.max(0, choices.indexOf(eyes)) + way) % choices.length) };
     });
+  }
+
+  get isReading() {
+    return this.outline.shareRead < 1;
   }
 
   get isBusy() {

@@ -30,7 +30,8 @@ export class Sidebar {
   /** @type {UiClient | null} */
   client = null;
   #remote;
-  #names;
+  /** @type {Map<number, string>} */
+  #names = new Map();
   #inputs = h("ol", { class: "scroll inputs", "aria-label": "Inputs near this moment" });
   #entities = h("div", { class: "scroll state", hidden: true });
   #tabs = [
@@ -43,9 +44,12 @@ export class Sidebar {
   /** @param {Remote} remote */
   constructor(remote) {
     this.#remote = remote;
-    this.#names = new Map(remote.outline.players.map((player) => [player.id, nameOf(player)]));
     onClick(this.#inputs, "position", (position) => remote.seek(Number(position)));
     this.#entities.addEventListener("toggle", () => this.showEntities(), { capture: true });
+  }
+
+  showOutline() {
+    this.#names = new Map(this.#remote.outline.players.map((each) => [each.id, nameOf(each)]));
   }
 
   /** @param {Status} status */
@@ -109,7 +113,9 @@ export class Sidebar {
         {},
         h("b", input.player === eyes ? "warm" : "", h("bdi", {}, who)),
         ` ${verb} `,
-        call !== "()" && h("code", {}, input.arguments || !verb ? call : call.slice(0, -2)),
+        ...(kind === "answer"
+          ? [h("q", {}, name), input.arguments && " with ", h("code", {}, input.arguments)]
+          : [call !== "()" && h("code", {}, input.arguments || !verb ? call : call.slice(0, -2))]),
         outcome === "waits" && h("span", "badge async", "async"),
         isRefused && h("span", "problem", `${outcome}${times}${message && `: ${message}`}`),
       ),

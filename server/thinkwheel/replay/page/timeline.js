@@ -11,18 +11,17 @@ const HEIGHT = 40;
 const LANE = 7; // of joins, and of leaves; the calls have the rest
 
 export class Timeline {
-  #length;
+  #remote;
+  #picture = h("div");
   #isHeld = false;
   #slider;
   #tip = h("output", { class: "tip", hidden: true, "aria-hidden": "true" });
 
   /** @param {Remote} remote */
   constructor(remote) {
-    const { outline } = remote;
-    this.#length = outline.length;
+    this.#remote = remote;
     this.#slider = h("input", {
       type: "range",
-      max: outline.length,
       step: "any",
       value: 0,
       "aria-label": "Position",
@@ -30,10 +29,16 @@ export class Timeline {
       onpointerdown: () => this.#hold(true),
       onpointerup: () => this.#hold(false),
       onpointercancel: () => this.#hold(false),
-      onpointermove: (event) => this.#describe(outline, event),
+      onpointermove: (event) => this.#describe(remote.outline, event),
       onpointerleave: () => this.#tip.toggleAttribute("hidden", true),
     });
-    this.element = h("div", "timeline", picture(outline), this.#slider, this.#tip);
+    this.element = h("div", "timeline", this.#picture, this.#slider, this.#tip);
+  }
+
+  /** @param {Outline} outline */
+  showOutline(outline) {
+    this.#slider.max = String(outline.length);
+    this.#picture.replaceChildren(picture(outline));
   }
 
   /** @param {Status} status @param {boolean} isStale */
@@ -41,7 +46,8 @@ export class Timeline {
     if (!this.#isHeld && !isStale) this.#slider.valueAsNumber = position;
     // A screen reader would say each change of a slider that has the focus.
     if (isStale || (isPlaying && this.#slider === document.activeElement)) return;
-    this.#slider.ariaValueText = `${clock(position)} of ${clock(this.#length)}, tick ${count(tick)}`;
+    const { length } = this.#remote.outline;
+    this.#slider.ariaValueText = `${clock(position)} of ${clock(length)}, tick ${count(tick)}`;
   }
 
   /** @param {boolean} isHeld */
@@ -117,6 +123,5 @@ export function legend({ marks, restarts }) {
   );
   for (const kind of new Set(restarts.map((restart) => restart.kind))) used.push([kind, kind]);
   if (restarts.some((each) => each.undone_from < each.position)) used.push(["undone", "undone"]);
-  const items = used.map(([kind, name]) => h("span", {}, h("i", kind), name));
-  return h("div", { class: "legend", "aria-hidden": "true" }, ...items);
+  return used.map(([kind, name]) => h("span", {}, h("i", kind), name));
 }

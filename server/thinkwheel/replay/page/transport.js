@@ -31,6 +31,7 @@ export class Transport {
   #play;
   #speed;
   #time = h("div", "time");
+  #legend = h("div", { class: "legend", "aria-hidden": "true" });
 
   /** @param {Remote} remote */
   constructor(remote) {
@@ -60,10 +61,15 @@ export class Transport {
       this.#timeline.element,
       buttons,
       this.#time,
-      h("div", "help", h("div", "hints", ...hints), legend(remote.outline)),
+      h("div", "help", h("div", "hints", ...hints), this.#legend),
     );
     // Ahead of the game's own keys, which have nothing to fire.
     addEventListener("keydown", (event) => this.#onKey(event), { capture: true });
+  }
+
+  showOutline() {
+    this.#timeline.showOutline(this.#remote.outline);
+    show(this.#legend, ...legend(this.#remote.outline));
   }
 
   /** @param {Status} status */
@@ -75,7 +81,9 @@ export class Transport {
     if (this.#speed.dataset.shown !== String(speed)) {
       this.#speed.value = this.#speed.dataset.shown = String(speed);
     }
-    const whole = h("span", "dim", ` / ${clock(this.#remote.outline.length)}`);
+    const { length, shareRead } = this.#remote.outline;
+    const reading = shareRead < 1 ? ` so far (${Math.floor(100 * shareRead)}% read)` : "";
+    const whole = h("span", "dim", ` / ${clock(length)}${reading}`);
     show(
       this.#time,
       h("span", "clock", clock(position), whole),

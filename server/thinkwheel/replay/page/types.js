@@ -20,6 +20,7 @@
  * @property {string} world
  * @property {string} name
  * @property {number} length
+ * @property {number} shareRead Until it is 1, the outline is of that much, and grows.
  * @property {boolean} hasLooks
  * @property {string} assetsProblem
  * @property {Player[]} players
@@ -44,6 +45,8 @@
  * @typedef {object} Status
  * @property {number} position
  * @property {string} moment
+ * @property {boolean} isWaiting For the recording to be read up to that moment.
+ * @property {boolean} isOutdated At the end, if the files have changed since they were opened.
  * @property {number} tick
  * @property {number} time In seconds since 1970 or, in a Simulation, since its start.
  * @property {boolean} isPlaying
@@ -53,6 +56,7 @@
  * @property {string} tempo The recorded world's own pause or speed.
  * @property {string} problem
  * @property {string[]} damage
+ * @property {{text: string, options: string[]} | null} question That these eyes have open.
  * @property {Input[]} inputs
  * @property {number} inputsPast The number of the first that is yet to come.
  */
