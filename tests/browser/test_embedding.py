@@ -5,7 +5,7 @@ from playwright.async_api import expect
 
 from tests.browser.games import Square
 from tests.browser.support import joined, until
-from thinkwheel import FunctionHandler, World, ui
+from thinkwheel import FunctionHandler, TileMap, World, ui
 from thinkwheel.transport.site import reply
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -230,3 +230,18 @@ async def test_a_transparent_game_lets_through_what_hits_nothing(host, html):
     await page.touchscreen.tap(*buy)
     await until(page, "client.world.story.length >= 5")
     assert await page.evaluate("game.client.world.story.slice(3)") == ["up", "click"]
+
+
+class Paved(World):
+    def on_create(self):
+        self.spawn(TileMap.from_text("###\n###\n###"))
+
+
+async def test_a_transparent_game_leaves_the_map_to_the_scene_unless_it_is_asked_for(host):
+    page = await host(Paved, '<div id="box" style="width: 90px; height: 90px"></div>')
+    await mount(page, transparent=True)
+    pen = "document.querySelector('canvas').getContext('2d')"
+    assert await page.evaluate(f"{pen}.getImageData(45, 45, 1, 1).data[3]") == 0
+    await page.evaluate("game.ui.showsMap = true")
+    await frames(page)
+    assert await page.evaluate(f"{pen}.getImageData(45, 45, 1, 1).data[3]") == 255

@@ -44,6 +44,7 @@ class Scene:
         self.drag_offsets: dict[Widget, Point] = {}  # nodes being dragged, and how far in pixels
         self.carriers: dict[int, int] = {}  # by rider
         self.map: MapView | None = None
+        self.shows_map = True
         self.watches: Sequence[Watch] | None = None  # None if the player sees all
         self._map_at = 0, 0  # how many layers lie below the map, and below its `over` layers
         self._layers: dict[Widget, tuple[Any, ...] | None] = {}  # with their cached sort keys
@@ -146,9 +147,9 @@ class Scene:
             (under, over), view = self._map_at, self.camera.view
             drawn = [
                 *self._draw(self.layers[:under], width, height),
-                *self.map.under(view, (width, height)),
+                *(self.map.under(view, (width, height)) if self.shows_map else ()),
                 *self._draw(self.layers[under:over], width, height),
-                *self.map.over(view, (width, height)),
+                *(self.map.over(view, (width, height)) if self.shows_map else ()),
                 *self._fog(self.map, (width, height)),
                 *self._draw(self.layers[over:], width, height),
             ]

@@ -134,6 +134,15 @@ class UiTree:
         self._context.accepted = names
         self.invalidate()
 
+    @property
+    def shows_map(self) -> bool:
+        """Whether the draw list has the map's tiles. Turn it off if you draw them yourself."""
+        return self._scene.shows_map
+
+    @shows_map.setter
+    def shows_map(self, is_shown: bool) -> None:
+        self._scene.shows_map, self._scene.dirty = is_shown, True
+
     def set_colors(self, colors: Mapping[str, str]) -> None:
         """Change some of the theme's named colors."""
         known = self._context.colors

@@ -76,6 +76,15 @@ def test_only_a_change_on_the_screen_draws_the_map_again():
     assert client.ui.update() is not before
 
 
+def test_a_frontend_that_draws_the_map_itself_keeps_the_looks_the_fog_and_the_bounds():
+    _, client, _, _ = playing(ui.Camera(bounds="map", fog=True))
+    assert drawn(client, draw.Tiles)
+    corner = client.ui.world_to_screen(0, 0)
+    client.ui.shows_map = False
+    assert not drawn(client, draw.Tiles) and drawn(client, draw.Rect) and is_lit(client, 50, 50)
+    assert client.ui.world_to_screen(0, 0) == corner
+
+
 def test_a_map_that_is_replaced_or_despawned_goes():
     sim, client, _, _ = playing(ui.Camera(x=50, y=50))
     sim.world.tile_map.despawn()

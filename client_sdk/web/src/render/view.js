@@ -20,7 +20,7 @@ import { surface } from "./surface.js";
  * @property {string} [font] A CSS font family.
  * @property {boolean} [muteButton] Whether to show one, once there is a sound. True by default.
  * @property {string} [label] What a screen reader calls the canvas.
- * @property {boolean} [transparent] No background, and pointers that hit nothing pass through.
+ * @property {boolean} [transparent] No background or map, and pointers that hit nothing pass through.
  */
 
 export class CanvasView {
@@ -114,6 +114,7 @@ export class CanvasView {
     this.#attached = { tree, controls: new Controls(this.#root, this.canvas, tree, this.#placing) };
     this.#size = [this.#root.clientWidth, this.#root.clientHeight];
     tree.metrics = this.#metrics;
+    if (this.#placing.transparent) tree.showsMap = false; // it would cover the scene below
     tree.acceptCommands("Tiles", "Shade", "Line", "Points");
     const loop = () => {
       this.#request = requestAnimationFrame(loop);

@@ -67,6 +67,7 @@ export class Scene {
   carriers = new Map();
   /** @type {MapView | null} */
   map = null;
+  showsMap = true;
   /** @type {readonly Watch[] | null} What the player sees from. Null if it sees all. */
   watches = null;
   /** How many layers lie below the map, and below its `over` layers. */
@@ -198,10 +199,11 @@ export class Scene {
     if (map) {
       const [under, over] = this.#mapAt;
       const { view } = this.camera;
+      const shown = this.showsMap ? map : null;
       this.#draw(layers.slice(0, under), width, height, drawn);
-      for (const command of map.under(view, [width, height])) drawn.push(command);
+      for (const command of shown?.under(view, [width, height]) ?? []) drawn.push(command);
       this.#draw(layers.slice(under, over), width, height, drawn);
-      for (const command of map.over(view, [width, height])) drawn.push(command);
+      for (const command of shown?.over(view, [width, height]) ?? []) drawn.push(command);
       drawn.push(...this.#fog(map, [width, height]));
       this.#draw(layers.slice(over), width, height, drawn);
     } else this.#draw(layers, width, height, drawn);

@@ -179,6 +179,16 @@ export class UiTree {
     this.invalidate();
   }
 
+  /** Whether the draw list has the map's tiles. Turn it off if you draw them yourself. */
+  get showsMap() {
+    return this._scene.showsMap;
+  }
+
+  /** @param {boolean} isShown */
+  set showsMap(isShown) {
+    Object.assign(this._scene, { showsMap: isShown, dirty: true });
+  }
+
   /** @param {Partial<Record<keyof typeof COLORS, string>>} colors Some of the theme's, as hex. */
   setColors(colors) {
     const given = Object.entries(colors);
