@@ -58,6 +58,10 @@ export class TileLayer {
    * @returns {T | null}
    */
   get(column, row) {
+    if (!(Number.isInteger(column) && Number.isInteger(row))) {
+      const given = JSON.stringify([column, row]).slice(1, -1);
+      throw new TypeError(`a cell is two whole numbers, as in get(...cellAt(x, y)), not ${given}`);
+    }
     if (column >= this.columns || row >= this.rows) return null;
     const chunk = this.chunk(Math.floor(column / CHUNK), Math.floor(row / CHUNK));
     /** @type {any} */

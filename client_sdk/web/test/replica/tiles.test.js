@@ -21,3 +21,9 @@ test("a store reports a changed layer, which shares its other chunks with the ol
   const outside = [seen[0].get(-1, 0), seen[0].get(0, -1), seen[0].get(34, 0), seen[0].get(0, 2)];
   assert.deepEqual(outside, [null, null, null, null]);
 });
+
+test("what is not a cell is refused, and not read as another", async (t) => {
+  const { grass } = (await joined(t, "tiles.json", BLANK_FIELD)).client.entities.get(3);
+  assert.throws(() => grass.get(0, 0.5), /two whole numbers.* not 0,0.5/);
+  assert.throws(() => grass.get([1, 0]), /get\(\.\.\.cellAt/);
+});
