@@ -152,7 +152,9 @@ class TypeScriptWriter:
             is_void = isinstance(signature.result, scalars.NoneType)
             result = "void" if is_void else self._type(signature.result, is_sent=True)
             parameters = self._parameters(signature, is_sent=False)
-            lines.append(f"{function}: (parameters: {parameters}) => {result} | Promise<{result}>;")
+            # Optional, for a program that calls its own provider.
+            given = f"parameters: {parameters}, asked?: $sdk.Asked"
+            lines.append(f"{function}: ({given}) => {result} | Promise<{result}>;")
         return _block(f"export interface {self._names[name]}", lines)
 
     def _parameters(self, signature: Signature, *, is_sent: bool) -> str:

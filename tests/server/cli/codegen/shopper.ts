@@ -12,7 +12,7 @@ import {
 
 export async function shop(url: string) {
   const options: BazaarJoinOptions = { nick: "Moss" };
-  const miser: Haggling = { offer: ({ price }) => price < 5 };
+  const miser: Haggling = { offer: ({ price }, asked) => !asked?.signal.aborted && price < 5 };
   const client = BazaarClient.of(await connect(url, { options, provide: [miser] }));
   client.provide({ Haggling: miser });
 
