@@ -121,6 +121,9 @@ class Session:
         tracks = self.tracks
         return (self.predictions or tracks).read(entity, name, tracks.shown_tick())
 
+    def interpolate_members(self, swarm: Entity, name: str) -> Any:
+        return self.tracks.read_members(swarm, name)
+
     # Predicted steps
 
     def start_predicting(self) -> "Predictions":

@@ -12,7 +12,7 @@ from thinkwheel import Spatial, World, rpc, ui
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
-LATE = re.compile(r"prediction/|maps/(?!cells)|controls/(chart|tiles|points|playback)")
+LATE = re.compile(r"prediction/|maps/(?!cells)|controls/(chart|tiles|points)")
 CHART = ui.Chart([1, 2], name="plot")
 
 

@@ -4,6 +4,8 @@ import math
 
 import pytest
 
+from tests.browser.support import joined
+from tests.support.swarms import Parade
 from thinkwheel import U8, FunctionHandler, Spatial, World, rpc, ui
 from thinkwheel.swarm import PerMember, Swarm
 
@@ -194,3 +196,18 @@ async def test_other_engines_draw_points_and_pick_one(start_server, tab):
     assert shown == [BLUE, RED, GREEN, WHITE, RED]
     await tab.click_at(*await tab.evaluate("game.ui.worldToScreen(40, 0)"))
     await tab.wait_for("game.client.entities.of('Dots').some((d) => d.picked === d.ids[3])")
+
+
+async def test_a_page_that_draws_a_swarm_gets_places_between_updates(start_server, open_page):
+    page = await open_page(await start_server(Parade))
+    await joined(page)
+    keeps_lanes = await page.evaluate("""async () => {
+        const [seen] = game.client.entities.of("Marchers");
+        for (let between = 0; between < 10; await new Promise(requestAnimationFrame)) {
+            const [x, y] = [seen.interpolated("x"), seen.interpolated("y")];
+            if (!(x instanceof Float32Array) || `${y}` !== `${seen.y}`) return false;
+            if (x[0] % 5 && x[0] < seen.x[0]) between++;
+        }
+        return true;
+    }""")
+    assert keeps_lanes

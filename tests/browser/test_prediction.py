@@ -38,6 +38,8 @@ async def test_it_is_drawn_ahead_is_corrected_and_resumes(start_server, open_pag
     await page.evaluate(STEER)
     [real] = [entity for entity in server.worlds[0].entities.values() if isinstance(entity, Runner)]
 
+    assert "step is predicted" in await page.evaluate("mine.call('step').catch(String)")
+
     facing = real.world.spawn(Runner(x=400, y=64, angle=45), owner=real.owner)
     await until(page, f"window.facing = client.entities.get({facing.id})")
     assert await page.evaluate("facing.predict({}), facing.interpolated('angle')") == 45

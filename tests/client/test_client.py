@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.calls import fails, seat
 from tests.support.logs import errors
+from tests.support.steps import play
 from thinkwheel import ClientInterface, Entity, FunctionHandler, RpcError, World, rpc
 from thinkwheel.testing import Simulation
 
@@ -167,3 +168,10 @@ def test_a_replicas_collections_refuse_edits_that_would_misplace_the_next_delta(
         shelf.tags.add(number)
         sim.step()
         assert (replica.rows, replica.tags) == (shelf.rows, shelf.tags)
+
+
+def test_a_call_to_a_predicted_method_says_how_to_run_it():
+    _, hands = play()
+    for form in hands.mine.call, hands.mine.send:
+        with pytest.raises(RpcError, match="step is predicted: run it with client"):
+            form("step", dx=1)

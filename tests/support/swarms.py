@@ -146,3 +146,21 @@ def play_at_random(world, random):
             move_dog,
         ]
     )()
+
+
+class Marchers(Swarm):
+    """Each has a lane, and goes 100 a second. The first in line keeps giving way to a new last."""
+
+    def think(self) -> None:
+        self.x += 5
+        if self.world.tick % 4 == 0:
+            self.remove([0])
+            self.add(1, y=self.world.tick + 100)
+        self.set_next_think(self.world.time)
+
+
+class Parade(World):
+    def on_create(self) -> None:
+        marchers = self.spawn(Marchers())
+        marchers.add(40, y=range(40))
+        marchers.set_next_think(self.time)

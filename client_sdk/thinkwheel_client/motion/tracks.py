@@ -1,10 +1,12 @@
 """The recent values of smooth fields, and reading between them."""
 
+from array import array
 from collections import deque
 from math import isfinite
 from typing import Any
 
-from ..replica.entity import Entity, carrier_of, smooth_fields, stored_values
+from ..playback import Block, Glide
+from ..replica.entity import Entity, carrier_of, schema_of, smooth_fields, stored_values
 from ..replica.replica import Changes
 from .clock import WorldClock
 
@@ -21,6 +23,7 @@ class Tracks:
         # Those that last appeared or jumped, and when. They are drawn there at once, ahead of time.
         self._placed: set[int] = set()
         self._placed_at = -1
+        self._glides: dict[Entity, Glide] = {}  # of the swarms that a program has asked about
 
     def shown_tick(self) -> float:
         return self._clock.shown_time() / self._clock._sync.tick_seconds
@@ -28,6 +31,7 @@ class Tracks:
     def record(self, tick: int, changes: Changes, *, is_snapshot: bool) -> None:
         for entity in changes.despawned:
             self._moving.pop(entity, None)
+            self._glides.pop(entity, None)
         if is_snapshot:  # there is no telling when, or by which way, things got where they are
             for tracks in self._moving.values():
                 tracks.clear()
@@ -64,6 +68,19 @@ class Tracks:
                 return low + (high - low) * (shown - start) / (end - start)
             start, low = end, high
         return low
+
+    def read_members(self, swarm: Entity, name: str) -> Any:
+        """A swarm's `x` or `y`."""
+        values, now = stored_values(swarm), self._clock._sync.local_time()
+        if not swarm.alive or values["x"] is None or values["y"] is None:
+            return values[name]
+        newest = Block(values["ids"], values["x"], values["y"], None)
+        if swarm not in self._glides:
+            self._glides[swarm] = Glide(newest, now, 1 / schema_of(swarm).send_rate)
+        places = self._glides[swarm].read(
+            "xy".index(name), newest, now, is_paused=self._clock.paused
+        )
+        return array(values[name].typecode, places)
 
     def take_moving(self, shown: float) -> list[Entity]:
         """What may have moved since the last call. One that has arrived is listed a last time."""

@@ -66,6 +66,8 @@ class Entity(Referent):
 
         What a predicted step of ours writes is ahead of the server.
         """
+        if self._schema.columns and name in ("x", "y"):
+            return self._replica.host.interpolate_members(self, name)
         step = self._schema.step
         if name not in self._smooth and not (step and name in step.writes):
             return getattr(self, name)
@@ -104,6 +106,10 @@ class Entity(Referent):
     def _handler(self, function: str, parameters: dict[str, Any]) -> FunctionHandler[Any]:
         if self._world_uid != self._replica.world_uid:
             raise RpcError(f"{self!r} is in a world that we have left", ErrorCode.NO_TARGET)
+        if (step := self._schema.step) and function == step.signature.name:
+            title = f"{self.class_name}.{function}"
+            problem = f"{title} is predicted: run it with client.steer or predict"
+            raise RpcError(problem, ErrorCode.UNKNOWN_FUNCTION)
         try:
             return FunctionHandler(self.class_name, function, parameters, self.id)
         except HandlerError as error:  # what the server would have said

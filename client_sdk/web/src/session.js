@@ -142,6 +142,11 @@ export class Session {
     return (this.predictions ?? this.tracks).read(state, field, this.tracks.shownTick());
   }
 
+  /** @type {ReplicaHost["interpolateMembers"]} */
+  interpolateMembers(swarm, axis) {
+    return this.tracks.readMembers(swarm, axis);
+  }
+
   startPredicting() {
     this.predictions ??= new PREDICTION.module.Predictions(this);
     return this.predictions;

@@ -8,7 +8,7 @@ import test from "node:test";
 /** By folder, its files and folders from the top down. Only those joined by ":" share a layer. */
 const LAYERS = {
   "": `browser index page render ui_client presenter listing connecting client session screens ui
-    prediction motion replica network load handler wire values stores parts listeners options time errors`,
+    prediction motion playback replica network load handler wire values stores parts listeners options time errors`,
   "ui/": `index builders claims internal tree content parts corner accessibility controller controls hints sounds
     sticks looks pointers keyboard focus scene rebuild raycast camera events grid
     widget:context:canvas:reconcile:layout:dirty maps palette bindings host props nodes text materials dots draw theme geometry`,

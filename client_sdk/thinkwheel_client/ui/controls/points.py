@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from thinkwheel_client.playback import Block, Leg, Playback, origins
 from thinkwheel_client.ui import dirty, draw
-from thinkwheel_client.ui.controls.playback import Block, Leg, Playback
 from thinkwheel_client.ui.dots import rects_of, within
 from thinkwheel_client.ui.geometry import Point
 from thinkwheel_client.ui.materials import Material
@@ -63,7 +63,7 @@ class Points(Widget):
             if values is not None:
                 palette = Palette(props.get("palette"), props.get("range"), context_of(self).colors)
                 colors, levels = palette.table, palette.indexes(values)
-            from_x, from_y = self._leg.origins(props.get("snap", inf))
+            from_x, from_y = origins(self._leg.before, self._leg.after, props.get("snap", inf))
             self._shown = draw.Points(x, y, from_x, from_y, 1, props["diameter"], colors, levels)
         return []
 

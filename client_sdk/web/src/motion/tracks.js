@@ -1,6 +1,9 @@
 /** The recent values of smooth fields, and reading between them. */
 
+import { Glide } from "../playback.js";
+
 /**
+ * @import {Block} from "../playback.js"
  * @import {EntityState} from "../replica/state.js"
  * @import {Field} from "../replica/kind.js"
  * @import {Changes} from "../replica/replica.js"
@@ -88,6 +91,8 @@ export class Tracks {
   /** @type {Set<number>} Those that last appeared or jumped. They are drawn there ahead of time. */
   #placed = new Set();
   #placedAt = -1;
+  /** @type {WeakMap<EntityState, Glide>} Of the swarms that a program has asked about. */
+  #glides = new WeakMap();
 
   /** @param {WorldClock} clock */
   constructor(clock) {
@@ -126,6 +131,18 @@ export class Tracks {
   /** @type {(state: EntityState, field: Field, shown: number) => number | undefined} As a Track's. */
   read(state, field, shown) {
     return this.#moving.get(state)?.read(field, shown);
+  }
+
+  /** @type {(swarm: EntityState, axis: number) => ArrayLike<number> | null} Null if it is secret. */
+  readMembers(swarm, axis) {
+    const [ids, x, y] = ["ids", "x", "y"].map((name) => swarm.stored(name));
+    if (!(ids && x && y)) return null;
+    /** @type {Block} */
+    const newest = [ids, x, y, null];
+    const now = this.#clock._sync.localTime();
+    const glide = this.#glides.get(swarm) ?? new Glide(newest, now, 1 / swarm.kind.sendRate);
+    this.#glides.set(swarm, glide);
+    return glide.read(axis, newest, now, this.#clock.paused);
   }
 
   /**

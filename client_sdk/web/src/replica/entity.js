@@ -77,6 +77,9 @@ export class Entity {
     const state = stateOf(this);
     const field = state.kind.byName.get(name);
     if (!field) throw new TypeError(`${state.kind.name} has no field ${JSON.stringify(name)}`);
+    if (state.kind.columns.length && (name === "x" || name === "y")) {
+      return state.replica.host.interpolateMembers(state, "xy".indexOf(name)) ?? state.read(field);
+    }
     if (!field.isSmooth && !state.kind.step) return state.read(field);
     return state.replica.host.interpolate(state, field) ?? state.read(field);
   }
@@ -201,6 +204,10 @@ export function entityClass(fields, { isMap, names }) {
 function handlerFor(state, name, parameters) {
   if (state.isFromOldWorld) {
     throw new RpcError(`${state.title} is in a world that we have left`, ErrorCode.NO_TARGET);
+  }
+  if (name === state.kind.step?.signature.name) {
+    const problem = `${state.kind.name}.${name} is predicted: run it with client.steer or predict`;
+    throw new RpcError(problem, ErrorCode.UNKNOWN_FUNCTION);
   }
   try {
     return new FunctionHandler(state.kind.name, name, parameters, state.id);

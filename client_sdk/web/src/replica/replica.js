@@ -32,6 +32,7 @@ import { TileLayer } from "./tiles.js";
  * @property {(handler: FunctionHandler, timeout?: number) => Promise<any>} call
  * @property {(handler: FunctionHandler) => void} send
  * @property {(state: EntityState, field: Field) => unknown} interpolate Null if it is at rest.
+ * @property {(swarm: EntityState, axis: number) => unknown} interpolateMembers
  * @property {(state: EntityState, parameters: Record<string, unknown>) => boolean} predict
  */
 

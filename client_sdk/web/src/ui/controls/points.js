@@ -1,17 +1,17 @@
 /** A swarm's members as dots, and which of them is under the pointer. */
 
+import { origins, Playback } from "../../playback.js";
 import * as dirty from "../dirty.js";
 import { eachWithin, rectsOf } from "../dots.js";
 import { Palette } from "../palette.js";
 import { isExposed } from "../raycast.js";
 import { readerFor } from "../reconcile.js";
 import { contextOf, entityOf, fromScreen, screenScale, Widget } from "../widget.js";
-import { origins, Playback } from "./playback.js";
 
 /** @import {Command, Origin, Points as Shown, Shape} from "../draw.js" */
 /** @import {Point} from "../geometry.js" */
 /** @import {Material} from "../materials.js" */
-/** @import {Block, Leg} from "./playback.js" */
+/** @import {Block, Leg} from "../../playback.js" */
 
 const EVERYWHERE = 2 ** 32; // as its box, so that it is never culled
 const [MOUSE_REACH, FINGER_REACH] = [6, 22]; // density-independent units

@@ -5,7 +5,9 @@ from itertools import pairwise
 
 import pytest
 
-from thinkwheel_client.ui.controls.playback import Block, Playback
+from tests.support.swarms import Parade
+from thinkwheel.testing import Simulation
+from thinkwheel_client.playback import Block, Playback
 
 FRAME = 1 / 60
 
@@ -45,3 +47,23 @@ def test_a_burst_after_a_stall_is_caught_up_with():
 
 def test_it_ends_on_the_last_block_when_they_stop():
     assert drawn_places([0.2, 0.4, 0.6], 1)[-1] == 3
+
+
+def test_a_swarms_places_are_interpolated_in_the_rows_of_its_newest_columns():
+    sim = Simulation(Parade)
+    [seen] = sim.join().entities.of("Marchers")
+    paths = {}
+    for _ in range(180):
+        sim.advance(FRAME)
+        assert seen.interpolated("y") == seen.y  # each keeps to its lane, as others come and go
+        for member, x in zip(seen.ids, seen.interpolated("x"), strict=True):
+            paths.setdefault(member, []).append(x)
+    strides = [b - a for a, b in pairwise(max(paths.values(), key=len)[-60:])]
+    assert 1 < min(strides) <= max(strides) < 2.5  # an update is 20 further
+    assert all(path == sorted(path) for path in paths.values())
+
+    sim.world.paused = True
+    for _ in range(2):
+        sim.advance(1)
+        at_rest = seen.interpolated("x")
+    assert at_rest == seen.x and at_rest.typecode == "f"

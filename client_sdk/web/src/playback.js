@@ -24,7 +24,7 @@ const REMEMBERED = 8; // gaps, and legs
 /**
  * Where each member of `after` sets out from: `after`'s own columns if none moves. One that is new,
  * or goes further than `snap`, is at its place from the start.
- * @type {(leg: Leg, snap: number) => Column[]}
+ * @type {(leg: {before: Block, after: Block}, snap: number) => Column[]}
  */
 export function origins({ before: [oldIds, oldX, oldY], after: [ids, x, y] }, snap) {
   if (oldX === x && oldY === y) return [x, y];
@@ -63,12 +63,12 @@ export class Playback {
   }
 
   /**
-   * Queue a leg to the block, unless it is the latest one again.
-   * @type {(block: Block, now: number, isPaused: boolean) => void}
+   * Queue a leg to the block. False if it is the latest one again.
+   * @type {(block: Block, now: number, isPaused: boolean) => boolean}
    */
   add(block, now, isPaused) {
     const last = this.#legs[this.#legs.length - 1];
-    if (block.every((column, i) => column === last.after[i])) return;
+    if (block.every((column, i) => column === last.after[i])) return false;
     const gap = now - this.#arrivedAt;
     if (!isPaused && gap <= this.#longestGap) this.#gaps = [...this.#gaps, gap].slice(-REMEMBERED);
     this.#arrivedAt = now;
@@ -80,6 +80,7 @@ export class Playback {
     const end = start + Math.max(0, isPaused ? Math.min(seconds, STEP) : seconds);
     const leg = { before: last.after, after: block, start, end };
     this.#legs = [...this.#legs, leg].slice(-REMEMBERED);
+    return true;
   }
 
   /** @type {(now: number) => [Leg, number]} The leg that shows now, and how far along it is. */
@@ -89,5 +90,40 @@ export class Playback {
     const [leg] = legs;
     if (now >= leg.end) return [leg, 1];
     return [leg, now <= leg.start ? 0 : (now - leg.start) / (leg.end - leg.start)];
+  }
+}
+
+/** A swarm's places for a program that draws it, in the rows of its newest columns. */
+export class Glide {
+  #playback;
+  /** @type {Leg | null} */
+  #leg = null;
+  /** @type {Column[]} */
+  #from = [];
+  /** @type {Column[]} */
+  #to = [];
+
+  /**
+   * @param {Block} first
+   * @param {number} now
+   * @param {number} gap
+   */
+  constructor(first, now, gap) {
+    this.#playback = new Playback(first, now, gap);
+  }
+
+  /** @type {(axis: number, newest: Block, now: number, isPaused: boolean) => Column} */
+  read(axis, newest, now, isPaused) {
+    const isNew = this.#playback.add(newest, now, isPaused);
+    const [leg, progress] = this.#playback.advance(now);
+    if (isNew || leg !== this.#leg) {
+      // The leg's own rows may be those of an older block.
+      const [x, y] = origins({ before: leg.after, after: newest }, Infinity);
+      this.#from = origins({ before: leg.before, after: [newest[0], x, y, null] }, Infinity);
+      [this.#leg, this.#to] = [leg, [x, y]];
+    }
+    const [from, to] = [this.#from[axis], this.#to[axis]];
+    const column = /** @type {Float64Array} */ (newest[1 + axis]);
+    return column.map((_, row) => to[row] + (from[row] - to[row]) * (1 - progress));
   }
 }
