@@ -170,3 +170,12 @@ class Unspawned:
 
 
 UNSPAWNED = Unspawned()
+
+
+def require_class(kind: Any) -> None:
+    """A query's `kind` is whatever `isinstance` takes. A wrong one fails even if none is found."""
+    try:
+        isinstance(None, kind)
+    except TypeError:
+        given = f"its name {kind!r}" if isinstance(kind, str) else repr(kind)
+        raise TypeError(f"expected an entity class, not {given}") from None

@@ -20,10 +20,10 @@ from .views import NOBODY, Cell, Group, Zone
 
 
 class Body(Zone):
-    __slots__ = ("bucket", "carrier", "home", "offset", "place", "riders", "told")
+    __slots__ = ("bucket", "carrier", "offset", "place", "riders", "told", "zone")
 
-    def __init__(self, home: Zone) -> None:
-        self.home = home
+    def __init__(self, zone: Zone) -> None:
+        self.zone = zone
         """The zone that it stands in for."""
         self.bucket: Any = None
         """Where its shape is in the index."""
@@ -36,11 +36,11 @@ class Body(Zone):
 
     @property
     def group(self) -> Group:  # type: ignore[override]
-        return self.home.group
+        return self.zone.group
 
     @property
     def cell(self) -> Cell | None:  # type: ignore[override]
-        return self.home.cell
+        return self.zone.cell
 
 
 def body_of(entity: Any) -> Body:
@@ -51,9 +51,9 @@ def body_of(entity: Any) -> Body:
     return body
 
 
-def home_of(entity: Any) -> Zone:
-    zone: Zone = entity._zone
-    return zone.home if type(zone) is Body else zone
+def zone_of(entity: Any) -> Zone:
+    held: Zone = entity._zone
+    return held.zone if type(held) is Body else held
 
 
 def set_bounds(entity: Any) -> None:
@@ -61,14 +61,14 @@ def set_bounds(entity: Any) -> None:
     body = entity._zone
     if type(body) is not Body:
         return
-    home, bucket = body.home, body.bucket
+    zone, bucket = body.zone, body.bucket
     if body.carrier is not None or body.riders:
         body.min_x = body.min_y = body.max_x = body.max_y = inf  # every move
     elif bucket is None:
-        entity._zone = home
+        entity._zone = zone
     else:
-        body.min_x, body.max_x = max(home.min_x, bucket.min_x), min(home.max_x, bucket.max_x)
-        body.min_y, body.max_y = max(home.min_y, bucket.min_y), min(home.max_y, bucket.max_y)
+        body.min_x, body.max_x = max(zone.min_x, bucket.min_x), min(zone.max_x, bucket.max_x)
+        body.min_y, body.max_y = max(zone.min_y, bucket.min_y), min(zone.max_y, bucket.max_y)
 
 
 def carrier_of(entity: Any) -> Any:

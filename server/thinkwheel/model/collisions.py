@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 from itertools import chain
 from math import inf, isfinite, sqrt
-from types import UnionType
 from typing import Any
 
 from thinkwheel_protocol.errors import BadValue
@@ -22,7 +21,8 @@ from thinkwheel_protocol.space.sliding import (
 
 from ..space.easy_moves import NO_CONTACT, contact_with_tiles
 from ..space.index import BoxIndex
-from .bodies import Body, body_of, home_of, set_bounds, with_riders
+from .actor import require_class
+from .bodies import Body, body_of, set_bounds, with_riders, zone_of
 from .entity import by_id, outermost_place, pair_of
 from .player import Player
 from .space import Space
@@ -66,7 +66,7 @@ class Collisions:
             self._list()
         roundings = self._roundings.get(type(entity)) or self._learn(entity)
         contact: Contact | None = NO_CONTACT
-        if shape is not None and home_of(entity) is not NOWHERE:
+        if shape is not None and zone_of(entity) is not NOWHERE:
             contact = self._easy_contact(entity, shape, roundings, dx, dy)
         if contact is not None:
             to_x, to_y = x if contact.x else x + dx, y if contact.y else y + dy
@@ -113,10 +113,11 @@ class Collisions:
         return contact_with_tiles(tile_map, shape, x, y, dx, dy, spare)
 
     def touching(self, entity: Any, kind: Any) -> list[Any]:
-        _require_class(kind)
+        if kind is not None:
+            require_class(kind)
         _require_shape(entity, "touch anything")
         shape, x, y = entity._thinkwheel_shape, entity._field_x, entity._field_y
-        if shape is None or home_of(entity) is NOWHERE:
+        if shape is None or zone_of(entity) is NOWHERE:
             return []
         across, down = shape.width / 2, shape.height / 2
         found = [
@@ -137,7 +138,8 @@ class Collisions:
     def raycast(
         self, start: Any, end: Any, kind: Any, ignore: Iterable[Any], seen_by: Any
     ) -> Hit[Any] | None:
-        _require_class(kind)
+        if kind is not None:
+            require_class(kind)
         past = None if seen_by is None else self._past_of(seen_by)
         (x, y), (end_x, end_y) = self._point(start, past), self._point(end, past)
         if hasattr(ignore, "_thinkwheel_shape"):
@@ -215,7 +217,7 @@ class Collisions:
     def _list(self) -> None:
         for entity in self._unlisted:
             shape = entity._thinkwheel_shape
-            if shape is not None and home_of(entity) is not NOWHERE:
+            if shape is not None and zone_of(entity) is not NOWHERE:
                 index = self._solids if shape.solid else self._others
                 if index is not None:
                     body_of(entity).bucket = index.add(
@@ -267,9 +269,3 @@ def _require_shape(entity: Any, to: str) -> None:
     if type(entity)._thinkwheel_shape is None:
         advice = "give its class one, as in `shape = Circle(12)`"
         raise TypeError(f"{entity!r} cannot {to}: it has no shape; {advice}")
-
-
-def _require_class(kind: object) -> None:
-    if not (kind is None or isinstance(kind, (type, tuple, UnionType))):
-        given = f"its name {kind!r}" if isinstance(kind, str) else repr(kind)
-        raise TypeError(f"expected an entity class, not {given}")

@@ -31,7 +31,7 @@ from ..scheduling.inputs import current_caller
 from ..speedups import shared_with_c
 from ..storage.rows import check_name
 from .access import Players
-from .actor import Actor
+from .actor import Actor, require_class
 from .address import WorldAddress
 from .engine import Engine
 from .entity import Entity, Spatial
@@ -85,13 +85,8 @@ class Entities(Mapping[int, Entity[Any]]):
 
     def of(self, kind: type[E]) -> list[E]:
         """Those of a class or its subclasses, by rising id. It looks at every entity."""
-        _require_class(kind)
+        require_class(kind)
         return [entity for entity in self._by_id.values() if isinstance(entity, kind)]
-
-
-def _require_class(kind: object) -> None:
-    if isinstance(kind, str):
-        raise TypeError(f"expected an entity class, not its name {kind!r}")
 
 
 @shared_with_c
@@ -306,7 +301,7 @@ class World(Actor, Generic[P]):
     def near(self, x: float, y: float, radius: float, kind: type[S]) -> list[S]: ...
     def near(self, x: float, y: float, radius: float, kind: type[Any] = Spatial) -> list[Any]:
         """The entities on the map within `radius` of a point, nearest first."""
-        _require_class(kind)
+        require_class(kind)
         return self._thinkwheel_engine.near(x, y, radius, kind)
 
     @overload

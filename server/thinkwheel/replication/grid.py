@@ -69,7 +69,7 @@ class Grid:
     def _place_body(self, entity: Any, is_off_map: bool) -> bool:
         """False if it is still in its zone."""
         body, size, x, y = entity._zone, self.cell_size, entity._field_x, entity._field_y
-        old, bucket = body.home, body.bucket
+        old, bucket = body.zone, body.bucket
         if is_off_map:
             zone = NOWHERE
         elif size is None:
@@ -79,7 +79,7 @@ class Grid:
         else:
             zone = self.zone_at((floor(x / size), floor(y / size)))
         if zone is not old:
-            body.home = zone
+            body.zone = zone
             self._list(entity, old, zone)
             set_bounds(entity)
         if entity._thinkwheel_shape is not None and (

@@ -21,7 +21,7 @@ from msgspec import Struct
 from thinkwheel_protocol.space.shapes import Shape
 
 from ..classes.changes import Changes
-from ..model.bodies import carrier_of, holders_of, home_of
+from ..model.bodies import carrier_of, holders_of, zone_of
 from ..model.views import NOWHERE, Group, View
 from ..space.index import BoxIndex, Bucket
 
@@ -244,7 +244,7 @@ class Past:
 
     def find(self, entity: Any) -> tuple[Shape, float, float] | None:
         """None if it was not in view, has jumped since, or has no shape on the map then or now."""
-        if entity._thinkwheel_shape is None or home_of(entity) is NOWHERE:
+        if entity._thinkwheel_shape is None or zone_of(entity) is NOWHERE:
             return None
         if self.is_predicted(entity):
             return entity._thinkwheel_shape, entity._field_x, entity._field_y
@@ -304,7 +304,7 @@ def _entry(
 
 
 def _pose_of(entity: Any, tick: int) -> Pose:
-    is_on_map = home_of(entity) is not NOWHERE
+    is_on_map = zone_of(entity) is not NOWHERE
     return Pose(tick, entity._field_x, entity._field_y, entity._thinkwheel_shape, is_on_map)
 
 

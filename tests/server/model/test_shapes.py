@@ -6,7 +6,7 @@ import subprocess
 import sys
 import weakref
 from math import hypot, inf, nan
-from typing import Annotated
+from typing import Annotated, Union
 
 import pytest
 from msgspec import Meta
@@ -439,3 +439,11 @@ def test_importing_thinkwheel_loads_no_geometry():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert "thinkwheel.model.entity" in loaded
     assert not any(name in loaded for name in ("space.sliding", "space.geometry", "space.index"))
+
+
+def test_every_query_takes_the_kinds_that_isinstance_does():
+    world = Simulation(World).world
+    walker, crate = world.spawn(Walker()), world.spawn(Crate(x=1))
+    for kind in (Crate | Bag, Union[Crate, Bag], (Crate, Bag)):  # noqa: UP007
+        assert walker.touching(kind) == world.near(0, 0, 5, kind) == [crate]
+        assert world.raycast((-100, 0), (100, 0), kind).entity is crate

@@ -45,6 +45,7 @@ MISTAKES = {
     "by keyword": lambda world, player: Crate(1, 2),
     "pass it to spawn": lambda world, player: Crate(owner=player),
     "not its name 'Crate'": lambda world, player: world.near(0, 0, 1, "Crate"),
+    "entity class, not Crate#": lambda world, player: world.entities.of(world.spawn(Crate())),
     "no place to watch from": lambda world, player: player.watch(player, 1),
     "to put a Player on the map": lambda world, player: type(Player)(
         "Both", (Player, Spatial), {"__module__": __name__}
