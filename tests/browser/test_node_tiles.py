@@ -1,11 +1,8 @@
 """The browser's replica of tiles, in Node, against what the real server sends."""
 
-import json
-import os
-import subprocess
 from random import Random
 
-from tests.browser.support import WEB
+from tests.browser.test_node import run_recorded
 from tests.conformance.wire.notation import described
 from tests.support.tiles import Valley, edit_at_random
 from thinkwheel.testing import Simulation
@@ -34,13 +31,4 @@ def test_it_reads_random_edits_as_the_python_sdk_does(node, tmp_path):
             for entity in (client.world, *client.entities.values())
         }
         steps.append({"fields": fields})
-    script = tmp_path / "recorded.json"
-    script.write_text(json.dumps({"cases": [{"name": "tiles", "steps": steps}]}))
-    run = subprocess.run(
-        [node, "--test-reporter=tap", "test/wire/vectors.test.js"],
-        cwd=WEB,
-        env=os.environ | {"THINKWHEEL_SCRIPT": script.as_uri()},
-        capture_output=True,
-        text=True,
-    )
-    assert "# pass 1\n" in run.stdout, run.stdout[-4000:] + run.stderr
+    run_recorded(node, tmp_path, [{"name": "tiles", "steps": steps}])

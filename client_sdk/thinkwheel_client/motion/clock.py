@@ -4,10 +4,8 @@ from collections.abc import Callable
 from math import inf
 from typing import NamedTuple
 
-from thinkwheel_protocol.wire.messages import Timing
+from thinkwheel_protocol.wire.messages import JITTER_ALLOWANCE, Timing
 
-JITTER_ALLOWANCE = 0.05
-"""Seconds by which a frame may be late without movement stalling."""
 MEMORY = 1.0
 """Seconds. The estimate rests on the last one or two spans of this length."""
 SLEW = 0.1

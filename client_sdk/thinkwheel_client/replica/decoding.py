@@ -9,9 +9,9 @@ from msgspec import msgpack
 from thinkwheel_protocol.values.composites import (
     DictType,
     LayerType,
-    OptionalType,
     SetType,
     ValueType,
+    not_optional,
 )
 from thinkwheel_protocol.values.plain import NO_WORLD
 from thinkwheel_protocol.values.readonly import read_only
@@ -68,7 +68,7 @@ def _packed_reader(value_type: ValueType) -> Reader:
 
 def _loaded(value_type: ValueType, plain: Any) -> Any:
     """Read-only, since the next delta counts on finding what the server sent."""
-    if isinstance(layer_type := _not_optional(value_type), LayerType):
+    if isinstance(layer_type := not_optional(value_type), LayerType):
         return empty_layers(layer_type, plain)
     return read_only(value_type.load(plain, NO_WORLD))
 
@@ -78,14 +78,14 @@ def _edited(root: Any, root_type: ValueType, edits: list[Any]) -> Any:
     root = type(root)(root)
     copies = {id(root): root}
     for path, edit, *arguments in edits:
-        collection, its_type = root, _not_optional(root_type)
+        collection, its_type = root, not_optional(root_type)
         for step in path:
             place = its_type.key.load(step, NO_WORLD) if isinstance(its_type, DictType) else step
             if id(collection[place]) not in copies:
                 copy = type(collection[place])(collection[place])
                 _put(collection, place, copy)
                 copies[id(copy)] = copy
-            collection, its_type = collection[place], _not_optional(its_type.item)
+            collection, its_type = collection[place], not_optional(its_type.item)
         _make_edit(collection, its_type, edit, arguments)
     return root
 
@@ -110,7 +110,3 @@ def _make_edit(collection: Any, its_type: Any, edit: int, arguments: list[Any]) 
 def _put(collection: Any, place: Any, value: Any) -> None:
     writable: Any = list if isinstance(collection, list) else dict
     writable.__setitem__(collection, place, value)
-
-
-def _not_optional(value_type: ValueType) -> Any:
-    return value_type.item if isinstance(value_type, OptionalType) else value_type

@@ -289,3 +289,8 @@ ValueType = (
     | LayerType
     | ColumnType
 )
+
+
+def not_optional(value_type: BaseType) -> Any:
+    """What it holds when it is not None."""
+    return value_type.item if isinstance(value_type, OptionalType) else value_type

@@ -80,6 +80,8 @@ OVERDUE_SECONDS = 0.25
 PACE_SLEW = 0.1
 """How much faster or slower a client steps while it follows a Pace."""
 TICK_PARTS = 256
+JITTER_ALLOWANCE = 0.05
+"""Seconds by which a frame may be late. By default a client draws this and a tick behind."""
 
 GRANT = ""
 """The `target_class` of a Call that uses a grant. Its `function` is the token."""

@@ -14,7 +14,9 @@ but for the operation, are varints.
 
 from enum import Enum, IntEnum, auto
 
-from ..values.composites import OptionalType, ValueType
+from thinkwheel_protocol.values.composites import not_optional
+
+from ..values.composites import ValueType
 from ..values.scalars import BoolType, EntityType, FloatType, IntType
 
 
@@ -85,8 +87,8 @@ def encoding_of(value_type: ValueType) -> Encoding:
         return Encoding.FIXED
     if isinstance(value_type, IntType):
         return Encoding.ZIGZAG
-    inner = value_type.item if isinstance(value_type, OptionalType) else value_type
-    return Encoding.REFERENCE if isinstance(inner, EntityType) else Encoding.PACKED
+    is_reference = isinstance(not_optional(value_type), EntityType)
+    return Encoding.REFERENCE if is_reference else Encoding.PACKED
 
 
 def varint(number: int) -> bytes:

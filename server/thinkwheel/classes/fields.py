@@ -12,7 +12,12 @@ import msgspec
 
 from thinkwheel_protocol.errors import BadValue, located
 from thinkwheel_protocol.values.annotations import field_type
-from thinkwheel_protocol.values.composites import ColumnType, LayerType, OptionalType, ValueType
+from thinkwheel_protocol.values.composites import (
+    ColumnType,
+    LayerType,
+    ValueType,
+    not_optional,
+)
 from thinkwheel_protocol.values.plain import NO_WORLD, PerMemberBase, Scope
 from thinkwheel_protocol.values.scalars import AnyType, FloatType, IntType
 
@@ -51,7 +56,7 @@ class Field:
     @property
     def layer(self) -> LayerType | None:
         """If it holds a TileLayer, or several."""
-        inner = self.type.item if isinstance(self.type, OptionalType) else self.type
+        inner = not_optional(self.type)
         return inner if isinstance(inner, LayerType) else None
 
     @property

@@ -14,7 +14,7 @@ from functools import cache
 from typing import Any
 
 from thinkwheel_protocol.errors import nearest, shown
-from thinkwheel_protocol.values.composites import ColumnType, OptionalType
+from thinkwheel_protocol.values.composites import ColumnType, OptionalType, not_optional
 from thinkwheel_protocol.values.scalars import (
     AnyType,
     BaseType,
@@ -145,9 +145,7 @@ def _word(word: str) -> Term:
         names = [
             name
             for name, field in cls._layout.fields.items()
-            if isinstance(
-                field.type.item if isinstance(field.type, OptionalType) else field.type, StrType
-            )
+            if isinstance(not_optional(field.type), StrType)
         ]
         names += ["identity"] if "Player" in cls._kinds else []
         return bool(names) and (

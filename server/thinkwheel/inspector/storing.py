@@ -10,7 +10,12 @@ import msgspec
 
 from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.handler import title_of
-from thinkwheel_protocol.values.composites import DictType, HandlerType, ListType, OptionalType
+from thinkwheel_protocol.values.composites import (
+    DictType,
+    HandlerType,
+    ListType,
+    not_optional,
+)
 from thinkwheel_protocol.values.scalars import BaseType, StrType
 
 from ..hosting.runtime import Runtime
@@ -24,7 +29,7 @@ logger = logging.getLogger("thinkwheel.inspector")
 
 def mark_places(node: Node, value: Any, of: BaseType, path: list[int]) -> None:
     """Say which of the shown values can take a handler: "one", "more", or "keyed" for a dict."""
-    of = _plain(of)
+    of = not_optional(of)
     if isinstance(of, HandlerType):
         if value is None:
             node |= {"path": path, "takes": "one"}
@@ -49,7 +54,7 @@ def store(runtime: Runtime, request: Store) -> dict[str, Any]:
     place = list(request.path)
 
     def added(value: Any, of: BaseType) -> Any:
-        match of := _plain(of):
+        match of := not_optional(of):
             case ListType():
                 place.append(len(value or ()))
                 return [*(value or ()), added(None, of.item)]
@@ -75,7 +80,7 @@ def store(runtime: Runtime, request: Store) -> dict[str, Any]:
             raise LookupError
         at = path[0]
         for _, item in islice(items_of(value), at, at + 1):
-            return _with_item(value, at, changed(item, _type_at(_plain(of), at), path[1:]))
+            return _with_item(value, at, changed(item, _type_at(not_optional(of), at), path[1:]))
         raise LookupError
 
     field = actor._layout.fields[request.field]
@@ -89,12 +94,8 @@ def store(runtime: Runtime, request: Store) -> dict[str, Any]:
     return {"path": place, "was": handler.to_json()}
 
 
-def _plain(of: BaseType) -> BaseType:
-    return of.item if isinstance(of, OptionalType) else of
-
-
 def _takes_handlers(of: BaseType) -> bool:
-    of = _plain(of)
+    of = not_optional(of)
     return isinstance(of, HandlerType) or (isinstance(of, ListType) and _takes_handlers(of.item))
 
 

@@ -15,8 +15,8 @@ from thinkwheel_protocol.values.composites import (
     DictType,
     LayerType,
     ListType,
-    OptionalType,
     SetType,
+    not_optional,
 )
 from thinkwheel_protocol.values.plain import to_wire
 from thinkwheel_protocol.values.scalars import BaseType
@@ -32,7 +32,7 @@ _KINDS = {ListType: LIST, SetType: SET, DictType: DICT}
 
 def kinds_of(value_type: BaseType) -> str:
     """Empty for a type that is no collection."""
-    inner = value_type.item if isinstance(value_type, OptionalType) else value_type
+    inner = not_optional(value_type)
     if isinstance(inner, ListType | SetType | DictType):
         return _KINDS[type(inner)] + kinds_of(inner.item)
     if isinstance(inner, LayerType):

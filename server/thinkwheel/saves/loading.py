@@ -8,7 +8,13 @@ from typing import Any, TypeVar
 from thinkwheel_protocol import FunctionHandler
 from thinkwheel_protocol.errors import BadValue
 from thinkwheel_protocol.handler import handler_from_plain
-from thinkwheel_protocol.values.composites import DictType, ListType, OptionalType, SetType
+from thinkwheel_protocol.values.composites import (
+    DictType,
+    ListType,
+    OptionalType,
+    SetType,
+    not_optional,
+)
 from thinkwheel_protocol.values.plain import Scope
 
 from ..hosting.options import load_options, options_type
@@ -37,7 +43,7 @@ def in_parts(value_type: Any, plain: Any) -> Iterator[Any] | None:
     """A big collection as small ones, if a field of this type can be filled from them in turn."""
     if not (isinstance(plain, list | dict) and len(plain) > BATCH):
         return None
-    match value_type.item if isinstance(value_type, OptionalType) else value_type, plain:
+    match not_optional(value_type), plain:
         case DictType(min_length=0), dict():
             return map(dict, batches(plain.items()))
         case (

@@ -16,6 +16,8 @@ from pathlib import PurePath
 from types import CodeType, FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
 
+from thinkwheel_protocol.wire.messages import JITTER_ALLOWANCE
+
 from ..model.names import is_ours
 from ..model.registry import Registry
 from ..replication.replicator import Replicator
@@ -25,9 +27,6 @@ from .session import Sessions
 
 if TYPE_CHECKING:
     from ..replication.history import History, Past
-
-JITTER_ALLOWANCE = 0.05
-"""Seconds. Unless a program says otherwise, its client shows this and a tick less than it has."""
 
 
 class Rewinding:

@@ -23,7 +23,6 @@ from thinkwheel import (
     server_only,
 )
 from thinkwheel.scheduling.inputs import Kind, StepInput
-from thinkwheel.sessions import rewinding
 from thinkwheel.sessions.sender import Sender
 from thinkwheel.testing import Simulation
 from thinkwheel_client.client import session_of
@@ -182,10 +181,6 @@ def test_a_client_that_claims_to_see_5_seconds_back_is_held_to_the_limit(limit):
     gunner.client.steer(gunner.shooter, sample)
     gunner.run(target, 4 * RATE)
     assert ages and all(age == pytest.approx(limit, abs=0.08) for age in ages)
-
-
-def test_the_server_knows_how_far_behind_clients_draw():
-    assert rewinding.JITTER_ALLOWANCE == clock.JITTER_ALLOWANCE
 
 
 def test_a_claim_to_see_the_future_is_held_to_the_last_frame():
