@@ -20,6 +20,7 @@ Child = Node | str | Literal[False] | Iterable["Child"] | None
 
 _PAIRS = {"size": ("width", "height"), "position": ("x", "y")}
 _STORED_APART = ("cursor", "tooltip", "start_hidden", "touch_only")  # from a Custom node's data
+_COLORS = f"a color is #rgb, #rgba, #rrggbb, #rrggbbaa or one of {', '.join(THEME_COLORS)}"
 _ADVICE = {  # where the nearest spelling would mislead
     "disabled": "; use enabled=False",
     "hidden": "; use visible=False",
@@ -27,6 +28,10 @@ _ADVICE = {  # where the nearest spelling would mislead
     "background_color": "; use color",
     "order": "; wrap it in ui.Canvas(..., order=1)",
     "layer": "; wrap it in ui.Canvas(..., layer=1)",
+}
+_ADVICE_FOR = {
+    ("Slider", "step"): "; use whole=True, and scale the value in the handler",
+    **{(title, "colors"): "; use palette" for title in ("Chart", "Tiles", "Points")},
 }
 
 
@@ -38,7 +43,7 @@ def build(
     given: dict[str, Any] = {}
     for name, value in props.items():
         if name not in hints:
-            advice = _ADVICE.get(name) or nearest(name, hints)
+            advice = _ADVICE_FOR.get((title, name)) or _ADVICE.get(name) or nearest(name, hints)
             raise TypeError(f"ui.{title} has no property {name!r}{advice}")
         if name.startswith("on_") and isinstance(value, Action | list | tuple):
             given[name], actions = _split(f"ui.{title}: {name}", value)
@@ -136,19 +141,24 @@ def _check_type(value: object, hint: Any) -> None:
         try:
             msgspec.convert(value, arm)
         except msgspec.ValidationError as error:
-            problems.append(str(error))
+            problems.append(_worded(error, arm))
         else:
             return
     raise TypeError("; or: ".join(problems))
+
+
+def _worded(error: msgspec.ValidationError, hint: Any) -> str:
+    """msgspec would quote the pattern of a color, and name none of a Literal's choices."""
+    if get_origin(hint) is Literal:
+        return f"expected {' or '.join(map(repr, get_args(hint)))}"
+    return _COLORS if get_args(Color)[1].pattern in str(error) else str(error)
 
 
 def check_color(color: str) -> str:
     try:
         return msgspec.convert(unboxed(color), Color)
     except msgspec.ValidationError:
-        raise TypeError(
-            f"a color is #rgb, #rgba, #rrggbb, #rrggbbaa or one of {', '.join(THEME_COLORS)}"
-        ) from None
+        raise TypeError(_COLORS) from None
 
 
 def _flatten(kind: str, child: object) -> Iterator[Node]:

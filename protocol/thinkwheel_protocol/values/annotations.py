@@ -78,6 +78,14 @@ def _lengths(info: Any) -> dict[str, Any]:
     return {"min_length": info.min_length or 0, "max_length": info.max_length}
 
 
+def _in_place_of(cls: type) -> str:
+    if cls.__module__ != "numpy":
+        return "a list, set or dict" if issubclass(cls, Collection) else "a frozen Struct"
+    if issubclass(cls, Collection):
+        return "a list, a TileLayer, or in a Swarm a PerMember"
+    return "bool, float, F32, or a sized int such as U8"
+
+
 def _is_mutable(value_type: scalars.BaseType) -> bool:
     if isinstance(value_type, composites.ListType | composites.SetType) and not value_type.frozen:
         return True
@@ -150,8 +158,7 @@ class _Reader:
                         "a TileLayer can only be a whole field: TileLayer[T], TileLayer[T] | None "
                         "or dict[str, TileLayer[T]]"
                     )
-                instead = "list, set or dict" if issubclass(cls, Collection) else "frozen Struct"
-                raise TypeError(f"{cls.__name__} is not a supported type; use a {instead}")
+                raise TypeError(f"{cls.__name__} is not a supported type; use {_in_place_of(cls)}")
         return self._read_composite(info)
 
     def _read_composite(self, info: inspect.Type) -> ValueType:

@@ -5,6 +5,7 @@ from base64 import b64encode
 from collections.abc import Mapping, Set
 from enum import Enum
 from math import isfinite
+from types import FunctionType
 from typing import Any
 
 from msgspec import UNSET, Struct
@@ -154,4 +155,6 @@ def _flatten_container(value: Any, for_json: bool, depth_left: int) -> Any:
         return [value.columns, value.rows]
     if (scalar := unboxed(value)) is not value:
         return _flatten(scalar, for_json, depth_left)
-    raise BadValue(f"{shown(value)} cannot be serialized")
+    is_uncalled = isinstance(value, FunctionType) and value.__name__.isidentifier()
+    advice = f"; did you mean {value.__name__}()?" if is_uncalled else ""
+    raise BadValue(f"{shown(value)} cannot be serialized{advice}")

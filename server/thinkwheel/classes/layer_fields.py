@@ -143,7 +143,8 @@ def _copies_for(actor: Any, field: Field, layers: Mapping[Any, Any]) -> dict[str
 def _copy_for(actor: Any, field: Field, layer: Any) -> TileLayer[Any]:
     assert field.layer is not None
     if not isinstance(layer, TileLayer):
-        raise expected("a TileLayer", layer)
+        advice = "; to copy an array in, write `with layer.edit() as cells: cells[:] = array`"
+        raise BadValue(f"{expected('a TileLayer', layer)}{advice * hasattr(layer, '__array__')}")
     return copy_as(layer, field.layer.item, size_on(actor, layer.columns, layer.rows))
 
 

@@ -88,7 +88,8 @@ class Handshake:
         self._stamp = Stamp.of(hello)
         self._class = self._host.world_class(hello.world)
         if hello.spectate and spectators_of(self._class) is None:
-            raise Refusal(CloseCode.REFUSED, f"{self._class.__name__} admits no spectators")
+            why = "it does not set `spectators = Spectators()`"
+            raise Refusal(CloseCode.REFUSED, f"{self._class.__name__} admits no spectators: {why}")
         if hello.spectate and hello.create is not None:
             raise Refusal(CloseCode.INVALID_OPTIONS, "a spectator cannot create a world")
         if any(

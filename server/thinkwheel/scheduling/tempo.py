@@ -8,7 +8,7 @@ due, as many ticks as the speed has earned, and a frame.
 import logging
 from collections.abc import Callable, Iterator
 from math import ceil, floor, inf
-from numbers import Integral, Real
+from numbers import Integral, Rational, Real
 from sys import float_info
 
 from thinkwheel_protocol.wire.messages import Timing
@@ -33,7 +33,8 @@ def checked_scale(scale: float) -> float:
     if not scale >= SLOWEST:
         advice = "; to stop time, set `paused`" * (scale == 0)
         raise ValueError(f"time_scale is from {SLOWEST} up to math.inf, not {scale}{advice}")
-    return float(scale) if scale < float_info.max else inf
+    # Only a whole number or a fraction can be too big for a float.
+    return inf if isinstance(scale, Rational) and scale > float_info.max else float(scale)
 
 
 def checked_count(count: int) -> int:

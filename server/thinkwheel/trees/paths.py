@@ -160,7 +160,7 @@ class Paths:
         if name in layout.fields:
             raise Fault(f"{cls.__name__}.{name} is never sent to clients")
         if hasattr(cls, name):
-            advice = "keep what you want to show in one"
+            advice = "copy it to one of another name"
             raise Fault(f"{cls.__name__}.{name} is not a field, so no client has it; {advice}")
         raise Fault(f"{cls.__name__} has no field {name!r}{nearest(name, layout.bits)}")
 

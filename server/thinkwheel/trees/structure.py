@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from thinkwheel_protocol.ui.node import OURS, Node, Trail, describe, walk
+from thinkwheel_protocol.ui.figures import SERIES
+from thinkwheel_protocol.ui.node import CHART, OURS, Node, Trail, describe, walk
 
 MAX_DEPTH = 32
 MAX_NODES = 10_000
@@ -16,6 +17,8 @@ class Fault(Exception):
     """Something is wrong with a property. Whoever knows the node turns it into a ValueError."""
 
     def at(self, title: str, trail: Trail, name: str) -> ValueError:
+        if trail[-1].type == CHART and name in SERIES:
+            name = f"series {trail[-1].props['names'][SERIES.index(name)]!r}"
         return ValueError(f"{title}: {describe(trail)}: {name.removeprefix(OURS)}: {self}")
 
 

@@ -336,7 +336,7 @@ def test_a_games_own_spectators_admit_nobody():
 
     sim = Simulation(Stadium, other_worlds=[Theatre])
     refused(sim, "refused", "Stadium admits no spectators")
-    refused(sim, "refused", "Theatre admits no spectators", world=Theatre)
+    refused(sim, "refused", "Theatre admits no spectators: it does not set", world=Theatre)
     assert sim.join().world.spectators == 40_000
 
 

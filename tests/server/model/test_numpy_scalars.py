@@ -135,3 +135,9 @@ def test_what_is_given_to_the_engine_is_sent_and_saved(sim, caplog):
 def test_the_server_does_not_import_it():
     code = "import sys, thinkwheel.testing; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_narrow_float_is_a_time_scale():
+    world = Simulation(World).world
+    world.time_scale = np.float32(2.5)  # NumPy warns if it is compared with a float it cannot hold
+    assert world.time_scale == 2.5

@@ -68,6 +68,7 @@ def test_cells_are_read_and_written_by_column_and_row(world):
         ("asarray(grass)[0, 0] = 1", ValueError, "read-only"),
         ("grass.columns = 3", AttributeError, "columns"),
         ("world.grass = None", BadValue, "expected a TileLayer"),
+        ("world.grass = array([[1]])", BadValue, "to copy an array in, write `with layer.edit()"),
         ("world.grass = TileLayer()", BadValue, "needs a size"),
         ("world.grass = TileLayer(2, 2, fill=10)", BadValue, "Garden#1.grass: expected an int"),
         ("world.grass = TileLayer[U8](2, 2, fill=10)", BadValue, "got 10"),

@@ -126,7 +126,7 @@ def test_a_secret_layer_is_refused(sim):
         (lambda w: ui.Tiles(w.grass, palette=[]), "bad palette"),
         (lambda w: ui.Tiles(w.grass, palette=["green"]), "bad palette"),
         (lambda w: ui.Chart(ui.bind(w, "words")), "'words' is not a list of numbers"),
-        (lambda w: ui.Chart({"a": ui.bind(w, "counts.0")}), "is not a list of numbers"),
+        (lambda w: ui.Chart({"a": ui.bind(w, "counts.0")}), "series 'a': 'counts.0' is not a"),
         (lambda w: ui.Chart([ui.bind(w, "counts")]), "give several series by name"),
         (lambda w: ui.Chart([(0, 5), (1, 7)]), "each x in x_values"),
         (lambda w: ui.Chart({"Sheep": 5, "Wolves": 2}, kind="bar"), "their names as x_values"),

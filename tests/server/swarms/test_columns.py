@@ -112,6 +112,8 @@ def test_a_wrong_call_is_explained(sheep, code, error, problem):
         ("Entity", "a: PerMember[F32]", "only a Swarm has members"),
         ("Swarm", "a: PerMember[int]", "or a sized int"),
         ("Swarm", "a: PerMember", "or a sized int"),
+        ("Swarm", "a: PerMember[np.uint8]", "or a sized int such as U8"),
+        ("Swarm", "a: np.ndarray", "in a Swarm a PerMember"),
         ("Swarm", "a = PerMember(3)", "a column needs a type"),
         ("Swarm", "a: list[PerMember[F32]]", "only be a whole field"),
         ("Swarm", "a: Annotated[PerMember[float], fixed_point(1)]", "with its limits inside"),
@@ -128,7 +130,8 @@ def test_a_wrong_call_is_explained(sheep, code, error, problem):
 )
 def test_a_wrong_declaration_is_refused(monkeypatch, base, line, problem):
     with pytest.raises(TypeError, match=rf"Ants\..*{problem}"):
-        version(monkeypatch, f"from thinkwheel.swarm import *\nclass Ants({base}):\n    {line}")
+        imports = "import numpy as np\nfrom thinkwheel.swarm import *"
+        version(monkeypatch, f"{imports}\nclass Ants({base}):\n    {line}")
 
 
 @pytest.mark.parametrize(
