@@ -52,35 +52,14 @@ def arguments_for(
     try:
         given = canonical_parameters(signature.title, given)
         if grant.is_release:  # its press was checked, and it is owed whatever shows now
-            for name, placeholder in placeholders.items():
-                if isinstance(placeholder, Point) and not _is_point(placeholder, given[name]):
-                    raise _not_shown(name, given)
+            _check_points(grant, given)
         else:
-            bindings = Bindings(viewer)
-            screen = next(each for each in screens if grant.token in each.grants)
-            if is_shut_out(grant.trail, screen, screens, bindings):
-                raise RpcError("that control is behind a dialog", ErrorCode.FORBIDDEN)
-            _check_shown(grant, given, bindings)
-            for name in (
-                name
-                for name, placeholder in placeholders.items()
-                if isinstance(placeholder, Dragged)
-            ):
-                offers = _draggable(viewer, screens, registry, given[name])
-                if not any(_is(data, given[name]) for data in offers):
-                    raise _not_shown(name, given)
+            _check_offered(grant, given, viewer, screens, registry)
         for name, value in given.items():
             placeholder = placeholders[name]
-            if isinstance(placeholder, Cell) and grant.trail[-1].type == TILES:
-                if grant.is_release:  # any other has been checked with its row
-                    value = _nearest_cell(placeholder, value, _layer_shown(grant, viewer))
+            if isinstance(placeholder, Cell):
+                value = _accepted_cell(grant, placeholder, value, viewer)
                 if value is None:
-                    raise _not_shown(name, given)
-            elif isinstance(placeholder, Cell):
-                tile_map = engine_of(registry.world).space.tile_map
-                value = _nearest_cell(placeholder, value, tile_map)
-                is_on_map = tile_map is not None and value == given[name]
-                if value is None or not (is_on_map or grant.is_release):  # which is owed anyway
                     raise _not_shown(name, given)
             # An id that the server itself listed may be of an entity that is out of view.
             scope = registry if isinstance(placeholder, (Item, Dragged)) else viewer
@@ -88,6 +67,32 @@ def arguments_for(
     except HandlerError as error:
         raise RpcError(str(error), error.code) from None
     return target, arguments
+
+
+def _check_points(grant: Granted, given: Mapping[str, Any]) -> None:
+    for name, placeholder in placeholders_of(grant.handler).items():
+        if isinstance(placeholder, Point) and not _is_point(placeholder, given[name]):
+            raise _not_shown(name, given)
+
+
+def _check_offered(
+    grant: Granted,
+    given: Mapping[str, Any],
+    viewer: Viewer,
+    screens: Sequence[Screen],
+    registry: Registry,
+) -> None:
+    """The control is within the player's reach, and could have given these values."""
+    bindings = Bindings(viewer)
+    screen = next(each for each in screens if grant.token in each.grants)
+    if is_shut_out(grant.trail, screen, screens, bindings):
+        raise RpcError("that control is behind a dialog", ErrorCode.FORBIDDEN)
+    _check_shown(grant, given, bindings)
+    for name, placeholder in placeholders_of(grant.handler).items():
+        if isinstance(placeholder, Dragged):
+            offers = _draggable(viewer, screens, registry, given[name])
+            if not any(_is(data, given[name]) for data in offers):
+                raise _not_shown(name, given)
 
 
 def _check_shown(grant: Granted, given: Mapping[str, Any], bindings: Bindings) -> None:
@@ -143,6 +148,16 @@ def _is_point(placeholder: Point, value: Any) -> bool:
     if placeholder.axis is not None:
         return is_number(value)
     return isinstance(value, list) and len(value) == 2 and all(map(is_number, value))
+
+
+def _accepted_cell(grant: Granted, placeholder: Cell, value: Any, viewer: Viewer) -> Any:
+    """None if it is refused. A release is owed wherever the pointer is, so it gets the nearest."""
+    is_of_layer = grant.trail[-1].type == TILES
+    if is_of_layer and not grant.is_release:
+        return value  # it has been checked with its row
+    grid = _layer_shown(grant, viewer) if is_of_layer else engine_of(viewer.player).space.tile_map
+    nearest = _nearest_cell(placeholder, value, grid)
+    return nearest if grant.is_release or (grid is not None and nearest == value) else None
 
 
 def _layer_shown(grant: Granted, viewer: Viewer) -> Layer | None:
