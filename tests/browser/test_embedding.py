@@ -5,6 +5,7 @@ from playwright.async_api import expect
 
 from tests.browser.games import Square
 from tests.browser.support import joined, until
+from tests.support.controllers import Puppet
 from thinkwheel import FunctionHandler, TileMap, World, ui
 from thinkwheel.transport.site import reply
 
@@ -245,3 +246,26 @@ async def test_a_transparent_game_leaves_the_map_to_the_scene_unless_it_is_asked
     await page.evaluate("game.ui.showsMap = true")
     await frames(page)
     assert await page.evaluate(f"{pen}.getImageData(45, 45, 1, 1).data[3]") == 255
+
+
+class Gunnery(World):
+    def on_join(self, player):
+        puppet = self.spawn(Puppet(), owner=player)
+        hands = {"dx": ui.axis("KeyA", "KeyD"), "dy": 0, "aim": ui.aim(puppet)}
+        step = FunctionHandler.of(puppet.step, **hands, fire=False, jump=False)
+        player.show("view", ui.Canvas(ui.Controller(step), ui.Camera(follow=puppet)))
+
+
+async def test_a_controller_aims_and_takes_keys_over_a_scene_of_svg(host):
+    scene = '<svg width="200" height="200" style="position: absolute" onclick="hit = true"></svg>'
+    page = await host(Gunnery, f'<div id="box" style="width: 200px; height: 200px">{scene}</div>')
+    await mount(page, transparent=True)
+    puppet = "client.entities.of('Puppet')[0]"
+    await page.mouse.move(100, 180)
+    await until(page, f"{puppet}.aim === 90")
+    await page.mouse.click(100, 20)
+    await until(page, f"{puppet}.aim === -90 && hit")
+    await page.mouse.move(500, 100)  # outside the game, it is no longer followed
+    await page.keyboard.press("d")
+    await until(page, f"{puppet}.x === 1")
+    assert await page.evaluate(f"game.{puppet}.aim") == -90

@@ -31,7 +31,7 @@ const GONE = [CloseCode.UNKNOWN_WORLD, CloseCode.WORLD_CLOSED, ...SHUT];
  * @typedef {object} PageOptions
  * @property {string | URL} [url] The server's. By default, the page's own folder.
  * @property {Record<string, typeof Widget>} [widgets] The classes of `ui.Custom` nodes, by type.
- * @property {boolean} [transparent] No background, and pointers that hit nothing pass through.
+ * @property {boolean} [transparent] No background or map, and pointers that hit nothing pass through.
  * @property {boolean} [muteButton] Whether to show one, once there is a sound. True by default.
  *
  * @typedef {ConnectOptions & PageOptions} MountOptions

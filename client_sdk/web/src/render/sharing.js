@@ -64,8 +64,25 @@ export function passThrough({ root, canvas, locate, tree, signal }) {
   /** @type {PointerEvent | null} */
   let mouse = null;
   let tookLastPress = false;
+  let isOverScene = false;
   /** @type {Set<number>} */
   const ourTouches = new Set();
+
+  /** @param {MouseEvent} event */
+  function isInside(event) {
+    const [x, y] = locate(event);
+    return x >= 0 && y >= 0 && x < canvas.width && y < canvas.height;
+  }
+
+  /** @param {PointerEvent} event A Controller aims at the mouse, though the scene has its events. */
+  function followOverScene(event) {
+    if (event.pointerType !== "mouse") return;
+    const [wasOverScene, [x, y]] = [isOverScene, locate(event)];
+    const isOurs = event.composedPath().includes(root);
+    isOverScene = !isOurs && isInside(event) && !claimsPointer(tree, x, y, true);
+    if (isOverScene) tree.pointerMove(x, y);
+    else if (wasOverScene && !isOurs) tree.pointerCancel();
+  }
 
   /** @param {PointerEvent} event Return the element that it is for, which may be in front of ours. */
   function aim(event) {
@@ -107,14 +124,20 @@ export function passThrough({ root, canvas, locate, tree, signal }) {
   /** @param {MouseEvent} event A click on the scene must not take the keys, or let go of them. */
   function onMouseDown(event) {
     const [target] = event.composedPath();
-    const [x, y] = locate(event);
-    const isInside = x >= 0 && y >= 0 && x < canvas.width && y < canvas.height;
-    if (!(isInside && target instanceof HTMLCanvasElement && target.tabIndex < 0)) return;
+    if (!(isInside(event) && target instanceof HTMLCanvasElement && target.tabIndex < 0)) return;
     event.preventDefault();
     tree.select(null);
     canvas.focus({ preventScroll: true });
   }
 
+  /** @param {MouseEvent} event A scene of SVG or HTML keeps its press, which may select text. */
+  function onClick(event) {
+    const isIdle = document.activeElement === document.body && getSelection()?.type !== "Range";
+    if (isIdle && isInside(event)) canvas.focus({ preventScroll: true });
+  }
+
+  intercept("click", onClick);
+  intercept("pointermove", followOverScene);
   intercept("pointerdown", onPointer);
   intercept("pointermove", onPointer);
   intercept("pointerup", onPointer);

@@ -48,7 +48,7 @@ const LONGEST_FRAME = 0.1; // seconds; after a pause, animations go on from wher
  * Coordinates are pixels of the frontend's surface, from its top left corner.
  */
 export class UiTree {
-  /** @type {Point} */
+  /** @type {readonly [number, number]} */
   screen = [800, 600];
   density = 1;
 
@@ -332,13 +332,14 @@ export class UiTree {
     return this._scene.hits(x, y).next().value ?? this._scene.camera;
   }
 
-  /** @type {(x: number, y: number) => Point} */
+  /** @type {(x: number, y: number) => readonly [number, number]} */
   screenToWorld(x, y) {
     this._rebuild();
-    return this._scene.camera.toLocal(x, y);
+    const [across, down] = this._scene.camera.toLocal(x, y);
+    return [across, down];
   }
 
-  /** @type {(x: number, y: number) => Point} */
+  /** @type {(x: number, y: number) => readonly [number, number]} */
   worldToScreen(x, y) {
     this._rebuild();
     const [left, top, scale] = this._scene.camera.view;
