@@ -20,9 +20,10 @@ async def keep(tx: Transaction, uid: str, endings: dict[str, bytes], seconds: fl
         "DELETE FROM thinkwheel_endings WHERE uid = $1 AND expires_at < now_seconds()", uid
     )
     await tx.run_many(
-        """INSERT INTO thinkwheel_endings (key, uid, ending, expires_at)
-        VALUES ($1, $2, $3, now_seconds() + $4)
-        ON CONFLICT (key) DO UPDATE SET uid = $2, ending = $3, expires_at = now_seconds() + $4""",
+        """INSERT INTO thinkwheel_endings (key, uid, epoch, ending, expires_at)
+        SELECT $1, uid, epoch, $3, now_seconds() + $4 FROM thinkwheel_worlds WHERE uid = $2
+        ON CONFLICT (key) DO UPDATE
+        SET uid = $2, epoch = excluded.epoch, ending = $3, expires_at = excluded.expires_at""",
         [(key, uid, ending, float(seconds)) for key, ending in endings.items()],
     )
 
@@ -34,13 +35,19 @@ async def find(tx: Transaction, key: str) -> bytes | None:
     return rows[0]["ending"] if rows else None
 
 
-async def of_world(tx: Transaction, uid: str) -> dict[str, bytes]:
+async def carry_over(tx: Transaction, uid: str, epoch: int) -> dict[str, bytes]:
+    """A world's endings, oldest first, as it begins this epoch.
+
+    Any that missed an epoch are left behind. A worker of 0.1 ran it then, and may have given those
+    players new seats, with sessions that cannot be told from older ones.
+    """
     rows = await tx.run(
-        """SELECT key, ending FROM thinkwheel_endings
-        WHERE uid = $1 AND expires_at > now_seconds() ORDER BY expires_at""",
-        uid,
+        """UPDATE thinkwheel_endings SET epoch = $2
+        WHERE uid = $1 AND epoch + 1 = $2 AND expires_at > now_seconds()
+        RETURNING expires_at, key, ending""",
+        *(uid, epoch),
     )
-    return {row["key"]: row["ending"] for row in rows}
+    return {key: ending for _, key, ending in sorted(map(tuple, rows))}
 
 
 async def forget_expired(tx: Transaction) -> None:

@@ -94,7 +94,7 @@ async def claim(tx: Transaction, worker: str, world: str, name: str, saves: bool
             "SELECT data FROM thinkwheel_segments WHERE uid = $1 ORDER BY sequence", uid
         )
         segments = [data for (data,) in saved]
-        ended = await endings.of_world(tx, uid)
+        ended = await endings.carry_over(tx, uid, epoch)
         return Claim(lease, msgpack.decode(plan, type=Plan), sequence, tick, segments, ended)
     return None
 

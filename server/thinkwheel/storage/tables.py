@@ -64,6 +64,7 @@ EXTRAS = {
         """CREATE TABLE thinkwheel_endings (
             key TEXT PRIMARY KEY,
             uid TEXT NOT NULL,
+            epoch BIGINT NOT NULL,
             ending {bytes} NOT NULL,
             expires_at DOUBLE PRECISION NOT NULL
         )""",

@@ -6,6 +6,7 @@ import pytest
 from msgspec import Struct, msgpack
 
 from tests.support.calls import fails, seat
+from tests.support.inside import runtime_of
 from tests.support.wire import RawClient
 from thinkwheel import Player, World, WorldAddress
 from thinkwheel.hosting.endings import STORED_SECONDS
@@ -350,3 +351,20 @@ def test_an_attempt_that_was_given_up_does_not_end_the_one_after_it(session):
         attempts.append(RawClient(sim).join(world="Hall", name="main", token="ann", resume=resume))
         sim.advance(1)
     assert [(a.is_closed, a.goodbye) for a in attempts] == [(True, None), (False, None)]
+
+
+@pytest.mark.parametrize("ran_on_0_1", [False, True])
+def test_a_world_forgets_its_endings_once_a_worker_of_0_1_has_run_it(ran_on_0_1):
+    """That worker may have let the player back in, with a session that says nothing of when."""
+    sim = simulation(Hall, saves=True)
+    sim.world.send_on(seat(sim, token="ann")[1])
+    sim.advance(1)
+    sim.restart()
+    sim.run(sim._host.shut_down())
+    if ran_on_0_1:
+        sim.store._database._connection.execute("UPDATE thinkwheel_worlds SET epoch = epoch + 1")
+    sim._come_back(0, None)
+    resume = Resume(runtime_of(sim.world).uid, "0123456789abcdef", 0)
+    client = RawClient(sim).join(world="Hall", name="main", token="ann", resume=resume)
+    sim.advance(1)
+    assert client.is_closed != ran_on_0_1
