@@ -73,9 +73,9 @@ class Worker:
 class Workers:
     """At the end it kills whatever is left, and prints the logs for pytest to show."""
 
-    def __init__(self, game, *arguments, open_files=None):
+    def __init__(self, game, *arguments, open_files=None, python=sys.executable):
         """`game` is a file or a module. Every worker gets `arguments`, and that `ulimit`."""
-        self._command = [sys.executable, "-m", "thinkwheel", "serve", game, "--port=0", *arguments]
+        self._command = [python, "-m", "thinkwheel", "serve", game, "--port=0", *arguments]
         if open_files:
             self._command = with_open_files(open_files, self._command)
         self.all = []
