@@ -10,7 +10,7 @@ from thinkwheel_client.ui.geometry import Point
 from thinkwheel_client.ui.keyboard import Keyboard
 from thinkwheel_client.ui.scene import Scene
 from thinkwheel_client.ui.widget import Tree, Widget
-from thinkwheel_protocol.ui.keys import MOUSE
+from thinkwheel_protocol.ui.keys import MOUSE, key_name
 
 _DRAG_THRESHOLD = 10  # density-independent units
 _DOUBLE_CLICK = 0.3  # seconds
@@ -99,6 +99,7 @@ class Pointers:
                 execute(widget, pointer.event("pointer_move", None, delta))
             for press in list(pointer.presses.values()):
                 self._drag(pointer, press, delta)
+            self._roll(pointer)
         return pointer
 
     def down(self, identity: int, touch: bool, at: Point, button: int) -> None:
@@ -184,6 +185,21 @@ class Pointers:
         for widget in pointer.hovered:
             if widget not in before:
                 execute(widget, pointer.event("enter"))
+
+    def _roll(self, pointer: Pointer) -> None:
+        """A thumb goes from one of a Controller's Buttons to the next without lifting."""
+        press = pointer.presses.get(0)
+        if press and self._steers(press.target):
+            button = next(filter(self._steers, pointer.hovered), press.target)
+            if button is not press.target:
+                execute(press.target, pointer.event("up", press))
+                press.target, press.click_target = button, None
+                execute(button, pointer.event("down", press))
+
+    def _steers(self, widget: Widget | None) -> bool:
+        if not (widget and widget._live and widget.name and widget.node.type == "Button"):
+            return False
+        return any(key_name(widget.name) in each.props["keys"] for each in self._scene.controllers)
 
     def _drag(self, pointer: Pointer, press: Press, delta: Point) -> None:
         moved = pointer.at[0] - press.start[0], pointer.at[1] - press.start[1]

@@ -139,8 +139,30 @@ export class Pointers {
     if (delta[0] || delta[1] || (arrived && !touch)) {
       for (const each of pointer.hovered) execute(each, pointer.event("pointer_move", null, delta));
       for (const press of [...pointer.presses.values()]) this.#drag(pointer, press, delta);
+      this.#roll(pointer);
     }
     return pointer;
+  }
+
+  /**
+   * A thumb goes from one of a Controller's Buttons to the next without lifting.
+   * @param {Pointer} pointer
+   */
+  #roll(pointer) {
+    const press = pointer.presses.get(0);
+    if (!press || !this.#steers(press.target)) return;
+    const button = pointer.hovered.find((each) => this.#steers(each));
+    if (!button || button === press.target) return;
+    execute(press.target, pointer.event("up", press));
+    [press.target, press.clickTarget] = [button, null];
+    execute(button, pointer.event("down", press));
+  }
+
+  /** @param {Widget | null} widget */
+  #steers(widget) {
+    if (!(widget?._live && widget.name && widget.node.type === "Button")) return false;
+    const name = keyName(widget.name);
+    return [...this.#scene.controllers].some(({ props }) => props.keys.includes(name));
   }
 
   /** @type {(id: number, touch: boolean, at: Point, button: number) => void} */
