@@ -9,7 +9,7 @@ from random import Random
 from time import perf_counter
 from typing import Any
 
-from ..scheduling.inputs import CALL, TASK, Input, Inputs
+from ..scheduling.inputs import CALL, STEP, TASK, Input, Inputs
 from ..scheduling.ticker import Ticker
 from ..scheduling.timers import OwnedTimer, Timer
 
@@ -67,9 +67,9 @@ class Profile:
 
     def _note_input(self, input: Input, seconds: float) -> None:
         """An async call costs what runs between its awaits, and not the waiting."""
-        if input.kind in (CALL, TASK) and input.name:
+        if input.kind in (CALL, STEP, TASK) and input.name:
             cost = self.calls[type(input.target), input.name]
-            cost.add(seconds, input.target, runs=input.kind is CALL)
+            cost.add(seconds, input.target, runs=input.kind is not TASK)
 
     def _meter(self, timers: list[Timer], due_in_all: int) -> Iterator[Timer]:
         tick, weight = self._ticker.schedule.now, max(1, due_in_all / COUNTED_PER_TICK)

@@ -8,6 +8,7 @@ import pytest
 from tests.server.inspector.support import visit
 from tests.server.inspector.tower import Goblin, Tower, Wizard
 from tests.support.inside import runtime_of
+from tests.support.steps import Runner, play
 from tests.support.workers import PATIENCE
 from thinkwheel import Entity, FunctionHandler, Limits, World, serve
 from thinkwheel.inspector import history, profiling
@@ -153,6 +154,15 @@ async def test_costs_are_reported_and_the_profiler_leaves_with_the_page(server, 
             assert all(any(point[key] for point in costs["points"]) for key in costs["points"][0])
             await page.socket.close()
             assert hooks() == before
+
+
+def test_predicted_steps_count_among_the_calls():
+    sim, hands = play()
+    hands.hold(1, dx=1)
+    runtime = runtime_of(sim.world)
+    profile = profiling.Profile(runtime.ticker, runtime.inputs)
+    sim.step(10)
+    assert profile.take()[2][Runner, "step"].runs == 10
 
 
 def test_a_sample_of_a_big_tick_stands_for_all_of_it(monkeypatch):
