@@ -211,9 +211,12 @@ class Spatial(Entity[W_co]):
     _axes = ("x", "y")
 
     def teleport(self, x: float, y: float) -> None:
-        """Move without clients showing the way there."""
-        _check_place(self, x, y)
-        self.x, self.y = x, y
+        """Move without clients showing the way there. A rider leaves its carrier."""
+        if carrier_of(self) is not None:
+            _take_out(self, x, y)
+        else:
+            _check_place(self, x, y)
+            self.x, self.y = x, y
         _note_teleport(self)
 
     def slide(self, dx: float, dy: float) -> Contact:

@@ -83,6 +83,14 @@ def test_a_write_or_a_slide_changes_the_offset(horse, knight):
     assert place(knight) == (4, -4)
 
 
+def test_a_rider_that_teleports_leaves_its_carrier_behind(sim, horse, knight):
+    client = sim.join()
+    knight.teleport(300, 0)
+    horse.x += 50
+    sim.step()
+    assert knight.carrier is None and place(knight) == place(client.entities[knight.id]) == (300, 0)
+
+
 def test_rounding_does_not_add_up(sim, horse):
     peg = sim.world.spawn(Peg())
     peg.attach(horse, (0.03, 0))
