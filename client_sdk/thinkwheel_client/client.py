@@ -112,6 +112,12 @@ class Client:
         return self._line.bytes_received
 
     @property
+    def corrections(self) -> int:
+        """How many frames have shown that a step of this client's was predicted wrongly."""
+        predictions = self._session.predictions
+        return predictions.corrections if predictions else 0
+
+    @property
     def ui(self) -> UiTree:
         """What the server shows, with the looks of the entities in view."""
         if self._ui is None:  # a client that draws nothing does not even import the UI

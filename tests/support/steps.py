@@ -22,7 +22,6 @@ from thinkwheel import (
     server_only,
 )
 from thinkwheel.testing import Simulation
-from thinkwheel_client.client import session_of
 
 Axis = Annotated[float, Meta(ge=-1, le=1)]
 
@@ -128,9 +127,7 @@ class Hands:
 
     @property
     def corrections(self):
-        """Those that it has reported, and those that it has yet to."""
-        predictor = session_of(self.client).predictions._predictors[self.mine]
-        return self.steering.corrections + predictor._corrections
+        return self.client.corrections
 
     def film(self, seconds, rate=60):
         """Where it is drawn in each frame of a screen."""

@@ -96,7 +96,7 @@ class ThreePlaces:
             except HandlerError as error:
                 outcomes.append({"refused": error.code, "parameter": error.parameter})
                 continue
-            is_idle, error = self._runner.run(copy, state, last, lambda name: None)
+            is_idle, error, _ = self._runner.run(copy, state, last, lambda name: None)
             fields = {name: described(state[name]) for name in program.writes}
             outcomes.append({"fields": fields, "is_idle": is_idle, "raises": bool(error)})
             wanted = _on_the_server(step, entity, last)

@@ -37,7 +37,7 @@ class Run:
         self.exit: str | None = None
         """The "break", "continue" or "return" that is under way."""
         self.result: Any = None
-        self.has_reached_server = False
+        self.has_reached_server = self.has_teleported = False
 
 
 Closure = Callable[[Run], Any]
@@ -67,7 +67,12 @@ class Interpreter:
             return lambda run: action(run, *[part(run) for part in parts])
         if form := _FORMS.get(name):
             return lambda run: form(run, *parts)
-        method: Any = {"call": self._call, "write": self._write, "slide": self._slide}[name]
+        method: Any = {
+            "call": self._call,
+            "write": self._write,
+            "slide": self._slide,
+            "teleport": self._teleport,
+        }[name]
         return lambda run: method(run, *[part(run) for part in parts])
 
     def _call(self, run: Run, number: int, *arguments: Any) -> Any:
@@ -85,10 +90,17 @@ class Interpreter:
 
     def _slide(self, run: Run, dx: float, dy: float) -> Contact:
         slid = run.host.slide(run.entity, run.state["x"], run.state["y"], float(dx), float(dy))
-        self._accepted("y", slid.y)  # so that both are written, or neither
-        self._write(run, "x", slid.x)
-        self._write(run, "y", slid.y)
+        self._place(run, slid.x, slid.y)
         return Contact(slid.side_x, slid.side_y)
+
+    def _teleport(self, run: Run, x: float, y: float) -> None:
+        self._place(run, x, y)
+        run.has_teleported = True
+
+    def _place(self, run: Run, x: float, y: float) -> None:
+        self._accepted("y", y)  # so that both are written, or neither
+        self._write(run, "x", x)
+        self._write(run, "y", y)
 
 
 def _do(run: Run, *statements: Closure) -> Any:

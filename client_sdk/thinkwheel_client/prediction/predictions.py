@@ -54,7 +54,7 @@ class Predictions:
     """A client has one from its first `predict` or `steer`."""
 
     def __init__(self, host: Host, loop: asyncio.AbstractEventLoop) -> None:
-        self.is_on = True
+        self.is_on, self.corrections = True, 0
         self._host, self._loop, self._now = host, loop, host.sync.local_time
         self._replica, self._tracks = host.replica, host.tracks
         self._runner, self._runs = Runner(host.replica), count(1)
@@ -218,7 +218,8 @@ class Predictions:
 
     def _correct(self, predictor: Predictor, tick: int, *, snaps: bool) -> None:
         draw = partial(self._read, shown=self._tracks.shown_tick())
-        predictor.correct(tick, self._carrier_of(predictor.entity), self._now(), draw, snaps=snaps)
+        carrier = self._carrier_of(predictor.entity)
+        self.corrections += predictor.correct(tick, carrier, self._now(), draw, snaps=snaps)
 
     # Drawing
 

@@ -52,6 +52,7 @@ class Predictor:
         self._runner, self._runs, self._number = runner, runs, 0
         self._pending: deque[Pending] = deque()
         self._rests, self._corrections = True, 0
+        self._has_teleported = False  # in a step that is pending
         self._easings = {
             name: Easing(turn) for name, turn in smooth_fields(entity).items()
             if name in program.writes
@@ -70,9 +71,13 @@ class Predictor:
     ) -> Step | None:
         """Run a new input, to be drawn between two local times. Returns what to send, if any."""
         before = dict(self.state)
-        is_idle = self._runner.run(self.entity, self.state, values, emit).is_idle
+        is_idle, _, has_teleported = self._runner.run(self.entity, self.state, values, emit)
         for name, easing in self._easings.items():
             easing.step(before[name], self.state[name], began, ends)
+            if has_teleported:
+                easing.snap()
+        if has_teleported:
+            self._has_teleported, self.carrier = True, None
 
         rests = is_idle and values == self.values == input_of(self.program, {}, values)
         if rests and self._rests:
@@ -95,33 +100,38 @@ class Predictor:
         draw: Callable[[Entity, str], float],
         *,
         snaps: bool,
-    ) -> None:
-        """Go back to the server's state as of a frame, and run the later inputs on top of it."""
-        was_ahead = bool(self._pending)
+    ) -> bool:
+        """Go back to the server's state as of a frame, and run the later inputs on top of it.
+
+        Returns whether that was a correction.
+        """
+        was_ahead, had_teleported = bool(self._pending), self._has_teleported
         expected = {name: self._placed(name, draw) for name in self.program.writes}
 
         run, lag = self.included
         while self._pending and self._pending[0][:2] <= (run, tick - lag):
             self._pending.popleft()
-        self.state = dict(stored_values(self.entity))
+        self.state, self._has_teleported = dict(stored_values(self.entity)), False
         for pending in self._pending:
-            self._runner.run(self.entity, self.state, pending.values, _stay_silent)
+            if self._runner.run(self.entity, self.state, pending.values, _silent).has_teleported:
+                self._has_teleported, carrier = True, None
         self.carrier = carrier
         self._carrier_at = {a: stored_values(carrier)[a] for a in "xy"} if carrier else {}
 
-        was_wrong = False
+        was_wrong, may_jump = False, snaps or had_teleported or self._has_teleported
         for name, old in expected.items():
             new, easing = self._placed(name, draw), self._easings.get(name)
             if easing is None:
                 was_wrong |= old != new and not (
                     type(old) is float and abs(new - old) <= NOTICEABLE
                 )
-            elif snaps:
-                easing.snap()
-            else:
-                was_wrong |= abs(easing.correct(old, new, now)) > NOTICEABLE
-        if was_wrong and was_ahead and not snaps:
-            self._corrections = min(self._corrections + 1, 2**16 - 1)
+            elif abs(easing.correct(old, new, now)) > NOTICEABLE:
+                was_wrong = True
+                if may_jump:
+                    easing.snap()
+        is_correction = was_wrong and was_ahead and not snaps
+        self._corrections = min(self._corrections + is_correction, 2**16 - 1)
+        return is_correction
 
     def forget_pending(self) -> None:
         self._pending.clear()
@@ -138,5 +148,5 @@ class Predictor:
         return self.state[name] - self._carrier_at[name] + draw(self.carrier, name)
 
 
-def _stay_silent(name: str) -> None:
+def _silent(name: str) -> None:
     """A step has played its emits the first time that it ran."""

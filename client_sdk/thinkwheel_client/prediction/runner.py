@@ -18,6 +18,7 @@ class Outcome(NamedTuple):
     is_idle: bool
     """Whether it changed no field, reached no `@server_only` call and did not fail."""
     error: Exception | None
+    has_teleported: bool
 
 
 class Runner:
@@ -43,9 +44,9 @@ class Runner:
         try:
             self._interpreters[type(entity)].call(run, 0, list(values))
         except (ArithmeticError, LookupError, TypeError, ValueError, AttributeError) as error:
-            return Outcome(False, error)
+            return Outcome(False, error, run.has_teleported)
         is_unchanged = state == before or all(map(is_same, before.values(), state.values()))
-        return Outcome(is_unchanged and not run.has_reached_server, None)
+        return Outcome(is_unchanged and not run.has_reached_server, None, run.has_teleported)
 
 
 def input_of(program: Program, given: Mapping[str, Any], last: Sequence[Any] | None) -> list[Any]:

@@ -80,6 +80,11 @@ export class Client {
     return this.#session.line.bytesReceived;
   }
 
+  /** How many frames have shown that a step of this client's was predicted wrongly. */
+  get corrections() {
+    return this.#session.predictions?.corrections ?? 0;
+  }
+
   /**
    * Where the server offers a file of the world's `assets` folder.
    * @param {string} name

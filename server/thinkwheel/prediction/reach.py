@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from thinkwheel_protocol.errors import nearest
 from thinkwheel_protocol.prediction.program import Code
 from thinkwheel_protocol.space.shapes import Contact
-from thinkwheel_protocol.values.scalars import EnumType
+from thinkwheel_protocol.values.composites import TupleType
+from thinkwheel_protocol.values.scalars import EnumType, StrType
 
 from ..classes.fields import Field
 from ..classes.layout import layout_of
@@ -18,6 +19,10 @@ from .kinds import INT, NONE, UNKNOWN, Kinds
 from .operations import ON_THE_SERVER, Fault, Missing, Value, codes, require, stored
 
 _MARKERS = {"owner": "OwnerOnly", "server": "ServerOnly", "transient": "Transient"}
+_INSTEAD_OF = {
+    StrType: 'list its values, as in `Literal["stand", "run"]`',
+    TupleType: "keep each of its parts in a field of its own",
+}
 _ABSENT: Any = object()
 
 
@@ -95,6 +100,10 @@ class Reach:
         self.writes |= {"x", "y"}
         return Value(["slide", *codes(move)], frozenset({Contact}))
 
+    def teleport(self, place: list[Value]) -> Value:
+        self.writes |= {"x", "y"}
+        return Value(["teleport", *codes(place)], NONE)
+
     def require_map_method(self, node: ast.AST, holder: Value, name: str) -> None:
         kinds = holder.kinds - NONE
         if name not in ("cell_at", "center_of") or not all(isinstance(m, k.MapOf) for m in kinds):
@@ -169,7 +178,8 @@ def _kinds_of(node: ast.AST, field: Field, is_own: bool) -> Kinds:
     _require_sent(node, field, "is", is_own)
     if (kinds := k.kinds_of(field.type)) is None:
         problem = "is not a number, a bool, an enum, a Literal or a layer"
-        raise Fault(node, problem, f"make it one, or {ON_THE_SERVER}")
+        way_out = _INSTEAD_OF.get(type(field.type), "make it one")
+        raise Fault(node, problem, f"{way_out}, or {ON_THE_SERVER}")
     return kinds
 
 

@@ -10,6 +10,7 @@ import ast
 import builtins
 import inspect
 import math
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -48,8 +49,8 @@ _INSTEAD = {
     ast.List: "use a tuple",
     ast.Global: "keep what changes in a field",
     ast.Nonlocal: "keep what changes in a field",
-    ast.FunctionDef: "make it a method",
-    ast.Lambda: "make it a method",
+    ast.FunctionDef: "define it outside the method",
+    ast.Lambda: "define it with `def`, outside the method",
     ast.Import: "import it at the top of the file",
     ast.ImportFrom: "import it at the top of the file",
 }
@@ -65,7 +66,7 @@ class Reading:
     def __init__(self, reach: Reach, step: FunctionType, parameters: list[Kinds]) -> None:
         """Raises TypeError."""
         self.reach, self.title = reach, f"{reach.cls.__name__}.{step.__name__}"
-        self.methods: dict[FunctionType, Method] = {}
+        self.methods: dict[tuple[FunctionType, bool], Method] = {}
         self.callers: list[Method] = []
         self.has_learned = True
         while self.has_learned:
@@ -75,9 +76,9 @@ class Reading:
             self.method(step).read(parameters)
 
     def method(self, function: FunctionType, is_static: bool = False) -> Method:
-        if function not in self.methods:
-            self.methods[function] = Method(self, Source.of(function), len(self.methods), is_static)
-        return self.methods[function]
+        if (key := (function, is_static)) not in self.methods:
+            self.methods[key] = Method(self, Source.of(function), len(self.methods), is_static)
+        return self.methods[key]
 
 
 class Method:
@@ -321,9 +322,18 @@ class Method:
         for name, function in _FUNCTIONS.items():
             if function is thing:
                 return self._function(node, name)
-        way_out = "make it a method, or " if isinstance(thing, FunctionType) else ""
-        if getattr(thing, "__module__", None) == "math":
+        if thing is ord:
+            return self._ord(node)
+        if is_server_only(thing):
+            return _skipped(node, is_statement)
+        package = str(getattr(thing, "__module__", None)).partition(".")[0]
+        if isinstance(thing, FunctionType) and package not in sys.stdlib_module_names:
+            return self._helper(node, staticmethod(thing), node.args, node.keywords)
+        way_out = ""
+        if package == "math":
             way_out = f"of `math` they have {', '.join(sorted(MATH))}; use those, or "
+        elif thing is chr:
+            way_out = 'compare the number, as in `cell == ord("#")`, or '
         raise Fault(node.func, "is not a function that clients have", way_out + ON_THE_SERVER)
 
     def _arguments(self, node: ast.Call, count: int, wanted: str) -> list[Value]:
@@ -333,9 +343,24 @@ class Method:
         return [self._value(each) for each in node.args]
 
     def _pair(self, node: ast.Call, wanted: str) -> list[Value]:
-        values = self._arguments(node, 2, wanted)
+        match node:
+            case ast.Call(_, [ast.Starred(pair)], []):
+                op.require_length(node, whole := self._value(pair), 2, wanted)
+                uses = enumerate(self._kept(pair, whole))
+                values = [op.item(node, use, constant(node, n)) for n, use in uses]
+            case _:
+                values = self._arguments(node, 2, wanted)
         op.require(node, op.union(values), k.is_number, "numbers")
         return values
+
+    def _ord(self, node: ast.Call) -> Value:
+        """A map from text holds these. It is worked out now, so clients need no such function."""
+        ((_, kinds, text, _),) = self._arguments(node, 1, "one character")
+        if not kinds:
+            return Value(None, k.UNKNOWN)
+        if not (isinstance(text, str) and len(text) == 1):
+            raise Fault(node, "needs a constant", 'give one character, as in ord("#")')
+        return constant(node, ord(text))
 
     def _function(self, node: ast.Call, name: str) -> Value:
         if name in ("min", "max"):
@@ -378,13 +403,15 @@ class Method:
             return self._helper(node, members[0], node.args, node.keywords)
         if name == "slide" and isinstance(members[0], FunctionType):
             return self._reach.slide(node, self._pair(node, "dx and dy"))
+        if name == "teleport" and isinstance(members[0], FunctionType):
+            return self._reach.teleport(self._pair(node, "x and y"))
         if name == "emit" and isinstance(members[0], FunctionType):
             ((code, kinds, text, _),) = self._arguments(node, 1, "a name")
             if kinds and not (isinstance(text, str) and 0 < len(text) <= LONGEST_NAME):
                 way_out = f'give 1 to {LONGEST_NAME} characters, as in emit("shot")'
                 raise Fault(node, "needs a constant name", way_out)
             return Value(["emit", code], NONE)
-        raise Fault(node.func, "is not a plain method of the game's own")
+        raise Fault(node.func, "is not `slide`, `teleport`, `emit` or a method of the game's own")
 
     def _helper(
         self, node: ast.expr, member: Any, given: list[ast.expr], named: list[ast.keyword]

@@ -27,8 +27,8 @@ class Farm(TileMap):
 class Settings:
     speed = 3
 SETTINGS, SPEEDS, BIG = Settings(), [1, 2], 2**60
-def clamp(value):
-    return value
+from statistics import mean
+from random import random
 class Arena(World):
     seed: ServerOnly[int] = 0
     gravity: float = 9.5
@@ -38,6 +38,7 @@ class Hero(Spatial):
     mode: Mode = Mode.WALK
     buffs: Buff = Buff(0)
     title: str = ""
+    home: tuple[float, float] = (0, 0)
     luck: ServerOnly[float] = 0
     cache: Transient[float] = 0
     @server_only
@@ -71,7 +72,11 @@ def spawned(game, cls="Hero", **fields):
 REFUSED = {
     "while dx: pass": "`while dx` is not something that clients can run; use `for`",
     "print(dx)": "`print` is not a function that clients have; move it to a @server_only",
-    "dx = clamp(dx)": "make it a method",
+    "dx = mean((dx, 1))": "`mean` is not a function that clients have",
+    "dx = random()": "`random` is not a function that clients have",
+    "n = ord('ab')": "needs a constant; give one character",
+    "n = ord(n)": "needs a constant; give one character",
+    "if chr(n) == '#': pass": 'as in `cell == ord("#")`',
     "dx = math.gamma(dx)": "of `math` they have acos, asin",
     "dx = self.luck": "`self.luck` is ServerOnly, so the owner's client does not have it",
     "self.luck = 1": "is ServerOnly",
@@ -88,8 +93,10 @@ REFUSED = {
     "dx = self.world.random.random()": "move it to a @server_only method",
     "self.sped = 1": "is not a field; did you mean 'speed'?",
     "dx = self.owner.id": "is neither a field nor a constant",
-    "self.title = 'a'": "is not a number, a bool, an enum, a Literal or a layer",
-    "self.teleport(0, 0)": "is not a plain method of the game's own",
+    "self.title = 'a'": "a Literal or a layer; list its values, as in `Literal[",
+    "dx = self.home[0]": "keep each of its parts in a field of its own",
+    "self.detach()": "is not `slide`, `teleport`, `emit` or a method of the game's own",
+    "self.teleport(*(0, 0, 0))": "needs x and y, and may get tuple",
     "self.slide(dx, 0)": "needs a shape",
     "self.emit('')": "needs a constant name",
     "dx = self.shoot()": "is @server_only, so clients have no result from it",
@@ -127,7 +134,7 @@ def test_what_is_outside_the_subset_is_refused_with_its_place_and_a_way_out(with
 @pytest.mark.parametrize(
     ("body", "problem"),
     [
-        ("self.again()", r"line 28: .* leads back to itself"),
+        ("self.again()", r"line 29: .* leads back to itself"),
         ("for i in range(100):\n for j in range(1000): dx += 1", "the most is 50,000; shorten"),
         ("for i in range(2**52): pass", "the most is 50,000"),
         ("dx = dx * dx + dx\n" * 1000, "the most is 10,000"),
@@ -421,6 +428,40 @@ def test_an_old_client_is_turned_away_from_a_game_that_predicts(with_step):
     raw = RawClient(Simulation(with_step("pass").Arena))
     raw.join(features=["tiles"])
     assert raw.goodbye.code == "version_mismatch" and "prediction" in raw.goodbye.reason
+
+
+def test_functions_characters_and_teleports_work_alike_in_three_places(load):
+    game = load("""
+        class Arena(World):
+            def on_create(self):
+                self.spawn(TileMap.from_text("..^"))
+        class Hero(Spatial):
+            y: Annotated[float, Meta(le=50)] = 16
+            @rpc(predicted=True)
+            def step(self, dx: float, row: int):
+                level = self.world.tile_map
+                self.x += clamp(dx, most=32)
+                if level.layers["text"][level.cell_at(self.x, self.y)] == ord("^"):
+                    self.teleport(*level.center_of((0, row)))
+                    mourn(self)
+        def clamp(value, most=1):
+            return max(-most, min(value, most))
+        @server_only
+        def mourn(hero):
+            deaths.append(66.0625)
+        deaths = []
+    """)
+    places = ThreePlaces()
+    hero = places.open(game.Arena).spawn(game.Hero(x=10), owner=places.player)
+    outcomes = places.steps(hero, [{"dx": 99}, {"row": 2}, {"dx": 0, "row": 0}])
+    assert [(each["fields"]["x"], each["raises"]) for each in outcomes] == [
+        (42, False),
+        (74, True),  # y cannot hold that row, so x stays too
+        (16, False),
+    ]
+    assert game.deaths == [66.0625]
+    assert "66.0625" not in repr(step_of(game.Hero, game.Arena).program)
+    places.finish()
 
 
 PLATFORMER = '''

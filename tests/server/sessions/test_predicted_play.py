@@ -123,9 +123,30 @@ def test_a_push_is_eased_and_a_teleport_snaps():
     hands.real.y += 40
     down = strides(hands.film(1), 1)
     assert sum(down) == pytest.approx(40, abs=0.01) and 0 < max(down) < 10 and min(down) == 0
-    assert hands.corrections == 1
+    assert hands.corrections == hands.steering.corrections == 1
     hands.real.teleport(hands.real.x, 500)
     assert {round(y, 2) for _, y in hands.film(0.5)} == {104, 500}
+    hands.settle()
+
+
+class Looper(Runner):
+    def step(self, dx, dy, aim, fire):
+        super().step(dx, dy, aim, fire)
+        if self.x > 200:
+            self.teleport(-300, 0)
+
+
+def test_a_step_teleports_it_off_a_lift_at_once_and_with_no_correction():
+    sim, hands = play()
+    lift = sim.world.spawn(Block(x=64, y=500))
+    looper = sim.world.spawn(Looper(), owner=hands.real.owner)
+    looper.attach(lift)
+    hands.hold(1)
+    hands.take(hands.client.entities[looper.id])
+    hands.hold(0.5, dx=1)
+    moves = strides(hands.film(1.5))
+    [leap] = [move for move in moves if not 0 <= move < STRIDE]
+    assert leap < -490 and looper.carrier is None and hands.corrections == 0
     hands.settle()
 
 

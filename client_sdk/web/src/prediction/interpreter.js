@@ -25,6 +25,7 @@ export class Run {
   /** @type {unknown} */
   result = null;
   hasReachedServer = false;
+  hasTeleported = false;
 
   /**
    * @param {Host} host
@@ -143,13 +144,15 @@ const ACTIONS = {
     cellSize(map).map((side, axis) => FUNCTIONS.floor(Number(place[axis]) / side)),
   center_of: (_, map, cell) => cellSize(map).map((side, axis) => (Number(cell[axis]) + 0.5) * side),
   slide(run, dx, dy) {
-    const [across, down] = [fieldOf(run, "x"), fieldOf(run, "y")];
-    const [x, y] = [run.state[across.index], run.state[down.index]];
+    const [x, y] = [run.state[fieldOf(run, "x").index], run.state[fieldOf(run, "y").index]];
     const slid = run.host.slide(run.entity, x, y, Number(dx), Number(dy));
-    accepted(down.type, slid.y); // so that both are written, or neither
-    write(run, "x", slid.x);
-    write(run, "y", slid.y);
+    place(run, slid.x, slid.y);
     return slid.sideX || slid.sideY ? { x: BigInt(slid.sideX), y: BigInt(slid.sideY) } : NO_CONTACT;
+  },
+  teleport(run, x, y) {
+    place(run, x, y);
+    run.hasTeleported = true;
+    return null;
   },
   side: (_, contact, axis) => contact[axis],
   emit(run, name) {
@@ -169,6 +172,13 @@ function write(run, name, value) {
   const { index, type } = fieldOf(run, name);
   const stored = accepted(type, value);
   if (stored !== run.state[index]) run.state[index] = stored;
+}
+
+/** @type {(run: Run, x: unknown, y: unknown) => void} */
+function place(run, x, y) {
+  accepted(fieldOf(run, "y").type, y); // so that both are written, or neither
+  write(run, "x", x);
+  write(run, "y", y);
 }
 
 /**

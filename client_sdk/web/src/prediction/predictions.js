@@ -34,6 +34,7 @@ const STALE_DRAWING_SECONDS = 0.1;
 /** A client has one from its first `predict` or `steer`. */
 export class Predictions {
   isOn = true;
+  corrections = 0;
   #host;
   #runner;
   #lastRun = 0;
@@ -265,7 +266,8 @@ export class Predictions {
   /** @type {(predictor: Predictor, tick: number, snaps: boolean) => void} */
   #correct(predictor, tick, snaps) {
     const draw = this.#drawAt(this.#host.tracks.shownTick());
-    predictor.correct(tick, this.#carrierOf(predictor.entity), this.#now(), draw, snaps);
+    const carrier = this.#carrierOf(predictor.entity);
+    if (predictor.correct(tick, carrier, this.#now(), draw, snaps)) this.corrections++;
   }
 
   /** @type {(shown: number) => import("./predictor.js").Draw} */

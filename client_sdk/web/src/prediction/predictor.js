@@ -42,6 +42,8 @@ export class Predictor {
   #pending = [];
   #rests = true;
   #corrections = 0;
+  /** In a step that is pending. */
+  #hasTeleported = false;
 
   /**
    * @param {EntityState} entity
@@ -86,9 +88,12 @@ export class Predictor {
    */
   step(values, began, ends, emit) {
     const before = this.state.slice();
-    const { isIdle } = this.#runner.run(this.entity, this.state, values, emit);
-    for (const [{ index }, easing] of this.written)
+    const { isIdle, hasTeleported } = this.#runner.run(this.entity, this.state, values, emit);
+    for (const [{ index }, easing] of this.written) {
       easing?.step(before[index], this.state[index], began, ends);
+      if (hasTeleported) easing?.snap();
+    }
+    if (hasTeleported) [this.#hasTeleported, this.#carrier] = [true, null];
 
     const resting = inputOf(this.program, {}, values);
     const rests = isIdle && values.every((v, at) => v === this.values[at] && v === resting[at]);
@@ -109,10 +114,11 @@ export class Predictor {
 
   /**
    * Go back to the server's state as of a frame, and run the later inputs on top of it.
-   * @type {(tick: number, carrier: EntityState | null, now: number, draw: Draw, snaps: boolean) => void}
+   * Returns whether that was a correction.
+   * @type {(tick: number, carrier: EntityState | null, now: number, draw: Draw, snaps: boolean) => boolean}
    */
   correct(tick, carrier, now, draw, snaps) {
-    const wasAhead = this.#pending.length > 0;
+    const [wasAhead, hadTeleported] = [this.#pending.length > 0, this.#hasTeleported];
     const expected = Array.from(this.written.keys(), (field) => this.#placed(field, draw));
 
     const [run, lag] = this.included;
@@ -120,23 +126,31 @@ export class Predictor {
       step.run === run ? step.number > tick - lag : step.run > run,
     );
     this.state = this.entity.values.slice();
-    for (const { values } of this.#pending)
-      this.#runner.run(this.entity, this.state, values, silent);
-    this.#carrier = carrier;
+    this.#hasTeleported = false;
+    for (const { values } of this.#pending) {
+      if (this.#runner.run(this.entity, this.state, values, silent).hasTeleported)
+        this.#hasTeleported = true;
+    }
+    this.#carrier = this.#hasTeleported ? null : carrier;
     this.#carrierAt = new Map(
       carrier ? ["x", "y"].map((axis) => [axis, carrier.stored(axis)]) : [],
     );
 
+    const mayJump = snaps || hadTeleported || this.#hasTeleported;
     let wasWrong = false;
     for (const [field, easing] of this.written) {
       const [old, value] = [expected.shift(), this.#placed(field, draw)];
-      if (snaps) easing?.snap();
-      else if (easing)
-        wasWrong = Math.abs(easing.correct(old, value, now)) > NOTICEABLE || wasWrong;
-      else if (field.type.kind === "float") wasWrong ||= Math.abs(value - old) > NOTICEABLE;
-      else wasWrong ||= old !== value;
+      if (!easing) {
+        wasWrong ||=
+          field.type.kind === "float" ? Math.abs(value - old) > NOTICEABLE : old !== value;
+      } else if (Math.abs(easing.correct(old, value, now)) > NOTICEABLE) {
+        wasWrong = true;
+        if (mayJump) easing.snap();
+      }
     }
-    if (wasWrong && wasAhead) this.#corrections = Math.min(this.#corrections + 1, 2 ** 16 - 1);
+    const isCorrection = wasWrong && wasAhead && !snaps;
+    if (isCorrection) this.#corrections = Math.min(this.#corrections + 1, 2 ** 16 - 1);
+    return isCorrection;
   }
 
   forgetPending() {

@@ -13,6 +13,7 @@ import { Surroundings } from "./surroundings.js";
  * @typedef {object} Outcome
  * @property {boolean} isIdle It changed no field, reached no server-only call and did not fail.
  * @property {unknown} error Or null.
+ * @property {boolean} hasTeleported
  */
 
 export class Runner {
@@ -45,10 +46,11 @@ export class Runner {
     try {
       interpreter.call(run, 0, ...values);
     } catch (error) {
-      return { isIdle: false, error };
+      return { isIdle: false, error, hasTeleported: run.hasTeleported };
     }
     const isSame = state.every((value, n) => value === before[n] || Object.is(value, before[n]));
-    return { isIdle: isSame && !run.hasReachedServer, error: null };
+    const { hasReachedServer, hasTeleported } = run;
+    return { isIdle: isSame && !hasReachedServer, error: null, hasTeleported };
   }
 }
 
