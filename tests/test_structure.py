@@ -107,3 +107,15 @@ def test_the_manual_gives_every_limit_and_its_default():
     )
     listed = {name: float(default.replace(",", "")) for name, default in rows}
     assert listed == structs.asdict(Limits())
+
+
+def test_the_architecture_names_only_files_that_exist_and_every_layer():
+    page = (ROOT / "docs/architecture.md").read_text()
+    roots = SERVER, CLIENT, PROTOCOL, ROOT / "client_sdk/web/src"
+    named = set(re.findall(r"`([\w/]+(?:/|\.(?:py|js|c|toml|txt)))`", page))
+    assert len(named) > 100
+    found = {n for n in named if (ROOT / n).exists() or any(any(r.rglob(n)) for r in roots)}
+    assert named - found == set()
+    layers = page.partition("## Layers")[2].split("```")[1]
+    folders = {path.parent.name for path in SERVER.glob("*/__init__.py")}
+    assert folders <= set(re.findall(r"\w+", layers))
