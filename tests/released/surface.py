@@ -23,6 +23,7 @@ MODULES = (
     *("thinkwheel", "thinkwheel.ui", "thinkwheel.testing", "thinkwheel_client"),
     *("thinkwheel_client.ui", "thinkwheel_client.ui.draw", "thinkwheel_client.desktop"),
     *("thinkwheel_client.typed", "thinkwheel_protocol", "thinkwheel.swarm"),
+    "thinkwheel.recordings",
 )
 MADE_BY_US = {
     *("Server", "AsgiApp", "Network", "SimulatedStore", "Entities", "Entity", "Spatial", "Player"),
@@ -31,12 +32,20 @@ MADE_BY_US = {
     *("HandlerError", "HandlerFileError", "ConnectionClosed", "BadValue", "SaveError"),
     *("StoreError", "Flow", "MapObject", "TileMap", "thinkwheel_client.TileLayer", "Swarm"),
     *("thinkwheel_client.typed.Column", "thinkwheel_client.typed.TileLayer", "Team", "Spectator"),
-    *("Recording", "RecordingError"),
+    *("Recording", "RecordingError", "Cells", "EntityState", "RecordedInput", "Rollback", "Run"),
+    *("thinkwheel.recordings.State", "Moment"),
 }
 """Classes whose constructor is private, or only takes a game's own fields."""
 
 UNLISTED = {"MapObject.properties_json", "TileMap.properties_json", "Recording.run_at"}
 """Private, though a name that is saved, or that another folder uses, can have no underscore."""
+LISTED = {
+    "Cells": "format columns rows data tolist",
+    "EntityState": "id class_name fields owner parent identity",
+    "Run": "number first_tick last_tick end_reason has_start",
+    "State": "world entities of",
+}
+"""The public members of thinkwheel.recordings' classes that replay and rerun use far more of."""
 
 INTRODUCTION = """\
 # Python API
@@ -125,10 +134,16 @@ def surface():
             value, source = getattr(module, export), _exported(loader, module, export)
             names.append(_name(title, export, value, source, listed))
             for member, part in source.all_members.items() if source.is_class else ():
-                if not member.startswith("_") and f"{export}.{member}" not in UNLISTED:
+                if _is_listed(title, export, member):
                     held = getattr(value, member, None)
                     names.append(_name(title, f"{export}.{member}", held, part, listed))
     return names
+
+
+def _is_listed(module, cls, member):
+    if module == "thinkwheel.recordings" and cls in LISTED:
+        return member in LISTED[cls].split()
+    return not member.startswith("_") and f"{cls}.{member}" not in UNLISTED
 
 
 def _order(module, name):

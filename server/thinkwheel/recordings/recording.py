@@ -51,7 +51,10 @@ class Recording:
             why = self.problems[0] if self.problems else "it has no files that end with .twr"
             why = FOREIGN if path.is_file() and why.endswith(FOREIGN) else why
             raise RecordingError(f"{path} is not a recording: {why}")
-        self.world, self.name = self.runs[-1].header.world, self.runs[-1].header.name
+        self.world = self.runs[-1].header.world
+        """The name of the world's class."""
+        self.name = self.runs[-1].header.name
+        """The world's own name."""
         self.rollbacks = [
             Rollback(run.number, run.last_tick, tick)
             for run, after in pairwise(self.runs)

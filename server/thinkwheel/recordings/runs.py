@@ -116,7 +116,9 @@ class Run:
 
     def __init__(self, number: int, parts: list[Part], report: Callable[[str], object]) -> None:
         """Raises LookupError if no part has a header."""
-        self.number, self.parts, self.report = number, parts, report
+        self.number = number
+        """Later runs have higher ones, though not always the next."""
+        self.parts, self.report = parts, report
         self.header: Header = self._header()
 
     def __repr__(self) -> str:
@@ -125,6 +127,16 @@ class Run:
         return (
             f"<run {self.number}: {how} at tick {self.header.tick}, to {self.last_tick}, {ending}>"
         )
+
+    @property
+    def first_tick(self) -> int:
+        """At which the world was created or restored."""
+        return self.header.tick
+
+    @property
+    def end_reason(self) -> str | None:
+        """Why it ended. None if it is still going on, or its process died."""
+        return None if self.end is None else self.end.reason
 
     @property
     def last_tick(self) -> int:
