@@ -2,13 +2,12 @@
 
 import argparse
 import csv
+import json
 import re
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
-
-import msgspec
 
 from .failure import Failure, UsageError
 from .output import replacing
@@ -17,7 +16,16 @@ from .wording import counted
 
 _FORMULA = re.compile(r"[\t\r\n']|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
 """How text starts that a spreadsheet would run. Our own mark is among them, so it can be undone."""
-_to_json = msgspec.json.Encoder(enc_hook=repr).encode
+
+
+def _bytes_as_text(value: object) -> str:
+    return b64encode(value).decode() if isinstance(value, bytes) else repr(value)
+
+
+_to_json = json.JSONEncoder(
+    ensure_ascii=False, separators=(",", ":"), default=_bytes_as_text
+).encode
+"""Unlike msgspec's, it does not make null of an infinity."""
 
 
 def register(add_command: Callable[..., argparse.ArgumentParser]) -> None:
@@ -89,10 +97,10 @@ def _cell(value: object) -> object:
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, bytes):
-        value = b64encode(value).decode()
+        value = _bytes_as_text(value)
     elif not isinstance(value, str):
         try:
-            value = _to_json(value).decode()
+            value = _to_json(value)
         except (TypeError, ValueError, RecursionError) as error:
             raise Failure(f"the recording has a value that no game could hold: {error}") from None
     return f"'{value}" if _FORMULA.match(value) else value

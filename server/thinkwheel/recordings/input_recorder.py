@@ -167,8 +167,7 @@ class InputRecorder:
         if self._listed and self._hot.caller is None:
             listed, self._listed = self._listed, []
             try:
-                for entry in listed:
-                    self._recorder.add(entry)
+                self._recorder.add(*listed)
             except Exception as error:
                 self._recorder.fail(FAULT, error)
 

@@ -33,6 +33,7 @@ on the way (a release, a rewind, the answer of `create_world`) comes just ahead 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from msgspec import Struct
@@ -42,6 +43,11 @@ from thinkwheel_protocol.space.shapes import Shape
 from .format import Count, Entry, Frame, Moment
 from .runs import Run
 
+KINDS = (
+    "create", "restore", "close", "suspend", "join", "spectate", "resume", "drop", "leave", "call",
+    "grant", "release", "step", "rewind", "answer", "timeout", "mail", "task", "create_world",
+    "execute", "edit", "hold", "tempo",
+)  # fmt: skip
 OK = "ok"
 WAITS = "waits"
 """The outcome of an async call, and of each waking of a task but its last."""
@@ -117,7 +123,8 @@ class TaskHeard(Entry, tag=42):
     tick: Count
 
 
-class RecordedInput(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)  # of which pandas makes a row
+class RecordedInput:
     """One thing that happened to a world, other than a think."""
 
     moment: Moment

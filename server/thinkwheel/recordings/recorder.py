@@ -80,19 +80,19 @@ class Recorder:
             return True
         return self.must_be_whole or since > max(WHOLE_AFTER * self._bytes_of_whole, FEWEST_BYTES)
 
-    def add(self, entry: Entry) -> None:
-        """It is encoded at once, so what it holds may change afterwards."""
+    def add(self, *entries: Entry) -> None:
+        """They are encoded at once, so what they hold may change afterwards."""
         if not self.is_open:
             return
-        data = _encode(entry)
-        size, outlet = len(data), self._outlet
-        if size > MAX_ENTRY_BYTES:
-            self.fail(f"one of its entries would take {size:,} bytes")
+        encoded = [*map(_encode, entries)]
+        size, outlet = sum(map(len, encoded)), self._outlet
+        if size > MAX_ENTRY_BYTES and (most := max(map(len, encoded))) > MAX_ENTRY_BYTES:
+            self.fail(f"one of its entries would take {most:,} bytes")
         elif outlet.queued - outlet.taken > QUEUED_BYTES:
             self.fail("the disk does not keep up")
         else:
             self._bytes += size
-            self.queue.append(data)
+            self.queue += encoded
             outlet.queued += size * self._has_started
             if not self.is_noticed:
                 outlet.notice(self)
@@ -107,9 +107,9 @@ class Recorder:
         """A big world's whole state comes in pieces, over several frames."""
         self._bytes_of_whole = self._bytes
 
-    def end_frame(self, tick: int) -> None:
+    def end_frame(self, tick: int, *last: Entry) -> None:
         self.frames, self._tick = self.frames + 1, tick
-        self.add(Frame(self.frames, tick, self.milliseconds))
+        self.add(*last, Frame(self.frames, tick, round((self._now() - self._began) * 1000)))
 
     def guard(self, function: Callable[P, object]) -> Callable[P, None]:
         """For each function that the world is to call."""

@@ -13,9 +13,11 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
+from thinkwheel_protocol.errors import nearest
+
 from ..saves.restore import scaled
 from .format import PART_NAME, RecordingError
-from .inputs import RecordedInput, inputs_of
+from .inputs import KINDS, RecordedInput, inputs_of
 from .runs import FOREIGN, Part, Run
 from .state import Cursor, State
 
@@ -109,8 +111,12 @@ class Recording:
 
     def inputs(self, *kinds: str) -> Iterator[RecordedInput]:
         """All, or those of some kinds, in order. They include those that a crash undid."""
-        for run in self.runs:
-            yield from (each for each in inputs_of(run) if not kinds or each.kind in kinds)
+        for kind in kinds:
+            if kind not in KINDS:
+                hint = nearest(str(kind), KINDS) or f"; there are {', '.join(KINDS)}"
+                raise ValueError(f"no input is of the kind {kind!r}{hint}")
+        every = (each for run in self.runs for each in inputs_of(run))
+        return (each for each in every if not kinds or each.kind in kinds)
 
     def was_undone(self, input: RecordedInput) -> bool:
         """Whether a crash took the world back to a tick before an input's."""

@@ -4,6 +4,7 @@ import csv
 import json
 import tracemalloc
 from contextlib import suppress
+from math import inf
 
 import pytest
 
@@ -112,6 +113,14 @@ def test_a_swarm_has_a_row_for_each_member_when_its_columns_are_current(extract)
         ("3", "2", "-2.0", "4.0", "2"),
     ]
     assert len(rows) > 40 and all(int(row["age"]) == int(row["tick"]) - 1 for row in rows)
+
+
+def test_an_infinity_in_an_argument_is_kept(tmp_path, extract):
+    sim = Simulation(Market, record=tmp_path / "r")
+    sim.world.time_scale = inf
+    sim.step()
+    [tempo] = [row for row in extract(tmp_path / "r", "--inputs") if row["kind"] == "tempo"]
+    assert json.loads(tempo["arguments"]) == {"paused": False, "time_scale": inf}
 
 
 def test_it_streams(tmp_path):

@@ -42,10 +42,15 @@ def raw_bytes(recording):
 
 def test_the_fair_has_every_kind_of_input(fair):
     listed = set(re.findall(r"^\| `(\w+)`", inputs.__doc__, re.MULTILINE))
-    assert {each.kind for each in fair.inputs()} == listed
+    assert {each.kind for each in fair.inputs()} == listed == set(inputs.KINDS)
     for run in fair.runs:
         times = [(each.tick, each.time, each.moment) for each in inputs.inputs_of(run)]
         assert all(list(column) == sorted(column) for column in zip(*times, strict=True))
+
+
+def test_a_kind_that_does_not_exist_is_refused_at_once(fair):
+    with pytest.raises(ValueError, match="kind 'calls'; did you mean 'call'"):
+        fair.inputs("join", "calls")
 
 
 def test_a_call_has_its_player_and_its_arguments_as_they_were_before_it_ran(fair):

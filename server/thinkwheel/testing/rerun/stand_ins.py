@@ -117,9 +117,10 @@ class Echo(Recorder):
         super().__init__(run.header, 0, clock, None)  # type: ignore[arg-type]
         self.last: InputEntry | None = None
 
-    def add(self, entry: Entry) -> None:
-        if isinstance(entry, InputEntry) and not (entry.details or NO_DETAILS).is_effect:
-            self.last = entry
+    def add(self, *entries: Entry) -> None:
+        for entry in entries:
+            if isinstance(entry, InputEntry) and not (entry.details or NO_DETAILS).is_effect:
+                self.last = entry
 
     def fail(self, why: str, fault: Exception | None = None) -> None:
         raise RecordingError(f"an input of it is damaged: {fault!r}") from fault
