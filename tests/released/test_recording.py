@@ -14,7 +14,7 @@ from thinkwheel.hosting.endings import Stamp
 from thinkwheel.recordings.state import Cursor
 
 VALUES = json.loads((make.HERE / "values.json").read_text())
-TAGS = {0, 1, 2, *range(10, 21), 40, 41, 42}
+TAGS = {0, 1, 2, *range(10, 24), 40, 41, 42}
 KINDS = """answer call close create create_world drop edit execute grant hold join leave mail
 release restore resume rewind spectate step suspend task tempo timeout"""
 
@@ -69,8 +69,15 @@ def test_its_arrays_ties_and_happenings(recording):
     assert (seat.options, seat.watches, seat.screens[0][0]) == ({"hat": "straw"}, [(6, 200)], "hud")
     assert (state.settings.labels, state.settings.options) == ({"town": "Ely"},) * 2
 
+    (wasps,) = recording.state_at(125).of("Wasps")
+    assert (wasps.fields["x"].tolist(), wasps.fields["y"].tolist()) == ([-2, 7], [4, 0])
+    (question,) = recording.state_at(15).questions[7]
+    assert (question.function, question.arguments["question"]) == ("confirm", "Again?")
+
     steps = list(iter(Cursor(recording).step, None))
     assert [step.emitted for step in steps if step.emitted] == [[(coconut.id, "thud")]] * 2
+    sounds = [(each.name, each.volume, each.entity) for step in steps for each in step.sounds]
+    assert sounds == [("bell.wav", 0.5, coconut.id)] * 2
     assert [step.teleported for step in steps if step.teleported] == [[coconut.id]] * 2
 
 

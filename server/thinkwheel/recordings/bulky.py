@@ -17,7 +17,7 @@ from ..classes.fields import Field
 from ..saves.edits import kinds_of
 from ..saves.records import BigCollection
 from .format import Entry
-from .state_entries import Edits, Patched
+from .state_entries import Edits, Patched, Thinned, xor_bytes
 
 BIG_BYTES = 128
 """A value that takes this many is from then on recorded only if it changes, and then as edits."""
@@ -60,18 +60,21 @@ class BigValue:
 class Copy:
     """Of an array's bytes."""
 
+    xor = staticmethod(xor_bytes)
+
     def __init__(self, id: int, number: int, name: str | None, cell_bytes: int) -> None:
         self._place, self._cell_bytes = (id, number, name), cell_bytes
         self._data, self._size = bytearray(), (-1, -1)
 
     def update(
         self, live: bytearray, size: tuple[int, int], spans: Iterable[tuple[int, int]] | None
-    ) -> Iterable[Patched]:
+    ) -> list[Patched]:
         """`spans` are where it may differ, or None for anywhere."""
         data, is_resized, self._size = self._data, size != self._size, size
         if not data:
             self._data = live.copy()
-            return self.whole() if live or is_resized else ()
+            return list(self.whole()) if live or is_resized else []
+        del data[len(live) :]
         if spans is None:
             starts = () if live == data else range(0, len(live), SPAN)
             spans = ((start, start + SPAN) for start in starts)
@@ -82,25 +85,27 @@ class Copy:
                     runs[-1][1] = end
                 else:
                     runs.append([start, end])
+        differences = []
         for start, end in runs:
-            data[start:end] = live[start:end]
-        del data[len(live) :]
-        return self._entries(runs) if runs or is_resized else ()
+            differences.append((start, self.xor(new := live[start:end], data[start:end])))
+            data[start:end] = new
+        return list(self._entries(differences)) if runs or is_resized else []
 
     def whole(self) -> Iterator[Patched]:
-        return self._entries([[0, len(self._data)]])
+        return self._entries([(0, self._data)])
 
-    def _entries(self, runs: list[list[int]]) -> Iterator[Patched]:
+    def _entries(self, differences: list[tuple[int, bytearray]]) -> Iterator[Patched]:
         patches: list[tuple[int, bytes]] = []
-        data, step, size = self._data, self._cell_bytes, 0
-        for first, end in runs:
-            for start in range(first, end, MOST_PATCHED):
+        step, size = self._cell_bytes, 0
+        for offset, data in differences:
+            for start in range(0, len(data), MOST_PATCHED):
                 if size >= MOST_PATCHED:
                     yield Patched(*self._place, *self._size, patches)
                     patches, size = [], 0
-                stop = min(end, start + MOST_PATCHED)
-                planes = [data[start + plane : stop : step] for plane in range(step)]
-                patches.append((start, b"".join(planes)))
+                planes = [
+                    data[start + plane : start + MOST_PATCHED : step] for plane in range(step)
+                ]
+                patches.append((offset + start, b"".join(planes)))
                 size += len(patches[-1][1])
         yield Patched(*self._place, *self._size, patches)
 
@@ -162,11 +167,22 @@ def _spans_changed(layer: Any, since: int) -> list[tuple[int, int]] | None:
     return spans
 
 
-class BigColumn:
+class BigColumn(Copy):
+    """Only a game that has a swarm makes one, so NumPy is there."""
+
     plain = None
 
     def __init__(self, id: int, number: int, column: Any) -> None:
-        self._copy, self._version = Copy(id, number, None, column.values.itemsize), -1
+        super().__init__(id, number, None, column.values.itemsize)
+        self._type, self._version = column.values.dtype, -1
+
+    @staticmethod
+    def xor(new: bytearray, old: bytearray) -> bytearray:
+        import numpy
+
+        result = new.copy()
+        numpy.asarray(result)[: len(old)] ^= numpy.asarray(old)
+        return result
 
     def is_behind(self, column: Any) -> bool:
         return bool(column.version != self._version)
@@ -175,13 +191,33 @@ class BigColumn:
         if not self.is_behind(column):
             return []
         self._version, values = column.version, column.values
-        return list(self._copy.update(bytearray(values.data), (1, len(values)), None))
-
-    def whole(self) -> Iterable[Entry]:
-        return self._copy.whole()
+        return self.update(bytearray(values.data), (1, len(values)), None)
 
     def close(self) -> None:
         pass
+
+    def thin(self, live_ids: Any, columns: Iterable[BigColumn]) -> list[Thinned]:
+        """Of a swarm's `ids`. Drop the rows of those who have left, so that the rest line up."""
+        import numpy
+
+        ids = numpy.frombuffer(self._data, self._type)
+        if numpy.array_equal(ids, live_ids[: len(ids)]):
+            return []
+        stays = numpy.isin(ids, live_ids, assume_unique=True)
+        for column in columns:
+            kept = numpy.frombuffer(column._data, column._type)[stays]
+            column._data, column._size = bytearray(kept.data), (1, len(kept))
+        turns = numpy.flatnonzero(numpy.diff(stays, prepend=True))
+        return [Thinned(self._place[0], numpy.diff(turns, prepend=0, append=len(ids)).tolist())]
+
+
+def swarm_changes(columns: dict[BigColumn, Any]) -> list[Entry]:
+    """From each copy to its live column. The first is `ids`."""
+    ids, live = next(iter(columns.items()))
+    entries: list[Entry] = [*ids.thin(live.values, columns)] if ids.is_behind(live) else []
+    for copy, column in columns.items():
+        entries += copy.changes(column)
+    return entries
 
 
 Big = BigValue | BigLayers | BigColumn

@@ -29,7 +29,7 @@ from ..scheduling.lifecycle import RUNNING, STARTING
 from ..scheduling.ticker import ASLEEP, HELD
 from ..scheduling.timers import ABSOLUTE_SLACK
 from ..scheduling.turns import batches
-from .bulky import BIG_BYTES, Big, BigColumn, BigLayers, BigValue
+from .bulky import BIG_BYTES, Big, BigColumn, BigLayers, BigValue, swarm_changes
 from .format import Entry
 from .recorder import Recorder
 from .state_entries import (
@@ -128,10 +128,10 @@ class StateCapture:
             if changes.emitted or changes.teleported:
                 self._gather_events(changes)
             settings = world.options, world._thinkwheel_labels, world.locked
-            if self._is_steady and settings == self._settings and self._add_written():
+            if self._is_steady and settings == self._settings and (tables := self._take_written()):
                 if self._is_steady and recorder.frames % LOOK_AFTER and not recorder.must_be_whole:
-                    return recorder.end_frame(self._schedule.now)
-                self._has_news = True
+                    return recorder.end_frame(self._schedule.now, Written(tables))
+                self._add(Written(tables))
             self._record_if_due()
         except Exception as error:
             recorder.fail("of a fault in the recorder", error)
@@ -213,8 +213,8 @@ class StateCapture:
             self._frames_gathered = 0
         if self._spawned:
             self._add_entities([actor for actor in self._spawned if actor.alive], is_repeat=False)
-        if self._written and self._add_written():
-            self._has_news = True
+        if self._written and (tables := self._take_written()):
+            self._add(Written(tables))
         if self._lagging or self._lagging_told:
             self._add_swarms()
         if self._sounds:
@@ -267,8 +267,8 @@ class StateCapture:
                 for number, field in bulky:
                     self._add_bulky(some, number, field, is_repeat=is_repeat)
 
-    def _add_written(self) -> bool:
-        """With a few calls for each kind of change. False if it has written no small field."""
+    def _take_written(self) -> list[Table]:
+        """The small fields, with a few calls for each kind of change. It adds the bulky ones."""
         tables = []
         for (cls, mask), actors in self._written.items():
             numbers, read, bulky = plan_for(cls, mask)
@@ -278,9 +278,7 @@ class StateCapture:
                 self._is_steady = False
                 self._add_bulky([a for a in actors if a.alive], number, field, is_repeat=False)
         self._written.clear()
-        if tables:
-            self._recorder.add(Written(tables))
-        return bool(tables)
+        return tables
 
     def _add_bulky(self, actors: list[Any], number: int, field: Field, *, is_repeat: bool) -> None:
         """One field of entities of one class: whole, as its changes, or not at all."""
@@ -336,11 +334,12 @@ class StateCapture:
             elif self._is_turn(self._swarms[swarm]):
                 del self._lagging[swarm]
                 swarm._thinkwheel_members.settle(swarm)  # as replication is about to
+                copies, columns = self._big[swarm], {}
                 for number, field in plan_for(swarm.__class__, EVERYTHING).bulky:
-                    if field.column:
-                        column = getattr(swarm, field.slot)
-                        for entry in self._big[swarm][number].changes(column) or ():
-                            self._add(entry)
+                    if isinstance(copy := copies.get(number), BigColumn):
+                        columns[copy] = getattr(swarm, field.slot)
+                for entry in swarm_changes(columns):
+                    self._add(entry)
         if (ids := [*map(_id, self._lagging)]) != self._lagging_told:
             self._lagging_told = ids
             self._add(Lagging(ids))

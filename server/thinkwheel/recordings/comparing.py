@@ -139,26 +139,24 @@ def _in_struct(recorded: Any, live: Any, prefix: str) -> Found | None:
 def _in_array(field: Field, recorded: Any, live: Any) -> Found | None:
     if field.column:
         values = live.values
-        cells = Cells(STRUCT_CODES[field.column.format], 1, len(values), bytearray(values.data))
-        return _in_cells(field.name, recorded, cells, is_layer=False)
+        code, data = STRUCT_CODES[field.column.format], bytearray(values.data)
+        return _in_cells(field.name, recorded, Cells(code, 1, len(values), data, is_layer=False))
     if live is None or field.layer is None or not field.layer.by_name:
-        return _in_cells(
-            field.name, recorded, None if live is None else _cells_of(live), is_layer=True
-        )
+        return _in_cells(field.name, recorded, None if live is None else _cells_of(live))
     if not isinstance(recorded, dict) or list(recorded) != list(live):
         return field.name, list(recorded) if isinstance(recorded, dict) else recorded, list(live)
     each = (
-        _in_cells(f"{field.name}[{name!r}]", recorded[name], _cells_of(layer), is_layer=True)
+        _in_cells(f"{field.name}[{name!r}]", recorded[name], _cells_of(layer))
         for name, layer in live.items()
     )
     return next(filter(None, each), None)
 
 
 def _cells_of(layer: Any) -> Cells:
-    return Cells(layer.cells.format, layer.columns, layer.rows, layer.cells.obj)
+    return Cells(layer.cells.format, layer.columns, layer.rows, layer.cells.obj, is_layer=True)
 
 
-def _in_cells(name: str, recorded: Any, live: Cells | None, *, is_layer: bool) -> Found | None:
+def _in_cells(name: str, recorded: Any, live: Cells | None) -> Found | None:
     if not (isinstance(recorded, Cells) and live):
         return None if recorded is live else (name, recorded, live)
     sizes = [(cells.columns, cells.rows, len(cells.data)) for cells in (recorded, live)]
@@ -169,5 +167,5 @@ def _in_cells(name: str, recorded: Any, live: Cells | None, *, is_layer: bool) -
     byte = next(n for n, (a, b) in enumerate(zip(recorded.data, live.data, strict=True)) if a != b)
     index = byte * live.columns * live.rows // len(live.data)
     row, column = divmod(index, live.columns)
-    place = f"{column}, {row}" if is_layer else row
+    place = f"{column}, {row}" if live.is_layer else row
     return f"{name}[{place}]", recorded.tolist()[index], live.tolist()[index]

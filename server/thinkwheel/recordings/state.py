@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import logging
 import struct
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
+from thinkwheel_protocol.errors import nearest
 from thinkwheel_protocol.values.composites import ColumnType, LayerType, OptionalType
 from thinkwheel_protocol.wire.rows import STRUCT_CODES, struct_code
 from thinkwheel_protocol.wire.schema import InterfaceSchema
@@ -35,41 +38,57 @@ from .state_entries import (
     Sound,
     Spawned,
     Table,
+    Thinned,
     Tied,
     WholeEnd,
     WholePiece,
     Written,
+    xor_bytes,
 )
 
 if TYPE_CHECKING:
     from .recording import Recording
+
+logger = logging.getLogger("thinkwheel")
 
 LAST = 2**53
 """No frame has a higher number."""
 
 
 class Cells(Struct):
-    """A layer of tiles, or a swarm's column, which is one cell wide and has a row a member."""
+    """A layer of tiles, or a swarm's column. `numpy.asarray` gives it the live one's shape."""
 
     format: str
     """Of a cell, as `struct` and NumPy spell it."""
     columns: int
+    """1 for a swarm's column, which has a row for each member."""
     rows: int
     data: bytearray
     """Little-endian, row by row."""
+    is_layer: bool
 
     def __repr__(self) -> str:
         return f"Cells({self.format!r}, {self.columns} x {self.rows})"
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        """Always a copy, since the cells change in place."""
+        import numpy
+
+        flat = numpy.frombuffer(self.data, "<" + self.format).astype(dtype or self.format)
+        return flat.reshape(self.rows, self.columns).T if self.is_layer else flat
 
     @property
     def cell_bytes(self) -> int:
         return struct.calcsize("<" + self.format)
 
     def tolist(self) -> list[Any]:
+        """All in one list, row by row. It needs no NumPy."""
         return list(struct.unpack(f"<{self.columns * self.rows}{self.format}", self.data))
 
 
 class EntityState(Struct):
+    """An entity, a player or the world, as it was at one moment."""
+
     id: int
     cls: RecordedClass
     fields: dict[str, Any]
@@ -83,6 +102,21 @@ class EntityState(Struct):
     @property
     def class_name(self) -> str:
         return self.cls.name
+
+    @property
+    def owner(self) -> int | None:
+        """The id of the player who owns it."""
+        return self.ties.owner if self.ties else None
+
+    @property
+    def parent(self) -> int | None:
+        """The id of the entity that it despawns with."""
+        return self.ties.parent if self.ties else None
+
+    @property
+    def identity(self) -> str | None:
+        """A player's. None for any other entity."""
+        return self.ties.seat.identity if self.ties and self.ties.seat else None
 
 
 class Step:
@@ -113,7 +147,10 @@ class Step:
 
 
 class State:
-    """What the entries that it has been given add up to. It changes in place, as do its values."""
+    """A world at one moment of its recording.
+
+    It is what the entries that it has been given add up to. It changes in place, as do its values.
+    """
 
     settings: Settings
 
@@ -132,6 +169,7 @@ class State:
         self._step.is_jump = True
         self._edited: dict[tuple[int, str], dict[str, Any]] = {}
         self._patched: list[Cells] = []
+        self._names_checked: set[str] = set()
 
     def __repr__(self) -> str:
         counts = Counter(entity.class_name for entity in self.entities.values())
@@ -144,7 +182,14 @@ class State:
     def of(self, kind: str) -> list[EntityState]:
         """The entities of the class that has this name, and of its subclasses, by rising id."""
         found = (e for e in self.entities.values() if kind in (e.cls.name, *e.cls.schema.bases))
-        return sorted(found, key=lambda entity: entity.id)
+        entities = sorted(found, key=lambda entity: entity.id)
+        if not entities and kind not in self._names_checked:
+            self._names_checked.add(kind)
+            known = {name for cls in self.classes for name in (cls.name, *cls.schema.bases)}
+            # No error, since a class of another module is known only from its first use.
+            if kind not in known and (hint := nearest(str(kind), known)):
+                logger.warning("the recording has no class %r so far%s", kind, hint)
+        return entities
 
     def apply(self, entry: Entry, *, is_passing: bool = False) -> Step | None:
         """Take the next of a run's entries. A Frame gives what it changed, once the state is whole.
@@ -183,6 +228,8 @@ class State:
                 step._writes.append(([entry.id], [name]))
             case Patched() if entity := self.entities.get(entry.id):
                 self._patch(entity, entity.cls.fields[entry.field], entry)
+            case Thinned() if entity := self.entities.get(entry.id):
+                self._thin(entity, entry.stretches)
             case Tied():
                 for entity_id in filter(self.entities.__contains__, entry.ties):
                     _tie(self.entities[entity_id], entry.ties[entity_id])
@@ -226,25 +273,39 @@ class State:
         if entry.name is not None:
             holder, key = holder[key], entry.name
         if key not in holder or type(holder[key]) is not Cells:
-            holder[key] = Cells(_format_of(field), 0, 0, bytearray())
+            holder[key] = _no_cells(field)
         cells = holder[key]
         cells.columns, cells.rows, size = entry.columns, entry.rows, cells.cell_bytes
+        del cells.data[entry.columns * entry.rows * size :]
         for offset, patch in entry.patches:
             if offset > len(cells.data):
                 raise ValueError(f"a patch to {field.name} is past its end")
             run, count = bytearray(len(patch)), len(patch) // size
             for plane in range(size):
                 run[plane::size] = patch[plane * count : (plane + 1) * count]
-            cells.data[offset : offset + len(run)] = run
+            old = cells.data[offset : offset + len(run)]
+            cells.data[offset : offset + len(run)] = xor_bytes(run, old) if old else run
         self._patched.append(cells)
         self._step._writes.append(([entity.id], [field.name]))
 
+    def _thin(self, swarm: EntityState, stretches: list[int]) -> None:
+        ends = [0, *accumulate(stretches)]
+        kept = list(zip(ends[::2], ends[1::2], strict=False))
+        names = [field.name for field in swarm.cls.fields if isinstance(field.type, ColumnType)]
+        for name in names:
+            cells = swarm.fields[name]
+            if type(cells) is not Cells or cells.rows != ends[-1]:
+                raise ValueError(f"{name} does not have the rows that are to be thinned")
+            data, size = cells.data, cells.cell_bytes
+            cells.data = bytearray().join([data[start * size : end * size] for start, end in kept])
+            cells.rows = sum(stretches[::2])
+            self._patched.append(cells)
+        self._step._writes.append(([swarm.id], names))
+
     def _end_frame(self, is_passing: bool) -> Step | None:
         for cells in self._patched:
-            size = cells.columns * cells.rows * cells.cell_bytes
-            if len(cells.data) < size:
-                raise ValueError(f"{cells} lacks some cells")
-            del cells.data[size:]
+            if len(cells.data) != cells.columns * cells.rows * cells.cell_bytes:
+                raise ValueError(f"{cells} has {len(cells.data):,} bytes")
         self._patched, self._is_repeat = [], False
         if not self.is_whole:
             return None
@@ -266,12 +327,12 @@ class State:
             raise RecordingError(f"its state is damaged: {error!r}") from None
 
 
-def _format_of(field: RecordedField) -> str:
+def _no_cells(field: RecordedField) -> Cells:
     kind = field.type.item if isinstance(field.type, OptionalType) else field.type
     if isinstance(kind, ColumnType):
-        return STRUCT_CODES[kind.format]
+        return Cells(STRUCT_CODES[kind.format], 0, 0, bytearray(), is_layer=False)
     if isinstance(kind, LayerType) and (code := struct_code(kind.item)):
-        return code
+        return Cells(code, 0, 0, bytearray(), is_layer=True)
     raise TypeError(f"{field.name} has no cells")
 
 

@@ -116,7 +116,14 @@ class Patched(Entry, tag=17):
     rows: Count
     patches: list[tuple[Count, bytes]]
     """Each an offset in bytes, no further than the array's end so far, and the cells from there:
-    the first byte of each, then the second of each, and so on, which compresses better."""
+    the first byte of each, then the second of each, and so on. They are XORed with the cells that
+    were there, and past the end with 0. So what stays the same is runs of zeros, and compresses."""
+
+
+def xor_bytes(new: bytearray, old: bytearray) -> bytearray:
+    """`old` may be shorter."""
+    number = int.from_bytes(new, "little") ^ int.from_bytes(old, "little")
+    return bytearray(number.to_bytes(len(new), "little"))
 
 
 class Tied(Entry, tag=18):
@@ -164,11 +171,19 @@ class Sound(Struct, array_like=True):
     """0 if it was for all."""
 
 
+class Thinned(Entry, tag=22):
+    """Some members have left a swarm, and each of its columns closes up."""
+
+    id: int
+    stretches: list[Count]
+    """From the first row to the last: how many stay, how many go, how many stay, and so on."""
+
+
 class Played(Entry, tag=23):
     sounds: list[Sound]
 
 
 STATE_ENTRIES: tuple[type[Entry], ...] = (
     WholePiece, WholeEnd, Settings, Declared, Spawned, Written, Edits, Patched, Tied, Happened,
-    Lagging, Asked, Played,
+    Lagging, Asked, Thinned, Played,
 )  # fmt: skip

@@ -66,9 +66,9 @@ def entity_rows(recording: Recording, kind: str, every: int = 1) -> Iterator[Row
         "class": lambda entity: entity.class_name,
     }
     if "player" in roles:
-        ours["identity"] = lambda e: e.ties and e.ties.seat and e.ties.seat.identity
+        ours["identity"] = lambda entity: entity.identity
     elif "world" not in roles:
-        ours["owner"] = lambda entity: entity.ties and entity.ties.owner
+        ours["owner"] = lambda entity: entity.owner
     fields = list({f.name: None for cls in classes for f in cls.fields if not _is_layer(f)})
     titles = {"ids": "member"} if "swarm" in roles else {}
     taken = {"tick", *ours, *titles.values()}

@@ -65,12 +65,9 @@ def _take_batches(queue: deque[Any]) -> Iterator[Batch | WholeBegins]:
             first = last
 
 
-def _strategy_for(entries: list[bytes], size: int) -> int:
-    """Changes to arrays have runs, and no other repeats. Not to look for any halves the time."""
-    if size > NOISE_BYTES and len(longest := max(entries, key=len)) > NOISE_BYTES:
-        is_array = longest[1] == Patched.__struct_config__.tag
-        return zlib.Z_RLE if is_array else zlib.Z_DEFAULT_STRATEGY
-    return zlib.Z_DEFAULT_STRATEGY
+def _is_of_arrays(entries: list[bytes]) -> bool:
+    longest = max(entries, key=len)
+    return len(longest) > NOISE_BYTES and longest[1] == Patched.__struct_config__.tag
 
 
 class Writer:
@@ -183,12 +180,7 @@ class RunFiles:
 
     def _append(self, recorder: Recorder, entries: list[bytes], size: int) -> None:
         begins, self._begins = self._begins, NOT_WHOLE
-        level, strategy = 0 if self._blocks_to_store else 1, _strategy_for(entries, size)
-        block = pack_block(entries, *begins, level=level, strategy=strategy)
-        if self._blocks_to_store:
-            self._blocks_to_store -= 1
-        elif size > NOISE_BYTES and len(block) > NOISE_SHARE * size:
-            self._blocks_to_store = NOISE_BLOCKS
+        block = self._pack(entries, size, begins)
         self._has_whole |= begins.frame > 0
         if self._part and not (begins.frame and self._is_full()):
             with suppress(FileNotFoundError):
@@ -196,6 +188,18 @@ class RunFiles:
                 return
         self._has_whole = begins.frame > 0 or not self._part  # if not, the last has been deleted
         self._begin_part(recorder, block)
+
+    def _pack(self, entries: list[bytes], size: int, begins: WholeBegins) -> bytes:
+        if size > NOISE_BYTES and _is_of_arrays(entries):
+            # Their changes have runs and no other repeats. Not to look for any halves the time.
+            return pack_block(entries, *begins, strategy=zlib.Z_RLE)
+        if self._blocks_to_store:
+            self._blocks_to_store -= 1
+            return pack_block(entries, *begins, level=0)
+        block = pack_block(entries, *begins)
+        if size > NOISE_BYTES and len(block) > NOISE_SHARE * size:
+            self._blocks_to_store = NOISE_BLOCKS
+        return block
 
     def _is_full(self) -> bool:
         most_bytes = min(PART_BYTES, self._pruner.most_bytes / FEWEST_PARTS)

@@ -146,6 +146,11 @@ class Fair(World[Visitor]):
         self.draws.append(self.random.randrange(1000))
         coconut.teleport(12, 60)
         coconut.emit("thud")
+        self.play_sound("bell.wav", at=coconut, volume=0.5)
+        wasps = self.entities.of(Wasps)[0]
+        if self.paused:
+            wasps.remove([0])
+            wasps.add(1, x=7, age=wasps.age[0])
         for player in self.players.values():
             question = FunctionHandler.of(Prompts.confirm, question="Again?")
             player.ask(question, then=self.hear, timeout=0.5)

@@ -3,8 +3,10 @@
 import secrets
 from itertools import count
 
+import numpy
 import pytest
 
+from tests.server.recordings.market import Market, size_of
 from tests.server.recordings.shuffled import Gnats, Shuffled, Thing
 from tests.server.recordings.test_state import live_picture, play
 from tests.support.inside import runtime_of
@@ -19,6 +21,7 @@ from thinkwheel.recordings.state_entries import (
     Patched,
     Spawned,
     Table,
+    Thinned,
     WholePiece,
     Written,
 )
@@ -128,6 +131,38 @@ def test_a_swarm_is_taken_at_its_send_rate_and_its_fields_at_every_tick(tmp_path
     assert (ages, titles) == ({*range(1, 42, 5), 42}, set(range(1, 43)))
 
 
+@pytest.mark.parametrize("leaving", [[0], [5, 6, 9000], slice(9990, None), slice(None)])
+def test_members_that_leave_do_not_have_those_that_stay_written_again(leaving, tmp_path):
+    sim = Simulation(World, record=tmp_path)
+    gnats = sim.world.spawn(Gnats())
+    gnats.add(10_000, x=gnats.rng.random(10_000), age=gnats.rng.integers(0, 999, 10_000))
+    sim.advance(1)
+
+    def turn_over():
+        gnats.remove(numpy.arange(10_000)[leaving])
+        gnats.add(2, x=0.5)
+
+    assert 0 < bytes_for(sim, turn_over) < 5000
+    (recorded,) = Recording.open(tmp_path).state_at(sim.world.tick).of("Gnats")
+    for name in ("ids", "x", "age"):
+        assert numpy.array_equal(recorded.fields[name], getattr(gnats, name))
+
+
+def test_scattered_edits_to_a_layer_cost_little_on_the_disk(tmp_path):
+    sim = Simulation(Attic, record=tmp_path)
+    random = numpy.random.default_rng(1)
+    with sim.world.ground.edit() as ground:
+        ground[:] = random.integers(0, 2**16, (300, 300))
+    sim.advance(60)
+    before = size_of(tmp_path)
+    with sim.world.ground.edit() as ground:
+        ground[random.random((300, 300)) < 0.01] += 1
+    sim.step()
+    assert size_of(tmp_path) - before < 300 * 300 * 2 / 10
+    recorded = Recording.open(tmp_path).state_at(sim.world.tick).world.fields["ground"]
+    assert numpy.array_equal(recorded, sim.world.ground)
+
+
 def test_a_slow_swarm_does_not_hold_back_the_last_frame(tmp_path):
     class Snails(Gnats):
         send_rate = 0.01
@@ -210,6 +245,7 @@ def test_a_cursor_goes_round_a_damaged_block(tmp_path, monkeypatch):
         Patched(1, 2, None, 2**40, 2**40, []),
         Patched(1, 2, None, 300, 300, [(2**40, b"a")]),
         Patched(1, 4, None, 1, 1, [(0, b"a")]),
+        Patched(1, 2, None, 1, 1, [(0, b"abcd")]),
     ],
 )
 def test_an_entry_that_does_not_fit_is_refused(entry, tmp_path):
@@ -219,6 +255,34 @@ def test_an_entry_that_does_not_fit_is_refused(entry, tmp_path):
         state.apply(earlier)
     with pytest.raises(RecordingError, match="its state is damaged"):
         [state.apply(each) for each in (entry, Frame(2, 2, 50))]
+
+
+def test_a_swarm_is_not_thinned_of_rows_that_it_lacks(tmp_path):
+    sim = Simulation(World, record=tmp_path)
+    gnats = sim.world.spawn(Gnats())
+    gnats.add(3)
+    sim.step()
+    with pytest.raises(RecordingError, match="does not have the rows"):
+        Recording.open(tmp_path).state_at(2).apply(Thinned(gnats.id, [1, 1, 2]))
+
+
+def test_an_entity_names_its_owner_parent_and_identity(tmp_path):
+    sim = Simulation(Market, record=tmp_path)
+    player = sim.world.players[sim.join(token="ann").player_id]
+    mother = sim.world.spawn(Mite(), owner=player)
+    sim.world.spawn(Mite(), parent=mother)
+    sim.step()
+    entities = Recording.open(tmp_path).state_at(sim.world.tick).entities.values()
+    told = [(each.owner, each.parent, each.identity) for each in entities]
+    assert (told[0], told[1][2]) == ((None, None, None), "ann")
+    assert (told[2][0], told[3][1]) == (player.id, mother.id)
+
+
+def test_a_misspelled_class_is_warned_of_once(tmp_path, caplog):
+    Simulation(Attic, record=tmp_path)
+    state = Recording.open(tmp_path).state_at(1)
+    assert [state.of(name) for name in ("Mite", "Mites", "Mites", "Ghost")] == [[]] * 4
+    assert caplog.messages == ["the recording has no class 'Mites' so far; did you mean 'Mite'?"]
 
 
 def test_classes_are_there_as_data(tmp_path):

@@ -90,8 +90,8 @@ class Witness:
                     published.append((recorder.frames, live_picture(runtime)))
 
             runtime.changes.readers.append(read)
-            recorder.end_frame = lambda tick: (
-                end_frame(tick),
+            recorder.end_frame = lambda *given: (
+                end_frame(*given),
                 recorded.append(live_picture(runtime)),
             )
 
