@@ -6,7 +6,9 @@ from thinkwheel.examples.arena import Arena
 from thinkwheel.examples.blob.dish import Dish
 from thinkwheel.examples.cards import Table
 from thinkwheel.examples.gallery import Gallery
+from thinkwheel.examples.meadow import Meadow
 from thinkwheel.examples.pasture import Pasture
+from thinkwheel.examples.plate import Plate
 from thinkwheel.examples.pond import Pond
 from thinkwheel.examples.savanna import Savanna
 from thinkwheel.testing import Simulation
@@ -16,18 +18,22 @@ DEMOS = {
     "arena": Arena,
     "savanna": Savanna,
     "cards": Table,
+    "meadow": Meadow,
     "pasture": Pasture,
     "pond": Pond,
     "gallery": Gallery,
+    "plate": Plate,
 }
 WALKING = ("KeyW", "KeyA", "KeyS", "KeyD")
 # By demo: the keys that a bot holds, and the names of what it presses.
 HABITS = {
     "arena": ((*WALKING, "Space"), ()),
     "cards": ((), ("ready", "card", "card", "card", "draw", "♠")),
+    "meadow": (("w", "a", "s", "d"), ()),
     "pasture": ((*WALKING, "Space"), ()),
     "pond": (("Space",), ("croak",)),
     "gallery": (("c",), ("click", "refused", "order", "volume")),
+    "plate": ((), ("plate", "plate", "export")),
 }
 ACTIONS_A_SECOND = 2
 

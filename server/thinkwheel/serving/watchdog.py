@@ -226,7 +226,7 @@ def game_code_in(stack: list[FrameType]) -> tuple[FrameType | None, Actor | None
         is_inside = is_inside or isinstance(subject, _DOORS)
         # The innermost will do: a method's own, or else the target of the input that led to it.
         for each in (getattr(names.get("input"), "target", None), subject):
-            if isinstance(each, Actor) and getattr(each, "id", 0):  # it may be half made
+            if isinstance(each, Actor) and getattr(each, "id", None):  # it may be half made
                 actor = each
         if is_inside and not (_is_engine(frame) or _is_library(frame)):
             return frame, actor

@@ -11,13 +11,14 @@ from tests.support.demo_bots import DEMOS, play_demo
 from tests.support.logs import errors
 from tests.support.reruns import same_again
 from thinkwheel import Recording
+from thinkwheel.cli.demo import GAMES
 
 IS_THOROUGH = "SEEDS" in os.environ
-SECONDS = {"savanna": 0.5, "blob": 1, "arena": 1.5}
+SECONDS = {"savanna": 0.5, "blob": 1, "arena": 1.5, "meadow": 2}
 
 
 @pytest.mark.parametrize("seed", range(min(10, int(os.getenv("SEEDS", 1)))))
-@pytest.mark.parametrize("name", DEMOS)
+@pytest.mark.parametrize("name", GAMES)
 def test_a_demo_comes_out_the_same(name, seed, tmp_path, caplog):
     seconds, players = SECONDS.get(name, 5) * (4 if IS_THOROUGH else 1), 1 + (name != "savanna")
     sim = play_demo(name, seconds, seed, players=players, drops=True, record=tmp_path)
