@@ -9,13 +9,14 @@ from __future__ import annotations
 import zlib
 from array import array
 from bisect import bisect_left, bisect_right
-from functools import lru_cache
+from collections import defaultdict
+from functools import lru_cache, partial
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct, msgpack
 
 from ..recordings.format import Frame, Moment, RecordingError
-from ..recordings.inputs import OK, WAITS, InputEntry
+from ..recordings.inputs import NO_DETAILS, OK, WAITS, InputEntry
 from ..recordings.recording import Recording
 from ..recordings.runs import Run
 from ..recordings.state import LAST, Cursor
@@ -28,6 +29,7 @@ from ..recordings.state_entries import (
     Table,
     Tied,
     WholePiece,
+    Written,
 )
 from ..scheduling.turns import Work
 
@@ -72,21 +74,26 @@ class Inputs:
     """Those that are listed. An hour may have millions, so they are kept compressed."""
 
     def __init__(self) -> None:
-        self.positions, self.calls, self.refusals = array("d"), array("d"), array("d")
+        self.positions = array("d")
+        # The numbers of some of them:
+        self.calls, self.refusals = array("Q"), array("Q")
+        self.by_player = defaultdict[int, "array[int]"](partial(array, "Q"))
         self._pages: list[bytes] = []
         self._newest: list[Listed] = []
-        self._unpacked = lru_cache(2)(self._unpack)
+        self._unpacked = lru_cache(64)(self._unpack)
 
     def __getitem__(self, number: int) -> Listed:
         page, index = divmod(number, PAGE)
         return (self._newest if page == len(self._pages) else self._unpacked(page))[index]
 
     def add(self, listed: Listed, position: float) -> None:
-        self.positions.append(position := max(position, *self.positions[-1:], 0))
+        number = len(self.positions)
+        self.positions.append(max(position, *self.positions[-1:], 0))
+        self.by_player[listed.entry.player].append(number)
         if listed.entry.kind in ("call", "grant"):
-            self.calls.append(position)
+            self.calls.append(number)
         if listed.entry.outcome not in (OK, WAITS):
-            self.refusals.append(position)
+            self.refusals.append(number)
         self._newest.append(listed)
         if len(self._newest) == PAGE:
             self._pages.append(zlib.compress(msgpack.encode(self._newest), 1))
@@ -106,6 +113,8 @@ class Timeline:
         self.assets = last.settings.assets
         self.has_swarms = any("swarm" in cls.roles for cls in last.classes)
         self.has_looks = any(cls.schema.look or cls.schema.is_map for cls in last.classes)
+        can_rename = any("player" in cls.roles and _name_fields(cls) for cls in last.classes)
+        self._kinds = (*_KINDS, Written) if can_rename else _KINDS  # most of a recording is those
         self.players: dict[int, Participant] = {}
         self.restarts: list[Restart] = []
         self.cuts: list[float] = []
@@ -177,9 +186,9 @@ class Timeline:
         classes: list[RecordedClass] = []
         seats: dict[int, bool] = {}  # who has been seated or unseated since the last frame
         waiting: list[InputEntry] = []  # the inputs since then
-        named: dict[int, str] = {}  # the Spatials with a name that have come since then
+        named: dict[int, str] = {}  # the Spatials that have a name
         last, keeps_pace, kept_pace = None, True, True
-        for entry in run.entries(*_KINDS):
+        for entry in run.entries(*self._kinds):
             match entry:
                 case InputEntry() if _is_listed(entry):
                     waiting.append(entry)
@@ -193,7 +202,7 @@ class Timeline:
                     if last is None:  # a crash unseats some with no word
                         seats = dict.fromkeys(self.players, False) | seats
                     self._seat(seats, position)
-                    last, kept_pace, seats, named = entry, keeps_pace, {}, {}
+                    last, kept_pace, seats = entry, keeps_pace, {}
                     yield
                 case WholePiece(is_first=True):
                     classes = []
@@ -202,11 +211,17 @@ class Timeline:
                 case Settings():
                     keeps_pace = not entry.paused and entry.time_scale == 1
                 case Spawned(table) if table.cls < len(classes):
-                    named |= self._note_spawned(classes[table.cls], table)
+                    named |= self._note_names(classes[table.cls], table)
+                case Written():
+                    for table in entry.tables:
+                        if table.cls < len(classes) and "player" in classes[table.cls].roles:
+                            self._note_names(classes[table.cls], table)
                 case Tied():
                     seats |= self._note_ties(entry, named)
                 case Happened():
                     seats |= {gone: False for gone in entry.gone if gone in self.players}
+                    for gone in entry.gone if named else ():
+                        named.pop(gone, None)
         self._place_inputs(run, waiting, last, None, self.end if self.positions else 0)
 
     def _position_of(self, frame: Frame, last: Frame | None, run: Run, keeps_pace: bool) -> float:
@@ -228,6 +243,8 @@ class Timeline:
         position: float,
     ) -> None:
         """At the frame that shows their effects, or if that is long after, as they came."""
+        # An effect, such as a pause, is written ahead of the call that it was part of.
+        entries.sort(key=lambda e: (e.milliseconds, (e.details or NO_DETAILS).is_effect))
         for entry in entries:
             at, time = position, entry.milliseconds
             if last and frame and frame.milliseconds - time > 250:
@@ -245,9 +262,9 @@ class Timeline:
             if is_seated != (len(player.joins) > len(player.leaves)):
                 (player.joins if is_seated else player.leaves).append(position)
 
-    def _note_spawned(self, cls: RecordedClass, table: Table) -> dict[int, str]:
+    def _note_names(self, cls: RecordedClass, table: Table) -> dict[int, str]:
         """Returns the names of the Spatials among them. One may be a player's character."""
-        numbers = [number for number, field in enumerate(cls.fields) if field.name in NAME_FIELDS]
+        numbers = _name_fields(cls)
         names = {
             entity_id: name[:LONGEST_NAME]
             for number, column in zip(table.fields, table.columns[1:], strict=False)
@@ -280,6 +297,10 @@ class Timeline:
         undone = min(bisect_right(self._ticks, tick, start, first), first)
         kind: Any = "crash" if before.end is None else "restart"
         self.restarts.append(Restart(self.positions[first], kind, tick, self.positions[undone]))
+
+
+def _name_fields(cls: RecordedClass) -> list[int]:
+    return [number for number, field in enumerate(cls.fields) if field.name in NAME_FIELDS]
 
 
 def _files_of(recording: Recording) -> set[tuple[str, int]]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from math import inf
 from reprlib import Repr
 from typing import Annotated, Any, Literal
 
@@ -57,6 +58,12 @@ class Look(Message):
     eyes: int | None
 
 
+class Filter(Message):
+    """Which inputs to list."""
+
+    only: Literal["all", "player", "refused"]
+
+
 class Spelling(Repr):
     """Short, however long or deep a value is."""
 
@@ -69,7 +76,7 @@ class Spelling(Repr):
 
 
 _spelled = Spelling().repr
-_decode = json.Decoder(Open | Poll | Play | Seek | Step | Look).decode
+_decode = json.Decoder(Open | Poll | Play | Seek | Step | Look | Filter).decode
 
 
 class Visit:
@@ -84,6 +91,7 @@ class Visit:
         """`extras` go into the outline."""
         self._link, self._timeline, self._playback = link, timeline, playback
         self._extras, self._on_closed = extras, on_closed
+        self._only = "all"
 
     def receive(self, received: list[bytes], /) -> None:
         for data in received:
@@ -119,14 +127,16 @@ class Visit:
             case Look():
                 playback.choose_eyes(request.eyes)
                 playback.show_anew()
+            case Filter():
+                self._only = request.only
         return self._status()
 
     def _status(self) -> dict[str, Any]:
         playback, timeline = self._playback, self._timeline
         cursor, settings = playback.cursor, playback.cursor.state.settings
-        positions = timeline.inputs.positions
-        past = bisect_right(positions, playback.position + SLACK)
-        near = range(max(0, past - INPUTS_BEFORE), min(past + INPUTS_AFTER, len(positions)))
+        positions, listed = timeline.inputs.positions, self._listed()
+        past = bisect_right(listed, playback.position + SLACK, key=positions.__getitem__)
+        near = listed[max(0, past - INPUTS_BEFORE) : past + INPUTS_AFTER]
         frame_time = cursor.run.header.began + cursor.frame.milliseconds / 1000
         questions = cursor.state.questions.get(playback.eyes or 0, ())
         return {
@@ -140,26 +150,32 @@ class Visit:
             "speed": playback.speed,
             "eyes": playback.eyes,
             "presence": playback.presence,
-            "tempo": "paused" if settings.paused else _spelled_scale(settings.time_scale),
+            "tempo": _tempo(settings.paused, settings.time_scale),
             "problem": playback.problem,
             "damage": timeline.recording.problems,
             "question": _question(questions[-1]) if questions else None,
-            "inputs": [
-                _row(*timeline.inputs[n]) | {"number": n, "position": positions[n]} for n in near
-            ],
+            "inputs": [_row(*timeline.inputs[n]) | {"position": positions[n]} for n in near],
             "inputsPast": past,
+            "rowsPast": min(past, INPUTS_BEFORE),
         }
+
+    def _listed(self) -> Sequence[int]:
+        inputs, eyes = self._timeline.inputs, self._playback.eyes
+        if self._only == "player" and eyes is not None:
+            return inputs.by_player.get(eyes, ())
+        return inputs.refusals if self._only == "refused" else range(len(inputs.positions))
 
 
 def _outline_of(timeline: Timeline) -> dict[str, Any]:
     """As far as it has been read."""
 
-    def binned(positions: Sequence[float]) -> list[int]:
+    def binned(marks: Sequence[Any], key: Callable[[Any], float] = float) -> list[int]:
         edges = ((timeline.end or 1) * number / BINS for number in range(1, BINS))
-        counts = [0, *(bisect_left(positions, edge) for edge in edges), len(positions)]
+        counts = [0, *(bisect_left(marks, edge, key=key) for edge in edges), len(marks)]
         return [after - before for before, after in pairwise(counts)]
 
     header, players = timeline.recording.runs[0].header, timeline.players.values()
+    position_of = timeline.inputs.positions.__getitem__
     return {
         "world": header.world,
         "name": header.name,
@@ -171,15 +187,22 @@ def _outline_of(timeline: Timeline) -> dict[str, Any]:
         "marks": {
             "joins": binned(sorted(at for player in players for at in player.joins)),
             "leaves": binned(sorted(at for player in players for at in player.leaves)),
-            "calls": binned(timeline.inputs.calls),
-            "refusals": binned(timeline.inputs.refusals),
+            "calls": binned(timeline.inputs.calls, position_of),
+            "refusals": binned(timeline.inputs.refusals, position_of),
             "cuts": binned(timeline.cuts),
         },
     }
 
 
-def _spelled_scale(scale: float) -> str:
-    return "" if scale == 1 else f"{scale:g}\N{MULTIPLICATION SIGN}".replace("inf", "\N{INFINITY}")
+def _tempo(paused: object, scale: object) -> str:
+    """What the world did, if not to run as usual."""
+    if paused or scale == 1:
+        return "was paused" if paused else ""
+    return (
+        "ran as fast as it could"
+        if scale == inf
+        else f"ran at {_spelled(scale)}\N{MULTIPLICATION SIGN}"
+    )
 
 
 def _question(question: Question) -> dict[str, Any]:
@@ -207,6 +230,9 @@ def _row(time: float, entry: InputEntry) -> dict[str, Any]:
         question = asked.get("question") if isinstance(asked, dict) else None
         arguments = _spelled(given.get("result")) * is_given
         name = question if isinstance(question, str) else name
+    elif entry.kind == "tempo":
+        tempo = _tempo(given.get("paused"), given.get("time_scale"))
+        arguments, name = "", tempo or "ran at its usual speed"
     target = f"{entry.target_class}#{entry.target}" if entry.target > 1 else entry.target_class
     texts = {
         "kind": entry.kind, "identity": entry.identity, "target": target, "name": name,

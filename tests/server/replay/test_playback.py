@@ -10,7 +10,10 @@ from tests.server.replay.heist import MARKUP, Heist, record_heist
 from tests.server.replay.support import Tab
 from thinkwheel import Player, Spatial, World, rpc
 from thinkwheel.recordings import capture, recorder
+from thinkwheel.recordings.format import Moment
+from thinkwheel.replay import serving
 from thinkwheel.replay.visit import INPUTS_AFTER, INPUTS_BEFORE
+from thinkwheel.scheduling.turns import at_once
 from thinkwheel.testing import Simulation
 
 
@@ -96,8 +99,12 @@ def test_the_worlds_own_pause_and_speed_are_played_as_they_were(tmp_path):
     tab = Tab(tmp_path)
     for seconds, count in ((1.25, -1), (0.5, -2)):
         status = tab.play(seconds)
-        assert (status["tick"], status["tempo"], tab.client.world.count) == (21, "paused", count)
-    assert tab.play(0.5, speed=2)["tempo"] == "5\N{MULTIPLICATION SIGN}"
+        assert (status["tick"], status["tempo"], tab.client.world.count) == (
+            21,
+            "was paused",
+            count,
+        )
+    assert tab.play(0.5, speed=2)["tempo"] == "ran at 5\N{MULTIPLICATION SIGN}"
     assert tab.client.clock.time_scale == 10
 
 
@@ -176,6 +183,66 @@ def test_thousands_of_inputs_are_binned_and_read_a_few_at_a_time(tmp_path, monke
         assert first + INPUTS_BEFORE == approx(position / 0.02, abs=5)
 
 
+def test_the_list_can_be_of_one_players_inputs_or_of_refusals(tmp_path):
+    ann, bob = record_heist(tmp_path)
+    tab = Tab(tmp_path, at=2, eyes=ann)
+
+    def listed(only):
+        status = tab.ask("filter", only=only)
+        return [(row["player"], row["kind"]) for row in status["inputs"]], status["rowsPast"]
+
+    assert listed("player") == ([(ann, "join"), (ann, "call")], 1)
+    assert listed("refused") == ([(bob, "call")], 1)
+    assert listed("all")[1] == 5
+
+
+def test_a_pause_is_listed_after_the_call_that_made_it(tmp_path):
+    class Lesson(Counter):
+        @rpc(who="anyone")
+        def stop(self) -> None:
+            self.paused = True
+
+    sim = Simulation(Lesson, record=tmp_path)
+    sim.run(sim.join().world.call("stop"))
+    sim.advance(1)
+    assert [row["name"] for row in Tab(tmp_path).ask("poll")["inputs"][2:]] == [
+        "stop",
+        "was paused",
+    ]
+
+
+def test_it_plays_before_all_has_been_read_and_a_link_waits_for_its_moment(tmp_path, monkeypatch):
+    last = counted(tmp_path).world.count
+    monkeypatch.setattr(serving, "in_turns", lambda clock, work: None)
+    tab = Tab(tmp_path)
+    timeline = tab.replay._timeline
+    assert tab.outline["shareRead"] < 0.01
+    assert tab.ask("step", frames=1)["moment"] == "1.2"
+    timeline.read_to(Moment(1, 21))
+    status = tab.play(2)
+    assert (status["moment"], status["isPlaying"]) == ("1.21", True)
+
+    tab.ask("play", playing=False, speed=1)
+    status = tab.ask("seek", to=[1, 101])
+    assert (status["moment"], status["isWaiting"]) == ("1.101", True)
+    timeline.read_to(Moment(1, 101))
+    tab.sim.advance(0.1)
+    assert (tab.ask("poll")["isWaiting"], tab.client.world.count) == (False, 100)
+    assert tab.ask("open")["shareRead"] == approx(0.5, abs=0.01)
+    at_once(timeline.reading)
+    assert (tab.play(6)["isPlaying"], tab.client.world.count) == (False, last)
+
+
+def test_a_new_tab_gets_what_a_server_has_added_since(tmp_path):
+    sim = counted(tmp_path, 1)
+    tab = Tab(tmp_path, at=9)
+    assert not tab.ask("poll")["isOutdated"]
+    sim.advance(1)
+    assert tab.ask("poll")["isOutdated"] and tab.ask("open")["length"] == approx(1)
+    other = Tab(tab, at=9)
+    assert not other.ask("poll")["isOutdated"] and other.client.world.count == sim.world.count
+
+
 def test_it_plays_past_damage_and_says_so(tmp_path, monkeypatch):
     monkeypatch.setattr(recorder.Recorder, "is_whole_due", property(lambda r: r.frames % 40 == 0))
     last = counted(tmp_path).world.count
@@ -249,9 +316,16 @@ def test_a_player_goes_by_its_own_name_or_its_characters(tmp_path):
     class Board(World[Named]):
         def on_join(self, player):
             player.nick = "Ann" * (len(self.players) == 1)
-            self.spawn(Pawn(name="Bishop"), owner=player)
+            self.spawn(Pawn(name="Bishop" * (len(self.players) < 3)), owner=player)
 
     sim = Simulation(Board, record=tmp_path)
     sim.join(), sim.world.add_bot(), sim.step()
     players = Tab(tmp_path).outline["players"]
     assert [(each["name"], each["isBot"]) for each in players] == [("Ann", False), ("Bishop", True)]
+
+    # A name that is typed in later, and a character that is taken over.
+    ann, rook = next(iter(sim.world.players.values())), sim.world.spawn(Pawn(name="Rook"))
+    sim.step()
+    ann.nick, rook.owner = "Anna", sim.world.add_bot()
+    sim.step()
+    assert [each["name"] for each in Tab(tmp_path).outline["players"]] == ["Anna", "Bishop", "Rook"]

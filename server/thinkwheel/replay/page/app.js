@@ -1,7 +1,7 @@
 // The page: the browser SDK's picture of the game, and the controls around it.
 
 /** @import { Remote } from "./remote.js" */
-/** @import { Status } from "./types.js" */
+/** @import { Player, Status } from "./types.js" */
 
 import { CanvasView, connect } from "/thinkwheel/browser.js";
 import { button, h, messageOf, onClick, show } from "../../inspector/page/dom.js";
@@ -36,7 +36,11 @@ export class App {
     this.#remote = remote;
     this.#transport = new Transport(remote);
     this.#sidebar = new Sidebar(remote);
-    this.#eyes = h("select", { onchange: () => remote.look(Number(this.#eyes.value) || null) });
+    this.#eyes = h("select", {
+      onchange: () => remote.look(Number(this.#eyes.value) || null),
+      onpointerdown: () => this.#listEyes(),
+      onfocus: () => this.#listEyes(),
+    });
     this.#center = button("Center", () => remote.look(null), { title: "Go to the players" });
     const title = h("h1", {}, world, " ", h("span", "dim", name));
     const choices = h("div", "choices", h("label", {}, "Eyes", this.#eyes), this.#copy);
@@ -99,32 +103,44 @@ export class App {
   }
 
   #showOutline() {
-    const { players } = this.#remote.outline;
-    const options = players.map((player) => h("option", { value: player.id }, nameOf(player)));
-    show(this.#eyes, h("option", { value: EVERYTHING }, "Everything"), ...options);
-    delete this.#eyes.dataset.shown;
+    if (this.#eyes !== document.activeElement) this.#listEyes();
     this.#transport.showOutline();
     this.#sidebar.showOutline();
+  }
+
+  /** As the list is about to open. Of an hour's players, few may be there at this moment. */
+  #listEyes() {
+    const { outline, status, playersHere } = this.#remote;
+    const here = new Set(playersHere);
+    const away = outline.players.filter((player) => !here.has(player));
+    const option = (/** @type {Player} */ each) => h("option", { value: each.id }, nameOf(each));
+    show(
+      this.#eyes,
+      h("option", { value: EVERYTHING }, "Everything"),
+      here.size > 0 && h("optgroup", { label: "Here now" }, ...playersHere.map(option)),
+      away.length > 0 && h("optgroup", { label: "At other times" }, ...away.map(option)),
+    );
+    this.#eyes.value = String(status.eyes ?? EVERYTHING);
   }
 
   /** @param {Status} status */
   #show(status) {
     const { eyes, position, presence, tempo, damage, question } = status;
-    const { restarts, assetsProblem } = this.#remote.outline;
+    const { restarts, assetsProblem, hasLooks } = this.#remote.outline;
     this.#transport.show(status);
     this.#sidebar.show(status);
     if (this.#eyes.dataset.shown !== String(eyes)) {
       this.#eyes.dataset.shown = String(eyes);
       this.#eyes.value = String(eyes ?? EVERYTHING);
     }
-    this.#center.hidden = eyes !== null;
+    this.#center.hidden = eyes !== null || !hasLooks;
     const undoing = restarts.find((r) => r.undone_from <= position && position < r.position);
     const badge = (/** @type {string} */ text) => h("span", "badge warm", text);
     show(
       this.#badges,
       undoing && badge(`Undone: a crash took the world back to tick ${count(undoing.tick)}`),
       presence === "dropped" && badge("Disconnected: the player did not see this"),
-      tempo && badge(tempo === "paused" ? "The world was paused" : `The world ran at ${tempo}`),
+      tempo && badge(`The world ${tempo}`),
     );
     const options = question?.options.map((option) => h("span", {}, option)) ?? [];
     show(this.#question, question && h("p", {}, question.text), ...options);

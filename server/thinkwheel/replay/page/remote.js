@@ -99,14 +99,23 @@ export class Remote {
     this.#ask("look", () => ({ eyes }));
   }
 
+  /** @param {string} only Which inputs to list. */
+  filter(only) {
+    this.#ask("filter", () => ({ only }));
+  }
+
   /** @param {-1 | 1} way Through everything, and the players who are there now. */
   nextEyes(way) {
-    this.#ask("look", ({ eyes, position }) => {
-      const count = (/** @type {number[]} */ times) => times.filter((at) => at <= position).length;
-      const there = this.outline.players.filter((p) => count(p.joins) > count(p.leaves));
-      const choices = [null, ...there.map((player) => player.id)];
+    this.#ask("look", ({ eyes }) => {
+      const choices = [null, ...this.playersHere.map((player) => player.id)];
       return { eyes: choices.at((Math.max(0, choices.indexOf(eyes)) + way) % choices.length) };
     });
+  }
+
+  get playersHere() {
+    const { position } = this.status;
+    const count = (/** @type {number[]} */ times) => times.filter((at) => at <= position).length;
+    return this.outline.players.filter(({ joins, leaves }) => count(joins) > count(leaves));
   }
 
   get isReading() {

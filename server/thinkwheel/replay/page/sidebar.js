@@ -22,7 +22,6 @@ const VERBS = {
   resume: "came back",
   drop: "lost the connection",
   leave: "left",
-  answer: "answered",
   timeout: "timed out:",
 };
 
@@ -38,8 +37,29 @@ export class Sidebar {
     button("Inputs", () => this.#choose(false), { "aria-pressed": "true" }),
     button("Entities", () => this.#choose(true), { "aria-pressed": "false" }),
   ];
+  #mine = h("option", { value: "player" }, "This player's");
+  #only = h(
+    "select",
+    { "aria-label": "Which inputs", onchange: () => this.#filter() },
+    h("option", { value: "all" }, "Everyone's"),
+    this.#mine,
+    h("option", { value: "refused" }, "Refused"),
+  );
+  #search = h("input", {
+    type: "search",
+    hidden: true,
+    placeholder: "Class or #id",
+    "aria-label": "Find entities",
+    oninput: () => this.showEntities(),
+  });
   #shownPast = -1;
-  element = h("aside", "panel", h("div", "tabs", ...this.#tabs), this.#inputs, this.#entities);
+  element = h(
+    "aside",
+    "panel",
+    h("div", "tabs", ...this.#tabs, this.#only, this.#search),
+    this.#inputs,
+    this.#entities,
+  );
 
   /** @param {Remote} remote */
   constructor(remote) {
@@ -53,10 +73,15 @@ export class Sidebar {
   }
 
   /** @param {Status} status */
-  show({ inputs, inputsPast, eyes }) {
-    const rows = inputs.map((input) => this.#row(input, input.number >= inputsPast, eyes));
+  show({ inputs, inputsPast, rowsPast, eyes }) {
+    this.#mine.disabled = eyes === null;
+    if (this.#mine.disabled && this.#mine.selected && !this.#remote.isBusy) {
+      this.#only.value = "all";
+      this.#filter();
+    }
+    const rows = inputs.map((input, index) => this.#row(input, index >= rowsPast, eyes));
     const now = h("li", { class: "now", "data-key": "now" }, "now");
-    rows.splice(inputsPast - (inputs[0]?.number ?? 0), 0, now);
+    rows.splice(rowsPast, 0, now);
     show(this.#inputs, ...rows);
     const line = this.#inputs.querySelector(".now");
     if (inputsPast !== this.#shownPast && line instanceof HTMLElement && !this.#inputs.hidden) {
@@ -70,7 +95,12 @@ export class Sidebar {
     const { client } = this;
     if (this.#entities.hidden) return;
     if (!client || this.#remote.status.presence === "absent") return show(this.#entities);
-    const all = [client.world, ...client.entities.of("Entity")];
+    const wanted = this.#search.value.trim().toLowerCase();
+    const matches = (/** @type {string} */ title) =>
+      wanted.includes("#") ? title.endsWith(wanted) : title.includes(wanted);
+    const all = [client.world, ...client.entities.of("Entity")].filter(
+      (entity) => !wanted || matches(String(entity).toLowerCase()),
+    );
     const rows = all.slice(0, MOST_ENTITIES).map((entity) => {
       const isOpen = this.#entities.querySelector(`[data-key="${entity.id}"][open]`);
       const { id, alive: _, ...fields } = isOpen ? entity.snapshot() : { id: entity.id, alive: 1 };
@@ -85,9 +115,15 @@ export class Sidebar {
     show(this.#entities, ...rows, more > 0 && h("p", "empty", `and ${count(more)} more`));
   }
 
+  #filter() {
+    this.#shownPast = -1;
+    this.#remote.filter(this.#only.value);
+  }
+
   /** @param {boolean} wantsEntities */
   #choose(wantsEntities) {
     [this.#inputs.hidden, this.#entities.hidden] = [wantsEntities, !wantsEntities];
+    [this.#only.hidden, this.#search.hidden] = [wantsEntities, !wantsEntities];
     for (const [index, tab] of this.#tabs.entries())
       tab.ariaPressed = String(index === Number(wantsEntities));
     this.#shownPast = -1;
@@ -96,11 +132,10 @@ export class Sidebar {
 
   /** @param {Input} input @param {boolean} isToCome @param {number | null} eyes */
   #row(input, isToCome, eyes) {
-    const { kind, name, target, outcome, message, refusals, position } = input;
+    const { outcome, message, refusals, position } = input;
     const stranger = input.isSpectator ? "A spectator" : input.identity && "A client";
-    const who = this.#names.get(input.player) ?? (stranger || "The server");
-    const verb = CALLS.includes(kind) ? "" : (VERBS[kind] ?? kind);
-    const call = `${[name && target, name].filter(Boolean).join(".")}(${input.arguments})`;
+    const nobody = input.kind === "tempo" ? "The world" : "The server";
+    const who = this.#names.get(input.player) ?? (stranger || nobody);
     const isRefused = outcome !== "ok" && outcome !== "waits";
     const times = refusals > 1 ? ` (${plural(refusals, "time")})` : "";
     const title = [input.identity, date(input.time)].filter(Boolean).join("\n");
@@ -112,16 +147,27 @@ export class Sidebar {
         "span",
         {},
         h("b", input.player === eyes ? "warm" : "", h("bdi", {}, who)),
-        ` ${verb} `,
-        ...(kind === "answer"
-          ? [h("q", {}, name), input.arguments && " with ", h("code", {}, input.arguments)]
-          : [call !== "()" && h("code", {}, input.arguments || !verb ? call : call.slice(0, -2))]),
+        ...deed(input),
         outcome === "waits" && h("span", "badge async", "async"),
         isRefused && h("span", "problem", `${outcome}${times}${message && `: ${message}`}`),
       ),
     );
     return h("li", { class: isToCome ? "to-come" : "" }, content);
   }
+}
+
+/** @param {Input} input What was done, as it reads after who did it. */
+function deed({ kind, name, target, arguments: given }) {
+  if (kind === "tempo") return [` ${name}`];
+  if (kind === "answer") {
+    const question = name && h("q", {}, name);
+    return [given ? " answered " : " did not answer ", question, " ", h("code", {}, given)];
+  }
+  const isCall = CALLS.includes(kind);
+  const verb = isCall ? (name ? "" : "used a control") : (VERBS[kind] ?? kind);
+  const subject = [name && target, name].filter(Boolean).join(".");
+  const call = given || !verb ? [`${subject}(`, h("wbr"), `${given})`] : [subject];
+  return [` ${verb} `, h("code", {}, ...call)];
 }
 
 /** @param {any} value @returns {string} */

@@ -30,6 +30,7 @@ export class Transport {
   #timeline;
   #play;
   #speed;
+  #usesPointer = false;
   #time = h("div", "time");
   #legend = h("div", { class: "legend", "aria-hidden": "true" });
 
@@ -65,6 +66,10 @@ export class Transport {
     );
     // Ahead of the game's own keys, which have nothing to fire.
     addEventListener("keydown", (event) => this.#onKey(event), { capture: true });
+    // What a pointer has worked lets go of the focus, so that Space and the arrows still play.
+    addEventListener("pointerdown", () => (this.#usesPointer = true), { capture: true });
+    addEventListener("click", (event) => this.#letGo(event, "button, summary"));
+    addEventListener("change", (event) => this.#letGo(event, "select"));
   }
 
   showOutline() {
@@ -92,8 +97,15 @@ export class Transport {
     );
   }
 
+  /** @param {Event} event @param {string} selector */
+  #letGo({ target }, selector) {
+    const worked = target instanceof Element && target.closest(selector);
+    if (this.#usesPointer && worked instanceof HTMLElement) worked.blur();
+  }
+
   /** @param {KeyboardEvent} event */
   #onKey(event) {
+    this.#usesPointer = false;
     const { target, key, shiftKey } = event;
     if (event.ctrlKey || event.metaKey || event.altKey || !(target instanceof Element)) return;
     if (target.closest("textarea, input:not([type=range])")) return;
@@ -129,9 +141,7 @@ export class Transport {
 /** @type {(name: keyof typeof ICONS, label: string, key: string, act: () => void) => HTMLElement} */
 function control(name, label, key, act) {
   const props = { type: "button", title: label, "aria-label": label, "aria-keyshortcuts": key };
-  // A click leaves the focus where it was, so that Space still plays.
-  const onmousedown = (/** @type {Event} */ event) => event.preventDefault();
-  return h("button", { ...props, onclick: act, onmousedown }, icon(name));
+  return h("button", { ...props, onclick: act }, icon(name));
 }
 
 /** @param {keyof typeof ICONS} name */

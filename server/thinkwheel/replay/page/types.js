@@ -28,7 +28,6 @@
  * @property {Record<"joins" | "leaves" | "calls" | "refusals" | "cuts", number[]>} marks In bins.
  *
  * @typedef {object} Input
- * @property {number} number
  * @property {number} position
  * @property {number} time
  * @property {string} kind
@@ -53,12 +52,13 @@
  * @property {number} speed
  * @property {number | null} eyes
  * @property {"here" | "dropped" | "absent"} presence
- * @property {string} tempo The recorded world's own pause or speed.
+ * @property {string} tempo The recorded world's own pause or speed, as in "was paused".
  * @property {string} problem
  * @property {string[]} damage
  * @property {{text: string, options: string[]} | null} question That these eyes have open.
  * @property {Input[]} inputs
- * @property {number} inputsPast The number of the first that is yet to come.
+ * @property {number} inputsPast How many have come by now.
+ * @property {number} rowsPast How many of those are among `inputs`.
  */
 
 export {};
