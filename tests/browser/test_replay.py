@@ -121,6 +121,24 @@ async def test_a_link_opens_a_moment_through_a_players_eyes(heist, serve_replay,
     await until(other, "status.moment === '1.1' && status.eyes === null")
 
 
+async def test_a_question_and_the_lists_follow_the_eyes(heist, serve_replay, open_page):
+    folder, ann, _ = heist
+    page = await open_page(await serve_replay(folder), f"/#at=1.9999&eyes={ann}", **DESKTOP)
+    await expect(page.get_by_role("note", name="Open question")).to_have_text(MARKUP * 2)
+    await page.get_by_label("Which inputs").select_option("player")
+    rows = page.locator(".inputs button")
+    await expect(rows).to_contain_text(["joined", "bye"])
+    await expect(rows).to_have_count(2)
+    await rows.first.click()
+    await expect(page.get_by_role("note", name="Open question")).to_be_hidden()
+    await page.keyboard.press(" ")  # which is not for the row that was clicked
+    await until(page, "status.position > 0.3")
+
+    await page.get_by_role("button", name="Entities").click()
+    await page.get_by_label("Find entities").fill("thief")
+    await expect(page.locator("summary")).to_have_text([re.compile("Thief")])
+
+
 async def test_the_view_of_everything_pans_and_zooms_and_stays_so(heist, serve_replay, open_page):
     page = await open_page(await serve_replay(heist[0]), "/#at=1.20", **DESKTOP)
     place = "client.ui.find('thief', client.entities.of('Thief')[0].id).screenCenter[0]"

@@ -75,7 +75,7 @@ class Cameras:
             owned = [e for e in placed if e.ties and e.ties.owner and "spatial" in e.cls.roles]
             ground, self._has_players = _ground(state), bool(owned)
             if owned or (self._box is None and (placed or ground)):
-                self._box = self._frame(ground or _around(placed, (20, 20)), owned)
+                self._box = self._frame(ground or self._roomy(_around(placed, (20, 20))), owned)
         left, top, right, bottom = self._box or _around([], VIEW_SIZE)
         props = {
             "key": str(self._takes), "x": (left + right) / 2, "y": (top + bottom) / 2,
@@ -83,8 +83,18 @@ class Cameras:
         }  # fmt: skip
         return Node("Canvas", {}, (Node("Camera", props), *self._scenery))
 
+    @property
+    def _view_size(self) -> Any:
+        return (self._lent or {}).get("view_size", VIEW_SIZE)
+
+    def _roomy(self, box: Box) -> Box:
+        """At least a player's view, or the first entity would fill it, and soon walk out of it."""
+        (left, top, right, bottom), (wide, high) = box, self._view_size
+        across, down = max(0, wide - (right - left)) / 2, max(0, high - (bottom - top)) / 2
+        return left - across, top - down, right + across, bottom + down
+
     def _frame(self, whole: Box, owned: list[EntityState]) -> Box:
-        wide, high = (self._lent or {}).get("view_size", VIEW_SIZE)
+        wide, high = self._view_size
         is_big = max(whole[2] - whole[0], whole[3] - whole[1]) > MOST_VIEWS * max(wide, high)
         return _around(owned, (wide / 2, high / 2)) if owned and is_big else whole
 

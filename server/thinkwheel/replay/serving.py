@@ -28,7 +28,7 @@ from ..transport.websocket import WebSocket
 from .feed import Feed
 from .playback import Playback
 from .timeline import Timeline
-from .visit import Visit
+from .visit import Refused, Visit
 
 HOST = "127.0.0.1"
 CONTROLS_PATH = "/controls"
@@ -47,10 +47,13 @@ class Replay:
         self._readings = [in_turns(clock, timeline.reading)]
         self._playbacks: dict[str, Playback] = {}
 
-    def visit(self, link: Link) -> Visit:
+    def visit(self, link: Link) -> Visit | Refused:
         self._catch_up()
         token = secrets.token_urlsafe()
-        playback = self._playbacks[token] = Playback(self._clock, self._timeline)
+        try:
+            playback = self._playbacks[token] = Playback(self._clock, self._timeline)
+        except RecordingError as error:
+            return Refused(link, f"{self._timeline.recording.path} has gone or changed: {error}")
         extras = {"token": token, "assetsProblem": self.assets_problem}
         return Visit(link, self._timeline, playback, extras, lambda: self._forget(token))
 

@@ -109,7 +109,10 @@ class Timeline:
     def __init__(self, recording: Recording) -> None:
         """Raises RecordingError."""
         self.recording, self._files = recording, _files_of(recording)
-        last = Cursor(recording, Moment(LAST, LAST)).state
+        try:
+            last = Cursor(recording, Moment(LAST, LAST)).state
+        except RecordingError as error:
+            raise RecordingError(f"{recording.path} cannot be played: {error}") from None
         self.assets = last.settings.assets
         self.has_swarms = any("swarm" in cls.roles for cls in last.classes)
         self.has_looks = any(cls.schema.look or cls.schema.is_map for cls in last.classes)
@@ -127,7 +130,7 @@ class Timeline:
         self.reading = self._read()
         self.read_to(Moment(0, 0))
         if not self.positions:
-            raise RecordingError(f"{recording.path} holds no frame that can be read")
+            raise RecordingError(f"{recording.path} cannot be played: it has no frame")
 
     @property
     def end(self) -> float:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from math import inf
 from reprlib import Repr
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import UNSET, Meta, UnsetType, json
 
@@ -166,6 +166,23 @@ class Visit:
         return inputs.refusals if self._only == "refused" else range(len(inputs.positions))
 
 
+class Refused(NamedTuple):
+    """In place of a Visit, when there is nothing left to play."""
+
+    link: Link
+    why: str
+
+    def receive(self, received: list[bytes], /) -> None:
+        self.link.send(json.encode({"id": 1, "error": self.why}))  # a page's first request
+        self.lost()
+
+    def lost(self, *, on_purpose: bool = False) -> None:
+        self.link.close()
+
+    def reject(self, code: CloseCode, reason: str) -> None:
+        self.lost()
+
+
 def _outline_of(timeline: Timeline) -> dict[str, Any]:
     """As far as it has been read."""
 
@@ -181,6 +198,7 @@ def _outline_of(timeline: Timeline) -> dict[str, Any]:
         "name": header.name,
         "length": timeline.end,
         "shareRead": timeline.share_read,
+        "hasStart": timeline.recording.runs[0].has_start,
         "hasLooks": timeline.has_looks,
         "players": [player for player in players if player.joins],
         "restarts": [restart._asdict() for restart in timeline.restarts],

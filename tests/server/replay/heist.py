@@ -1,5 +1,6 @@
 """A game with a secret of each kind, each spelled out so that it can be looked for in raw bytes."""
 
+import asyncio
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,7 @@ from thinkwheel import (
     FunctionHandler,
     OwnerOnly,
     Player,
+    Prompts,
     RpcError,
     ServerOnly,
     Spatial,
@@ -77,9 +79,20 @@ class Heist(World[Crook]):
         )
         crook.show("hud", tree)
 
+    def on_answer(self, answer):
+        pass
+
+
+class Undecided(Prompts):
+    async def choose(self, question, options, seconds=None):
+        await asyncio.Event().wait()
+
 
 def record_heist(folder):
-    """Ann joins at once. Bob comes after a second, with markup, and leaves after four."""
+    """Ann joins at once. Bob comes after a second, with markup, and leaves after four.
+
+    Then Ann is asked a question, and never answers.
+    """
     sim = Simulation(Heist, record=folder)
     ann = sim.join(options={"name": "Ann"})
     sim.advance(1)
@@ -91,6 +104,9 @@ def record_heist(folder):
         sim.world.players[ann.player.id].owned(Thief)[0].y += 0.25
     ids = ann.player.id, bob.player.id
     sim.leave(bob)
+    question = FunctionHandler.of(Prompts.choose, MARKUP, [MARKUP])
+    ann.provide(Undecided())
+    sim.world.players[ids[0]].ask(question, then=sim.world.on_answer, timeout=9)
     sim.advance(1)
     ann.player.send("say", text="bye")
     sim.advance(0.2)

@@ -8,8 +8,8 @@ from pytest import approx
 
 from tests.server.replay.heist import MARKUP, Heist, record_heist
 from tests.server.replay.support import Tab
-from thinkwheel import Player, Spatial, World, rpc
-from thinkwheel.recordings import capture, recorder
+from thinkwheel import FunctionHandler, Player, Prompts, Spatial, World, rpc
+from thinkwheel.recordings import capture, recorder, writer
 from thinkwheel.recordings.format import Moment
 from thinkwheel.replay import serving
 from thinkwheel.replay.visit import INPUTS_AFTER, INPUTS_BEFORE
@@ -196,6 +196,19 @@ def test_the_list_can_be_of_one_players_inputs_or_of_refusals(tmp_path):
     assert listed("all")[1] == 5
 
 
+def test_an_answer_is_listed_with_its_question(tmp_path):
+    class Agreeable(Prompts):
+        def confirm(self, question, seconds=None):
+            return True
+
+    sim = counted(tmp_path, 0)
+    player = sim.world.players[sim.join(provide=[Agreeable()]).player.id]
+    sim.run(player.call(FunctionHandler.of(Prompts.confirm, "Sure?")))
+    sim.step()
+    row = Tab(tmp_path).ask("poll")["inputs"][-1]
+    assert (row["kind"], row["name"], row["arguments"]) == ("answer", "Sure?", "True")
+
+
 def test_a_pause_is_listed_after_the_call_that_made_it(tmp_path):
     class Lesson(Counter):
         @rpc(who="anyone")
@@ -241,6 +254,22 @@ def test_a_new_tab_gets_what_a_server_has_added_since(tmp_path):
     assert tab.ask("poll")["isOutdated"] and tab.ask("open")["length"] == approx(1)
     other = Tab(tab, at=9)
     assert not other.ask("poll")["isOutdated"] and other.client.world.count == sim.world.count
+
+
+def test_it_says_so_when_files_have_been_deleted(tmp_path, monkeypatch):
+    monkeypatch.setattr(recorder.Recorder, "is_whole_due", property(lambda r: r.frames % 40 == 0))
+    monkeypatch.setattr(writer, "PART_BYTES", 1)
+    counted(tmp_path)
+    tab = Tab(tmp_path)
+    first, *others = sorted(tmp_path.glob("*/*.twr"))
+    first.unlink()
+    assert "cannot be read" in tab.ask("seek", to=0)["damage"][0]
+    assert (tab.outline["hasStart"], Tab(tab).outline["hasStart"]) == (True, False)
+    for part in others:
+        part.unlink()
+    tab.visit = tab.replay.visit(tab)
+    tab.ask("open")
+    assert "has gone or changed" in tab.answer["error"] and tab.is_closed
 
 
 def test_it_plays_past_damage_and_says_so(tmp_path, monkeypatch):

@@ -126,7 +126,7 @@ export class App {
   /** @param {Status} status */
   #show(status) {
     const { eyes, position, presence, tempo, damage, question } = status;
-    const { restarts, assetsProblem, hasLooks } = this.#remote.outline;
+    const { restarts, assetsProblem, hasLooks, hasStart } = this.#remote.outline;
     this.#transport.show(status);
     this.#sidebar.show(status);
     if (this.#eyes.dataset.shown !== String(eyes)) {
@@ -147,6 +147,7 @@ export class App {
     const more = damage.length > 1 ? ` (and ${count(damage.length - 1)} more)` : "";
     show(
       this.#notices,
+      !hasStart && h("p", {}, "The beginning of this recording has been deleted."),
       damage.length > 0 &&
         h("p", {}, `This recording is damaged, and plays where it is whole: ${damage[0]}${more}.`),
       assetsProblem &&

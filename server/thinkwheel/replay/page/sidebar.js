@@ -52,7 +52,7 @@ export class Sidebar {
     "aria-label": "Find entities",
     oninput: () => this.showEntities(),
   });
-  #shownPast = -1;
+  #shownPlace = "";
   element = h(
     "aside",
     "panel",
@@ -65,6 +65,7 @@ export class Sidebar {
   constructor(remote) {
     this.#remote = remote;
     onClick(this.#inputs, "position", (position) => remote.seek(Number(position)));
+    new ResizeObserver(() => this.#scrollToNow()).observe(this.#inputs);
     this.#entities.addEventListener("toggle", () => this.showEntities(), { capture: true });
   }
 
@@ -83,11 +84,9 @@ export class Sidebar {
     const now = h("li", { class: "now", "data-key": "now" }, "now");
     rows.splice(rowsPast, 0, now);
     show(this.#inputs, ...rows);
-    const line = this.#inputs.querySelector(".now");
-    if (inputsPast !== this.#shownPast && line instanceof HTMLElement && !this.#inputs.hidden) {
-      this.#inputs.scrollTop = line.offsetTop - 0.65 * this.#inputs.clientHeight;
-      this.#shownPast = inputsPast;
-    }
+    const place = `${inputsPast} ${inputs[0]?.time} ${inputs.length}`;
+    if (place !== this.#shownPlace) this.#scrollToNow();
+    this.#shownPlace = place;
     this.showEntities();
   }
 
@@ -115,8 +114,13 @@ export class Sidebar {
     show(this.#entities, ...rows, more > 0 && h("p", "empty", `and ${count(more)} more`));
   }
 
+  #scrollToNow() {
+    const line = this.#inputs.querySelector(".now");
+    if (line instanceof HTMLElement)
+      this.#inputs.scrollTop = line.offsetTop - 0.65 * this.#inputs.clientHeight;
+  }
+
   #filter() {
-    this.#shownPast = -1;
     this.#remote.filter(this.#only.value);
   }
 
@@ -126,8 +130,7 @@ export class Sidebar {
     [this.#only.hidden, this.#search.hidden] = [wantsEntities, !wantsEntities];
     for (const [index, tab] of this.#tabs.entries())
       tab.ariaPressed = String(index === Number(wantsEntities));
-    this.#shownPast = -1;
-    this.show(this.#remote.status);
+    this.showEntities();
   }
 
   /** @param {Input} input @param {boolean} isToCome @param {number | null} eyes */

@@ -21,6 +21,7 @@
  * @property {string} name
  * @property {number} length
  * @property {number} shareRead Until it is 1, the outline is of that much, and grows.
+ * @property {boolean} hasStart
  * @property {boolean} hasLooks
  * @property {string} assetsProblem
  * @property {Player[]} players

@@ -20,5 +20,6 @@ export function date(time) {
 /** @param {Player} player A guest's identity is a digest, which would tell nobody anything. */
 export function nameOf({ id, name, identity, isBot }) {
   const known = name || (isBot || identity.startsWith("guest:") ? "" : identity.slice(0, 40));
-  return `${known || (isBot ? "Bot" : "Guest")} #${id}${known && isBot ? " (bot)" : ""}`;
+  const plain = known.replace(/\p{Bidi_Control}/gu, ""); // or #21 could be made to read as #12
+  return `${plain || (isBot ? "Bot" : "Guest")} #${id}${known && isBot ? " (bot)" : ""}`;
 }
