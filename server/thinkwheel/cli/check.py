@@ -5,8 +5,10 @@ from collections.abc import Callable
 
 from thinkwheel_protocol import HandlerFileError, load_handlers
 
+from ..transport.page import script_files
 from .failure import Failure
 from .game import load_game
+from .loading import user_failure
 from .wording import counted
 
 
@@ -19,6 +21,11 @@ def register(add_command: Callable[..., argparse.ArgumentParser]) -> None:
 
 def _check(options: argparse.Namespace) -> None:
     game = load_game(options.game)
+    try:  # not in `load_game`, since a script may be built from what `codegen` writes
+        for world in game.worlds:
+            script_files(world)
+    except ValueError as error:
+        raise user_failure("cannot serve this game", error) from None
     print(f"{options.game}: ok, serves {', '.join(world.__name__ for world in game.worlds)}")
     problems: list[str] = []
     for path in options.files:

@@ -72,13 +72,13 @@ def page_routes(host: Host) -> list[Route]:
     }
     files, bodies = dict(sdk), {}
     for name, world in host.classes.items():
-        own = {f"{SDK_PATH}game/{name}/{path}": file for path, file in _script_files(world).items()}
+        own = {f"{SDK_PATH}game/{name}/{path}": file for path, file in script_files(world).items()}
         files |= own
         bodies[name] = _game_body(name, [*_sdk_modules(sdk, own), *own], next(iter(own), None))
     return [partial(_page, host, bodies), partial(_file, files)]
 
 
-def _script_files(world: type[World[Any]]) -> dict[str, Path]:
+def script_files(world: type[World[Any]]) -> dict[str, Path]:
     """By their paths from the script's folder, with the script first."""
     script, title = getattr(world, "script", None), f"{world.__name__}.script"
     if not isinstance(script, Script):  # the name may be the game's own

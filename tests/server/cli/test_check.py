@@ -74,6 +74,14 @@ def test_a_mistake_that_importing_does_not_show_is_found(file, addition, cause):
     assert cause in outcome.err
 
 
+def test_a_missing_script_is_found_but_does_not_stop_the_types_that_it_is_built_from():
+    game = GAME.replace("import World", "import Script, World")
+    Path("cave.py").write_text(f"{game}    script = Script('web/main.js')\n")
+    outcome = thinkwheel("check", "cave.py")
+    assert outcome.code == 1 and "Cave.script: there is no JavaScript file" in outcome.err
+    assert thinkwheel("codegen", "cave.py", "--typescript", "cave.ts").code == 0
+
+
 def test_output_that_its_encoding_lacks_is_escaped():
     Path("cave.py").write_text(GAME.replace("Cave", "Café洞"), encoding="utf-8")
     run = subprocess.run(
