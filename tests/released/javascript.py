@@ -21,10 +21,13 @@ INTRODUCTION = """\
 Everything public is listed here, and will keep working in later releases. What is not listed is
 private. [The browser SDK](browser.md) explains it, and a name means what it does in the
 [Python API](api.md). `?` marks an optional argument, and braces hold the keys of an options object.
+A node's `...given` is its children, and then an object of its [properties](ui.md#nodes).
 This page is written from the type declarations, by `python -m tests.released.javascript`.
 """
 SAME_MEMBERS = {
     "AnyEntity": "An `Entity` with a game's fields",
+    "Status": '`"connecting"`, `"connected"`, `"reconnecting"` or `"closed"`',
+    "TileMap": "An `Entity` with `cellAt(x, y)`, `centerOf(cell)` and the map's fields",
     "UiClient": "A `Client` with `ui`",
     "ConnectOptions": "The options of `connect`",
     "MountOptions": "The options of `mount`",

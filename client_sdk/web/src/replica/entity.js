@@ -157,7 +157,8 @@ export class TileMap extends Entity {
    * @param {readonly [number, number]} cell
    * @returns {[number, number]}
    */
-  centerOf([column, row]) {
+  centerOf(cell) {
+    const [column, row] = cell;
     const { tile_size, tile_height } = stateOf(this).entity;
     return [(column + 0.5) * tile_size, (row + 0.5) * tile_height];
   }

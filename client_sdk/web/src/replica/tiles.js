@@ -59,7 +59,7 @@ export class TileLayer {
    */
   get(column, row) {
     if (!(Number.isInteger(column) && Number.isInteger(row))) {
-      const given = JSON.stringify([column, row]).slice(1, -1);
+      const given = `${JSON.stringify(column)} and ${JSON.stringify(row)}`;
       throw new TypeError(`a cell is two whole numbers, as in get(...cellAt(x, y)), not ${given}`);
     }
     if (column >= this.columns || row >= this.rows) return null;

@@ -24,6 +24,6 @@ test("a store reports a changed layer, which shares its other chunks with the ol
 
 test("what is not a cell is refused, and not read as another", async (t) => {
   const { grass } = (await joined(t, "tiles.json", BLANK_FIELD)).client.entities.get(3);
-  assert.throws(() => grass.get(0, 0.5), /two whole numbers.* not 0,0.5/);
+  assert.throws(() => grass.get(0, 0.5), /two whole numbers.* not 0 and 0.5/);
   assert.throws(() => grass.get([1, 0]), /get\(\.\.\.cellAt/);
 });
