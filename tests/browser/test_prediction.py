@@ -39,6 +39,8 @@ async def test_it_is_drawn_ahead_is_corrected_and_resumes(start_server, open_pag
     [real] = [entity for entity in server.worlds[0].entities.values() if isinstance(entity, Runner)]
 
     assert "step is predicted" in await page.evaluate("mine.call('step').catch(String)")
+    refusal = await page.evaluate("(async () => mine.predict({ dx: '1' }))().catch(String)")
+    assert refusal.endswith('parameter dx: expected float >= -1 and <= 1, got "1"')
 
     facing = real.world.spawn(Runner(x=400, y=64, angle=45), owner=real.owner)
     await until(page, f"window.facing = client.entities.get({facing.id})")

@@ -202,8 +202,23 @@ export function accepted(type, value) {
       ? !(stored < rounded(type, ge) || stored <= gt || stored > rounded(type, le) || stored >= lt)
       : !(Number.isFinite(Number(value)) || type.finite || (ge ?? gt ?? le ?? lt) !== undefined);
   }
-  if (!fits) throw new BadValue(`${value} is not a value that this ${type.kind} can hold`);
-  return stored;
+  if (fits) return stored;
+  const given = typeof value === "string" ? JSON.stringify(value) : value;
+  throw new BadValue(`expected ${described(type)}, got ${given}`);
+}
+
+/** @param {any} type */
+function described({ kind, name, low, high, ge = low, gt, le = high, lt, multiple_of }) {
+  const limits = Object.entries({
+    ">=": ge,
+    ">": gt,
+    "<=": le,
+    "<": lt,
+    "divisible by": multiple_of,
+  })
+    .filter(([, limit]) => limit != null)
+    .map(([sign, limit]) => ` ${sign} ${limit}`);
+  return `${name ?? kind}${limits.join(" and")}`;
 }
 
 /** @type {(type: any, number: number) => number} */
