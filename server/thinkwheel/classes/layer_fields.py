@@ -15,7 +15,7 @@ from thinkwheel_protocol.values.plain import NO_WORLD
 from thinkwheel_protocol.values.scalars import StrType, expected
 
 from .changes import mark_dirty
-from .tiles import NEEDS_SIZE, Home, TileLayer, copy_as
+from .tiles import NEEDS_SIZE, Assignment, TileLayer, copy_as
 
 if TYPE_CHECKING:
     from .fields import Field
@@ -26,7 +26,7 @@ class Layers(MutableMapping[str, TileLayer[Any]]):
 
     def __init__(self, layers: dict[str, TileLayer[Any]]) -> None:
         self._layers = layers
-        self._home: Home | None = None
+        self._assignment: Assignment | None = None
 
     def __getitem__(self, name: str) -> TileLayer[Any]:
         if name not in self._layers:
@@ -34,10 +34,10 @@ class Layers(MutableMapping[str, TileLayer[Any]]):
         return self._layers[name]
 
     def __setitem__(self, name: str, layer: TileLayer[Any]) -> None:
-        if self._home is None:
+        if self._assignment is None:
             self._layers[name] = layer
         elif layer is None or layer is not self._layers.get(name):
-            actor, field = self._home
+            actor, field = self._assignment
             try:
                 self._replace(self._layers | _copies_for(actor, field, {name: layer}))
             except BadValue as error:
@@ -57,11 +57,11 @@ class Layers(MutableMapping[str, TileLayer[Any]]):
         return repr(self._layers)
 
     def _replace(self, layers: dict[str, TileLayer[Any]]) -> None:
-        home = self._home
+        assignment = self._assignment
         move_out(self)
         self._layers = layers
-        if home is not None:
-            move_in(self, *home)
+        if assignment is not None:
+            move_in(self, *assignment)
 
 
 _NAME = StrType()
@@ -107,22 +107,22 @@ def move_in(value: Any, actor: Any, field: Field) -> None:
     """Make it the field's value, with no check or copy."""
     move_out(getattr(actor, field.slot))
     setattr(actor, field.slot, value)
-    _set_home(value, Home(actor, field))
+    _set_assignment(value, Assignment(actor, field))
     mark_dirty(actor, field.bit)
 
 
 def move_out(value: Any) -> None:
-    _set_home(value, None)
+    _set_assignment(value, None)
 
 
-def home_of(value: TileLayer[Any] | Layers) -> Home | None:
-    return value._home
+def assignment_of(value: TileLayer[Any] | Layers) -> Assignment | None:
+    return value._assignment
 
 
-def _set_home(value: Any, home: Home | None) -> None:
+def _set_assignment(value: Any, assignment: Assignment | None) -> None:
     if value is not None:
         for each in (value, *layers_in(value)):
-            each._home = home
+            each._assignment = assignment
 
 
 def _accepted(actor: Any, field: Field, value: Any) -> Any:

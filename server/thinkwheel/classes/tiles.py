@@ -43,8 +43,8 @@ _IS_BLANK = (
 )
 
 
-class Home(NamedTuple):
-    """The field that a layer is in. Each assignment makes a new one, and clients start afresh."""
+class Assignment(NamedTuple):
+    """The field that a layer was given to. With each new one, clients start afresh."""
 
     actor: Any
     field: Field
@@ -65,7 +65,14 @@ class TileLayer(Layer, Generic[T]):
     """
 
     __slots__ = (
-        "__weakref__", "_cells", "_changed", "_columns", "_fill", "_home", "_rows", "_type",
+        "__weakref__",
+        "_assignment",
+        "_cells",
+        "_changed",
+        "_columns",
+        "_fill",
+        "_rows",
+        "_type",
         "version",
     )  # fmt: skip
     __iter__ = None
@@ -77,7 +84,7 @@ class TileLayer(Layer, Generic[T]):
         is_sized = columns is not None or rows is not None
         self._columns, self._rows = check_size(columns, rows) if is_sized else (0, 0)
         self.version, self._fill = 0, fill
-        self._home: Home | None = None
+        self._assignment: Assignment | None = None
         self._changed: dict[int, int] = {}  # each chunk's latest version, the newest last
         self._type: Any = None
         self._cells: Any = _UNTYPED
@@ -95,9 +102,9 @@ class TileLayer(Layer, Generic[T]):
     __copy__ = __deepcopy__
 
     def __field_path__(self) -> tuple[Any, tuple[str, ...]] | None:
-        if self._home is None:
+        if self._assignment is None:
             return None
-        actor, field = self._home
+        actor, field = self._assignment
         value = getattr(actor, field.slot)
         names = [] if value is self else [name for name in value if value[name] is self]
         return actor, (field.name, *names)
@@ -189,8 +196,8 @@ class TileLayer(Layer, Generic[T]):
             for number in chunks:
                 self._changed.pop(number, None)
                 self._changed[number] = self.version
-            if self._home is not None:
-                mark_dirty(self._home.actor, SLOW_PATH)
+            if self._assignment is not None:
+                mark_dirty(self._assignment.actor, SLOW_PATH)
 
     def _locate(self, cell: Any) -> tuple[Any, Any]:
         """Two ints, or two arrays, that are inside."""
@@ -281,8 +288,8 @@ class TileLayer(Layer, Generic[T]):
         return {"bool": "bool", "f64": "float"}.get(name, name.upper())
 
     def _title(self) -> str:
-        home = self._home
-        return repr(self) if home is None else f"{home.actor!r}.{home.field.name}"
+        assignment = self._assignment
+        return repr(self) if assignment is None else f"{assignment.actor!r}.{assignment.field.name}"
 
 
 class _Untyped:

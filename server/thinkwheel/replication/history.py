@@ -100,7 +100,7 @@ class History:
 
     def forget(self, entity: Any) -> None:
         self._trails.pop(entity, None)
-        self._rouse(entity)
+        self._end_rest(entity)
 
     def as_seen(self, view: View, shown: float, delay: float) -> Past:
         """`delay` is the ticks by which a client shows less than it has heard."""
@@ -159,7 +159,7 @@ class History:
 
         trail = self._trails.get(entity)
         if trail is None:
-            self._rouse(entity)
+            self._end_rest(entity)
             trail = self._trails[entity] = Trail(last)
         poses, (left, top, right, bottom) = trail.poses, trail.box
         if is_sudden:
@@ -215,7 +215,7 @@ class History:
             bucket = self._resting_index.add(entry, *entry[1:])
         self._resting[entity] = pose, bucket, entry
 
-    def _rouse(self, entity: Any) -> None:
+    def _end_rest(self, entity: Any) -> None:
         _, bucket, entry = self._resting.pop(entity, (None, None, None))
         if bucket is not None:
             bucket.remove(entry)

@@ -26,7 +26,7 @@ from .watches import Watch, Watches
 _zone = attrgetter("_zone")
 
 
-class Line(OwnedTimer):
+class LineOfSight(OwnedTimer):
     """One watch's line of sight. Its think does nothing, but brings on the tick of an expiry."""
 
     __slots__ = ("in_sight", "lingering", "looked_from", "views")
@@ -60,7 +60,7 @@ class Sight:
     ) -> None:
         self._world, self._grid, self._changes = world, grid, changes
         self._watches, self._sighted = watches.with_line_of_sight, vision.sighted
-        self._lines: dict[Watch, Line] = {}
+        self._lines: dict[Watch, LineOfSight] = {}
         self._tile_map: Any = None
 
     def follow(self) -> list[Any]:
@@ -71,7 +71,7 @@ class Sight:
         if not self._watches:
             return sorted(affected, key=by_id)
         changed = {*self._changes.written, *self._changes.visibility}
-        stirred = {zone.cell for zone in set(map(_zone, changed))}
+        changed_cells = {zone.cell for zone in set(map(_zone, changed))}
         tile_map = engine_of(self._world).space.tile_map
         has_new_walls = tile_map is not self._tile_map or tile_map in changed
         self._tile_map, walls, crowds = tile_map, walls_of(tile_map), Crowds(self._grid)
@@ -80,7 +80,7 @@ class Sight:
             if not (views := _views_of(watch)):
                 self._end(watch, affected)
                 continue
-            line = self._lines.get(watch) or self._lines.setdefault(watch, Line(watch))
+            line = self._lines.get(watch) or self._lines.setdefault(watch, LineOfSight(watch))
             if views != line.views:
                 line.views = views
                 affected.update(line.in_sight, line.lingering)
@@ -89,7 +89,7 @@ class Sight:
             if (
                 has_new_walls
                 or looks_from != line.looked_from
-                or not stirred.isdisjoint(cells)
+                or not changed_cells.isdisjoint(cells)
                 or not changed.isdisjoint(line.in_sight)
             ):
                 line.looked_from = looks_from
@@ -111,7 +111,9 @@ class Sight:
                 views |= _views_of(watch)
         return frozenset(views)
 
-    def _note_seen(self, line: Line, seen: set[Any], linger: float, affected: set[Any]) -> None:
+    def _note_seen(
+        self, line: LineOfSight, seen: set[Any], linger: float, affected: set[Any]
+    ) -> None:
         before, line.in_sight = line.in_sight, seen
         for entity in seen - before:
             if line.lingering.pop(entity, None) is None:
@@ -122,7 +124,7 @@ class Sight:
         line.lingering |= dict.fromkeys(kept, self._world.tick)
         self._let_go(line, lost - kept, affected)
 
-    def _expire(self, line: Line, linger: float, affected: set[Any]) -> None:
+    def _expire(self, line: LineOfSight, linger: float, affected: set[Any]) -> None:
         lingering, rate, now = line.lingering, self._world.tick_rate, self._world.tick
         ticks = ceil(linger * rate - ABSOLUTE_SLACK)
         expired = [*takewhile(lambda entity: lingering[entity] + ticks <= now, lingering)]
@@ -138,7 +140,7 @@ class Sight:
             self._let_go(line, [*line.in_sight, *line.lingering], affected)
             retire(line)
 
-    def _let_go(self, line: Line, entities: Iterable[Any], affected: set[Any]) -> None:
+    def _let_go(self, line: LineOfSight, entities: Iterable[Any], affected: set[Any]) -> None:
         for entity in entities:
             lines = self._sighted[entity]
             lines.remove(line)

@@ -15,14 +15,14 @@ from .watches import Watch
 
 SIDE = 256
 """The index has this many squares a side, and the map wraps round it."""
-FEW_CIRCLES = 3
+FEW_DISCS = 3
 """To test every member against this many is quicker than to make an index."""
 STRIDE = 2**15
 """Members at a time, so that what is worked out from them stays in the processor's cache."""
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
-class Circle(NamedTuple):
+class Disc(NamedTuple):
     """What one watch reaches."""
 
     x: float
@@ -34,19 +34,19 @@ class Circle(NamedTuple):
     """For a line of sight, it differs whenever the walls may."""
 
 
-Reach = frozenset[Circle] | None
+Reach = frozenset[Disc] | None
 """None is everywhere."""
 
 
-def reach_of(watches: Iterable[Watch], tile_map: Any) -> frozenset[Circle]:
-    circles = []
+def reach_of(watches: Iterable[Watch], tile_map: Any) -> frozenset[Disc]:
+    discs = []
     for watch in watches:
-        circle = Circle(watch.place._field_x, watch.place._field_y, watch.reach.radius)
+        disc = Disc(watch.place._field_x, watch.place._field_y, watch.reach.radius)
         if watch.reach.line_of_sight and tile_map is not None:
             walls = tile_map.opaque, tile_map.opaque.version
-            circle = circle._replace(margin=watch.reach.margin, walls=walls)
-        circles.append(circle)
-    return frozenset(circles)
+            disc = disc._replace(margin=watch.reach.margin, walls=walls)
+        discs.append(disc)
+    return frozenset(discs)
 
 
 def rows_shown(
@@ -54,15 +54,15 @@ def rows_shown(
 ) -> dict[Reach, Array | None]:
     """For each reach its rows, rising, or None for all."""
     ids, x, y = (members.columns[name].values for name in ("ids", "x", "y"))
-    circles = {circle for reach in reaches for circle in reach or ()}
+    discs = {disc for reach in reaches for disc in reach or ()}
     with np.errstate(over="ignore", invalid="ignore"):  # a place may be any finite number
-        index = Index(x, y, circles) if len(circles) > FEW_CIRCLES else None
-        inside = {c: index.rows_in(c) if index else _rows_in(c, x, y) for c in circles}
-    for circle, rows in inside.items():
-        if circle.margin is not None:
+        index = Index(x, y, discs) if len(discs) > FEW_DISCS else None
+        inside = {c: index.rows_in(c) if index else _rows_in(c, x, y) for c in discs}
+    for disc, rows in inside.items():
+        if disc.margin is not None:
             targets: Any = [*zip(rows.tolist(), x[rows].tolist(), y[rows].tolist(), repeat(None))]
-            seen = look(walls_of(tile_map), *circle[:3], circle.margin, [targets])
-            inside[circle] = np.array(seen, np.intp)
+            seen = look(walls_of(tile_map), *disc[:3], disc.margin, [targets])
+            inside[disc] = np.array(seen, np.intp)
     return {
         reach: _sample(ids, None if reach is None else _union([inside[c] for c in reach]), most)
         for reach in reaches
@@ -70,14 +70,14 @@ def rows_shown(
 
 
 class Index:
-    """The members that are near any of some circles, sorted by the square that each is in."""
+    """The members that are near any of some discs, sorted by the square that each is in."""
 
-    def __init__(self, x: Array, y: Array, circles: set[Circle]) -> None:
-        # A circle is a few squares wide, and no square's number passes 32 bits. As a power of two,
+    def __init__(self, x: Array, y: Array, discs: set[Disc]) -> None:
+        # A disc is a few squares wide, and no square's number passes 32 bits. As a power of two,
         # the scale rounds nothing.
-        side = max(1e-9, *(max(c.radius / 4, abs(c.x) / 2**29, abs(c.y) / 2**29) for c in circles))
+        side = max(1e-9, *(max(c.radius / 4, abs(c.x) / 2**29, abs(c.y) / 2**29) for c in discs))
         self._scale = scale = 2.0 ** -np.frexp(side)[1].item()
-        self._spans = {circle: self._spans_of(circle) for circle in circles}
+        self._spans = {disc: self._spans_of(disc) for disc in discs}
         is_wanted = np.zeros(SIDE * SIDE, bool)
         for spans in self._spans.values():
             for start, stop in spans:
@@ -97,18 +97,18 @@ class Index:
         np.bincount(squares, minlength=SIDE * SIDE).cumsum(out=self._starts[1:])
         self._x, self._y = x, y
 
-    def rows_in(self, circle: Circle) -> Array:
-        spans = self._starts.take(self._spans[circle]).tolist()
+    def rows_in(self, disc: Disc) -> Array:
+        spans = self._starts.take(self._spans[disc]).tolist()
         if sum(stop - start for start, stop in spans) > len(self._x) // 4:  # too many to sort
-            return _rows_in(circle, self._x, self._y)
+            return _rows_in(disc, self._x, self._y)
         rows, x, y = (np.concatenate([each[a:b] for a, b in spans]) for each in self._sorted)
-        return np.sort(rows.take(_rows_in(circle, x, y)))
+        return np.sort(rows.take(_rows_in(disc, x, y)))
 
-    def _spans_of(self, circle: Circle) -> list[tuple[int, int]]:
+    def _spans_of(self, disc: Disc) -> list[tuple[int, int]]:
         """The squares under it, as runs of their numbers."""
         left, right, top, bottom = (
-            floor((at + side * circle.radius) * self._scale)
-            for at in (circle.x, circle.y)
+            floor((at + side * disc.radius) * self._scale)
+            for at in (disc.x, disc.y)
             for side in (-1, 1)
         )
         first = left % SIDE
@@ -118,12 +118,12 @@ class Index:
         return [(start + a, start + b) for start in starts for a, b in runs]
 
 
-def _rows_in(circle: Circle, x: Array, y: Array) -> Array:
+def _rows_in(disc: Disc, x: Array, y: Array) -> Array:
     if len(x) > STRIDE:
         parts = [slice(start, start + STRIDE) for start in range(0, len(x), STRIDE)]
-        return np.concatenate([_rows_in(circle, x[at], y[at]) + at.start for at in parts])
-    dx, dy = np.subtract(x, circle.x, dtype=float), np.subtract(y, circle.y, dtype=float)
-    rows: Array = (dx * dx + dy * dy <= circle.radius * circle.radius).nonzero()[0]
+        return np.concatenate([_rows_in(disc, x[at], y[at]) + at.start for at in parts])
+    dx, dy = np.subtract(x, disc.x, dtype=float), np.subtract(y, disc.y, dtype=float)
+    rows: Array = (dx * dx + dy * dy <= disc.radius * disc.radius).nonzero()[0]
     return rows
 
 

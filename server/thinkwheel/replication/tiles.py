@@ -19,7 +19,7 @@ from thinkwheel_protocol.space.chunks import CHUNK, chunks_along, difference, pa
 from thinkwheel_protocol.wire.rows import Op, varint
 
 from ..classes.fields import Field
-from ..classes.layer_fields import home_of, layers_in
+from ..classes.layer_fields import assignment_of, layers_in
 from ..classes.tiles import TileLayer, changed_since, chunk_count, read_chunk
 from ..model.actor import Actor
 from ..model.views import MARGIN, Cell, View
@@ -46,7 +46,12 @@ class Feed:
     """One layer, from when it is put in a field until it is taken out."""
 
     def __init__(self, entity: Actor, field: Field, place: int, layer: TileLayer[Any]) -> None:
-        self.entity, self.field, self.layer, self.home = entity, field, layer, home_of(layer)
+        self.entity, self.field, self.layer, self.assignment = (
+            entity,
+            field,
+            layer,
+            assignment_of(layer),
+        )
         self.holdings: dict[View, Holding] = {}
         self.may_withdraw = True
         self._version, self._cell_bytes = layer.version, layer.cells.itemsize
@@ -193,7 +198,7 @@ class Tiles:
         for field in entity._layout.layers if entity._group.views else ():
             if field.visibility != "server":
                 for place, layer in enumerate(layers_in(getattr(entity, field.slot))):
-                    is_same = layer in before and before[layer].home is home_of(layer)
+                    is_same = layer in before and before[layer].assignment is assignment_of(layer)
                     feeds.append(
                         before.pop(layer) if is_same else Feed(entity, field, place, layer)
                     )

@@ -19,7 +19,7 @@ from thinkwheel_protocol.values.plain import NO_WORLD
 from thinkwheel_protocol.wire.rows import STRUCT_CODES, Edit
 
 from ..classes.fields import Field
-from ..classes.layer_fields import Layers, home_of, move_in, size_on
+from ..classes.layer_fields import Layers, assignment_of, move_in, size_on
 from ..classes.tiles import (
     TileLayer,
     changed_since,
@@ -59,7 +59,7 @@ class BigLayers:
     """A field's layer, or layers by name, that the save has."""
 
     def __init__(self, value: TileLayer[Any] | Layers) -> None:
-        self.value, self._home, self.bytes = value, home_of(value), 0
+        self.value, self._assignment, self.bytes = value, assignment_of(value), 0
         self._layers: dict[Any, TileLayer[Any]] = (
             dict(value) if isinstance(value, Layers) else {None: value}
         )
@@ -67,7 +67,7 @@ class BigLayers:
     @property
     def has_stayed(self) -> bool:
         """False once its field has been assigned, or has gained or lost a layer."""
-        return self._home is home_of(self.value)
+        return self._assignment is assignment_of(self.value)
 
     def whole(self) -> Work[Any]:
         plain = {}

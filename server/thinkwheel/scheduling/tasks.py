@@ -29,10 +29,10 @@ Finish = Callable[[Any, BaseException | None], None]
 class Waking(asyncio.Future[None]):
     """It tells of its end at once. A done callback would come after the next tick had run."""
 
-    stir: Callable[[], None]
+    on_end: Callable[[], None]
 
     def cancel(self, msg: Any = None) -> bool:
-        self.stir()
+        self.on_end()
         return super().cancel(msg)
 
 
@@ -41,7 +41,7 @@ class Sleep(OwnedTimer):
     future: Waking
 
     def think(self) -> None:
-        self.future.stir()
+        self.future.on_end()
         if not self.future.done():
             self.future.set_result(None)
 
@@ -71,8 +71,8 @@ class Tasks:
         self.is_overtaken = False
         """A think has started a task, and the next tick would not give it time to get going."""
         self._sleeps: dict[asyncio.Future[None], None] = {}
-        self._restless: set[Steps] = set()  # those that wait for anything but `sleep`
-        self._has_stirred = self._has_ended = False
+        self._not_sleeping: set[Steps] = set()  # those that wait for anything but `sleep`
+        self._was_active = self._has_ended = False
 
     def start(
         self,
@@ -93,14 +93,14 @@ class Tasks:
         steps = Steps(self, input, coroutine, finish, after_first_step)
         witness = self._inputs.witness
         task = self._loop.create_task(steps if witness is None else witness.follow(steps, input))
-        self._restless.add(steps)
+        self._not_sleeping.add(steps)
         self._by_owner.setdefault(owner, {})[task] = None
         task.add_done_callback(lambda _: self._forget(owner, task, steps))
         return task
 
     def adopt(self, input: Input, coroutine: Coroutine[Any, Any, Any]) -> Steps:
         """Make inputs of the steps of a task that asyncio runs for one of ours, as in `gather`."""
-        steps = Steps(self, input, coroutine, lambda *_: self._restless.discard(steps), None)
+        steps = Steps(self, input, coroutine, lambda *_: self._not_sleeping.discard(steps), None)
         return steps
 
     async def sleep(self, world: Any, seconds: float) -> None:
@@ -110,32 +110,32 @@ class Tasks:
             raise ValueError(f"cannot sleep for {seconds} seconds")
         if self._has_ended:
             raise RuntimeError(f"{world!r} has stopped, so no time will pass in it")
-        self.keep_time = self.must_settle = self._has_stirred = True
+        self.keep_time = self.must_settle = self._was_active = True
         sleep = Sleep(world)
         sleep.future = Waking(loop=self._loop)
-        sleep.future.stir = self._stir
+        sleep.future.on_end = self._note_activity
         sleep.set_next_think(world.time + max(0, seconds))
         self._sleeps[sleep.future] = None
         try:
             await sleep.future
         finally:
-            self._has_stirred = True
+            self._was_active = True
             del self._sleeps[sleep.future]
             cancel(sleep)
 
     def settle(self) -> Iterator[State]:
         """After a tick's thinks: let tasks run until all are waiting again, however late it is.
 
-        asyncio does not say when that is, so we wait for some turns in which none has stirred.
+        asyncio does not say when that is, so we wait for some turns in which none has run.
         """
         self.must_settle, self.is_overtaken = self.keep_time, False
-        quiet = 0 if self._has_stirred or self._restless else QUIET_TURNS
+        quiet = 0 if self._was_active or self._not_sleeping else QUIET_TURNS
         for _ in range(MOST_TURNS):
             if quiet == QUIET_TURNS:
                 return
-            self._has_stirred = False
+            self._was_active = False
             yield BETWEEN
-            quiet = 0 if self._has_stirred else quiet + 1
+            quiet = 0 if self._was_active else quiet + 1
 
     def cancel(self, owner: object) -> None:
         for task in self._by_owner.get(owner, ()):
@@ -155,16 +155,16 @@ class Tasks:
         if self._ticker.state is LATE:
             self.must_settle = self.is_overtaken = True
 
-    def _stir(self) -> None:
-        self._has_stirred = True
+    def _note_activity(self) -> None:
+        self._was_active = True
 
     def _note_wait(self, steps: Steps, awaited: Any) -> None:
         """Calls may keep coming, and `asyncio.sleep(0)`, which awaits None, may go on for ever."""
-        self._has_stirred |= awaited is not None and not steps._input.name
+        self._was_active |= awaited is not None and not steps._input.name
         if awaited in self._sleeps:
-            self._restless.discard(steps)
+            self._not_sleeping.discard(steps)
         else:
-            self._restless.add(steps)
+            self._not_sleeping.add(steps)
 
     def _log_failure(
         self, owner: object, caller: object, _: object, error: BaseException | None
@@ -177,7 +177,7 @@ class Tasks:
                 logger.error("task of %r failed for %r", owner, caller, exc_info=error)
 
     def _forget(self, owner: object, task: asyncio.Task[Any], steps: Steps) -> None:
-        self._restless.discard(steps)
+        self._not_sleeping.discard(steps)
         tasks = self._by_owner[owner]
         del tasks[task]
         if not tasks:
@@ -214,11 +214,11 @@ class Steps(Coroutine[Any, Any, Any]):
                 tasks._note_wait(self, awaited)
             return awaited
         except StopIteration as stop:
-            tasks._has_stirred |= not self._input.name
+            tasks._was_active |= not self._input.name
             self._finish(stop.value, None)
             raise
         except (Exception, asyncio.CancelledError) as raised:
-            tasks._has_stirred |= not self._input.name
+            tasks._was_active |= not self._input.name
             self._finish(None, raised)
             raise
         finally:

@@ -14,11 +14,11 @@ from thinkwheel_protocol.values.composites import (
     LayerType,
     ListType,
     Member,
-    OptionalType,
     SetType,
     StructType,
     TupleType,
     ValueType,
+    not_optional,
 )
 from thinkwheel_protocol.values.scalars import (
     AnyType,
@@ -108,9 +108,10 @@ class Paths:
         return row
 
     def _follow(self, found: ValueType, path: Sequence[str]) -> ValueType:
+        found = not_optional(found)
         for step in path:
-            found = self._step(required(found), step)
-        return required(found)
+            found = not_optional(self._step(found, step))
+        return found
 
     def _step(self, holder: ValueType, step: str) -> ValueType:
         match holder:
@@ -165,10 +166,6 @@ class Paths:
         raise Fault(f"{cls.__name__} has no field {name!r}{nearest(name, layout.bits)}")
 
 
-def required(value_type: ValueType) -> ValueType:
-    return value_type.item if isinstance(value_type, OptionalType) else value_type
-
-
 def _check_table(binding: Binding, found: ValueType) -> None:
     if isinstance(found, EnumType) and not found.flags:
         for key, _ in binding.table or ():
@@ -186,11 +183,11 @@ def _check_layer(binding: Binding, found: ValueType) -> None:
 
 def _check_series(binding: Binding, name: str, found: ValueType) -> None:
     if name == "series" and isinstance(found, DictType):
-        found = required(found.item)
+        found = not_optional(found.item)
     plotted = (IntType, FloatType, BoolType, AnyType, *([StrType] if name == "x_values" else []))
     items: Any = found.parts if isinstance(found, ListType | TupleType) else [found]
     is_list = isinstance(found, ListType | TupleType | AnyType)
-    if not (is_list and all(isinstance(required(item), plotted) for item in items)):
+    if not (is_list and all(isinstance(not_optional(item), plotted) for item in items)):
         raise Fault(f"{_spelled(binding)} is not a list of numbers")
 
 

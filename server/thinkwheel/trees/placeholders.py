@@ -10,7 +10,7 @@ from thinkwheel_protocol.signature import Signature
 from thinkwheel_protocol.ui.keys import MOUSE
 from thinkwheel_protocol.ui.node import CHART, CONTROLLER, OURS, POINTS, STICK, TILES, Node, Trail
 from thinkwheel_protocol.ui.values import Aim, Axis, Cell, Held, Item, Member, Point, Value
-from thinkwheel_protocol.values.composites import ListType, TupleType
+from thinkwheel_protocol.values.composites import ListType, TupleType, not_optional
 from thinkwheel_protocol.values.plain import NO_WORLD
 from thinkwheel_protocol.values.scalars import (
     AnyType,
@@ -21,7 +21,6 @@ from thinkwheel_protocol.values.scalars import (
     StrType,
 )
 
-from .paths import required
 from .structure import Fault, enclosing_list, shared_depth
 
 CONTROLS = ("Toggle", "ToggleGroup", "Slider", "Scrollbar", "Dropdown", "InputField", STICK)
@@ -40,7 +39,7 @@ def check_parameters(
     check_given(handler, signature)
     for name, placeholder in placeholders_of(handler).items():
         what, fitting = _value_for(placeholder, trail, named)
-        if fitting and not isinstance(required(signature.types[name]), (AnyType, *fitting)):
+        if fitting and not isinstance(not_optional(signature.types[name]), (AnyType, *fitting)):
             raise Fault(f"{signature.title}: parameter {name!r} cannot take {what}")
 
 

@@ -245,7 +245,7 @@ def test_the_index_finds_what_testing_every_member_does(monkeypatch, seed):
     x, y = sheep.x.astype(float), sheep.y
     rows = [*rng.integers(4095, size=20), *[4095] * (seed > 3)]
     radii = [[0], [0, 5, 25], [5, 4000]][seed % 3]
-    circles = [swarm_reach.Circle(x[r].item(), y[r].item(), rng.choice(radii).item()) for r in rows]
+    circles = [swarm_reach.Disc(x[r].item(), y[r].item(), rng.choice(radii).item()) for r in rows]
     found = swarm_reach.rows_shown(members_of(sheep), {frozenset([c]) for c in circles}, 9999, None)
     for c in circles:
         inside = np.flatnonzero((x - c.x) ** 2 + (y - c.y) ** 2 <= c.radius**2)
