@@ -127,6 +127,10 @@ class Tracks:
 def _turned(start: float, end: float, share: float, turn: float) -> float:
     """The short way round. It stays from 0 to a turn, or about 0 if either end is negative."""
     half = turn / 2
-    way = (end - start + half) % turn - half
+    way = wrapped(end - start, -half, turn)
     lowest = -half if start < 0 or end < 0 else 0
-    return (start + way * share - lowest) % turn + lowest
+    return wrapped(start + way * share, lowest, turn)
+
+
+def wrapped(angle: float, lowest: float, turn: float) -> float:
+    return (angle - lowest) % turn + lowest

@@ -3,6 +3,8 @@
 from math import exp, inf, isfinite
 from typing import Any
 
+from ..motion.tracks import wrapped
+
 EASING_SECONDS = 0.08
 """In this time, what is left of a correction falls to 1/e."""
 UNSEEN = 1e-4
@@ -36,14 +38,14 @@ class Easing:
         if not self._turn:
             return value + apart
         lowest = -self._turn / 2 if value < 0 else 0
-        return (value + apart - lowest) % self._turn + lowest
+        return wrapped(value + apart, lowest, self._turn)
 
     def _way(self, old: Any, new: Any) -> float:
         """The short way round. To or from what is concealed or not a number, it snaps."""
         if old is None or new is None or not isfinite(new - old):
             return 0.0
         way: float = new - old
-        return (way + self._turn / 2) % self._turn - self._turn / 2 if self._turn else way
+        return wrapped(way, -self._turn / 2, self._turn) if self._turn else way
 
     def _left_of_stride(self, now: float) -> float:
         if now >= self._ends:

@@ -19,7 +19,7 @@ from thinkwheel_protocol.wire.messages import (
 
 from ..motion.clock import ClockSync
 from ..motion.tracks import Tracks
-from ..replica.entity import Entity, schema_of, stored_values
+from ..replica.entity import Entity, carrier_of, schema_of, stored_values
 from ..replica.replica import Changes, Replica
 from .predictor import Predictor
 from .runner import Runner, input_of
@@ -218,7 +218,7 @@ class Predictions:
 
     def _correct(self, predictor: Predictor, tick: int, *, snaps: bool) -> None:
         draw = partial(self._read, shown=self._tracks.shown_tick())
-        carrier = self._carrier_of(predictor.entity)
+        carrier = carrier_of(predictor.entity)
         self.corrections += predictor.correct(tick, carrier, self._now(), draw, snaps=snaps)
 
     # Drawing
@@ -241,7 +241,7 @@ class Predictions:
             predictor = self._predictors.get(entity)
             if predictor is not None and name in predictor.program.writes:
                 return predictor.drawn(name, self._now(), partial(self._read, shown=shown))
-            if name in ("x", "y") and (carrier := self._carrier_of(entity)) is not None:
+            if name in ("x", "y") and (carrier := carrier_of(entity)) is not None:
                 offset = stored_values(entity)[name] - stored_values(carrier)[name]
                 if self._is_ahead(carrier):
                     return self._read(carrier, name, shown) + offset
@@ -249,11 +249,8 @@ class Predictions:
 
     def _is_ahead(self, entity: Entity | None) -> bool:
         while entity is not None and entity not in self._predictors:
-            entity = self._carrier_of(entity)
+            entity = carrier_of(entity)
         return entity is not None
-
-    def _carrier_of(self, entity: Entity) -> Entity | None:
-        return self._replica.find(self._replica.riders.carriers.get(entity, 0))
 
 
 def _short(value: Any) -> Any:

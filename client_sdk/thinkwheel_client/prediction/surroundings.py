@@ -8,7 +8,7 @@ from thinkwheel_protocol.space.geometry import Tiling
 from thinkwheel_protocol.space.shapes import Shape
 from thinkwheel_protocol.space.sliding import ONE_WAY, OPEN, SOLID, Rounding, Slid, slide
 
-from ..replica.entity import Entity, schema_of, stored_values
+from ..replica.entity import Entity, carrier_of, schema_of, stored_values
 from ..replica.replica import Changes, Replica
 
 Bucket = tuple[int, int]
@@ -78,7 +78,7 @@ class Surroundings:
         """It, then what it rides on, and so on."""
         while entity is not None:
             yield entity
-            entity = self._replica.find(self._replica.riders.carriers.get(entity, 0))
+            entity = carrier_of(entity)
 
     def _is_off_the_map(self, entity: Entity) -> bool:
         return any(stored_values(each)["parent"] for each in self._carriers(entity))
