@@ -56,6 +56,8 @@ class UiPresenter:
         found = self._replica.find(entity)
         if found is None or field not in stored_values(found):
             return None
+        if schema_of(found).columns and field in ("x", "y"):  # Points plays the blocks back itself
+            return stored_values(found)[field]
         value = found.interpolated(field)
         is_between = type(value) is float and type(stored_values(found)[field]) is int
         return round(value) if is_between else value
