@@ -78,7 +78,8 @@ def _edited(root: Any, root_type: ValueType, edits: list[Any]) -> Any:
     root = type(root)(root)
     copies = {id(root): root}
     for path, edit, *arguments in edits:
-        collection, its_type = root, not_optional(root_type)
+        collection = root
+        its_type: Any = not_optional(root_type)
         for step in path:
             place = its_type.key.load(step, NO_WORLD) if isinstance(its_type, DictType) else step
             if id(collection[place]) not in copies:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Set
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from msgspec import Struct, defstruct
 
@@ -291,6 +291,7 @@ ValueType = (
 )
 
 
-def not_optional(value_type: BaseType) -> Any:
+def not_optional(value_type: BaseType) -> ValueType:
     """What it holds when it is not None."""
-    return value_type.item if isinstance(value_type, OptionalType) else value_type
+    inner = value_type.item if isinstance(value_type, OptionalType) else value_type
+    return cast("ValueType", inner)

@@ -108,10 +108,9 @@ class Paths:
         return row
 
     def _follow(self, found: ValueType, path: Sequence[str]) -> ValueType:
-        found = not_optional(found)
         for step in path:
-            found = not_optional(self._step(found, step))
-        return found
+            found = self._step(not_optional(found), step)
+        return not_optional(found)
 
     def _step(self, holder: ValueType, step: str) -> ValueType:
         match holder:
