@@ -2,12 +2,20 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from importlib import import_module
+from typing import Any, cast
 
 from thinkwheel_protocol import ClientInterface
 
 from ..model.actor import Actor
 from ..model.world import World
+
+_ON_FIRST_USE = {
+    ("Swarm", "thinkwheel.model.swarm"),
+    ("Team", "thinkwheel.model.team"),
+    ("TileMap", "thinkwheel.maps.tile_map"),
+}
+"""Our classes that a game can spawn as they are, and may not yet have touched when it loads."""
 
 
 class Dropped(Exception):
@@ -73,7 +81,7 @@ class Names:
         return found
 
     def find(self, name: str, module: str = "") -> type | None:
-        """A class that is already loaded. Data never causes an import.
+        """A class of ours, or one that is already loaded. Data causes no other import.
 
         A handler names no module. It means the class that this save's entities were given.
         """
@@ -85,10 +93,8 @@ class Names:
         return cls
 
     def _choose(self, name: str, module: str) -> type | None:
-        if (name, module) == ("TileMap", "thinkwheel.maps.tile_map"):  # it is loaded on first use
-            from ..maps.tile_map import TileMap
-
-            return TileMap
+        if (name, module) in _ON_FIRST_USE:
+            return cast(type, getattr(import_module(module), name))
         loaded = [
             c
             for c in self._loaded.get(name, [])

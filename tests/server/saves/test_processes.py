@@ -3,6 +3,7 @@
 import asyncio
 import signal
 import sqlite3
+import subprocess
 import sys
 from contextlib import closing, suppress
 from itertools import count
@@ -160,3 +161,26 @@ async def test_the_file_stops_growing(store):
         for receipt in range(60):
             await client.world.call("deposit", receipt=receipt, padding=400_000 + receipt)
         assert size() < 9_000_000  # of the 24 MB that were written; half is SQLite's own log
+
+
+LATE_USER = """
+import asyncio, sys, thinkwheel
+
+class Camp(thinkwheel.World):
+    def on_create(self):
+        from thinkwheel.swarm import Swarm
+        for entity in (thinkwheel.Team(), thinkwheel.TileMap.from_text("#"), Swarm()):
+            self.spawn(entity)
+
+async def main():
+    async with thinkwheel.serve(Camp, port=0, store=sys.argv[1]) as server:
+        print(*(await server.open(Camp)).entities.of(thinkwheel.Entity))
+
+asyncio.run(main())
+"""
+
+
+def test_a_new_process_loads_classes_of_ours_that_its_game_has_yet_to_touch(tmp_path):
+    for _ in range(2):
+        command = [sys.executable, "-c", LATE_USER, tmp_path / "saves.db"]
+        assert subprocess.check_output(command, text=True) == "Team#2 TileMap#3 Swarm#4\n"
