@@ -84,9 +84,10 @@ class Postgres:
     def _url(self, database):
         return f"postgresql://thinkwheel@127.0.0.1:{self.port}/{database}"
 
-    def _run(self, program, *arguments):
+    def _run(self, program, *arguments, input=None):
         run = subprocess.run(
             [self._programs / program, *arguments],
+            input=input,
             capture_output=True,
             text=True,
             **self._how,
