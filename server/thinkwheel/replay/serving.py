@@ -129,9 +129,13 @@ class ReplayServer(Site):
         await self._sockets.close()
 
     def respond(self, request: Request) -> Response | None:
-        if is_direct(request, local_authorities(HOST, self.port)):
+        """Another origin is refused here, since a game's Site would advise `--origin`."""
+        ours = local_authorities(HOST, self.port)
+        origins = {origin.removeprefix("http://") for origin in request.headers.get_all("Origin")}
+        if is_direct(request, ours) and origins <= ours:
             return super().respond(request)
-        return reply("A replay answers only on localhost.\n", status=HTTPStatus.FORBIDDEN)
+        problem = "A replay answers only its own page, on localhost.\n"
+        return reply(problem, status=HTTPStatus.FORBIDDEN)
 
     def _route(self, path: str, request: Request) -> Response | None:
         if path in self._files:

@@ -42,7 +42,7 @@ async def get(server, path, host=None):
     return int(head.split()[1]), head
 
 
-async def test_only_its_own_page_on_this_machine_is_answered(heist):
+async def test_only_its_own_page_on_this_machine_is_answered(heist, caplog):
     async with server_of(heist) as server:
         url = f"ws://127.0.0.1:{server.port}"
         assert [each.getsockname()[0] for each in server._listener.sockets] == ["127.0.0.1"]
@@ -57,6 +57,7 @@ async def test_only_its_own_page_on_this_machine_is_answered(heist):
                     await open_socket(url + path, origin=origin)
         with pytest.raises(ConnectionClosed, match="open the replay's page"):
             await connect(url, token="a guess")
+    assert "--origin" not in caplog.text  # it has no such flag
 
 
 async def test_a_recording_names_assets_only_inside_the_current_folder(
