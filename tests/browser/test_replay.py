@@ -10,10 +10,11 @@ import pytest_asyncio
 from playwright.async_api import expect
 
 from tests.browser.support import drag
-from tests.server.replay.heist import MARKUP, record_heist
+from tests.server.replay.heist import MARKUP, Heist, record_heist
 from thinkwheel import Recording
 from thinkwheel.replay.serving import ReplayServer
 from thinkwheel.replay.timeline import Timeline
+from thinkwheel.testing import Simulation
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -137,6 +138,25 @@ async def test_a_question_and_the_lists_follow_the_eyes(heist, serve_replay, ope
     await page.get_by_role("button", name="Entities").click()
     await page.get_by_label("Find entities").fill("thief")
     await expect(page.locator("summary")).to_have_text([re.compile("Thief")])
+
+
+async def test_what_a_crash_undid_is_marked(serve_replay, open_page, tmp_path):
+    sim = Simulation(Heist, record=tmp_path, saves=True)
+    ann = sim.join()
+    sim.run(ann.player.call("say", text="kept"))
+    sim.advance(2)
+    sim.store.commit_seconds = 99
+    sim.advance(2)
+    sim.run(ann.player.call("say", text="lost"))
+    sim.step()
+    sim.store.commit_seconds = 0
+    sim.crash()
+    sim.advance(1)
+    page = await open_page(await serve_replay(tmp_path), "/#at=1.1", **DESKTOP)
+    undone = page.get_by_role("listitem").filter(has_text="undone")
+    await expect(undone).to_have_text([re.compile("lost")])
+    await undone.click()
+    await expect(page.get_by_text("Undone: a crash took the world back")).to_be_visible()
 
 
 async def test_the_view_of_everything_pans_and_zooms_and_stays_so(heist, serve_replay, open_page):

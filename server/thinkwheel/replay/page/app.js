@@ -126,7 +126,7 @@ export class App {
   /** @param {Status} status */
   #show(status) {
     const { eyes, position, presence, tempo, damage, question } = status;
-    const { restarts, assetsProblem, hasLooks, hasStart } = this.#remote.outline;
+    const { assetsProblem, hasLooks, hasStart } = this.#remote.outline;
     this.#transport.show(status);
     this.#sidebar.show(status);
     if (this.#eyes.dataset.shown !== String(eyes)) {
@@ -134,7 +134,7 @@ export class App {
       this.#eyes.value = String(eyes ?? EVERYTHING);
     }
     this.#center.hidden = eyes !== null || !hasLooks;
-    const undoing = restarts.find((r) => r.undone_from <= position && position < r.position);
+    const undoing = this.#remote.undoing(position);
     const badge = (/** @type {string} */ text) => h("span", "badge warm", text);
     show(
       this.#badges,

@@ -112,6 +112,11 @@ export class Remote {
     });
   }
 
+  /** @param {number} at A position. Gives the crash that undid it, if one did. */
+  undoing(at) {
+    return this.outline.restarts.find((each) => each.undone_from <= at && at < each.position);
+  }
+
   get playersHere() {
     const { position } = this.status;
     const count = (/** @type {number[]} */ times) => times.filter((at) => at <= position).length;

@@ -152,6 +152,7 @@ export class Sidebar {
         h("b", input.player === eyes ? "warm" : "", h("bdi", {}, who)),
         ...deed(input),
         outcome === "waits" && h("span", "badge async", "async"),
+        this.#remote.undoing(position) && h("span", "badge warm", "undone"),
         isRefused && h("span", "problem", `${outcome}${times}${message && `: ${message}`}`),
       ),
     );
