@@ -35,9 +35,9 @@ async def test_looking_pausing_and_stepping(start_server, open_page):
     await expect(page.locator(".think").first).to_contain_text("meditate(gain=2)")
     async with connect(server.url, name=MARKUP) as client:
         await client.entities[2].call("meditate", gain=27)
+        await expect(control(page, "Costliest calls")).to_contain_text("Wizard.meditate")
         await expect(field(page, "mana")).to_contain_text("77")
         await expect(page.locator(".players")).to_contain_text(f"#{client.player_id}")
-        await expect(control(page, "Costliest calls")).to_contain_text("Wizard.meditate")
         await expect(control(page, "Costliest thinks")).to_contain_text("Goblin.wander")
 
     await control(page, "Search entities").fill("goblin")
