@@ -75,6 +75,14 @@ class Pace:
 
 
 class StateCapture:
+    __slots__ = (  # with so many, each world would have a whole dict to bring into the cache
+        "_alarm", "_alarm_beat", "_asked", "_big", "_catalog", "_declared", "_emitted",
+        "_entries_declared", "_frames_gathered", "_has_news", "_is_built", "_is_steady", "_lagging",
+        "_lagging_told", "_numbers", "_pace", "_recorder", "_retied", "_runtime", "_schedule",
+        "_settings", "_sounds", "_spawned", "_speed", "_swarms", "_teleported", "_ticker", "_ties",
+        "_unswept", "_world", "_written",
+    )  # fmt: skip
+
     def __init__(self, recorder: Recorder, runtime: Runtime, rate: float | None) -> None:
         """The world is empty. `rate` is the most frames a second, or None for all."""
         self._recorder, self._runtime, self._world = recorder, runtime, runtime.world

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 from thinkwheel_protocol.errors import nearest
-from thinkwheel_protocol.values.composites import ColumnType, LayerType, OptionalType
+from thinkwheel_protocol.values.composites import ColumnType, LayerType, not_optional
 from thinkwheel_protocol.wire.rows import STRUCT_CODES, struct_code
 from thinkwheel_protocol.wire.schema import InterfaceSchema
 
@@ -328,7 +328,7 @@ class State:
 
 
 def _no_cells(field: RecordedField) -> Cells:
-    kind = field.type.item if isinstance(field.type, OptionalType) else field.type
+    kind = not_optional(field.type)
     if isinstance(kind, ColumnType):
         return Cells(STRUCT_CODES[kind.format], 0, 0, bytearray(), is_layer=False)
     if isinstance(kind, LayerType) and (code := struct_code(kind.item)):

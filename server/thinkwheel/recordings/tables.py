@@ -6,7 +6,7 @@ from itertools import repeat
 from typing import Any
 
 from thinkwheel_protocol.errors import nearest
-from thinkwheel_protocol.values.composites import LayerType, OptionalType
+from thinkwheel_protocol.values.composites import LayerType, not_optional
 
 from .format import RecordingError
 from .inputs import WAITS, RecordedInput
@@ -104,5 +104,4 @@ def _classes_named(recording: Recording, kind: str) -> list[RecordedClass]:
 
 
 def _is_layer(field: RecordedField) -> bool:
-    kind = field.type.item if isinstance(field.type, OptionalType) else field.type
-    return isinstance(kind, LayerType)
+    return isinstance(not_optional(field.type), LayerType)

@@ -15,7 +15,7 @@ from msgspec import msgpack
 
 from thinkwheel_protocol.space.shapes import Shape
 from thinkwheel_protocol.ui import wire
-from thinkwheel_protocol.values.composites import DictType, ListType, OptionalType, ValueType
+from thinkwheel_protocol.values.composites import DictType, ListType, ValueType, not_optional
 from thinkwheel_protocol.values.plain import to_canonical, to_wire
 from thinkwheel_protocol.values.scalars import (
     BoolType,
@@ -162,7 +162,7 @@ def _bit(field: Field) -> int:
 def _is_bulky(field: Field) -> bool:
     if field.layer or field.column or has_collections(field.type):
         return True
-    kind = field.type.item if isinstance(field.type, OptionalType) else field.type
+    kind = not_optional(field.type)
     is_short = isinstance(kind, BoolType | IntType | FloatType | EnumType | EntityType)
     return field.visibility == "server" and not is_short
 
