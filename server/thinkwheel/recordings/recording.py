@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -70,8 +70,11 @@ class Recording:
     def __repr__(self) -> str:
         lines = [f"Recording of {self.world} {self.name!r} in {self.path}"]
         lost = {rollback.run: rollback for rollback in self.rollbacks}
-        for run in self.runs[-MOST_LISTED:]:
+        runs = self.runs[-MOST_LISTED:]
+        for run, after in zip_longest(runs, runs[1:]):
             lines.append(repr(run).strip("<>"))
+            if after and not run.end and (tick := _first_tick(after, run)) > run.last_tick:
+                lines.append(f"its save reached tick {tick}, so its last second may be missing")
             if rollback := lost.get(run.number):
                 lines.append(f"taken back from tick {rollback.from_tick} to {rollback.to_tick}")
         return "\n  ".join(lines + self.problems[:MOST_LISTED])

@@ -24,6 +24,7 @@ from tests.support.swarms import Sheep, scatter
 from tests.support.workers import Workers, eventually
 from thinkwheel import (
     Entity,
+    FunctionHandler,
     Recording,
     RecordingError,
     RpcError,
@@ -92,6 +93,24 @@ def test_answers_that_refuse_or_do_not_fit_are_taken_as_they_were(tmp_path):
     assert outcomes == ["refused", "invalid_result"]
     assert [player.guesses for player in sim.world.players.values()] == [[-1]] * 2
     same_again(tmp_path, Fair)
+
+
+class Desk(World):
+    kept: list[FunctionHandler] = []
+
+    @rpc(who="anyone")
+    def keep(self, handler: FunctionHandler, price: float = 0) -> None:
+        self.kept.append(handler)
+
+
+def test_a_handler_that_a_client_passes_is_no_more_checked_than_it_was(tmp_path):
+    sim = Simulation(Desk, record=tmp_path)
+    client = sim.join()
+    for function, parameters in [("keep", {"price": "dear"}), ("keep", {"price": 1}), ("no", {})]:
+        sim.run(client.world.call("keep", handler=FunctionHandler("Desk", function, parameters)))
+    sim.step()
+    assert len(sim.world.kept) == 3
+    same_again(tmp_path, Desk)
 
 
 class Pawn(Spatial):

@@ -38,6 +38,7 @@ def test_a_closed_world_has_an_end_and_no_later_ticks(tmp_path):
 
     recording = Recording.open(tmp_path)
     end = recording.runs[0].end
+    assert recording.runs[0].end_reason == "sold out"
     assert (end.reason, end.is_final, end.tick) == ("sold out", True, recording.ticks[-1])
     for tick in (0, end.tick + 1):
         with pytest.raises(RecordingError, match=f"has ticks 1 to {end.tick}, and not {tick}"):
@@ -69,6 +70,21 @@ def test_it_goes_on_across_a_restart_and_shows_where_a_crash_took_the_world_back
     assert [stall.fields["sign"] for stall in recording.state_at(reached).of("Stall")] == ["kept"]
     calls = [(c.arguments["sign"], recording.was_undone(c)) for c in recording.inputs("call")]
     assert calls == [("kept", False), ("lost", True)]
+
+
+def test_it_says_when_the_save_outlived_the_last_write(tmp_path):
+    sim = Simulation(Market, saves=True, record=tmp_path)
+    bustle(sim, 2)
+    (part,) = parts_in(tmp_path)
+    written = part.read_bytes()
+    sim.advance(3)
+    sim.crash()
+    assert "may be missing" not in repr(Recording.open(tmp_path))
+    part.write_bytes(written)
+    recording = Recording.open(tmp_path)
+    killed, restored = recording.runs
+    assert (killed.end_reason, killed.last_tick, recording.rollbacks) == (None, 41, [])
+    assert f"its save reached tick {restored.first_tick}, so its last" in repr(recording)
 
 
 def test_a_renamed_class_keeps_its_recording(tmp_path):

@@ -45,7 +45,7 @@ from ...sessions.calls import NO_REPLY, FromGrant
 from ...sessions.session import Session
 from ...storage.rows import Plan
 from .differences import Diverged, describe, outcome_of, title_of
-from .stand_ins import Lately, MutedJournal, Prompter, Unheard
+from .stand_ins import FromClient, Lately, MutedJournal, Prompter, Unheard
 from .tasks import HeldLoop
 
 WorldClass = type[World[Any]]
@@ -365,7 +365,8 @@ class Rerun:
             rpc = rpc_for(FunctionHandler(entry.target_class, entry.name), target)
         elif (rpc := target._layout.rpcs.get(entry.name)) is None:
             raise Misfit(f"{entry.target_class} has no rpc {entry.name!r}")
-        arguments = rpc.signature.load(entry.arguments, self._scope)
+        scope = self._scope if entry.kind == "grant" else FromClient(self._scope)
+        arguments = rpc.signature.load(entry.arguments, scope)
         arguments = FromGrant(arguments) if entry.kind == "grant" else arguments
         return self._session_of(self._member(entry)), target, rpc, arguments
 
@@ -390,7 +391,7 @@ class Rerun:
         if code := (entry.details or NO_DETAILS).error:  # which may be for what was out of view
             answer.code, answer.message = code, entry.message
         input = Input(None, Kind.ANSWER, player, arguments=answer)
-        return partial(self._inputs.run, input, requests.receive, answer, self._scope)
+        return partial(self._inputs.run, input, requests.receive, answer, FromClient(self._scope))
 
     def _give_timeout(self, entry: InputEntry) -> Callable[[], object]:
         """A spare world's vacancy is not set here, as it is the fleet that calls a world spare."""

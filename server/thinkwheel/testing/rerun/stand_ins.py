@@ -180,6 +180,19 @@ class Lately(Scope):
         return target
 
 
+class FromClient(Scope):
+    """Like a viewer, it knows no classes, so a handler in a client's value is taken as it came."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    def find(self, entity_id: int) -> Any:
+        return self._scope.find(entity_id)
+
+    def admit(self, entity: Referent) -> None:
+        self._scope.admit(entity)
+
+
 class Unheard(Session):
     """That of a recorded client. It holds the `latest` calls that a drop or a resume will run."""
 
