@@ -150,6 +150,10 @@ class Shell:
         arguments = [self._local(word) for word in arguments]
         if command in ("serve", "demo"):
             return self._serve(*arguments)
+        if command == "replay":  # of what the block's server has recorded
+            loaded = thinkwheel("loadtest", self._url, "--clients=1", "--seconds=0.5")
+            assert loaded.code == 0
+            return self._start([*arguments, "--port=0"], "Watch at ")
         if command == "play":
             self._close_window_after_a_frame()
         elif command == "loadtest":
@@ -183,14 +187,19 @@ class Shell:
         return self._url if word == ADDRESS else word
 
     def _serve(self, *arguments):
+        self._url = self._start([*arguments, "--host=127.0.0.1", "--port=0"], "Serving ").split()[
+            -1
+        ]
+
+    def _start(self, arguments, greeting):
         self._stack.close()  # as the reader must, since the two would want one port
-        command = [sys.executable, "-m", "thinkwheel", *arguments, "--host=127.0.0.1", "--port=0"]
+        command = [sys.executable, "-m", "thinkwheel", *arguments]
         env = os.environ | {"BROWSER": "true"}
         server = subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True)
         self._stack.callback(self._stop, server)
         banner = server.stdout.readline()
-        assert banner.startswith("Serving ")
-        self._url = banner.split()[-1]
+        assert banner.startswith(greeting)
+        return banner
 
     def _stop(self, server):
         server.terminate()
