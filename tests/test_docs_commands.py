@@ -12,7 +12,7 @@ import shlex
 import subprocess
 import sys
 import tomllib
-from ast import Assert, AsyncWith, Expr, parse
+from ast import Assert, AsyncWith, Expr, For, parse
 from contextlib import ExitStack
 from itertools import takewhile
 from pathlib import Path
@@ -86,7 +86,7 @@ def all_blocks(languages=None):
 
 def game_of(page):
     def only_defines(source):
-        acts = any(isinstance(node, Expr | Assert | AsyncWith) for node in parse(source).body)
+        acts = any(isinstance(node, Expr | Assert | AsyncWith | For) for node in parse(source).body)
         return not acts and not re.search(r"^\S.*\bawait ", source, re.MULTILINE)
 
     source = "\n".join(takewhile(only_defines, (b.text for b in blocks_of(page, {"python"}))))
