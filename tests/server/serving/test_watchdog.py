@@ -85,7 +85,9 @@ async def test_a_stuck_think_is_interrupted_and_stays_stopped(way, caplog):
 
 
 async def test_an_interrupt_waits_out_a_callback_of_the_garbage_collector(impatient, caplog):
-    def linger(*_):
+    def linger(phase, _):
+        if phase == "start":  # the interrupt would then fall in some old garbage's finalizer
+            return
         while len([r for r in caplog.records if r.levelname == "WARNING"]) < 2:  # past the limit
             pass
 
