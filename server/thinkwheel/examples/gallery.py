@@ -215,6 +215,6 @@ class Gallery(World[Visitor]):
             [images(me), texts(), log(me)],
         ]
         # A Grid has as many columns as fit: three on a desktop, and one on a phone.
-        columns = [ui.Column(column, spacing=12, width=296) for column in cards]
-        page = ui.Grid(columns, spacing=12, padding=(6, 16), align="top")
+        columns = [ui.Column(column, spacing=12, width=308) for column in cards]
+        page = ui.Grid(columns, spacing=(24, 12), padding=(6, 16), align="top")
         me.show("gallery", ui.Canvas(ui.ScrollView(page, name="page", anchor="fill")))

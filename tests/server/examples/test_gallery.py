@@ -82,3 +82,12 @@ def test_a_client_of_the_first_release_is_shown_all_of_it():
     visitor.open_dialog()
     sim.step(2)
     assert client.goodbye is None and "Clear the log?" in repr(client.events)
+
+
+def test_a_card_is_where_the_first_releases_manual_looks_for_one():
+    tree = Simulation(Gallery).join().ui
+    tree.resize(1024, 720)
+    tree.update()
+    card = tree.find("click").parent.parent
+    left, top, right, bottom = card.screen_box
+    assert left < 30 < right and top < 100 < bottom
