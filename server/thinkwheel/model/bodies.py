@@ -20,13 +20,15 @@ from .views import NOBODY, Cell, Group, Zone
 
 
 class Body(Zone):
-    __slots__ = ("bucket", "carrier", "offset", "place", "riders", "told", "zone")
+    __slots__ = ("bucket", "carrier", "level", "offset", "place", "riders", "told", "zone")
 
     def __init__(self, zone: Zone) -> None:
         self.zone = zone
         """The zone that it stands in for."""
         self.bucket: Any = None
         """Where its shape is in the index."""
+        self.level: float | None = None
+        """Of a one-way shape in the index: its y, as of the last move that was followed."""
         self.riders: dict[Any, None] | None = None
         self.carrier: Any = None
         self.offset = self.place = (0.0, 0.0)
@@ -62,7 +64,7 @@ def set_bounds(entity: Any) -> None:
     if type(body) is not Body:
         return
     zone, bucket = body.zone, body.bucket
-    if body.carrier is not None or body.riders:
+    if body.carrier is not None or body.riders or body.level is not None:
         body.min_x = body.min_y = body.max_x = body.max_y = inf  # every move
     elif bucket is None:
         entity._zone = zone
@@ -162,6 +164,22 @@ def carry(entity: Any) -> list[Any]:
     for rider in family[1:]:
         _bring_along(rider)
     return family
+
+
+def jump(entity: Any, x: float, y: float) -> None:
+    """Write its place, so that no one-way shape lifts what lies between here and there."""
+    entity.x = x
+    platforms = [each for each in with_riders(entity) if _level_of(each) is not None]
+    for platform in platforms:
+        platform._zone.level = -inf
+    entity.y = y
+    for platform in platforms:
+        platform._zone.level = platform._field_y
+
+
+def _level_of(entity: Any) -> float | None:
+    body = entity._zone
+    return body.level if type(body) is Body else None
 
 
 def place_on_carrier(rider: Any) -> tuple[float, float] | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import chain
 from math import inf, isfinite, sqrt
 from typing import Any
@@ -22,7 +23,7 @@ from thinkwheel_protocol.space.sliding import (
 from ..space.easy_moves import NO_CONTACT, contact_with_tiles
 from ..space.index import BoxIndex
 from .actor import require_class
-from .bodies import Body, body_of, set_bounds, with_riders, zone_of
+from .bodies import Body, body_of, holders_of, set_bounds, with_riders, zone_of
 from .entity import by_id, outermost_place, pair_of
 from .player import Player
 from .space import Space
@@ -47,14 +48,17 @@ class Collisions:
     def note(self, entity: Any) -> None:
         """It has a new shape, has left its bucket, or has come onto the map or gone off it."""
         self.forget(entity)
-        self._unlisted[entity] = None
+        if (shape := entity._thinkwheel_shape) is not None and shape.one_way:
+            self._add(entity)  # at once, since `lift` must hear of its every move
+        else:
+            self._unlisted[entity] = None
 
     def forget(self, entity: Any) -> None:
         self._unlisted.pop(entity, None)
         body = entity._zone
         if type(body) is Body and body.bucket is not None:
             body.bucket.remove(entity)
-            body.bucket = None
+            body.bucket = body.level = None
             set_bounds(entity)
 
     def slide(self, entity: Any, dx: float, dy: float) -> Contact:
@@ -81,6 +85,24 @@ class Collisions:
             entity.x = x
             raise
         return contact
+
+    def lift(self, platform: Any, level: float, moved: list[Any]) -> None:
+        """A one-way shape has risen from y = `level`. Raise what it would have passed through.
+
+        `slide` thus needs no memory of where a solid was, and a client gets the result in a frame.
+        """
+        deck, x, y = platform._thinkwheel_shape, platform._field_x, platform._field_y
+        swept = x - deck.width / 2, y - deck.height / 2, x + deck.width / 2, level
+        near = [other for index in self._both_indexes() for other in index.in_area(*swept)]
+        before = _OneSolid(deck, x, level)
+        for other in sorted(near, key=by_id):
+            roundings = self._roundings.get(type(other))  # only a class that slides has them
+            if roundings and other not in moved and other not in holders_of(platform):
+                # As the platform sees it, the other has come down.
+                shape, at_x, at_y = other._thinkwheel_shape, other._field_x, other._field_y
+                if slide(before, shape, roundings, at_x, at_y, 0.0, level - y).side_y == 1:
+                    with suppress(BadValue):  # its y can go no higher
+                        self.slide(other, 0.0, min(box_of(deck, x, y, shape).top - at_y, 0.0))
 
     def _learn(self, entity: Any) -> Roundings:
         _require_shape(entity, "slide")
@@ -216,15 +238,18 @@ class Collisions:
 
     def _list(self) -> None:
         for entity in self._unlisted:
-            shape = entity._thinkwheel_shape
-            if shape is not None and zone_of(entity) is not NOWHERE:
-                index = self._solids if shape.solid else self._others
-                if index is not None:
-                    body_of(entity).bucket = index.add(
-                        entity, entity._field_x, entity._field_y, shape.width, shape.height
-                    )
-                    set_bounds(entity)
+            self._add(entity)
         self._unlisted.clear()
+
+    def _add(self, entity: Any) -> None:
+        shape, x, y = entity._thinkwheel_shape, entity._field_x, entity._field_y
+        if shape is not None and zone_of(entity) is not NOWHERE:
+            index = self._solids if shape.solid else self._others
+            if index is not None:
+                body = body_of(entity)
+                body.bucket = index.add(entity, x, y, shape.width, shape.height)
+                body.level = y if shape.one_way else None
+                set_bounds(entity)
 
 
 class _Surroundings:
@@ -254,6 +279,23 @@ class _Surroundings:
             for other in self._index.in_area(left, top, right, bottom)
             if other not in self._moving
         ]
+
+
+class _OneSolid:
+    """Surroundings with nothing else in them."""
+
+    tiling = None
+
+    def __init__(self, shape: Shape, x: float, y: float) -> None:
+        self._solids = [(shape, x, y, 0)]
+
+    def tile(self, column: int, row: int) -> int:
+        return OPEN
+
+    def solids(
+        self, left: float, top: float, right: float, bottom: float
+    ) -> list[tuple[Shape, float, float, int]]:
+        return self._solids
 
 
 def _tiling(tile_map: Any) -> Tiling:

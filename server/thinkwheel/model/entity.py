@@ -24,6 +24,7 @@ from .bodies import (
     check_carrier,
     holders_of,
     is_inside,
+    jump,
     link,
     riders_of,
     unlink,
@@ -216,7 +217,7 @@ class Spatial(Entity[W_co]):
             _take_out(self, x, y)
         else:
             _check_place(self, x, y)
-            self.x, self.y = x, y
+            jump(self, x, y)
         _note_teleport(self)
 
     def slide(self, dx: float, dy: float) -> Contact:
@@ -298,7 +299,7 @@ def _take_out(entity: Any, x: float, y: float) -> None:
     _check_place(entity, x, y)
     was_inside = is_inside(entity)
     unlink(entity)
-    entity.x, entity.y = x, y
+    jump(entity, x, y)
     entity.parent = None
     if was_inside:
         engine_of(entity).relocate(entity)

@@ -48,12 +48,18 @@ class Grid:
             if entity._zone.group is not entity._group or entity._access is not None:
                 self._changes.note_visibility(entity)
             return
-        is_off_map = is_inside(entity)
-        for moved in carry(entity):
+        is_off_map, family, risen = is_inside(entity), carry(entity), []
+        for moved in family:
+            if (level := moved._zone.level) is not None and not is_off_map:
+                moved._zone.level = moved._field_y
+                if moved._field_y < level:
+                    risen.append((moved, level))
             if self._place_body(moved, is_off_map) and (
                 moved._zone.group is not moved._group or moved._access is not None
             ):
                 self._changes.note_visibility(moved)
+        for platform, level in risen:
+            engine_of(entity).space.collisions.lift(platform, level, family)
 
     def remove(self, entity: Any) -> None:
         """It has despawned. What it carried stays behind."""
