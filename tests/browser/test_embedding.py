@@ -269,3 +269,25 @@ async def test_a_controller_aims_and_takes_keys_over_a_scene_of_svg(host):
     await page.keyboard.press("d")
     await until(page, f"{puppet}.x === 1")
     assert await page.evaluate(f"game.{puppet}.aim") == -90
+
+
+async def test_the_first_finger_on_a_scene_aims_and_the_scene_keeps_it(host):
+    style = "position: absolute; width: 200px; height: 200px; touch-action: none"
+    scene = f'<div style="{style}" onpointerup="lifted = true"></div>'
+    html = f'<div id="box" style="width: 200px; height: 200px">{scene}</div>'
+    page = await host(Gunnery, html, has_touch=True)
+    await mount(page, transparent=True)
+    devtools = await page.context.new_cdp_session(page)
+
+    async def touch(kind, *places, aim):
+        points = [{"x": x, "y": y, "id": finger} for finger, (x, y) in enumerate(places)]
+        await devtools.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+        await frames(page)
+        await until(page, f"client.entities.of('Puppet')[0].interpolated('aim') === {aim}")
+
+    await touch("touchStart", (100, 180), aim=90)
+    await touch("touchStart", (100, 180), (20, 100), aim=90)
+    await touch("touchMove", (100, 20), (30, 100), aim=-90)
+    await touch("touchEnd", aim=-90)
+    assert await page.evaluate("lifted")
+    await touch("touchStart", (180, 180), aim=45)

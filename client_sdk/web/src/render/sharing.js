@@ -64,7 +64,8 @@ export function passThrough({ root, canvas, locate, tree, signal }) {
   /** @type {PointerEvent | null} */
   let mouse = null;
   let tookLastPress = false;
-  let isOverScene = false;
+  /** @type {PointerEvent | null} The last event of the pointer that aims there. */
+  let overScene = null;
   /** @type {Set<number>} */
   const ourTouches = new Set();
 
@@ -74,14 +75,26 @@ export function passThrough({ root, canvas, locate, tree, signal }) {
     return x >= 0 && y >= 0 && x < canvas.width && y < canvas.height;
   }
 
-  /** @param {PointerEvent} event A Controller aims at the mouse, though the scene has its events. */
+  /**
+   * A Controller aims at the mouse or the first finger, though the scene has its events. To the
+   * tree either is a mouse that hovers, so it presses nothing.
+   * @param {PointerEvent} event
+   */
   function followOverScene(event) {
-    if (event.pointerType !== "mouse") return;
-    const [wasOverScene, [x, y]] = [isOverScene, locate(event)];
-    const isOurs = event.composedPath().includes(root);
-    isOverScene = !isOurs && isInside(event) && !claimsPointer(tree, x, y, true);
-    if (isOverScene) tree.pointerMove(x, y);
-    else if (wasOverScene && !isOurs) tree.pointerCancel();
+    const [isMouse, isFollowed] = [
+      event.pointerType === "mouse",
+      event.pointerId === overScene?.pointerId,
+    ];
+    if (!isFollowed && overScene?.pointerType === "touch") return;
+    const [[x, y], isOurs] = [locate(event), event.composedPath().includes(root)];
+    const isGone = event.type === "pointercancel" || (event.type === "pointerup" && !isMouse);
+    if (!isGone && !isOurs && isInside(event) && !claimsPointer(tree, x, y, isMouse)) {
+      overScene = event;
+      tree.pointerMove(x, y);
+    } else if (isFollowed) {
+      overScene = null;
+      if (!(isOurs && isMouse)) tree.pointerCancel();
+    }
   }
 
   /** @param {PointerEvent} event Return the element that it is for, which may be in front of ours. */
@@ -137,7 +150,10 @@ export function passThrough({ root, canvas, locate, tree, signal }) {
   }
 
   intercept("click", onClick);
+  intercept("pointerdown", followOverScene);
   intercept("pointermove", followOverScene);
+  intercept("pointerup", followOverScene);
+  intercept("pointercancel", followOverScene);
   intercept("pointerdown", onPointer);
   intercept("pointermove", onPointer);
   intercept("pointerup", onPointer);
