@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from math import inf
 from typing import NamedTuple
 
+from thinkwheel_protocol.ui.node import POINTS, Node
+
 _ALLOWANCE = 0.1  # seconds by which a block may be late without movement stalling
 _CORRECTION = 0.25  # the share of an error in the lag that one leg makes up for
 _STEP = 0.15  # seconds that a leg takes while the world is paused
@@ -92,11 +94,19 @@ class Playback:
         return leg, 0 if now <= leg.start else (now - leg.start) / (leg.end - leg.start)
 
 
+def _snap_of(look: Node) -> float:
+    """The least that a Points in it has, unless that is bound."""
+    snap = look.props.get("snap")
+    own = snap if look.type == POINTS and isinstance(snap, int | float) else inf
+    return min([own, *map(_snap_of, look.children)])
+
+
 class Glide:
     """A swarm's places for a program that draws it, in the rows of its newest columns."""
 
-    def __init__(self, first: Block, now: float, gap: float) -> None:
+    def __init__(self, first: Block, now: float, gap: float, look: Node | None) -> None:
         self._playback = Playback(first, now, gap)
+        self._snap = _snap_of(look) if look else inf
         self._leg: Leg | None = None
         self._from = self._to = first.x, first.y
 
@@ -105,6 +115,6 @@ class Glide:
         leg, progress = self._playback.advance(now)
         if is_new or leg is not self._leg:  # the leg's own rows may be those of an older block
             self._leg, self._to = leg, origins(leg.after, newest)
-            self._from = origins(leg.before, Block(newest.ids, *self._to, None))
+            self._from = origins(leg.before, Block(newest.ids, *self._to, None), self._snap)
         ends = zip(self._from[axis], self._to[axis], strict=True)
         return [end + (start - end) * (1 - progress) for start, end in ends]

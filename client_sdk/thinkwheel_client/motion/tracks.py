@@ -6,7 +6,7 @@ from math import isfinite
 from typing import Any
 
 from ..playback import Block, Glide
-from ..replica.entity import Entity, carrier_of, schema_of, smooth_fields, stored_values
+from ..replica.entity import Entity, carrier_of, look_of, schema_of, smooth_fields, stored_values
 from ..replica.replica import Changes
 from .clock import WorldClock
 
@@ -76,7 +76,8 @@ class Tracks:
             return values[name]
         newest = Block(values["ids"], values["x"], values["y"], None)
         if swarm not in self._glides:
-            self._glides[swarm] = Glide(newest, now, 1 / schema_of(swarm).send_rate)
+            gap = 1 / schema_of(swarm).send_rate
+            self._glides[swarm] = Glide(newest, now, gap, look_of(swarm))
         places = self._glides[swarm].read(
             "xy".index(name), newest, now, is_paused=self._clock.paused
         )

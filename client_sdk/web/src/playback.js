@@ -93,6 +93,13 @@ export class Playback {
   }
 }
 
+/** @type {(look: any[]) => number} The least that a Points in it has, unless that is bound. */
+function snapOf([type, props, children = []]) {
+  const snap = props?.get("snap");
+  const own = type === "thinkwheel.Points" && typeof snap === "number" ? snap : Infinity;
+  return Math.min(own, ...children.map(snapOf));
+}
+
 /** A swarm's places for a program that draws it, in the rows of its newest columns. */
 export class Glide {
   #playback;
@@ -102,14 +109,17 @@ export class Glide {
   #from = [];
   /** @type {Column[]} */
   #to = [];
+  #snap;
 
   /**
    * @param {Block} first
    * @param {number} now
    * @param {number} gap
+   * @param {any[] | null} look As the schema has it. Its `snap` holds here too.
    */
-  constructor(first, now, gap) {
+  constructor(first, now, gap, look) {
     this.#playback = new Playback(first, now, gap);
+    this.#snap = look ? snapOf(look) : Infinity;
   }
 
   /** @type {(axis: number, newest: Block, now: number, isPaused: boolean) => Column} */
@@ -119,7 +129,7 @@ export class Glide {
     if (isNew || leg !== this.#leg) {
       // The leg's own rows may be those of an older block.
       const [x, y] = origins({ before: leg.after, after: newest }, Infinity);
-      this.#from = origins({ before: leg.before, after: [newest[0], x, y, null] }, Infinity);
+      this.#from = origins({ before: leg.before, after: [newest[0], x, y, null] }, this.#snap);
       [this.#leg, this.#to] = [leg, [x, y]];
     }
     const [from, to] = [this.#from[axis], this.#to[axis]];

@@ -222,7 +222,11 @@ class Script:
         return self._read(wanted, getattr)
 
     def shown(self, wanted):
-        return self._read(wanted, lambda entity, name: round(entity.interpolated(name), 6))
+        def read(entity, name):
+            value = entity.interpolated(name)
+            return round(value, 6) if isinstance(value, int | float) else value  # a swarm's column
+
+        return self._read(wanted, read)
 
     def clock(self, _):
         clock = self._client.clock

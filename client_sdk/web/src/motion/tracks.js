@@ -140,7 +140,8 @@ export class Tracks {
     /** @type {Block} */
     const newest = [ids, x, y, null];
     const now = this.#clock._sync.localTime();
-    const glide = this.#glides.get(swarm) ?? new Glide(newest, now, 1 / swarm.kind.sendRate);
+    const { sendRate, look } = swarm.kind;
+    const glide = this.#glides.get(swarm) ?? new Glide(newest, now, 1 / sendRate, look);
     this.#glides.set(swarm, glide);
     return glide.read(axis, newest, now, this.#clock.paused);
   }

@@ -89,7 +89,10 @@ export async function runScript(t, steps, schema, spectate = false) {
       ),
     shown(wanted) {
       expect(
-        readAll(wanted, (e, name) => +e.interpolated(name).toFixed(6)),
+        readAll(wanted, (e, name) => {
+          const value = e.interpolated(name);
+          return typeof value === "number" ? +value.toFixed(6) : value; // a swarm's column
+        }),
         wanted,
       );
     },
