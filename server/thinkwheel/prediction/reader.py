@@ -68,12 +68,17 @@ class Reading:
         self.reach, self.title = reach, f"{reach.cls.__name__}.{step.__name__}"
         self.methods: dict[tuple[FunctionType, bool], Method] = {}
         self.callers: list[Method] = []
+        self.faults: dict[ast.AST, TypeError] = {}  # by statement
         self.has_learned = True
         while self.has_learned:
             self.has_learned = False
             for method in self.methods.values():
                 method.code = None
             self.method(step).read(parameters)
+        if faults := list(self.faults.values()):
+            if not isinstance(faults[0], Incomplete):  # what is missing may yet be defined
+                faults = [fault for fault in faults if not isinstance(fault, Incomplete)]
+            raise type(faults[0])("\n".join(map(str, faults)))
 
     def method(self, function: FunctionType, is_static: bool = False) -> Method:
         if (key := (function, is_static)) not in self.methods:
@@ -103,10 +108,7 @@ class Method:
             self._learn(name, kinds)
         if self.code is None:
             self._reading.callers.append(self)
-            try:
-                self.code = self._block(self.source.tree.body)
-            except Fault as fault:
-                raise self._located(fault) from None
+            self.code = self._block(self.source.tree.body)
             self._reading.callers.pop()
             if not _always_returns(self.source.tree.body):
                 self._learn("return", NONE)
@@ -139,7 +141,15 @@ class Method:
     # Statements.
 
     def _block(self, body: list[ast.stmt]) -> Code:
-        lines = [code for node in body if (code := self._statement(node)) is not None]
+        lines = []
+        for node in body:
+            try:
+                if (code := self._statement(node)) is not None:
+                    lines.append(code)
+            except Fault as fault:  # read on, so that one refusal names them all
+                self._reading.faults.setdefault(node, self._located(fault))
+                if isinstance(node, ast.If | ast.For | ast.While):
+                    self._block(node.body + node.orelse)
         return lines[0] if len(lines) == 1 else ["do", *lines]
 
     def _statement(self, node: ast.stmt) -> Code:

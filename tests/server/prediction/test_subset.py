@@ -1,5 +1,6 @@
 """What a predicted method may hold, what is refused, and what the server and its clients get."""
 
+import re
 import sys
 import traceback
 from contextlib import nullcontext
@@ -174,6 +175,20 @@ def test_a_wrong_declaration_is_refused(load, members, problem):
         Simulation(
             load(f"class Arena(World): pass\nclass A(Spatial):\n{indent(members, ' ')}").Arena
         )
+
+
+def test_one_refusal_names_each_faulty_line_and_none_that_only_follows_from_it(with_step):
+    body = """
+        luck = random()
+        self.speed = luck * 2
+        if self.title:
+            self.count = SPEEDS[0]
+        self.x, self.y = self.home
+    """
+    with pytest.raises(TypeError) as refusal:
+        Simulation(with_step(dedent(body).strip()).Arena)
+    lines = re.findall(r", line (\d+): Hero.step is predicted", str(refusal.value))
+    assert [int(line) - FIRST_LINE for line in lines] == [0, 2, 3, 4]
 
 
 def test_a_method_with_no_source_is_refused(load):
