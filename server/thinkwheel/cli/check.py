@@ -2,9 +2,11 @@
 
 import argparse
 from collections.abc import Callable
+from inspect import getattr_static
 
 from thinkwheel_protocol import HandlerFileError, load_handlers
 
+from ..model.world import World
 from ..transport.page import script_files
 from .failure import Failure
 from .game import load_game
@@ -27,6 +29,13 @@ def _check(options: argparse.Namespace) -> None:
     except ValueError as error:
         raise user_failure("cannot serve this game", error) from None
     print(f"{options.game}: ok, serves {', '.join(world.__name__ for world in game.worlds)}")
+    for world in game.worlds:
+        for name in ("paused", "time_scale"):
+            if getattr_static(world, name) is not getattr_static(World, name):
+                print(
+                    f"{options.game}: note: {world.__name__}.{name} is the game's own, and does "
+                    f"nothing to time; for that, remove it, and set self.{name} in on_create"
+                )
     problems: list[str] = []
     for path in options.files:
         try:

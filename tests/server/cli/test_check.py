@@ -38,6 +38,15 @@ def test_a_file_may_name_a_class_of_any_of_the_games_modules():
     assert outcome == (0, "cave.py: ok, serves Cave\nevents.toml: ok, 2 handlers\n", "")
 
 
+@pytest.mark.parametrize("member", ["paused: bool = True", "time_scale = 2"])
+def test_a_worlds_own_paused_or_time_scale_gets_a_note_and_is_no_problem(member):
+    Path("cave.py").write_text(f"{GAME}    {member}\n")
+    outcome = thinkwheel("check", "cave.py")
+    [_, note] = outcome.out.splitlines()
+    name = member.split()[0].rstrip(":")
+    assert outcome.code == 0 and note.startswith(f"cave.py: note: Cave.{name} is the game's own")
+
+
 def test_every_problem_of_every_file_is_listed():
     Path("bad.toml").write_text(EVENTS.replace("depth", "detph").replace('"Orc"', '"Ork"'))
     outcome = thinkwheel("check", "cave.py", "bad.toml", "absent.json", "events.toml")
