@@ -53,6 +53,21 @@ async def test_a_file_that_follows_no_click_waits_for_one(start_server, open_pag
     assert saved == ["big.bin"] and await page.get_by_role("log").inner_text() == ""
 
 
+async def test_the_note_of_a_saved_file_keeps_off_the_corners_and_goes_at_a_press(
+    start_server, open_page
+):
+    server = await start_server(figures.Paddock)
+    page = await open_page(server)
+    await joined(page)
+    await click(page, "export")
+    await page.get_by_text("is in your downloads").wait_for()
+    note, window = await page.get_by_role("log").bounding_box(), page.viewport_size
+    assert note["x"] + note["width"] / 2 == pytest.approx(window["width"] / 2, abs=1)
+    assert note["y"] + note["height"] == pytest.approx(window["height"], abs=1)
+    await page.mouse.click(1, 1)
+    assert await page.get_by_role("log").inner_text() == ""
+
+
 async def test_a_page_builds_its_own_chart(start_server, open_page):
     page = await open_page(await start_server(figures.Paddock))
     await joined(page)

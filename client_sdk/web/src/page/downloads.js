@@ -3,17 +3,18 @@
 import { later } from "../time.js";
 import { button, element, PANEL } from "./dom.js";
 
-const SAVED_SECONDS = 10;
+const SAVED_SECONDS = 5;
 
 /**
  * A browser may block a download that follows no click, and never says so. So a file is saved at
- * once only just after one, and either way it has a button for a while.
+ * once only just after one, and either way it has a button for a while. They stand at the
+ * bottom, in the middle, since a game's HUD is most often in the corners.
  */
 export class Offers {
   element = element(
     "div",
-    `position: absolute; inset: 0 0 auto auto; display: grid; box-sizing: border-box;
-    max-width: min(100%, 24em); max-height: 100%; overflow: auto; pointer-events: auto`,
+    `position: absolute; inset: auto 0 0; margin: auto; display: grid; box-sizing: border-box;
+    width: fit-content; max-width: min(100%, 24em); max-height: 100%; overflow: auto; pointer-events: auto`,
   );
   /** @type {HTMLElement | null} */
   #arriving = null;
@@ -51,7 +52,14 @@ export class Offers {
     );
     if (!isSaved) return;
     save();
-    later(SAVED_SECONDS, () => panel.remove());
+    const ending = new AbortController();
+    const close = () => {
+      ending.abort();
+      panel.remove();
+    };
+    later(SAVED_SECONDS, close);
+    const onPress = (/** @type {Event} */ event) => event.composedPath().includes(panel) || close();
+    addEventListener("pointerdown", onPress, { signal: ending.signal, capture: true });
   }
 
   /** @type {(text: string, ...controls: HTMLElement[]) => HTMLElement} Any button closes it. */
