@@ -42,10 +42,11 @@ class TilesProps(Common, total=False):
 
 
 def Chart(series: Numbers | Mapping[str, Numbers], **props: Unpack[ChartProps]) -> Node:
-    """Lines or bars of a list of numbers, or of several by name. Bind them, and it follows."""
+    """Lines or bars of a list of numbers, or of several by name. It follows fields and bindings."""
     given: dict[str, Any] = dict(props)
     if given.get("x_values") is not None:
         given["x_values"] = _listed("x_values", given["x_values"], str)
+    series = _followed(series)
     if not isinstance(series, Mapping):
         lists = {"series": _listed("series", series)}
     elif len(series) > MAX_SERIES:
@@ -62,8 +63,8 @@ def Chart(series: Numbers | Mapping[str, Numbers], **props: Unpack[ChartProps]) 
 
 def Tiles(layer: Any, **props: Unpack[TilesProps]) -> Node:
     """A heat map of the TileLayer in a field. In its handlers, `ui.cell` is the layer's cell."""
-    if isinstance(layer, Layer) and (place := layer.__field_path__()):
-        layer = Binding(bind(place[0]).source, place[1])
+    if isinstance(layer, Layer):
+        layer = _followed(layer)
     if not isinstance(layer, Binding):
         raise TypeError(
             "ui.Tiles takes a TileLayer that is in a field, or a binding to one, "
@@ -74,7 +75,14 @@ def Tiles(layer: Any, **props: Unpack[TilesProps]) -> Node:
     return tiles
 
 
+def _followed(value: Any) -> Any:
+    """A binding in place of a layer, a list or a dict that knows its field."""
+    place = hasattr(type(value), "__field_path__") and value.__field_path__()
+    return Binding(bind(place[0]).source, place[1]) if place else value
+
+
 def _listed(title: str, values: object, *others: type) -> Any:
+    values = _followed(values)
     if isinstance(values, Binding | Item):
         return values
     if not isinstance(values, Iterable) or isinstance(values, str | bytes | Mapping | Set):

@@ -153,6 +153,17 @@ class Tracked:
         except BadValue as error:
             raise self._named(error) from None
 
+    def __field_path__(self) -> tuple[Any, tuple[str, ...]] | None:
+        """As a layer's: the entity that has it in a field, and a binding's path from there."""
+        actor, field, parent = self._log.actor, self._log.field, self._parent
+        if parent is None:
+            is_held = actor.id and self is getattr(actor, field.slot, None)
+            return (actor, (field.name,)) if is_held else None
+        if parent is _READ_ONLY or (place := parent._place_of(self)) is _GONE:
+            return None
+        outer = parent.__field_path__()
+        return outer and (outer[0], (*outer[1], str(to_wire(place))))
+
     def _record(self, edit: Edit, *arguments: Any) -> None:
         path, root = [], self
         while root._parent is not None:

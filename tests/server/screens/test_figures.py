@@ -38,6 +38,9 @@ class Lab(World):
     mines: ServerOnly[TileLayer[bool]] = TileLayer(2, 2)
     counts: list[int] = []
     words: list[str] = []
+    runs: dict[str, list[int]] = {}
+    days: dict[int, list[list[int]]] = {}
+    odds: ServerOnly[list[int]] = []
     plots: list[Plot] = []
     painted: ServerOnly[list[tuple[int, int]]] = []
 
@@ -130,6 +133,7 @@ def test_a_secret_layer_is_refused(sim):
         (lambda w: ui.Chart([ui.bind(w, "counts")]), "give several series by name"),
         (lambda w: ui.Chart([(0, 5), (1, 7)]), "each x in x_values"),
         (lambda w: ui.Chart({"Sheep": 5, "Wolves": 2}, kind="bar"), "their names as x_values"),
+        (lambda w: ui.Chart(w.odds), "Lab.odds is never sent"),
         (lambda w: ui.Chart("counts"), "must be a list or a binding"),
         (lambda w: ui.Chart({str(n): [] for n in range(17)}), "at most 16 series"),
         (lambda w: ui.Chart([], y_range=(2, 1)), "from a lower number"),
@@ -240,3 +244,25 @@ def test_any_numbers_at_any_size_are_drawn_inside_the_chart(caplog):
         assert all(-4 <= x <= size[0] + 4 and -4 <= y <= size[1] + 4 for x, y in places), props
         assert len(drawn) < 150
     assert caplog.text == ""
+
+
+@pytest.mark.parametrize(
+    ("series", "follows"),
+    [
+        (lambda w: w.counts, True),
+        (lambda w: {"a": w.counts}, True),
+        (lambda w: w.runs, True),
+        (lambda w: w.runs["a"], True),
+        (lambda w: w.days[7][0], True),
+        (lambda w: list(w.counts), False),
+        (lambda w: w.runs.pop("a"), False),
+    ],
+)
+def test_a_chart_follows_a_list_that_is_in_a_field(sim, series, follows):
+    world = sim.world
+    world.counts, world.runs, world.days = [1, 2], {"a": [1, 2]}, {7: [[1, 2]]}
+    client = shown(sim, ui.Chart(series(world), name="chart"))
+    world.counts, world.runs, world.days = [1, 2, 3], {"a": [1, 2, 3]}, {7: [[1, 2, 3]]}
+    sim.advance(6)  # its text changes seldom
+    client.ui.update()
+    assert f"{3 if follows else 2} values" in client.ui.find("chart").text
