@@ -277,11 +277,14 @@ class Schedule(Wheel[Timer]):
         while (start := self._drained) < len(batch):
             if stride > 1 and clock() >= until:
                 return False
-            # A slice touches its timers in one tight C loop, where their cache misses overlap.
-            timers = batch[start : start + stride]
-            if speedups.IS_COMPILED:
-                speedups.native.prefetch(timers)
-            for timer in timers if meter is None else meter(timers, len(batch)):
+            timers: Iterable[Timer]
+            if meter is not None:
+                timers = meter(batch[start : start + stride], len(batch))
+            elif speedups.IS_COMPILED:
+                timers = speedups.native.Ahead(batch, start, start + stride)
+            else:  # a slice touches its timers in one tight C loop, where cache misses overlap
+                timers = batch[start : start + stride]
+            for timer in timers:
                 if timer._due == tick:  # an earlier think may have cancelled or moved it
                     timer._due = IDLE
                     try:

@@ -43,6 +43,7 @@ SHORTCUT(WebSocket, data_received) {
         !read_int(GLOBAL(SHORT_READ), &short_read) || !PyBytes_CheckExact(data) || is_empty(data) ||
         PyBytes_GET_SIZE(data) > short_read)
         return USE_TWIN;
+    prefetch_object(SLOT(self, WebSocket, _connection));
     PyObject *messages = unmask_messages((unsigned char *)PyBytes_AS_STRING(data),
                                          PyBytes_GET_SIZE(data), max_length);
     if (!messages) return USE_TWIN;
@@ -79,9 +80,17 @@ static bool begin_turn(PyObject *self) {
 
 /* A seated client that takes calls, between ticks. It needs `_take_turn` only for what is left. */
 SHORTCUT(Connection, receive) {
-    PyObject *self = arguments[0], *messages = arguments[1], *state = ticker_state(self);
+    PyObject *self = arguments[0], *messages = arguments[1];
+    PyObject *session = GET(self, Connection, session);
+    prefetch_slots(self); /* among many clients, little of this one is still in the cache */
+    prefetch_object(session);
+    prefetch_slots(GET(self, Connection, _runtime));
+    prefetch_slots(session);
+    prefetch_slots(GET(session, Session, rate_limit));
+    prefetch_slots(GET(session, Session, viewer));
+    PyObject *state = ticker_state(self);
     if (!state || state == GLOBAL(TICKING) || !PyList_CheckExact(messages) ||
-        GET(SLOT(self, Connection, session), Session, takes_calls) != Py_True ||
+        GET(session, Session, takes_calls) != Py_True ||
         GET(SLOT(self, Connection, sender), Sender, has_room) != Py_True ||
         !is_a(SLOT(self, Connection, _counters), Counters_type) ||
         SLOT(self, Connection, is_open) != Py_True ||

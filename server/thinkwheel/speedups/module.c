@@ -54,7 +54,6 @@ static PyObject *claim(PyObject *module, PyObject *unused) {
 static PyMethodDef functions[] = {
     {"claim", claim, METH_NOARGS, NULL},
     {"learn", learn, METH_VARARGS, NULL},
-    {"prefetch", prefetch, METH_O, NULL},
     {"join_rows", join_rows, METH_VARARGS, NULL},
     {"write_deltas", write_deltas, METH_VARARGS, NULL},
     {"block_differences", block_differences, METH_VARARGS, NULL},
@@ -73,7 +72,8 @@ static PyModuleDef definition = {
 };
 
 PyMODINIT_FUNC PyInit_native(void) {
-    PyTypeObject *types[] = {&FieldType, &WorldTimeType, &MethodType, &EncoderType, &SearchType};
+    PyTypeObject *types[] = {&FieldType,   &WorldTimeType, &MethodType,
+                             &EncoderType, &SearchType,    &AheadType};
 #define INTERN(name) \
     if (!(name_##name = PyUnicode_InternFromString(#name))) return NULL;
     NAMES(INTERN)

@@ -172,6 +172,7 @@ PyObject *join_rows(PyObject *module, PyObject *arguments) {
     Buffer buffer = {0};
     Outcome outcome = DONE;
     for (Py_ssize_t index = 0; outcome == DONE && index < PyList_GET_SIZE(entities); index++) {
+        look_ahead(entities, index, NULL);
         PyObject *entity = Py_NewRef(PyList_GET_ITEM(entities, index));
         outcome = put_row(&buffer, encoder, entity, header);
         Py_DECREF(entity);
@@ -196,8 +197,9 @@ static Outcome call(PyObject *function, PyObject *first, PyObject *second) {
 static Outcome end_run(Run *run) {
     if (!run->buffer.size) return DONE;
     PyObject *bytes = take_bytes(&run->buffer), *rows = GET(run->group, Group, rows);
+    if (!is_exactly(rows, &PyList_Type)) rows = Py_None; /* which cannot be appended to */
     bool went_well = bytes && (!is_empty(rows) || PyList_Append(run->with_rows, run->group) == 0) &&
-                     DO(append, rows, bytes);
+                     PyList_Append(rows, bytes) == 0;
     Py_XDECREF(bytes);
     return went_well ? DONE : FAILED;
 }
@@ -225,6 +227,8 @@ static Outcome write_delta(Run *run, PyObject *entity) {
     return run->group == run->nobody ? DONE : put_row(&run->buffer, run->encoder, entity, NULL);
 }
 
+static void look_at_group(PyObject *entity) { prefetch_slots(GET(entity, Slots, _group)); }
+
 PyObject *write_deltas(PyObject *module, PyObject *arguments) {
     PyObject *written;
     Run run = {0};
@@ -233,6 +237,7 @@ PyObject *write_deltas(PyObject *module, PyObject *arguments) {
         return NULL;
     Outcome outcome = DONE;
     for (Py_ssize_t index = 0; outcome == DONE && index < PyList_GET_SIZE(written); index++) {
+        look_ahead(written, index, look_at_group);
         PyObject *entity = Py_NewRef(PyList_GET_ITEM(written, index));
         outcome = write_delta(&run, entity);
         Py_DECREF(entity);
@@ -260,12 +265,15 @@ static bool deliver_run(PyObject *views, PyObject *run) {
     return !PyErr_Occurred();
 }
 
+static void look_at_views(PyObject *group) { prefetch_object(GET(group, Group, views)); }
+
 /* As the first loop of Groups.deliver. */
 PyObject *deliver(PyObject *module, PyObject *groups) {
     if (!PyList_CheckExact(groups)) return PyErr_Format(PyExc_TypeError, "it takes a list");
     Buffer buffer = {0};
     Outcome outcome = DONE;
     for (Py_ssize_t index = 0; outcome == DONE && index < PyList_GET_SIZE(groups); index++) {
+        look_ahead(groups, index, look_at_views);
         PyObject *group = PyList_GET_ITEM(groups, index), *rows = GET(group, Group, rows);
         if (!is_exactly(rows, &PyList_Type) || !SLOT(group, Group, views)) outcome = UNUSUAL;
         for (Py_ssize_t at = 0; outcome == DONE && at < PyList_GET_SIZE(rows); at++)

@@ -194,9 +194,14 @@ extern PyGetSetDef twins_doc[];
 #define LOOKS_LIKE_TWIN \
     .tp_getattro = get_from_twin, .tp_setattro = set_on_twin, .tp_getset = twins_doc
 
-extern PyTypeObject FieldType, WorldTimeType, MethodType, EncoderType, SearchType;
+extern PyTypeObject FieldType, WorldTimeType, MethodType, EncoderType, SearchType, AheadType;
 
-PyObject *prefetch(PyObject *module, PyObject *timers);
+/* These ask memory for an object, and for what it refers to. It may be NULL. */
+void prefetch_object(PyObject *object);
+void prefetch_slots(PyObject *object);
+/* For each turn of a loop over a list. `look_closer` gets a later item, whose slots have come. */
+void look_ahead(PyObject *list, Py_ssize_t index, void (*look_closer)(PyObject *));
+
 PyObject *join_rows(PyObject *module, PyObject *arguments);
 PyObject *write_deltas(PyObject *module, PyObject *arguments);
 PyObject *deliver(PyObject *module, PyObject *groups);

@@ -85,21 +85,3 @@ SHORTCUT(Timer, set_next_think) {
     Py_DECREF(schedule);
     return result ? none_if(result > 0) : USE_TWIN;
 }
-
-#ifdef __GNUC__
-#define PREFETCH(address) __builtin_prefetch(address)
-#else
-#define PREFETCH(address) (void)(address)
-#endif
-
-/* In a big world a think waits mostly for memory. Asked for together, the misses overlap. */
-PyObject *prefetch(PyObject *module, PyObject *timers) {
-    Py_ssize_t count = PyList_CheckExact(timers) ? PyList_GET_SIZE(timers) : 0;
-    for (Py_ssize_t index = 0; index < count; index++) {
-        PyObject *timer = PyList_GET_ITEM(timers, index);
-        Py_ssize_t size = Py_MIN(Py_TYPE(timer)->tp_basicsize, 256);
-        for (Py_ssize_t at = sizeof(PyObject); at + 8 <= size; at += sizeof(PyObject *))
-            PREFETCH(AT(timer, at));
-    }
-    Py_RETURN_NONE;
-}
