@@ -102,7 +102,8 @@ class Runtime:
             after=self.flush,
         )
         self.changes = changes = Changes(ticker.wake)
-        grid, space = Grid(world.cell_size, changes), Space(self._new_rewinding)
+        grid = Grid(world.cell_size, changes)
+        space = Space(self._new_collisions, self._new_rewinding)
         self.registry = registry = Registry(world, ticker.schedule, changes, inputs, grid.place)
         self._replicator = replicator = Replicator(registry, grid, changes)
         self.sessions = sessions = Sessions(uid, registry, replicator, ticker, limits)
@@ -290,6 +291,11 @@ class Runtime:
         self.changes.readers.append(self.sessions.tell_time)
         self.sessions.turn_away_outdated()
         return tempo
+
+    def _new_collisions(self, space: Space) -> object:
+        from ..model.collisions import Collisions
+
+        return Collisions(space, self.world)
 
     def _new_rewinding(self) -> object:
         from ..sessions.rewinding import Rewinding

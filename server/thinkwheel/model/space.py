@@ -1,20 +1,28 @@
 """What a world has besides points. Each part is None until the game uses it."""
 
 from collections.abc import Callable
-from importlib import import_module
 from typing import Any
 
 
 class Space:
-    __slots__ = ("_new_rewinding", "collisions", "rewinding", "shaped", "tile_map")
+    __slots__ = (
+        "_new_collisions",
+        "_new_rewinding",
+        "collisions",
+        "rewinding",
+        "shaped",
+        "tile_map",
+    )
 
-    def __init__(self, new_rewinding: Callable[[], Any]) -> None:
+    def __init__(
+        self, new_collisions: Callable[["Space"], Any], new_rewinding: Callable[[], Any]
+    ) -> None:
         self.tile_map: Any = None
         self.shaped: dict[int, Any] = {}
         """By id, all that has had a shape. One leaves `world.entities` before its `on_despawn`."""
         self.collisions: Any = None
         self.rewinding: Any = None
-        self._new_rewinding = new_rewinding
+        self._new_collisions, self._new_rewinding = new_collisions, new_rewinding
 
     def note_shape(self, entity: Any) -> None:
         if self.rewinding is None:
@@ -33,6 +41,5 @@ class Space:
 def collisions_of(world: Any) -> Any:
     space = world._thinkwheel_engine.space
     if space.collisions is None:
-        module = import_module(".collisions", __package__)
-        space.collisions = module.Collisions(space, world)
+        space.collisions = space._new_collisions(space)
     return space.collisions

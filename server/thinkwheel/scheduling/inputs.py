@@ -1,6 +1,6 @@
 """The one door to game code. All that starts any, but for thinks, is an Input and passes here.
 
-A world is its first state and its inputs, in order. To learn of every one, add an observer.
+A world is its first state and its inputs, in order. A Witness records them, or runs them again.
 """
 
 import logging
@@ -66,10 +66,8 @@ class Input(Cause):
     name: str = ""
     """Of the rpc, function or field; for a join, the identity."""
     arguments: Any = None
-    tick: int = 0
-    place: int = 0
-    """Among the inputs between that tick and the next, from 1."""
     began: float = 0
+    """Set only while there are observers."""
 
 
 class StepInput(Input):
@@ -174,14 +172,13 @@ def subjects_of(cause: Cause | None = None) -> Iterator[Any]:
 
 @shared_with_c
 class Inputs:
-    __slots__ = ("_errors", "_place", "_tick", "_ticker", "_world", "observers", "witness")
+    __slots__ = ("_errors", "_ticker", "_world", "observers", "witness")
 
     def __init__(self, world: object, ticker: Ticker, errors: Counter[str]) -> None:
         self.observers: list[Callable[[Input, float], object]] = []
         """Each takes an input that has just run, and the seconds that it took."""
         self.witness: Witness | None = None
         self._world, self._ticker, self._errors = world, ticker, errors
-        self._tick = self._place = 0
 
     def run(self, input: Input, action: Callable[..., R], *arguments: Any) -> R:
         """Run an input now, which must be between ticks. It raises what the action raises."""
@@ -209,11 +206,8 @@ class Inputs:
         """With `leave`, it is `run` for calls, which are too hot to pass through a callback."""
         if self._ticker.state is ASLEEP:
             self._ticker.wake()
-        if self.observers:  # only they can read these, so only then do they cost time
-            if self._tick != self._ticker.schedule.now:
-                self._tick, self._place = self._ticker.schedule.now, 0
-            self._place += 1
-            input.tick, input.place, input.began = self._tick, self._place, perf_counter()
+        if self.observers:
+            input.began = perf_counter()
         if self.witness is not None:
             self.witness.begin(input)
         return _cause.set(input)

@@ -210,7 +210,7 @@ class Steps:
     def _step(self, stepper: Stepper, arguments: list[Any], shown: float | None) -> bool:
         """True if it was filled in, and did nothing."""
         entity, method = stepper.entity, stepper.method
-        input = StepInput(stepper.player, STEP, entity, stepper.name, arguments, 0, 0, 0, shown)
+        input = StepInput(stepper.player, STEP, entity, stepper.name, arguments, 0, shown)
         outer = self._inputs.enter(input)
         try:
             if shown is None:
