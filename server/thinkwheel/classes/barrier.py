@@ -10,13 +10,13 @@ constants. For `health: U8` it reads:
             value = accept(self, value)
         if value != self._field_health:
             self._field_health = value
-            if self._dirty:
-                self._dirty |= 8
+            if dirty := self._dirty:
+                self._dirty = dirty | 8
             else:
-                changes = self.world._thinkwheel_engine.changes
-                if not changes.written:
-                    changes.wake()
-                changes.written.append(self)
+                written = self.world._thinkwheel_engine.changes.written
+                if not written:
+                    self.world._thinkwheel_engine.changes.wake()
+                written.append(self)
                 self._dirty = 8
 
 Whatever fails the quick test goes to `accept`, which has the last word and writes the error.
@@ -32,7 +32,7 @@ from typing import Any, NamedTuple
 
 from thinkwheel_protocol.errors import BadValue, located
 from thinkwheel_protocol.space.shapes import Shape
-from thinkwheel_protocol.values.composites import OptionalType, ValueType
+from thinkwheel_protocol.values.composites import OptionalType, ValueType, not_optional
 from thinkwheel_protocol.values.scalars import BoolType, EntityType, FloatType, IntType, StrType
 
 from .. import speedups
@@ -61,13 +61,13 @@ def set_field(self, value):
         self.{slot} = value
 """
 _MARK_DIRTY = """\
-        if self._dirty:
-            self._dirty |= {bits}
+        if dirty := self._dirty:
+            self._dirty = dirty | {bits}
         else:
-            changes = self.world._thinkwheel_engine.changes
-            if not changes.written:
-                changes.wake()
-            changes.written.append(self)
+            written = self.world._thinkwheel_engine.changes.written
+            if not written:
+                self.world._thinkwheel_engine.changes.wake()
+            written.append(self)
             self._dirty = {bits}
 """
 _KEEP_INDEXED = """\
@@ -124,7 +124,7 @@ def build_barrier(cls: Any, field: Field, *, is_coordinate: bool) -> object:
 
 def _is_the_shape(cls: Any, field: Field) -> bool:
     """A game's own `shape`, of another type, is a field like any other."""
-    held = field.type.item if isinstance(field.type, OptionalType) else field.type
+    held = not_optional(field.type)
     return field.name == "shape" and held.python_class is Shape and bool(cls._axes)
 
 

@@ -45,6 +45,7 @@ class Rpc:
     # The signature's, at hand: a Struct's attributes are slow to read, and calls are hot.
     name: str
     load: Callable[[dict[str, Any], Scope], dict[str, Any]]
+    invoke: Callable[[Any, dict[str, Any]], Any]
     check_result: Callable[[Any, Scope], Any]
     predicted: bool
 
@@ -61,7 +62,8 @@ class Rpc:
         plain = isinstance(signature.result, NoneType | BoolType | IntType | FloatType | StrType)
         return cls(
             function, signature, who, latest, durable, iscoroutinefunction(function), plain,
-            signature.name, _loader(signature), _result_checker(signature), predicted,
+            signature.name, _loader(signature), _invoker(function, signature),
+            _result_checker(signature), predicted,
         )  # fmt: skip
 
 
@@ -72,6 +74,13 @@ def _loader(signature: Signature) -> Convert:
         for name, value_type in signature.types.items()
     ]
     return _skipping(signature.load, f"len(given) == {len(tests)}", *tests)
+
+
+def _invoker(function: Callable[..., Any], signature: Signature) -> Callable[..., Any]:
+    """It is `function(target, **given)`, which is several times slower than naming each."""
+    named = "".join(f", {name}=given[{name!r}]" for name in signature.types)
+    quick = f"function(target{named}) if len(given) == {len(signature.types)}"
+    return _compiled(f"lambda target, given: {quick} else function(target, **given)", function)
 
 
 def _result_checker(signature: Signature) -> Convert:
@@ -87,9 +96,13 @@ def _skipping(convert: Convert, *tests: str) -> Convert:
     """What passes the tests needs no converting. Nothing passes an empty one."""
     if not all(tests):
         return convert
-    source = f"lambda given, scope: given if {' and '.join(tests)} else convert(given, scope)"
-    names = {"__name__": __name__, "convert": convert}
-    return cast("Convert", eval(compile(source, "<quick test>", "eval"), names))
+    source = f"lambda given, scope: given if {' and '.join(tests)} else function(given, scope)"
+    return _compiled(source, convert)
+
+
+def _compiled(source: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    names = {"__name__": __name__, "function": function}
+    return cast("Callable[..., Any]", eval(compile(source, "<rpc>", "eval"), names))
 
 
 @overload

@@ -18,7 +18,6 @@ to see all is put behind in the same way, until every entity has been through th
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from itertools import chain, groupby
 from math import inf
 from operator import attrgetter
@@ -196,7 +195,7 @@ class Replicator:
             for viewer in moved:
                 viewer.tell_watches()
         if affected:
-            self._update_viewers(affected)
+            self._update_viewers(list(affected))
         self._write_deltas(changes.written)
         if self._streaming or self._backlog:
             self._stream()
@@ -288,11 +287,12 @@ class Replicator:
         self._streamed += len(batch)
         self._update_viewers(batch)
 
-    def _update_viewers(self, entities: Iterable[Actor]) -> None:
+    def _update_viewers(self, entities: list[Actor]) -> None:
         """A cell that comes into view is a long run of entities that all go the same way."""
         special: list[Any] = []
         all_seeing, sighted = self.vision.all_seeing, self.vision.sighted
-        for (before, zone, access, dirty, _), run in groupby(entities, _alike):
+        runs = groupby(speedups.ahead(entities, 0, len(entities)), _alike)
+        for (before, zone, access, dirty, _), run in runs:
             if access is not None or dirty or all_seeing or sighted:
                 special += run
             elif zone.group is not before:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from itertools import chain, product
+from itertools import product
 from math import floor, inf
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -121,6 +121,7 @@ class Watches:
         self._cell_size = cell_size
         self._wake = wake
         self._by_entity: dict[object, dict[Watcher, Watch]] = {}
+        self._all: dict[Watch, None] = {}
         self.with_line_of_sight: dict[Watch, None] = {}
         self.edited: dict[Viewer, None] = {}
 
@@ -130,6 +131,7 @@ class Watches:
         if watch is None:
             watch = watcher.watches[entity] = Watch(watcher, entity, reach)
             self._by_entity.setdefault(entity, {})[watcher] = watch
+            self._all[watch] = None
         elif watch.reach == reach:
             return False
         watch.reach, watch.columns, watch.rows = reach, None, None
@@ -145,7 +147,7 @@ class Watches:
         if not (watch := watcher.watches.pop(entity, None)):
             return False
         watchers = self._by_entity[entity]
-        del watchers[watcher]
+        del watchers[watcher], self._all[watch]
         if not watchers:
             del self._by_entity[entity]
         self.with_line_of_sight.pop(watch, None)
@@ -165,7 +167,7 @@ class Watches:
         """The viewers whose reach may have changed since the last frame."""
         moved, self.edited = self.edited, {}
         if size := self._cell_size:
-            for watch in chain.from_iterable(map(dict.values, self._by_entity.values())):
+            for watch in self._all:
                 if watch.follow(size):
                     moved.update(dict.fromkeys(watch.watcher.viewers()))
         return moved

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from math import ceil
 from typing import Any
 
-from .. import speedups
-from ..speedups import shared_with_c, with_shortcut
+from ..speedups import ahead, shared_with_c, with_shortcut
 from .faults import Stuck, game_faults
 from .turns import Work, batches, emptying
 from .wheel import Wheel
@@ -277,13 +276,8 @@ class Schedule(Wheel[Timer]):
         while (start := self._drained) < len(batch):
             if stride > 1 and clock() >= until:
                 return False
-            timers: Iterable[Timer]
-            if meter is not None:
-                timers = meter(batch[start : start + stride], len(batch))
-            elif speedups.IS_COMPILED:
-                timers = speedups.native.Ahead(batch, start, start + stride)
-            else:  # a slice touches its timers in one tight C loop, where cache misses overlap
-                timers = batch[start : start + stride]
+            stop = start + stride
+            timers = meter(batch[start:stop], len(batch)) if meter else ahead(batch, start, stop)
             for timer in timers:
                 if timer._due == tick:  # an earlier think may have cancelled or moved it
                     timer._due = IDLE
@@ -293,7 +287,7 @@ class Schedule(Wheel[Timer]):
                         if isinstance(error, Stuck):
                             cancel(timer)  # or it would hold the loop again at every deadline
                         self._note_failure(timer)
-            self._drained = start + stride
+            self._drained = stop
             # Slow thinks are noticed early; quick ones don't pay for a clock read each.
             stride = min(stride * 4, LARGEST_STRIDE)
         batch.clear()

@@ -159,7 +159,7 @@ class Calls:
                 raise refusal(f"{rpc.signature.title}: not allowed", ErrorCode.FORBIDDEN)
             if rpc.durable or rpc.is_async:
                 self._require_room(session, rpc)
-            result = rpc.function(target, **arguments)
+            result = rpc.invoke(target, arguments)
         except game_faults() as error:
             self._fail(session, serial, target, rpc, error)
         else:

@@ -23,7 +23,8 @@ class RateLimit:
     def fill(self, now: float) -> None:
         earned, self._filled_at = (now - self._filled_at) * self.rate, now
         if self.tokens < self.rate:
-            self.tokens = min(self.rate, self.tokens + earned)
+            tokens = self.tokens + earned
+            self.tokens = tokens if tokens < self.rate else self.rate  # `min` is slow
         if self._excess:
             self._excess = max(0.0, self._excess - earned)
 

@@ -1,12 +1,13 @@
 """The compiled hot path, which is optional. `speedups.h` has the rule that keeps it true."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar, cast
 
 C = TypeVar("C", bound=type)
+T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., object])
 
 PLAIN_VARIABLE = "THINKWHEEL_PLAIN_PYTHON"
@@ -21,7 +22,26 @@ elif os.environ.get(PLAIN_VARIABLE, "").lower() in ("", "0", "false", "no", "off
 
 BUILD = "compiled" if IS_COMPILED else "plain"
 
-__all__ = ["BUILD", "IS_COMPILED", "PLAIN_VARIABLE", "native", "shared_with_c", "with_shortcut"]
+__all__ = [
+    "BUILD",
+    "IS_COMPILED",
+    "PLAIN_VARIABLE",
+    "ahead",
+    "native",
+    "shared_with_c",
+    "with_shortcut",
+]
+
+
+def _slice(items: list[T], start: int, stop: int, /) -> Iterable[T]:
+    """It touches its items in one tight loop, where their cache misses overlap."""
+    return items[start:stop]
+
+
+ahead = _slice
+"""For one pass over a part of a list of entities or timers, which may have left the cache."""
+if IS_COMPILED and not TYPE_CHECKING:
+    ahead = native.Ahead
 
 
 def shared_with_c(cls: C) -> C:

@@ -11,7 +11,7 @@
 #endif
 
 #define LINE 64
-#define LEAD 6 /* turns between asking for something and reading it */
+#define LEAD 3 /* turns between asking for something and reading it */
 
 void prefetch_object(PyObject *object) {
     for (int at = 0; object && at < 4 * LINE; at += LINE) PREFETCH((char *)object + at);
@@ -36,43 +36,50 @@ void look_ahead(PyObject *list, Py_ssize_t index, void (*look_closer)(PyObject *
     }
 }
 
-/* An iterator over `timers[start:stop]`. It lives only while they think, so it is in no cycle. */
+/* An iterator over `items[start:stop]`. */
 typedef struct {
     PyObject_HEAD
-    PyObject *timers;
+    PyObject *items;
     Py_ssize_t index, stop;
 } Ahead;
 
 /* For the bounds that a move must keep. */
-static void look_at_zone(PyObject *timer) { prefetch_slots(GET(timer, Slots, _zone)); }
+static void look_at_zone(PyObject *item) { prefetch_slots(GET(item, Slots, _zone)); }
 
 static PyObject *ahead_next(PyObject *self) {
     Ahead *ahead = (Ahead *)self;
     if (ahead->index >= ahead->stop) return NULL;
-    look_ahead(ahead->timers, ahead->index, look_at_zone);
-    return Py_XNewRef(item_at(ahead->timers, ahead->index++));
+    look_ahead(ahead->items, ahead->index, look_at_zone);
+    return Py_XNewRef(item_at(ahead->items, ahead->index++));
 }
 
 static PyObject *ahead_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
-    PyObject *timers;
+    PyObject *items;
     int start, stop;
-    if (!PyArg_ParseTuple(arguments, "O!ii", &PyList_Type, &timers, &start, &stop)) return NULL;
-    Ahead *ahead = PyObject_New(Ahead, type);
-    if (ahead) ahead->timers = Py_NewRef(timers), ahead->index = start, ahead->stop = stop;
+    if (!PyArg_ParseTuple(arguments, "O!ii", &PyList_Type, &items, &start, &stop)) return NULL;
+    Ahead *ahead = (Ahead *)type->tp_alloc(type, 0);
+    if (ahead) ahead->items = Py_NewRef(items), ahead->index = start, ahead->stop = stop;
     return (PyObject *)ahead;
 }
 
+static int ahead_traverse(PyObject *self, visitproc visit, void *arg) {
+    Py_VISIT(((Ahead *)self)->items);
+    return 0;
+}
+
 static void ahead_free(PyObject *self) {
-    Py_DECREF(((Ahead *)self)->timers);
-    PyObject_Free(self);
+    PyObject_GC_UnTrack(self);
+    Py_DECREF(((Ahead *)self)->items);
+    PyObject_GC_Del(self);
 }
 
 PyTypeObject AheadType = {
     PyVarObject_HEAD_INIT(NULL, 0)
     .tp_name = "thinkwheel.speedups.native.Ahead",
     .tp_basicsize = sizeof(Ahead),
-    .tp_flags = Py_TPFLAGS_DEFAULT,
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
     .tp_new = ahead_new,
+    .tp_traverse = ahead_traverse,
     .tp_dealloc = ahead_free,
     .tp_iter = PyObject_SelfIter,
     .tp_iternext = ahead_next,

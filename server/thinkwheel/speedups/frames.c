@@ -13,10 +13,12 @@ static unsigned char *put_size(unsigned char *at, unsigned long long size, bool 
 /* Copies bytes, or Raw events. Returns their end, or NULL if that would be past `limit`. */
 static unsigned char *put_all(unsigned char *at, unsigned char *limit, PyObject *list) {
     for (Py_ssize_t index = 0; at && index < PyList_GET_SIZE(list); index++) {
-        Py_buffer item;
-        if (PyObject_GetBuffer(PyList_GET_ITEM(list, index), &item, PyBUF_SIMPLE) < 0) return NULL;
+        PyObject *part = PyList_GET_ITEM(list, index);
+        Py_buffer item = {0};
+        if (PyBytes_CheckExact(part)) item.buf = PyBytes_AS_STRING(part), item.len = Py_SIZE(part);
+        else if (PyObject_GetBuffer(part, &item, PyBUF_SIMPLE) < 0) return NULL;
         at = item.len <= limit - at ? (unsigned char *)memcpy(at, item.buf, item.len) + item.len : NULL;
-        PyBuffer_Release(&item);
+        if (item.obj) PyBuffer_Release(&item);
     }
     return at;
 }

@@ -6,7 +6,7 @@
 #define DEFINE_SLOT(class, name) Py_ssize_t class##_##name;
 CLASSES(DEFINE_CLASS)
 SLOTS(DEFINE_SLOT)
-#define DEFINE_NAME(name) PyObject *name_##name;
+#define DEFINE_NAME(name) PyObject *name_##name, *global_##name;
 NAMES(DEFINE_NAME)
 
 Py_ssize_t offset_of(PyObject *descriptor, PyTypeObject *owner) {

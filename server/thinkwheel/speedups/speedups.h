@@ -65,7 +65,7 @@
     X(WebSocket, write, 1) X(Connection, receive, 2) X(Connection, _handle_inbox, 3) \
     X(Session, emit, 2) X(Runtime, flush, 1) X(Sockets, write_soon, 2)
 
-/* The methods that they call, and the globals of the twin's module that they read. */
+/* The methods that they call, and the constants of the twin's module that they read. */
 #define NAMES(X) \
     X(receive) X(_end_connection) X(write_soon) X(append) X(is_closing) X(write) \
     X(check_lease) X(fill) X(flush) X(serial) X(extend) X(popleft) X(_handle_inbox) \
@@ -77,14 +77,17 @@
 #define SHORTCUT(class, method) \
     PyObject *class##_##method(PyObject *globals, PyObject *const *arguments)
 #define USE_TWIN NULL /* with no error set */
-#define GLOBAL(name) PyDict_GetItemWithError(globals, name_##name)
+/* It is looked up once and kept, so a name must mean the same in every twin's module. */
+#define GLOBAL(name) \
+    (global_##name ? global_##name \
+                   : (global_##name = Py_XNewRef(PyDict_GetItemWithError(globals, name_##name))))
 
 #define DECLARE_CLASS(class) extern PyTypeObject *class##_type;
 #define DECLARE_SLOT(class, name) extern Py_ssize_t class##_##name;
 CLASSES(DECLARE_CLASS)
 SLOTS(DECLARE_SLOT)
 #define DECLARE_SHORTCUT(class, method, count) SHORTCUT(class, method);
-#define DECLARE_NAME(name) extern PyObject *name_##name;
+#define DECLARE_NAME(name) extern PyObject *name_##name, *global_##name;
 SHORTCUTS(DECLARE_SHORTCUT)
 NAMES(DECLARE_NAME)
 
