@@ -78,10 +78,12 @@ static bool send_unreviewed(PyObject *sender, PyObject *message, Py_ssize_t even
 /* A client that is up to date, has room, and is owed nothing but a frame. */
 SHORTCUT(Session, send_frame) {
     PyObject *self = arguments[0], *encoded = arguments[1];
+    PyObject *sender = GET(GET(self, Session, connection), Connection, sender);
+    prefetch_slots(self); /* as in Connection.receive */
+    prefetch_slots(sender);
     PyObject *sessions = GET(self, Session, _sessions);
     PyObject *view = GET(GET(self, Session, viewer), Viewer, view), *parts = GET(view, View, parts);
     PyObject *events = GET(GET(self, Session, events), Events, unsent);
-    PyObject *sender = GET(GET(self, Session, connection), Connection, sender);
     PyObject *ticker = GET(sessions, Sessions, _ticker), *schedule = GET(ticker, Ticker, schedule);
     PyObject *entries = GET(GET(sessions, Sessions, _catalog), Catalog, entries);
     long long tick, last_call, last_call_sent, catalog_sent;

@@ -39,6 +39,17 @@ def test_parameters_and_results_come_out_as_the_signature_has_them(kind):
         assert outcome(quick.check_result, value) == outcome(signature.result.check, value)
 
 
+@pytest.mark.parametrize(
+    "given", [{"given": 1, "target": 2, "function": 3}, {"function": 3, "given": 1}, {"given": 1}]
+)
+def test_a_method_gets_its_arguments_by_name_whatever_they_are_called(given):
+    def method(self, given: int, target: int = 8, *, function: int = 9) -> None:
+        return self, given, target, function
+
+    invoke = Rpc.of(method, signature_of(method), "anyone").invoke
+    assert invoke("self", given) == method("self", **given)
+
+
 @pytest.mark.parametrize("other", [Ack(0), Step(9, 1, 0, 0, [])])
 def test_a_turn_is_timed_from_its_start_whatever_is_in_the_inbox(other):
     class Slow(World):

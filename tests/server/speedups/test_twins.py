@@ -8,6 +8,7 @@ import sys
 import traceback
 import tracemalloc
 import weakref
+from itertools import combinations_with_replacement
 from pathlib import Path
 from threading import Lock
 
@@ -114,6 +115,15 @@ def test_game_code_may_do_anything_while_a_shortcut_runs():
             mote.y = Havoc(mote.y + 1)
         sim.step()
     assert [client.entities[mote.id].x for mote in motes] == [mote.x for mote in motes]
+
+
+@pytest.mark.parametrize("size", [0, 1, 5, 40])
+def test_looking_ahead_gives_what_a_slice_does(size):
+    items = [[Mote(), None, "text", Mote, 1.5][index % 5] for index in range(size)]
+    for start, stop in combinations_with_replacement(range(size + 3), 2):
+        assert list(speedups.ahead(items, start, stop)) == items[start:stop]
+    for _ in speedups.ahead(items, 0, size):
+        items.clear()  # which it must survive
 
 
 def test_a_busy_world_leaks_nothing():
