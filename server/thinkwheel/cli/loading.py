@@ -60,7 +60,7 @@ def _encoding_advice(error: BaseException) -> str:
     """Python's own words for a source file in another encoding name neither cause nor cure."""
     if re.search("source code .*cannot contain null bytes", str(error)):
         return "; the file is probably saved as UTF-16, so save it as UTF-8"
-    if isinstance(error, SyntaxError) and "'utf-8' codec can't decode" in str(error):
+    if isinstance(error, SyntaxError) and re.search("'utf-8' codec can't|Non-UTF-8", str(error)):
         return "; the file is not UTF-8, so save it as UTF-8"
     return ""
 

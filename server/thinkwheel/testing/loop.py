@@ -1,7 +1,8 @@
 """An event loop whose time jumps from one timer to the next."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
 from contextvars import Context
 from heapq import heapify, heappop, heappush
 from itertools import count
@@ -29,11 +30,9 @@ class VirtualLoop(_Loop):  # type: ignore[misc]
 
     def run(self, until: float, done: Callable[[], bool] = lambda: False) -> None:
         """Run what is due by `until`, or stop at the end of the instant in which `done` holds."""
-        outer = asyncio._get_running_loop()  # a test may itself be async
-        if outer is self:
+        if self.is_running():
             raise RuntimeError("a Simulation cannot be advanced from inside itself")
-        asyncio._set_running_loop(self)
-        try:
+        with self.running():
             while self._timers and self._timers[0][0] <= until + SLACK:
                 if self._timers[0][0] > self.now + SLACK and done():
                     return
@@ -46,8 +45,21 @@ class VirtualLoop(_Loop):  # type: ignore[misc]
                     raise failure
             if not done():
                 self.now = max(self.now, until)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """A test may itself be async. A thread has one loop and one task, so its own step aside."""
+        outer = asyncio._get_running_loop()
+        task = outer and asyncio.current_task(outer)
+        if task:
+            asyncio._leave_task(task.get_loop(), task)
+        asyncio._set_running_loop(self)
+        try:
+            yield
         finally:
             asyncio._set_running_loop(outer)
+            if task:
+                asyncio._enter_task(task.get_loop(), task)
 
     def time(self) -> float:
         return self.now

@@ -51,7 +51,8 @@ async def test_it_needs_no_store_and_its_workers_end_with_it(crowd):
         for server, signal, code in zip(servers, (SIGINT, SIGKILL), (0, -SIGKILL), strict=True):
             clients = await asyncio.gather(*(crowd.join(server, "Table") for _ in range(16)))
             assert len({client.world_name for client in clients}) == 4
-            assert {await pid_of(client) for client in clients} == pids_in(server.log)
+            # Waiting connections count as load, so one worker may get all four tables.
+            assert {await pid_of(client) for client in clients} <= pids_in(server.log)
             assert await server.end(signal) == code
             assert {(await ending_of(client)).code for client in clients} == {"shutdown"}
 

@@ -143,15 +143,12 @@ class Rerun:
 
     @contextmanager
     def _on_the_loop(self) -> Iterator[None]:
-        outer = asyncio._get_running_loop()
-        asyncio._set_running_loop(self._loop)
         try:
-            yield
+            with self._loop.running():
+                yield
         except Diverged as diverged:
             diverged.moment = Moment(self._run.number, self._frame)
             raise
-        finally:
-            asyncio._set_running_loop(outer)
 
     def _entries(self) -> Iterator[Entry]:
         run = self._run
