@@ -286,20 +286,34 @@ class InputRecorder:
         self._recorder.add(TaskHeard(ticker.current_tick() - (ticker.state is TICKING)))
 
     def wake(self, task: Followed, resume: Callable[[Any], Any], value: Any) -> Any:
-        """Run one step. Any task that asyncio makes meanwhile, as for `gather`, is followed too."""
-        loop = self.runtime.ticker.clock.loop
-        factory = loop.get_task_factory()
+        """Run one step. Any task that asyncio makes meanwhile, as for `gather`, is followed too.
+
+        Work for a thread gets a task as well, or nothing would record when its result came.
+        """
+        loop: Any = self.runtime.ticker.clock.loop
+        factory, run_in_executor = loop.get_task_factory(), loop.run_in_executor
+
+        def is_in_game() -> bool:
+            return bool(self._running) and asyncio.current_task() not in self._creating
 
         def create_task(loop: Any, coroutine: Any, **options: Any) -> Any:
             is_ours = isinstance(coroutine, Followed | Steps) or options.get("context") is not None
-            if self._running and not (is_ours or asyncio.current_task() in self._creating):
+            if is_in_game() and not is_ours:
                 input = Input(task.input.caller, TASK, task.input.target, task.input.name)
                 coroutine = self.follow(self.runtime.tasks.adopt(input, coroutine), input)
             if factory is None:
                 return asyncio.Task(coroutine, loop=loop, **options)
             return factory(loop, coroutine, **options)
 
-        self.waking = task
+        def run_in_thread(*arguments: Any, **keywords: Any) -> Any:
+            work = run_in_executor(*arguments, **keywords)
+            if not is_in_game():
+                return work
+            waiting = loop.create_task(_in_two_steps(work))
+            waiting.add_done_callback(lambda _: work.cancel())
+            return waiting
+
+        self.waking, loop.run_in_executor = task, run_in_thread
         loop.set_task_factory(create_task)
         try:
             return resume(value)
@@ -307,7 +321,7 @@ class InputRecorder:
             self._note_end()
             raise
         finally:
-            self.waking = None
+            self.waking, loop.run_in_executor = None, run_in_executor
             loop.set_task_factory(factory)
 
 
@@ -351,6 +365,13 @@ class Rewind:
                 (entity.id, x, y, None if shape == entity._thinkwheel_shape else shape)
             )
         return found
+
+
+async def _in_two_steps(work: asyncio.Future[Any]) -> Any:
+    """However soon the thread ends."""
+    if work.done():
+        await asyncio.sleep(0)
+    return await work
 
 
 def cancels_of(task: asyncio.Task[Any] | None) -> int:

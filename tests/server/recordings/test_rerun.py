@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from random import Random
 from signal import SIGKILL
 from textwrap import dedent
@@ -39,6 +40,7 @@ from thinkwheel.recordings import recorders
 from thinkwheel.recordings.inputs import InputEntry
 from thinkwheel.recordings.recorder import Recorder
 from thinkwheel.testing import Simulation
+from thinkwheel.testing.loop import VirtualLoop
 from thinkwheel.testing.rerun import Diverged
 from thinkwheel_protocol.wire.messages import Answer
 
@@ -280,6 +282,60 @@ def test_tasks_that_race_on_a_late_loop_wake_as_they_did(seed, tmp_path):
     sim.advance(2)
     OUTSIDE.stall = lambda seconds: None
     assert same_again(tmp_path, Relay).inputs > 100
+
+
+class Mill(World):
+    log: ServerOnly[list[str]] = []
+
+    @rpc(who="anyone")
+    async def grind(self, how: str, grain: str) -> None:
+        start = partial(asyncio.get_running_loop().run_in_executor, None, int, grain)
+        try:
+            match how:
+                case "at once":
+                    flour = await asyncio.to_thread(int, grain)
+                case "later":
+                    work = start()
+                    await asyncio.sleep(0.02)
+                    self.log.append(f"{work.done()=}")
+                    flour = await work
+                case "in time":
+                    flour = await asyncio.wait_for(start(), 0.02)
+        except (TimeoutError, ValueError) as error:
+            flour = repr(error)
+        self.log.append(f"{how}: {flour}")
+
+
+@pytest.mark.parametrize("seconds", [0, 0.01, 0.02, 0.1])
+@pytest.mark.parametrize("how", ["at once", "later", "in time"])
+def test_a_thread_ends_when_it_did(how, seconds, tmp_path, monkeypatch):
+    """On Python 3.15, the future of a quick one can be done before it is returned."""
+
+    def run_in_executor(loop, executor, function, *arguments):
+        def end():
+            with suppress(asyncio.InvalidStateError):
+                try:
+                    future.set_result(function(*arguments))
+                except ValueError as error:
+                    future.set_exception(error)
+
+        future = loop.create_future()
+        loop.call_later(seconds, end) if seconds else end()
+        return future
+
+    with monkeypatch.context() as patch:
+        patch.setattr(VirtualLoop, "run_in_executor", run_in_executor)
+        sim = Simulation(Mill, record=tmp_path)
+        client = sim.join()
+        for grain in ("7", "grit"):
+            attempt(sim, client.world, "grind", how=how, grain=grain)
+        sim.advance(1)
+    results = [line for line in sim.world.log if line.startswith(how)]
+    if how == "in time" and seconds > 0.02:
+        assert results == ["in time: TimeoutError()"] * 2
+    elif how != "in time" or seconds < 0.02:
+        assert results[0] == f"{how}: 7" and "ValueError" in results[1]
+    same_again(tmp_path, Mill)
 
 
 SHOP = """
