@@ -18,5 +18,6 @@ def test_a_simulation_that_nobody_holds_is_freed(saves):
     sim.advance(2)
     parts = [weakref.ref(part) for part in (sim, sim._loop, sim._host, sim.store)]
     del sim
-    gc.collect()
+    for _ in range(2):  # on Python 3.15, the first only runs the finalizers
+        gc.collect()
     assert [part() for part in parts] == [None] * 4
