@@ -22,7 +22,7 @@ CORE = "scheduling classes trees model replication screens sessions hosting save
 LARGEST_CYCLE = 6
 OF_THE_STANDARD_LIBRARY = {
     "_AppendAction", "_actions", "_asdict", "_check_value", "_current_frames", "_exit",
-    "_field_defaults", "_get_running_loop",
+    "_enter_task", "_field_defaults", "_get_running_loop", "_leave_task",
     "_get_value", "_getframe", "_option_string_actions", "_replace", "_run", "_set_running_loop",
 }  # fmt: skip
 PUBLIC = ["thinkwheel", "thinkwheel.testing", "thinkwheel_client", "thinkwheel_protocol"]
