@@ -32,7 +32,10 @@ def blocks_in(part):
 
 
 def write_part(part, blocks):
-    packed = (pack_block(entries, frame, tick) for frame, tick, entries in blocks)
+    packed = (
+        pack_block([b"\x91" + entry for entry in entries], frame, tick)  # each in an array of one
+        for frame, tick, entries in blocks
+    )
     part.write_bytes(PREAMBLE.pack(MAGIC, FORMAT_VERSION) + b"".join(packed))
 
 

@@ -128,6 +128,7 @@ class StateCapture:
         """It runs with cold caches, where each call counts. So most frames take a short way."""
         recorder, world = self._recorder, self._world
         if not recorder.is_open:
+            recorder.take_inputs()  # or they would pile up
             return self._close()
         try:
             group_written(changes.written, self._written)
@@ -141,6 +142,7 @@ class StateCapture:
                     return recorder.end_frame(self._schedule.now, Written(tables))
                 self._add(Written(tables))
             self._record_if_due()
+            recorder.add_inputs()  # those that changed nothing have no frame
         except Exception as error:
             recorder.fail("of a fault in the recorder", error)
 

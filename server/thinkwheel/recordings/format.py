@@ -126,6 +126,7 @@ class Head(NamedTuple):
 
 
 _ARRAY = b"\xdd"  # MessagePack's longest form, with a count of four bytes
+_LONG_ARRAYS = {0xDC: 3, 0xDD: 5}  # where the items start; a short one counts them in its mark
 _HEAD = struct.Struct("<IIQQ")
 HEAD_BYTES = _HEAD.size + 4
 
@@ -141,11 +142,20 @@ def part_name(run: int, part: int) -> str:
     return f"{run:04}-{part:06}.twr"
 
 
+def _joined(arrays: Sequence[bytes]) -> bytes:
+    count, items = 0, []
+    for array in arrays:
+        start = _LONG_ARRAYS.get(array[0], 1)
+        count += array[0] & 15 if start == 1 else int.from_bytes(array[1:start], "big")
+        items.append(array[start:])
+    return b"".join([_ARRAY, count.to_bytes(4, "big"), *items])
+
+
 def pack_block(
-    entries: Sequence[bytes], frame: int = 0, tick: int = 0, *, level: int = 1, strategy: int = 0
+    arrays: Sequence[bytes], frame: int = 0, tick: int = 0, *, level: int = 1, strategy: int = 0
 ) -> bytes:
-    """The level and the strategy are zlib's."""
-    array = b"".join([_ARRAY, len(entries).to_bytes(4, "big"), *entries])
+    """Of encoded arrays of entries. The level and the strategy are zlib's."""
+    array = _joined(arrays)
     deflater = zlib.compressobj(level, strategy=strategy)
     data = (deflater.compress(array) + deflater.flush()).ljust(
         len(array) // MAX_INFLATION + 1, b"\0"

@@ -60,7 +60,7 @@ class InputRecorder:
     """A world's Witness. Whatever fails in it ends the recording, and the game goes on.
 
     Between two reads of sockets the caches are cold, so a call only has its entry listed, and all
-    that are listed are encoded together.
+    that are listed are encoded together, with their frame.
     """
 
     def __init__(self, recorder: Recorder, runtime: Runtime, start: Details) -> None:
@@ -81,8 +81,8 @@ class InputRecorder:
         create_world = partial(self._create_world, engine.create_world)
         runtime.world._thinkwheel_engine = dataclasses.replace(engine, create_world=create_world)
         runtime.inputs.witness = self
-        runtime.changes.readers.insert(0, self.flush)
-        recorder.on_end += [self.flush, self._refusals.flush]
+        recorder.take_inputs = self._take_listed
+        recorder.on_end.append(self._refusals.flush)
 
     def begin(self, input: Input) -> None:
         try:
@@ -162,14 +162,18 @@ class InputRecorder:
         self._list(entry)
         return past and Rewind(past, entry.details)
 
-    def flush(self, *_: object) -> None:
-        """Hand over what is listed, unless the last of it is still running."""
-        if self._listed and self._hot.caller is None:
-            listed, self._listed = self._listed, []
-            try:
-                self._recorder.add(*listed)
-            except Exception as error:
-                self._recorder.fail(FAULT, error)
+    def flush(self) -> None:
+        try:
+            self._recorder.add_inputs()
+        except Exception as error:
+            self._recorder.fail(FAULT, error)
+
+    def _take_listed(self) -> list[InputEntry]:
+        """Nothing, while the last of it is still running."""
+        if self._hot.caller is not None:
+            return []
+        listed, self._listed = self._listed, []
+        return listed
 
     def _list(self, entry: InputEntry) -> None:
         self._listed.insert(len(self._listed) - (self._hot.caller is not None), entry)
@@ -281,7 +285,6 @@ class InputRecorder:
         self.runtime.ticker.clock.loop.call_soon(self._recorder.guard(self._note_heard))
 
     def _note_heard(self) -> None:
-        self.flush()
         ticker = self.runtime.ticker  # whose tick may have yielded, with thinks still to run
         self._recorder.add(TaskHeard(ticker.current_tick() - (ticker.state is TICKING)))
 

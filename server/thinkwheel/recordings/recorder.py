@@ -52,8 +52,10 @@ class Recorder:
         """Called when the world has been built, and is about to run."""
         self.on_end: list[Callable[[], object]] = []
         """Called when it has stopped, ahead of the last entry. Its entities are retired by then."""
+        self.take_inputs: Callable[[], list[Any]] = list
+        """Gives up the entries of the inputs that have run. They go ahead of any other."""
         self.queue: deque[bytes | WholeBegins] = deque()
-        """The writer's thread takes from its left."""
+        """Arrays of entries. The writer's thread takes from its left."""
         self.is_noticed = True
         """Whether the writer will come for the queue. It must not, until the world has started."""
         self.must_be_whole = True
@@ -80,25 +82,18 @@ class Recorder:
             return True
         return self.must_be_whole or since > max(WHOLE_AFTER * self._bytes_of_whole, FEWEST_BYTES)
 
-    def add(self, *entries: Entry) -> None:
-        """They are encoded at once, so what they hold may change afterwards."""
-        if not self.is_open:
-            return
-        encoded = [*map(_encode, entries)]
-        size, outlet = sum(map(len, encoded)), self._outlet
-        if size > MAX_ENTRY_BYTES and (most := max(map(len, encoded))) > MAX_ENTRY_BYTES:
-            self.fail(f"one of its entries would take {most:,} bytes")
-        elif outlet.queued - outlet.taken > QUEUED_BYTES:
-            self.fail("the disk does not keep up")
-        else:
-            self._bytes += size
-            self.queue += encoded
-            outlet.queued += size * self._has_started
-            if not self.is_noticed:
-                outlet.notice(self)
+    def add(self, entry: Entry) -> None:
+        """It is encoded at once, so what it holds may change afterwards."""
+        self.add_inputs()
+        self._put([entry])
+
+    def add_inputs(self) -> None:
+        if inputs := self.take_inputs():
+            self._put(inputs)
 
     def begin_whole(self, tick: int) -> None:
         """Reading can start here: no entry from now on depends on one that came before."""
+        self.add_inputs()
         if self.is_open:
             self._bytes, self._whole_frame, self.must_be_whole = 0, self.frames + 1, False
             self.queue.append(WholeBegins(self._whole_frame, tick))
@@ -108,8 +103,10 @@ class Recorder:
         self._bytes_of_whole = self._bytes
 
     def end_frame(self, tick: int, *last: Entry) -> None:
+        """Most frames of a small world are encoded here, whole, in one call."""
         self.frames, self._tick = self.frames + 1, tick
-        self.add(*last, Frame(self.frames, tick, round((self._now() - self._began) * 1000)))
+        frame = Frame(self.frames, tick, round((self._now() - self._began) * 1000))
+        self._put([*self.take_inputs(), *last, frame])
 
     def guard(self, function: Callable[P, object]) -> Callable[P, None]:
         """For each function that the world is to call."""
@@ -128,7 +125,7 @@ class Recorder:
         if self.is_open:
             self.stop_writing(why, fault)
             reason = f"recording failed, because {why}"
-            last = _encode(End(self._tick, self.milliseconds, reason, is_final=False))
+            last = _encode([End(self._tick, self.milliseconds, reason, is_final=False)])
             self.queue.append(last)
             if self._has_started:
                 self._outlet.queued += len(last)
@@ -153,3 +150,21 @@ class Recorder:
                 self.guard(notify)()
             self.guard(self.add)(End(tick, self.milliseconds, reason, is_final))
         self.is_open = False
+
+    def _put(self, entries: list[Entry]) -> None:
+        if not self.is_open:
+            return
+        array, outlet = _encode(entries), self._outlet
+        if (size := len(array)) > MAX_ENTRY_BYTES and len(entries) > 1:
+            for entry in entries:
+                self._put([entry])
+        elif size > MAX_ENTRY_BYTES:
+            self.fail(f"one of its entries would take {size:,} bytes")
+        elif outlet.queued - outlet.taken > QUEUED_BYTES:
+            self.fail("the disk does not keep up")
+        else:
+            self._bytes += size
+            self.queue.append(array)
+            outlet.queued += size * self._has_started
+            if not self.is_noticed:
+                outlet.notice(self)

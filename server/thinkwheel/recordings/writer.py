@@ -45,29 +45,30 @@ _FOR_WRITING = os.O_WRONLY | getattr(os, "O_BINARY", 0)
 
 
 class Batch(NamedTuple):
-    """The entries of one block."""
+    """The entries of one block, as they were queued."""
 
-    entries: list[bytes]
+    arrays: list[bytes]
     size: int
 
 
 def _take_batches(queue: deque[Any]) -> Iterator[Batch | WholeBegins]:
-    """With no Python for an entry. What the world adds meanwhile waits for the next round."""
+    """What the world adds meanwhile waits for the next round."""
     for kind, alike in groupby(starmap(queue.popleft, repeat((), len(queue))), type):
         if kind is WholeBegins:
             yield from alike
             continue
-        entries = list(alike)
-        ends, first = [0, *accumulate(map(len, entries))], 0
-        while first < len(entries):
-            last = bisect_left(ends, ends[first] + BLOCK_BYTES, hi=len(entries))
-            yield Batch(entries[first:last], ends[last] - ends[first])
+        arrays = list(alike)
+        ends, first = [0, *accumulate(map(len, arrays))], 0
+        while first < len(arrays):
+            last = bisect_left(ends, ends[first] + BLOCK_BYTES, hi=len(arrays))
+            yield Batch(arrays[first:last], ends[last] - ends[first])
             first = last
 
 
-def _is_of_arrays(entries: list[bytes]) -> bool:
-    longest = max(entries, key=len)
-    return len(longest) > NOISE_BYTES and longest[1] == Patched.__struct_config__.tag
+def _is_of_patches(arrays: list[bytes]) -> bool:
+    longest = max(arrays, key=len)
+    is_alone = longest[0] == 0x91  # an array of one, whose tag is then the third byte
+    return len(longest) > NOISE_BYTES and is_alone and longest[2] == Patched.__struct_config__.tag
 
 
 class Writer:
@@ -178,9 +179,9 @@ class RunFiles:
             self._is_broken = True
             recorder.stop_writing("of a fault in the recorder", error)
 
-    def _append(self, recorder: Recorder, entries: list[bytes], size: int) -> None:
+    def _append(self, recorder: Recorder, arrays: list[bytes], size: int) -> None:
         begins, self._begins = self._begins, NOT_WHOLE
-        block = self._pack(entries, size, begins)
+        block = self._pack(arrays, size, begins)
         self._has_whole |= begins.frame > 0
         if self._part and not (begins.frame and self._is_full()):
             with suppress(FileNotFoundError):
@@ -189,14 +190,14 @@ class RunFiles:
         self._has_whole = begins.frame > 0 or not self._part  # if not, the last has been deleted
         self._begin_part(recorder, block)
 
-    def _pack(self, entries: list[bytes], size: int, begins: WholeBegins) -> bytes:
-        if size > NOISE_BYTES and _is_of_arrays(entries):
+    def _pack(self, arrays: list[bytes], size: int, begins: WholeBegins) -> bytes:
+        if size > NOISE_BYTES and _is_of_patches(arrays):
             # Their changes have runs and no other repeats. Not to look for any halves the time.
-            return pack_block(entries, *begins, strategy=zlib.Z_RLE)
+            return pack_block(arrays, *begins, strategy=zlib.Z_RLE)
         if self._blocks_to_store:
             self._blocks_to_store -= 1
-            return pack_block(entries, *begins, level=0)
-        block = pack_block(entries, *begins)
+            return pack_block(arrays, *begins, level=0)
+        block = pack_block(arrays, *begins)
         if size > NOISE_BYTES and len(block) > NOISE_SHARE * size:
             self._blocks_to_store = NOISE_BLOCKS
         return block
@@ -217,7 +218,7 @@ class RunFiles:
         self._part, self._part_began = self._part + 1, self._now()
         self._path = os.path.join(self._folder, part_name(self._run, self._part))
         self._bytes = self._blocks = 0
-        header = pack_block([msgpack.encode(recorder.header)])
+        header = pack_block([msgpack.encode([recorder.header])])
         data = PREAMBLE.pack(MAGIC, FORMAT_VERSION) + header + block
         self._pruner.note_file()
         try:

@@ -435,19 +435,20 @@ def test_what_cannot_be_compared_is_no_success(harm, told, fair, tmp_path):
 @pytest.mark.parametrize("seed", range(int(os.getenv("SEEDS", 3))))
 def test_inputs_that_make_no_sense_get_a_clear_error(seed, tmp_path, monkeypatch):
     """Each is well formed, and has one part of another."""
-    random, seen, add = Random(seed), [], Recorder.add
+    random, seen, put = Random(seed), [], Recorder._put
 
-    def add_spoiled(recorder, entry):
+    def spoiled(entry):
         if isinstance(entry, InputEntry) and entry.kind not in ("step", "task"):
             seen.append(entry)
             if random.random() < 0.1:
                 name = random.choice(InputEntry.__struct_fields__)
                 entry = structs.replace(entry, **{name: getattr(random.choice(seen), name)})
-        add(recorder, entry)
+        return entry
 
     with monkeypatch.context() as patch:
-        patch.setattr(Recorder, "add", add_spoiled)
+        patch.setattr(Recorder, "_put", lambda self, entries: put(self, [*map(spoiled, entries)]))
         folder = play_the_fair(tmp_path)
+    assert seen[-1].kind == "close"
     assert thinkwheel("rerun", FAIR, folder).code in (0, 1, 3)
 
 

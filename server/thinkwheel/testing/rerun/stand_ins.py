@@ -117,7 +117,7 @@ class Echo(Recorder):
         super().__init__(run.header, 0, clock, None)  # type: ignore[arg-type]
         self.last: InputEntry | None = None
 
-    def add(self, *entries: Entry) -> None:
+    def _put(self, entries: list[Entry]) -> None:
         for entry in entries:
             if isinstance(entry, InputEntry) and not (entry.details or NO_DETAILS).is_effect:
                 self.last = entry
