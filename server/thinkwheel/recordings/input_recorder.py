@@ -19,6 +19,7 @@ from ..model.engine import engine_of
 from ..scheduling.inputs import CALL, STEP, TASK, Input, Kind, NotRun, StepInput
 from ..scheduling.tasks import Steps
 from ..scheduling.ticker import TICKING
+from ..speedups import shared_with_c, with_shortcut
 from ..storage.database import StoreError
 from ..storage.ledger import Claim
 from .describing import (
@@ -56,12 +57,18 @@ def record_inputs(
     return InputRecorder(recorder, runtime, start)
 
 
+@shared_with_c
 class InputRecorder:
     """A world's Witness. Whatever fails in it ends the recording, and the game goes on.
 
     Between two reads of sockets the caches are cold, so a call only has its entry listed, and all
     that are listed are encoded together, with their frame.
     """
+
+    __slots__ = (
+        "_began", "_creating", "_hot", "_is_built", "_listed", "_now", "_recorder", "_refusals",
+        "_running", "_schedule", "_start", "_tasks", "describer", "runtime", "waking",
+    )  # fmt: skip
 
     def __init__(self, recorder: Recorder, runtime: Runtime, start: Details) -> None:
         self._recorder, self.runtime, self._start = recorder, runtime, start
@@ -84,6 +91,7 @@ class InputRecorder:
         recorder.take_inputs = self._take_listed
         recorder.on_end.append(self._refusals.flush)
 
+    @with_shortcut
     def begin(self, input: Input) -> None:
         try:
             if input.kind is not CALL and input.kind is not STEP:

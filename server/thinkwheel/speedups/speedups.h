@@ -15,7 +15,7 @@
     X(Timer) X(Schedule) X(Ticker) X(Changes) X(Zone) X(Group) X(Engine) X(Slots) X(Actor) \
     X(World) X(WebSocket) X(RateLimit) X(Inputs) X(Input) X(Sender) X(Counters) X(Session) \
     X(Sessions) X(Events) X(Connection) X(Viewer) X(View) X(Catalog) X(Runtime) X(Lifecycle) \
-    X(Sockets)
+    X(Sockets) X(InputRecorder)
 
 #define SLOTS(X) \
     X(Timer, _due) X(Timer, _order) X(Timer, _schedule) \
@@ -35,7 +35,7 @@
     X(WebSocket, _takes_parts) \
     X(RateLimit, rate) X(RateLimit, tokens) X(RateLimit, _filled_at) X(RateLimit, _excess) \
     X(Inputs, _ticker) X(Inputs, observers) X(Inputs, witness) \
-    X(Input, caller) X(Input, kind) \
+    X(Input, caller) X(Input, kind) X(Input, target) X(Input, name) X(Input, arguments) \
     X(Sender, has_room) X(Sender, _sent) X(Sender, _check_at) X(Sender, _counters) \
     X(Sender, _write) X(Sender, _review_at) X(Sender, _review_time) X(Sender, _now) \
     X(Sender, _events_sent) \
@@ -56,23 +56,26 @@
     X(Lifecycle, stage) \
     X(Viewer, view) \
     X(View, parts) X(View, is_current) \
-    X(Catalog, entries)
+    X(Catalog, entries) \
+    X(InputRecorder, _schedule) X(InputRecorder, _now) X(InputRecorder, _began) \
+    X(InputRecorder, _listed) X(InputRecorder, _hot) X(InputRecorder, _running)
 
 /* The methods that Python marks `@with_shortcut`, and how many arguments each takes. */
 #define SHORTCUTS(X) \
     X(Timer, set_next_think, 2) X(WebSocket, data_received, 2) X(RateLimit, fill, 2) \
     X(Inputs, enter, 2) X(Inputs, leave, 3) X(Session, send_frame, 2) X(WebSocket, send, 2) \
     X(WebSocket, write, 1) X(Connection, receive, 2) X(Connection, _handle_inbox, 3) \
-    X(Session, emit, 2) X(Runtime, flush, 1) X(Sockets, write_soon, 2)
+    X(Session, emit, 2) X(Runtime, flush, 1) X(Sockets, write_soon, 2) \
+    X(InputRecorder, begin, 2)
 
 /* The methods that they call, and the constants of the twin's module that they read. */
 #define NAMES(X) \
     X(receive) X(_end_connection) X(write_soon) X(append) X(is_closing) X(write) \
     X(check_lease) X(fill) X(flush) X(serial) X(extend) X(popleft) X(_handle_inbox) \
     X(_take_turn) X(resume_soon) X(_take_step) X(_handle_other) X(writelines) \
-    X(_take_events) X(_limit_events) X(begin) \
+    X(_take_events) X(_limit_events) X(begin) X(id) X(_seat) X(identity) X(call) \
     X(SHORT_READ) X(COPIED_BYTES) X(ASLEEP) X(TASK) X(_cause) X(TICKING) X(RUNNING) X(Call) \
-    X(Step) X(_decode) X(_encode) X(Raw) X(OVERHEAD)
+    X(Step) X(_decode) X(_encode) X(Raw) X(OVERHEAD) X(CALL) X(InputEntry)
 
 #define SHORTCUT(class, method) \
     PyObject *class##_##method(PyObject *globals, PyObject *const *arguments)

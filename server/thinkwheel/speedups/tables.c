@@ -1,6 +1,66 @@
-/* Recording a frame's writes. The twins are in recordings/values.py. */
+/* Recording calls, and a frame's writes. The twins are in recordings/. */
 
 #include "speedups.h"
+
+static bool are_scalars(PyObject *arguments) {
+    if (!is_exactly(arguments, &PyDict_Type)) return false;
+    PyObject *value;
+    for (Py_ssize_t at = 0; PyDict_Next(arguments, &at, NULL, &value);)
+        if (!(PyFloat_CheckExact(value) || PyLong_CheckExact(value) || PyBool_Check(value) ||
+              PyUnicode_CheckExact(value) || value == Py_None))
+            return false;
+    return true;
+}
+
+static PyObject *read_milliseconds(PyObject *self) {
+    PyObject *clock = read_clock(SLOT(self, InputRecorder, _now));
+    double now, began;
+    bool is_read =
+        read_number(clock, &now) && read_float(SLOT(self, InputRecorder, _began), &began);
+    Py_XDECREF(clock);
+    return is_read ? PyLong_FromDouble(nearbyint((now - began) * 1000)) : NULL;
+}
+
+/* NULL, perhaps with an error, if its caller is a spectator or anything is amiss. */
+static PyObject *entry_of_call(PyObject *make_entry, PyObject *self, PyObject *input) {
+    PyObject *player = SLOT(input, Input, caller), *target = SLOT(input, Input, target);
+    PyObject *milliseconds = NULL, *player_id = NULL, *seat = NULL, *identity = NULL;
+    PyObject *target_id = NULL, *target_class = NULL, *tick, *entry = NULL;
+    long long number;
+    if (player && target && SLOT(input, Input, name) && (milliseconds = read_milliseconds(self)) &&
+        read_int(player_id = PyObject_GetAttr(player, name_id), &number) && number &&
+        (seat = PyObject_GetAttr(player, name__seat)) &&
+        (identity = PyObject_GetAttr(seat, name_identity)) &&
+        (target_id = PyObject_GetAttr(target, name_id)) &&
+        (target_class = PyType_GetName(Py_TYPE(target))) &&
+        (tick = GET(SLOT(self, InputRecorder, _schedule), Schedule, now))) {
+        PyObject *fields[] = {
+            name_call, tick, milliseconds, player_id, identity, target_id, target_class,
+            SLOT(input, Input, name), SLOT(input, Input, arguments),
+        };
+        entry = PyObject_Vectorcall(make_entry, fields, Py_ARRAY_LENGTH(fields), NULL);
+    }
+    Py_XDECREF(milliseconds), Py_XDECREF(player_id), Py_XDECREF(seat), Py_XDECREF(identity);
+    Py_XDECREF(target_id), Py_XDECREF(target_class);
+    return entry;
+}
+
+/* A player's call, within no other input, whose arguments game code cannot change. */
+SHORTCUT(InputRecorder, begin) {
+    PyObject *self = arguments[0], *input = arguments[1], *make_entry = GLOBAL(InputEntry);
+    if (!is_exactly(input, Input_type) || SLOT(input, Input, kind) != GLOBAL(CALL) || !make_entry ||
+        !is_empty(GET(self, InputRecorder, _running)) ||
+        !are_scalars(SLOT(input, Input, arguments)))
+        return USE_TWIN;
+    PyObject *entry = entry_of_call(make_entry, self, input);
+    PyObject *listed = SLOT(self, InputRecorder, _listed);
+    bool is_listed = entry && is_exactly(listed, &PyList_Type) && PyList_Append(listed, entry) == 0;
+    Py_XDECREF(entry);
+    if (is_listed) return none_if(replace(&SLOT(self, InputRecorder, _hot), Py_NewRef(input)));
+    /* The twin meets the fault again, and ends the recording where we would fail the call. */
+    if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_Exception)) PyErr_Clear();
+    return USE_TWIN;
+}
 
 PyObject *group_written(PyObject *module, PyObject *arguments) {
     PyObject *written, *groups, *type = NULL, *mask = NULL, *group = NULL;

@@ -1,16 +1,20 @@
-"""The C that reads a recorded frame's columns gives what its twins give."""
+"""The C that records calls and a frame's columns gives what its twins give."""
 
 from collections import defaultdict
 from math import inf, nan
 from random import Random
+from types import FunctionType
 
 import pytest
 from msgspec import msgpack
 
+from tests.server.recordings.fair import play_the_fair
 from tests.server.recordings.shuffled import Gnats, Thing
-from thinkwheel import World
+from tests.support.inside import runtime_of
+from thinkwheel import Recording, World, rpc
 from thinkwheel.classes.changes import EVERYTHING
 from thinkwheel.recordings import values
+from thinkwheel.recordings.input_recorder import InputRecorder
 from thinkwheel.testing import Simulation
 
 pytestmark = pytest.mark.compiled
@@ -43,3 +47,28 @@ def test_what_is_not_an_entity_of_the_class_is_refused():
         values.plan_for(Thing, EVERYTHING).read([Gnats()])
     with pytest.raises(TypeError, match="not an entity"):
         values.group_written([object()], defaultdict(list))
+
+
+def test_inputs_are_recorded_as_the_twin_records_them(tmp_path, monkeypatch):
+    def calls(name):
+        recording = Recording.open(play_the_fair(tmp_path / name, seed=1))
+        return list(recording.inputs("call", "grant", "step"))
+
+    compiled = calls("compiled")
+    twin = FunctionType(InputRecorder.begin.__code__, InputRecorder.begin.__globals__)
+    monkeypatch.setattr(InputRecorder, "begin", twin)
+    assert len(compiled) > 20 and compiled == calls("plain")
+
+
+class Counter(World):
+    @rpc(who="anyone")
+    def add(self, a: int, b: int) -> int:
+        return a + b
+
+
+def test_a_fault_in_recording_a_call_ends_the_recording_and_not_the_call(tmp_path, caplog):
+    sim = Simulation(Counter, record=tmp_path)
+    client = sim.join()
+    runtime_of(sim.world).inputs.witness._now = lambda: 1 / 0
+    assert sim.run(client.world.call("add", a=1, b=2)) == 3
+    assert "because of a fault in the recorder" in caplog.text
