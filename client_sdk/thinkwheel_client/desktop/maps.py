@@ -47,7 +47,7 @@ class MapPainter:
         key = shade, origin, surface.size
         if self._fog is None or self._fog[0] != key:
             self._fog = key, _fog(shade, origin, surface.size)
-        surface.blit(self._fog[1])
+        surface.blit(self._fog[1], (0, 0))
 
     def _paint(self, texture: Texture) -> Surface:
         if texture.pixels:

@@ -7,6 +7,7 @@ from contextlib import closing, nullcontext
 from functools import partial
 from urllib.parse import quote
 
+import asyncpg
 import pytest
 from msgspec import structs
 
@@ -307,6 +308,8 @@ async def test_the_options_of_a_url_apply_to_us_alone(postgres, postgres_url, po
     ],
 )
 async def test_what_a_pooler_cannot_do_stops_the_start(postgres_url, pooling, query, problem):
+    if pooling == "statement" and asyncpg.__version__.startswith(("0.30.", "0.31.")):
+        problem = "connection was closed"  # they drop the pooler's last words
     with pgbouncer(postgres_url, pooling) as url, pytest.raises(StoreError, match=problem):
         await serve(Empty, port=0, store=url + query)
 
