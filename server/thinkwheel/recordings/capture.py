@@ -29,6 +29,7 @@ from ..scheduling.lifecycle import RUNNING, STARTING
 from ..scheduling.ticker import ASLEEP, HELD
 from ..scheduling.timers import ABSOLUTE_SLACK
 from ..scheduling.turns import batches
+from ..speedups import shared_with_c, with_shortcut
 from .bulky import BIG_BYTES, Big, BigColumn, BigLayers, BigValue, swarm_changes
 from .format import Entry
 from .recorder import Recorder
@@ -74,6 +75,7 @@ class Pace:
         return True
 
 
+@shared_with_c
 class StateCapture:
     __slots__ = (  # with so many, each world would have a whole dict to bring into the cache
         "_alarm", "_alarm_beat", "_asked", "_big", "_catalog", "_declared", "_emitted",
@@ -124,6 +126,7 @@ class StateCapture:
         recorder.begin_whole(self._ticker.current_tick())
         recorder.add(WholePiece(is_first=True))
 
+    @with_shortcut
     def _read(self, changes: Changes) -> None:
         """It runs with cold caches, where each call counts. So most frames take a short way."""
         recorder, world = self._recorder, self._world
@@ -139,12 +142,18 @@ class StateCapture:
             settings = world.options, world._thinkwheel_labels, world.locked
             if self._is_steady and settings == self._settings and (tables := self._take_written()):
                 if self._is_steady and recorder.frames % LOOK_AFTER and not recorder.must_be_whole:
-                    return recorder.end_frame(self._schedule.now, Written(tables))
+                    return self._end_short_frame(tables)
                 self._add(Written(tables))
             self._record_if_due()
             recorder.add_inputs()  # those that changed nothing have no frame
         except Exception as error:
             recorder.fail("of a fault in the recorder", error)
+
+    def _end_short_frame(self, tables: list[Table]) -> None:
+        try:
+            self._recorder.end_frame(self._schedule.now, Written(tables))
+        except Exception as error:
+            self._recorder.fail("of a fault in the recorder", error)
 
     def _gather_events(self, changes: Changes) -> None:
         self._is_steady = False

@@ -10,6 +10,8 @@ from collections.abc import Awaitable, Callable, Coroutine, Generator
 from functools import partial
 from typing import Any
 
+from msgspec import Raw, msgpack
+
 from thinkwheel_protocol import ErrorCode, RpcError
 from thinkwheel_protocol.values.plain import to_canonical, to_wire
 
@@ -41,6 +43,8 @@ CREATION_ERRORS = {cls.__name__: cls for cls in (StoreError, ValueError, TypeErr
 _ONLY_HOOKS = ("close", "drop", "leave", "answer", "mail", "timeout")
 """In any other input, a hook that fails leaves the outcome as it is."""
 _are_scalars = frozenset([type(None), bool, int, float, str]).issuperset
+_encode_entry = msgpack.Encoder().encode  # for the shortcut of `begin`
+_decode_entry = msgpack.Decoder(InputEntry).decode
 
 
 def record_inputs(
@@ -74,7 +78,7 @@ class InputRecorder:
         self._recorder, self.runtime, self._start = recorder, runtime, start
         self._schedule, self._now = runtime.ticker.schedule, runtime.ticker.clock.now
         self._began = self._now() - recorder.milliseconds / 1000
-        self._listed: list[InputEntry] = []
+        self._listed: list[Any] = []  # InputEntries, of which the C lists some as Raw
         self._hot = Input(None, CALL)  # the latest call or step; while it runs, it is listed last
         self._running: list[tuple[Input, InputEntry | None]] = []  # the inputs of other kinds
         self._is_built = False
@@ -176,7 +180,7 @@ class InputRecorder:
         except Exception as error:
             self._recorder.fail(FAULT, error)
 
-    def _take_listed(self) -> list[InputEntry]:
+    def _take_listed(self) -> list[InputEntry | Raw]:
         """Nothing, while the last of it is still running."""
         if self._hot.caller is not None:
             return []
@@ -192,6 +196,8 @@ class InputRecorder:
 
     def _current(self) -> tuple[Input | None, InputEntry | None]:
         if self._hot.caller is not None:
+            if type(self._listed[-1]) is Raw:
+                self._listed[-1] = _decode_entry(self._listed[-1])
             return self._hot, self._listed[-1]
         return self._running[-1] if self._running else (None, None)
 

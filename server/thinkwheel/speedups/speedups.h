@@ -15,14 +15,15 @@
     X(Timer) X(Schedule) X(Ticker) X(Changes) X(Zone) X(Group) X(Engine) X(Slots) X(Actor) \
     X(World) X(WebSocket) X(RateLimit) X(Inputs) X(Input) X(Sender) X(Counters) X(Session) \
     X(Sessions) X(Events) X(Connection) X(Viewer) X(View) X(Catalog) X(Runtime) X(Lifecycle) \
-    X(Sockets) X(InputRecorder)
+    X(Sockets) X(InputRecorder) X(StateCapture)
 
 #define SLOTS(X) \
     X(Timer, _due) X(Timer, _order) X(Timer, _schedule) \
     X(Schedule, recent) X(Schedule, rescheduled) X(Schedule, _placed) X(Schedule, now) \
     X(Schedule, last_time) X(Schedule, last_known) X(Schedule, time) \
     X(Ticker, state) X(Ticker, schedule) X(Ticker, tempo) \
-    X(Changes, written) \
+    X(Changes, written) X(Changes, visibility) X(Changes, touched) X(Changes, carried) \
+    X(Changes, emitted) X(Changes, teleported) \
     X(Zone, min_x) X(Zone, max_x) X(Zone, min_y) X(Zone, max_y) \
     X(Group, rows) X(Group, views) \
     X(Engine, changes) \
@@ -58,7 +59,9 @@
     X(View, parts) X(View, is_current) \
     X(Catalog, entries) \
     X(InputRecorder, _schedule) X(InputRecorder, _now) X(InputRecorder, _began) \
-    X(InputRecorder, _listed) X(InputRecorder, _hot) X(InputRecorder, _running)
+    X(InputRecorder, _listed) X(InputRecorder, _hot) X(InputRecorder, _running) \
+    X(StateCapture, _recorder) X(StateCapture, _settings) X(StateCapture, _is_steady) \
+    X(StateCapture, _world) X(StateCapture, _numbers)
 
 /* The methods that Python marks `@with_shortcut`, and how many arguments each takes. */
 #define SHORTCUTS(X) \
@@ -66,7 +69,7 @@
     X(Inputs, enter, 2) X(Inputs, leave, 3) X(Session, send_frame, 2) X(WebSocket, send, 2) \
     X(WebSocket, write, 1) X(Connection, receive, 2) X(Connection, _handle_inbox, 3) \
     X(Session, emit, 2) X(Runtime, flush, 1) X(Sockets, write_soon, 2) \
-    X(InputRecorder, begin, 2)
+    X(InputRecorder, begin, 2) X(StateCapture, _read, 2)
 
 /* The methods that they call, and the constants of the twin's module that they read. */
 #define NAMES(X) \
@@ -74,8 +77,11 @@
     X(check_lease) X(fill) X(flush) X(serial) X(extend) X(popleft) X(_handle_inbox) \
     X(_take_turn) X(resume_soon) X(_take_step) X(_handle_other) X(writelines) \
     X(_take_events) X(_limit_events) X(begin) X(id) X(_seat) X(identity) X(call) \
+    X(options) X(_thinkwheel_labels) X(locked) X(frames) X(is_open) X(must_be_whole) \
+    X(_end_short_frame) \
     X(SHORT_READ) X(COPIED_BYTES) X(ASLEEP) X(TASK) X(_cause) X(TICKING) X(RUNNING) X(Call) \
-    X(Step) X(_decode) X(_encode) X(Raw) X(OVERHEAD) X(CALL) X(InputEntry)
+    X(Step) X(_decode) X(_encode) X(Raw) X(OVERHEAD) X(CALL) X(InputEntry) X(_encode_entry) \
+    X(plan_for) X(Table) X(LOOK_AFTER)
 
 #define SHORTCUT(class, method) \
     PyObject *class##_##method(PyObject *globals, PyObject *const *arguments)

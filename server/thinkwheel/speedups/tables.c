@@ -2,6 +2,12 @@
 
 #include "speedups.h"
 
+/* The twin meets it again, and ends the recording. Raised from here, it would harm the game. */
+static PyObject *leave_fault_to_twin(void) {
+    if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_Exception)) PyErr_Clear();
+    return USE_TWIN;
+}
+
 static bool are_scalars(PyObject *arguments) {
     if (!is_exactly(arguments, &PyDict_Type)) return false;
     PyObject *value;
@@ -45,21 +51,24 @@ static PyObject *entry_of_call(PyObject *make_entry, PyObject *self, PyObject *i
     return entry;
 }
 
-/* A player's call, within no other input, whose arguments game code cannot change. */
+/* A player's call, within no other input, whose arguments are plain. It is listed already encoded:
+ * by the end of the frame, its entry and its arguments would have left the cache. */
 SHORTCUT(InputRecorder, begin) {
     PyObject *self = arguments[0], *input = arguments[1], *make_entry = GLOBAL(InputEntry);
-    if (!is_exactly(input, Input_type) || SLOT(input, Input, kind) != GLOBAL(CALL) || !make_entry ||
-        !is_empty(GET(self, InputRecorder, _running)) ||
+    PyObject *encode = GLOBAL(_encode_entry), *raw = GLOBAL(Raw);
+    if (!is_exactly(self, InputRecorder_type) || !is_exactly(input, Input_type) || !make_entry ||
+        !encode || !raw || SLOT(input, Input, kind) != GLOBAL(CALL) ||
+        !is_empty(SLOT(self, InputRecorder, _running)) ||
         !are_scalars(SLOT(input, Input, arguments)))
         return USE_TWIN;
     PyObject *entry = entry_of_call(make_entry, self, input);
+    if (entry) Py_SETREF(entry, PyObject_CallOneArg(encode, entry));
+    if (entry) Py_SETREF(entry, PyObject_CallOneArg(raw, entry));
     PyObject *listed = SLOT(self, InputRecorder, _listed);
     bool is_listed = entry && is_exactly(listed, &PyList_Type) && PyList_Append(listed, entry) == 0;
     Py_XDECREF(entry);
     if (is_listed) return none_if(replace(&SLOT(self, InputRecorder, _hot), Py_NewRef(input)));
-    /* The twin meets the fault again, and ends the recording where we would fail the call. */
-    if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_Exception)) PyErr_Clear();
-    return USE_TWIN;
+    return leave_fault_to_twin();
 }
 
 PyObject *group_written(PyObject *module, PyObject *arguments) {
@@ -140,4 +149,114 @@ PyObject *read_columns(PyObject *module, PyObject *const *arguments, Py_ssize_t 
         Py_XDECREF(column);
     }
     return columns;
+}
+
+static bool has_value(PyObject *object, PyObject *name, PyObject *value) {
+    PyObject *found = object && !PyErr_Occurred() ? PyObject_GetAttr(object, name) : NULL;
+    bool is_equal = found && PyObject_RichCompareBool(found, value, Py_EQ) == 1;
+    Py_XDECREF(found);
+    return is_equal;
+}
+
+static bool has_nothing(PyObject *items) { return items && PyObject_Not(items) == 1; }
+
+static bool is_short_way_open(PyObject *globals, PyObject *self, PyObject *changes) {
+    PyObject *recorder = SLOT(self, StateCapture, _recorder);
+    PyObject *settings = SLOT(self, StateCapture, _settings);
+    PyObject *world = SLOT(self, StateCapture, _world);
+    if (!has_nothing(GET(changes, Changes, visibility)) ||
+        !has_nothing(SLOT(changes, Changes, touched)) ||
+        !has_nothing(SLOT(changes, Changes, carried)) ||
+        !has_nothing(SLOT(changes, Changes, emitted)) ||
+        !has_nothing(SLOT(changes, Changes, teleported)) ||
+        !has_value(recorder, name_is_open, Py_True) ||
+        !has_value(recorder, name_must_be_whole, Py_False) ||
+        !is_exactly(settings, &PyTuple_Type) || PyTuple_GET_SIZE(settings) != 3 ||
+        !has_value(world, name_options, PyTuple_GET_ITEM(settings, 0)) ||
+        !has_value(world, name__thinkwheel_labels, PyTuple_GET_ITEM(settings, 1)) ||
+        !has_value(world, name_locked, PyTuple_GET_ITEM(settings, 2)))
+        return false;
+    PyObject *frames = PyObject_GetAttr(recorder, name_frames);
+    long long count, period;
+    bool is_open = read_int(frames, &count) && read_int(GLOBAL(LOOK_AFTER), &period) &&
+                   period > 0 && count % period;
+    Py_XDECREF(frames);
+    return is_open;
+}
+
+#define MOST_KINDS 8
+
+typedef struct {
+    PyObject *type, *mask, *entities; /* all owned */
+} Kind;
+
+/* As `group_written` does. False if there are too many kinds, or anything is amiss. */
+static bool sort_into_kinds(PyObject *written, Kind *kinds, int *count) {
+    for (Py_ssize_t index = 0; index < PyList_GET_SIZE(written); index++) {
+        PyObject *entity = PyList_GET_ITEM(written, index), *type = (PyObject *)Py_TYPE(entity);
+        PyObject *mask = GET(entity, Slots, _dirty);
+        if (!is_exactly(mask, &PyLong_Type)) return false;
+        int at = *count - 1;
+        while (at >= 0 &&
+               !(kinds[at].type == type && PyObject_RichCompareBool(kinds[at].mask, mask, Py_EQ)))
+            at--;
+        if (at < 0) {
+            if (*count == MOST_KINDS) return false;
+            at = (*count)++;
+            kinds[at] = (Kind){Py_NewRef(type), Py_NewRef(mask), NULL};
+            Py_INCREF(entity); /* a new list may start a collection, and so any code */
+            kinds[at].entities = PyList_New(0);
+            bool is_added = kinds[at].entities && PyList_Append(kinds[at].entities, entity) == 0;
+            Py_DECREF(entity);
+            if (!is_added) return false;
+        } else if (PyList_Append(kinds[at].entities, entity) < 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* NULL, perhaps with an error, unless all that was written of them is small. */
+static PyObject *table_of(PyObject *globals, PyObject *self, Kind *kind) {
+    if (!GLOBAL(plan_for) || !GLOBAL(Table)) return NULL;
+    PyObject *key[] = {kind->type, kind->mask}, *columns = NULL, *number = NULL, *table = NULL;
+    PyObject *plan = PyObject_Vectorcall(GLOBAL(plan_for), key, 2, NULL);
+    if (plan && PyTuple_Check(plan) && PyTuple_GET_SIZE(plan) == 3 &&
+        !has_nothing(PyTuple_GET_ITEM(plan, 0)) && is_empty(PyTuple_GET_ITEM(plan, 2)) &&
+        (columns = PyObject_CallOneArg(PyTuple_GET_ITEM(plan, 1), kind->entities)) &&
+        (number = PyObject_GetItem(SLOT(self, StateCapture, _numbers), kind->type))) {
+        PyObject *fields[] = {number, PyTuple_GET_ITEM(plan, 0), columns};
+        table = PyObject_Vectorcall(GLOBAL(Table), fields, 3, NULL);
+    }
+    Py_XDECREF(plan), Py_XDECREF(columns), Py_XDECREF(number);
+    return table;
+}
+
+static PyObject *tables_of(PyObject *globals, PyObject *self, PyObject *written) {
+    if (!is_exactly(written, &PyList_Type) || is_empty(written)) return NULL;
+    Kind kinds[MOST_KINDS];
+    int count = 0;
+    Py_INCREF(written);
+    PyObject *tables = sort_into_kinds(written, kinds, &count) ? PyList_New(0) : NULL;
+    Py_DECREF(written);
+    for (Kind *kind = kinds; kind < kinds + count; kind++) {
+        PyObject *table = tables ? table_of(globals, self, kind) : NULL;
+        if (!table || PyList_Append(tables, table) < 0) Py_CLEAR(tables);
+        Py_XDECREF(table), Py_DECREF(kind->type), Py_DECREF(kind->mask), Py_XDECREF(kind->entities);
+    }
+    return tables;
+}
+
+/* A frame in which a few kinds of small fields were written, and nothing else happened. */
+SHORTCUT(StateCapture, _read) {
+    PyObject *self = arguments[0], *changes = arguments[1], *tables = NULL;
+    if (GET(self, StateCapture, _is_steady) != Py_True) return USE_TWIN;
+    prefetch_slots(self);
+    prefetch_slots(changes);
+    if (is_short_way_open(globals, self, changes))
+        tables = tables_of(globals, self, SLOT(changes, Changes, written));
+    if (!tables) return leave_fault_to_twin();
+    PyObject *result = CALL(_end_short_frame, self, tables);
+    Py_DECREF(tables);
+    return result;
 }

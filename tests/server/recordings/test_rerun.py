@@ -16,7 +16,7 @@ from textwrap import dedent
 from types import SimpleNamespace
 
 import pytest
-from msgspec import msgpack, structs
+from msgspec import Raw, msgpack, structs
 
 from tests.server.recordings.fair import Fair, Guesser, Tent, attempt, of, play_the_fair
 from tests.support.cli import thinkwheel
@@ -438,6 +438,8 @@ def test_inputs_that_make_no_sense_get_a_clear_error(seed, tmp_path, monkeypatch
     random, seen, put = Random(seed), [], Recorder._put
 
     def spoiled(entry):
+        if isinstance(entry, Raw):
+            entry = msgpack.decode(entry, type=InputEntry)
         if isinstance(entry, InputEntry) and entry.kind not in ("step", "task"):
             seen.append(entry)
             if random.random() < 0.1:

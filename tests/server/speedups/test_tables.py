@@ -11,9 +11,11 @@ from msgspec import msgpack
 from tests.server.recordings.fair import play_the_fair
 from tests.server.recordings.shuffled import Gnats, Thing
 from tests.support.inside import runtime_of
+from tests.support.recordings import blocks_in
 from thinkwheel import Recording, World, rpc
 from thinkwheel.classes.changes import EVERYTHING
 from thinkwheel.recordings import values
+from thinkwheel.recordings.capture import StateCapture
 from thinkwheel.recordings.input_recorder import InputRecorder
 from thinkwheel.testing import Simulation
 
@@ -49,15 +51,50 @@ def test_what_is_not_an_entity_of_the_class_is_refused():
         values.group_written([object()], defaultdict(list))
 
 
+def use_twins(monkeypatch):
+    for cls, name in ((InputRecorder, "begin"), (StateCapture, "_read")):
+        method = getattr(cls, name)
+        monkeypatch.setattr(cls, name, FunctionType(method.__code__, method.__globals__))
+
+
 def test_inputs_are_recorded_as_the_twin_records_them(tmp_path, monkeypatch):
     def calls(name):
         recording = Recording.open(play_the_fair(tmp_path / name, seed=1))
         return list(recording.inputs("call", "grant", "step"))
 
     compiled = calls("compiled")
-    twin = FunctionType(InputRecorder.begin.__code__, InputRecorder.begin.__globals__)
-    monkeypatch.setattr(InputRecorder, "begin", twin)
+    use_twins(monkeypatch)
     assert len(compiled) > 20 and compiled == calls("plain")
+
+
+def test_frames_are_recorded_as_the_twin_records_them(tmp_path, monkeypatch):
+    """Most have only small writes, of up to a dozen kinds, and the rest have one thing more."""
+
+    def entries(name):
+        sim, random = Simulation(World, seed=1, record=tmp_path / name), Random(1)
+        world = sim.world
+        things = [world.spawn(Thing()) for _ in range(12)]
+        others = [
+            lambda: things[0].log.append(1),
+            lambda: things[1].emit("spark"),
+            lambda: things[2].teleport(1, 2),
+            lambda: world.spawn(Thing()),
+            lambda: world.labels.update(round=str(world.tick)),
+            lambda: setattr(world, "locked", not world.locked),
+        ]
+        for _ in range(300):
+            for thing in random.choices(things, k=random.choice([0, 1, 5, 25])):
+                setattr(thing, random.choice(["x", "y", "heat", "size"]), random.randrange(99))
+            if random.random() < 0.2:
+                random.choice(others)()
+            sim.step()
+        sim.advance(1)
+        [part] = (tmp_path / name).glob("*/*")
+        return blocks_in(part)[1:]
+
+    compiled = entries("compiled")
+    use_twins(monkeypatch)
+    assert len(compiled) > 10 and compiled == entries("plain")
 
 
 class Counter(World):
