@@ -84,6 +84,9 @@ class Watchdog:
         if self._limit < inf and not self._has_signal:
             logger.warning("stuck_seconds is ignored: it needs SIGVTALRM and the main thread")
             self._limit = inf
+        self._is_in_collection = False
+        if self._limit < inf:
+            gc.callbacks.append(self._note_collection)
         self._thread = threading.Thread(target=self._watch, name="thinkwheel-watchdog", daemon=True)
         self._thread.start()
 
@@ -91,6 +94,16 @@ class Watchdog:
         self._stopped.set()
         self._thread.join()
         _listening.discard(self)  # the handler stays: a signal on its way would end the process
+        if self._note_collection in gc.callbacks:
+            gc.callbacks.remove(self._note_collection)
+
+    def is_collecting(self, stack: list[FrameType]) -> bool:
+        """The garbage collector ignores what its callbacks raise, and anyone's finalizers too."""
+        callbacks = {getattr(callback, "__code__", None) for callback in gc.callbacks}
+        return self._is_in_collection or any(frame.f_code in callbacks for frame in stack)
+
+    def _note_collection(self, phase: str, _: object) -> None:
+        self._is_in_collection = phase == "start"
 
     def _watch(self) -> None:
         loop, usual = self._host.clock.loop, min(LOOK_SECONDS, self._limit / 4)
@@ -209,12 +222,6 @@ def _is_library(frame: FrameType) -> bool:
     return _package_of(frame) in sys.stdlib_module_names
 
 
-def _is_collecting(stack: list[FrameType]) -> bool:
-    """What a callback of the garbage collector raises is ignored."""
-    callbacks = {getattr(callback, "__code__", None) for callback in gc.callbacks}
-    return any(frame.f_code in callbacks for frame in stack)
-
-
 def game_code_in(stack: list[FrameType]) -> tuple[FrameType | None, Actor | None]:
     """The function that the engine has called, and the entity or world that it is for."""
     is_inside, actor = False, None
@@ -255,13 +262,17 @@ def _claim_signal(watchdog: Watchdog) -> bool:
 
 def _on_signal(number: int, frame: FrameType | None) -> None:
     """It raises only in the game's own code, so the engine's state is never left half changed."""
-    for culprit in [watchdog.culprit for watchdog in _listening]:
-        if culprit is None or not culprit.is_doomed:
+    for watchdog in list(_listening):
+        if (culprit := watchdog.culprit) is None or not culprit.is_doomed:
             continue
         if sys.gettrace() is not None:  # a debugger of some other kind
             culprit.is_doomed, culprit.interrupted_at = False, inf
             continue
         stack = [each for each in _stack_to(frame) if not _is_library(each)]
-        if culprit.frame in stack and not _is_engine(stack[-1]) and not _is_collecting(stack):
+        if (
+            culprit.frame in stack
+            and not _is_engine(stack[-1])
+            and not watchdog.is_collecting(stack)
+        ):
             culprit.is_doomed, culprit.interrupted_at = False, culprit.seconds
             raise Stuck(f"interrupted after {culprit.seconds:.1f} s, by the limit stuck_seconds")

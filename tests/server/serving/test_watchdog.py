@@ -86,7 +86,7 @@ async def test_a_stuck_think_is_interrupted_and_stays_stopped(way, caplog):
 
 async def test_an_interrupt_waits_out_a_callback_of_the_garbage_collector(impatient, caplog):
     def linger(phase, _):
-        if phase == "start":  # the interrupt would then fall in some old garbage's finalizer
+        if phase == "start":
             return
         while len([r for r in caplog.records if r.levelname == "WARNING"]) < 2:  # past the limit
             pass
@@ -103,6 +103,29 @@ async def test_an_interrupt_waits_out_a_callback_of_the_garbage_collector(impati
         world.spawn(Sweeper()).set_next_think(world.time)
         await eventually(lambda: "by the limit stuck_seconds" in caplog.text)
     assert "in linger" not in caplog.text.rpartition("Traceback")[2]
+
+
+async def test_an_interrupt_waits_out_a_finalizer_that_a_collection_runs(impatient, caplog):
+    class Litter:
+        def __del__(self):
+            while len([r for r in caplog.records if r.levelname == "WARNING"]) < 2:
+                pass
+            finalized.append(True)
+
+    class Sweeper(Entity):
+        def think(self):
+            litter = Litter()
+            litter.cycle = litter
+            del litter
+            gc.collect(1)
+            while True:
+                pass
+
+    finalized = []
+    async with pit() as (_, world, _):
+        world.spawn(Sweeper()).set_next_think(world.time)
+        await eventually(lambda: "by the limit stuck_seconds" in caplog.text)
+    assert finalized == [True]
 
 
 @pytest.mark.parametrize("function", ["fall", "fall_later"])
