@@ -15,6 +15,9 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct, msgpack
 
+from thinkwheel_protocol.values.composites import not_optional
+from thinkwheel_protocol.values.scalars import EntityType
+
 from ..recordings.format import Frame, Moment, RecordingError
 from ..recordings.inputs import NO_DETAILS, OK, WAITS, InputEntry
 from ..recordings.recording import Recording
@@ -68,6 +71,8 @@ class Listed(NamedTuple):
     time: float
     """In seconds since 1970."""
     entry: InputEntry
+    entities: dict[str, str]
+    """By parameter, the arguments that are entities, as `Sheep#3`."""
 
 
 class Inputs:
@@ -101,6 +106,44 @@ class Inputs:
 
     def _unpack(self, page: int) -> list[Listed]:
         return msgpack.decode(zlib.decompress(self._pages[page]), type=list[Listed])
+
+
+class ClassNames:
+    """Which class each id in a call stands for, as one run is read."""
+
+    def __init__(self) -> None:
+        self._by_id: dict[int, str] = {}
+        self._gone: list[int] = []
+        self._parameters: dict[tuple[str, str], list[str]] = {}
+
+    def note_classes(self, classes: list[RecordedClass]) -> None:
+        for cls in classes:
+            for rpc, signature in cls.schema.rpcs.items():
+                self._parameters[cls.name, rpc] = [
+                    name
+                    for name, of in signature.types.items()
+                    if isinstance(not_optional(of), EntityType)
+                ]
+
+    def note_spawned(self, cls: RecordedClass, table: Table) -> None:
+        for ids in table.columns[:1]:
+            self._by_id |= {each: cls.name for each in ids if type(each) is int}
+
+    def note_gone(self, ids: list[int]) -> None:
+        """They keep their names to the frame's end, since a call may have despawned them."""
+        self._gone += ids
+
+    def end_frame(self) -> None:
+        while self._gone:
+            self._by_id.pop(self._gone.pop(), None)
+
+    def entities_in(self, entry: InputEntry) -> dict[str, str]:
+        """A refused call's arguments may be anything."""
+        return {
+            name: f"{self._by_id[value]}#{value}"
+            for name in self._parameters.get((entry.target_class, entry.name), ())
+            if type(value := entry.arguments.get(name)) is int and value in self._by_id
+        }
 
 
 class Timeline:
@@ -190,6 +233,7 @@ class Timeline:
         seats: dict[int, bool] = {}  # who has been seated or unseated since the last frame
         waiting: list[InputEntry] = []  # the inputs since then
         named: dict[int, str] = {}  # the Spatials that have a name
+        class_names = ClassNames()
         last, keeps_pace, kept_pace = None, True, True
         for entry in run.entries(*self._kinds):
             match entry:
@@ -197,7 +241,8 @@ class Timeline:
                     waiting.append(entry)
                 case Frame():
                     position = self._position_of(entry, last, run, keeps_pace and kept_pace)
-                    self._place_inputs(run, waiting, last, entry, position)
+                    self._place_inputs(run, waiting, class_names, last, entry, position)
+                    class_names.end_frame()
                     self.positions.append(position)
                     self._runs.append(run.number)
                     self._moments.append(entry.number)
@@ -211,10 +256,12 @@ class Timeline:
                     classes = []
                 case Declared():
                     classes += entry.classes
+                    class_names.note_classes(entry.classes)
                 case Settings():
                     keeps_pace = not entry.paused and entry.time_scale == 1
                 case Spawned(table) if table.cls < len(classes):
                     named |= self._note_names(classes[table.cls], table)
+                    class_names.note_spawned(classes[table.cls], table)
                 case Written():
                     for table in entry.tables:
                         if table.cls < len(classes) and "player" in classes[table.cls].roles:
@@ -222,10 +269,11 @@ class Timeline:
                 case Tied():
                     seats |= self._note_ties(entry, named)
                 case Happened():
+                    class_names.note_gone(entry.gone)
                     seats |= {gone: False for gone in entry.gone if gone in self.players}
                     for gone in entry.gone if named else ():
                         named.pop(gone, None)
-        self._place_inputs(run, waiting, last, None, self.end if self.positions else 0)
+        self._place_inputs(run, waiting, class_names, last, None, self.end if self.positions else 0)
 
     def _position_of(self, frame: Frame, last: Frame | None, run: Run, keeps_pace: bool) -> float:
         if last is None:
@@ -241,6 +289,7 @@ class Timeline:
         self,
         run: Run,
         entries: list[InputEntry],
+        class_names: ClassNames,
         last: Frame | None,
         frame: Frame | None,
         position: float,
@@ -253,7 +302,8 @@ class Timeline:
             if last and frame and frame.milliseconds - time > 250:
                 share = (time - last.milliseconds) / max(1, frame.milliseconds - last.milliseconds)
                 at = self.end + (position - self.end) * max(0, share)
-            self.inputs.add(Listed(run.header.began + time / 1000, entry), at)
+            listed = Listed(run.header.began + time / 1000, entry, class_names.entities_in(entry))
+            self.inputs.add(listed, at)
         entries.clear()
 
     def _player(self, player_id: int) -> Participant:

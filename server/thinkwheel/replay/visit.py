@@ -227,7 +227,7 @@ def _question(question: Question) -> dict[str, Any]:
     """As a stock frontend shows one of `Prompts`. Any other is spelled as a call."""
     given = question.arguments
     if question.interface != "Prompts" or not isinstance(given.get("question"), str):
-        call = f"{question.interface}.{question.function}({_spelled_out(given)})"
+        call = f"{question.interface}.{question.function}({_spelled_out(given, {})})"
         return {"text": _shortened(call), "options": []}
     options = ["Yes", "No"] if question.function == "confirm" else given.get("options")
     return {
@@ -236,13 +236,13 @@ def _question(question: Question) -> dict[str, Any]:
     }
 
 
-def _row(time: float, entry: InputEntry) -> dict[str, Any]:
+def _row(time: float, entry: InputEntry, entities: dict[str, str]) -> dict[str, Any]:
     """Values are spelled out here, since a browser would round big numbers."""
     details = entry.details or NO_DETAILS
     given = entry.arguments
     if entry.kind == "create":  # the rest is for running it again
         given = {name: given[name] for name in ("options", "labels") if given.get(name)}
-    arguments, name = _spelled_out(given), entry.name
+    arguments, name = _spelled_out(given, entities), entry.name
     if entry.kind == "answer":
         asked, is_given = given.get("asked"), not details.error
         question = asked.get("question") if isinstance(asked, dict) else None
@@ -264,8 +264,9 @@ def _row(time: float, entry: InputEntry) -> dict[str, Any]:
     }
 
 
-def _spelled_out(arguments: dict[str, Any]) -> str:
-    return ", ".join(f"{name}={_spelled(value)}" for name, value in arguments.items())
+def _spelled_out(arguments: dict[str, Any], entities: dict[str, str]) -> str:
+    texts = {name: _spelled(value) for name, value in arguments.items()} | entities
+    return ", ".join(f"{name}={text}" for name, text in texts.items())
 
 
 def _shortened(text: str, length: int = LONGEST_TEXT) -> str:

@@ -8,7 +8,7 @@ from pytest import approx
 
 from tests.server.replay.heist import MARKUP, Heist, record_heist
 from tests.server.replay.support import Tab
-from thinkwheel import FunctionHandler, Player, Prompts, Spatial, World, rpc
+from thinkwheel import Entity, FunctionHandler, Player, Prompts, Spatial, World, rpc
 from thinkwheel.recordings import capture, recorder, writer
 from thinkwheel.recordings.format import Moment
 from thinkwheel.replay import serving
@@ -207,6 +207,32 @@ def test_an_answer_is_listed_with_its_question(tmp_path):
     sim.step()
     row = Tab(tmp_path).ask("poll")["inputs"][-1]
     assert (row["kind"], row["name"], row["arguments"]) == ("answer", "Sure?", "True")
+
+
+def test_an_entity_in_a_call_is_listed_with_its_class(tmp_path):
+    class Animal(Entity):
+        pass
+
+    class Sheep(Animal):
+        pass
+
+    class Market(World):
+        @rpc(who="anyone")
+        def sell(self, animal: Animal, price: int, buyer: Player | None = None) -> None:
+            animal.despawn()
+
+    sim = Simulation(Market, record=tmp_path)
+    first, second = (sim.world.spawn(Sheep()).id for _ in range(2))
+    client = sim.join()
+    sim.advance(0.5)
+    ewe, ram = client.entities.of("Sheep")
+    sim.run(client.world.call("sell", animal=ewe, price=second, buyer=client.player))
+    sim.run(client.world.call("sell", animal=ram, price=1, buyer=None))
+    sim.advance(0.5)
+    assert [row["arguments"] for row in Tab(tmp_path).ask("poll")["inputs"][2:]] == [
+        f"animal=Sheep#{first}, price={second}, buyer=Player#{client.player.id}",
+        f"animal=Sheep#{second}, price=1, buyer=None",
+    ]
 
 
 def test_a_pause_is_listed_after_the_call_that_made_it(tmp_path):
