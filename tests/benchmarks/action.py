@@ -15,15 +15,14 @@ rpc and no rewinding, whose page sends each key at once.
 
 import asyncio
 import json
-import shutil
 from contextlib import asynccontextmanager
 from math import cos, hypot, sin
 from random import Random
 from statistics import mean, median
 from typing import Annotated
 
+from browser_workload import chromium
 from msgspec import Meta
-from playwright.async_api import async_playwright
 
 from thinkwheel import (
     Circle,
@@ -384,9 +383,7 @@ async def row_of(browser, kind):
 
 
 async def in_chromium():
-    async with async_playwright() as playwright:
-        path = shutil.which("chromium") or shutil.which("chromium-browser")
-        browser = await playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+    async with chromium() as browser:
         return [await row_of(browser, kind) for kind in (Latest, Predicted)]
 
 

@@ -10,6 +10,7 @@ import gzip
 import math
 import shutil
 import statistics
+from contextlib import asynccontextmanager
 
 from playwright.async_api import async_playwright
 
@@ -190,12 +191,17 @@ def gzipped_kb():
     return len(gzip.compress(b"".join(module.read_bytes() for module in modules))) / 1000
 
 
-async def measure_all():
+@asynccontextmanager
+async def chromium():
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     if path is None:
         raise SystemExit("needs chromium on PATH; on Debian: `sudo apt-get install chromium`")
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+        yield await playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+
+
+async def measure_all():
+    async with chromium() as browser:
         return [
             *await measure_world(browser, Swarm, "browser"),
             *await measure_world(browser, LabelledSwarm, "browser-labels"),

@@ -8,7 +8,6 @@ has changed, and `kept_mb` the textures that are held. Times are CPU time.
 
 import asyncio
 import json
-import shutil
 import statistics
 import time
 from functools import cache
@@ -16,8 +15,8 @@ from pathlib import Path
 
 import numpy as np
 import pygame
+from browser_workload import chromium
 from msgspec import structs
-from playwright.async_api import async_playwright
 
 from thinkwheel import TileLayer, TileMap, World, rpc, serve, ui
 from thinkwheel.testing import Simulation
@@ -168,9 +167,7 @@ async def time_frames(page):
 
 async def in_chromium():
     rows = []
-    async with async_playwright() as playwright:
-        path = shutil.which("chromium") or shutil.which("chromium-browser")
-        browser = await playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+    async with chromium() as browser:
         for side, views in cases():
             page = await browser.new_page(viewport={"width": WIDTH, "height": HEIGHT})
             await page.add_init_script("requestAnimationFrame = (f) => (window.nextFrame = f, 0)")

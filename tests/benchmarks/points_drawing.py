@@ -8,12 +8,10 @@ one the page sets pixels itself; `thinkwheel-software-gl` is made to take emulat
 
 import asyncio
 import json
-import shutil
 import statistics
 
 import numpy as np
-from browser_workload import RECORD, STOPWATCH
-from playwright.async_api import async_playwright
+from browser_workload import RECORD, STOPWATCH, chromium
 
 from thinkwheel import F32, FunctionHandler, World, rpc, serve, ui
 from thinkwheel.swarm import PerMember, Swarm
@@ -115,11 +113,7 @@ async def measure_bare(browser):
 
 
 async def measure_all():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if path is None:
-        raise SystemExit("needs chromium on PATH; on Debian: `sudo apt-get install chromium`")
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+    async with chromium() as browser:
         return [
             await measure_page(browser, "thinkwheel"),
             await measure_bare(browser),
