@@ -147,6 +147,25 @@ async def file_reports(
         "UPDATE thinkwheel_worlds SET tick = $2, sequence = $3, is_saved = $4 WHERE uid = $1",
         clocks,
     )
+    gone = await _carry_out(tx, taken, writes, create, receipt)
+
+    receipt.assigned = [(row["class"], row["name"]) for row in owned if row["uid"] not in gone]
+    if is_full or any(write.mail_sent for _, write in writes):
+        receipt.mail = await _mail(tx, "owner", worker)
+    else:
+        for uid in [report.lease.uid for report in taken if report.asks_for_mail]:
+            receipt.mail += await _mail(tx, "uid", uid)
+    return receipt
+
+
+async def _carry_out(
+    tx: Transaction,
+    taken: list[Report],
+    writes: list[tuple[str, Write]],
+    create: Creator | None,
+    receipt: Receipt,
+) -> dict[str, Lease]:
+    """Do what the reports ask. Returns, by uid, the worlds that have ended or left."""
     await _post_notices(tx, taken)
     await _apply(tx, writes)
     ended = {report.lease.uid: report.lease for report in taken if report.has_ended}
@@ -157,15 +176,7 @@ async def file_reports(
         await release(tx, lease, "dormant")
     for _, write in writes:  # last, so that mail can create a world in place of one that has ended
         await _send(tx, write.mail_sent, create, receipt)
-
-    gone = ended | left
-    receipt.assigned = [(row["class"], row["name"]) for row in owned if row["uid"] not in gone]
-    if is_full or any(write.mail_sent for _, write in writes):
-        receipt.mail = await _mail(tx, "owner", worker)
-    else:
-        for uid in [report.lease.uid for report in taken if report.asks_for_mail]:
-            receipt.mail += await _mail(tx, "uid", uid)
-    return receipt
+    return ended | left
 
 
 async def _apply(tx: Transaction, writes: list[tuple[str, Write]]) -> None:
