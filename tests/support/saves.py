@@ -8,7 +8,7 @@ from thinkwheel.saves.format import read_segments
 from thinkwheel.storage import archive
 from thinkwheel.trees.paths import Paths
 
-DESCENDANTS, CLASSES_OF = names._descendants, Paths.classes_of
+DESCENDANTS, CLASSES_OF = names.descendants, Paths.classes_of
 PRELUDE = """\
 from typing import Annotated
 from msgspec import Struct
@@ -41,6 +41,6 @@ def version(monkeypatch, source, beside=None):
         is_ours = cls.__module__.startswith(("thinkwheel.", "thinkwheel_protocol."))
         return is_ours or cls.__module__ == beside or cls in vars(module).values()
 
-    monkeypatch.setattr(names, "_descendants", lambda cls: filter(is_loaded, DESCENDANTS(cls)))
+    monkeypatch.setattr(names, "descendants", lambda cls: filter(is_loaded, DESCENDANTS(cls)))
     monkeypatch.setattr(Paths, "classes_of", lambda *given: filter(is_loaded, CLASSES_OF(*given)))
     return module

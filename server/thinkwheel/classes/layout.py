@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from operator import attrgetter
 from typing import Any
@@ -132,6 +133,14 @@ def _read_fields(cls: Any, *, is_map: bool) -> dict[str, Field]:
     if too_early:
         raise too_early
     return fields
+
+
+def descendants(cls: type) -> Iterator[Any]:
+    """Its subclasses at any depth, of all that the process has loaded."""
+    subclass: type
+    for subclass in type.__subclasses__(cls):
+        yield subclass
+        yield from descendants(subclass)
 
 
 def _check_column(field: Field, written: Declaration, *, is_swarm: bool, is_place: bool) -> None:

@@ -7,7 +7,7 @@ from itertools import chain
 from types import ModuleType
 from typing import Any
 
-from ..classes.layout import layout_of
+from ..classes.layout import descendants, layout_of
 from ..model.catalog import Catalog
 from ..model.metaclass import ActorMeta
 from ..model.spectator import Spectators, spectators_of
@@ -41,7 +41,6 @@ def check_steps(worlds: list[type[World[Any]]], classes: Iterable[type]) -> None
     """A predicted method must suit one of the worlds, or another whose module names its class."""
     for cls in classes:
         if "_layout" in vars(cls) and layout_of(cls).step:  # an unused class may never have one
-            from ..prediction.kinds import descendants
             from ..prediction.step import fault_in
 
             fault = fault_in(cls, worlds[0])

@@ -5,7 +5,6 @@ hold an enum's member as its value, so the kinds decide what means the same to t
 They also show where an integer may arise, and so where the server must check one.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, Flag
 from types import NoneType
@@ -151,12 +150,6 @@ def name_of(kind: Any) -> str:
     names = {TupleOf: "tuple", MapOf: "TileMap", LayerOf: "TileLayer", LayersOf: "dict of layers"}
     special = {NoneType: "None", TheWorld: "World"}
     return names.get(type(kind)) or special.get(kind) or str(kind.__name__)
-
-
-def descendants(cls: Any) -> Iterator[Any]:
-    for subclass in cls.__subclasses__():
-        yield subclass
-        yield from descendants(subclass)
 
 
 def _is(kind: Any, bases: Any) -> bool:

@@ -13,7 +13,7 @@ from thinkwheel_protocol.values.composites import TupleType
 from thinkwheel_protocol.values.scalars import EnumType, StrType
 
 from ..classes.fields import Field
-from ..classes.layout import layout_of
+from ..classes.layout import descendants, layout_of
 from . import kinds as k
 from .kinds import INT, NONE, UNKNOWN, Kinds
 from .operations import ON_THE_SERVER, Fault, Missing, Value, codes, require, stored
@@ -138,7 +138,7 @@ class Reach:
         if not kinds & k.ANY_MAP:
             return [kind.cls for kind in kinds if field in kind.cls._declarations]
         root = [base for base in self.cls.__mro__ if hasattr(base, "_declarations")][-1]
-        maps = [cls for cls in k.descendants(root) if k.is_map(cls) and field in cls._declarations]
+        maps = [cls for cls in descendants(root) if k.is_map(cls) and field in cls._declarations]
         types = [field.type for field in layout_of(self._world).references]
         named = [getattr(each, "item", each).python_class for each in types]
         for module in filter(None, map(inspect.getmodule, (self.cls, self._world))):

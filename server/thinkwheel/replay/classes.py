@@ -16,7 +16,7 @@ from msgspec import Meta, convert, msgpack, structs
 from thinkwheel_protocol import fixed_point
 from thinkwheel_protocol.space.shapes import Shape
 from thinkwheel_protocol.ui.wire import to_wire
-from thinkwheel_protocol.values.composites import ColumnType, LayerType, OptionalType, ValueType
+from thinkwheel_protocol.values.composites import ColumnType, LayerType, ValueType, not_optional
 from thinkwheel_protocol.values.scalars import FloatType, IntType
 from thinkwheel_protocol.wire.rows import Encoding, encoding_of, varint
 
@@ -127,7 +127,7 @@ def _base_of(recorded: RecordedClass) -> Any:
 
 def _declare(name: str, field: RecordedField) -> tuple[Any, Write]:
     """An annotation whose rows are like the field's, and the way to give it a recorded value."""
-    kind = field.type.item if isinstance(field.type, OptionalType) else field.type
+    kind = not_optional(field.type)
     if name == "shape":
         return Shape | None, _write_shape
     if name == "members":

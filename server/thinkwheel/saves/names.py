@@ -1,12 +1,13 @@
 """Matching the names in a save with today's code, by way of the world's `migrations`."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from importlib import import_module
 from typing import Any, cast
 
 from thinkwheel_protocol import ClientInterface
 
+from ..classes.layout import descendants
 from ..model.actor import Actor
 from ..model.world import World
 
@@ -44,10 +45,10 @@ class Names:
             if isinstance(cls, type)
         }
         self._loaded: dict[str, list[type]] = {}
-        for cls in (*_descendants(Actor), *_descendants(ClientInterface)):
+        for cls in (*descendants(Actor), *descendants(ClientInterface)):
             self._loaded.setdefault(cls.__name__, []).append(cls)
         self._chosen: dict[str, type] = {}
-        self._other_games = {cls.__module__ for cls in _descendants(World)} - set(modules)
+        self._other_games = {cls.__module__ for cls in descendants(World)} - set(modules)
         self._home = world_class.__qualname__.rpartition(".")[0]
 
     def class_name(self, saved: str) -> str | None:
@@ -134,10 +135,3 @@ def former_names(world_class: type[World[Any]]) -> list[str]:
 def _is_later(cls: type) -> bool:
     """Whether it is one of ours that a game of 0.1 may have a namesake of."""
     return "_thinkwheel_on_first_use" in vars(cls)
-
-
-def _descendants(cls: type) -> Iterator[type]:
-    subclass: type
-    for subclass in type.__subclasses__(cls):
-        yield subclass
-        yield from _descendants(subclass)

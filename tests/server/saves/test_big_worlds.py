@@ -71,7 +71,7 @@ def small_scale(monkeypatch):
     monkeypatch.setattr(records, "BIG_BYTES", 1000)
     monkeypatch.setattr(turns, "SORTED_AT_ONCE", 100)
     monkeypatch.setattr(capture, "SEGMENT_RECORDS", 100)
-    monkeypatch.setattr(names, "_descendants", lambda cls: ())  # other tests' classes
+    monkeypatch.setattr(names, "descendants", lambda cls: ())  # other tests' classes
     monkeypatch.setattr(capture, "MOST_UNPUBLISHED", 20)
 
 
@@ -91,7 +91,7 @@ def metered(sim):
 
     def count(frame, event, _):
         # A load lists the classes of the process, and other tests have made thousands.
-        if event == "call" and frame.f_code.co_name != "_descendants":
+        if event == "call" and frame.f_code.co_name != "descendants":
             if frame.f_code is turn:
                 calls.append(0)
             calls[-1] += 1
