@@ -45,7 +45,7 @@ from ...sessions.calls import NO_REPLY, FromGrant
 from ...sessions.session import Session
 from ...storage.rows import Plan
 from .differences import Diverged, describe, outcome_of, title_of
-from .stand_ins import FromClient, Lately, MutedJournal, Prompter, Unheard
+from .stand_ins import FromClient, MutedJournal, MutedSession, RecentEntities, RerunWitness
 from .tasks import HeldLoop
 
 WorldClass = type[World[Any]]
@@ -84,8 +84,8 @@ class Rerun:
             host, self.journal, cls(), header.name, header.uid, max(1, header.tick)
         )
         self._world, self._ticker, self._inputs = runtime.world, runtime.ticker, runtime.inputs
-        self._scope = Lately(runtime.registry)
-        self._witness = Prompter(runtime, run, self._loop)
+        self._scope = RecentEntities(runtime.registry)
+        self._witness = RerunWitness(runtime, run, self._loop)
         self._state, self._comparer = State(), Comparer(runtime)
         self._events: set[tuple[int, str]] = set()
         runtime.changes.readers.append(self._read_events)
@@ -469,9 +469,9 @@ class Rerun:
 
     def _session_of(self, member: Any) -> Session:
         seat = seat_of(member)
-        if isinstance(seat.session, Unheard):
+        if isinstance(seat.session, MutedSession):
             return seat.session
-        session = Unheard(self.runtime.sessions, seat.viewer, seat.screens, str(seat.stamp))
+        session = MutedSession(self.runtime.sessions, seat.viewer, seat.screens, str(seat.stamp))
         if seat.session is not None:
             seat.session = session
         return session

@@ -29,12 +29,12 @@ from ...sessions.session import Session
 from .tasks import Gated, HeldLoop
 
 
-class Prompter(InputRecorder):
-    """The Witness of a rerun. It gives game code what was recorded, and keeps what comes of it."""
+class RerunWitness(InputRecorder):
+    """It gives game code what was recorded, and keeps what comes of it."""
 
     def __init__(self, runtime: Runtime, run: Run, loop: HeldLoop) -> None:
-        self._echo, self._loop = Echo(run, runtime.ticker.clock), loop
-        super().__init__(self._echo, runtime, NO_DETAILS)
+        self._muted, self._loop = MutedRecorder(run, runtime.ticker.clock), loop
+        super().__init__(self._muted, runtime, NO_DETAILS)
         self.asides: deque[InputEntry] = deque()
         self.tasks: dict[int, Gated] = {}
         self.creating: set[object] = set()
@@ -42,7 +42,7 @@ class Prompter(InputRecorder):
     def take_last(self) -> InputEntry | None:
         """The entry of the input that has just run."""
         self.flush()
-        last, self._echo.last = self._echo.last, None
+        last, self._muted.last = self._muted.last, None
         return last
 
     def retire(self) -> None:
@@ -110,7 +110,7 @@ def _created(entry: InputEntry) -> WorldAddress:
     raise error(entry.message)
 
 
-class Echo(Recorder):
+class MutedRecorder(Recorder):
     """It keeps the entry of the last input to run, and writes nothing."""
 
     def __init__(self, run: Run, clock: Clock) -> None:
@@ -144,7 +144,7 @@ class RecordedPast:
         return False
 
 
-class Lately(Scope):
+class RecentEntities(Scope):
     """A world's entities, and those that despawned while a `latest` call to them was waiting."""
 
     def __init__(self, registry: Registry) -> None:
@@ -193,7 +193,7 @@ class FromClient(Scope):
         self._scope.admit(entity)
 
 
-class Unheard(Session):
+class MutedSession(Session):
     """That of a recorded client. It holds the `latest` calls that a drop or a resume will run."""
 
     __slots__ = ()
