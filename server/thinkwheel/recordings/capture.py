@@ -32,7 +32,7 @@ from ..scheduling.turns import batches
 from ..speedups import shared_with_c, with_shortcut
 from .bulky import BIG_BYTES, Big, BigColumn, BigLayers, BigValue, swarm_changes
 from .format import Entry
-from .recorder import Recorder
+from .recorder import FAULT, Recorder
 from .state_entries import (
     Asked,
     Declared,
@@ -147,13 +147,13 @@ class StateCapture:
             self._record_if_due()
             recorder.add_inputs()  # those that changed nothing have no frame
         except Exception as error:
-            recorder.fail("of a fault in the recorder", error)
+            recorder.fail(FAULT, error)
 
     def _end_short_frame(self, tables: list[Table]) -> None:
         try:
             self._recorder.end_frame(self._schedule.now, Written(tables))
         except Exception as error:
-            self._recorder.fail("of a fault in the recorder", error)
+            self._recorder.fail(FAULT, error)
 
     def _gather_events(self, changes: Changes) -> None:
         self._is_steady = False

@@ -33,12 +33,11 @@ from .describing import (
     with_details,
 )
 from .inputs import OK, WAITS, Details, InputEntry, SavePiece, Sighting, TaskHeard
-from .recorder import Recorder
+from .recorder import FAULT, Recorder
 from .refusals import Refusals
 
 PIECE_BYTES = 16 * 2**20
 
-FAULT = "of a fault in the recorder"
 CREATION_ERRORS = {cls.__name__: cls for cls in (StoreError, ValueError, TypeError, Exception)}
 _ONLY_HOOKS = ("close", "drop", "leave", "answer", "mail", "timeout")
 """In any other input, a hook that fails leaves the outcome as it is."""

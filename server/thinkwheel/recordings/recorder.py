@@ -21,6 +21,8 @@ WHOLE_AFTER = 8
 FEWEST_BYTES = 256 * 1024
 MOST_FRAMES = 600
 """Or after so many frames, if they hold as many bytes as it does: a seek pays for each frame."""
+FAULT = "of a fault in the recorder"
+"""Why a recording ends, after "because", when the cause is an exception."""
 
 _encode = msgpack.Encoder().encode
 
@@ -116,7 +118,7 @@ class Recorder:
                 try:
                     function(*arguments, **keywords)
                 except Exception as error:
-                    self.fail("of a fault in the recorder", error)
+                    self.fail(FAULT, error)
 
         return guarded
 

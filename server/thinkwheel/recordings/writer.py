@@ -21,7 +21,7 @@ from ..scheduling.clock import Clock
 from ..sessions.limits import Limits
 from .format import FORMAT_VERSION, MAGIC, PART_NAME, PREAMBLE, folder_name, pack_block, part_name
 from .pruning import KEPT_SHARE, Pruner
-from .recorder import Recorder, WholeBegins
+from .recorder import FAULT, Recorder, WholeBegins
 from .state_entries import Patched
 
 logger = logging.getLogger("thinkwheel")
@@ -177,7 +177,7 @@ class RunFiles:
             recorder.stop_writing(f"{self._folder} cannot be written: {error.strerror}")
         except Exception as error:
             self._is_broken = True
-            recorder.stop_writing("of a fault in the recorder", error)
+            recorder.stop_writing(FAULT, error)
 
     def _append(self, recorder: Recorder, arrays: list[bytes], size: int) -> None:
         begins, self._begins = self._begins, NOT_WHOLE
