@@ -17,7 +17,7 @@ from thinkwheel_client.ui.layout import Need
 from thinkwheel_client.ui.reconcile import refresh
 from thinkwheel_client.ui.text import clusters, word_at
 from thinkwheel_client.ui.widget import context_of, own_rect, screen_scale
-from thinkwheel_protocol.ui.formatting import to_text
+from thinkwheel_protocol.ui.formatting import is_number, to_text
 from thinkwheel_protocol.ui.node import Node
 
 _PADDING = (10, 8)
@@ -122,7 +122,7 @@ class InputField(Control):
         return not self.editing
 
     def normalize(self, value: Any) -> str:
-        text = f"{value:.10f}".rstrip("0").rstrip(".") if type(value) is float else to_text(value)
+        text = f"{value:z.10f}".rstrip("0").rstrip(".") if is_number(value) else to_text(value)
         return self._admit("", text, "")
 
     def _admit(self, before: str, typed: str, after: str) -> str:

@@ -122,8 +122,9 @@ export class InputField extends Control {
 
   /** @param {unknown} value */
   normalize(value) {
-    const text = isNumber(value) ? value.toFixed(10).replace(/\.?0+$/, "") : toText(value);
-    return this.#admit("", text, "");
+    if (!isNumber(value)) return this.#admit("", toText(value), "");
+    const digits = value.toFixed(10).replace(/\.?0+$/, "");
+    return this.#admit("", digits === "-0" ? "0" : digits, "");
   }
 
   /**
