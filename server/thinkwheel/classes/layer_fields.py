@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from thinkwheel_protocol.errors import BadValue, located
 from thinkwheel_protocol.values.composites import OptionalType
 from thinkwheel_protocol.values.plain import NO_WORLD
-from thinkwheel_protocol.values.scalars import StrType, expected
+from thinkwheel_protocol.values.scalars import BoolType, StrType, expected
 
 from .changes import mark_dirty
 from .tiles import NEEDS_SIZE, Assignment, TileLayer, copy_as
@@ -76,6 +76,9 @@ def check_declaration(field: Field, *, is_on_map: bool) -> None:
     """On a map, a layer with no default gets a blank one."""
     assert field.layer is not None
     default, by_name = field.default, field.layer.by_name
+    holds_bools = isinstance(field.layer.item, BoolType) and not by_name
+    if is_on_map and field.name in ("solid", "opaque", "one_way") and not holds_bools:
+        raise TypeError("it must stay a TileLayer[bool]; give other cells a field of their own")
     if field.required and is_on_map:
         field.default = {} if by_name else TileLayer()
     elif field.required or field.factory or (default is None and field.type is not field.layer):

@@ -106,6 +106,12 @@ def test_a_wrong_declaration_is_refused(monkeypatch, declaration, message):
         version(monkeypatch, f"class Plot(Entity):\n cells: {declaration}")
 
 
+@pytest.mark.parametrize("name", ["solid", "opaque", "one_way"])
+def test_a_maps_walls_are_layers_of_bools(name):
+    with pytest.raises(TypeError, match=rf"Cave\.{name}: .*TileLayer\[bool\]"):
+        type("Cave", (TileMap,), {"__annotations__": {name: TileLayer[U8]}})(columns=2, rows=2)
+
+
 def test_a_field_owns_its_layer(world):
     given = TileLayer[U8](3, 2, fill=4)
     world.grass = world.weeds = given
