@@ -17,9 +17,10 @@ void prefetch_object(PyObject *object) {
     for (int at = 0; object && at < 4 * LINE; at += LINE) PREFETCH((char *)object + at);
 }
 
-/* A word that is no pointer does no harm. */
+/* A word that is no pointer does no harm. But a built-in, as a str, may be short of its type's size. */
 void prefetch_slots(PyObject *object) {
-    Py_ssize_t size = object ? Py_MIN(Py_TYPE(object)->tp_basicsize, 4 * LINE) : 0;
+    if (!object || !PyType_HasFeature(Py_TYPE(object), Py_TPFLAGS_HEAPTYPE)) return;
+    Py_ssize_t size = Py_MIN(Py_TYPE(object)->tp_basicsize, 4 * LINE);
     for (Py_ssize_t at = sizeof(PyObject); at + 8 <= size; at += sizeof(PyObject *))
         PREFETCH(AT(object, at));
 }

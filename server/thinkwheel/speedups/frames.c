@@ -100,15 +100,21 @@ SHORTCUT(Session, send_frame) {
     Py_ssize_t count = PyList_GET_SIZE(events);
     if (is_empty(parts) && !count && last_call == last_call_sent) Py_RETURN_NONE;
 
-    PyObject *frame = short_frame(tick, last_call, parts, events), *result = USE_TWIN;
+    PyObject *frame = short_frame(tick, last_call, parts, events), *taken = NULL;
+    PyObject *result = USE_TWIN;
     Py_INCREF(parts); /* other code may run from here on: the clock's, or a finalizer */
     Py_INCREF(sender);
     if (!frame && !count && !PyErr_Occurred()) frame = shared_frame(encoded, last_call, parts);
-    if (frame && needs_no_review(sender, frame))
-        result = none_if(
-            replace(&SLOT(self, Session, _last_call_sent), PyLong_FromLongLong(last_call)) &&
-            PyList_SetSlice(parts, 0, PY_SSIZE_T_MAX, NULL) == 0 &&
-            (!count || DO(_take_events, self)) && send_unreviewed(sender, frame, count));
+    if (frame && needs_no_review(sender, frame) && (!count || (taken = CALL(_take_events, self)))) {
+        if (is_exactly(taken, &PyList_Type) && PyList_GET_SIZE(taken) > count)
+            result = CALL(_send, self, taken, encoded); /* that code has added an event */
+        else
+            result = none_if(
+                replace(&SLOT(self, Session, _last_call_sent), PyLong_FromLongLong(last_call)) &&
+                PyList_SetSlice(parts, 0, PY_SSIZE_T_MAX, NULL) == 0 &&
+                send_unreviewed(sender, frame, count));
+    }
+    Py_XDECREF(taken);
     Py_XDECREF(frame);
     Py_DECREF(parts);
     Py_DECREF(sender);

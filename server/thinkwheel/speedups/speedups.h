@@ -76,7 +76,7 @@
     X(receive) X(_end_connection) X(write_soon) X(append) X(is_closing) X(write) \
     X(check_lease) X(fill) X(flush) X(serial) X(extend) X(popleft) X(_handle_inbox) \
     X(_take_turn) X(resume_soon) X(_take_step) X(_handle_other) X(writelines) \
-    X(_take_events) X(_limit_events) X(begin) X(id) X(_seat) X(identity) X(call) \
+    X(_take_events) X(_send) X(_limit_events) X(begin) X(id) X(_seat) X(identity) X(call) \
     X(options) X(_thinkwheel_labels) X(locked) X(frames) X(is_open) X(must_be_whole) \
     X(_end_short_frame) \
     X(SHORT_READ) X(COPIED_BYTES) X(ASLEEP) X(TASK) X(_cause) X(TICKING) X(RUNNING) X(Call) \

@@ -14,8 +14,11 @@ from threading import Lock
 
 import pytest
 
+from tests.support.wire import RawClient
 from thinkwheel import U8, Entity, Spatial, World, speedups
+from thinkwheel.sessions.events import Events
 from thinkwheel.testing import Simulation
+from thinkwheel_protocol.wire.messages import FEATURES, Play
 
 
 def transcript(*, is_plain):
@@ -117,9 +120,26 @@ def test_game_code_may_do_anything_while_a_shortcut_runs():
     assert [client.entities[mote.id].x for mote in motes] == [mote.x for mote in motes]
 
 
+def test_an_event_from_a_finalizer_is_sent_though_its_frame_was_being_made(monkeypatch):
+    def take_after_a_collection(events):
+        monkeypatch.undo()
+        player.play_sound("second.wav")
+        return events.take()
+
+    sim = Simulation(Air)
+    client = RawClient(sim).join(features=FEATURES)
+    sim.step(2)
+    [player] = sim.world.players.values()
+    player.play_sound("first.wav")
+    monkeypatch.setattr(Events, "take", take_after_a_collection)
+    sim.step(2)
+    heard = [event.sound for event in client.events if isinstance(event, Play)]
+    assert heard == ["first.wav", "second.wav"]
+
+
 @pytest.mark.parametrize("size", [0, 1, 5, 40])
 def test_looking_ahead_gives_what_a_slice_does(size):
-    items = [[Mote(), None, "text", Mote, 1.5][index % 5] for index in range(size)]
+    items = [[Mote(), None, f"text {index}", Mote, 1.5][index % 5] for index in range(size)]
     for start, stop in combinations_with_replacement(range(size + 3), 2):
         assert list(speedups.ahead(items, start, stop)) == items[start:stop]
     for _ in speedups.ahead(items, 0, size):
