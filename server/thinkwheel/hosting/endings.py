@@ -26,6 +26,9 @@ STORED_SECONDS = 600
 Claimant = str | tuple[str, str]
 """Whose seat it is. A player's is its identity, and a spectator's can equal no identity."""
 
+_EARLIEST = 2**20
+"""Our times count from here. Those below are made up, for the sessions of 0.1, which had none."""
+
 _STAMP = re.compile(r"([0-9a-f]{24})-([0-9a-f]{1,14})-([0-9a-f]{1,14})")
 
 
@@ -55,7 +58,9 @@ class Stamp(NamedTuple):
     def parse(cls, text: str) -> Self:
         if parts := _STAMP.fullmatch(text):
             return cls(parts[1], int(parts[2], 16), int(parts[3], 16))
-        return cls("", zlib.crc32(text.encode()) >> 12, 0)  # from 0.1, so older than any other
+        return cls(
+            "", zlib.crc32(text.encode()) % _EARLIEST, 0
+        )  # from 0.1, so older than any other
 
 
 class Ending(Struct, frozen=True, array_like=True):
@@ -123,7 +128,8 @@ class Endings:
         now = self._now(seat, holder)
         if moved_to is not None:
             # A player who is here may have asked to go, and then outranks its other clients.
-            since = now if online or holder is None else holder.since
+            # A made-up time would lose to the ending of any world that this client once left.
+            since = now if online or holder is None or holder.since < _EARLIEST else holder.since
             transfer = Stamp(self._seat_at(moved_to, who), since, now)
             moved_to = structs.replace(moved_to, transfer=str(transfer))
         reason = why.reason.encode(errors="replace").decode()
@@ -147,4 +153,4 @@ class Endings:
         times = [max(stamp.since, stamp.issued) for stamp in earlier if stamp is not None]
         if ending := self.by_key.get(seat):
             times += [ending.since, ending.at]
-        return max(int(self._wall_time() * 1e6), max(times, default=0) + 1)
+        return max(_EARLIEST + int(self._wall_time() * 1e6), max(times, default=0) + 1)

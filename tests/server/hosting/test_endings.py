@@ -368,3 +368,31 @@ def test_a_world_forgets_its_endings_once_a_worker_of_0_1_has_run_it(ran_on_0_1)
     client = RawClient(sim).join(world="Hall", name="main", token="ann", resume=resume)
     sim.advance(1)
     assert client.is_closed != ran_on_0_1
+
+
+@pytest.mark.parametrize("has_another_device", [False, True])
+def test_a_session_of_0_1_can_be_sent_back_to_a_world_that_it_has_left(has_another_device):
+    def connect(world, name, **how):
+        client = RawClient(sim).join(world=world, name=name, token="ann", **how)
+        sim.advance(0.5)
+        return client
+
+    sim = simulation(Hall)
+    sim.advance(2)
+    connect("Hall", "main")
+    sim.world.send_on(*sim.world.players.values())
+    RawClient(sim).join(world="Match", name="final", token="bob")
+    sim.advance(0.5)
+    [match] = (world for world in sim.worlds if world.address == MATCH)
+    resume = Resume(runtime_of(match).uid, "0123456789abcdef", 0)  # from a worker of 0.1
+    connect("Match", "final", resume=resume).connection.lost()
+    sim.advance(0.5)
+    _, player = match.players.values()
+    assert not player.connected
+    player.transfer(WorldAddress("Hall", "main"))
+    sim.advance(0.5)
+    if has_another_device:
+        connect("Hall", "main")
+    transfer = connect("Match", "final", resume=resume).goodbye.moved_to.transfer
+    goodbye = connect("Hall", "main", transfer=transfer).goodbye
+    assert (goodbye and goodbye.code) == ("replaced" if has_another_device else None)
