@@ -1,4 +1,8 @@
-"""A small game whose recording has every kind of entry, and every kind of input."""
+"""A small game whose recording has every kind of entry, and every kind of input.
+
+So that it runs again on any platform, it uses no function such as `sin`, and of `random` only
+`random()`, whose stream Python keeps.
+"""
 
 import asyncio
 from enum import Enum
@@ -143,7 +147,7 @@ class Fair(World[Visitor]):
     def stir(self) -> None:
         coconut = self.entities.of(Coconut)[0]
         self.weather, self.ground[2, 1] = Weather.WET, 9
-        self.draws.append(self.random.randrange(1000))
+        self.draws.append(int(self.random.random() * 1000))
         coconut.teleport(12, 60)
         coconut.emit("thud")
         self.play_sound("bell.wav", at=coconut, volume=0.5)
@@ -159,6 +163,7 @@ class Fair(World[Visitor]):
     async def pitch_tent(self) -> None:
         await asyncio.gather(asyncio.sleep(0.1), asyncio.sleep(0.2))
         await self.create_world(Tent, name="tent")
+        self.note(await asyncio.to_thread(str.upper, "pegged"))
 
     @rpc(who="anyone")
     def rest(self, paused: bool) -> None:
