@@ -1,13 +1,12 @@
 """Recording what a client and a server say in a Simulation, and playing either side again.
 
 A line of a recording is a virtual time, a direction and a message in hexadecimal, where `00*99`
-is a run of one byte. `cut` is a lost connection. `deflated` is not a message, but what zlib made of
-a part of a later one.
+is a run of one byte. `cut` is a lost connection.
+
+The replays here compare whole messages, as release 0.1's test did. protocol_0_2 has its own.
 """
 
 import re
-import zlib
-from io import BytesIO
 from unittest.mock import patch
 
 from msgspec import msgpack
@@ -15,7 +14,6 @@ from msgspec import msgpack
 from thinkwheel.testing.network import ServerEnd, Socket
 
 HELLO = WELCOME = 0
-GOODBYE = 3
 WELCOMES_SECRETS = slice(7, 9)
 
 
@@ -38,7 +36,6 @@ def record(path, sim, play):
         patch.object(Socket, "send", noting("up", Socket.send)),
         patch.object(Socket, "cut", noting("cut", Socket.cut)),
         patch.object(ServerEnd, "send", noting("down", ServerEnd.send)),
-        deflating(lambda data, deflated: note("deflated", deflated) or deflated),
     ):
         play(sim)
     path.write_text("\n".join(lines) + "\n")
@@ -51,25 +48,6 @@ def recorded(path):
 
     lines = map(str.split, path.read_text().splitlines())
     return [(float(time), way, b"".join(map(unhex, words))) for time, way, *words in lines]
-
-
-def deflating(choose):
-    """While it lasts, `choose(data, deflated)` gives the result of each compression."""
-    compressobj = zlib.compressobj
-
-    class Deflater(BytesIO):
-        def __init__(self, *given, **named):
-            self.real = compressobj(*given, **named)
-
-        def compress(self, data):
-            self.write(data)
-            return b""
-
-        def flush(self):
-            data = self.getvalue()
-            return choose(data, self.real.compress(data) + self.real.flush())
-
-    return patch.object(zlib, "compressobj", Deflater)
 
 
 def as_far_as(old, new, secrets):
@@ -87,37 +65,27 @@ def as_far_as(old, new, secrets):
     return new
 
 
-def replay_client(path, sim, before=lambda message: None, edit=lambda data: data):
+def replay_client(path, sim, before):
     """Today's server must answer as the recorded one did. `before` is told what it is to say."""
-    lines, secrets, socket = recorded(path), {}, None
-    # Each build of zlib has its own way to deflate the same bytes, and any of them is right.
-    known = {zlib.decompress(data, -15): data for _, way, data in lines if way == "deflated"}
-    with deflating(known.get):
-        for time, direction, data in lines:
-            if direction == "down":
-                before(old := msgpack.decode(data))
-                new = msgpack.decode(sim.run(socket.receive(), timeout=5))
-                _swap_secrets(old, new, secrets)
-                assert as_far_as(old, new, secrets) == old
-            elif direction != "deflated":
-                sim.advance(max(0, time - sim.now))
-                if direction == "cut":
-                    socket.cut(silently=False)
-                    continue
-                for old_secret, new_secret in secrets.items():
-                    data = data.replace(msgpack.encode(old_secret), msgpack.encode(new_secret))
-                if msgpack.decode(data)[0] == HELLO:
-                    socket = Socket(sim._new_network(), sim._host)
-                socket.send(edit(data))
-
-
-def _swap_secrets(old, new, secrets):
-    if old[0] == new[0] == WELCOME:
-        secrets |= zip(old[WELCOMES_SECRETS], new[WELCOMES_SECRETS], strict=True)
-        new[WELCOMES_SECRETS] = old[WELCOMES_SECRETS]
-    elif old[:2] == new[:2] == [GOODBYE, "moved"]:
-        old_transfer, new_destination = old[4][3], new[4]
-        secrets[old_transfer], new_destination[3] = new_destination[3], old_transfer
+    secrets, socket = {}, None
+    for time, direction, data in recorded(path):
+        if direction == "down":
+            before(old := msgpack.decode(data))
+            new = msgpack.decode(sim.run(socket.receive(), timeout=5))
+            if old[0] == new[0] == WELCOME:
+                secrets |= zip(old[WELCOMES_SECRETS], new[WELCOMES_SECRETS], strict=True)
+                new[WELCOMES_SECRETS] = old[WELCOMES_SECRETS]
+            assert as_far_as(old, new, secrets) == old
+            continue
+        sim.advance(max(0, time - sim.now))
+        if direction == "cut":
+            socket.cut(silently=False)
+            continue
+        for old_secret, new_secret in secrets.items():
+            data = data.replace(msgpack.encode(old_secret), msgpack.encode(new_secret))
+        if msgpack.decode(data)[0] == HELLO:
+            socket = Socket(sim._new_network(), sim._host)
+        socket.send(data)
 
 
 def replay_server(path, sim, play):

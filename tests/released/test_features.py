@@ -1,9 +1,9 @@
 """What release 0.2's client and server said with each feature that it added, played to today's."""
 
 import pytest
-from msgspec import msgpack
 
-from tests.released.exchange import HELLO, replay_client, replay_server
+from tests.released.protocol_0_2.reader import EVENTS, MESSAGES
+from tests.released.protocol_0_2.replay import read, replay_client, replay_server
 from tests.released.protocol_0_2.scenes import SCENES, recording, simulation
 from thinkwheel_protocol.wire.messages import FEATURES
 
@@ -11,17 +11,23 @@ USED_IN = {
     "tiles": "tiles heat_maps",
     "swarms": "swarms",
     "prediction": "prediction",
-    "moments": "riders wrapping emit sound sheets",
+    "moments": "wrapping emit sound sheets",
     "time": "time withdraw",
-    "pieces": "pieces downloads",
+    "pieces": "downloads",
     "controls": "controls actions hints lazy charts",
 }
-HELLOS_FEATURES = 12
+ONLY_ANOTHER_FORM = ("pieces", "riders")
+WITH_PROGRAMS = ("prediction", "pacing")
+
+
+@pytest.fixture(scope="module")
+def operations():
+    return set().union(*(read(recording(name)).operations for name in WITH_PROGRAMS))
 
 
 @pytest.mark.parametrize("name", SCENES)
-def test_todays_server_answers_the_released_client_as_it_did(name):
-    replay_client(recording(name), simulation(name))
+def test_todays_server_tells_the_released_client_the_same(name, operations):
+    assert replay_client(recording(name), simulation(name)).operations <= operations
 
 
 @pytest.mark.parametrize("name", SCENES)
@@ -29,14 +35,21 @@ def test_todays_client_understands_the_released_server(name):
     replay_server(recording(name), simulation(name), SCENES[name])
 
 
-@pytest.mark.parametrize("feature", FEATURES)
-def test_each_feature_makes_a_difference_to_a_recording(feature):
-    def without_it(data):
-        message = msgpack.decode(data)
-        if message[0] == HELLO:
-            message[HELLOS_FEATURES].remove(feature)
-        return msgpack.encode(message)
+@pytest.mark.parametrize("name", WITH_PROGRAMS)
+def test_todays_programs_do_what_the_released_ones_did(name):
+    """The test above holds the interpreter to what each operation meant."""
+    SCENES[name](simulation(name))
 
+
+def test_the_recordings_hold_every_addition(operations):
+    kinds = set().union(*(read(recording(name)).kinds for name in SCENES))
+    rows = {"teleport", "chunk", "diff", "forget", "attach", "emit", "block"}
+    assert kinds >= {*MESSAGES.values(), *EVENTS.values(), *rows}
+    assert {"teleport", "slide", "emit", "server"} <= operations
+
+
+@pytest.mark.parametrize("feature", [each for each in FEATURES if each not in ONLY_ANOTHER_FORM])
+def test_each_feature_makes_a_difference_to_a_recording(feature):
     [name] = (name for name, used in USED_IN.items() if feature in used.split())
     with pytest.raises(AssertionError):
-        replay_client(recording(name), simulation(name), edit=without_it)
+        replay_client(recording(name), simulation(name), without=feature)

@@ -3,6 +3,8 @@
 import json
 import shutil
 import sqlite3
+import zlib
+from base64 import b64decode
 from contextlib import closing
 from pathlib import Path
 
@@ -10,6 +12,7 @@ import pytest
 from msgspec import msgpack
 from websockets.asyncio.client import connect as open_socket
 
+from tests.released.protocol_0_2.replay import known_part
 from tests.released.saves_0_2.game import (
     Barn,
     Bees,
@@ -36,6 +39,10 @@ FIXTURE = Path(__file__).with_name("saves_0_2")
 EXPORTS = sorted(set(FIXTURE.glob("*.json")) - {FIXTURE / "resumes.json"})
 RESUMES = json.loads((FIXTURE / "resumes.json").read_text())
 LINES = [f"{line:0100}" for line in range(170)]
+RANDOM_STATE = {
+    "state": 0xA4DB2CFD974FEE43FD314270D1D0E08B,
+    "inc": 0x7B9935FCF768AF3D577BFE9117A5ABC7,
+}
 
 
 @pytest.fixture(params=["sqlite", "postgres", "exports"])
@@ -128,7 +135,9 @@ def check_entities(estate):
 def check_swarm(bees):
     assert (list(bees.ids), list(bees.x), list(bees.y)) == ([1, 3, 4], [1.5, 3, 4], [16] * 3)
     assert (list(bees.is_queen), list(bees.genes)) == ([1, 0, 0], [5, 2**32 - 1, 2**32 - 1])
-    assert (bees.max_shown, bees.rng.integers(2**32)) == (2, bees.world.next_draw)
+    state = bees.rng.bit_generator.state  # NumPy may change what a Generator draws from it
+    assert (bees.max_shown, state["has_uint32"], state["uinteger"]) == (2, 1, bees.world.next_draw)
+    assert (state["bit_generator"], state["state"]) == ("PCG64", RANDOM_STATE)
     assert bees.add(1)[0] > 4
 
 
@@ -180,8 +189,20 @@ def test_its_store_has_edits_and_exports_as_it_always_has(store):
     edited = {field.split()[0] for field in fields if "as edits" in field}
     assert edited >= {"diary", "shelves", "heat", "layers", "ids", "genes"}
     for file in EXPORTS:
-        expected, again = json.loads(file.read_bytes()), store.with_name("again.json")
+        expected, again = exported(file), store.with_name("again.json")
         assert (
             thinkwheel("export", expected["world"], "--store", store, "--output", again).code == 0
         )
-        assert json.loads(again.read_bytes()) == expected
+        assert known_part(expected, exported(again)) == expected
+
+
+def exported(file):
+    """With its chunks inflated, since each build of zlib deflates in its own way."""
+
+    def inflate(part):
+        if "chunks" in part:
+            chunks = sorted((number, b64decode(text)) for number, text in part["chunks"].items())
+            part["chunks"] = [(n, data[:2], zlib.decompress(data[2:], -15)) for n, data in chunks]
+        return part
+
+    return json.loads(file.read_bytes(), object_hook=inflate)

@@ -95,13 +95,15 @@ def prediction(sim):
 @scene
 def pacing(sim):
     """Its first inputs come too early, so the server tells it to wait."""
-    client = join(sim)
+    client, heights = join(sim), set()
     [skater] = client.entities.of("Skater")
     for _ in range(2):
         skater.predict(dx=1)
     for _ in range(30):
         skater.predict(dx=1)
+        heights.add((skater.y, skater.interpolated("y")))
         sim.step()
+    assert (0, 5) in heights  # the program teleported it, before the server had
     skater.predict(dx=0)
     sim.advance(1)
     assert (skater.x, skater.y) == (1, 5)

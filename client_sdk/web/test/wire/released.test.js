@@ -54,6 +54,13 @@ test("a predicted program", async (t) => {
   assert.deepEqual([runner.interpolated("whole"), runner.interpolated("real")], [18, 3.868154]);
 });
 
+test("a predicted teleport", async (t) => {
+  const [skater] = (await hear(t, "pacing", { until: 1.56 })).entities.of("Skater");
+  assert.deepEqual([skater.x, skater.y], [30, 0]);
+  skater.predict({ dx: 1 });
+  assert.deepEqual([skater.interpolated("x"), skater.interpolated("y")], [0, 5]);
+});
+
 test("riders, emissions and sounds", async (t) => {
   const heard = new Set();
   function listen(client) {
