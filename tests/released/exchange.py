@@ -7,6 +7,7 @@ The replays here compare whole messages, as release 0.1's test did. protocol_0_2
 """
 
 import re
+from contextlib import contextmanager
 from unittest.mock import patch
 
 from msgspec import msgpack
@@ -101,15 +102,20 @@ def replay_server(path, sim, play):
             time, _, data = script.pop(0)
             sim._loop.call_at(time, socket._arrive, data)
 
+    with answered_by(answer):
+        play(sim)
+    assert script == []
+
+
+@contextmanager
+def answered_by(answer):
+    """Sockets reach no server, and what they send goes to `answer`."""
+
     def without_a_server(socket, network, host, init=Socket.__init__):
         init(socket, network, Nobody())
 
-    with (
-        patch.object(Socket, "__init__", without_a_server),
-        patch.object(Socket, "send", answer),
-    ):
-        play(sim)
-    assert script == []
+    with patch.object(Socket, "__init__", without_a_server), patch.object(Socket, "send", answer):
+        yield
 
 
 class Nobody:

@@ -58,9 +58,8 @@ class Stamp(NamedTuple):
     def parse(cls, text: str) -> Self:
         if parts := _STAMP.fullmatch(text):
             return cls(parts[1], int(parts[2], 16), int(parts[3], 16))
-        return cls(
-            "", zlib.crc32(text.encode()) % _EARLIEST, 0
-        )  # from 0.1, so older than any other
+        # From 0.1, so older than any other.
+        return cls("", zlib.crc32(text.encode()) % _EARLIEST, 0)
 
 
 class Ending(Struct, frozen=True, array_like=True):

@@ -1,11 +1,10 @@
 """Playing one side of a recording to today's other side, and holding that only to its meaning."""
 
 from itertools import groupby
-from unittest.mock import patch
 
 from msgspec import msgpack
 
-from tests.released.exchange import Nobody, as_far_as, recorded
+from tests.released.exchange import answered_by, as_far_as, recorded
 from tests.released.protocol_0_2.reader import Reader
 from thinkwheel.testing.network import Socket
 
@@ -109,13 +108,7 @@ def replay_server(path, sim, play):
             time, _, data = script.pop(0)
             sim._loop.call_at(time, socket._arrive, data)
 
-    def without_a_server(socket, network, host, init=Socket.__init__):
-        init(socket, network, Nobody())
-
-    with (
-        patch.object(Socket, "__init__", without_a_server),
-        patch.object(Socket, "send", answer),
-    ):
+    with answered_by(answer):
         play(sim)
     assert script == []
     assert {ack[1] for ack in said[ACK]} >= {ack[1] for ack in was_said[ACK]}

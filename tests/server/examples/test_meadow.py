@@ -2,6 +2,7 @@ from math import dist
 
 import pytest
 
+from tests.server.examples.keys import hold
 from thinkwheel import FunctionHandler
 from thinkwheel.examples.meadow import EDGE, SIGHT, SPEED, TRUNK, Bush, Meadow, Tree, Walker
 from thinkwheel.testing import Simulation
@@ -22,16 +23,6 @@ def enter(sim):
     walker.teleport(0, 0)
     sim.step(5)
     return client, walker
-
-
-def hold(sim, client, keys, seconds):
-    client.ui.update()
-    for key in keys:
-        client.ui.key_down(key)
-    sim.advance(seconds)
-    for key in keys:
-        client.ui.key_up(key)
-    sim.step(2)
 
 
 def test_keys_walk_at_one_speed_past_bushes_and_around_trees(sim):

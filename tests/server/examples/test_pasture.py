@@ -5,6 +5,7 @@ from random import Random
 
 import pytest
 
+from tests.server.examples.keys import hold
 from tests.support.screens import texts
 from thinkwheel import FunctionHandler
 from thinkwheel.examples.pasture import GOAL, MAP, SPEED, Basket, Bush, Gate, Pasture, Sheep, Walker
@@ -21,16 +22,6 @@ def enter(sim):
     [walker] = sim.world.players[client.player_id].owned(Walker)
     sim.step(5)
     return client, walker
-
-
-def hold(sim, client, keys, seconds=0.1):
-    client.ui.update()
-    for key in keys:
-        client.ui.key_down(key)
-    sim.advance(seconds)
-    for key in keys:
-        client.ui.key_up(key)
-    sim.step(2)
 
 
 def walk(sim, client, walker, x, y):
