@@ -76,9 +76,8 @@ def firefox(folder):
     options.add_argument("-headless")
     # A test cannot reach the menu in which Firefox asks before a page reads the clipboard.
     options.set_preference("dom.events.testing.asyncClipboard", True)
-    service = webdriver.FirefoxService(
-        _program("geckodriver", package="geckodriver (conda-forge)"), env=_environment(folder)
-    )
+    path = _program("geckodriver", package="geckodriver (conda-forge)")
+    service = _service(webdriver.FirefoxService, path, _environment(folder))
     with webdriver.Firefox(options, service) as driver:
         yield driver
 
@@ -91,7 +90,7 @@ def webkit(folder):
             "DISPLAY": display,
             "WEBKIT_DISABLE_COMPOSITING_MODE": "1",  # there is no GPU
         }
-        service = webdriver.WebKitGTKService(path, env=environment)
+        service = _service(webdriver.WebKitGTKService, path, environment)
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # Selenium's
             driver = webdriver.WebKitGTK(webdriver.WebKitGTKOptions(), service)
         with driver:
@@ -99,6 +98,16 @@ def webkit(folder):
 
 
 ENGINES = {"firefox": firefox, "webkit": webkit}
+
+
+def _service(kind, path, environment):
+    """Neither driver has the /shutdown that Selenium asks for, and it leaves the refusal unclosed.
+
+    It ends the driver with a signal in any case.
+    """
+    service = kind(path, env=environment)
+    service.send_remote_shutdown_command = lambda: None
+    return service
 
 
 @contextmanager
