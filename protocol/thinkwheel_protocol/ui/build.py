@@ -36,7 +36,7 @@ _ADVICE_FOR = {
 
 
 def build(
-    kind: str, allowed: type, props: Mapping[str, Any], children: Child = None, **fixed: object
+    kind: str, allowed: type, props: Mapping[str, Any], children: Child = None, /, **fixed: object
 ) -> Node:
     """Make a node from `props`, as `allowed` types them, and from `fixed`, which are any data."""
     hints, title = _hints(allowed), kind.removeprefix(OURS)

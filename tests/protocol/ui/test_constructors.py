@@ -90,6 +90,11 @@ def test_a_custom_node_keeps_its_own_data_beside_the_properties_of_that_name():
     assert node.props == {"cursor": 3, "thinkwheel.cursor": "crosshair"}
 
 
+def test_a_custom_nodes_data_may_have_any_name():
+    data = {"kind": "fuel", "allowed": 1, "props": 2, "children": 3}
+    assert ui.Custom("Gauge", data=data) == ui.Node("Gauge", data)
+
+
 def test_one_number_is_a_square_size():
     assert ui.Box(size=5) == ui.Box(size=(5, 5))
 
