@@ -49,6 +49,7 @@ class Content:
         self._types = {kind.__name__: kind for kind in _BUILT_IN}
         self._types |= {OURS + kind.__name__: kind for kind in _ADDED}
         self._types["Box"] = Widget
+        self._registered: set[str] = set()
         self.shown: dict[str, Widget] = {}
         self._serial = count()
 
@@ -67,6 +68,7 @@ class Content:
 
     def register(self, type_name: str, kind: type[Widget], roots: list[Widget]) -> None:
         self._types[type_name] = kind
+        self._registered.add(type_name)
         for root in roots:
             for parent in list(root.walk()):
                 outdated = [child for child in parent.children if child.node.type == type_name]
@@ -81,6 +83,7 @@ class Content:
             logger.warning("no widget is registered for %r nodes, so they are Boxes", node.type)
             self._types[node.type] = Widget
         widget = self._types[node.type](self._tree, parent, node, scope)
+        widget._is_custom = node.type in self._registered
         if parent is None:
             widget._index = next(self._serial)
         refresh(widget)

@@ -58,7 +58,8 @@ def _dirty(widget: Widget, before: Mapping[str, Any]) -> None:
     if before.get("label") != props.get("label"):
         widget.tree._context.scene.dirty = True  # a frontend mirrors it with the next list
     for name in {**before, **props}:
-        if name in kinds.INERT or name.startswith("on_"):
+        # A custom widget may draw any of its properties, such as its `value`.
+        if (name in kinds.INERT and not widget._is_custom) or name.startswith("on_"):
             continue
         old, new = before.get(name), props.get(name)
         if old == new and type(old) is type(new):

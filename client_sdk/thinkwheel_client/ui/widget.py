@@ -73,7 +73,7 @@ class Widget:
         *("_identity", "_index", "_depth", "_removed", "_space", "_layer", "_position"),
         *("_needs", "_stale", "_shift", "_shade", "_matrix", "_clip", "_inner_clip", "_opacity"),
         *("_brightness", "_reversed", "_stencil", "_culled", "_mesh", "_painted", "_drawn"),
-        *("_bounds", "_buckets", "_hidden"),
+        *("_bounds", "_buckets", "_hidden", "_is_custom"),
     )
 
     def __init_subclass__(cls) -> None:
@@ -88,6 +88,7 @@ class Widget:
         self._index = 0  # among its siblings; for a root, the order in which it was shown
         self._depth: int = parent._depth + 1 if parent else 0
         self._removed = False
+        self._is_custom = False  # of a type that was registered
         self._hidden = bool(node.props.get(START_HIDDEN))  # by an action
         # Layout
         self._position: list[float] = [0, 0]  # of the top left corner, from the parent's

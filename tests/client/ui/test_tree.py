@@ -47,6 +47,22 @@ def test_a_custom_type_can_be_registered_after_it_is_shown(caplog):
     assert texts(tree) == ["at 6", "after"]
 
 
+@pytest.mark.parametrize("name", ["value", "items", "label"])
+def test_a_custom_widget_is_measured_and_drawn_again_for_a_property_that_ours_only_hold(name):
+    class Gauge(Widget):
+        def content_size(self, axis):
+            return Need(0, len(self.props[name]))
+
+        def shapes(self):
+            return [draw.Text(0, 0, f"{self.props[name]} in {self.size[0]}", draw.WHITE, 10)]
+
+    tree = UiTree()
+    tree.register("Gauge", Gauge)
+    for text in ("low", "full"):
+        tree.show("a", ui.Custom("Gauge", data={name: text}))
+        assert texts(tree) == [f"{text} in {len(text)}"]
+
+
 def test_a_change_made_during_a_rebuild_lands_in_the_same_frame():
     tree = UiTree()
 

@@ -20,6 +20,8 @@ const ADDED = Object.entries({ Controller, Flash, Sound, Stick }).map(
 export class Content {
   /** @type {Map<string, typeof Widget>} */
   #types = new Map([...Object.entries(builtIn), ...ADDED]);
+  /** @type {Set<string>} */
+  #registered = new Set();
   /** @type {Map<string, Widget>} */
   shown = new Map();
   #serial = 0;
@@ -51,6 +53,7 @@ export class Content {
   /** @type {(typeName: string, kind: typeof Widget, roots: Widget[]) => void} */
   register(typeName, kind, roots) {
     this.#types.set(typeName, kind);
+    this.#registered.add(typeName);
     for (const parent of roots.flatMap((root) => root.walk())) {
       const outdated = parent.children.filter((child) => child.node.type === typeName);
       if (!outdated.length || parent._removed) continue;
@@ -64,6 +67,7 @@ export class Content {
   create(parent, node, scope = new Scope()) {
     if (!this.#types.has(node.type)) this.#types.set(node.type, kindFor(node.type));
     const widget = new (this.#types.get(node.type) ?? Widget)(this.#tree, parent, node, scope);
+    widget._isCustom = this.#registered.has(node.type);
     if (!parent) widget._index = this.#serial++;
     refresh(widget);
     return widget;

@@ -64,7 +64,8 @@ export function readerFor(widget) {
 function dirtyFor(widget, name, before) {
   // A frontend mirrors these with the next list.
   if (name === "label" || name === TOOLTIP) contextOf(widget).scene.dirty = true;
-  if (kinds.INERT.has(name) || name.startsWith("on_")) return;
+  // A custom widget may draw any of its properties, such as its `value`.
+  if ((kinds.INERT.has(name) && !widget._isCustom) || name.startsWith("on_")) return;
   // A walker's order changes on every frame, and that only sorts the layers again.
   if (name === "order" && name in before && name in widget.props)
     contextOf(widget).scene.track(widget);

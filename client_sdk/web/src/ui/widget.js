@@ -73,6 +73,8 @@ export class Widget {
   _depth = 0;
   /** @internal */
   _removed = false;
+  /** @internal Of a type that was registered. */
+  _isCustom = false;
   /** @internal By an action. */
   _hidden = false;
   /** @internal The canvas whose coordinates `_matrix` leads to. */

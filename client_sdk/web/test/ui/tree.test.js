@@ -45,6 +45,7 @@ test("a mistake in a constructor is named", () => {
   assert.throws(() => ui.Box({ onClick: "go" }), /expected a function/);
   assert.throws(() => ui.Box(3), /a child must be/);
   assert.throws(() => ui.Key({}), /at least one key/);
+  assert.throws(() => ui.Key("a", "b"), /and then its properties/);
   assert.throws(() => ui.Key("Esc", {}), /neither one character nor/);
   assert.throws(() => ui.Box({ onClick: [() => {}, () => {}] }), /at most one other handler/);
   assert.throws(() => ui.show(ui.Box()), /takes the name of a node/);
@@ -123,6 +124,21 @@ test("a registered type takes over the nodes already shown", ({ mock }) => {
   assert.deepEqual(texts(tree), []);
   tree.register("Badge", Badge);
   assert.deepEqual(texts(tree), ["3 in 30,30"]);
+});
+
+test("a custom widget is measured and drawn again for a property that ours only hold", () => {
+  for (const name of ["value", "items", "label"]) {
+    class Gauge extends Widget {
+      contentSize = () => new Need(0, this.props[name].length);
+      shapes = () => [draw.Text(0, 0, `${this.props[name]} in ${this.size}`, draw.WHITE, 10)];
+    }
+    const tree = new UiTree();
+    tree.register("Gauge", Gauge);
+    for (const text of ["low", "full"]) {
+      tree.show("a", ui.Custom("Gauge", { data: { [name]: text } }));
+      assert.deepEqual(texts(tree), [`${text} in ${text.length},${text.length}`]);
+    }
+  }
 });
 
 test("a page's own tree takes actions and hints", () => {

@@ -153,7 +153,8 @@ export function Dropdown(options, props = {}) {
  */
 export function Key(...given) {
   const keys = given.slice(0, -1);
-  if (!keys.length || !keys.every((key) => typeof key === "string")) {
+  const isLastAKey = typeof given.at(-1) === "string";
+  if (!keys.length || isLastAKey || !keys.every((key) => typeof key === "string")) {
     throw new TypeError("ui.Key needs the name of at least one key, and then its properties");
   }
   for (const key of keys) checkKey(String(key));
