@@ -34,6 +34,7 @@ from .bulky import BIG_BYTES, Big, BigColumn, BigLayers, BigValue, swarm_changes
 from .format import Entry
 from .recorder import FAULT, Recorder
 from .state_entries import (
+    MAX_UNWRITTEN,
     Asked,
     Declared,
     Happened,
@@ -278,7 +279,8 @@ class StateCapture:
             by_class[cls] += alike
         for cls, members in by_class.items():
             numbers, read, bulky = plan_for(cls, EVERYTHING)
-            for some in batches(members, PIECE):
+            most = min(PIECE, MAX_UNWRITTEN // (len(numbers) + len(bulky) or 1))
+            for some in batches(members, most):
                 self._add(Spawned(Table(self._numbers[cls], numbers, read(some))))
                 if not is_repeat and (self._big or self._ties):
                     for actor in some:

@@ -23,6 +23,7 @@ from ..scheduling.turns import at_once
 from .format import Entry, Frame, Gap, Moment, RecordingError
 from .runs import Run
 from .state_entries import (
+    MAX_UNWRITTEN,
     STATE_ENTRIES,
     Asked,
     Declared,
@@ -165,6 +166,7 @@ class State:
         """By player, those that wait for an answer."""
         self.is_whole = False
         self._has_begun = self._is_repeat = False
+        self._unwritten = 0
         self._step = Step()
         self._step.is_jump = True
         self._edited: dict[tuple[int, str], dict[str, Any]] = {}
@@ -215,9 +217,11 @@ class State:
                 for table in entry.tables:
                     self._write(table)
             case Spawned():
-                cls = self.classes[entry.table.cls]
+                cls, ids = self.classes[entry.table.cls], entry.table.ids
+                self._unwritten += len(ids) * len(cls.fields)
+                if self._unwritten > MAX_UNWRITTEN:
+                    raise ValueError(f"over {MAX_UNWRITTEN:,} fields are spawned with no values")
                 blank = dict.fromkeys(field.name for field in cls.fields)
-                ids = entry.table.ids
                 self.entities |= {id: EntityState(id, cls, blank.copy()) for id in ids}
                 step.spawned += ids
                 self._write(entry.table)
@@ -264,6 +268,7 @@ class State:
             values = struct.unpack(f"<{len(ids)}f", column) if type(column) is bytes else column
             for fields, value in zip(rows, values, strict=True):
                 fields[name] = value
+        self._unwritten = max(0, self._unwritten - len(ids) * len(names))
         self._step._writes.append(
             ([*filter(entities.__contains__, ids)] if nowhere else ids, names)
         )

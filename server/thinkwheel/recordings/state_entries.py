@@ -22,6 +22,10 @@ from .format import Count, Entry
 
 Role = Literal["world", "player", "team", "spatial", "swarm"]
 
+MAX_UNWRITTEN = 2**21
+"""Fields of spawned entities whose values are yet to come. A reader makes room for each, so without
+this a few kB could spawn thousands of entities of a class with thousands of fields."""
+
 
 class RecordedField(Struct):
     name: str

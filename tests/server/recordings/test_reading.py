@@ -13,8 +13,8 @@ from msgspec import msgpack
 
 from tests.server.recordings.market import Market, bustle, call, parts_in
 from tests.support.recordings import PINNED, blocks_in, read_everything, write_part
-from thinkwheel import Limits, Recording, RecordingError
-from thinkwheel.recordings import format, runs
+from thinkwheel import Entity, Limits, Recording, RecordingError, World
+from thinkwheel.recordings import capture, format, runs, state
 from thinkwheel.testing import Simulation
 
 
@@ -166,6 +166,39 @@ def test_what_compresses_too_well_is_padded_so_that_it_opens(tmp_path):
     sim.world.noise = bytes(60_000)
     sim.step()
     assert Recording.open(tmp_path).state_at(2).world.fields["noise"] == bytes(60_000)
+
+
+class Crate(Entity):
+    weight: int = 1
+    contents: list[int] = []
+
+
+class Yard(World):
+    def on_create(self):
+        for number in range(500):
+            self.spawn(Crate(contents=[number]))
+
+
+@pytest.mark.parametrize(("entries", "ids"), [(1, 3000), (3000, 1)])
+def test_entities_whose_values_never_come_are_refused(tmp_path, monkeypatch, entries, ids):
+    monkeypatch.setattr(state, "MAX_UNWRITTEN", 2000)
+    Simulation(Yard, record=tmp_path).step()
+    [part] = parts_in(tmp_path)
+    header, (frame, tick, first), *rest = blocks_in(part)
+    after = next(n for n, entry in enumerate(first) if entry[1] == 14)  # the first Spawned
+    [_, [cls, *_]] = msgpack.decode([entry for entry in first if entry[1] == 14][-1])
+    first[after:after] = [msgpack.encode([14, [cls, [], [[7] * ids]]])] * entries
+    write_part(part, [header, (frame, tick, first), *rest])
+    with pytest.raises(RecordingError, match="over 2,000 fields are spawned with no values"):
+        Recording.open(tmp_path).state_at(1)
+
+
+def test_the_recorder_spawns_no_more_at_once_than_a_reader_takes(tmp_path, monkeypatch):
+    for module in (capture, state):
+        monkeypatch.setattr(module, "MAX_UNWRITTEN", 50)
+    Simulation(Yard, record=tmp_path).step()
+    crates = Recording.open(tmp_path).state_at(1).of("Crate")
+    assert [crate.fields["contents"] for crate in crates] == [[number] for number in range(500)]
 
 
 HOSTILE = [
