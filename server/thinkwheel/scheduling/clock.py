@@ -2,10 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from contextvars import Context
 from math import ceil, floor, inf
 from typing import Any, TypeVar
+
+from msgspec import Struct
 
 R = TypeVar("R")
 
@@ -20,6 +22,13 @@ MAX_CATCH_UP = 0.25
 
 FASTEST = 1e6
 """A `time_scale` above this runs as infinity does, or an idle world would run out of ticks."""
+
+
+class Alarm(Struct):
+    callback: Callable[[], object] | None
+
+    def cancel(self) -> None:
+        self.callback = None
 
 
 class Clock:
@@ -39,6 +48,7 @@ class Clock:
         self.top_speed = top_speed
         """What a `time_scale` of infinity means. Virtual time needs a number: work takes none."""
         self._context = Context()  # an alarm that a task sets must not inherit the task's caller
+        self._shared: dict[int, list[Alarm]] = {}  # by the microsecond of their deadline
 
     def call_at(self, deadline: float, callback: Callable[[], object]) -> asyncio.Handle:
         return self.call_later(deadline - self.now(), callback)
@@ -48,6 +58,24 @@ class Clock:
 
     def call_later(self, delay: float, callback: Callable[[], object]) -> asyncio.Handle:
         return self.loop.call_later(delay, callback, context=self._context)
+
+    def call_with_others(self, deadline: float, callback: Callable[[], object]) -> Alarm:
+        """For a near deadline that many worlds may have. They share one timer of the loop's."""
+        moment = floor(deadline * 1e6 + 0.5)
+        if (alarms := self._shared.get(moment)) is None:
+            alarms = self._shared[moment] = []
+            self.call_at(deadline, lambda: self._ring(iter(self._shared.pop(moment))))
+        alarms.append(alarm := Alarm(callback))
+        return alarm
+
+    def _ring(self, alarms: Iterator[Alarm]) -> None:
+        try:
+            for alarm in alarms:
+                if (callback := alarm.callback) is not None:
+                    callback()
+        except BaseException:  # the loop reports it, and the other worlds go on
+            self.call_later(0, lambda: self._ring(alarms))
+            raise
 
 
 class Cadence:

@@ -9,7 +9,7 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..speedups import shared_with_c
-from .clock import EARLINESS, Cadence, Clock
+from .clock import EARLINESS, Alarm, Cadence, Clock
 from .timers import Schedule
 from .turns import Work, in_turns
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 R = TypeVar("R")
 
 TICKS_REMEMBERED = 256
+LONGEST_SHARED = 0.25
+"""Seconds. A shared alarm that is cancelled stays in its list until the deadline."""
 EARLY = 0
 """In place of a beat's number, for `run_early`."""
 
@@ -81,7 +83,7 @@ class Ticker:
         """Each takes the seconds that a tick ran for, and the seconds that it began late."""
         self.clock, self._rate = clock, rate
         self._tick, self._before, self._after, self.on_slow = tick, before, after, on_slow
-        self._alarm: asyncio.Handle | None = None
+        self._alarm: asyncio.Handle | Alarm | None = None
         self._next = 0  # the tick that the alarm is for
         self._held_at: int | None = None
         self._wants_next = False
@@ -286,9 +288,15 @@ class Ticker:
 
     def _set_alarm(self, tick: int) -> float:
         """Returns the seconds until it."""
-        self._cancel_alarm()
-        delay = self.cadence.deadline(tick) - self.clock.now() if self._held_at is None else 0
-        self._next, self._alarm = tick, self.clock.call_later(delay, self._on_alarm)
+        if self._alarm is not None:
+            self._alarm.cancel()
+        clock, deadline, self._next = self.clock, self.cadence.deadline(tick), tick
+        delay = deadline - clock.now() if self._held_at is None else 0.0
+        # One that is due must come after the tasks that this world has woken, so it goes alone.
+        if EARLINESS < delay < LONGEST_SHARED:
+            self._alarm = clock.call_with_others(deadline, self._on_alarm)
+        else:
+            self._alarm = clock.call_later(delay, self._on_alarm)
         return delay
 
     def _cancel_alarm(self) -> None:
