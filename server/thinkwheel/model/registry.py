@@ -19,6 +19,7 @@ from ..scheduling.faults import game_faults
 from ..scheduling.inputs import Inputs, current_caller
 from ..scheduling.timers import RETIRED, Schedule, retire
 from ..scheduling.turns import Work, batches, discard
+from ..speedups import shared_with_c
 from .access import Players
 from .actor import Actor, without_values
 from .catalog import Catalog
@@ -27,7 +28,13 @@ from .player import Player
 from .world import World
 
 
+@shared_with_c
 class Registry(Scope):
+    __slots__ = (
+        "_changes", "_inputs", "_place", "_schedule", "catalog", "entities", "id_ceiling",
+        "last_id", "on_despawn", "on_predicted", "players", "world",
+    )  # fmt: skip
+
     def __init__(
         self,
         world: World[Any],

@@ -79,17 +79,8 @@ class Sessions:
     """Those of one world, and what they share."""
 
     __slots__ = (
-        "_catalog",
-        "_limits",
-        "_many_bytes",
-        "_replicator",
-        "_ticker",
-        "_times_round_trips",
-        "_world",
-        "clock",
-        "due",
-        "online",
-        "uid",
+        "_catalog", "_limits", "_many_bytes", "_replicator", "_ticker", "_times_round_trips",
+        "_world", "clock", "due", "online", "uid",
     )  # fmt: skip
 
     def __init__(

@@ -67,6 +67,30 @@ static bool count_received(PyObject *counters, PyObject *messages) {
     return !PyErr_Occurred() && add_to(&SLOT(counters, Counters, bytes_received), size);
 }
 
+/* Among many clients, little of what this one's call will read is still in the cache. */
+static void prefetch_client(PyObject *connection, PyObject *session) {
+    prefetch_slots(connection);
+    prefetch_object(session);
+    PyObject *runtime = GET(connection, Connection, _runtime);
+    prefetch_slots(runtime);
+    prefetch_slots(session);
+    prefetch_slots(GET(session, Session, rate_limit));
+    PyObject *viewer = GET(session, Session, viewer);
+    prefetch_slots(viewer);
+    prefetch_slots(GET(viewer, Viewer, _changes));
+    prefetch_slots(GET(viewer, Viewer, _registry));
+    prefetch_slots(GET(runtime, Runtime, inputs));
+}
+
+/* Ids are ints, so the lookup runs no other code. False with an error set. */
+static bool prefetch_target(PyObject *session, PyObject *call) {
+    PyObject *registry = GET(GET(session, Session, viewer), Viewer, _registry);
+    PyObject *entities = GET(registry, Registry, entities), *id = PyObject_GetAttr(call, name_target);
+    if (is_exactly(entities, &PyDict_Type) && is_exactly(id, &PyLong_Type))
+        prefetch_slots(PyDict_GetItem(entities, id));
+    return drop(id);
+}
+
 static bool begin_turn(PyObject *self) {
     PyObject *session = Py_NewRef(SLOT(self, Connection, session));
     PyObject *began = read_clock(SLOT(self, Connection, _now));
@@ -82,12 +106,7 @@ static bool begin_turn(PyObject *self) {
 SHORTCUT(Connection, receive) {
     PyObject *self = arguments[0], *messages = arguments[1];
     PyObject *session = GET(self, Connection, session);
-    prefetch_slots(self); /* among many clients, little of this one is still in the cache */
-    prefetch_object(session);
-    prefetch_slots(GET(self, Connection, _runtime));
-    prefetch_slots(session);
-    prefetch_slots(GET(session, Session, rate_limit));
-    prefetch_slots(GET(session, Session, viewer));
+    prefetch_client(self, session);
     PyObject *state = ticker_state(self);
     if (!state || state == GLOBAL(TICKING) || !PyList_CheckExact(messages) ||
         GET(session, Session, takes_calls) != Py_True ||
@@ -126,7 +145,7 @@ static PyObject *peek(PyObject *globals, PyObject *self, PyObject *session) {
 /* False, with no error, if an input may be ahead of it, its serial does not rise, or it is over the
  * rate limit. */
 static bool take_call(PyObject *self, PyObject *session, PyObject *call) {
-    if (SLOT(session, Session, steering) != Py_None) return false;
+    if (SLOT(session, Session, steering) != Py_None || !prefetch_target(session, call)) return false;
     PyObject *serial = PyObject_GetAttr(call, name_serial);
     PyObject *rate_limit = SLOT(session, Session, rate_limit);
     PyObject *counters = SLOT(self, Connection, _counters);

@@ -79,7 +79,7 @@ static bool send_unreviewed(PyObject *sender, PyObject *message, Py_ssize_t even
 SHORTCUT(Session, send_frame) {
     PyObject *self = arguments[0], *encoded = arguments[1];
     PyObject *sender = GET(GET(self, Session, connection), Connection, sender);
-    prefetch_slots(self); /* as in Connection.receive */
+    prefetch_slots(self); /* as in prefetch_client */
     prefetch_slots(sender);
     PyObject *sessions = GET(self, Session, _sessions);
     PyObject *view = GET(GET(self, Session, viewer), Viewer, view), *parts = GET(view, View, parts);

@@ -10,12 +10,16 @@
 #include <structmember.h>
 #include <stdbool.h>
 
+#ifdef __GNUC__ /* Nothing here is exported, so each offset and function is reached directly. */
+#pragma GCC visibility push(hidden)
+#endif
+
 /* The classes whose slots are read here. Python names each with `@shared_with_c`. */
 #define CLASSES(X) \
     X(Timer) X(Schedule) X(Ticker) X(Changes) X(Zone) X(Group) X(Engine) X(Slots) X(Actor) \
     X(World) X(WebSocket) X(RateLimit) X(Inputs) X(Input) X(Sender) X(Counters) X(Session) \
     X(Sessions) X(Events) X(Connection) X(Viewer) X(View) X(Catalog) X(Runtime) X(Lifecycle) \
-    X(Sockets) X(InputRecorder) X(StateCapture)
+    X(Sockets) X(Registry) X(InputRecorder) X(StateCapture)
 
 #define SLOTS(X) \
     X(Timer, _due) X(Timer, _order) X(Timer, _schedule) \
@@ -52,10 +56,11 @@
     X(Connection, _is_leaving) X(Connection, _any_depth) X(Connection, _silent_pings) \
     X(Connection, _runtime) X(Connection, _process) X(Connection, _now) X(Connection, _counters) \
     X(Connection, _turn_seconds) X(Connection, _calls) \
-    X(Runtime, ticker) X(Runtime, lifecycle) X(Runtime, sessions) \
+    X(Runtime, ticker) X(Runtime, lifecycle) X(Runtime, sessions) X(Runtime, inputs) \
     X(Sockets, _to_write) \
     X(Lifecycle, stage) \
-    X(Viewer, view) \
+    X(Viewer, view) X(Viewer, _registry) X(Viewer, _changes) \
+    X(Registry, entities) \
     X(View, parts) X(View, is_current) \
     X(Catalog, entries) \
     X(InputRecorder, _schedule) X(InputRecorder, _now) X(InputRecorder, _began) \
@@ -78,7 +83,7 @@
     X(_take_turn) X(resume_soon) X(_take_step) X(_handle_other) X(writelines) \
     X(_take_events) X(_send) X(_limit_events) X(begin) X(id) X(_seat) X(identity) X(call) \
     X(options) X(_thinkwheel_labels) X(locked) X(frames) X(is_open) X(must_be_whole) \
-    X(_end_short_frame) \
+    X(_end_short_frame) X(target) \
     X(SHORT_READ) X(COPIED_BYTES) X(ASLEEP) X(TASK) X(_cause) X(TICKING) X(RUNNING) X(Call) \
     X(Step) X(_decode) X(_encode) X(Raw) X(OVERHEAD) X(CALL) X(InputEntry) X(_encode_entry) \
     X(plan_for) X(Table) X(LOOK_AFTER)
