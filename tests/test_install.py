@@ -59,7 +59,8 @@ def test_the_demo_runs_from_an_install(source, has_compiler, build, tmp_path, mo
     assert all((target / name / "py.typed").exists() for name in PACKAGES)
     assets = glob("thinkwheel/examples/*_assets/*.*", root_dir=ROOT / "server")
     assets += glob("thinkwheel/*/page/**/*.*", root_dir=ROOT / "server", recursive=True)
-    assert assets and [path for path in assets if not (target / path).exists()] == []
+    left_out = {Path(path).name for path in assets if not (target / path).exists()}
+    assert left_out == {"biome.json", "tsconfig.json"}  # only the linters read these
     # With -S the checkout's editable install is not found, so only dependencies come from there.
     path = os.pathsep.join([str(target), sysconfig.get_path("platlib")])
     command = [sys.executable, "-S", target / "bin/thinkwheel"]
