@@ -226,3 +226,7 @@ PyObject *block_differences(PyObject *module, PyObject *arguments);
 PyObject *in_sight(PyObject *module, PyObject *arguments);
 PyObject *group_written(PyObject *module, PyObject *arguments);
 PyObject *read_columns(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
+
+#ifdef __GNUC__ /* What a later system header declares could not be linked if it were hidden. */
+#pragma GCC visibility pop
+#endif
