@@ -16,7 +16,7 @@ from ..saves.capture import SegmentWriter
 from ..saves.enums import HandlerEnums
 from ..saves.mail import execute_mail, with_enums
 from ..scheduling.inputs import Input, Kind
-from ..scheduling.lifecycle import Refusal
+from ..scheduling.lifecycle import CLOSED, Refusal
 from ..scheduling.ticker import TICKING
 from ..scheduling.turns import Work
 from ..storage.ledger import Claim
@@ -240,6 +240,8 @@ class Journal:
     def _prepare(self, is_last: bool, may_use_edits: bool) -> Work[None]:
         if self._write is not None:
             return
+        if self.runtime.lifecycle.stage is CLOSED and not self.has_ended:
+            return  # stopping has retired its entities, and a capture would save them all as gone
         segments: list[bytes] = []
         oldest_needed = 0
         if self._segments is not None and not self.has_ended:

@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from thinkwheel_protocol import CloseCode
 
 from ..scheduling.clock import EARLINESS
-from ..scheduling.lifecycle import CLOSED, SUSPENDED, Refusal
+from ..scheduling.lifecycle import SUSPENDED, Refusal
 from ..scheduling.ticker import TICKING
 from ..storage import directory, endings, ledger
 from ..storage.database import Database, StoreError, Transaction
@@ -109,6 +109,7 @@ class Worker:
 
     def halt(self) -> list[asyncio.Task[Any]]:
         """Stop all work with the store, and return the tasks that were doing it."""
+        self.is_draining = True  # so that a join that is under way starts no round, and no world
         if self._lease_alarm is not None:
             self._lease_alarm.cancel()
         for task in self._tasks:
@@ -244,9 +245,8 @@ class Worker:
         journal.prepare(may_use_edits=not (self._has_older_peers or self.is_draining))
 
     def _prepare_late(self, journal: Journal) -> None:
-        if journal.runtime.lifecycle.stage is not CLOSED:
-            self._prepare(journal)
-            self.hurry(journal)
+        self._prepare(journal)
+        self.hurry(journal)
 
     def _acknowledge(self, journal: Journal, report: Report, receipt: ledger.Receipt) -> None:
         uid = report.lease.uid

@@ -5,13 +5,16 @@ import sqlite3
 import sys
 from contextlib import closing
 from random import Random, SystemRandom
+from unittest.mock import AsyncMock
 
 import pytest
 
 from tests.support.calls import call, fails
+from tests.support.inside import runtime_of
 from tests.support.logs import errors
 from tests.support.saves import saved_world, stored
 from thinkwheel import Entity, ErrorCode, FunctionHandler, Limits, World, rpc
+from thinkwheel.fleet.journal import UNLOADED
 from thinkwheel.fleet.worker import Worker
 from thinkwheel.testing import Simulation
 
@@ -58,6 +61,30 @@ def test_a_durable_reply_waits_for_its_commit(sim, deposit):
         assert call(sim, client, deposit) == balance == client.world.balance
         sim.crash()
         assert sim.world.balance == balance
+
+
+def test_a_stopped_world_is_not_saved_as_if_all_of_it_had_despawned(sim):
+    call(sim, sim.join(), Bank.deposit)
+    sim.world.balance = 7
+    runtime_of(sim.world).stop(UNLOADED)
+    sim.run(sim._host.worker.round(is_full=True))
+    assert saved_world(sim).entities[0].fields["balance"] == 1
+
+
+def test_a_crashed_server_files_nothing_for_those_who_were_waiting_on_the_store(sim, monkeypatch):
+    async def found_branches():
+        return [asyncio.ensure_future(sim.world.create_world(Bank, name=name)) for name in "ab"]
+
+    call(sim, sim.join(), Bank.deposit)
+    sim.store.commit_seconds = 0.2
+    founding = sim.run(found_branches())
+    sim.advance(0.01)
+    sim.world.send_to(sim.world.address, FunctionHandler.of(Bank.tip))  # news that cannot wait
+    monkeypatch.setattr(sim._host.worker, "file", file := AsyncMock())
+    sim.crash(1)
+    sim.run(asyncio.wait(founding))
+    file.assert_not_called()
+    assert sim.world.balance == 1
 
 
 def test_a_call_made_during_a_commit_waits_for_the_next(sim):
