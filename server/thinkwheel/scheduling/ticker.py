@@ -288,8 +288,7 @@ class Ticker:
 
     def _set_alarm(self, tick: int) -> float:
         """Returns the seconds until it."""
-        if self._alarm is not None:
-            self._alarm.cancel()
+        self._cancel_alarm()
         clock, deadline, self._next = self.clock, self.cadence.deadline(tick), tick
         delay = deadline - clock.now() if self._held_at is None else 0.0
         # One that is due must come after the tasks that this world has woken, so it goes alone.

@@ -5,6 +5,7 @@ from math import dist
 
 import pytest
 
+from tests.server.examples.keys import press
 from tests.support.screens import texts
 from thinkwheel.examples.arena import (
     DASH,
@@ -51,11 +52,7 @@ def enter(sim, at=None):
 
 
 def hold(sim, client, keys, seconds):
-    for key in keys:
-        client.ui.key_down(key)
-    sim.advance(seconds)
-    for key in keys:
-        client.ui.key_up(key)
+    press(sim, client, keys, seconds)
     sim.advance(0.4)
 
 
