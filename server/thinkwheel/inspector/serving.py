@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import json
 from http import HTTPStatus
 from pathlib import Path
@@ -11,6 +10,7 @@ from websockets.http11 import Request, Response
 
 from ..fleet.host import Host
 from ..hosting.connection import Link
+from ..transport.accepting import Port
 from ..transport.settings import Settings
 from ..transport.site import Site, reply
 from ..transport.sockets import Sockets
@@ -67,7 +67,7 @@ class Inspector:
         self._site: Site | None = None
         self._token = None if settings.admin_token is None else Token(settings.admin_token)
         self._visits: set[Visit] = set()
-        self._listener: asyncio.Server | None = None
+        self._listener: Port | None = None
         self._private_port: int | None = None
         self._files = page_files(Path(__file__).with_name("page"), PAGE_PATH)
 
@@ -89,18 +89,18 @@ class Inspector:
         site.connect = self._connect
         # One address: for a name that has two, each would get a different port.
         address = "127.0.0.1" if settings.host == "localhost" else settings.host
-        self._listener = await asyncio.get_running_loop().create_server(
-            lambda: WebSocket(sockets, site), address, 0, ssl=settings.ssl
-        )
-        self._private_port = port = self._listener.sockets[0].getsockname()[1]
+        listener = Port(lambda: WebSocket(sockets, site), settings.limits, settings.ssl)
+        self._private_port = port = await listener.bind(address, 0)
+        self._listener = listener
         site.authorities = local_authorities(address, port)
+        await listener.start_serving()
 
-    def close(self) -> None:
+    async def close(self) -> None:
+        if self._listener is not None:
+            await self._listener.close()
         if self._site is not None:
             self._watches.close()
             self._site.endpoints.pop(SOCKET_PATH, None)
-        if self._listener is not None:
-            self._listener.close()
         for visit in list(self._visits):
             visit.close()
 

@@ -20,6 +20,7 @@ from ..recordings.recording import Recording
 from ..scheduling.clock import Clock
 from ..scheduling.turns import in_turns
 from ..sessions.limits import Limits
+from ..transport.accepting import Port
 from ..transport.assets import PREFIX, asset_reply
 from ..transport.page import SDK_PATH, sdk_directory
 from ..transport.site import Site, reply
@@ -117,14 +118,13 @@ class ReplayServer(Site):
         self._files["/"] = self._files.pop("/replay/page/")
 
     async def __aenter__(self) -> Self:
-        self._listener = await asyncio.get_running_loop().create_server(
-            lambda: WebSocket(self._sockets, self), HOST, self.port
-        )
-        self.port = self._listener.sockets[0].getsockname()[1]
+        self._listener = Port(lambda: WebSocket(self._sockets, self), self._sockets.limits, None)
+        self.port = await self._listener.bind(HOST, self.port)
+        await self._listener.start_serving()
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        self._listener.close()
+        await self._listener.close()
         self.replay.close()
         await self._sockets.close()
 

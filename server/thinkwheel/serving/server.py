@@ -105,7 +105,7 @@ class Server:
             own_url = url_of(self._settings, self.port, socket.gethostname())
             self._host = await start_host(self._classes, self._settings, own_url)
         except BaseException:
-            self._listener.close()
+            await self._listener.close()
             raise
         try:
             self._sockets.capacity = make_room_for(self._settings.limits.connections)
@@ -165,17 +165,17 @@ class Server:
     async def _bind(self) -> Port | Receiver:
         if self._settings.supervisor is not None:
             return Receiver(self._settings.supervisor, self._accept, self.close)
-        listener = Port(self._settings, self._accept)
-        self.port = await listener.bind()
+        listener = Port(self._accept, self._settings.limits, self._settings.ssl)
+        self.port = await listener.bind(self._settings.host, self._settings.port)
         return listener
 
     def _accept(self) -> WebSocket:
         return WebSocket(self._sockets, self._site)
 
     async def _shut_down(self) -> None:
-        self._listener.close()
+        await self._listener.close()
         if self._inspector is not None:
-            self._inspector.close()
+            await self._inspector.close()
         self.unsaved = await self._host.shut_down()
         await self._sockets.close()
         self._closed.set()
