@@ -47,25 +47,14 @@ class Batch(Generic[Item]):
         return self.items
 
 
-class Level:
-    __slots__ = ("occupied", "slots")
-
-    def __init__(self) -> None:
-        self.occupied = 0  # bit n is set while slot n holds a tick
-        self.slots: dict[int, set[int]] = {}
-
-    def take(self, slot: int) -> set[int]:
-        self.occupied &= ~(1 << slot)
-        return self.slots.pop(slot, set())
-
-
 class Wheel(Generic[Item]):
-    __slots__ = ("_earliest", "_levels", "batches", "now")
+    __slots__ = ("_earliest", "_occupied", "_slots", "batches", "now")
 
     def __init__(self, now: int) -> None:
         self.now = now
         self.batches: dict[int, Batch[Item]] = {}  # by tick; all after `now`, none empty
-        self._levels: list[Level] = []
+        self._slots: dict[int, set[int]] = {}  # numbered on through the levels; none empty
+        self._occupied = 0  # bit n is set while slot n holds a tick
         self._earliest: int | None = None  # a cache: None is "not known"
 
     def add(self, item: Item, tick: int) -> list[Item]:
@@ -76,8 +65,8 @@ class Wheel(Generic[Item]):
             batch = self.batches[tick] = Batch()
             if tick > self.now + 1:
                 self._place(tick)
-            if self._earliest is not None:
-                self._earliest = min(self._earliest, tick)
+            if self._earliest is not None and tick < self._earliest:
+                self._earliest = tick
         batch.items.append(item)
         return batch.items
 
@@ -86,10 +75,10 @@ class Wheel(Generic[Item]):
         batch.remove(item)
         if not batch.items:
             del self.batches[tick]
-            level, slot = self._position(tick)
-            (ticks := level.slots.get(slot, set())).discard(tick)
-            if not ticks:
-                level.take(slot)
+            if (slot := self._slot_of(tick)) in self._slots:
+                self._slots[slot].discard(tick)
+                if not self._slots[slot]:
+                    self._take(slot)
             if tick == self._earliest:
                 self._earliest = None
 
@@ -97,18 +86,17 @@ class Wheel(Generic[Item]):
         if self.now + 1 in self.batches:
             return self.now + 1
         if self._earliest is None and self.batches:
-            level = next(level for level in self._levels if level.occupied)
-            first_slot = (level.occupied & -level.occupied).bit_length() - 1
-            self._earliest = min(level.slots[first_slot])
+            first_slot = (self._occupied & -self._occupied).bit_length() - 1
+            self._earliest = min(self._slots[first_slot])
         return self._earliest
 
     def advance(self, tick: int) -> list[Item]:
         """Jump to a later tick, no further than the next deadline, and take what is due on it."""
         # Nothing is due before `tick`, so the only slot that we enter is the one that holds it.
-        level, slot = self._position(tick)
+        is_placed = self._occupied and (slot := self._slot_of(tick)) in self._slots
         self.now = tick
-        if slot in level.slots:
-            for later in level.take(slot):
+        if is_placed:
+            for later in self._take(slot):
                 if later != tick:
                     self._place(later)
         if tick == self._earliest:
@@ -117,12 +105,14 @@ class Wheel(Generic[Item]):
         return [] if batch is None else batch.compact()
 
     def _place(self, tick: int) -> None:
-        level, slot = self._position(tick)
-        level.occupied |= 1 << slot
-        level.slots.setdefault(slot, set()).add(tick)
+        slot = self._slot_of(tick)
+        self._occupied |= 1 << slot
+        self._slots.setdefault(slot, set()).add(tick)
 
-    def _position(self, tick: int) -> tuple[Level, int]:
-        height = ((tick ^ self.now).bit_length() - 1) // DIGIT_BITS
-        while height >= len(self._levels):
-            self._levels.append(Level())
-        return self._levels[height], (tick >> height * DIGIT_BITS) % SLOTS
+    def _take(self, slot: int) -> set[int]:
+        self._occupied ^= 1 << slot
+        return self._slots.pop(slot)
+
+    def _slot_of(self, tick: int) -> int:
+        level = ((tick ^ self.now).bit_length() - 1) // DIGIT_BITS
+        return level * SLOTS + (tick >> level * DIGIT_BITS) % SLOTS

@@ -78,5 +78,5 @@ def test_cancelled_entries_do_not_pile_up():
         wheel.add("item", tick)
         wheel.remove("item", tick)
     assert not wheel.batches
-    assert not any(level.slots for level in wheel._levels)
+    assert not wheel._slots
     assert wheel.next_deadline() is None
