@@ -58,11 +58,9 @@ class Changes:
 
     def clear(self) -> None:
         self.written.clear()
-        self.visibility.clear()
-        self.teleported.clear()
-        self.carried.clear()
-        self.emitted.clear()
-        self.touched.clear()
+        if self.visibility or self.teleported or self.carried or self.emitted or self.touched:
+            for rarer in self.visibility, self.teleported, self.carried, self.emitted, self.touched:
+                rarer.clear()
 
 
 def mark_dirty(entity: Any, bit: int) -> None:

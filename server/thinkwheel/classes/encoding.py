@@ -2,14 +2,16 @@
 
 Each set of changed fields gets its own compiled encoder, so the common row is one `struct.pack`:
 
-    lambda entity: entity._key + pack_1(3, entity._field_x, entity._field_y)
+    lambda entity: pack_keyed[len(entity._key)](entity._key, 3, entity._field_x, entity._field_y)
+
+Plain Python also compiles that into a loop, which writes a run of rows with no call for each.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cached_property
-from itertools import groupby, repeat
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache
+from itertools import chain, groupby, repeat
 from struct import Struct
 from typing import Any
 
@@ -27,16 +29,41 @@ Encoder = Callable[[Any], bytes]
 
 MAX_ENCODERS = 1024
 """For each class. Its fields could change in more combinations than memory holds."""
+LONGEST_KEY = len(varint(2**64))
 
 LEAVE, DIE, CONCEAL, TELEPORT = (
     bytes([0, op]) for op in (Op.LEAVE, Op.DIE, Op.CONCEAL, Op.TELEPORT)
 )
 """What follows the entity's key, in the rows that hold no field."""
 
+RunWriter = Callable[[Any, Iterator[Any], Any, list[Any]], Any]
+"""It writes an entity's delta into its group, and goes on through those that changed alike.
+It returns the first that did not, or None at the end."""
+
+_WRITE_RUN = """\
+def write_run(first, others, nobody, with_rows):
+    group = None
+    for entity in chain((first,), others):
+        if entity._dirty != {mask} or type(entity) is not cls:
+            return entity
+        entity._dirty = 0
+        if entity._group is not group:
+            if entity._group is nobody:
+                continue
+            group = entity._group
+            if not (rows := group.rows):
+                with_rows.append(group)
+        rows.append({row})
+"""
+
 
 def row_head(entity: Any, mask: int) -> bytes:
     key: bytes = entity._key
-    return key + varint(mask // FIRST_FIELD_BIT)
+    return key + _wire_mask(mask)
+
+
+def _wire_mask(mask: int) -> bytes:
+    return varint(mask // FIRST_FIELD_BIT)
 
 
 def pack(value: Any) -> bytes:
@@ -74,6 +101,7 @@ class RowEncoders(dict[int, Encoder]):
         self._class, self._fields = cls, fields
         self.public = sum(field.bit for field in fields if field.visibility == "public")
         self.private = sum(field.bit for field in fields if field.visibility == "owner")
+        self.run_writer = lru_cache(MAX_ENCODERS)(self._compile_run_writer)
 
     def __missing__(self, mask: int) -> Encoder:
         if len(self) >= MAX_ENCODERS:
@@ -97,6 +125,24 @@ class RowEncoders(dict[int, Encoder]):
         return self._compile(self.private, whole=True)
 
     def _compile(self, mask: int, *, whole: bool, enters: bool = False) -> Callable[..., bytes]:
+        row, names = self._source(mask, whole=whole, enters=enters)
+        source = f"lambda entity{', header' * enters}: {row}"
+        encoder: Callable[..., bytes] = eval(compile(source, "<row encoder>", "eval"), names)
+        if speedups.IS_COMPILED:
+            fields = [field for field in self._fields if field.bit & mask]
+            plan = tuple(_term_for_c(self._class, field, names["pack"]) for field in fields)
+            return speedups.native.Encoder(encoder, self._class, _wire_mask(mask), plan)
+        return encoder
+
+    def _compile_run_writer(self, mask: int) -> RunWriter:
+        row, names = self._source(mask, whole=False, enters=False)
+        names |= {"cls": self._class, "chain": chain}
+        exec(compile(_WRITE_RUN.format(row=row, mask=mask), "<row encoder>", "exec"), names)
+        write_run: RunWriter = names["write_run"]
+        return write_run
+
+    def _source(self, mask: int, *, whole: bool, enters: bool) -> tuple[str, dict[str, Any]]:
+        """An expression for the row of `entity`, and the names that it uses."""
         names: dict[str, Any] = {
             "__name__": __name__,
             "zigzag": _zigzag,
@@ -104,29 +150,25 @@ class RowEncoders(dict[int, Encoder]):
             "pack_text": _pack_text,
             "pack": pack if whole else _pack_change,
         }
-        wire_mask = varint(mask // FIRST_FIELD_BIT)
-        fields = [field for field in self._fields if field.bit & mask]
         terms = [
             (None, "entity._key"),
-            *([(None, "header")] if enters else [("B", str(byte)) for byte in wire_mask]),
-            *map(_term, fields),
+            *([(None, "header")] if enters else [("B", str(byte)) for byte in _wire_mask(mask)]),
+            *(_term(field) for field in self._fields if field.bit & mask),
         ]
         parts: list[str] = []
         for is_fixed, run in groupby(terms, key=lambda term: term[0] is not None):
             codes, sources = zip(*run, strict=True)
-            if is_fixed:
+            if not is_fixed:
+                parts += sources
+            elif parts == ["entity._key"]:
+                formats = (f"<{length}s{''.join(codes)}" for length in range(LONGEST_KEY + 1))
+                names["pack_keyed"] = [Struct(each).pack for each in formats]
+                parts = [f"pack_keyed[len(entity._key)](entity._key, {', '.join(sources)})"]
+            else:
                 packer = f"pack_{len(parts)}"
                 names[packer] = Struct("<" + "".join(codes)).pack
                 parts.append(f"{packer}({', '.join(sources)})")
-            else:
-                parts += sources
-        body = " + ".join(parts) if len(parts) < 3 else f"b''.join([{', '.join(parts)}])"
-        source = f"lambda entity{', header' * enters}: {body}"
-        encoder: Callable[..., bytes] = eval(compile(source, "<row encoder>", "eval"), names)
-        if speedups.IS_COMPILED:
-            plan = tuple(_term_for_c(self._class, field, names["pack"]) for field in fields)
-            return speedups.native.Encoder(encoder, self._class, wire_mask, plan)
-        return encoder
+        return " + ".join(parts) if len(parts) < 3 else f"b''.join([{', '.join(parts)}])", names
 
 
 def delta_encoder(entity: Any) -> Encoder | None:

@@ -77,9 +77,11 @@ def _loader(signature: Signature) -> Convert:
 
 
 def _invoker(function: Callable[..., Any], signature: Signature) -> Callable[..., Any]:
-    """It is `function(target, **given)`, which is several times slower than naming each."""
-    named = "".join(f", {name}=given[{name!r}]" for name in signature.types)
-    quick = f"function(target{named}) if len(given) == {len(signature.types)}"
+    """It is `function(target, **given)`, which is several times slower than giving each."""
+    names, code = tuple(signature.types), function.__code__
+    is_in_order = names == code.co_varnames[1 : code.co_argcount]
+    each = "".join(f", {'' if is_in_order else f'{name}='}given[{name!r}]" for name in names)
+    quick = f"function(target{each}) if len(given) == {len(names)}"
     return _compiled(f"lambda target, given: {quick} else function(target, **given)", function)
 
 

@@ -107,7 +107,7 @@ class Connection:
         if self.sender.has_room:  # else only an Ack shows that the client is still there
             self._silent_pings = 0
         self._inbox += messages
-        self._counters.bytes_received += sum(map(len, messages))
+        self._counters.bytes_received += len(b"".join(messages))  # far quicker than `sum`
         if self._greeter is not None and not self._greeter.has_begun:
             self._greeter.begin(self._inbox.popleft())
         self._take_turn()

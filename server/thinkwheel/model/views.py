@@ -37,10 +37,11 @@ class View:
 class Group:
     """A set of views. Entities with the same viewers share one, and so share a run of rows."""
 
-    __slots__ = ("__weakref__", "rows", "views")
+    __slots__ = ("__weakref__", "listed", "rows", "views")
 
     def __init__(self, views: frozenset[View]) -> None:
         self.views = views
+        self.listed = tuple(views)  # far quicker to go through
         self.rows: list[bytes] = []
 
 

@@ -77,7 +77,7 @@ class Groups:
             for group in self.with_rows:
                 run = b"".join(group.rows)
                 group.rows.clear()
-                for view in group.views:
+                for view in group.listed:
                     if view.is_current:
                         view.parts.append(run)
         for view, row in self.private_rows:  # last, so that they follow their entity's ENTER

@@ -24,7 +24,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from .. import speedups
-from ..classes.changes import Changes
+from ..classes.changes import SLOW_PATH, Changes
 from ..classes.encoding import CONCEAL, DIE, LEAVE, TELEPORT, delta_encoder
 from ..model.access import Access
 from ..model.actor import Actor
@@ -353,28 +353,19 @@ class Replicator:
         access.owner_views &= owner_views  # for now: only those who stay get this frame's changes
 
     def _write_deltas(self, written: list[Actor]) -> None:
-        """The hottest loop of a tick, so `write` is inlined, and an encoder is kept for a run."""
+        """The hottest loop of a tick. Neighbours mostly changed alike, so it goes by runs."""
+        with_rows = self._groups.with_rows
         if speedups.IS_COMPILED:
-            speedups.native.write_deltas(
-                written, NOBODY, delta_encoder, self._groups.with_rows, self._write_slow_path
-            )
+            slow_path = self._write_slow_path
+            speedups.native.write_deltas(written, NOBODY, delta_encoder, with_rows, slow_path)
             return
-        cls: type | None = None  # neighbours in the list mostly changed alike
-        mask, with_rows = 0, self._groups.with_rows
-        for entity in written:
-            if entity._dirty != mask or type(entity) is not cls:
-                if not entity._dirty:  # it was written with its new viewers
-                    continue
-                if (found := delta_encoder(entity)) is None:
+        others = iter(written)
+        for entity in others:
+            while entity is not None and (mask := entity._dirty):  # else its new viewers had it
+                if mask & SLOW_PATH:
                     self._write_slow_path(entity, entity._group)
-                    continue
-                cls, mask, encode = type(entity), entity._dirty, found
-            entity._dirty = 0
-            if not (rows := entity._group.rows):
-                if entity._group is NOBODY:
-                    continue
-                with_rows.append(entity._group)
-            rows.append(encode(entity))
+                    break
+                entity = entity._encoders.run_writer(mask)(entity, others, NOBODY, with_rows)
 
     def _write_slow_path(self, entity: Actor, group: Group) -> None:
         mask, encoders, access = entity._dirty, entity._encoders, entity._access

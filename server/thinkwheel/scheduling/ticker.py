@@ -9,7 +9,7 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..speedups import shared_with_c
-from .clock import EARLINESS, Alarm, Cadence, Clock
+from .clock import EARLINESS, MAX_CATCH_UP, Alarm, Cadence, Clock
 from .timers import Schedule
 from .turns import Work, in_turns
 
@@ -239,7 +239,8 @@ class Ticker:
         for observe in self.observers:
             observe(self._busy_seconds, self._seconds_late)
         self._plan_next()
-        self.run_waiting()
+        if self._waiting:
+            self.run_waiting()
         self._after()
 
     def _yield(self, state: State) -> None:
@@ -263,7 +264,9 @@ class Ticker:
             if self.tempo is not None:
                 if self._next - 1 > self._beats.now:
                     self.tempo.sleep_until(self._next - 1)
-            elif lost := self.cadence.forgive(self._next, now):
+            elif self._seconds_late > MAX_CATCH_UP and (
+                lost := self.cadence.forgive(self._next, now)
+            ):
                 self.on_slow(lost / self._rate)
         self._wants_next, self._alarm = False, None
         self._steps = self._tick(self._next)

@@ -44,11 +44,9 @@ class Timer:
         """Think at this world time, instead of any time set before. 0 or None cancels."""
         try:
             schedule = self._schedule
-            if time == schedule.last_time:  # a third of the cost of hashing a float
-                known = schedule.last_known
-            else:
-                known = schedule.last_known = schedule.recent.get(time)
-                schedule.last_time = time
+            if time != schedule.last_time:  # a third of the cost of hashing a float
+                schedule.last_known, schedule.last_time = schedule.recent.get(time), time
+            known = schedule.last_known
         except (AttributeError, TypeError):
             known = None
         if known is None or self._due:
@@ -231,7 +229,8 @@ class Schedule(Wheel[Timer]):
     def place(self, timer: Timer, tick: int, time: float) -> int:
         """Returns the tick that the timer got: now or the past means the next one."""
         self._wake()  # a sleeping world's `now` is stale, and its alarm may be too late
-        tick = max(tick, self.now + 1)
+        if tick <= self.now:
+            tick = self.now + 1
         batch = self.add(timer, tick)
         if self.rescheduled is not None:
             self.number(timer)
@@ -264,7 +263,7 @@ class Schedule(Wheel[Timer]):
 
     def advance(self, tick: int) -> list[Timer]:
         self._forget_times()
-        return super().advance(tick)
+        return Wheel.advance(self, tick)  # `super` costs a small world 1% of its tick
 
     def _forget_times(self) -> None:
         self.recent.clear()
@@ -289,7 +288,7 @@ class Schedule(Wheel[Timer]):
                         self._note_failure(timer)
             self._drained = stop
             # Slow thinks are noticed early; quick ones don't pay for a clock read each.
-            stride = min(stride * 4, LARGEST_STRIDE)
+            stride = 4 * stride if 4 * stride < LARGEST_STRIDE else LARGEST_STRIDE
         batch.clear()
         return True
 

@@ -77,7 +77,8 @@ class Calls:
             self.turn_down(session, call, *_why_not_found(call, target))
             return
         try:
-            arguments = rpc.load(call.parameters, session.viewer)
+            load = rpc.load  # Python is quick to read a slot, but not to call one as a method
+            arguments = load(call.parameters, session.viewer)
         except HandlerError as error:
             self.turn_down(session, call, error.code, str(error))
         except game_faults() as error:  # from a Struct's own __post_init__
@@ -159,7 +160,8 @@ class Calls:
                 raise refusal(f"{rpc.signature.title}: not allowed", ErrorCode.FORBIDDEN)
             if rpc.durable or rpc.is_async:
                 self._require_room(session, rpc)
-            result = rpc.invoke(target, arguments)
+            invoke = rpc.invoke
+            result = invoke(target, arguments)
         except game_faults() as error:
             self._fail(session, serial, target, rpc, error)
         else:
@@ -196,7 +198,8 @@ class Calls:
 
     def _reply(self, session: Session, serial: int, target: Actor, rpc: Rpc, result: Any) -> None:
         try:
-            result = rpc.check_result(result, self._registry)
+            check = rpc.check_result
+            result = check(result, self._registry)
             reply = Reply(serial, result if rpc.has_plain_result else to_wire(result))
         except BadValue as error:
             self._fail(session, serial, target, rpc, located(error, "result"))

@@ -93,7 +93,8 @@ class Sender:
             self._sent = sent
             self._events_sent += events
             self._counters.bytes_sent += size
-            self._write(message)
+            write = self._write  # Python is quick to read a slot, but not to call one as a method
+            write(message)
         elif size <= self._window and self._last_mark.bytes_sent and not self._queue:
             self._put(message)
             self._events_sent += events
@@ -130,11 +131,14 @@ class Sender:
 
     def _resize_window(self, mark: Mark, now: float) -> None:
         delay, was_empty = now - mark.time, mark.in_flight < MARK_BYTES
-        self._round_trip = delay if was_empty else min(delay, self._round_trip)
+        if was_empty or delay < self._round_trip:
+            self._round_trip = delay
         allowed = self._round_trip + QUEUE_SECONDS
         fits = allowed * mark.in_flight / max(1e-3, now - mark.in_flight_since)
         if delay <= allowed:  # the link may be faster than it was asked to be
-            fits = max(self._window, min(fits, 4 * mark.in_flight))
+            if self._window >= fits or self._window >= 4 * mark.in_flight:
+                return
+            fits = min(fits, 4 * mark.in_flight)
         self._window = min(self._most, max(LEAST_WINDOW, fits))
 
     def _send_queue(self) -> None:
@@ -153,21 +157,26 @@ class Sender:
             if not self._is_split:
                 queue.popleft()
                 self._events_sent += events
-            self._mark_if_due(self._now())
+            self._review()
         self._review()  # the window may have shrunk
 
     def _review(self) -> None:
         """Mark the stream and see if there is room. Then say when either could next change."""
         now = self._now()
-        self._mark_if_due(now)
+        least_at, time, most_at = self._next_mark()
+        if self._window < inf and (
+            self._sent >= most_at or (self._sent >= least_at and now >= time)
+        ):
+            self.ping([])
+            least_at, time, most_at = self._next_mark()
         full_at, overdue_time = self._arrived + self._window, inf
         if self._marks and self._window < inf:
             overdue_time = self._marks[0].time + self._round_trip + QUEUE_SECONDS + OVERDUE_SECONDS
         self.has_room = not self._queue and self._sent < full_at and now <= overdue_time
-        least_at, time, most_at = self._next_mark()
-        self._check_at = 0 if self._queue else min(least_at, most_at)
-        self._review_at = min(most_at, full_at) if self.has_room else 0
-        self._review_time = min(time, overdue_time)
+        # Each is the lesser of two, without `min`, which would be half of this method's time.
+        self._check_at = 0 if self._queue else least_at if least_at < most_at else most_at
+        self._review_at = (most_at if most_at < full_at else full_at) if self.has_room else 0
+        self._review_time = time if time < overdue_time else overdue_time
 
     def _next_mark(self) -> tuple[float, float, float]:
         """It is due once both the first place and the time have come, or else the second place.
@@ -180,13 +189,6 @@ class Sender:
             last.time + spacing * MARK_SECONDS,
             last.bytes_sent + self._window / 4,
         )
-
-    def _mark_if_due(self, now: float) -> None:
-        least_at, time, most_at = self._next_mark()
-        if self._window < inf and (
-            self._sent >= most_at or (self._sent >= least_at and now >= time)
-        ):
-            self.ping([])
 
     def _put(self, message: bytes) -> None:
         self._sent += len(message)

@@ -346,15 +346,17 @@ class Session:
         """It empties `parts`."""
         ticker, rows = self._sessions._ticker, b"".join(parts)
         last_call = self._last_call_sent = self.last_call
-        if ticker.tempo is None:
-            frame = Frame(ticker.schedule.now, last_call, rows, events)
-        else:
-            frame = TimedFrame(ticker.schedule.now, last_call, rows, events, ticker.tempo.timing)
-        if len(rows) < LONG_FRAME or events:
-            message = _encode(frame)
-        elif not (message := encoded.get(key := (last_call, tuple(parts)), b"")):
-            message = encoded[key] = _encode(frame)
+        key = None if len(rows) < LONG_FRAME or events else (last_call, tuple(parts))
         parts.clear()
+        if key and (message := encoded.get(key)):
+            return message
+        if ticker.tempo is None:
+            message = _encode(Frame(ticker.schedule.now, last_call, rows, events))
+        else:
+            timing = ticker.tempo.timing
+            message = _encode(TimedFrame(ticker.schedule.now, last_call, rows, events, timing))
+        if key:
+            encoded[key] = message
         return message
 
     def _reply_and_close(self, connection: Channel, why: Refusal) -> None:

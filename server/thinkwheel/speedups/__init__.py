@@ -4,13 +4,14 @@ import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib import import_module
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 C = TypeVar("C", bound=type)
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., object])
 
 PLAIN_VARIABLE = "THINKWHEEL_PLAIN_PYTHON"
+FEW_ITEMS, BIG_WORLD = 16, 30_000
 
 IS_COMPILED = False
 if TYPE_CHECKING:
@@ -34,8 +35,17 @@ __all__ = [
 
 
 def _slice(items: list[T], start: int, stop: int, /) -> Iterable[T]:
-    """It touches its items in one tight loop, where their cache misses overlap."""
-    return items[start:stop]
+    """It touches its items, and in a big world their places, in loops so tight that their cache
+    misses overlap. In a smaller one, the second loop would cost more than it saves."""
+    part: list[Any] = items[start:stop]
+    if len(part) <= FEW_ITEMS:
+        return part
+    if getattr(cls := type(part[0]), "_axes", ()) and len(part[0].world.entities) > BIG_WORLD:
+        for item in part:
+            if type(item) is cls:
+                _ = item._field_x
+                _ = item._field_y
+    return part
 
 
 ahead = _slice

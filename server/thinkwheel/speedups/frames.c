@@ -162,40 +162,44 @@ SHORTCUT(Sockets, write_soon) {
     return none_if(PyList_Append(sockets, arguments[1]) == 0);
 }
 
+/* As the twin would queue it. NULL with no error if it is long, and no other socket has had it. */
+static PyObject *with_header(PyObject *sockets, PyObject *message, long long most_copied) {
+    Py_ssize_t length = PyBytes_GET_SIZE(message), head = length < 126 ? 2 : 4;
+    if (length > most_copied) {
+        bool is_shared = GET(sockets, Sockets, _message) == message;
+        return is_shared ? Py_XNewRef(SLOT(sockets, Sockets, _framed)) : NULL;
+    }
+    unsigned char header[] = {0x82, head == 2 ? length : 126, length >> 8, length & 0xff};
+    PyObject *framed = PyBytes_FromStringAndSize(NULL, head + length);
+    if (!framed) return NULL;
+    memcpy(PyBytes_AS_STRING(framed), header, head);
+    memcpy(PyBytes_AS_STRING(framed) + head, PyBytes_AS_STRING(message), length);
+    return framed;
+}
+
 SHORTCUT(WebSocket, send) {
     PyObject *self = arguments[0], *message = arguments[1];
     long long most_copied;
     if (GET(self, WebSocket, _is_writable) != Py_True || !PyBytes_CheckExact(message) ||
         !read_int(GLOBAL(COPIED_BYTES), &most_copied) || PyBytes_GET_SIZE(message) > 0xffff)
         return USE_TWIN;
-    if (is_empty(SLOT(self, WebSocket, _unwritten)) &&
-        !DO(write_soon, SLOT(self, WebSocket, _sockets), self))
-        return NULL;
-    Py_ssize_t length = PyBytes_GET_SIZE(message), head = length < 126 ? 2 : 4;
-    Py_ssize_t copied = length > most_copied ? 0 : length;
-    unsigned char header[] = {0x82, head == 2 ? length : 126, length >> 8, length & 0xff};
-    PyObject *framed = PyBytes_FromStringAndSize(NULL, head + copied);
-    if (!framed) return NULL;
-    memcpy(PyBytes_AS_STRING(framed), header, head);
-    memcpy(PyBytes_AS_STRING(framed) + head, PyBytes_AS_STRING(message), copied);
-    bool went_well = DO(append, SLOT(self, WebSocket, _unwritten), framed) &&
-                     (copied == length || DO(append, SLOT(self, WebSocket, _unwritten), message));
+    PyObject *framed = with_header(SLOT(self, WebSocket, _sockets), message, most_copied);
+    if (!framed) return USE_TWIN;
+    bool went_well = (!is_empty(SLOT(self, WebSocket, _unwritten)) ||
+                      DO(write_soon, SLOT(self, WebSocket, _sockets), self)) &&
+                     DO(append, SLOT(self, WebSocket, _unwritten), framed);
     Py_DECREF(framed);
     return none_if(went_well);
 }
 
 SHORTCUT(WebSocket, write) {
     PyObject *self = arguments[0], *parts = GET(self, WebSocket, _unwritten);
-    if (!is_exactly(parts, &PyList_Type) || is_empty(parts)) return USE_TWIN;
-    bool is_one = PyList_GET_SIZE(parts) == 1;
-    if (!is_one && SLOT(self, WebSocket, _takes_parts) != Py_True) return USE_TWIN;
-    PyObject *data = Py_NewRef(is_one ? PyList_GET_ITEM(parts, 0) : parts), *is_closing = NULL;
-    if (is_one ? PyList_SetSlice(parts, 0, 1, NULL) == 0
-               : replace(&SLOT(self, WebSocket, _unwritten), PyList_New(0)))
+    if (!is_exactly(parts, &PyList_Type) || PyList_GET_SIZE(parts) != 1) return USE_TWIN;
+    PyObject *data = Py_NewRef(PyList_GET_ITEM(parts, 0)), *is_closing = NULL;
+    if (PyList_SetSlice(parts, 0, 1, NULL) == 0)
         is_closing = CALL(is_closing, SLOT(self, WebSocket, _transport));
-    PyObject *transport = SLOT(self, WebSocket, _transport);
-    bool went_well = is_closing && (is_closing == Py_True || (is_one ? DO(write, transport, data)
-                                                                     : DO(writelines, transport, data)));
+    bool went_well =
+        is_closing && (is_closing == Py_True || DO(write, SLOT(self, WebSocket, _transport), data));
     Py_XDECREF(is_closing);
     Py_DECREF(data);
     return none_if(went_well);

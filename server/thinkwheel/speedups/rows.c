@@ -252,20 +252,16 @@ PyObject *write_deltas(PyObject *module, PyObject *arguments) {
 }
 
 static bool deliver_run(PyObject *views, PyObject *run) {
-    PyObject *iterator = PyObject_GetIter(views), *view;
-    while (iterator && !PyErr_Occurred() && (view = PyIter_Next(iterator))) {
-        PyObject *parts = GET(view, View, parts);
+    for (Py_ssize_t index = 0; index < PyTuple_GET_SIZE(views); index++) {
+        PyObject *view = PyTuple_GET_ITEM(views, index), *parts = GET(view, View, parts);
         if (!is_exactly(parts, &PyList_Type))
-            PyErr_Format(PyExc_TypeError, "%R is not a view", view);
-        else if (SLOT(view, View, is_current) == Py_True)
-            PyList_Append(parts, run);
-        Py_DECREF(view);
+            return PyErr_Format(PyExc_TypeError, "%R is not a view", view), false;
+        if (SLOT(view, View, is_current) == Py_True && PyList_Append(parts, run) < 0) return false;
     }
-    Py_XDECREF(iterator);
-    return !PyErr_Occurred();
+    return true;
 }
 
-static void look_at_views(PyObject *group) { prefetch_object(GET(group, Group, views)); }
+static void look_at_views(PyObject *group) { prefetch_object(GET(group, Group, listed)); }
 
 /* As the first loop of Groups.deliver. */
 PyObject *deliver(PyObject *module, PyObject *groups) {
@@ -275,11 +271,12 @@ PyObject *deliver(PyObject *module, PyObject *groups) {
     for (Py_ssize_t index = 0; outcome == DONE && index < PyList_GET_SIZE(groups); index++) {
         look_ahead(groups, index, look_at_views);
         PyObject *group = PyList_GET_ITEM(groups, index), *rows = GET(group, Group, rows);
-        if (!is_exactly(rows, &PyList_Type) || !SLOT(group, Group, views)) outcome = UNUSUAL;
+        if (!is_exactly(rows, &PyList_Type) || !is_exactly(SLOT(group, Group, listed), &PyTuple_Type))
+            outcome = UNUSUAL;
         for (Py_ssize_t at = 0; outcome == DONE && at < PyList_GET_SIZE(rows); at++)
             outcome = put_bytes(&buffer, PyList_GET_ITEM(rows, at));
         if (outcome != DONE) break;
-        PyObject *views = Py_NewRef(SLOT(group, Group, views)), *run = take_bytes(&buffer);
+        PyObject *views = Py_NewRef(SLOT(group, Group, listed)), *run = take_bytes(&buffer);
         if (!run || PyList_SetSlice(rows, 0, PY_SSIZE_T_MAX, NULL) < 0 || !deliver_run(views, run))
             outcome = FAILED;
         Py_XDECREF(run);

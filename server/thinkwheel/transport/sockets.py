@@ -12,7 +12,10 @@ from .websocket import CLOSE_SECONDS, WebSocket
 class Sockets:
     """Every accepted socket, whether or not it has become a websocket."""
 
-    __slots__ = ("_none_open", "_open", "_refusals", "_to_write", "capacity", "limits")
+    __slots__ = (
+        "_framed", "_message", "_none_open", "_open", "_refusals", "_to_write", "capacity",
+        "limits",
+    )  # fmt: skip
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
@@ -21,6 +24,7 @@ class Sockets:
         self._refusals = Throttle()
         self._open: set[WebSocket] = set()
         self._to_write: list[WebSocket] = []
+        self._message = self._framed = b""  # this turn's latest long one, and that with its header
         self._none_open = asyncio.Event()
 
     def admit(self, socket: WebSocket) -> bool:
@@ -39,7 +43,13 @@ class Sockets:
             asyncio.get_running_loop().call_soon(self._write)
         self._to_write.append(socket)
 
+    def share(self, header: bytes, message: bytes) -> bytes:
+        if message is not self._message:
+            self._message, self._framed = message, header + message
+        return self._framed
+
     def _write(self) -> None:
+        self._message = self._framed = b""
         sockets, self._to_write = self._to_write, []
         for socket in sockets:
             socket.write()

@@ -42,7 +42,7 @@ SEND_BUFFER_BYTES = 256 * 1024
 """Left to itself, the kernel hides megabytes of a slow client's backlog from us."""
 
 COPIED_BYTES = 4096
-"""A longer message is not joined to its header, since many sockets may share it."""
+"""A longer message may be for many sockets, so they share one copy of it with its header."""
 
 SHORT_READ = 1024
 """Too few frames fit in it to be worth timing. A fragment this small is waste, like a ping."""
@@ -53,6 +53,11 @@ WHOLE_BINARY = 0x82
 MASKED = 0x80
 _SHORT_HEADERS = tuple(bytes([WHOLE_BINARY, length]) for length in range(126))
 _MEDIUM_HEADER, _LONG_HEADER = Struct("!BBH").pack, Struct("!BBQ").pack
+_SHORT_FRAMES = [
+    (6 + length if 0 <= length < 126 else SHORT_READ + 1, Struct(f"2x4s{abs(length)}s").unpack_from)
+    for length in range(-MASKED, MASKED)
+]
+"""By a frame's second byte: its size, and what takes its mask and payload. Others never fit."""
 
 
 @shared_with_c
@@ -62,7 +67,7 @@ class WebSocket(asyncio.Protocol):
     __slots__ = (
         "_awaits_turn", "_connection", "_deadline", "_fragments", "_is_admitted", "_is_writable",
         "_library", "_limits", "_longest", "_max_length", "_rate_limit", "_site", "_sockets",
-        "_takes_parts", "_transport", "_unread", "_unwritten", "_wants_reading",
+        "_transport", "_unread", "_unwritten", "_wants_reading",
     )  # fmt: skip
 
     def __init__(self, sockets: Sockets, site: Site) -> None:
@@ -81,10 +86,6 @@ class WebSocket(asyncio.Protocol):
 
     def connection_made(self, transport: Any) -> None:
         self._transport = transport
-        # Only uvloop's bare socket gains by `writelines`. TLS makes a record of each part, and
-        # asyncio's own did not call `pause_writing` in early 3.12 and 3.13 (CPython's gh-127655).
-        is_asyncios = isinstance(transport, asyncio.BaseTransport)
-        self._takes_parts = not is_asyncios and transport.get_extra_info("sslcontext") is None
         transport.set_write_buffer_limits(self._limits.queued_bytes)
         transport.get_extra_info("socket").setsockopt(
             socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER_BYTES
@@ -120,8 +121,24 @@ class WebSocket(asyncio.Protocol):
         if self._awaits_turn:  # TLS may still hand over what it has decrypted
             self._unread = data
             return
-        messages: list[bytes] = []
-        at, size, max_length, until = 0, len(data), self._max_length, 0.0
+        messages, at, size = [], 0, len(data)
+        if size <= SHORT_READ and size <= self._max_length and not self._fragments:
+            while at + 1 < size and data[at] == WHOLE_BINARY:
+                length, unpack = _SHORT_FRAMES[data[at + 1]]
+                if at + length > size:
+                    break
+                mask, masked = unpack(data, at)
+                messages.append(unmask(masked, mask))
+                at += length
+        self._unread = b"" if at == size else self._read_frames(data, at, messages)
+        if messages:
+            self._connection.receive(messages)
+        if not self._is_writable:
+            self._end_connection(self._connection)
+
+    def _read_frames(self, data: bytes, at: int, messages: list[bytes]) -> bytes:
+        """Of any kind and length. Returns what is left for later."""
+        size, max_length, until = len(data), self._max_length, 0.0
         if size > SHORT_READ:
             until = monotonic() + self._limits.turn_seconds
             self._awaits_turn = size - len(self._unread) > LONG_READ
@@ -147,14 +164,10 @@ class WebSocket(asyncio.Protocol):
                 continue
             self._read_with_library(data[at:end], messages)
             at = end if self._is_writable else size
-        self._unread = data[at:]
         if self._awaits_turn:
             self.set_reading(self._wants_reading)
             asyncio.get_running_loop().call_soon(self._read_on)
-        if messages:
-            self._connection.receive(messages)
-        if not self._is_writable:
-            self._end_connection(self._connection)
+        return data[at:]
 
     @with_shortcut
     def send(self, message: bytes) -> None:
@@ -172,7 +185,7 @@ class WebSocket(asyncio.Protocol):
             if not self._unwritten:
                 self._sockets.write_soon(self)
             if length > COPIED_BYTES:
-                self._unwritten += header, message
+                self._unwritten.append(self._sockets.share(header, message))
             else:
                 self._unwritten.append(header + message)
 
@@ -180,12 +193,7 @@ class WebSocket(asyncio.Protocol):
     def write(self) -> None:
         parts, self._unwritten = self._unwritten, []
         if parts and not self._transport.is_closing():
-            if len(parts) == 1:
-                self._transport.write(parts[0])
-            elif self._takes_parts:
-                self._transport.writelines(parts)
-            else:
-                self._transport.write(b"".join(parts))
+            self._transport.write(b"".join(parts))
 
     def close(self) -> None:
         if self._is_writable:
