@@ -13,10 +13,7 @@ constants. For `health: U8` it reads:
             if dirty := self._dirty:
                 self._dirty = dirty | 8
             else:
-                written = self.world._thinkwheel_engine.changes.written
-                if not written:
-                    self.world._thinkwheel_engine.changes.wake()
-                written.append(self)
+                self.world._thinkwheel_written.append(self)
                 self._dirty = 8
 
 Whatever fails the quick test goes to `accept`, which has the last word and writes the error.
@@ -64,10 +61,7 @@ _MARK_DIRTY = """\
         if dirty := self._dirty:
             self._dirty = dirty | {bits}
         else:
-            written = self.world._thinkwheel_engine.changes.written
-            if not written:
-                self.world._thinkwheel_engine.changes.wake()
-            written.append(self)
+            self.world._thinkwheel_written.append(self)
             self._dirty = {bits}
 """
 _KEEP_INDEXED = """\

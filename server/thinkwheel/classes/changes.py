@@ -63,12 +63,28 @@ class Changes:
                 rarer.clear()
 
 
+class Waker:
+    """It stands in for `Changes.written` while a world sleeps, so no setter need test for that."""
+
+    __slots__ = ("_changes", "_world")
+
+    def __init__(self, world: Any, changes: Changes) -> None:
+        self._world, self._changes = world, changes
+        self.stand_in()
+
+    def stand_in(self) -> None:
+        self._world._thinkwheel_written = self
+
+    def append(self, entity: Any) -> None:
+        self._changes.wake()
+        self._changes.written.append(entity)
+        self._world._thinkwheel_written = self._changes.written
+
+
 def mark_dirty(entity: Any, bit: int) -> None:
     """Note a write that a generated setter did not make. barrier.py has the same lines, inlined."""
     if not entity._dirty:
-        changes = entity.world._thinkwheel_engine.changes
-        changes.wake()
-        changes.written.append(entity)
+        entity.world._thinkwheel_written.append(entity)
     entity._dirty |= bit | SLOW_PATH
 
 

@@ -15,7 +15,7 @@ from random import Random
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Protocol
 
-from ..classes.changes import Changes, touch
+from ..classes.changes import Changes, Waker, touch
 from ..model.address import WorldAddress
 from ..model.engine import Engine
 from ..model.registry import Registry
@@ -102,6 +102,7 @@ class Runtime:
             after=self.flush,
         )
         self.changes = changes = Changes(ticker.wake)
+        ticker.on_sleep = Waker(world, changes).stand_in
         grid = Grid(world.cell_size, changes)
         space = Space(self._new_collisions, self._new_rewinding)
         self.registry = registry = Registry(world, ticker.schedule, changes, inputs, grid.place)

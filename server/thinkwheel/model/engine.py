@@ -13,7 +13,6 @@ from thinkwheel_protocol.wire.messages import Play, Watching
 from ..classes.changes import Changes
 from ..scheduling.lifecycle import Refusal
 from ..scheduling.ticker import Ticker
-from ..speedups import shared_with_c
 from .address import WorldAddress
 from .space import Space
 from .views import View, Vision
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
     from ..scheduling.tempo import Tempo
 
 
-@shared_with_c
 @dataclass(frozen=True, slots=True)
 class Engine:
     """Each function is a part's own method, so nothing only passes a call on, and no part can be

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from thinkwheel_protocol.space.shapes import Shape
 from thinkwheel_protocol.values.plain import Referent, Scope
 
+from ..classes.changes import Waker
 from ..classes.encoding import RowEncoders
 from ..classes.fields import Declaration
 from ..classes.layout import Layout
@@ -57,6 +58,8 @@ class Slots(Timer, Referent):
     # On one kind of instance, whose class stores it.
     _thinkwheel_engine: Engine
     """A world's way to what runs it."""
+    _thinkwheel_written: list[Any] | Waker
+    """A world's `Changes.written`, for the setters. Once it has slept, a Waker until a write."""
     _thinkwheel_labels: Labels
     """A world's, behind their property."""
     _seat: Seat

@@ -98,8 +98,8 @@ class World(Actor, Generic[P]):
     """
 
     __slots__ = (
-        "_thinkwheel_engine", "_thinkwheel_labels", "entities", "locked", "name", "options",
-        "players", "random",
+        "_thinkwheel_engine", "_thinkwheel_labels", "_thinkwheel_written", "entities", "locked",
+        "name", "options", "players", "random",
     )  # fmt: skip
 
     tick_rate: ClassVar[float] = 20

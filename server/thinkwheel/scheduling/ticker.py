@@ -51,8 +51,8 @@ class Ticker:
     __slots__ = (
         "_after", "_alarm", "_beats", "_before", "_busy_seconds", "_held_at", "_next",
         "_next_deadline", "_rate", "_seconds_late", "_steps", "_tick", "_waiting", "_wants_next",
-        "_work", "cadence", "clock", "durations", "observers", "on_slow", "schedule", "state",
-        "tempo", "time",
+        "_work", "cadence", "clock", "durations", "observers", "on_sleep", "on_slow", "schedule",
+        "state", "tempo", "time",
     )  # fmt: skip
 
     cadence: Cadence
@@ -81,6 +81,7 @@ class Ticker:
         self.durations: deque[float] = deque(maxlen=TICKS_REMEMBERED)
         self.observers: list[Callable[[float, float], object]] = []
         """Each takes the seconds that a tick ran for, and the seconds that it began late."""
+        self.on_sleep: Callable[[], object] = lambda: None
         self.clock, self._rate = clock, rate
         self._tick, self._before, self._after, self.on_slow = tick, before, after, on_slow
         self._alarm: asyncio.Handle | Alarm | None = None
@@ -278,6 +279,7 @@ class Ticker:
             self._await_next()
         else:
             self.state, self.schedule.time = ASLEEP, 0.0
+            self.on_sleep()
             if deadline is not None:
                 self._set_alarm(deadline)
 

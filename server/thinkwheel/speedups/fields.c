@@ -47,12 +47,10 @@ static bool stays_in_zone(Field *field, PyObject *entity, double value) {
            is_exactly(high, &PyFloat_Type) && value <= PyFloat_AS_DOUBLE(high);
 }
 
-/* The list of written entities, unless the world may be asleep: then a write must wake it. */
+/* The list of written entities, unless a Waker stands in for it. */
 static PyObject *written_so_far(PyObject *entity) {
-    PyObject *engine = GET(SLOT(entity, Actor, world), World, _thinkwheel_engine);
-    PyObject *written = GET(GET(engine, Engine, changes), Changes, written);
-    if (!is_exactly(written, &PyList_Type)) return NULL;
-    return PyList_GET_SIZE(written) || time_if_awake(entity) ? written : NULL;
+    PyObject *written = GET(SLOT(entity, Actor, world), World, _thinkwheel_written);
+    return is_exactly(written, &PyList_Type) ? written : NULL;
 }
 
 static int set_by_twin(Field *field, PyObject *entity, PyObject *value) {

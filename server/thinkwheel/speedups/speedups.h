@@ -16,7 +16,7 @@
 
 /* The classes whose slots are read here. Python names each with `@shared_with_c`. */
 #define CLASSES(X) \
-    X(Timer) X(Schedule) X(Ticker) X(Changes) X(Zone) X(Group) X(Engine) X(Slots) X(Actor) \
+    X(Timer) X(Schedule) X(Ticker) X(Changes) X(Zone) X(Group) X(Slots) X(Actor) \
     X(World) X(WebSocket) X(RateLimit) X(Inputs) X(Input) X(Sender) X(Counters) X(Session) \
     X(Sessions) X(Events) X(Connection) X(Viewer) X(View) X(Catalog) X(Runtime) X(Lifecycle) \
     X(Sockets) X(Registry) X(InputRecorder) X(StateCapture)
@@ -30,10 +30,9 @@
     X(Changes, emitted) X(Changes, teleported) \
     X(Zone, min_x) X(Zone, max_x) X(Zone, min_y) X(Zone, max_y) \
     X(Group, rows) X(Group, listed) \
-    X(Engine, changes) \
     X(Slots, _access) X(Slots, _dirty) X(Slots, _group) X(Slots, _key) X(Slots, _zone) \
     X(Actor, world) \
-    X(World, _thinkwheel_engine) \
+    X(World, _thinkwheel_written) \
     X(WebSocket, _is_writable) X(WebSocket, _awaits_turn) X(WebSocket, _connection) \
     X(WebSocket, _unread) X(WebSocket, _fragments) X(WebSocket, _max_length) \
     X(WebSocket, _unwritten) X(WebSocket, _sockets) X(WebSocket, _transport) \
@@ -147,12 +146,6 @@ static inline bool read_number(PyObject *object, double *number) {
 static inline bool is_empty(PyObject *object) {
     return (is_exactly(object, &PyList_Type) || is_exactly(object, &PyBytes_Type)) &&
            !Py_SIZE(object);
-}
-
-/* The time in the world of an entity, borrowed. NULL unless that world is surely awake. */
-static inline PyObject *time_if_awake(PyObject *actor) {
-    PyObject *time = GET(GET(actor, Timer, _schedule), Schedule, time);
-    return is_exactly(time, &PyFloat_Type) && PyFloat_AS_DOUBLE(time) ? time : NULL;
 }
 
 /* Those that return a bool from here on return false with an error set. */

@@ -5,8 +5,8 @@
 #include "speedups.h"
 
 static PyObject *time_get(PyObject *self, PyObject *world, PyObject *type) {
-    PyObject *time = time_if_awake(world);
-    if (time) return Py_NewRef(time);
+    PyObject *time = GET(GET(world, Timer, _schedule), Schedule, time);
+    if (is_exactly(time, &PyFloat_Type) && PyFloat_AS_DOUBLE(time)) return Py_NewRef(time);
     return PyProperty_Type.tp_descr_get(((StandIn *)self)->twin, world, type);
 }
 
