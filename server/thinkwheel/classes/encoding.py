@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
-from itertools import chain, groupby, repeat
+from itertools import groupby, repeat
 from struct import Struct
 from typing import Any
 
@@ -41,9 +41,14 @@ RunWriter = Callable[[Any, Iterator[Any], Any, list[Any]], Any]
 It returns the first that did not, or None at the end."""
 
 _WRITE_RUN = """\
-def write_run(first, others, nobody, with_rows):
-    group = None
-    for entity in chain((first,), others):
+def write_run(entity, others, nobody, with_rows):
+    entity._dirty, group = 0, None
+    if entity._group is not nobody:
+        group = entity._group
+        if not (rows := group.rows):
+            with_rows.append(group)
+        rows.append({row})
+    for entity in others:
         if entity._dirty != {mask} or type(entity) is not cls:
             return entity
         entity._dirty = 0
@@ -55,6 +60,7 @@ def write_run(first, others, nobody, with_rows):
                 with_rows.append(group)
         rows.append({row})
 """
+"""The first entity is apart, since to chain it to the others would cost as much as a row."""
 
 
 def row_head(entity: Any, mask: int) -> bytes:
@@ -136,7 +142,7 @@ class RowEncoders(dict[int, Encoder]):
 
     def _compile_run_writer(self, mask: int) -> RunWriter:
         row, names = self._source(mask, whole=False, enters=False)
-        names |= {"cls": self._class, "chain": chain}
+        names["cls"] = self._class
         exec(compile(_WRITE_RUN.format(row=row, mask=mask), "<row encoder>", "exec"), names)
         write_run: RunWriter = names["write_run"]
         return write_run

@@ -80,10 +80,11 @@ class Groups:
                 for view in group.listed:
                     if view.is_current:
                         view.parts.append(run)
-        for view, row in self.private_rows:  # last, so that they follow their entity's ENTER
-            if view.is_current:
-                view.parts.append(row)
         self.with_rows.clear()
-        self.private_rows.clear()
-        self._splits.clear()
-        self._behind_by_group.clear()
+        if self.private_rows or self._splits or self._behind_by_group:
+            for view, row in self.private_rows:  # last, so that they follow their entity's ENTER
+                if view.is_current:
+                    view.parts.append(row)
+            self.private_rows.clear()
+            self._splits.clear()
+            self._behind_by_group.clear()
