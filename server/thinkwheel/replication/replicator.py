@@ -18,7 +18,7 @@ to see all is put behind in the same way, until every entity has been through th
 
 from __future__ import annotations
 
-from itertools import chain, groupby
+from itertools import chain, filterfalse
 from math import inf
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
@@ -50,7 +50,6 @@ if TYPE_CHECKING:
 STREAMED_PER_TICK = 4096
 
 _key = attrgetter("_key")
-_alike = attrgetter("_group", "_zone", "_access", "_dirty", "__class__")
 
 
 class Replicator:
@@ -185,17 +184,15 @@ class Replicator:
         riders = withhold_places(changes.carried) if changes.carried else None
         if self.teams.watchers:
             self.teams.follow()
-        affected = changes.visibility.copy()
-        moved = self._watches.take_moved()
-        for viewer in moved:
-            if viewer.view is not None:
-                self._aim(viewer, viewer.view, affected)
+        affected = list(changes.visibility)
+        if moved := self._watches.take_moved():
+            affected += filterfalse(changes.visibility.__contains__, self._follow(moved))
         if self._watches.with_line_of_sight or self._sight is not None:
-            affected |= dict.fromkeys(self._load_sight().follow())
+            affected = list(dict.fromkeys([*affected, *self._load_sight().follow()]))
             for viewer in moved:
                 viewer.tell_watches()
         if affected:
-            self._update_viewers(list(affected))
+            self._update_viewers(affected)
         self._write_deltas(changes.written)
         if self._streaming or self._backlog:
             self._stream()
@@ -217,7 +214,8 @@ class Replicator:
 
     def _queue_snapshot(self, viewer: Viewer, view: View) -> None:
         """Queue all that a view may gain or lose by opening, by closing, or by `sees_all`."""
-        self._aim(viewer, view, self._backlog)
+        for zone in self._aim(viewer, view):
+            self._backlog |= zone.members
         if view.sees_all != (viewer.sees_all and view is viewer.view):
             view.sees_all = not view.sees_all
             self.vision.all_seeing ^= {view}
@@ -261,8 +259,16 @@ class Replicator:
                 self._swarms = Swarms(self._registry.world, self._watches)
             self._swarms.note(entities)
 
-    def _aim(self, viewer: Viewer, view: View, affected: dict[Actor, None]) -> None:
-        """Have a view look where its watches do. Queue the members of zones it gains or loses."""
+    def _follow(self, moved: dict[Viewer, None]) -> list[Actor]:
+        """Returns the members of the zones that their views gain or lose."""
+        zones = [zone for each in moved if each.view for zone in self._aim(each, each.view)]
+        members: list[Actor] = []
+        for zone in dict.fromkeys(zones):
+            members += zone.members  # a loop so tight that its cache misses overlap
+        return members
+
+    def _aim(self, viewer: Viewer, view: View) -> list[Zone]:
+        """Have a view look where its watches do. Returns the zones that it gains or loses."""
         zones: list[Zone] = []
         if view is viewer.view:
             watches = self._watches.of(viewer)
@@ -276,8 +282,8 @@ class Replicator:
         lost = [zone for zone in before if zone not in view.zones]
         for zone in gained + lost:
             zone.group = self._groups.of(zone.group.views ^ {view})
-            affected |= zone.members
             self._grid.drop_if_unused(zone)
+        return gained + lost
 
     def _stream(self) -> None:
         if not self._streaming:
@@ -289,14 +295,11 @@ class Replicator:
 
     def _update_viewers(self, entities: list[Actor]) -> None:
         """A cell that comes into view is a long run of entities that all go the same way."""
-        special: list[Any] = []
         all_seeing, sighted = self.vision.all_seeing, self.vision.sighted
-        runs = groupby(speedups.ahead(entities, 0, len(entities)), _alike)
-        for (before, zone, access, dirty, _), run in runs:
-            if access is not None or dirty or all_seeing or sighted:
-                special += run
-            elif zone.group is not before:
-                self._regroup(list(run), zone.group)
+        runs, special = ([], entities) if all_seeing or sighted else _runs_of(entities)
+        for run in runs:
+            if (after := run[0]._zone.group) is not run[0]._group:
+                self._regroup(run, after)
         for entity in special:  # it grows: children follow their parent's OwnerOnly fields
             after, access = entity._zone.group, entity._access
             if all_seeing and access is None and entity._encoders.private:
@@ -305,7 +308,7 @@ class Replicator:
                 views, owner_views = visibility(entity) if entity.alive else (NOBODY.views,) * 2
                 after = after if views is after.views else self._groups.of(views)
                 if access is not None and owner_views != access.owner_views:
-                    special += access.children or ()
+                    special.extend(access.children or ())
                     self._change_owner_views(entity, access, owner_views, views)
             stayed = after if after is entity._group else self._regroup([entity], after)
             if entity._dirty:
@@ -380,3 +383,19 @@ class Replicator:
                 log.edits = []
         if entity._layout.has_arrays:
             self._note_arrays([entity])
+
+
+def _runs_of(entities: list[Actor]) -> tuple[list[list[Actor]], list[Any]]:
+    """Neighbours of one class, group and zone. Apart from those, any with rules or changes."""
+    runs: list[list[Actor]] = []
+    run: list[Actor] = []
+    special, cls, group, zone = [], None, None, None
+    for entity in speedups.ahead(entities, 0, len(entities)):
+        if entity._access is not None or entity._dirty:
+            special.append(entity)
+        elif entity._zone is zone and entity._group is group and type(entity) is cls:
+            run.append(entity)
+        else:
+            cls, group, zone, run = type(entity), entity._group, entity._zone, [entity]
+            runs.append(run)
+    return runs, special
