@@ -13,8 +13,12 @@ from __future__ import annotations
 
 import logging
 from collections import deque
+from functools import cache
 from math import ceil, inf
 from typing import Any
+
+from msgspec import Struct, defstruct
+from msgspec.structs import astuple
 
 from thinkwheel_protocol import HandlerError, RpcError
 from thinkwheel_protocol.wire.messages import (
@@ -44,6 +48,27 @@ FAULT_LOG_SECONDS = 10
 """A step that raises does so on every tick. Each entity's faults are logged this seldom."""
 
 
+class Queued(Struct, gc=False):
+    """An input that waits for its tick. Its arguments follow, as the fields of a subclass.
+
+    In lists, those of a thousand clients would keep setting off the garbage collector.
+    """
+
+    tick: int
+    run: int
+    number: int
+    shown: int
+    rests: bool
+
+    def arguments(self) -> list[Any]:
+        return list(astuple(self)[5:])
+
+
+@cache
+def _queued_class(arguments: int) -> Any:
+    return defstruct("Queued", [f"argument_{n}" for n in range(arguments)], bases=(Queued,))
+
+
 class Stepper:
     """One entity's steps, for as long as one person owns it."""
 
@@ -66,7 +91,7 @@ class Stepper:
 
         # The inputs that have come.
         self.session: Session | None = None
-        self.queue: deque[tuple[int, Step, list[Any]]] = deque()  # by rising tick
+        self.queue: deque[Queued] = deque()  # by rising tick
         self.newest_run = self.newest_tick = 0
         self.offset = 0  # from a number in the newest run to its tick
         self.has_missed = False  # an input of that run came too late
@@ -143,7 +168,10 @@ class Steps:
             self._note_miss(stepper, session)
             return 1
 
-        stepper.queue.append((tick, step, arguments))
+        queued = _queued_class(len(arguments))
+        stepper.queue.append(
+            queued(tick, step.run, step.number, step.shown, step.rests, *arguments)
+        )
         stepper.newest_tick = tick
         if tick > steering.last_tick:
             steering.last_tick = tick
@@ -185,8 +213,9 @@ class Steps:
         """Run an entity's steps up to a tick, but for those whose input is still worth the wait."""
         entity, queue, method = stepper.entity, stepper.queue, stepper.method
         while stepper.tick < now and entity._access.owner is stepper.player and entity.alive:
-            if queue and queue[0][0] == stepper.tick + 1:
-                stepper.tick, step, arguments = queue.popleft()
+            if queue and queue[0].tick == stepper.tick + 1:
+                step = queue.popleft()
+                stepper.tick, arguments = step.tick, step.arguments()
                 if step.run != stepper.run:
                     stepper.run, stepper.lag = step.run, None
                 stepper.number, stepper.is_awaited = step.number, not step.rests
@@ -277,7 +306,7 @@ class Steps:
 
     def _start_run(self, stepper: Stepper, step: Step, steering: Steering, moment: float) -> int:
         """Returns the tick of this input. It is never one that has passed, so no rest is undone."""
-        taken = stepper.queue[-1][0] if stepper.queue else self._ticker.schedule.now
+        taken = stepper.queue[-1].tick if stepper.queue else self._ticker.schedule.now
         tick = max(taken + 1, steering.first_tick(moment))
         stepper.newest_run, stepper.newest_tick, stepper.offset = step.run, 0, tick - step.number
         stepper.has_missed, stepper.waits, stepper.review_size = False, [], steering.review_size(0)
@@ -286,8 +315,9 @@ class Steps:
     def _skip_ahead(self, stepper: Stepper, ticks: int) -> int:
         """Bring a run forward, by dropping its oldest inputs. Returns how many."""
         now, waiting = self._ticker.schedule.now, len(stepper.queue)
-        kept = [(tick - ticks, step, arguments) for tick, step, arguments in stepper.queue]
-        stepper.queue = deque(each for each in kept if each[0] > now)
+        for step in stepper.queue:
+            step.tick -= ticks
+        stepper.queue = deque(step for step in stepper.queue if step.tick > now)
         stepper.offset -= ticks
         stepper.newest_tick -= ticks
         stepper.waits.clear()
@@ -315,7 +345,7 @@ class Steps:
         self._is_paced = not self._is_paced
         for stepper in self._steppers.values():
             if stepper.queue:
-                stepper.arguments = stepper.queue[-1][2]
+                stepper.arguments = stepper.queue[-1].arguments()
                 stepper.queue.clear()
             stepper.newest_run, stepper.is_awaited = 0, False
             if stepper.session is not None:

@@ -1,10 +1,12 @@
 """The server's steps, against clients that send whatever they like."""
 
+import gc
 from math import inf, nan
 from random import Random
 
 import pytest
 from msgspec import msgpack
+from msgspec.structs import astuple
 
 from tests.support.inside import runtime_of
 from tests.support.steps import RATE, STRIDE, Hands, Plain, Runner, record_steps
@@ -241,3 +243,12 @@ def test_an_input_is_short_and_frames_say_nothing_while_inputs_are_in_time():
     assert hands.client.bytes_sent - sent <= 2 * RATE * 17
     frames = [m for m in map(msgpack.decode, hands.network.received) if m[0] == 1]
     assert len(frames) == 2 * RATE and not any(frame[4] for frame in frames)
+
+
+def test_inputs_that_wait_give_the_garbage_collector_nothing_to_count():
+    sim = Simulation(Plain)
+    driver = Driver(sim)
+    driver.step().step().step()
+    [stepper] = runtime_of(sim.world).steps._steppers.values()
+    assert [step.arguments() for step in stepper.queue] == [RIGHT] * 3
+    assert not any(gc.is_tracked(each) for each in (*stepper.queue, *astuple(stepper.queue[0])))
