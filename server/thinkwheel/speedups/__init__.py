@@ -40,7 +40,8 @@ def _slice(items: list[T], start: int, stop: int, /) -> Iterable[T]:
     part: list[Any] = items[start:stop]
     if len(part) <= FEW_ITEMS:
         return part
-    if getattr(cls := type(part[0]), "_axes", ()) and len(part[0].world.entities) > BIG_WORLD:
+    first, cls = part[0], type(part[0])
+    if getattr(cls, "_axes", ()) and first.id and len(first.world.entities) > BIG_WORLD:
         for item in part:
             if type(item) is cls:
                 _ = item._field_x

@@ -8,6 +8,7 @@ from tests.support.inside import runtime_of
 from tests.support.logs import errors
 from thinkwheel import Entity, FunctionHandler, HandlerError, Limits, Transient, World, rpc
 from thinkwheel.examples.blob import Dish
+from thinkwheel.scheduling.ticker import ASLEEP
 from thinkwheel.testing import Simulation
 
 
@@ -279,6 +280,16 @@ def test_an_idle_world_does_not_tick(sim, bell):
     bell.note = "written from outside"
     sim.step()
     assert client.entities[bell.id].note == "written from outside"
+
+
+def test_a_write_from_outside_wakes_it_after_each_sleep(sim, bell):
+    client = sim.join()
+    for rings in range(1, 4):
+        sim.advance(10)
+        assert runtime_of(sim.world).ticker.state is ASLEEP
+        bell.rings = rings
+        sim.advance(0.2)
+        assert client.entities[bell.id].rings == rings
 
 
 def test_an_earlier_deadline_wakes_a_sleeping_world(sim, bell):

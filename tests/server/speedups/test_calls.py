@@ -50,6 +50,14 @@ def test_a_method_gets_its_arguments_by_name_whatever_they_are_called(given):
     assert invoke("self", given) == method("self", **given)
 
 
+def test_a_method_gets_its_arguments_by_name_whatever_their_order():
+    def declared(self, a: int, b: int) -> None: ...
+
+    for method in (lambda self, a, b: (a, b), lambda self, b, a: (a, b)):
+        invoke = Rpc.of(method, signature_of(declared), "anyone").invoke
+        assert invoke("self", {"b": 2, "a": 1}) == (1, 2)
+
+
 @pytest.mark.parametrize("other", [Ack(0), Step(9, 1, 0, 0, [])])
 def test_a_turn_is_timed_from_its_start_whatever_is_in_the_inbox(other):
     class Slow(World):

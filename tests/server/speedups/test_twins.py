@@ -146,6 +146,19 @@ def test_looking_ahead_gives_what_a_slice_does(size):
         items.clear()  # which it must survive
 
 
+def test_looking_ahead_in_a_big_world_asks_nothing_of_what_has_no_place(monkeypatch):
+    class Proxy(Entity):
+        def __getattr__(self, name):
+            raise AssertionError(name)
+
+    monkeypatch.setattr(speedups, "BIG_WORLD", 30)
+    world = Simulation(World).world
+    items = [world.spawn(Proxy() if index % 3 else Spatial()) for index in range(40)]
+    items[3].despawn()
+    for start in range(5):
+        assert list(speedups.ahead(items, start, 40)) == items[start:]
+
+
 def test_a_busy_world_leaks_nothing():
     sim = Simulation(Air)
     client = sim.join()
