@@ -162,12 +162,13 @@ SHORTCUT(Sockets, write_soon) {
     return none_if(PyList_Append(sockets, arguments[1]) == 0);
 }
 
-/* As the twin would queue it. NULL with no error if it is long, and no other socket has had it. */
+/* As the twin would queue it. NULL with no error if it is long, and has no shared copy yet. */
 static PyObject *with_header(PyObject *sockets, PyObject *message, long long most_copied) {
     Py_ssize_t length = PyBytes_GET_SIZE(message), head = length < 126 ? 2 : 4;
     if (length > most_copied) {
-        bool is_shared = GET(sockets, Sockets, _message) == message;
-        return is_shared ? Py_XNewRef(SLOT(sockets, Sockets, _framed)) : NULL;
+        PyObject *copy = GET(sockets, Sockets, _framed);
+        bool is_shared = copy && !is_empty(copy) && SLOT(sockets, Sockets, _message) == message;
+        return is_shared ? Py_NewRef(copy) : NULL;
     }
     unsigned char header[] = {0x82, head == 2 ? length : 126, length >> 8, length & 0xff};
     PyObject *framed = PyBytes_FromStringAndSize(NULL, head + length);
@@ -194,12 +195,16 @@ SHORTCUT(WebSocket, send) {
 
 SHORTCUT(WebSocket, write) {
     PyObject *self = arguments[0], *parts = GET(self, WebSocket, _unwritten);
-    if (!is_exactly(parts, &PyList_Type) || PyList_GET_SIZE(parts) != 1) return USE_TWIN;
-    PyObject *data = Py_NewRef(PyList_GET_ITEM(parts, 0)), *is_closing = NULL;
-    if (PyList_SetSlice(parts, 0, 1, NULL) == 0)
+    if (!is_exactly(parts, &PyList_Type) || is_empty(parts)) return USE_TWIN;
+    bool is_one = PyList_GET_SIZE(parts) == 1;
+    if (!is_one && SLOT(self, WebSocket, _takes_parts) != Py_True) return USE_TWIN;
+    PyObject *data = Py_NewRef(is_one ? PyList_GET_ITEM(parts, 0) : parts), *is_closing = NULL;
+    if (is_one ? PyList_SetSlice(parts, 0, 1, NULL) == 0
+               : replace(&SLOT(self, WebSocket, _unwritten), PyList_New(0)))
         is_closing = CALL(is_closing, SLOT(self, WebSocket, _transport));
-    bool went_well =
-        is_closing && (is_closing == Py_True || DO(write, SLOT(self, WebSocket, _transport), data));
+    PyObject *transport = SLOT(self, WebSocket, _transport);
+    bool went_well = is_closing && (is_closing == Py_True || (is_one ? DO(write, transport, data)
+                                                                     : DO(writelines, transport, data)));
     Py_XDECREF(is_closing);
     Py_DECREF(data);
     return none_if(went_well);

@@ -36,6 +36,7 @@
     X(WebSocket, _is_writable) X(WebSocket, _awaits_turn) X(WebSocket, _connection) \
     X(WebSocket, _unread) X(WebSocket, _fragments) X(WebSocket, _max_length) \
     X(WebSocket, _unwritten) X(WebSocket, _sockets) X(WebSocket, _transport) \
+    X(WebSocket, _takes_parts) \
     X(RateLimit, rate) X(RateLimit, tokens) X(RateLimit, _filled_at) X(RateLimit, _excess) \
     X(Inputs, _ticker) X(Inputs, observers) X(Inputs, witness) \
     X(Input, caller) X(Input, kind) X(Input, target) X(Input, name) X(Input, arguments) \
@@ -78,7 +79,7 @@
 #define NAMES(X) \
     X(receive) X(_end_connection) X(write_soon) X(append) X(is_closing) X(write) \
     X(check_lease) X(fill) X(flush) X(serial) X(extend) X(popleft) X(_handle_inbox) \
-    X(_take_turn) X(resume_soon) X(_take_step) X(_handle_other) \
+    X(_take_turn) X(resume_soon) X(_take_step) X(_handle_other) X(writelines) \
     X(_take_events) X(_send) X(_limit_events) X(begin) X(id) X(_seat) X(identity) X(call) \
     X(options) X(_thinkwheel_labels) X(locked) X(frames) X(is_open) X(must_be_whole) \
     X(_end_short_frame) X(target) \

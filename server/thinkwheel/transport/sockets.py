@@ -43,10 +43,13 @@ class Sockets:
             asyncio.get_running_loop().call_soon(self._write)
         self._to_write.append(socket)
 
-    def share(self, header: bytes, message: bytes) -> bytes:
+    def share(self, header: bytes, message: bytes) -> tuple[bytes, ...]:
+        """What to write for a long message. One part is quicker, and worth a copy if it repeats."""
         if message is not self._message:
-            self._message, self._framed = message, header + message
-        return self._framed
+            self._message, self._framed = message, b""
+            return header, message
+        self._framed = self._framed or header + message
+        return (self._framed,)
 
     def _write(self) -> None:
         self._message = self._framed = b""

@@ -42,7 +42,7 @@ SEND_BUFFER_BYTES = 256 * 1024
 """Left to itself, the kernel hides megabytes of a slow client's backlog from us."""
 
 COPIED_BYTES = 4096
-"""A longer message may be for many sockets, so they share one copy of it with its header."""
+"""A longer message is never copied for one socket, since many may share it."""
 
 SHORT_READ = 1024
 """Too few frames fit in it to be worth timing. A fragment this small is waste, like a ping."""
@@ -67,7 +67,7 @@ class WebSocket(asyncio.Protocol):
     __slots__ = (
         "_awaits_turn", "_connection", "_deadline", "_fragments", "_is_admitted", "_is_writable",
         "_library", "_limits", "_longest", "_max_length", "_rate_limit", "_site", "_sockets",
-        "_transport", "_unread", "_unwritten", "_wants_reading",
+        "_takes_parts", "_transport", "_unread", "_unwritten", "_wants_reading",
     )  # fmt: skip
 
     def __init__(self, sockets: Sockets, site: Site) -> None:
@@ -86,6 +86,10 @@ class WebSocket(asyncio.Protocol):
 
     def connection_made(self, transport: Any) -> None:
         self._transport = transport
+        # Only uvloop's bare socket gains by `writelines`. TLS makes a record of each part, and
+        # asyncio's own did not call `pause_writing` in early 3.12 and 3.13 (CPython's gh-127655).
+        is_asyncios = isinstance(transport, asyncio.BaseTransport)
+        self._takes_parts = not is_asyncios and transport.get_extra_info("sslcontext") is None
         transport.set_write_buffer_limits(self._limits.queued_bytes)
         transport.get_extra_info("socket").setsockopt(
             socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER_BYTES
@@ -185,7 +189,7 @@ class WebSocket(asyncio.Protocol):
             if not self._unwritten:
                 self._sockets.write_soon(self)
             if length > COPIED_BYTES:
-                self._unwritten.append(self._sockets.share(header, message))
+                self._unwritten += self._sockets.share(header, message)
             else:
                 self._unwritten.append(header + message)
 
@@ -193,7 +197,12 @@ class WebSocket(asyncio.Protocol):
     def write(self) -> None:
         parts, self._unwritten = self._unwritten, []
         if parts and not self._transport.is_closing():
-            self._transport.write(b"".join(parts))
+            if len(parts) == 1:
+                self._transport.write(parts[0])
+            elif self._takes_parts:
+                self._transport.writelines(parts)
+            else:
+                self._transport.write(b"".join(parts))
 
     def close(self) -> None:
         if self._is_writable:

@@ -85,7 +85,7 @@ def talk(seed):
     sim, site = Simulation(Desk, seed=seed, limits=limits), Site([])
     site.connect = sim._host.connect
     socket = WebSocket(Sockets(limits), site)
-    transport = Mock(write=written.append, is_closing=lambda: False)
+    transport = Mock(write=written.append, writelines=written.extend, is_closing=lambda: False)
 
     def read(data):
         cut = random.randrange(len(data) + 1) if random.random() < 0.3 else 0
