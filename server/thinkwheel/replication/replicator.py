@@ -280,10 +280,11 @@ class Replicator:
         before, view.zones = view.zones, dict.fromkeys(zones)
         gained = [zone for zone in view.zones if zone not in before]
         lost = [zone for zone in before if zone not in view.zones]
-        for zone in gained + lost:
+        crossed = gained + lost
+        for zone in crossed:
             zone.group = self._groups.of(zone.group.views ^ {view})
             self._grid.drop_if_unused(zone)
-        return gained + lost
+        return crossed
 
     def _stream(self) -> None:
         if not self._streaming:

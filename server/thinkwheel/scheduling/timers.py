@@ -263,7 +263,7 @@ class Schedule(Wheel[Timer]):
 
     def advance(self, tick: int) -> list[Timer]:
         self._forget_times()
-        return Wheel.advance(self, tick)  # `super` costs a small world 1% of its tick
+        return Wheel.advance(self, tick)  # `super` is slow, and every world's tick is here
 
     def _forget_times(self) -> None:
         self.recent.clear()

@@ -173,7 +173,7 @@ class Sender:
         if self._marks and self._window < inf:
             overdue_time = self._marks[0].time + self._round_trip + QUEUE_SECONDS + OVERDUE_SECONDS
         self.has_room = not self._queue and self._sent < full_at and now <= overdue_time
-        # Each is the lesser of two, without `min`, which would be half of this method's time.
+        # Each is the lesser of two, without `min`, which is slow.
         self._check_at = 0 if self._queue else least_at if least_at < most_at else most_at
         self._review_at = (most_at if most_at < full_at else full_at) if self.has_room else 0
         self._review_time = time if time < overdue_time else overdue_time

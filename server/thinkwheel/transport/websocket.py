@@ -42,7 +42,7 @@ SEND_BUFFER_BYTES = 256 * 1024
 """Left to itself, the kernel hides megabytes of a slow client's backlog from us."""
 
 COPIED_BYTES = 4096
-"""A longer message is never copied for one socket, since many may share it."""
+"""A longer message may be for many sockets, so `Sockets.share` says whether to copy it."""
 
 SHORT_READ = 1024
 """Too few frames fit in it to be worth timing. A fragment this small is waste, like a ping."""
