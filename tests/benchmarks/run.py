@@ -160,6 +160,8 @@ WORKLOADS = {
     **{f"recording-{name}": script("recordings.py", name) for name in ("seek", "sizes")},
     "workers": lambda seconds: uvloop.run(import_module("fleet_workload").spread(seconds)),
     "statements": lambda seconds: uvloop.run(import_module("fleet_workload").statements(seconds)),
+    "failover": lambda _: uvloop.run(import_module("failover").measure()),
+    "downloads": lambda _: import_module("downloads").measure(),
     "ui": lambda _: import_module("ui_workload").measure()[::-1],
     "browser": browser,
     "sight": lambda _: in_processes("sight.py", "without", "thinkwheel"),
