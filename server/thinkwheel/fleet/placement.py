@@ -214,7 +214,11 @@ class Placement:
                 await asyncio.wait([worker.spawn(worker.round(is_full=is_full))])
             if worker.failure is not None:
                 raise worker.failure
-            return await worker.database.transact(question)
+            try:
+                return await worker.database.transact(question)
+            except StoreError as error:  # rounds may not meet it, and so not log it
+                self._warnings.warn(f"the store could not be asked for a world: {error}")
+                raise
 
     async def _running(self, world: str, name: str) -> Runtime:
         runtime = self._host.runtimes.get((world, name))
@@ -245,7 +249,9 @@ class Placement:
         if isinstance(error, SaveError):
             logger.error("the save of %s %r is refused, and left as it is: %s", *key, error)
             self._refused[key] = self._host.clock.now() + REFUSED_SECONDS
-        elif error is not None and not isinstance(error, StoreError | NoPlace):
+        elif isinstance(error, StoreError):
+            self._warnings.warn(f"the store kept a world from starting: {error}")
+        elif error is not None and not isinstance(error, NoPlace):
             logger.error("opening %s %r failed", *key, exc_info=error)
 
     def _wanted_by(self, cls: WorldClass, hello: Hello) -> Wanted:

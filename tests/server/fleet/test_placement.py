@@ -1,8 +1,9 @@
 """Matchmaking, which must be the same on one server as on many."""
 
 import asyncio
+import sqlite3
 from collections import Counter
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, closing
 from random import Random
 
 import pytest
@@ -362,3 +363,18 @@ async def test_workers_that_send_to_new_worlds_at_once_create_each_once(start):
         return sorted((w.name, w.wins) for s in servers for w in s.worlds if type(w) is Account)
 
     await eventually(lambda: accounts() == [(name, 3) for name in names])
+
+
+@on("sqlite")
+@pytest.mark.parametrize("table", ["thinkwheel_tickets", "thinkwheel_segments"])
+async def test_a_fault_of_the_store_that_only_joins_meet_is_logged_once(
+    start, store, caplog, table
+):
+    server = await start(Bank)
+    with closing(sqlite3.connect(store)) as database:
+        database.execute(f"ALTER TABLE {table} RENAME TO mislaid")
+        for _ in range(2):
+            with pytest.raises(ConnectionClosed, match="the store is unavailable"):
+                await connect(server.url, "Bank")
+        database.execute(f"ALTER TABLE mislaid RENAME TO {table}")
+    assert caplog.text.count(f"no such table: {table}") == 1
