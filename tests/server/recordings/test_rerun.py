@@ -401,7 +401,7 @@ def test_game_code_that_never_returns_is_interrupted(shop):
 
 def test_a_recording_of_another_game_is_refused(shop):
     code, _, err = shop("class Shop", "class Inn")
-    assert code == 3 and "it is of a Shop, and the game has Inn" in err
+    assert code == 3 and "its world is Shop, and the game has Inn" in err
 
 
 def copy_of(fair, folder):
@@ -464,7 +464,7 @@ def test_from_a_recording_comes_the_world_at_any_tick(fair):
     for tick in (0, 10_000):
         with pytest.raises(RecordingError, match=f"has ticks 1 to 1.., and not {tick}"):
             Simulation.from_recording(Fair, fair, tick=tick)
-    with pytest.raises(RecordingError, match="is of a Fair, not a Tent"):
+    with pytest.raises(RecordingError, match="records Fair, not Tent"):
         Simulation.from_recording(Tent, fair)
 
 

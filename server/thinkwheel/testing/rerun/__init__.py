@@ -32,7 +32,7 @@ def rerun(worlds: Sequence[WorldClass], recording: Recording, report: Report) ->
         try:
             cls = host.world_class(run.header.world)
         except Refusal:
-            problem = f"it is of a {run.header.world}, and the game has {', '.join(host.classes)}"
+            problem = f"its world is {run.header.world}, and the game has {', '.join(host.classes)}"
             raise RecordingError(problem) from None
         again = Rerun(host, cls, run, report)
         try:
@@ -59,7 +59,7 @@ def rerun_until(host: Host, cls: WorldClass, recording: Recording, tick: int | N
         raise RecordingError(f"{recording.path} has {held}, and not {tick}")
     run = recording.run_at(tick)
     if run.header.world not in (cls.__name__, *former_names(cls)):
-        raise RecordingError(f"{recording.path} is of a {run.header.world}, not a {cls.__name__}")
+        raise RecordingError(f"{recording.path} records {run.header.world}, not {cls.__name__}")
     again = Rerun(host, cls, run, Report())
     try:
         again.play(until=tick)
