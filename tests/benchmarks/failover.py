@@ -10,7 +10,7 @@ from figures import rounded
 
 from tests.server.fleet.support import TOWN, Crowd, pid_of
 from tests.support.postgres import running_postgres
-from tests.support.workers import Workers
+from tests.support.workers import Workers, eventually
 
 FAULTS = {"kill": SIGKILL, "stall": SIGSTOP, "drain": SIGTERM}
 SETTLE_SECONDS = 5  # for the owner to hear of the others, and to tell its clients
@@ -29,9 +29,11 @@ async def _waits(postgres, signal_number, worlds):
     """From the signal until a world has answered its client from another worker."""
     async with _one_busy_worker(postgres.new_database(), worlds) as (owner, clients):
 
+        async def has_moved(client):
+            return await pid_of(client) != owner.pid
+
         async def wait_of(client):
-            while await pid_of(client) == owner.pid:  # noqa: ASYNC110 (only a call can tell)
-                await asyncio.sleep(0.05)
+            await eventually(lambda: has_moved(client))
             return time.monotonic() - began
 
         began = time.monotonic()
